@@ -1,0 +1,21 @@
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::NodeSetStatus;
+
+/// A group of identical machines. It has the fields of v1, without the rules, so it needs no conversion webhook.
+#[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[kube(group = "infra.example.com", version = "v1beta1", kind = "NodeSet", namespaced, status = "NodeSetStatus")]
+#[kube(deprecated = "use infra.example.com/v1")]
+#[serde(rename_all = "camelCase")]
+pub struct NodeSetSpec {
+    pub machine_type: String,
+    #[schemars(range(max = 1000))]
+    pub workers: u16,
+    #[serde(default)]
+    #[schemars(range(max = 1000))]
+    pub max_unavailable: u16,
+    #[schemars(range(min = 1, max = 4094))]
+    pub vlan: Option<u16>,
+}

@@ -1,0 +1,209 @@
+//! Flags in, bytes and an exit status out. Only this module prints.
+
+use std::{
+    env,
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anstream::{AutoStream, ColorChoice};
+use clap::{Args as _, Subcommand, ValueEnum};
+
+use crate::{
+    commands::{self, check, impact, init, offline, workarounds},
+    error::Result,
+    finding::Severity,
+    report::{self, Format, Report, reference},
+    rules::{self, drift::Mode},
+    threads,
+    workspace::CargoFlags,
+};
+
+/// Checks the CRDs that a workspace's Rust types generate.
+#[derive(Debug, Clone, clap::Args)]
+#[command(version, after_help = "Exit status: 0 no unwaived error, 1 at least one, 2 could not check.")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Write the snapshots and manifests, and delete orphans. No other finding is cleared
+    #[arg(long)]
+    accept: bool,
+    /// Also compare with the last release
+    #[arg(long)]
+    release: bool,
+    /// Also compare with this revision, file or folder
+    #[arg(long, value_name = "REV_OR_PATH")]
+    against: Option<String>,
+    /// The form of the report
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+    /// Fail on warnings too
+    #[arg(long, global = true, value_enum, value_name = "LEVEL")]
+    deny: Option<Deny>,
+    /// List every path of a folded entry, and show notes in full
+    #[arg(short, long, global = true)]
+    verbose: bool,
+    /// Print no progress
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_enum, value_name = "WHEN", default_value_t)]
+    color: clap::ColorChoice,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+#[derive(Debug, Clone, Subcommand)]
+enum Command {
+    /// Set the workspace up and take the first snapshots
+    Init,
+    /// List the CRDs, their Rust types, and every type that is left out
+    List,
+    /// Print the CRDs, ready for `kubectl apply -f -`
+    Render {
+        /// Only these, by name, plural or kind
+        names: Vec<String>,
+    },
+    /// Write the manifests that the project ships
+    Export,
+    /// Classify the changes between two files, folders or `-`
+    Diff { old: PathBuf, new: PathBuf },
+    /// Run the rules that need only a CRD, on files or folders
+    Lint {
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+    },
+    /// List the workaround markers, their links and their states
+    Workarounds {
+        /// Remove each attribute in a temporary copy, and show what changes
+        #[arg(long)]
+        verify: bool,
+        /// Also list the attributes that are usually permanent and right
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show what a change does to real objects
+    Impact(impact::Options),
+    /// Explain a rule, or list them all
+    Explain { rule: Option<String> },
+    /// Print a completion script for `cargo-crd-check`
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Deny {
+    Warnings,
+}
+
+/// What a command has to say.
+#[derive(Default)]
+struct Output {
+    stdout: String,
+    stderr: String,
+    has_failed: bool,
+}
+
+/// Runs the command, prints its report, and returns its exit status.
+pub fn run(args: Args) -> ExitCode {
+    const COULD_NOT_CHECK: u8 = 2;
+    let color = match args.color {
+        clap::ColorChoice::Auto => ColorChoice::Auto,
+        clap::ColorChoice::Always => ColorChoice::Always,
+        clap::ColorChoice::Never => ColorChoice::Never,
+    };
+    let output = match threads::on_a_deep_stack(|| execute(&args)) {
+        Ok(output) => output,
+        Err(error) => {
+            say(&format!("error: {error}"));
+            return ExitCode::from(COULD_NOT_CHECK);
+        }
+    };
+    let _ = AutoStream::new(io::stderr(), color).write_all(output.stderr.as_bytes());
+    // Only a text report has colour to strip; any other output is data.
+    let is_styled = args.format == Format::Text && !matches!(args.command, Some(Command::Render { .. }));
+    let mut stdout = AutoStream::new(io::stdout().lock(), if is_styled { color } else { ColorChoice::AlwaysAnsi });
+    match stdout.write_all(output.stdout.as_bytes()).and_then(|()| stdout.flush()) {
+        // A reader that has seen enough, such as `head`, changes no verdict.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            say(&format!("error: could not write the report: {error}"));
+            ExitCode::from(COULD_NOT_CHECK)
+        }
+        _ => ExitCode::from(u8::from(output.has_failed)),
+    }
+}
+
+fn execute(args: &Args) -> Result<Output> {
+    let flags = &args.cargo;
+    let progress = &|line: &str| {
+        if !args.quiet {
+            say(line);
+        }
+    };
+    let data = |stdout| Ok(Output { stdout, ..Output::default() });
+    if args.command.is_some() && (args.accept || args.release || args.against.is_some()) {
+        return Err(crate::error::Error::new(
+            "`--accept`, `--release` and `--against` belong to the main check",
+            "leave the subcommand out",
+        ));
+    }
+    let report = match &args.command {
+        None => check::run(
+            flags,
+            &check::Options { mode: mode(args.accept), is_release: args.release, against: args.against.as_deref() },
+            progress,
+        )?,
+        Some(Command::Init) => init::run(flags, progress)?,
+        Some(Command::List) => commands::list(flags, progress)?,
+        Some(Command::Export) => commands::export(flags, progress)?,
+        Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,
+        Some(Command::Lint { paths }) => offline::lint(flags, paths)?,
+        Some(Command::Workarounds { verify, all }) => workarounds::run(flags, *verify, *all, progress)?,
+        Some(Command::Impact(options)) => impact::run(flags, options, progress, &say)?,
+        Some(Command::Render { names }) => {
+            let (stdout, report) = commands::render(flags, names, args.format, progress)?;
+            let has_failed = fails(&report, args);
+            let stderr =
+                if report.findings.is_empty() { String::new() } else { report.render(args.format, args.verbose) };
+            return Ok(Output { stdout, stderr, has_failed });
+        }
+        Some(Command::Explain { rule: Some(id) }) => return data(reference::render(&[rules::find(id)?], args.format)),
+        Some(Command::Explain { rule: None }) => return data(reference::render(&rules::catalogue(), args.format)),
+        Some(Command::Completions { shell }) => return data(completions(*shell)),
+    };
+    Ok(Output {
+        has_failed: fails(&report, args),
+        stdout: report.render(args.format, args.verbose),
+        ..Output::default()
+    })
+}
+
+fn fails(report: &Report, args: &Args) -> bool {
+    report.count(Severity::Error) > 0 || (args.deny.is_some() && report.count(Severity::Warning) > 0)
+}
+
+/// `CI` and `INSTA_UPDATE` mean what they mean to insta.
+fn mode(accept: bool) -> Mode {
+    let is_ci = env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
+    match env::var("INSTA_UPDATE").unwrap_or_default().as_str() {
+        _ if accept => Mode::Accept,
+        "always" | "1" | "force" => Mode::AcceptChanges,
+        "unseen" => Mode::AcceptNew,
+        "new" => Mode::Pending,
+        "no" => Mode::ReadOnly,
+        _ if is_ci => Mode::Ci,
+        _ => Mode::Pending,
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> String {
+    const NAME: &str = "cargo-crd-check";
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::augment_args(clap::Command::new(NAME)), NAME, &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
+/// A closed standard error is no reason to stop.
+fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", report::printable(line));
+}

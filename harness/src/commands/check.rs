@@ -1,0 +1,242 @@
+//! The main check.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Project, is_in, workarounds};
+use crate::{
+    config::Waiver,
+    crd::Crd,
+    error::Result,
+    files::{self, Action},
+    finding::{Finding, Group, Rule, Severity},
+    input,
+    inventory::Inventory,
+    manifest,
+    policy::Policy,
+    report::{Compared, Report, Topic},
+    rules::{
+        self, compat,
+        drift::{Mode, Review},
+        impact,
+        manifests::Shipping,
+        serde_gaps,
+        settings::{INVALID_SETTING, UNUSED_SETTING},
+        workarounds::catalog::Show,
+    },
+    snapshot::{self, Stored},
+    threads,
+    workspace::{
+        CargoFlags, Progress,
+        baseline::{Baseline, Finder},
+    },
+};
+
+pub struct Options<'a> {
+    pub mode: Mode,
+    pub is_release: bool,
+    pub against: Option<&'a str>,
+}
+
+type Snapshots = BTreeMap<String, Stored>;
+
+pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<Report> {
+    let project = Project::gather(flags, false, progress)?;
+    let inventory = project.inventory()?;
+    let stored = snapshot::read_all(&project.workspace.root)?;
+    let baseline = baseline(&project, &inventory, options, progress)?;
+    let mut markers = workarounds::markers(&project, &inventory);
+    markers.retain(|marker| marker.show != Show::Cited);
+
+    let (drift, mut actions) = snapshots(&project, &inventory, &stored, options)?;
+    let (stale, exports) = manifests(&project, &inventory, &stored, options.mode == Mode::Accept)?;
+    let mut findings = [inventory.findings.clone(), drift, stale, rules::workarounds::findings(&markers)].concat();
+    findings.extend(lint(&inventory, &findings, baseline.as_ref()));
+    findings.extend(samples(&project, &inventory)?);
+    findings.extend(unused_settings(&project, &inventory));
+    match &baseline {
+        Some(baseline) => findings.extend(changes_since(baseline, &project, &inventory)),
+        None if options.is_release => {
+            findings.push(Finding::new(&compat::NO_BASELINE, "there is no earlier release to compare with"))
+        }
+        None => {}
+    }
+    inventory.locate(&mut findings);
+    let policy =
+        Policy { config: &project.config, release: baseline.as_ref().and_then(|baseline| baseline.version.as_ref()) };
+    let findings =
+        policy.apply(findings, |rule, waiver| was_judged(rule, waiver, &project, &inventory, baseline.as_ref()));
+
+    actions.extend(exports);
+    let changes = files::apply(&project.workspace.root, &actions)?;
+    // A pending file is a draft: the report is the same whether or not this run had to write it.
+    let (drafts, changes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.ends_with(".snap.new"));
+    drafts.iter().for_each(|draft| progress(draft));
+    let baseline = baseline.map(|it| Compared { is_release: it.version.is_some(), name: it.name });
+    Ok(Report { workarounds: markers, baseline, changes, ..Report::about(Topic::Check, &inventory, findings) })
+}
+
+fn baseline(
+    project: &Project,
+    inventory: &Inventory,
+    options: &Options,
+    progress: Progress,
+) -> Result<Option<Baseline>> {
+    let current: Vec<_> = inventory.resources.iter().map(|resource| &resource.crd).collect();
+    let finder = Finder { workspace: &project.workspace, config: &project.config, current: &current, progress };
+    match options.against {
+        Some(name) => finder.named(name).map(Some),
+        None if options.is_release => finder.last_release(),
+        None => Ok(None),
+    }
+}
+
+pub fn snapshots(
+    project: &Project,
+    inventory: &Inventory,
+    stored: &Snapshots,
+    options: &Options,
+) -> Result<(Vec<Finding>, Vec<Action>)> {
+    let Project { workspace, config, .. } = project;
+    if !config.snapshots.get_ref() {
+        return Ok(Default::default());
+    }
+    let owner = |file: &str| workspace.owner_of(&workspace.root.join(file));
+    let review = Review {
+        root: &workspace.root,
+        inventory,
+        descriptions: config.descriptions,
+        mode: options.mode,
+        is_release: options.is_release,
+        is_within_instas_reach: owner(snapshot::FOLDER).is_some(),
+        // Under `-p`, a CRD that is gone from here may only have moved to another package.
+        is_selected: &|file| {
+            workspace.is_whole()
+                || (options.mode != Mode::Accept
+                    && file.and_then(owner).is_some_and(|it| workspace.selected().contains(it.name.as_str())))
+        },
+    };
+    review.judge(stored)
+}
+
+pub fn manifests(
+    project: &Project,
+    inventory: &Inventory,
+    stored: &Snapshots,
+    writes: bool,
+) -> Result<(Vec<Finding>, Vec<Action>)> {
+    let is_whole_workspace = project.workspace.is_whole();
+    let plan = manifest::plan(&project.workspace.root, &project.config, inventory, is_whole_workspace)?;
+    let snapshots = stored.keys().map(String::as_str).collect();
+    Ok(Shipping { config: &project.config, inventory, snapshots, is_whole_workspace, writes }.judge(&plan))
+}
+
+/// Validity, data loss and conventions, less what a marker's finding already says or an old API is stuck with.
+fn lint(inventory: &Inventory, so_far: &[Finding], baseline: Option<&Baseline>) -> Vec<Finding> {
+    let place = |it: &Finding| (it.crd.clone(), it.path.clone());
+    let bad_markers: BTreeSet<_> = so_far
+        .iter()
+        .filter(|it| {
+            is_in(it, Group::Workaround) && it.severity == Severity::Error && it.rule != &rules::workarounds::UNLINKED
+        })
+        .map(place)
+        .collect();
+    let old_crds = baseline.map_or(&[][..], |baseline| &baseline.crds);
+    let old_advice: BTreeSet<_> = old_crds.iter().flat_map(rules::advice).map(|it| (it.rule.id, place(&it))).collect();
+    let per_crd = threads::map(&inventory.resources, |resource| {
+        let mut findings = rules::lint(&resource.crd);
+        serde_gaps::check(resource, &mut findings);
+        findings
+    });
+    let is_news = |it: &Finding| match it.rule.group {
+        Group::Convention => !old_advice.contains(&(it.rule.id, place(it))),
+        _ => it.rule != &serde_gaps::FLATTENED_KEYS_LOST || !bad_markers.contains(&place(it)),
+    };
+    per_crd.into_iter().flatten().filter(is_news).collect()
+}
+
+fn changes_since(baseline: &Baseline, project: &Project, inventory: &Inventory) -> Vec<Finding> {
+    let current: Vec<&Crd> = inventory.finished().map(|resource| &resource.crd).collect();
+    let can_be_judged = |old: &&Crd| {
+        current.iter().any(|crd| crd.name == old.name) || (project.workspace.is_whole() && inventory.lacks(&old.name))
+    };
+    let mut findings = compat::compare_all(&baseline.crds.iter().filter(can_be_judged).collect::<Vec<_>>(), &current);
+
+    let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
+    for resource in changed.iter().filter_map(|name| inventory.get(name)) {
+        let moves = resource.types.iter().flat_map(|rust| {
+            [("kube", "kube-core"), ("schemars", "schemars"), ("k8s-openapi", "k8s-openapi")].map(|it| (rust, it))
+        });
+        let moves: BTreeSet<_> = (moves.filter_map(|(rust, (name, package))| {
+            let (was, now) = (
+                baseline.lockfile.version_for(&rust.package, package)?,
+                project.gathered.lockfile.version_for(&rust.package, package)?,
+            );
+            (was != now).then(|| format!("{name} moved from {was} to {now}"))
+        }))
+        .collect();
+        if !moves.is_empty() {
+            let what = format!("since {}, {}", baseline.name, moves.into_iter().collect::<Vec<_>>().join(", "));
+            findings.push(Finding::new(&compat::GENERATOR_MOVED, what).of(resource.crd.name.clone()));
+        }
+    }
+    findings
+}
+
+fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
+    let (root, mut findings) = (&project.workspace.root, Vec::new());
+    let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
+    for setting in &project.config.samples {
+        let pattern = setting.get_ref();
+        let files = if root.join(pattern).exists() {
+            input::files_in(&root.join(pattern))?
+        } else {
+            manifest::files_matching(root, pattern)?
+        };
+        let mut matched = 0;
+        for file in files {
+            input::parse_objects(&input::read_text(&file)?, &input::label_within(root, &file), |sample, origin| {
+                let found = impact::check_sample(&sample, &origin, &crds);
+                matched += usize::from(found.is_some());
+                findings.extend(found.unwrap_or_default());
+                Ok(())
+            })?;
+        }
+        if matched == 0 && project.workspace.is_whole() && inventory.unfinished.is_empty() {
+            let what = format!("the samples `{pattern}` hold no object of the workspace's CRDs");
+            findings.push(Finding::new(&INVALID_SETTING, what).at(project.config.locate(setting)));
+        }
+    }
+    Ok(findings)
+}
+
+fn unused_settings(project: &Project, inventory: &Inventory) -> Vec<Finding> {
+    let unknown =
+        project.config.storage.iter().filter(|(name, _)| project.workspace.is_whole() && inventory.lacks(name));
+    let finding = |(name, version)| {
+        Finding::new(&UNUSED_SETTING, format!("`[storage]` names `{name}`, which no type defines"))
+            .at(project.config.locate(version))
+    };
+    unknown.map(finding).collect()
+}
+
+/// Whether this run could have had a finding for the waiver.
+fn was_judged(
+    rule: &Rule,
+    waiver: &Waiver,
+    project: &Project,
+    inventory: &Inventory,
+    baseline: Option<&Baseline>,
+) -> bool {
+    let is_in_view = waiver.crd.as_ref().map_or(project.workspace.is_whole(), |name| {
+        !inventory.unfinished.contains(name) && (project.workspace.is_whole() || inventory.get(name).is_some())
+    });
+    is_in_view
+        && match rule.group {
+            // Against a branch, a break that is waived for the release may already be on both sides.
+            Group::Compat => baseline
+                .is_some_and(|it| it.version.is_some() || waiver.against.as_ref().is_none_or(|own| *own == it.name)),
+            Group::Convention => baseline.is_none(),
+            Group::Impact => rule == &impact::SAMPLE_REFUSED,
+            _ => true,
+        }
+}

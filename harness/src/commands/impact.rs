@@ -1,0 +1,116 @@
+//! `impact`: what a change does to the user's own objects, from files or from a cluster.
+
+use std::path::PathBuf;
+
+use super::{Project, offline, with_policy};
+use crate::{
+    crd::Crd,
+    error::{Error, Result},
+    input, prose,
+    report::{Listed, Report, Topic},
+    rules::impact::Survey,
+    workspace::{CargoFlags, Progress, cluster::Cluster},
+};
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(group = clap::ArgGroup::new("source").required(true).args(["objects", "cluster"]))]
+pub struct Options {
+    /// OLD and NEW, each a file, a folder or `-`. With --cluster, OLD defaults to the installed CRDs. NEW defaults to the workspace's
+    #[arg(value_name = "CRDS", num_args = 0..=2)]
+    sides: Vec<PathBuf>,
+    /// Files or folders of objects, in YAML or JSON
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    objects: Vec<PathBuf>,
+    /// Read the objects from a cluster, with kubectl. Nothing is written to it
+    #[arg(long)]
+    cluster: bool,
+    /// The kubeconfig context
+    #[arg(long, conflicts_with = "objects")]
+    context: Option<String>,
+    /// Only this namespace, instead of all
+    #[arg(short, long, conflicts_with = "objects")]
+    namespace: Option<String>,
+    /// Print the values that are lost or changed. They may be secrets
+    #[arg(long)]
+    show_values: bool,
+}
+
+/// `announce` is heard even under `--quiet`: the user must know which cluster is read.
+pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: Progress) -> Result<Report> {
+    let config = offline::settings(flags)?;
+    let (named_old, new) = match (options.sides.as_slice(), options.cluster) {
+        ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), new))?,
+        ([new], true) => (None, input::read_distinct_crds(new)?),
+        ([old], false) => (Some(input::read_distinct_crds(old)?), rendered(flags, progress)?),
+        (_, true) => (None, rendered(flags, progress)?),
+        (_, false) => {
+            return Err(Error::new("`impact` needs the old CRDs", "run `crd-check impact OLD NEW --objects PATH`"));
+        }
+    };
+    let cluster = options
+        .cluster
+        .then(|| Cluster::connect(options.context.as_deref(), options.namespace.as_deref()))
+        .transpose()?;
+    let mut installed = Vec::new();
+    if let Some(cluster) = &cluster {
+        announce(&format!("     Reading {}", cluster.description));
+        for crd in named_old.as_ref().unwrap_or(&new) {
+            match cluster.installed(&crd.name)? {
+                Some(found) => installed.push(found),
+                None => announce(&format!("    Skipping {}, which is not installed there", crd.name)),
+            }
+        }
+    }
+
+    let old = named_old.as_ref().unwrap_or(&installed);
+    let mut survey = Survey::new(old, &new, options.show_values);
+    for (cluster, crd) in cluster.iter().flat_map(|cluster| installed.iter().map(move |crd| (cluster, crd))) {
+        if let Some(version) = version_to_read(crd, &new) {
+            cluster.read_objects(crd, version, |object| survey.add(object, None))?;
+        }
+    }
+    for file in options.objects.iter().map(|path| input::files_in(path)).collect::<Result<Vec<_>>>()?.concat() {
+        input::parse_objects(&input::read_text(&file)?, &input::label(&file), |object, origin| {
+            survey.add(&object, Some(&origin));
+            Ok(())
+        })?;
+    }
+
+    let Survey { findings, totals, .. } = survey;
+    if totals.matched.values().all(|objects| *objects == 0) {
+        let names = prose::code_list(named_old.as_ref().unwrap_or(&new).iter().map(|crd| &crd.name));
+        let cause = format!(
+            "no object matches a CRD ({names}), so nothing was checked; {} of other kinds skipped",
+            totals.skipped
+        );
+        return Err(Error::new(cause, "check the paths, or the context and the namespace"));
+    }
+    let crds = new.iter().map(Listed::of).collect();
+    Ok(Report {
+        topic: Topic::Impact,
+        crds,
+        findings: with_policy(&config, findings),
+        totals: Some(totals),
+        ..Report::default()
+    })
+}
+
+fn rendered(flags: &CargoFlags, progress: Progress) -> Result<Vec<Crd>> {
+    let project = Project::gather(flags, false, progress)?;
+    let inventory = project.inventory()?;
+    if !inventory.unfinished.is_empty() || inventory.has_unnamed_failure {
+        return Err(Error::new(
+            "some of the workspace's CRDs could not be rendered",
+            "run `crd-check list` to see why",
+        ));
+    }
+    Ok(inventory.resources.into_iter().map(|resource| resource.crd).collect())
+}
+
+/// One that stays served, if there is any. The stored one shows every field that the objects have.
+fn version_to_read<'a>(installed: &'a Crd, new: &[Crd]) -> Option<&'a str> {
+    let stays =
+        |name: &str| new.iter().any(|crd| crd.name == installed.name && crd.version(name).is_some_and(|it| it.served));
+    let served = installed.versions.iter().filter(|version| version.served);
+    served.min_by_key(|version| (!stays(&version.name), !version.storage)).map(|version| version.name.as_str())
+}

@@ -1,0 +1,234 @@
+//! `init`: sets a workspace up and takes the first snapshots. Running it again changes nothing.
+
+use std::{fs, path::Path};
+
+use toml_edit::{Array, DocumentMut};
+
+use super::{
+    Project,
+    check::{self, Options},
+};
+use crate::{
+    config,
+    crd::Crd,
+    error::{Error, Result},
+    files::{self, Action},
+    input,
+    inventory::Inventory,
+    manifest::{self, OnDisk},
+    report::{Report, Topic},
+    rules::drift::Mode,
+    snapshot,
+    workspace::{CargoFlags, Progress, Workspace},
+};
+
+const SNAPSHOTS_MANIFEST: &str = r#"# cargo-insta looks for snapshots only inside packages, so this folder is one.
+[package]
+name = "crd-snapshots"
+version = "0.0.0"
+edition = "2021"
+publish = false
+
+[lib]
+path = "lib.rs"
+test = false
+doctest = false
+"#;
+const SNAPSHOTS_LIB: &str = "//! The CRD snapshots, as a package that cargo-insta can find.\n";
+const PENDING: &str = "*.snap.new";
+
+pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
+    let project = Project::gather(flags, false, progress)?;
+    let (inventory, root) = (project.inventory()?, &project.workspace.root);
+    let options = Options { mode: Mode::AcceptNew, is_release: false, against: None };
+    let (drift, mut actions) = check::snapshots(&project, &inventory, &snapshot::read_all(root)?, &options)?;
+
+    let needs_a_member =
+        *project.config.snapshots.get_ref() && project.workspace.owner_of(&root.join(snapshot::FOLDER)).is_none();
+    if needs_a_member {
+        actions.extend(snapshots_member(&project.workspace)?);
+    }
+    actions.extend(ignore_pending(root));
+    actions.extend(settings(&project, &inventory)?);
+    let changes = files::apply(root, &actions)?;
+    if needs_a_member {
+        project.workspace.update_lockfile()?;
+    }
+
+    let mut findings = project.with_policy([inventory.findings.clone(), drift].concat());
+    inventory.locate(&mut findings);
+    if changes.is_empty() {
+        progress("        Note the workspace is already set up; nothing changed");
+    }
+    Ok(Report { changes, ..Report::about(Topic::Findings, &inventory, findings) })
+}
+
+fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
+    let path = workspace.root.join("Cargo.toml");
+    let text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
+    let by_hand =
+        || Error::new("could not add `snapshots` to the members in Cargo.toml", "add it by hand, and run `init` again");
+    let mut manifest: DocumentMut = text.parse().map_err(|_| by_hand())?;
+    let table = manifest.get_mut("workspace").and_then(|it| it.as_table_like_mut()).ok_or_else(by_hand)?;
+    let members =
+        table.entry("members").or_insert(toml_edit::value(Array::new())).as_array_mut().ok_or_else(by_hand)?;
+    add_member(members, snapshot::FOLDER);
+    let edited = if text.contains("\r\n") {
+        manifest.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        manifest.to_string()
+    };
+
+    // The member's files come first: cargo cannot open a workspace that lists a member without them.
+    let own_files = [("lib.rs", SNAPSHOTS_LIB), ("Cargo.toml", SNAPSHOTS_MANIFEST)]
+        .map(|(name, text)| (workspace.root.join(snapshot::FOLDER).join(name), text));
+    let missing = own_files
+        .into_iter()
+        .filter(|(path, _)| !path.exists())
+        .map(|(path, text)| Action::Write(path, text.to_owned()));
+    Ok(missing.chain([Action::Write(path, edited)]).collect())
+}
+
+/// In a list with a member to a line, the new one gets a line too, and the last one keeps its comment.
+fn add_member(members: &mut Array, name: &str) {
+    let raw = |text: Option<&toml_edit::RawString>| text.and_then(|text| text.as_str()).unwrap_or_default().to_owned();
+    let indent =
+        members.iter().last().and_then(|last| Some(raw(last.decor().prefix()).rsplit_once('\n')?.1.to_owned()));
+    let (Some(indent), Some(last)) = (indent, members.iter_mut().last()) else { return members.push(name) };
+    let after_last = raw(last.decor().suffix());
+    last.decor_mut().set_suffix("");
+    let comments = after_last + &raw(Some(members.trailing()));
+    members.push_formatted(toml_edit::Value::from(name).decorated(format!("{}\n{indent}", comments.trim_end()), ""));
+    members.set_trailing("\n");
+    members.set_trailing_comma(true);
+}
+
+fn ignore_pending(root: &Path) -> Option<Action> {
+    let path = root.join(".gitignore");
+    let text = if path.exists() { fs::read_to_string(&path).ok()? } else { String::new() };
+    (!text.lines().any(|line| line.trim().ends_with(PENDING)))
+        .then(|| Action::Write(path, appended(&text, &format!("{PENDING}\n"))))
+}
+
+fn appended(text: &str, addition: &str) -> String {
+    let joined = format!("{}{addition}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+    format!("{text}{}", if text.contains("\r\n") { joined.replace('\n', "\r\n") } else { joined })
+}
+
+/// Writes down the features that were given, and proposes settings for the manifests that are already shipped.
+fn settings(project: &Project, inventory: &Inventory) -> Result<Option<Action>> {
+    let path = project.workspace.root.join(config::FILE);
+    if path.exists() && !project.config.manifests.is_empty() {
+        return Ok(None);
+    }
+    let mut added = proposals(&project.workspace.root, inventory)?;
+    let Ok(text) = fs::read_to_string(&path) else {
+        let features: Array = project
+            .workspace
+            .flags
+            .features
+            .iter()
+            .flat_map(|list| list.split([' ', ',']))
+            .filter(|it| !it.is_empty())
+            .collect();
+        added.splice(0..0, (!features.is_empty()).then(|| format!("features = {features}\n")));
+        return Ok((!added.is_empty() && !path.exists()).then(|| Action::Write(path, added.join("\n"))));
+    };
+    // A proposal that the user has commented out or edited is not made again.
+    Ok((!added.is_empty() && !text.contains("[[manifest]]"))
+        .then(|| Action::Write(path, appended(&text, &format!("\n{}", added.join("\n"))))))
+}
+
+fn proposals(root: &Path, inventory: &Inventory) -> Result<Vec<String>> {
+    let is_ours = |crd: &Crd| inventory.get(&crd.name).is_some();
+    let mut blocks = Vec::new();
+    for file in input::files_below(root)?.iter().filter(|file| input::has_extension(file, &["yaml", "yml", "json"])) {
+        let is_candidate = input::read_text(file).is_ok_and(|text| text.contains(input::CRD_KIND));
+        let Some(Ok(found)) = is_candidate.then(|| manifest::read(file, input::label_within(root, file))) else {
+            continue;
+        };
+        let crds = found.crds.as_deref().unwrap_or_default();
+        let is_test_data = found.label.split('/').any(|part| ["tests", "testdata", "fixtures"].contains(&part));
+        if crds.is_empty() || !crds.iter().all(is_ours) || found.holds_other_resources || is_test_data {
+            continue;
+        }
+        blocks.extend(
+            proposal(&found, crds, inventory)
+                .filter(|block| !blocks.iter().any(|known: &String| known.lines().nth(1) == block.lines().nth(1))),
+        );
+    }
+    Ok(blocks)
+}
+
+/// `None` where no setting would give this file.
+fn proposal(found: &OnDisk, crds: &[Crd], inventory: &Inventory) -> Option<String> {
+    let first = &crds[0];
+    let (folder, name) = found.label.split_at(found.label.rfind('/').map_or(0, |slash| slash + 1));
+    let placeholders = [
+        (first.name.as_str(), "{name}"),
+        (first.group(), "{group}"),
+        (first.plural(), "{plural}"),
+        (first.kind(), "{kind}"),
+    ];
+    let per_crd =
+        placeholders.iter().fold(name.to_owned(), |name, (value, placeholder)| name.replace(value, placeholder));
+    let pattern = match crds.len() {
+        1 if per_crd.replace("{group}", "").contains('{') => per_crd,
+        all if all == inventory.resources.len() => name.to_owned(),
+        _ => return None,
+    };
+    let mut table = toml_edit::Table::new();
+    table["path"] = toml_edit::value(format!("{folder}{pattern}"));
+    if found.has_helm_actions {
+        let lines: Vec<_> = found.text.trim_end().lines().collect();
+        let start = lines.iter().position(|line| line.starts_with("apiVersion:"))?;
+        let end = lines.iter().rposition(|line| !line.starts_with("{{"))? + 1;
+        // Actions inside the document are more than a header and a footer can keep.
+        if crate::yaml::helm::has_actions(&lines.get(start..end)?.join("\n")) {
+            return None;
+        }
+        for (key, part) in
+            [("header", &lines[..start]), ("footer", &lines[end..])].into_iter().filter(|(_, part)| !part.is_empty())
+        {
+            table[key] = toml_edit::value(part.join("\n"));
+        }
+    }
+    let rendered = &inventory.get(&first.name)?.crd.normal["metadata"];
+    for key in ["labels", "annotations"] {
+        let added = first.normal["metadata"][key]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| rendered[key].get(name).is_none());
+        let added: toml_edit::InlineTable =
+            added.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))).collect();
+        if !added.is_empty() {
+            table[key] = toml_edit::value(added);
+        }
+    }
+    Some(format!("[[manifest]]\n{table}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_member(text: &str) -> String {
+        let mut document: DocumentMut = text.parse().unwrap();
+        add_member(document["members"].as_array_mut().unwrap(), "snapshots");
+        document.to_string()
+    }
+
+    #[test]
+    fn a_new_member_follows_the_lists_layout_and_keeps_its_comments() {
+        assert_eq!(with_member("members = [\"a\"] # all\n"), "members = [\"a\", \"snapshots\"] # all\n");
+        assert_eq!(
+            with_member("members = [\n  \"a\", # first\n]\n"),
+            "members = [\n  \"a\", # first\n  \"snapshots\",\n]\n"
+        );
+        assert_eq!(
+            with_member("members = [\n  \"a\" # first\n]\n"),
+            "members = [\n  \"a\", # first\n  \"snapshots\",\n]\n"
+        );
+    }
+}

@@ -1,0 +1,114 @@
+//! One function for each command: gather, judge, act. They return what to print, and print nothing.
+
+pub mod check;
+pub mod impact;
+pub mod init;
+pub mod offline;
+pub mod workarounds;
+
+use serde_yaml::Value as Ordered;
+
+use crate::{
+    config::Config,
+    error::{Error, Result},
+    finding::{Finding, Group},
+    inventory::{self, Inventory},
+    manifest,
+    policy::Policy,
+    prose,
+    report::{Format, Report, Topic},
+    workspace::{CargoFlags, Gathered, Progress, Workspace},
+    yaml,
+};
+
+/// A workspace that has been built and rendered.
+pub struct Project {
+    pub workspace: Workspace,
+    pub config: Config,
+    pub gathered: Gathered,
+}
+
+impl Project {
+    pub fn gather(flags: &CargoFlags, reads_tests: bool, progress: Progress) -> Result<Self> {
+        let workspace = Workspace::open(flags)?;
+        let config = Config::load(&workspace.root)?;
+        let gathered = workspace.gather(&config, reads_tests, progress)?;
+        Ok(Self { workspace, config, gathered })
+    }
+
+    /// Finding no CRD at all is a failure to check: it must not pass.
+    pub fn inventory(&self) -> Result<Inventory<'_>> {
+        let inventory = inventory::take(&self.gathered, &self.config, self.workspace.selected());
+        if !inventory.resources.is_empty() || !inventory.unfinished.is_empty() || inventory.has_unnamed_failure {
+            return Ok(inventory);
+        }
+        let place = if self.workspace.is_whole() { "the workspace" } else { "the selected packages" };
+        let reasons: String =
+            inventory.left_out.iter().map(|it| format!("\n  `{}` is left out: {}", it.path, it.reason)).collect();
+        let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`";
+        Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
+    }
+
+    /// Levels and waivers, for a command that sees too little to call a waiver unused.
+    fn with_policy(&self, findings: Vec<Finding>) -> Vec<Finding> {
+        with_policy(&self.config, findings)
+    }
+}
+
+fn with_policy(config: &Config, findings: Vec<Finding>) -> Vec<Finding> {
+    Policy { config, release: None }.apply(findings, |_, _| false)
+}
+
+pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
+    let project = Project::gather(flags, true, progress)?;
+    let inventory = project.inventory()?;
+    Ok(Report::about(Topic::List, &inventory, project.with_policy(inventory.findings.clone())))
+}
+
+/// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
+pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Progress) -> Result<(String, Report)> {
+    let project = Project::gather(flags, false, progress)?;
+    let inventory = project.inventory()?;
+    let answers_to = |name: &str, crd: &crate::crd::Crd| {
+        [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
+    };
+    let is_known = |name: &&String| {
+        inventory.unfinished.contains(*name) || inventory.resources.iter().any(|it| answers_to(name, &it.crd))
+    };
+    if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
+        let known = prose::code_list(inventory.resources.iter().map(|it| &it.crd.name));
+        return Err(Error::new(format!("there is no CRD `{unknown}`"), format!("the workspace has {known}")));
+    }
+    let is_wanted = |crd: &crate::crd::Crd| names.is_empty() || names.iter().any(|name| answers_to(name, crd));
+    let documents: Vec<&Ordered> = inventory.finished().filter(|it| is_wanted(&it.crd)).map(|it| &it.shipped).collect();
+    let text = match format {
+        Format::Json => manifest::json(&documents),
+        _ => documents.iter().map(yaml::write).collect::<Vec<_>>().join("---\n"),
+    };
+    let mut findings = inventory.findings.clone();
+    findings.retain(|it| {
+        it.crd.as_ref().is_none_or(|name| {
+            names.is_empty() || names.contains(name) || inventory.get(name).is_some_and(|it| is_wanted(&it.crd))
+        })
+    });
+    Ok((text, Report::about(Topic::Findings, &inventory, project.with_policy(findings))))
+}
+
+pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
+    let project = Project::gather(flags, false, progress)?;
+    if project.config.manifests.is_empty() {
+        let next_step =
+            "add one with a `path`, such as \"crds/{name}.yaml\"; `crd-check init` proposes one for existing files";
+        return Err(Error::new("crd-check.toml has no `[[manifest]]`, so there is nothing to export", next_step));
+    }
+    let inventory = project.inventory()?;
+    let (found, actions) =
+        check::manifests(&project, &inventory, &crate::snapshot::read_all(&project.workspace.root)?, true)?;
+    let findings = project.with_policy([inventory.findings.clone(), found].concat());
+    let changes = crate::files::apply(&project.workspace.root, &actions)?;
+    Ok(Report { changes, ..Report::about(Topic::Findings, &inventory, findings) })
+}
+
+fn is_in(finding: &Finding, group: Group) -> bool {
+    finding.rule.group == group
+}

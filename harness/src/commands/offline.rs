@@ -1,0 +1,78 @@
+//! `diff` and `lint`, which need only files.
+
+use std::path::{Path, PathBuf};
+
+use super::with_policy;
+use crate::{
+    config::Config,
+    crd::Crd,
+    error::{Error, Result},
+    finding::Finding,
+    input,
+    report::{Listed, Report},
+    rules::{self, compat},
+    threads,
+    workspace::CargoFlags,
+};
+
+pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
+    let config = settings(flags)?;
+    let [old, new] =
+        sides(old, new)?.map(|side| side.into_iter().map(|crd| crd.keeping(config.descriptions)).collect::<Vec<_>>());
+    let mut findings = compat::compare_all(&old.iter().collect::<Vec<_>>(), &new.iter().collect::<Vec<_>>());
+    for finding in &mut findings {
+        // What is gone is shown where it was.
+        let sides = if finding.rule == &compat::fields::FIELD_REMOVED { [&old, &new] } else { [&new, &old] };
+        if let Some(crd) = sides.into_iter().flatten().find(|crd| Some(&crd.name) == finding.crd.as_ref()) {
+            locate(finding, crd);
+        }
+    }
+    Ok(Report {
+        crds: new.iter().map(Listed::of).collect(),
+        findings: with_policy(&config, findings),
+        ..Report::default()
+    })
+}
+
+pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
+    let config = settings(flags)?;
+    let mut crds = paths
+        .iter()
+        .map(|path| input::read_crds(path))
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    crds.sort_by(|a, b| a.name.cmp(&b.name));
+    let per_crd = threads::map(&crds, |crd| {
+        let mut findings = rules::lint(crd);
+        findings.iter_mut().for_each(|finding| locate(finding, crd));
+        findings
+    });
+    Ok(Report {
+        crds: crds.iter().map(Listed::of).collect(),
+        findings: with_policy(&config, per_crd.concat()),
+        ..Report::default()
+    })
+}
+
+/// The nearest settings, so that levels and waivers mean the same as in the main check.
+pub fn settings(flags: &CargoFlags) -> Result<Config> {
+    let start = flags.manifest_path.as_deref().unwrap_or(Path::new("."));
+    Config::find(&std::path::absolute(start).map_err(|error| Error::io("find", start, &error))?)
+}
+
+pub fn sides(old: &Path, new: &Path) -> Result<[Vec<Crd>; 2]> {
+    if old == new && old == Path::new("-") {
+        return Err(Error::new(
+            "both sides are `-`, but standard input can be read only once",
+            "give one side as a file",
+        ));
+    }
+    let (old, new) = threads::both(|| input::read_distinct_crds(old), || input::read_distinct_crds(new));
+    Ok([old?, new?])
+}
+
+fn locate(finding: &mut Finding, crd: &Crd) {
+    finding.location = crd.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
+}

@@ -1,0 +1,183 @@
+//! A CustomResourceDefinition, whichever kube version or file it came from.
+
+mod normal;
+mod origin;
+mod path;
+mod schema;
+
+use std::cmp::Reverse;
+
+pub use normal::{Descriptions, canonical_numbers, normalize};
+pub use origin::{Layout, Location, Origin, Place};
+pub use path::{FieldPath, Step};
+pub use schema::{Additional, Bound, CelRule, Extent, Schema, Type};
+use serde_json::Value;
+
+#[derive(Debug, Clone)]
+pub struct Crd {
+    pub name: String,
+    /// As it was written, which is what the API server judges.
+    pub document: Value,
+    /// What snapshots hold and comparisons see.
+    pub normal: Value,
+    /// From the normal form, highest priority first.
+    pub versions: Vec<Version>,
+    /// `None` for a CRD rendered from Rust.
+    pub origin: Option<Origin>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Version {
+    pub name: String,
+    pub served: bool,
+    pub storage: bool,
+    pub deprecated: bool,
+    pub schema: Schema,
+    pub has_status_subresource: bool,
+    pub scale: Option<Scale>,
+    pub selectable_fields: Vec<String>,
+    pub printer_columns: Vec<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Scale {
+    pub spec_replicas: String,
+    pub status_replicas: String,
+    pub label_selector: String,
+}
+
+impl Crd {
+    pub fn new(document: Value, origin: Option<Origin>) -> Self {
+        Self::with(document, origin, Descriptions::Keep)
+    }
+
+    pub fn keeping(self, descriptions: Descriptions) -> Self {
+        if descriptions == Descriptions::Keep { self } else { Self::with(self.document, self.origin, descriptions) }
+    }
+
+    pub fn with(document: Value, origin: Option<Origin>, descriptions: Descriptions) -> Self {
+        let normal = normalize(&document, descriptions);
+        let versions = items_of(&normal["spec"]["versions"]).iter().map(Version::read).collect();
+        Self { name: text_of(&document["metadata"]["name"]), document, normal, versions, origin }
+    }
+
+    pub fn group(&self) -> &str {
+        self.normal["spec"]["group"].as_str().unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> &str {
+        self.names()["kind"].as_str().unwrap_or_default()
+    }
+
+    pub fn plural(&self) -> &str {
+        self.names()["plural"].as_str().unwrap_or_default()
+    }
+
+    pub fn names(&self) -> &Value {
+        &self.normal["spec"]["names"]
+    }
+
+    pub fn scope(&self) -> &str {
+        self.normal["spec"]["scope"].as_str().unwrap_or_default()
+    }
+
+    pub fn version(&self, name: &str) -> Option<&Version> {
+        self.versions.iter().find(|version| version.name == name)
+    }
+
+    pub fn storage(&self) -> Option<&Version> {
+        self.versions.iter().find(|version| version.storage)
+    }
+
+    pub fn converts_by_webhook(&self) -> bool {
+        self.normal["spec"]["conversion"]["strategy"] == "Webhook"
+    }
+
+    /// The versions that a cluster has stored objects in, if this CRD came from one.
+    pub fn stored_versions(&self) -> Option<Vec<String>> {
+        Some(strings_of(&self.document["status"]["storedVersions"])).filter(|versions| !versions.is_empty())
+    }
+
+    /// The places of `path` and of each of its parents in the file, outermost first.
+    pub fn places(&self, version: &str, path: &FieldPath) -> Vec<Place> {
+        let index = items_of(&self.document["spec"]["versions"]).iter().position(|entry| entry["name"] == version);
+        let (Some(origin), Some(index)) = (&self.origin, index) else { return Vec::new() };
+        let entry = origin.place.key("spec").key("versions").index(index);
+        let mut place = entry.key("schema").key("openAPIV3Schema");
+        let mut places = vec![entry];
+        for step in path.steps() {
+            place = match step {
+                Step::Field(name) => place.key("properties").key(name),
+                Step::Items | Step::Index(_) => place.key("items"),
+                Step::Values | Step::Key(_) => place.key("additionalProperties"),
+            };
+            places.push(place);
+        }
+        places
+    }
+
+    /// The line of a field in the file that this CRD was read from, or of its nearest parent there.
+    pub fn locate(&self, version: Option<&str>, path: &FieldPath) -> Option<Location> {
+        let origin = self.origin.as_ref()?;
+        let places = version.map(|version| self.places(version, path)).unwrap_or_default();
+        let line = places.into_iter().rev().find_map(|place| origin.line_of(place));
+        Some(line.map_or_else(|| origin.location(), |line| Location::new(&origin.file, line)))
+    }
+}
+
+impl Version {
+    pub fn read(json: &Value) -> Self {
+        let scale = &json["subresources"]["scale"];
+        Self {
+            name: text_of(&json["name"]),
+            served: json["served"] == true,
+            storage: json["storage"] == true,
+            deprecated: json["deprecated"] == true,
+            schema: Schema::read(&json["schema"]["openAPIV3Schema"]),
+            has_status_subresource: json["subresources"]["status"].is_object(),
+            scale: scale.is_object().then(|| Scale {
+                spec_replicas: text_of(&scale["specReplicasPath"]),
+                status_replicas: text_of(&scale["statusReplicasPath"]),
+                label_selector: text_of(&scale["labelSelectorPath"]),
+            }),
+            selectable_fields: items_of(&json["selectableFields"]).iter().map(|f| text_of(&f["jsonPath"])).collect(),
+            printer_columns: items_of(&json["additionalPrinterColumns"]).to_vec(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Maturity {
+    Alpha,
+    Beta,
+    Stable,
+}
+
+/// The maturity, major and minor number of a version named as Kubernetes names its own.
+pub fn maturity(version: &str) -> Option<(Maturity, u64, u64)> {
+    let number = |digits: &str| digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse().ok()).flatten();
+    let numbers = version.strip_prefix('v')?;
+    for (word, maturity) in [("alpha", Maturity::Alpha), ("beta", Maturity::Beta)] {
+        if let Some((major, minor)) = numbers.split_once(word) {
+            return Some((maturity, number(major)?, number(minor)?));
+        }
+    }
+    Some((Maturity::Stable, number(numbers)?, 0))
+}
+
+/// Sorts versions as the API server prefers them: `v2`, `v1`, `v2beta1`, `v1alpha1`, then others by name.
+pub fn priority(version: &str) -> impl Ord + use<> {
+    (Reverse(maturity(version)), version.to_owned())
+}
+
+pub fn text_of(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+pub fn items_of(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn strings_of(value: &Value) -> Vec<String> {
+    items_of(value).iter().filter_map(Value::as_str).map(str::to_owned).collect()
+}

@@ -1,0 +1,71 @@
+//! Where things are written, so that a finding can point at them.
+
+use std::{ops::Range, sync::Arc};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Location {
+    /// Relative to the workspace, or as the user named it.
+    pub file: String,
+    pub line: usize,
+    /// The text of the line and the bytes of it to underline, for Rust source.
+    pub snippet: Option<(String, Range<usize>)>,
+}
+
+impl Location {
+    pub fn new(file: impl Into<String>, line: usize) -> Self {
+        Self { file: file.into(), line, snippet: None }
+    }
+}
+
+/// A node of a document, as a hash of the keys that lead to it: cheap enough to record for every node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place(u64);
+
+impl Place {
+    pub const ROOT: Self = Self(0xcbf2_9ce4_8422_2325);
+
+    pub fn key(self, key: &str) -> Self {
+        self.mix(key.bytes().chain([0xff]))
+    }
+
+    pub fn index(self, index: usize) -> Self {
+        self.mix(index.to_le_bytes().into_iter().chain([0xfe]))
+    }
+
+    fn mix(self, bytes: impl Iterator<Item = u8>) -> Self {
+        Self(bytes.fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)))
+    }
+}
+
+/// What reading a document loses: its lines, and words that kubectl took for booleans.
+#[derive(Debug, Default)]
+pub struct Layout {
+    /// Sorted by place.
+    pub lines: Vec<(Place, usize)>,
+    pub bare_words: Vec<(Place, String)>,
+}
+
+/// The document, or the item of a list, that something was read from.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub file: String,
+    pub first_line: usize,
+    pub place: Place,
+    pub layout: Arc<Layout>,
+}
+
+impl Origin {
+    pub fn line_of(&self, place: Place) -> Option<usize> {
+        let lines = &self.layout.lines;
+        lines.binary_search_by_key(&place, |(place, _)| *place).ok().map(|index| lines[index].1)
+    }
+
+    pub fn location(&self) -> Location {
+        Location::new(&self.file, self.line_of(self.place).unwrap_or(self.first_line))
+    }
+
+    /// How the file spelled the key or value at `place`, if it was a bare `On`, `y` or the like.
+    pub fn bare_word(&self, place: Place) -> Option<&str> {
+        self.layout.bare_words.iter().find(|(at, _)| *at == place).map(|(_, word)| word.as_str())
+    }
+}

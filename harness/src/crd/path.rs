@@ -1,0 +1,113 @@
+//! Paths into a schema, or into an object that it describes.
+
+use std::fmt;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Field(String),
+    /// Every item of a list.
+    Items,
+    /// Every value of a map.
+    Values,
+    /// One item, in an object.
+    Index(usize),
+    /// One value of a map, in an object.
+    Key(String),
+}
+
+/// Written as `spec.ports[*].name` or `spec.labels.*`. The root is the empty string.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldPath(Vec<Step>);
+
+impl FieldPath {
+    pub fn root() -> Self {
+        Self::default()
+    }
+
+    /// Reads a path of plain fields, such as `.spec.replicas`.
+    pub fn dotted(text: &str) -> Self {
+        text.split('.').filter(|name| !name.is_empty()).map(|name| Step::Field(name.to_owned())).collect()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    pub fn then(&self, step: Step) -> Self {
+        self.0.iter().cloned().chain([step]).collect()
+    }
+
+    pub fn field(&self, name: &str) -> Self {
+        self.then(Step::Field(name.to_owned()))
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        self.0.split_last().map(|(_, steps)| Self(steps.to_vec()))
+    }
+
+    /// This path, then each of its parents up to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    pub fn last_field(&self) -> Option<&str> {
+        match self.0.last()? {
+            Step::Field(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// A schema's step stands for each step in an object that it governs, on either side.
+    pub fn starts_with(&self, prefix: &Self) -> bool {
+        let agree = |pair: (&Step, &Step)| match pair {
+            (Step::Items, Step::Index(_)) | (Step::Index(_), Step::Items) => true,
+            (Step::Values, Step::Key(_)) | (Step::Key(_), Step::Values) => true,
+            (Step::Field(a) | Step::Key(a), Step::Field(b) | Step::Key(b)) => a == b,
+            (a, b) => a == b,
+        };
+        self.0.len() >= prefix.0.len() && self.0.iter().zip(&prefix.0).all(agree)
+    }
+
+    pub fn is_under(&self, top_field: &str) -> bool {
+        matches!(self.0.first(), Some(Step::Field(name)) if name == top_field)
+    }
+
+    pub fn mentions(&self, field: &str) -> bool {
+        self.0.iter().any(|step| matches!(step, Step::Field(name) if name == field))
+    }
+
+    /// The schema's path for a place in an object.
+    pub fn general(&self) -> Self {
+        let general = |step: &Step| match step {
+            Step::Index(_) => Step::Items,
+            Step::Key(_) => Step::Values,
+            other => other.clone(),
+        };
+        self.0.iter().map(general).collect()
+    }
+}
+
+impl FromIterator<Step> for FieldPath {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            let dot = if position == 0 { "" } else { "." };
+            match step {
+                Step::Field(name) | Step::Key(name) => write!(f, "{dot}{name}")?,
+                Step::Values => write!(f, "{dot}*")?,
+                Step::Items => f.write_str("[*]")?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+//! Small pieces of wording that messages share.
+
+use std::fmt::Display;
+
+use serde_json::Value;
+
+/// "1 field", "2 fields".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "`a`, `b`, `c`", cut short where a reader would stop reading.
+pub fn code_list(items: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 8;
+    let items: Vec<_> = items.into_iter().map(|item| format!("`{item}`")).collect();
+    match items.len() {
+        0 => "none".to_owned(),
+        1..=SHOWN => items.join(", "),
+        all => format!("{} and {} more", items[..SHOWN].join(", "), all - SHOWN),
+    }
+}
+
+/// A value as compact JSON on one line.
+pub fn value(value: &Value) -> String {
+    shorten(&value.to_string(), 100)
+}
+
+/// "`3`", or "none".
+pub fn optional(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "none".to_owned(), |value| format!("`{}`", shorten(&value.to_string(), 100)))
+}
+
+/// One line of at most `limit` characters.
+pub fn shorten(text: &str, limit: usize) -> String {
+    let mut line: String = text.trim().chars().take(limit).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    if text.trim().chars().nth(limit).is_some() {
+        line.push('…');
+    }
+    line
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(word, candidate), candidate));
+    scored.filter(|(score, _)| *score > 0.85).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+/// Escapes all but letters, digits, `-._~` and the characters in `kept`.
+pub fn percent_encode(text: &str, kept: &str) -> String {
+    let is_kept = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || kept.as_bytes().contains(&byte);
+    text.bytes().map(|byte| if is_kept(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+}

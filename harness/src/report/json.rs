@@ -1,0 +1,93 @@
+//! The report for scripts. Keys are only ever added; what does not apply is absent.
+
+use serde_json::{Value, json};
+
+use super::{Report, entries::waiver_block};
+use crate::{
+    finding::Finding,
+    rules::{impact::Totals, workarounds::Marker},
+};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+pub fn render(report: &Report) -> String {
+    let crds = report.crds.iter().map(|crd| {
+        let types = crd.types.iter().map(|(path, package, at)| json!({ "path": path, "package": package, "file": at.file, "line": at.line }));
+        present(json!({ "name": crd.name, "versions": crd.versions, "storage": crd.storage, "types": types.collect::<Value>() }))
+    });
+    let left_out = report.left_out.iter().map(|it| {
+        json!({ "path": it.path, "package": it.package, "file": it.location.file, "line": it.location.line, "reason": it.reason })
+    });
+    pretty(present(json!({
+        "format_version": FORMAT_VERSION,
+        "crds": crds.collect::<Value>(),
+        "findings": report.findings.iter().map(|it| finding(it, report)).collect::<Value>(),
+        "workarounds": report.workarounds.iter().map(workaround).collect::<Value>(),
+        "left_out": (!report.left_out.is_empty()).then(|| left_out.collect::<Value>()),
+        "baseline": report.baseline.as_ref().map(|baseline| &baseline.name),
+        "totals": report.totals.as_ref().map(totals),
+        "changes": (!report.changes.is_empty()).then_some(&report.changes),
+    })))
+}
+
+fn finding(finding: &Finding, report: &Report) -> Value {
+    let path = finding.path.as_ref().map(ToString::to_string);
+    present(json!({
+        "rule": finding.rule.id,
+        "group": finding.rule.group.name(),
+        "severity": finding.severity.name(),
+        "waived": finding.waiver.is_some(),
+        "waiver": finding.waiver,
+        "waive_with": waiver_block(finding, path.as_deref().unwrap_or_default(), report),
+        "crd": finding.crd,
+        "version": finding.version,
+        "path": path,
+        "object": finding.object,
+        "message": finding.message(),
+        "help": finding.help,
+        "file": finding.location.as_ref().map(|at| &at.file),
+        "line": finding.location.as_ref().map(|at| at.line),
+        "witness": finding.witness.as_ref().map(|witness| &witness.object),
+    }))
+}
+
+fn workaround(marker: &Marker) -> Value {
+    present(json!({
+        "file": marker.location.file,
+        "line": marker.location.line,
+        "marker": marker.text,
+        "state": marker.state,
+        "links": marker.upstream.iter().chain(&marker.tracking).collect::<Vec<_>>(),
+        "upstream": marker.upstream,
+        "tracking": marker.tracking,
+        "next_step": marker.next_step,
+        "verified": marker.verification,
+    }))
+}
+
+fn totals(totals: &Totals) -> Value {
+    let changes = totals
+        .changes
+        .iter()
+        .map(|((crd, change), objects)| json!({ "crd": crd, "change": change, "objects": objects }));
+    json!({
+        "objects": totals.matched,
+        "harmed": totals.harmed,
+        "not_checked": totals.not_checked,
+        "skipped": totals.skipped,
+        "changes": changes.collect::<Value>(),
+    })
+}
+
+/// Drops the object's own nulls. Those further down, as in a witness, are data.
+pub fn present(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+pub fn pretty(mut value: Value) -> String {
+    value.sort_all_objects();
+    format!("{value:#}\n")
+}

@@ -1,0 +1,127 @@
+//! A `Report`, and each format that it is told in. The same report gives the same bytes.
+
+mod entries;
+mod github;
+mod json;
+mod markdown;
+pub mod reference;
+mod sarif;
+mod tables;
+mod text;
+
+use crate::{
+    crd::Location,
+    finding::{Finding, Group, Severity},
+    inventory::{Inventory, LeftOut},
+    rules::{impact::Totals, workarounds::Marker},
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Markdown,
+}
+
+/// Which command the report answers, which decides what text shows beside the findings.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Topic {
+    #[default]
+    Findings,
+    Check,
+    List,
+    Workarounds,
+    Impact,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub topic: Topic,
+    pub crds: Vec<Listed>,
+    pub left_out: Vec<LeftOut>,
+    pub findings: Vec<Finding>,
+    pub workarounds: Vec<Marker>,
+    pub baseline: Option<Compared>,
+    pub totals: Option<Totals>,
+    /// What was done to files, a line each.
+    pub changes: Vec<String>,
+}
+
+pub struct Compared {
+    pub name: String,
+    pub is_release: bool,
+}
+
+pub struct Listed {
+    pub name: String,
+    pub versions: Vec<String>,
+    pub storage: Option<String>,
+    /// The path, package and place of each Rust type.
+    pub types: Vec<(String, String, Location)>,
+}
+
+impl Listed {
+    pub fn of(crd: &crate::crd::Crd) -> Self {
+        let versions = crd.versions.iter().map(|version| version.name.clone()).collect();
+        Self {
+            name: crd.name.clone(),
+            versions,
+            storage: crd.storage().map(|version| version.name.clone()),
+            types: Vec::new(),
+        }
+    }
+}
+
+impl Report {
+    pub fn about(topic: Topic, inventory: &Inventory, findings: Vec<Finding>) -> Self {
+        let crds = inventory.resources.iter().map(|resource| Listed {
+            types: resource
+                .types
+                .iter()
+                .map(|rust| (rust.path.clone(), rust.package.clone(), rust.location.clone()))
+                .collect(),
+            ..Listed::of(&resource.crd)
+        });
+        Self { topic, crds: crds.collect(), left_out: inventory.left_out.clone(), findings, ..Self::default() }
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.told().filter(|finding| finding.is_unwaived(severity)).count()
+    }
+
+    /// The findings for a reader. A marker that is merely there has its row in the table, and its part in the count.
+    fn told(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|it| it.rule.group != Group::Workaround || it.severity != Severity::Note)
+    }
+
+    /// Text has colour codes in it, which the printer strips where they are not wanted.
+    pub fn render(mut self, format: Format, verbose: bool) -> String {
+        self.findings.sort_by(|a, b| order(a).cmp(&order(b)));
+        match format {
+            Format::Text => text::render(&self, verbose),
+            Format::Json => json::render(&self),
+            Format::Sarif => sarif::render(&self),
+            Format::Github => github::render(&self),
+            Format::Markdown => markdown::render(&self),
+        }
+    }
+}
+
+fn order(finding: &Finding) -> impl Ord {
+    let Finding { severity, waiver, rule, crd, object, path, version, .. } = finding;
+    (object, severity, waiver.is_some(), rule.group, crd, rule.id, path, version)
+}
+
+/// Users' text must not steer a terminal or a log.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().map(|c| if is_unsafe(c) { '\u{fffd}' } else { c }).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,138 @@
+//! The parts of a text report that are not findings.
+
+use std::collections::BTreeMap;
+
+use super::{Report, printable};
+use crate::{
+    crd::Location,
+    finding::Finding,
+    prose::count,
+    rules::{impact::Totals, workarounds::Marker},
+};
+
+pub fn crd_rows(report: &Report) -> Vec<Vec<String>> {
+    let mut rows = vec![["CRD", "VERSIONS", "TYPE", "PLACE"].map(str::to_owned).to_vec()];
+    for crd in &report.crds {
+        let mark = |version: &String| {
+            if crd.versions.len() > 1 && crd.storage.as_ref() == Some(version) {
+                format!("{version} (stored)")
+            } else {
+                version.clone()
+            }
+        };
+        let mut own = Some([crd.name.clone(), crd.versions.iter().map(mark).collect::<Vec<_>>().join(", ")]);
+        let types = crd.types.iter().map(|(path, _, at)| [path.clone(), place(at)]);
+        let printed = crd.types.is_empty().then(|| ["from `command`".to_owned(), String::new()]);
+        rows.extend(types.chain(printed).map(|rust| [own.take().unwrap_or_default(), rust].concat()));
+    }
+    rows
+}
+
+pub fn left_out_rows(report: &Report) -> Vec<Vec<String>> {
+    let rows = report.left_out.iter().map(|it| vec![it.path.clone(), place(&it.location), it.reason.clone()]);
+    [["LEFT OUT", "PLACE", "REASON"].map(str::to_owned).to_vec()].into_iter().chain(rows).collect()
+}
+
+pub fn workaround_rows(markers: &[Marker]) -> Vec<Vec<String>> {
+    let mut rows = vec![["PLACE", "MARKER", "STATE", "LINKS", "NEXT STEP"].map(str::to_owned).to_vec()];
+    for marker in markers {
+        let tracking = marker.tracking.iter().map(|link| format!("{link} (tracking)"));
+        let links = marker.upstream.iter().cloned().chain(tracking).collect::<Vec<_>>().join("\n");
+        let next_step = [marker.next_step.clone()]
+            .into_iter()
+            .chain(marker.verification.iter().map(|seen| format!("verified: {seen}")));
+        rows.push(vec![
+            place(&marker.location),
+            marker.text.clone(),
+            marker.state.name().to_owned(),
+            links,
+            next_step.collect::<Vec<_>>().join("\n"),
+        ]);
+    }
+    rows
+}
+
+pub fn crds(report: &Report) -> String {
+    [aligned(&crd_rows(report)), aligned(&left_out_rows(report))].join("\n\n").trim().to_owned()
+}
+
+pub fn workarounds(markers: &[Marker]) -> String {
+    aligned(&workaround_rows(markers))
+}
+
+pub fn workaround_count(markers: &[Marker]) -> String {
+    let mut by_state = BTreeMap::new();
+    markers.iter().for_each(|marker| *by_state.entry(marker.state).or_insert(0) += 1);
+    let states: Vec<_> = by_state.into_iter().map(|(state, number)| format!("{number} {}", state.name())).collect();
+    format!("{}{}{}", count(markers.len(), "workaround"), if states.is_empty() { "" } else { ": " }, states.join(", "))
+}
+
+/// What happens to each object, under its name.
+pub fn objects(findings: &[Finding]) -> String {
+    let about_one = |findings: &[Finding]| {
+        let first = &findings[0];
+        let at = first.location.as_ref().map(|at| format!(", {}", place(at))).unwrap_or_default();
+        let lines = findings.iter().map(|it| {
+            let level = if it.waiver.is_some() { "waived" } else { it.severity.name() };
+            format!(
+                "\n  {level}[{}]: {}",
+                it.rule.id,
+                Finding { object: None, ..it.clone() }.message().replace('\n', " ")
+            )
+        });
+        let [object, crd] =
+            [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default().replace('\n', " "));
+        format!("{object} ({crd}{at}){}", lines.collect::<String>())
+    };
+    printable(
+        &findings
+            .chunk_by(|a, b| (&a.object, &a.crd) == (&b.object, &b.crd))
+            .map(about_one)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+}
+
+pub fn totals(totals: &Totals) -> Vec<String> {
+    let of_all = |number: usize, all: usize| format!("{number} of {}", count(all, "object"));
+    let has_many_crds = totals.matched.len() > 1;
+    let mut lines = Vec::new();
+    for ((crd, change), number) in &totals.changes {
+        let of_crd = if has_many_crds { format!(" ({crd})") } else { String::new() };
+        lines.push(format!(
+            "{} {change}{of_crd}",
+            of_all(*number, totals.matched.get(crd).copied().unwrap_or_default())
+        ));
+    }
+    let without_objects = totals.matched.iter().filter(|(_, number)| **number == 0);
+    lines.extend(without_objects.map(|(crd, _)| format!("no object of {crd} was found, so nothing is known about it")));
+    let mut parts = vec![format!("{} harmed", of_all(totals.harmed, totals.matched.values().sum()))];
+    parts.extend((totals.not_checked > 0).then(|| format!("{} not checked", totals.not_checked)));
+    parts.extend((totals.skipped > 0).then(|| format!("{} of other kinds skipped", totals.skipped)));
+    lines.push(parts.join(", "));
+    lines
+}
+
+fn place(at: &Location) -> String {
+    format!("{}:{}", at.file, at.line)
+}
+
+/// Empty if there is only the heading. A cell may have several lines.
+pub fn aligned(rows: &[Vec<String>]) -> String {
+    let [heading, _, ..] = rows else { return String::new() };
+    let width = |column: usize| {
+        rows.iter().flat_map(|row| row[column].lines()).map(|line| line.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..heading.len()).map(width).collect();
+    let lines = rows.iter().flat_map(|row| {
+        let height = row.iter().map(|cell| cell.lines().count()).max().unwrap_or(0);
+        let line = |index| {
+            row.iter()
+                .zip(&widths)
+                .map(|(cell, width)| format!("{:width$}  ", cell.lines().nth(index).unwrap_or("")))
+                .collect::<String>()
+        };
+        (0..height).map(|index| line(index).trim_end().to_owned()).collect::<Vec<_>>()
+    });
+    printable(&lines.collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,79 @@
+use insta::assert_snapshot;
+
+use super::*;
+use crate::{finding::Excuse, rules, testing::crd_with_field};
+
+/// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.
+fn hostile(format: Format) -> String {
+    let name = r#""<b>*a*</b>|\n::error::x %0A \e[31m[y](z)""#;
+    let old = crd_with_field(&format!("type: object, properties: {{{name}: {{type: string}}, b: {{type: integer}}}}"));
+    let mut findings = rules::compat::compare(&old, &crd_with_field("type: object"));
+    findings[0].location = Some(Location::new("a,b: c.rs", 3));
+    let reason = "# `kept` <script>\n- @all".to_owned();
+    findings[1].waiver = Some(Excuse { reason, migration: Some("Use `c`.".into()), link: Some("javascript:x".into()) });
+    let report = Report { findings, crds: vec![Listed::of(&old)], ..Report::default() };
+    anstream::adapter::strip_str(&report.render(format, false)).to_string()
+}
+
+#[test]
+fn users_text_stays_text_in_github_annotations() {
+    assert_snapshot!(hostile(Format::Github), @"
+    ::error file=a%2Cb%3A c.rs,line=3,title=field-removed::widgets.example.com v1: `spec.x.<b>*a*</b>|%0A::error::x %250A �[31m[y](z)`: the field (string) was removed; stored objects lose the value, and manifests that set it are refused%0Ahelp: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
+    ::notice title=field-removed::widgets.example.com v1: `spec.x.b`: the field (integer) was removed; stored objects lose the value, and manifests that set it are refused%0Awaived: # `kept` <script>%0A- @all
+    crd-check: 1 CRD: 1 error, 1 waived
+    ");
+}
+
+#[test]
+fn users_text_stays_text_in_markdown() {
+    assert_snapshot!(hostile(Format::Markdown), @r"
+    ## CRD check
+
+    ### Breaking changes
+
+    - **widgets.example.com v1**: spec.x.&lt;b&gt;\*a\*&lt;/b&gt;\| ::error::x %0A �\[31m\[y\](z): the field (string) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
+      - Way out: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
+    - **widgets.example.com v1**: `spec.x.b`: the field (integer) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
+      - Waived: \# `kept` &lt;script&gt; - @&#8288;all
+      - Migration: Use `c`.
+      - See javascript:x
+
+    1 CRD: 1 error, 1 waived
+    ");
+}
+
+#[test]
+fn users_text_cannot_colour_a_terminal() {
+    assert!(hostile(Format::Text).contains("\u{fffd}[31m"));
+}
+
+#[test]
+fn sarif_has_a_rule_for_each_result_and_marks_waivers() {
+    let sarif: serde_json::Value = serde_json::from_str(&hostile(Format::Sarif)).unwrap();
+    let (rules, results) = (&sarif["runs"][0]["tool"]["driver"]["rules"], &sarif["runs"][0]["results"]);
+    assert_eq!(rules[results[0]["ruleIndex"].as_u64().unwrap() as usize]["id"], "field-removed");
+    assert_eq!(results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%2Cb%3A%20c.rs");
+    assert_eq!([results[0]["suppressions"].is_null(), results[1]["suppressions"].is_null()], [true, false]);
+}
+
+#[test]
+fn every_declared_rule_is_in_the_catalogue_once() {
+    let source = crate::input::files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).unwrap();
+    let declarations = source.iter().flat_map(|file| {
+        crate::pattern::find_all(r#"(?m)^    [A-Z_]+ "[a-z-]+" [A-Z]"#, &std::fs::read_to_string(file).unwrap())
+            .unwrap()
+    });
+    let mut declared: Vec<_> = declarations.map(|line| line.split('"').nth(1).unwrap().to_owned()).collect();
+    let mut listed: Vec<_> = rules::catalogue().iter().map(|rule| rule.id.to_owned()).collect();
+    declared.sort();
+    listed.sort();
+    listed.dedup();
+    assert_eq!(declared, listed);
+}
+
+#[test]
+fn every_rule_that_can_fail_a_check_has_a_way_out() {
+    for rule in rules::catalogue().into_iter().filter(|rule| rule.level != Some(Severity::Note)) {
+        assert!(!rule.way_out.is_empty() && rule.harm.ends_with('.'), "{}", rule.id);
+    }
+}

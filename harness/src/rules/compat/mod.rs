@@ -1,0 +1,103 @@
+//! The one comparison behind drift, `diff`, `--against` and `--release`.
+//!
+//! It asks which objects and requests each side admits, and gives each cause one finding.
+
+pub mod cel_rules;
+pub mod definition;
+pub mod fields;
+pub mod junctors;
+pub mod presence;
+pub mod values;
+pub mod versions;
+mod witnesses;
+
+use crate::{
+    crd::{Crd, FieldPath, Schema},
+    finding::{Finding, Findings, rules},
+};
+
+rules! { Compat;
+    CRD_REMOVED "crd-removed" Error {
+        "A CRD is gone",
+        "A tool that prunes what a release no longer ships deletes the CRD, and the server then deletes every object \
+         of it. Elsewhere the objects stay, and nothing reconciles them.",
+        "keep shipping the CRD, deprecated, until users have moved their objects",
+    }
+    CRD_RENAMED "crd-renamed" Error {
+        "A CRD's group or plural changed",
+        "To the server this is a new, empty CRD. Stored objects stay under the old name, and RBAC rules and manifests \
+         still point there.",
+        "restore the name with `#[kube(group = .., plural = ..)]`, or ship both CRDs and migrate the objects",
+    }
+    CRD_ADDED "crd-added" Note { "A CRD is new", "Nobody is hurt.", "" }
+    NO_BASELINE "no-baseline" Note {
+        "There is no earlier release to compare with",
+        "Nobody is hurt: before the first release, nothing can break.",
+        "if there are releases, set `tags` under `[release]` to match their tags",
+    }
+    GENERATOR_MOVED "generator-moved" Note {
+        "kube, schemars or k8s-openapi moved since the baseline",
+        "These crates write the schema, so a change may come from the upgrade and not from the Rust types.",
+        "",
+    }
+}
+
+const UNPROVEN: &str = "could not prove this safe";
+
+/// The two schemas that govern one place in an object.
+pub struct Pair<'a> {
+    pub old: &'a Schema,
+    pub new: &'a Schema,
+    pub path: FieldPath,
+}
+
+/// Compares two sets of CRDs, and backs each break with a witness where one can be found.
+pub fn compare_all(old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut added: Vec<&Crd> = new.iter().copied().filter(|crd| old.iter().all(|old| old.name != crd.name)).collect();
+    for old in old {
+        if let Some(new) = new.iter().find(|new| new.name == old.name) {
+            let mut found = compare(old, new);
+            witnesses::attach(&mut found, old, new);
+            findings.extend(found);
+            continue;
+        }
+        let mut out = Findings::new(&old.name, None, &mut findings);
+        match added.iter().position(|new| is_renamed(old, new)).map(|index| added.remove(index)) {
+            Some(new) => out
+                .add_whole(&CRD_RENAMED, format!("the CRD was renamed from `{}` to `{}`", old.name, new.name))
+                .harm("stored objects stay behind under the old name"),
+            None => out.add_whole(&CRD_REMOVED, "the CRD was removed").harm("uninstalling it deletes all its objects"),
+        };
+    }
+    for new in added {
+        Findings::new(&new.name, None, &mut findings).add_whole(&CRD_ADDED, "the CRD was added");
+    }
+    findings
+}
+
+/// Compares two states of one CRD.
+pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if old.normal != new.normal {
+        let mut out = Findings::new(&new.name, None, &mut findings);
+        definition::compare(old, new, &mut out);
+        versions::compare(old, new, &mut out);
+        if out.count() == 0 {
+            out.add_whole(
+                &definition::DOCUMENTATION_CHANGED,
+                "the CRD changed in a way that no object or request shows",
+            );
+        }
+    }
+    findings
+}
+
+fn is_renamed(old: &Crd, new: &Crd) -> bool {
+    let spec = |crd: &'_ Crd| crd.storage().and_then(|version| version.schema.properties.get("spec")).cloned();
+    let has_the_same_fields = || spec(old).is_some_and(|old| !old.properties.is_empty() && Some(old) == spec(new));
+    old.kind() == new.kind() || old.plural() == new.plural() || (old.group() == new.group() && has_the_same_fields())
+}
+
+#[cfg(test)]
+mod tests;

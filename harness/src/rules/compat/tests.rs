@@ -1,0 +1,163 @@
+use insta::assert_snapshot;
+use serde_json::Value;
+
+use crate::{
+    crd::{Crd, strings_of},
+    finding::{Finding, Severity},
+    rules::impact::Survey,
+    testing::{changes, compare, lines, shuffle},
+};
+
+fn sides(case: &Value) -> [Crd; 2] {
+    ["old", "new"].map(|side| Crd::new(case[side].clone(), None))
+}
+
+fn errors(case: &Value) -> Vec<Finding> {
+    let [old, new] = sides(case);
+    super::compare_all(&[&old], &[&new]).into_iter().filter(|finding| finding.severity == Severity::Error).collect()
+}
+
+fn is_null_only(case: &Value) -> bool {
+    case["name"].as_str().unwrap().starts_with("null-only-")
+}
+
+fn an_object_can_show(case: &Value) -> bool {
+    let effects = ["data-pruned", "value-changed", "create-rejected", "update-rejected"];
+    !is_null_only(case) && strings_of(&case["effects"]).iter().any(|effect| effects.contains(&effect.as_str()))
+}
+
+#[test]
+fn every_recorded_change_gets_its_verdict_at_its_path() {
+    let mut wrong = Vec::new();
+    for case in changes() {
+        let [old, new] = sides(&case);
+        let (all, errors) = (super::compare_all(&[&old], &[&new]), errors(&case));
+        let is_right = match case["verdict"].as_str().unwrap() {
+            _ if is_null_only(&case) => all.iter().all(|finding| finding.severity == Severity::Warning),
+            "breaking" => {
+                errors.iter().any(|error| case["path"] == error.path.as_ref().unwrap().to_string())
+                    && errors.iter().all(|error| error.rule == errors[0].rule)
+            }
+            "compatible" => errors.is_empty() && !all.is_empty(),
+            _ => all.is_empty(),
+        };
+        wrong.extend((!is_right).then(|| format!("{} at {}:\n{}", case["name"], case["path"], lines(&all))));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_shuffled_copy_is_silent() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for case in changes() {
+        let (crd, copy) = (Crd::new(case["new"].clone(), None), Crd::new(shuffle(&case["new"], &mut random), None));
+        assert_eq!(lines(&super::compare_all(&[&crd], &[&copy])), "", "{}", case["name"]);
+    }
+}
+
+#[test]
+fn every_break_that_an_object_can_show_has_a_witness() {
+    let showable: Vec<_> = changes().into_iter().filter(an_object_can_show).collect();
+    let without = showable.iter().filter(|case| errors(case).iter().all(|finding| finding.witness.is_none()));
+    assert_eq!((showable.len(), without.map(|case| case["name"].to_string()).collect::<Vec<_>>()), (86, vec![]));
+}
+
+#[test]
+fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
+    for case in changes() {
+        let [old, new] = sides(&case).map(|crd| [crd]);
+        let mut survey = Survey::new(&old, &new, false);
+        if an_object_can_show(&case) {
+            survey.add(&case["witness"], None);
+            assert_eq!(survey.totals.harmed, 1, "{}", case["name"]);
+        } else if case["verdict"] != "breaking" {
+            case["probes"].as_array().unwrap().iter().for_each(|probe| survey.add(probe, None));
+            assert_eq!((lines(&survey.findings), survey.totals.skipped), (String::new(), 0), "{}", case["name"]);
+        }
+    }
+}
+
+#[test]
+fn a_removed_field_hides_its_children_and_hints_at_a_rename() {
+    let with = |name: &str| {
+        crate::testing::crd_with_field(&format!(
+            "type: object, properties: {{{name}: {{type: object, properties: {{a: {{type: string}}}}}}}}"
+        ))
+    };
+    let findings = super::compare(&with("size"), &with("replicas"));
+    assert_snapshot!(lines(&findings), @"
+    note field-added: `spec.x.replicas`: the field (object) was added
+    error field-removed: `spec.x.size`: the field (object) was removed; stored objects lose the value, and manifests that set it are refused
+    ");
+    assert!(
+        findings.iter().any(|finding| finding.help.as_ref().is_some_and(|help| help.contains("renamed to `replicas`")))
+    );
+}
+
+#[test]
+fn a_keyword_that_another_already_implied_is_safe() {
+    assert_snapshot!(compare("type: string, pattern: '^a{1,5}$'", "type: string, pattern: '^a{1,5}$', maxLength: 5, minLength: 1"), @"
+    note widened: `spec.x`: `minLength: 1` was added
+    note widened: `spec.x`: `maxLength: 5` was added
+    ");
+    assert_snapshot!(compare("type: string, pattern: '^a{1,5}$'", "type: string, pattern: '^a{1,5}$', maxLength: 4"), @"error bound-tightened: `spec.x`: `maxLength: 4` was added; objects with a longer string are refused");
+    assert_snapshot!(compare("type: string, pattern: '^(a|b)$'", "type: string, enum: [a, b]"), @r#"
+    note widened: `spec.x`: `enum: ["a","b"]` was added
+    note widened: `spec.x`: `pattern: ^(a|b)$` was removed
+    "#);
+    assert_snapshot!(compare("type: integer, anyOf: [{minimum: 5}, {enum: [1]}]", "type: integer, minimum: 1"), @"
+    note widened: `spec.x`: `minimum: 1` was added
+    warning validation-lost: `spec.x`: `anyOf` was removed; the server no longer checks this
+    ");
+}
+
+#[test]
+fn narrowing_to_int32_or_float_counts_unless_the_bounds_fit() {
+    assert_snapshot!(compare("type: integer, format: int64", "type: integer, format: int32"), @"error format-narrowed: `spec.x`: `format` changed from `int64` to `int32`; servers newer than 1.34 refuse values that do not fit `int32`");
+    assert_snapshot!(compare("type: number, format: double", "type: number, format: float"), @"error format-narrowed: `spec.x`: `format` changed from `double` to `float`; servers newer than 1.34 refuse values that do not fit `float`");
+    let bounded = |format: &str| format!("type: integer, minimum: 0, maximum: 9000, format: {format}");
+    assert_snapshot!(compare(&bounded("int64"), &bounded("int32")), @"note widened: `spec.x`: `format` changed from `int64` to `int32`");
+}
+
+#[test]
+fn a_dropped_check_is_a_warning_and_a_looser_one_a_note() {
+    assert_snapshot!(compare("type: string, maxLength: 5", "type: string"), @"warning validation-lost: `spec.x`: `maxLength: 5` was removed; the server no longer checks this");
+    assert_snapshot!(compare("type: string, maxLength: 5", "type: string, maxLength: 6"), @"note widened: `spec.x`: `maxLength` changed from `5` to `6`");
+    assert_snapshot!(compare("type: string, x-kubernetes-validations: [{rule: self == oldSelf}]", "type: string"), @"warning validation-lost: `spec.x`: the CEL rule `self == oldSelf` was removed; the server no longer checks this");
+}
+
+#[test]
+fn a_cel_rule_is_safe_only_with_a_proof() {
+    let object = |extra: &str, rules: &[&str]| {
+        let rules: Vec<_> = rules.iter().map(|rule| serde_json::json!({ "rule": rule })).collect();
+        let list = format!(
+            "l: {{type: array, maxItems: 9, items: {{type: object, properties: {{a: {{type: integer}}{extra}}}}}}}"
+        );
+        format!(
+            "type: object, properties: {{{list}, a: {{type: integer, maximum: 1000}}{extra}}}, x-kubernetes-validations: {}",
+            Value::from(rules)
+        )
+    };
+    for (old, new, is_safe) in [
+        (&[][..], "!(has(self.a) && has(self.b))", true),
+        (&[], "has(self.b) ? self.b > self.a : true", true),
+        (&[], "self.?b.orValue(1) > 0", true),
+        (&[], "!has(self.l) || self.l.all(i, !has(i.b) || i.b > i.a)", true),
+        (&[], "!has(oldSelf.b) || has(self.b)", true),
+        (&[], "!has(self.a) || self.a <= 1000", true),
+        (&["!has(self.a) || self.a < 5"], "!has(self.a) || 9 >= self.a", true),
+        (&["has(self.a) && self.a in [1, 2]"], "self.a in [1, 2, 3]", true),
+        (&["self.a > 1 && self.a < 9"], "self.a > 1 || has(self.l)", true),
+        (&[], "self.l.all(i, !has(i.b))", false),
+        (&[], "has(self.a) || has(self.b)", false),
+        (&[], "self.a <= 1000", false),
+        (&[], "self.b > 0", false),
+        (&["self.a < 9"], "self.a < 5", false),
+        (&["self.a <= 9"], "self.a != 9", false),
+        (&["self.a > 1 || self.a < -1"], "self.a > 1", false),
+        (&["self.a == oldSelf.a && self.a > 0"], "self.a > 0", false),
+    ] {
+        let found = compare(&object("", old), &object(", b: {type: integer}", &[new]));
+        assert_eq!(!found.contains("could not prove this safe"), is_safe, "{old:?} to {new}: {found}");
+    }
+}

@@ -1,0 +1,296 @@
+//! CRDs that the server accepts and that then hurt, as far as the CRD alone shows. `serde_gaps` adds the Rust side.
+
+use serde_json::Value;
+
+use super::compat;
+use crate::{
+    cel,
+    crd::{Additional, Crd, FieldPath, Place, Schema, Type, Version},
+    finding::{Findings, Severity, rules},
+    object::{self, Cause},
+    prose::{self, code_list},
+};
+
+rules! { DataLoss;
+    EMPTY_OBJECT "empty-object" Warning {
+        "An object has no properties, so everything in it is pruned",
+        "Users' data in this field is dropped without an error, or `kubectl apply` fails with `unknown field`.",
+        "declare its fields, or give it `x-kubernetes-preserve-unknown-fields: true` with `#[schemars(schema_with = ..)]`",
+    }
+    NESTED_VALUES_PRUNED "nested-values-pruned" Error {
+        "A map of free-form values empties the objects in it",
+        "`additionalProperties: true` keeps the keys but gives their values no schema, so `{a: {k: 1}}` is stored as \
+         `{a: {}}`.",
+        "replace the schema with `type: object` and `x-kubernetes-preserve-unknown-fields: true`, using \
+         `#[schemars(schema_with = ..)]`; adding the flag with `extend` does not stop the pruning",
+    }
+    UNSTORABLE_VALUE "unstorable-value" Error {
+        "A variant or a field can never be stored",
+        "The schema offers it and then refuses every object that uses it, so the operator cannot write what its own \
+         types allow.",
+        "make the variants distinct, and their values fit the field's other validation",
+    }
+    BARE_YAML_WORD "bare-yaml-word" Error {
+        "kubectl reads a bare `On`, `Off`, `y` or `n` as a boolean",
+        "The CRD is accepted with `true` or `false` in place of the word, so objects that use the word are refused or \
+         pruned.",
+        "put the word in quotes, or let `export` write the file",
+    }
+    CEL_READS_OPTIONAL_FIELD "cel-reads-optional-field" Warning {
+        "A CEL rule reads an optional field without `has()`",
+        "The rule fails with `no such key` for every object that leaves the field out, and that error is never \
+         forgiven on update.",
+        "test for the field first, as in `!has(self.x) || self.x > 0`, or make it required",
+    }
+    VERSIONS_DISAGREE "versions-disagree" Warning {
+        "Served versions have different fields, and there is no conversion webhook",
+        "The server converts by pruning. A field that the storage version lacks is never stored, which is an error; a \
+         write through a version that lacks a stored field erases it.",
+        "give the versions the same fields, or add a conversion webhook",
+    }
+    CRD_TOO_LARGE "crd-too-large" Warning {
+        "The CRD is too large for `kubectl apply`, or for etcd",
+        "Client-side apply copies the CRD into an annotation, which may hold 256 KiB. Past 1.5 MiB etcd refuses it \
+         however it is sent, which is an error.",
+        "apply it with `--server-side`, or give large embedded types a schema that preserves unknown fields",
+    }
+}
+
+/// Compact JSON that just fits the annotation, and that just fits etcd.
+const APPLY_LIMIT: usize = 262_078;
+const ETCD_LIMIT: usize = 1_570_000;
+
+pub fn check(crd: &Crd, out: &mut Findings) {
+    for version in crd.versions.iter().filter(|version| version.served || version.storage) {
+        let out = &mut out.in_version(&version.name);
+        version.schema.walk(&FieldPath::root(), &mut |path, schema| {
+            // A variant without data is an empty object by design.
+            let parent = || version.schema.at(&path.parent()?);
+            let is_variant =
+                |name| parent().is_some_and(|parent| parent.one_of.iter().any(|branch| branch.requires(name)));
+            if schema.additional != Additional::Unset || !path.last_field().is_some_and(is_variant) {
+                pruning(path, schema, out);
+            }
+            if !bare_words(crd, version, path, schema, out) {
+                unstorable(path, schema, out);
+            }
+            unguarded_rules(path, schema, out);
+        });
+        disagreement(crd, version, out);
+    }
+    size(crd, out);
+}
+
+fn pruning(path: &FieldPath, schema: &Schema, out: &mut Findings) {
+    let is_bare = schema.kind == Some(Type::Object) && schema.properties.is_empty() && !schema.embedded_resource;
+    // Object metadata is declared this way by convention, and the server handles it apart.
+    if path.is_root() || path.mentions("metadata") {
+        return;
+    }
+    match schema.additional {
+        Additional::Allowed => {
+            out.add(&NESTED_VALUES_PRUNED, path, "the map's values have no schema")
+                .harm("objects in it are stored empty");
+        }
+        Additional::Unset if is_bare && !schema.preserves_unknown && schema.property_count.max != Some(0) => {
+            out.add(&EMPTY_OBJECT, path, "the object declares no fields").harm("whatever users put in it is pruned");
+        }
+        Additional::Forbidden if is_bare => {
+            out.add(&EMPTY_OBJECT, path, "the object declares no fields and forbids others")
+                .harm("every key in it is refused");
+        }
+        _ => {}
+    }
+}
+
+fn unguarded_rules(path: &FieldPath, schema: &Schema, out: &mut Findings) {
+    for rule in &schema.rules {
+        let reads = cel::parse(&rule.rule).map(|expr| cel::unguarded_reads(&expr, schema)).unwrap_or_default();
+        if !reads.is_empty() {
+            let what =
+                format!("the rule `{}` reads {} without `has()`", prose::shorten(&rule.rule, 100), code_list(reads));
+            out.add(&CEL_READS_OPTIONAL_FIELD, path, what).harm("it fails for objects that leave that out");
+        }
+    }
+}
+
+/// Returns whether any was found.
+fn bare_words(crd: &Crd, version: &Version, path: &FieldPath, schema: &Schema, out: &mut Findings) -> bool {
+    let Some(origin) = crd.origin.as_ref().filter(|origin| !origin.layout.bare_words.is_empty()) else { return false };
+    let Some(place) = crd.places(&version.name, path).pop() else { return false };
+    let mut suspects: Vec<Place> = Vec::new();
+    if matches!(path.last_field(), Some("true" | "false")) {
+        suspects.push(place);
+    }
+    if schema.kind != Some(Type::Boolean) {
+        // The file may repeat a value that the normal form has once.
+        suspects.extend(
+            (0..schema.choices.len() + origin.layout.bare_words.len()).map(|index| place.key("enum").index(index)),
+        );
+    }
+    let words: Vec<_> = suspects.into_iter().filter_map(|place| origin.bare_word(place)).collect();
+    if !words.is_empty() {
+        out.add(&BARE_YAML_WORD, path, format!("kubectl reads the bare {} as a boolean", code_list(&words)))
+            .harm("objects that use the word are refused or pruned");
+    }
+    !words.is_empty()
+}
+
+fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
+    const REFUSED: &str = "objects that use it are refused";
+    // A rule that refuses a variant is a decision; a type or a length that does is an accident.
+    let is_refused = |choice: &&Value| {
+        !choice.is_null()
+            && object::check_value(choice, None, schema)
+                .iter()
+                .any(|found| !matches!(found.cause, Cause::Rule | Cause::NotChecked))
+    };
+    let refused: Vec<_> = schema.choices.iter().filter(is_refused).map(prose::value).collect();
+    if !refused.is_empty() {
+        out.add(
+            &UNSTORABLE_VALUE,
+            path,
+            format!("`enum` lists {}, which the field's own schema refuses", code_list(refused)),
+        )
+        .harm(REFUSED);
+    }
+    let is_closed = compat::fields::undeclared(schema).is_none() && !schema.embedded_resource && !path.is_root();
+    let is_pruned =
+        |name: &&String| is_closed && schema.kind == Some(Type::Object) && !schema.properties.contains_key(*name);
+    if let Some(name) = schema.required.iter().find(is_pruned) {
+        out.add(&UNSTORABLE_VALUE, path, format!("`{name}` is required but not declared, so it is pruned first"))
+            .harm(REFUSED);
+    }
+    for (index, branch) in schema.one_of.iter().enumerate() {
+        let only_requires =
+            |branch: &Schema| *branch == Schema { required: branch.required.clone(), ..Schema::default() };
+        let also_matches =
+            |other: &Schema| only_requires(other) && other.required.iter().all(|name| branch.requires(name));
+        let is_shadowed =
+            schema.one_of.iter().enumerate().any(|(other, it)| other != index && (also_matches(it) || it == branch));
+        let is_misfit = !branch.choices.is_empty()
+            && branch.choices.iter().all(|choice| Type::of(choice).is_some_and(|kind| !schema.admits(kind)));
+        if is_shadowed || is_misfit || branch.required.iter().any(|name| is_pruned(&name)) {
+            let names = branch.required.iter().cloned().chain(branch.choices.iter().map(prose::value));
+            out.add(
+                &UNSTORABLE_VALUE,
+                path,
+                format!("no value can match only the `oneOf` variant with {}", code_list(names)),
+            )
+            .harm(REFUSED);
+        }
+    }
+}
+
+fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
+    let Some(stored) = crd.storage().filter(|stored| stored.name != version.name && !crd.converts_by_webhook()) else {
+        return;
+    };
+    for path in compat::fields::lacking(&version.schema, &stored.schema) {
+        out.add(
+            &VERSIONS_DISAGREE,
+            &path,
+            format!("the storage version `{}` lacks this field of `{}`", stored.name, version.name),
+        )
+        .harm("its value is accepted and never stored")
+        .severity = Severity::Error;
+    }
+    for path in compat::fields::lacking(&stored.schema, &version.schema) {
+        out.add(
+            &VERSIONS_DISAGREE,
+            &path,
+            format!("`{}` lacks this field of the storage version `{}`", version.name, stored.name),
+        )
+        .harm("a write through that version erases it");
+    }
+    let mut retyped = Vec::new();
+    version.schema.walk(&FieldPath::root(), &mut |path, own| {
+        let differs =
+            |other: &&Schema| own.kind.zip(other.kind).is_some_and(|(a, b)| !other.admits(a) && !own.admits(b));
+        retyped.extend(
+            stored.schema.at(path).filter(differs).map(|other| (path.clone(), own.type_name(), other.type_name())),
+        );
+    });
+    for (path, own, other) in retyped {
+        out.add(
+            &VERSIONS_DISAGREE,
+            &path,
+            format!("it is {own} in `{}` and {other} in `{}`", version.name, stored.name),
+        )
+        .harm("values are not converted, so clients of one version cannot read those of the other");
+    }
+}
+
+fn size(crd: &Crd, out: &mut Findings) {
+    let mut sent =
+        serde_json::json!({ "apiVersion": crd.document["apiVersion"], "kind": crd.document["kind"] }).to_string();
+    sent.extend(
+        ["metadata", "spec"]
+            .map(|key| format!("\"{key}\":{},", if key == "spec" { &crd.document[key] } else { &crd.normal[key] })),
+    );
+    // kubectl escapes these three as `\u003c` and the like.
+    let bytes = sent.len() + 5 * sent.matches(['<', '>', '&']).count();
+    if bytes > ETCD_LIMIT {
+        out.add_whole(&CRD_TOO_LARGE, format!("the CRD is {bytes} bytes of JSON, over etcd's limit of 1.5 MiB"))
+            .harm("a cluster with default settings cannot store it")
+            .help("give large embedded types a schema that preserves unknown fields")
+            .severity = Severity::Error;
+    } else if bytes > APPLY_LIMIT {
+        out.add_whole(
+            &CRD_TOO_LARGE,
+            format!("the CRD is {bytes} bytes of JSON, over the limit of 262144 for annotations"),
+        )
+        .harm("`kubectl apply` without `--server-side` fails");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use crate::testing::lint;
+
+    #[test]
+    fn an_object_must_keep_something() {
+        assert_snapshot!(lint("type: object"), @"warning empty-object: `spec.x`: the object declares no fields; whatever users put in it is pruned");
+        assert_snapshot!(lint("{type: object, x-kubernetes-preserve-unknown-fields: true}"), @"");
+        assert_snapshot!(lint("{type: object, additionalProperties: true, x-kubernetes-preserve-unknown-fields: true}"), @"error nested-values-pruned: `spec.x`: the map's values have no schema; objects in it are stored empty");
+    }
+
+    #[test]
+    fn bare_words_are_named_and_quoted_ones_pass() {
+        assert_snapshot!(lint("{type: string, enum: [On, Off, Auto]}"), @"error bare-yaml-word: `spec.x`: kubectl reads the bare `On`, `Off` as a boolean; objects that use the word are refused or pruned");
+        assert_snapshot!(lint("{type: object, properties: {y: {type: integer}}}"), @"error bare-yaml-word: `spec.x.true`: kubectl reads the bare `y` as a boolean; objects that use the word are refused or pruned");
+        assert_snapshot!(lint("{type: string, enum: ['On', 'Off'], nullable: yes}"), @"");
+    }
+
+    #[test]
+    fn a_variant_that_another_shadows_cannot_be_stored() {
+        let with = |branches: &str| {
+            lint(&format!(
+                "{{type: object, properties: {{a: {{type: string}}, b: {{type: string}}}}, oneOf: {branches}}}"
+            ))
+        };
+        assert_snapshot!(with("[{required: [a]}, {required: [a, b]}]"), @"error unstorable-value: `spec.x`: no value can match only the `oneOf` variant with `a`, `b`; objects that use it are refused");
+        assert_snapshot!(with("[{required: [a]}, {required: [b]}]"), @"");
+        assert_snapshot!(lint("{type: string, maxLength: 2, enum: [ab, abc]}"), @r#"error unstorable-value: `spec.x`: `enum` lists `"abc"`, which the field's own schema refuses; objects that use it are refused"#);
+    }
+
+    #[test]
+    fn an_optional_field_needs_a_guard() {
+        let with = |rule: &str| {
+            lint(&format!(
+                "{{type: object, properties: {{a: {{type: integer}}}}, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"
+            ))
+        };
+        assert_snapshot!(with("self.a > 0"), @"warning cel-reads-optional-field: `spec.x`: the rule `self.a > 0` reads `self.a` without `has()`; it fails for objects that leave that out");
+        assert_snapshot!(with("!has(self.a) || self.a > 0"), @"");
+        assert_snapshot!(with("self.?a.orValue(1) > 0"), @"");
+    }
+
+    #[test]
+    fn size_counts_kubectls_escapes() {
+        assert_snapshot!(lint(&format!("{{type: string, description: '{}'}}", "a".repeat(50_000))), @"");
+        assert_snapshot!(lint(&format!("{{type: string, description: '{}'}}", "<".repeat(50_000))), @"warning crd-too-large: the CRD is 300410 bytes of JSON, over the limit of 262144 for annotations; `kubectl apply` without `--server-side` fails");
+    }
+}

@@ -1,0 +1,217 @@
+//! What a CRD, or a change to one, does to real objects.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::{
+    crd::{Crd, FieldPath, Origin, text_of},
+    finding::{Finding, Findings, Severity, rules},
+    object::{self, Cause, Change, ChangeKind, Fate, Unknown, Violation},
+    prose,
+};
+
+rules! { Impact;
+    VALUE_LOST "value-lost" Error {
+        "An object loses a value",
+        "The value is hidden as soon as the CRD is updated, and erased by the object's next write. It is a warning \
+         when the value is null.",
+        "move the value elsewhere before the upgrade, or keep the field",
+    }
+    VALUE_CHANGED "value-changed" Error {
+        "An object's value changes",
+        "The stored object reads differently, or its manifest now creates another object. It is a warning when the \
+         only difference is null against absent.",
+        "set the value in the object before the upgrade, or keep the default",
+    }
+    OBJECT_REFUSED "object-refused" Error {
+        "An object can no longer be created, updated or reached",
+        "Restoring it from a backup or applying it to a new cluster fails. The server forgives some updates while the \
+         offending value stays the same; the finding says which.",
+        "correct the object before the upgrade, or loosen the new CRD",
+    }
+    OBJECT_NOT_CHECKED "object-not-checked" Note {
+        "What happens to an object could not be decided",
+        "A conversion webhook decides it, or a rule needs something that is not modelled. The object may be harmed.",
+        "try it on a test cluster",
+    }
+    SAMPLE_REFUSED "sample-refused" Error {
+        "A sample manifest would be refused or pruned",
+        "Whoever follows the project's own example gets an error, or an object without part of it.",
+        "update the sample, or the type",
+    }
+}
+
+/// Judges objects one at a time, so that none has to be kept.
+pub struct Survey<'a> {
+    old: &'a [Crd],
+    new: &'a [Crd],
+    shows_values: bool,
+    pub findings: Vec<Finding>,
+    pub totals: Totals,
+}
+
+#[derive(Debug, Default)]
+pub struct Totals {
+    /// How many objects each CRD has.
+    pub matched: BTreeMap<String, usize>,
+    pub skipped: usize,
+    pub harmed: usize,
+    pub not_checked: usize,
+    /// For each CRD and change, such as "lose `spec.size`", how many objects.
+    pub changes: BTreeMap<(String, String), usize>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(old: &'a [Crd], new: &'a [Crd], shows_values: bool) -> Self {
+        let totals = Totals { matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(), ..Totals::default() };
+        Self { old, new, shows_values, findings: Vec::new(), totals }
+    }
+
+    pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
+        let Some((old, version)) = crd_of(object, self.old) else { return self.totals.skipped += 1 };
+        *self.totals.matched.entry(old.name.clone()).or_default() += 1;
+        let mut found = Vec::new();
+        let out = &mut Findings::new(&old.name, Some(version), &mut found);
+        match self.new.iter().find(|new| new.name == old.name) {
+            None => _ = out.add_whole(&OBJECT_REFUSED, "its CRD is gone").harm("deleting the CRD deletes the object"),
+            Some(new) if (old.scope(), old.kind()) != (new.scope(), new.kind()) => {
+                out.add_whole(&OBJECT_REFUSED, "its CRD's scope or kind changed")
+                    .harm("the CRD must be deleted first, and the object with it");
+            }
+            Some(new) => match object::fate(object, old, new) {
+                Ok(fate) => self.tell(&fate, out),
+                Err(Unknown::NotServed) => {
+                    _ = out
+                        .add_whole(&OBJECT_REFUSED, format!("`{version}` is no longer served"))
+                        .harm("its manifest gets 404")
+                }
+                Err(Unknown::Webhook) => {
+                    _ = out.add_whole(&OBJECT_NOT_CHECKED, "not checked: a conversion webhook decides the outcome")
+                }
+                Err(Unknown::ForeignVersion) => {
+                    _ = out
+                        .add_whole(&OBJECT_NOT_CHECKED, format!("not checked: the old CRD has no version `{version}`"))
+                }
+            },
+        }
+        self.count(&old.name, &found);
+        self.findings.extend(found.into_iter().map(|finding| about(finding, object, origin)));
+    }
+
+    fn tell(&self, fate: &Fate, out: &mut Findings) {
+        for change in &fate.changes {
+            let (rule, what) = match change.kind {
+                ChangeKind::Lost => (&VALUE_LOST, "the value is lost"),
+                ChangeKind::Altered => (&VALUE_CHANGED, "the stored value changes"),
+                ChangeKind::AlteredOnCreate => (&VALUE_CHANGED, "creating the object again gives another value"),
+            };
+            let finding =
+                out.add(rule, &change.path.general(), format!("{what}{}{}", exact(&change.path), self.values(change)));
+            if change.is_only_null_against_absent() {
+                finding.harm("the only difference is null against absent").severity = Severity::Warning;
+            }
+        }
+        let blocks = |all: &[Violation], one: &Violation| {
+            all.iter().any(|it| !it.forgiven && (&it.path, &it.detail) == (&one.path, &one.detail))
+        };
+        for violation in &fate.on_create {
+            let updates = match (blocks(&fate.on_label_edit, violation), blocks(&fate.on_spec_edit, violation)) {
+                (true, _) => "every update is refused",
+                (false, true) => "an update of a label is forgiven, but any edit of `spec` is refused",
+                (false, false) => "an unrelated update is forgiven",
+            };
+            out.add(
+                &OBJECT_REFUSED,
+                &violation.path.general(),
+                format!("it {}{}", violation.detail, exact(&violation.path)),
+            )
+            .harm(format!("the object cannot be created again, and {updates}"));
+        }
+        for violation in fate.on_label_edit.iter().filter(|it| !it.forgiven && !blocks(&fate.on_create, it)) {
+            out.add(
+                &OBJECT_REFUSED,
+                &violation.path.general(),
+                format!("it {}{}", violation.detail, exact(&violation.path)),
+            )
+            .harm("the object can be created again, but every update is refused");
+        }
+        for violation in &fate.not_checked {
+            out.add(&OBJECT_NOT_CHECKED, &violation.path.general(), format!("not checked: {}", violation.detail));
+        }
+    }
+
+    fn values(&self, change: &Change) -> String {
+        let show = |value: &Option<Value>| value.as_ref().map_or("absent".to_owned(), |value| format!("`{value}`"));
+        if self.shows_values {
+            format!(": {} becomes {}", show(&change.before), show(&change.after))
+        } else {
+            String::new()
+        }
+    }
+
+    fn count(&mut self, crd: &str, found: &[Finding]) {
+        let has = |severity| usize::from(found.iter().any(|finding| finding.severity == severity));
+        self.totals.harmed += has(Severity::Error);
+        self.totals.not_checked += has(Severity::Note);
+        let describe = |finding: &Finding| {
+            let place = finding.path.as_ref().filter(|path| !path.is_root()).map(|path| format!("`{path}`"));
+            Some(match (finding.rule.id, place) {
+                (id, _) if id == OBJECT_NOT_CHECKED.id => return None,
+                (id, Some(place)) if id == VALUE_LOST.id => format!("lose {place}"),
+                (id, Some(place)) if id == VALUE_CHANGED.id => format!("change at {place}"),
+                (_, Some(place)) => format!("are refused at {place}"),
+                (_, None) => format!("are refused: {}", finding.what),
+            })
+        };
+        for change in found.iter().filter_map(describe).collect::<std::collections::BTreeSet<_>>() {
+            *self.totals.changes.entry((crd.to_owned(), change)).or_default() += 1;
+        }
+    }
+}
+
+/// Checks a sample against today's CRDs. `None` if it belongs to none of them.
+pub fn check_sample(sample: &Value, origin: &Origin, crds: &[&Crd]) -> Option<Vec<Finding>> {
+    let (crd, name) = crd_of(sample, crds.iter().copied())?;
+    let mut found = Vec::new();
+    let out = &mut Findings::new(&crd.name, Some(name), &mut found);
+    if let Some(version) = crd.version(name).filter(|version| version.served) {
+        let mut sent = sample.clone();
+        if let Some(fields) = sent.as_object_mut().filter(|_| version.has_status_subresource) {
+            fields.remove("status");
+        }
+        let verdict = object::admit(&sent, version, None);
+        for change in verdict.pruned {
+            out.add(&SAMPLE_REFUSED, &change.path.general(), "the CRD has no such field")
+                .harm("it is pruned, or kubectl refuses the sample");
+        }
+        for Violation { path, cause, detail, .. } in verdict.violations {
+            match cause {
+                Cause::NotChecked => out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {detail}")),
+                _ => out
+                    .add(&SAMPLE_REFUSED, &path.general(), format!("it {detail}{}", exact(&path)))
+                    .harm("the sample is refused"),
+            };
+        }
+    } else {
+        out.add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`")).harm("the sample is refused");
+    }
+    Some(found.into_iter().map(|finding| about(finding, sample, Some(origin))).collect())
+}
+
+fn crd_of<'a, 'b>(object: &'b Value, crds: impl IntoIterator<Item = &'a Crd>) -> Option<(&'a Crd, &'b str)> {
+    let (group, version) = object["apiVersion"].as_str()?.split_once('/')?;
+    crds.into_iter().find(|crd| crd.group() == group && object["kind"] == crd.kind()).map(|crd| (crd, version))
+}
+
+fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Finding {
+    let [namespace, name, prefix] = ["namespace", "name", "generateName"].map(|key| text_of(&object["metadata"][key]));
+    let name = if name.is_empty() { prefix } else { name };
+    finding.object = Some(if namespace.is_empty() { name } else { format!("{namespace}/{name}") });
+    finding.at(origin.map(Origin::location))
+}
+
+/// Says which item or key is meant, where the finding's own path stands for all of them.
+fn exact(path: &FieldPath) -> String {
+    if path.general() == *path { String::new() } else { format!(" (at `{}`)", prose::shorten(&path.to_string(), 200)) }
+}

@@ -1,0 +1,155 @@
+//! Places where the schema and serde admit different objects, which only the Rust source shows.
+
+use super::data_loss::EMPTY_OBJECT;
+use crate::{
+    crd::{Additional, FieldPath, Schema},
+    finding::{Finding, Findings, rules},
+    formats::{INTEGERS, Integer},
+    inventory::{Resource, RustType},
+    source::{Shape, Slot},
+};
+
+rules! { DataLoss;
+    FLATTENED_KEYS_LOST "flattened-keys-lost" Error {
+        "A flattened map or value is missing from the schema",
+        "serde reads and writes its keys, but the server prunes every one of them, so users' settings vanish without \
+         an error.",
+        "make the map a named field",
+    }
+    FLATTEN_DENIES_KEYS "flatten-denies-keys" Error {
+        "`#[serde(deny_unknown_fields)]` stands beside a flattened map",
+        "serde then refuses every key of the map. One stored object with a key makes the whole list unreadable, so the \
+         operator stops.",
+        "remove it; only the `schemars` spelling was ever a workaround",
+    }
+    NONE_REFUSED "none-refused" Warning {
+        "An optional enum is written as null, which its schema refuses",
+        "`enum` refuses null even where the field is nullable, so the operator cannot write its own `None`.",
+        "add `#[serde(skip_serializing_if = \"Option::is_none\")]`",
+    }
+    ALIAS_PRUNED "alias-pruned" Warning {
+        "A serde alias is not in the schema",
+        "The server prunes or refuses the old name before serde sees it, so manifests that use it lose the value.",
+        "keep the old name as a field of its own, and read both",
+    }
+    NUMBER_OVERFLOWS "number-overflows" Warning {
+        "The schema admits numbers that the Rust type cannot hold",
+        "The server stores such a number, and then the operator cannot read that object or any list that holds it.",
+        "bound the field with `#[schemars(range(min = .., max = ..))]`",
+    }
+}
+
+/// Adds to what `lint` found for the resource, and withdraws what the source explains better.
+pub fn check(resource: &Resource, findings: &mut Vec<Finding>) {
+    for rust in &resource.types {
+        for version in rust.versions.iter().filter_map(|name| resource.crd.version(name)) {
+            let out = &mut Findings::new(&resource.crd.name, Some(&version.name), findings);
+            for slot in &rust.layout.slots {
+                let start = out.count();
+                check_slot(slot, rust, &version.schema, out);
+                out.since(start).iter_mut().for_each(|finding| finding.location = Some(slot.member.site.location()));
+            }
+            let is_explained = |it: &Finding| {
+                it.version.as_ref() == Some(&version.name)
+                    && it.path.as_ref().is_some_and(|path| explains_emptiness(rust, path))
+            };
+            findings.retain(|it| it.rule != &EMPTY_OBJECT || !is_explained(it));
+        }
+    }
+}
+
+/// An empty struct or variant loses nothing, and a flattened map has a finding of its own.
+fn explains_emptiness(rust: &RustType, path: &FieldPath) -> bool {
+    let is_empty = |(at, it): &(FieldPath, crate::source::ItemRef)| match it.is_enum() {
+        true => Some(at) == path.parent().as_ref() && rust.layout.slots.iter().all(|slot| slot.path != *path),
+        false => at == path && it.members().iter().all(|field| field.attrs.for_schema("skip").is_some()),
+    };
+    rust.layout.types.iter().any(is_empty)
+        || rust.layout.slots.iter().any(|slot| slot.path == *path && slot.holds_any_key())
+}
+
+fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
+    let (attrs, Some(schema)) = (&slot.member.attrs, root.at(&slot.path)) else { return };
+    if slot.holds_any_key() {
+        flattened(slot, rust, schema, out);
+    }
+
+    let skips_none =
+        ["skip_serializing_if", "skip_serializing", "serialize_with", "with"].iter().any(|key| attrs.has("serde", key))
+            || slot.owner.item.attrs.has("", "skip_serializing_none");
+    let is_named = !slot.member.name.is_empty() && !slot.is_flattened();
+    if is_named
+        && matches!(slot.shape, Shape::Option(_))
+        && schema.nullable
+        && !schema.choices.is_empty()
+        && !skips_none
+    {
+        out.add(&NONE_REFUSED, &slot.path, "`None` is written as null, which the enum refuses")
+            .harm("the operator cannot write it");
+    }
+
+    for alias in attrs
+        .active()
+        .filter(|attr| attr.tool == "serde" && attr.key == "alias")
+        .filter_map(|attr| attr.value.as_deref())
+    {
+        let parent = slot.path.parent().and_then(|parent| root.at(&parent));
+        let is_admitted = match schema.choices.is_empty() || !slot.is_variant {
+            true => parent.is_some_and(|parent| parent.member(alias).is_some() || parent.preserves_unknown),
+            false => schema.choices.iter().any(|choice| choice == alias),
+        };
+        if !is_admitted {
+            out.add(&ALIAS_PRUNED, &slot.path, format!("the alias `{alias}` is not in the schema"))
+                .harm("it never reaches serde");
+        }
+    }
+
+    let (inner, path) = slot.shape.innermost(&slot.path);
+    if let Some(Integer { rust: name, min, max, .. }) =
+        INTEGERS.iter().find(|it| inner.is_named(&[it.rust]) && !attrs.replaces_schema())
+        && let Some(schema) = root.at(&path).filter(|schema| schema.choices.is_empty() && schema.rules.is_empty())
+        && (schema.minimum.is_none_or(|low| low.value < *min as f64)
+            || schema.maximum.is_none_or(|high| high.value > *max as f64))
+    {
+        out.add(&NUMBER_OVERFLOWS, &path, format!("the schema admits numbers outside `{name}` ({min} to {max})"))
+            .harm("one stored object with such a number makes the whole list unreadable");
+    }
+}
+
+fn flattened(slot: &Slot, rust: &RustType, schema: &Schema, out: &mut Findings) {
+    if slot.owner.item.attrs.has("serde", "deny_unknown_fields") {
+        out.add(
+            &FLATTEN_DENIES_KEYS,
+            &slot.path,
+            format!(
+                "`{}` denies unknown fields, so serde refuses every key of `{}`",
+                slot.owner.item.name, slot.member.name
+            ),
+        )
+        .harm("no object with a key here can be read");
+        return;
+    }
+    if schema.preserves_unknown || matches!(schema.additional, Additional::Values(_) | Additional::Allowed) {
+        return;
+    }
+    let is_alone = schema.properties.is_empty() && rust.layout.members_of(&slot.path, slot.owner).count() == 1;
+    let finding = out.add(
+        &FLATTENED_KEYS_LOST,
+        &slot.path,
+        format!("the flattened `{}::{}` is missing from the schema", slot.owner.item.name, slot.member.name),
+    );
+    finding.harm(if schema.additional == Additional::Forbidden {
+        "the server refuses every key of it"
+    } else {
+        "the server prunes every key of it"
+    });
+    match slot.shape.without_option() {
+        Shape::Json => finding.help("flatten a `BTreeMap<String, serde_json::Value>` in its place"),
+        // Only schemars 0.8 loses a map that stands alone, so that is the version to advise for.
+        _ if is_alone && schema.additional == Additional::Unset => finding.help(
+            "replace `#[serde(flatten)]` with `#[serde(transparent)]` on the struct, which suits every version; or, on \
+             schemars 0.8 only, add `#[schemars(deny_unknown_fields)] // https://github.com/GREsau/schemars/issues/259`",
+        ),
+        _ => finding,
+    };
+}

@@ -1,0 +1,129 @@
+//! `x-kubernetes-validations`: each rule must compile and stay within the server's budget.
+
+use super::{NOT_CHECKED, resolve};
+use crate::{
+    cel::{self, CompileError, Declared, Expected, MAX_REQUEST_BYTES},
+    crd::{Additional, CelRule, FieldPath, Schema, Step, Type},
+    finding::{Findings, rules},
+    prose,
+};
+
+rules! { Validity;
+    INVALID_CEL "invalid-cel" Error {
+        "A CEL rule does not compile, or its options are not allowed",
+        "The server refuses the CRD, so nobody can install the operator.",
+        "correct the rule; it sees fields by their serialized names, not their Rust names",
+    }
+    CEL_TOO_COSTLY "cel-too-costly" Error {
+        "A CEL rule's estimated cost is over the server's budget",
+        "Where a list, map or string has no bound, the server assumes that it fills a 3 MiB request. It refuses the \
+         CRD, so nobody can install the operator.",
+        "bound what the rule reads and the lists around it, with `#[schemars(length(max = ..))]`",
+    }
+}
+
+const RULE_BUDGET: u64 = 10_000_000;
+const SCHEMA_BUDGET: u64 = 100_000_000;
+
+pub fn check(root: &Schema, out: &mut Findings) {
+    let start = out.count();
+    let total = node(root, &Position { path: FieldPath::root(), repeats: Some(1), has_old_self: true }, out);
+    if total > SCHEMA_BUDGET && out.since(start).iter().all(|finding| finding.rule.id != CEL_TOO_COSTLY.id) {
+        out.add_whole(&CEL_TOO_COSTLY, format!("all the rules together {}", over(total, SCHEMA_BUDGET)));
+    }
+}
+
+struct Position {
+    path: FieldPath,
+    /// How many values of this node an object can hold; `None` without a bound.
+    repeats: Option<u64>,
+    /// Whether the server can match a value here with its stored self.
+    has_old_self: bool,
+}
+
+/// Returns the cost of the rules here and below.
+fn node(schema: &Schema, at: &Position, out: &mut Findings) -> u64 {
+    let mut total: u64 = 0;
+    if !schema.rules.is_empty() {
+        match Declared::of(schema, at.path.is_root()) {
+            Some(subject) => schema
+                .rules
+                .iter()
+                .for_each(|rule| total = total.saturating_add(check_rule(rule, schema, &subject, at, out))),
+            None => _ = out.add(&INVALID_CEL, &at.path, "a rule cannot be attached to a value that has no type"),
+        }
+    }
+    let elements = match schema.kind {
+        Some(Type::Array) => schema.item_count.max,
+        Some(Type::Object) if schema.additional != Additional::Unset => schema.property_count.max,
+        _ => Some(1),
+    };
+    let repeats = at.repeats.zip(elements).map(|(outer, own)| outer.saturating_mul(own.max(0).unsigned_abs()));
+    for (step, child) in schema.children() {
+        let has_old_self = at.has_old_self && (step != Step::Items || schema.is_list_of("map"));
+        total = total.saturating_add(node(child, &Position { path: at.path.then(step), repeats, has_old_self }, out));
+    }
+    total
+}
+
+fn check_rule(rule: &CelRule, schema: &Schema, subject: &Declared, at: &Position, out: &mut Findings) -> u64 {
+    let quoted = |source: &str| format!("`{}`", prose::shorten(source, 100));
+    if let Some(problem) = options(rule, schema, at) {
+        out.add(&INVALID_CEL, &at.path, format!("the rule {} {problem}", quoted(&rule.rule)));
+        return 0;
+    }
+    let repeats = at.repeats.unwrap_or(MAX_REQUEST_BYTES / (subject.min_bytes + 1));
+    let expressions = [
+        ("rule", &rule.rule, Expected::Bool, repeats),
+        ("messageExpression", &rule.message_expression, Expected::String, 1),
+    ];
+    let mut total: u64 = 0;
+    for (noun, source, expected, repeats) in expressions.into_iter().filter(|(_, source, ..)| !source.is_empty()) {
+        let what = format!("the {noun} {}", quoted(source));
+        match cel::compile(source, rule, subject, expected).map(|cost| cost.saturating_mul(repeats)) {
+            Ok(cost) if cost > RULE_BUDGET => {
+                _ = out.add(&CEL_TOO_COSTLY, &at.path, format!("{what} may {}", over(cost, RULE_BUDGET)))
+            }
+            Ok(cost) => total += cost,
+            Err(CompileError::Invalid(cause)) => {
+                _ = out.add(&INVALID_CEL, &at.path, format!("{what} does not compile: {cause}"))
+            }
+            Err(CompileError::NotChecked(cause)) => {
+                _ = out.add(&NOT_CHECKED, &at.path, format!("{what} was not checked: {cause}"))
+            }
+        }
+    }
+    total
+}
+
+fn options(rule: &CelRule, schema: &Schema, at: &Position) -> Option<&'static str> {
+    const REASONS: [&str; 4] =
+        ["FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"];
+    let is_blank = |text: &str| !text.is_empty() && text.trim().is_empty();
+    let has_line_break = |text: &str| text.trim().contains(['\n', '\r']);
+    let uses_old_self = cel::is_transition_rule(rule);
+    let flaws = [
+        (rule.rule.trim().is_empty(), "is empty"),
+        (is_blank(&rule.message) || is_blank(&rule.message_expression), "has a blank message"),
+        (has_line_break(&rule.message), "has a line break in its message"),
+        (has_line_break(&rule.rule) && rule.message.is_empty(), "has a line break, so it needs a `message`"),
+        (rule.reason.as_deref().is_some_and(|reason| !REASONS.contains(&reason)), "has an unknown `reason`"),
+        (resolve(&rule.field_path, schema, true).is_none(), "has a `fieldPath` that is not in the schema"),
+        (
+            uses_old_self && !at.has_old_self,
+            "uses `oldSelf` inside a list that is not of type `map`, where items have no stored self",
+        ),
+        (
+            rule.optional_old_self.is_some() && !uses_old_self && cel::parse(&rule.rule).is_ok(),
+            "sets `optionalOldSelf` without using `oldSelf`",
+        ),
+    ];
+    flaws.into_iter().find(|(found, _)| *found).map(|(_, problem)| problem)
+}
+
+fn over(cost: u64, budget: u64) -> String {
+    match cost as f64 / budget as f64 {
+        factor if factor > 100.0 => "cost more than 100 times the server's budget".to_owned(),
+        factor => format!("cost {factor:.2} times the server's budget"),
+    }
+}

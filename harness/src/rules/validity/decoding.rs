@@ -1,0 +1,210 @@
+//! Keywords that the server does not know or does not support, and values of the wrong JSON type.
+
+use serde_json::Value;
+
+use crate::{
+    crd::{FieldPath, Step, items_of},
+    finding::{Findings, rules},
+    prose,
+};
+
+rules! { Validity;
+    MALFORMED "malformed" Error {
+        "A keyword has a value of the wrong JSON type",
+        "The server cannot decode the CRD, and refuses it with HTTP 400.",
+        "give the keyword a value of the type named; in Rust, look at `schema_with` or `extend` on this field",
+    }
+    UNKNOWN_KEYWORD "unknown-keyword" Error {
+        "The CRD has a keyword that Kubernetes does not know",
+        "`kubectl apply` refuses the CRD. A client without strict validation gets it accepted, with the keyword \
+         dropped, so what it asks for is never checked.",
+        "remove it, or say the same with a keyword that CRDs have",
+    }
+    FORBIDDEN_KEYWORD "forbidden-keyword" Error {
+        "The schema uses a keyword that CRDs may not have",
+        "The server refuses the CRD, so nobody can install the operator.",
+        "remove the keyword; in Rust, give the field another schema with `#[schemars(with = ..)]`",
+    }
+}
+
+/// The JSON type that the server decodes a key into.
+#[derive(Clone, Copy)]
+enum Shape {
+    Text,
+    Flag,
+    Integer,
+    Number,
+    Anything,
+    List(&'static Shape),
+    Map(&'static Shape),
+    Record(&'static [(&'static str, Shape)]),
+    /// Its keywords are checked where the walk comes to it.
+    Schema,
+}
+
+use Shape::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
+
+const DEFINITION: Shape =
+    Record(&[("apiVersion kind", Text), ("metadata", METADATA), ("spec", SPEC), ("status", Map(&Anything))]);
+const METADATA: Shape = Record(&[
+    ("name generateName namespace selfLink uid resourceVersion creationTimestamp deletionTimestamp", Text),
+    ("generation deletionGracePeriodSeconds", Integer),
+    ("labels annotations", Map(&Text)),
+    ("finalizers", List(&Text)),
+    ("ownerReferences managedFields", List(&Anything)),
+]);
+const SPEC: Shape = Record(&[
+    ("group scope", Text),
+    ("preserveUnknownFields", Flag),
+    ("names", Record(&[("plural singular kind listKind", Text), ("shortNames categories", List(&Text))])),
+    ("versions", List(&VERSION)),
+    ("conversion", Record(&[("strategy", Text), ("webhook", WEBHOOK)])),
+]);
+const WEBHOOK: Shape = Record(&[
+    ("conversionReviewVersions", List(&Text)),
+    (
+        "clientConfig",
+        Record(&[("url caBundle", Text), ("service", Record(&[("name namespace path", Text), ("port", Integer)]))]),
+    ),
+]);
+const VERSION: Shape = Record(&[
+    ("name deprecationWarning", Text),
+    ("served storage deprecated", Flag),
+    ("schema", Record(&[("openAPIV3Schema", Schema)])),
+    ("subresources", Record(&[("status", Record(&[])), ("scale", SCALE)])),
+    (
+        "additionalPrinterColumns",
+        List(&Record(&[("name type format description jsonPath", Text), ("priority", Integer)])),
+    ),
+    ("selectableFields", List(&Record(&[("jsonPath", Text)]))),
+]);
+const SCALE: Shape = Record(&[("specReplicasPath statusReplicasPath labelSelectorPath", Text)]);
+const KEYWORDS: Shape = Record(&[
+    ("type description format title pattern id $schema $ref x-kubernetes-list-type x-kubernetes-map-type", Text),
+    ("properties patternProperties definitions", Map(&Schema)),
+    ("required x-kubernetes-list-map-keys", List(&Text)),
+    ("default example items additionalProperties additionalItems dependencies", Anything),
+    ("nullable exclusiveMinimum exclusiveMaximum uniqueItems x-kubernetes-int-or-string", Flag),
+    ("x-kubernetes-preserve-unknown-fields x-kubernetes-embedded-resource", Flag),
+    ("minimum maximum multipleOf", Number),
+    ("minLength maxLength minItems maxItems minProperties maxProperties", Integer),
+    ("enum", List(&Anything)),
+    ("allOf anyOf oneOf", List(&Schema)),
+    ("not", Schema),
+    ("externalDocs", Record(&[("description url", Text)])),
+    (
+        "x-kubernetes-validations",
+        List(&Record(&[("rule message messageExpression reason fieldPath", Text), ("optionalOldSelf", Flag)])),
+    ),
+]);
+
+pub fn check_definition(document: &Value, out: &mut Findings) {
+    conform(document, DEFINITION, "", &FieldPath::root(), out);
+}
+
+pub fn check_schema(node: &Value, path: &FieldPath, out: &mut Findings) {
+    conform(node, KEYWORDS, "", path, out);
+    if !matches!(node["items"], Value::Null | Value::Object(_) | Value::Array(_)) {
+        out.add(&MALFORMED, path, "`items` must be a schema");
+    }
+    if !matches!(node["additionalProperties"], Value::Null | Value::Object(_) | Value::Bool(_)) {
+        out.add(&MALFORMED, path, "`additionalProperties` must be a schema or a boolean");
+    }
+    forbidden(node, path, out);
+    let fields = node["properties"].as_object().into_iter().flatten().map(|(name, field)| (path.field(name), field));
+    let elements = [(Step::Items, "items"), (Step::Values, "additionalProperties")];
+    let elements =
+        elements.into_iter().filter_map(|(step, keyword)| node.get(keyword).map(|inner| (path.then(step), inner)));
+    for (path, child) in fields.chain(elements).chain(branches(node).map(|(_, branch)| (path.clone(), branch))) {
+        if child.is_object() {
+            check_schema(child, &path, out);
+        }
+    }
+}
+
+pub fn branches(node: &Value) -> impl Iterator<Item = (&'static str, &Value)> {
+    let listed = ["allOf", "anyOf", "oneOf"]
+        .into_iter()
+        .flat_map(|name| items_of(&node[name]).iter().map(move |branch| (name, branch)));
+    listed.chain(node.get("not").filter(|not| not.is_object()).map(|not| ("not", not)))
+}
+
+/// Whether the server sees the keyword as set. It cannot tell an empty or false value from none.
+pub fn is_set(value: &Value) -> bool {
+    !(value.is_null() || value == false || value == "" || value.as_array().is_some_and(Vec::is_empty))
+}
+
+fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
+    if node["$ref"].is_string() {
+        out.add(&FORBIDDEN_KEYWORD, path, format!("`$ref` ({}) is not supported", prose::value(&node["$ref"]))).help(
+            "a recursive Rust type cannot be inlined: give the recursive field a schema that preserves unknown fields",
+        );
+    }
+    if node["uniqueItems"] == true {
+        out.add(&FORBIDDEN_KEYWORD, path, "`uniqueItems: true` is not supported").help(
+            "a set in Rust needs kube 0.91, or `#[schemars(with = \"Vec<_>\")] // https://github.com/kube-rs/kube/pull/1484`",
+        );
+    }
+    if node["items"].as_array().is_some_and(|items| !items.is_empty()) {
+        out.add(&FORBIDDEN_KEYWORD, path, "`items` is a list of schemas")
+            .help("replace the Rust tuple with a struct or a `Vec`");
+    }
+    let has_entries =
+        |keyword: &&str| is_set(&node[*keyword]) && node[*keyword].as_object().is_none_or(|map| !map.is_empty());
+    let unsupported = ["id", "$schema", "patternProperties", "definitions"].into_iter().filter(has_entries);
+    for keyword in
+        unsupported.chain(["additionalItems", "dependencies"].into_iter().filter(|keyword| !node[*keyword].is_null()))
+    {
+        let finding = out.add(&FORBIDDEN_KEYWORD, path, format!("`{keyword}` is not supported"));
+        match keyword {
+            "definitions" => finding
+                .help("it comes from a recursive Rust type: give that field a schema that preserves unknown fields"),
+            "patternProperties" => {
+                finding.help("it comes from a map whose keys are not plain strings: use `String` keys")
+            }
+            _ => finding,
+        };
+    }
+}
+
+fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut Findings) {
+    let expected = match (shape, value) {
+        (Anything, _) | (_, Value::Null) => return,
+        (Text, Value::String(_)) | (Flag, Value::Bool(_)) | (Number, Value::Number(_)) | (Schema, Value::Object(_)) => {
+            return;
+        }
+        (Integer, Value::Number(number)) if number.is_i64() => return,
+        (List(inner), Value::Array(items)) => {
+            return items.iter().for_each(|item| conform(item, *inner, name, path, out));
+        }
+        (Map(inner), Value::Object(entries)) => {
+            let misfits = entries.iter().filter(|(_, entry)| !matches!((inner, entry), (Schema, Value::Object(_))));
+            return misfits.for_each(|(key, entry)| conform(entry, *inner, &format!("{name}.{key}"), path, out));
+        }
+        (Record(known), Value::Object(fields)) => {
+            for (key, field) in fields {
+                let qualified = if name.is_empty() { key.clone() } else { format!("{name}.{key}") };
+                match known.iter().find(|(names, _)| names.split(' ').any(|own| own == key)) {
+                    Some((_, inner)) => conform(field, *inner, &qualified, path, out),
+                    None => {
+                        let similar = prose::closest(key, known.iter().flat_map(|(names, _)| names.split(' ')));
+                        let finding =
+                            out.add(&UNKNOWN_KEYWORD, path, format!("`{qualified}` is not a keyword of CRDs"));
+                        finding.help = similar.map(|word| format!("write `{word}`")).or(finding.help.take());
+                    }
+                }
+            }
+            return;
+        }
+        (Text, _) => "a string",
+        (Flag, _) => "a boolean",
+        (Integer, _) => "an integer",
+        (Number, _) => "a number",
+        (List(_), _) => "a list",
+        (Map(_) | Record(_) | Schema, _) => "an object",
+    };
+    let finding = out.add(&MALFORMED, path, format!("`{name}` has `{}` where {expected} must be", prose::value(value)));
+    if value.is_boolean() && matches!(shape, Text) {
+        finding.help("if the YAML has a bare `y`, `n`, `on` or `off` here, put it in quotes");
+    }
+}

@@ -1,0 +1,49 @@
+//! A default must be a value that the server would store unchanged.
+
+use super::NOT_CHECKED;
+use crate::{
+    crd::{FieldPath, Schema, Step, canonical_numbers},
+    finding::{Findings, rules},
+    object::{self, Cause, RESOURCE_FIELDS},
+    prose,
+};
+
+rules! { Validity;
+    INVALID_DEFAULT "invalid-default" Error {
+        "A default does not satisfy its own schema",
+        "The server refuses the CRD, so nobody can install the operator.",
+        "make the `Default` value satisfy the field's validation; skip a `None` in it with `skip_serializing_if`",
+    }
+}
+
+pub fn check(root: &Schema, out: &mut Findings) {
+    root.walk(&FieldPath::root(), &mut |path, schema| {
+        let Some(mut default) = schema.default.clone() else { return };
+        canonical_numbers(&mut default);
+        let what = format!("the default `{}`", prose::value(&default));
+        if RESOURCE_FIELDS.iter().any(|field| path.is_under(field)) {
+            out.add(&INVALID_DEFAULT, path, format!("{what} is in the resource's own metadata, where none may be"));
+            return;
+        }
+        // The server does not look at defaults below a map's values.
+        if path.steps().contains(&Step::Values) {
+            return;
+        }
+        let mut pruned = default.clone();
+        object::prune(&mut pruned, schema, path.is_root());
+        if pruned != default && !path.mentions("metadata") {
+            out.add(&INVALID_DEFAULT, path, format!("{what} has fields that the schema would prune"));
+            return;
+        }
+        // It is tried both as an update to itself and as a new value. Lists are not checked for duplicates.
+        let mut violations = [Some(&default), None].map(|old| object::check_value(&default, old, schema)).concat();
+        violations.retain(|violation| violation.cause != Cause::Duplicate);
+        violations.sort_by_key(|violation| violation.cause);
+        let Some(violation) = violations.first() else { return };
+        let part = if violation.path.is_root() { "it".to_owned() } else { format!("`{}`", violation.path) };
+        match violation.cause {
+            Cause::NotChecked => out.add(&NOT_CHECKED, path, format!("{what} was not checked: {}", violation.detail)),
+            _ => out.add(&INVALID_DEFAULT, path, format!("{what} is invalid: {part} {}", violation.detail)),
+        };
+    });
+}

@@ -1,0 +1,67 @@
+//! What kube-apiserver 1.34 checks when a CRD is created. An error here means that it refuses the CRD.
+//!
+//! These rules read the CRD as it was written, since the server judges spelling that the normal form drops.
+
+pub mod cel_rules;
+pub mod decoding;
+pub mod defaults;
+pub mod definition;
+pub mod structure;
+
+use crate::{
+    crd::{Crd, FieldPath, Version, items_of},
+    finding::{Findings, Severity, rules},
+};
+
+rules! { Validity;
+    NOT_CHECKED "not-checked" Note {
+        "Part of the CRD could not be judged offline",
+        "It is beyond a limit or needs something that is not modelled, so the server may still refuse it.",
+        "ask a cluster with `kubectl apply --dry-run=server`",
+    }
+}
+
+pub fn check(crd: &Crd, out: &mut Findings) {
+    decoding::check_definition(&crd.document, out);
+    definition::check(&crd.document, out);
+    for entry in items_of(&crd.document["spec"]["versions"]) {
+        let version = Version::read(entry);
+        let out = &mut out.in_version(&version.name);
+        definition::check_version(entry, &version, out);
+        let root = &entry["schema"]["openAPIV3Schema"];
+        if !root.is_object() {
+            continue;
+        }
+        // As on the server, each stage runs only on a schema that passed the one before.
+        let start = out.count();
+        let is_sound = |out: &mut Findings| out.since(start).iter().all(|finding| finding.severity != Severity::Error);
+        decoding::check_schema(root, &FieldPath::root(), out);
+        if is_sound(out) {
+            structure::check(root, &version, out);
+        }
+        if is_sound(out) {
+            cel_rules::check(&version.schema, out);
+        }
+        if is_sound(out) {
+            defaults::check(&version.schema, out);
+        }
+    }
+}
+
+/// Follows `.a.b` and, where brackets are allowed, `['a.b']`, as the server does for `fieldPath` and selectable fields.
+fn resolve<'a>(mut path: &str, mut schema: &'a crate::crd::Schema, brackets: bool) -> Option<&'a crate::crd::Schema> {
+    while !path.is_empty() {
+        let (name, rest) = match path.strip_prefix("['").filter(|_| brackets) {
+            Some(quoted) => quoted.split_once("']")?,
+            None => {
+                path.strip_prefix('.').map(|rest| rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())))?
+            }
+        };
+        schema = schema.member(&name.replace("\\'", "'")).filter(|_| !name.is_empty())?.1;
+        path = rest;
+    }
+    Some(schema)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,266 @@
+//! The rules for a structural schema, for patterns, and for list and map types.
+
+use serde_json::{Value, json};
+
+use super::{
+    NOT_CHECKED,
+    decoding::{branches, is_set},
+};
+use crate::{
+    crd::{Additional, FieldPath, Schema, Step, Type, Version},
+    finding::{Findings, rules},
+    object::RESOURCE_FIELDS,
+    pattern::{self, Unreadable},
+    prose::{self, code_list},
+};
+
+rules! { Validity;
+    NOT_STRUCTURAL "not-structural" Error {
+        "The schema is not structural",
+        "The server needs one type for each field, said outside any junctor, so that it can prune and default. It \
+         refuses the CRD, so nobody can install the operator.",
+        "change the Rust type, or give the field a structural schema with `#[schemars(schema_with = ..)]`",
+    }
+    INVALID_PATTERN "invalid-pattern" Error {
+        "A pattern is not a Go regular expression",
+        "The server refuses the CRD, so nobody can install the operator.",
+        "rewrite it in RE2 syntax, or say it with a CEL rule",
+    }
+    INVALID_LIST_TYPE "invalid-list-type" Error {
+        "A list type, its keys or a map type does not fit the schema",
+        "The server refuses the CRD, so nobody can install the operator.",
+        "a set needs scalar or atomic items; a list of type `map` needs scalar keys that are required or defaulted",
+    }
+}
+
+const FREE_FORM_HELP: &str = "for a `serde_json::Value`, use `#[schemars(schema_with = ..)]` with `type: object` and \
+    `x-kubernetes-preserve-unknown-fields: true`; for an untagged enum of a number and a string, use `IntOrString`";
+const ENUM_HELP: &str = "an untagged or documented enum in Rust is the usual cause: use one flat enum or `IntOrString`, \
+    or upgrade to kube 5.2";
+
+pub fn check(json: &Value, version: &Version, out: &mut Findings) {
+    let (root, path) = (&version.schema, FieldPath::root());
+    let mut problems = Vec::new();
+    if root.kind.is_some_and(|kind| kind != Type::Object) || root.nullable || root.additional != Additional::Unset {
+        problems.push("the root must be an object, not nullable, and without `additionalProperties`".to_owned());
+    }
+    if version.has_status_subresource {
+        problems.extend(
+            keywords_beside_status(json)
+                .map(|keyword| format!("with the status subresource, the root may not have `{keyword}`")),
+        );
+    }
+    if !is_plain_metadata(&json["properties"]["metadata"]) {
+        problems.push("`metadata` may restrict only `name` and `generateName`".to_owned());
+    }
+    let undeclared = root.branches().filter_map(|branch| first_undeclared(branch, root, &path));
+    problems.extend(
+        undeclared.map(|field| format!("a junctor at the root names `{field}`, which the schema does not declare")),
+    );
+    for problem in problems {
+        out.add_whole(&NOT_STRUCTURAL, problem);
+    }
+    node(json, root, &path, false, out);
+}
+
+fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out: &mut Findings) {
+    let start = out.count();
+    for (junctor, branch) in nested_branches(json) {
+        nested(junctor, branch, path, out);
+    }
+    if json["type"].as_str().is_some_and(|name| !name.is_empty()) && schema.kind.is_none() {
+        out.add(&NOT_STRUCTURAL, path, format!("the type `{}` does not exist in CRDs", prose::value(&json["type"])))
+            .help("use `nullable: true` for null; in Rust, replace `()` or a unit struct");
+    } else if schema.kind.is_none() && !schema.int_or_string && !schema.preserves_unknown {
+        out.retain_since(start, |_| false);
+        out.add(&NOT_STRUCTURAL, path, "`type` must not be empty").help(if schema.branches().next().is_some() {
+            ENUM_HELP
+        } else {
+            FREE_FORM_HELP
+        });
+    }
+    if !schema.properties.is_empty() && !matches!(schema.additional, Additional::Unset | Additional::Allowed) {
+        out.add(&NOT_STRUCTURAL, path, "`additionalProperties` and `properties` are mutually exclusive").help(
+            match schema.additional {
+                Additional::Forbidden => "remove `deny_unknown_fields` from the struct, or upgrade to kube 3.0.1",
+                _ => "make the flattened map a named field",
+            },
+        );
+    }
+    for problem in extensions(json, schema, path.is_root(), in_metadata) {
+        out.add(&NOT_STRUCTURAL, path, problem);
+    }
+    for problem in merging(schema) {
+        out.add(&INVALID_LIST_TYPE, path, problem);
+    }
+    check_pattern(json, path, out);
+    for (step, child) in schema.children() {
+        let (json, enters_metadata) = match &step {
+            Step::Field(name) => (
+                &json["properties"][name],
+                (path.is_root() || schema.embedded_resource) && RESOURCE_FIELDS.contains(&name.as_str()),
+            ),
+            Step::Items => (&json["items"], false),
+            _ => (&json["additionalProperties"], false),
+        };
+        node(json, child, &path.then(step), in_metadata || enters_metadata, out);
+    }
+}
+
+fn extensions(json: &Value, schema: &Schema, is_root: bool, in_metadata: bool) -> impl Iterator<Item = &'static str> {
+    let is_embedded = schema.embedded_resource;
+    let is_mistyped = |name: &str, kind| schema.properties.get(name).is_some_and(|field| field.kind != Some(kind));
+    let has_mistyped_fields = is_mistyped("apiVersion", Type::String)
+        || is_mistyped("kind", Type::String)
+        || is_mistyped("metadata", Type::Object);
+    let flaws = [
+        (schema.kind == Some(Type::Array) && schema.items.is_none(), "an array needs `items`"),
+        (
+            json["x-kubernetes-preserve-unknown-fields"] == false,
+            "`x-kubernetes-preserve-unknown-fields` must be true or absent",
+        ),
+        (
+            schema.int_or_string && (schema.preserves_unknown || is_embedded),
+            "an int-or-string can neither preserve unknown fields nor be a resource",
+        ),
+        (
+            is_embedded && (schema.kind != Some(Type::Object) || schema.additional != Additional::Unset),
+            "an embedded resource must be an object without `additionalProperties`",
+        ),
+        (
+            is_embedded && !schema.preserves_unknown && schema.properties.is_empty(),
+            "an embedded resource needs `properties`, or must preserve unknown fields",
+        ),
+        (is_embedded && in_metadata, "metadata cannot hold an embedded resource"),
+        (
+            (is_root || is_embedded) && has_mistyped_fields,
+            "a resource's `apiVersion` and `kind` must be strings, and its `metadata` an object",
+        ),
+    ];
+    flaws.into_iter().filter(|(found, _)| *found).map(|(_, problem)| problem)
+}
+
+fn merging(schema: &Schema) -> Vec<String> {
+    let mut problems = Vec::new();
+    for (keyword, value, kind, allowed) in [
+        ("x-kubernetes-map-type", &schema.map_type, Type::Object, &["atomic", "granular"][..]),
+        ("x-kubernetes-list-type", &schema.list_type, Type::Array, &["atomic", "set", "map"]),
+    ] {
+        if value.as_deref().is_some_and(|value| schema.kind != Some(kind) || !allowed.contains(&value)) {
+            problems.push(format!("`{keyword}` belongs on an {}, and is one of {}", kind.name(), code_list(allowed)));
+        }
+    }
+    if schema.is_list_of("map") == schema.list_map_keys.is_empty() {
+        problems.push("`x-kubernetes-list-map-keys` and the list type `map` go together".to_owned());
+    }
+    let Some(item) = schema.items.as_deref().filter(|_| schema.is_list_of("set") || schema.is_list_of("map")) else {
+        return problems;
+    };
+    if item.nullable {
+        problems.push("the items of a set or of a list of type `map` cannot be nullable".to_owned());
+    }
+    let is_granular = (item.kind == Some(Type::Object) && !item.is_atomic_map())
+        || (item.kind == Some(Type::Array) && !item.is_list_of("atomic"));
+    if schema.is_list_of("set") && is_granular {
+        problems.push("the items of a set must be scalars, or atomic".to_owned());
+    }
+    for (index, key) in schema.list_map_keys.iter().enumerate() {
+        let flaw = match item.properties.get(key).filter(|_| item.kind == Some(Type::Object)) {
+            None => "is not a field of the items",
+            Some(_) if schema.list_map_keys[..index].contains(key) => "is listed twice",
+            Some(field) if matches!(field.kind, Some(Type::Object | Type::Array)) => "is not a scalar",
+            Some(field) if field.nullable || (!item.requires(key) && field.default.is_none()) => {
+                "must be required or defaulted, and no `Option`"
+            }
+            Some(_) => continue,
+        };
+        problems.push(format!("the key `{key}` {flaw}"));
+    }
+    problems
+}
+
+/// The branches that may only validate. The one spelling of int-or-string that has types in it is let through.
+fn nested_branches(json: &Value) -> Vec<(&'static str, &Value)> {
+    let either = json!([{ "type": "integer" }, { "type": "string" }]);
+    let is_exempt = |junctor, branch: &Value| match junctor {
+        "anyOf" => json["anyOf"] == either,
+        "allOf" => std::ptr::eq(branch, &json["allOf"][0]) && *branch == json!({ "anyOf": either }),
+        _ => false,
+    };
+    branches(json).filter(|(junctor, branch)| !is_exempt(junctor, branch)).collect()
+}
+
+fn nested(junctor: &str, branch: &Value, path: &FieldPath, out: &mut Findings) {
+    let Some(keywords) = branch.as_object() else { return };
+    let is_misplaced = |keyword: &str, value: &Value| match keyword {
+        "default" | "x-kubernetes-preserve-unknown-fields" | "x-kubernetes-list-type" | "x-kubernetes-map-type" => {
+            !value.is_null()
+        }
+        "additionalProperties" if value == false => {
+            branch["properties"].as_object().is_some_and(|fields| !fields.is_empty())
+        }
+        "type" | "title" | "description" | "nullable" | "additionalProperties" => is_set(value),
+        "properties" => value.get("metadata").is_some(),
+        _ => keyword.starts_with("x-kubernetes-") && is_set(value),
+    };
+    let misplaced: Vec<_> =
+        keywords.iter().filter(|(keyword, value)| is_misplaced(keyword, value)).map(|(keyword, _)| keyword).collect();
+    let what = format!("a branch of `{junctor}` may only validate, so it cannot set {}", code_list(&misplaced));
+    let is_told = out.since(0).last().is_some_and(|last| last.what == what && last.path.as_ref() == Some(path));
+    if !misplaced.is_empty() && !is_told {
+        out.add(&NOT_STRUCTURAL, path, what).help(ENUM_HELP);
+    }
+    check_pattern(branch, path, out);
+    let fields = branch["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+    for inner in fields.chain([&branch["items"]]).chain(branches(branch).map(|(_, inner)| inner)) {
+        nested(junctor, inner, path, out);
+    }
+}
+
+fn check_pattern(json: &Value, path: &FieldPath, out: &mut Findings) {
+    let Some(text) = json["pattern"].as_str() else { return };
+    let shown = prose::shorten(text, 100);
+    match pattern::translate(text) {
+        Ok(_) => {}
+        Err(Unreadable::Invalid(cause)) => {
+            _ = out.add(&INVALID_PATTERN, path, format!("the pattern `{shown}` is invalid: {cause}"))
+        }
+        Err(Unreadable::BeyondLimits) => {
+            out.add(
+                &NOT_CHECKED,
+                path,
+                format!("the pattern `{shown}` was not checked: it is past the limit of length or nesting"),
+            );
+        }
+    }
+}
+
+/// A status write validates status alone, so the root may hold nothing that ties it to the other fields.
+fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
+    let tying =
+        "allOf anyOf oneOf not enum x-kubernetes-embedded-resource x-kubernetes-int-or-string x-kubernetes-map-type";
+    let counted = ["minProperties", "maxProperties", "default"].into_iter().filter(|keyword| !root[keyword].is_null());
+    tying.split(' ').filter(|keyword| is_set(&root[keyword])).chain(counted)
+}
+
+fn is_plain_metadata(metadata: &Value) -> bool {
+    metadata.as_object().into_iter().flatten().all(|(keyword, value)| match keyword.as_str() {
+        "type" | "default" | "example" | "externalDocs" => true,
+        "properties" => {
+            value.as_object().into_iter().flatten().all(|(name, _)| name == "name" || name == "generateName")
+        }
+        "additionalProperties" => value.is_null(),
+        _ => !is_set(value),
+    })
+}
+
+fn first_undeclared(branch: &Schema, declared: &Schema, path: &FieldPath) -> Option<FieldPath> {
+    let below = branch.children().filter(|(step, _)| *step != Step::Values).find_map(|(step, inner)| {
+        let own = match &step {
+            Step::Field(name) => declared.properties.get(name),
+            _ => declared.items.as_deref(),
+        };
+        own.map_or(Some(path.then(step.clone())), |own| first_undeclared(inner, own, &path.then(step)))
+    });
+    below.or_else(|| branch.branches().find_map(|inner| first_undeclared(inner, declared, path)))
+}

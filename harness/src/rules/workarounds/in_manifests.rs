@@ -1,0 +1,67 @@
+//! Markers in Cargo.toml: a patch, a git source or an exact pin of a generator.
+
+use toml_edit::{Document, Item, TableLike};
+
+use super::{Found, Marker, Sources, links};
+use crate::{crd::Location, yaml::line_at};
+
+pub fn find(sources: &Sources) -> Vec<Marker> {
+    let mut markers = Vec::new();
+    for (file, text, package) in sources.manifests {
+        let Ok(document) = Document::parse(text.as_str()) else { continue };
+        for (table, is_patch) in dependency_tables(document.as_item()) {
+            for (key, dependency) in table.iter() {
+                let name = dependency.get("package").and_then(Item::as_str).unwrap_or(key);
+                let Some(kind) = departure(dependency, is_patch).filter(|_| links::generator_of(name).is_some()) else {
+                    continue;
+                };
+                let span = table.key(key).and_then(|key| key.span()).or(dependency.span()).unwrap_or_default();
+                let line = line_at(text.as_bytes(), span.start);
+                let comments = comments_at(text, line);
+                let links = sources.links_in(&comments, package);
+                let entry = sources.entries().find(|entry| entry.is_cited_by(&links));
+                let mut marker = sources.marker(Found {
+                    location: Location::new(file, line),
+                    text: format!("{kind} of {name}"),
+                    entry,
+                    comments: &comments,
+                    links,
+                    package,
+                });
+                marker.state = marker.state.as_remark();
+                markers.push(marker);
+            }
+        }
+    }
+    markers
+}
+
+fn dependency_tables(manifest: &Item) -> Vec<(&dyn TableLike, bool)> {
+    let below = |key| {
+        manifest.get(key).and_then(Item::as_table_like).into_iter().flat_map(|table| table.iter().map(|(_, item)| item))
+    };
+    let holders = [manifest].into_iter().chain(manifest.get("workspace")).chain(below("target"));
+    let dependencies = holders.filter_map(|holder| holder.get("dependencies")).map(|table| (table, false));
+    dependencies
+        .chain(below("patch").map(|table| (table, true)))
+        .filter_map(|(table, is_patch)| Some((table.as_table_like()?, is_patch)))
+        .collect()
+}
+
+fn departure(dependency: &Item, is_patch: bool) -> Option<&'static str> {
+    let requirement = dependency.as_str().or_else(|| dependency.get("version")?.as_str());
+    match () {
+        () if is_patch => Some("patch"),
+        () if dependency.get("git").is_some() => Some("git source"),
+        () => requirement?.trim_start().starts_with('=').then_some("pin"),
+    }
+}
+
+/// The comment lines just above a line, and the one at its end.
+fn comments_at(text: &str, line: usize) -> String {
+    let lines: Vec<_> = text.lines().take(line).collect();
+    let Some((own, above)) = lines.split_last() else { return String::new() };
+    let first = above.iter().rposition(|line| !line.trim_start().starts_with('#')).map_or(0, |position| position + 1);
+    let above = above[first..].iter().map(|line| line.trim_start_matches([' ', '\t', '#']));
+    above.chain(own.split_once(" #").map(|(_, comment)| comment)).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,241 @@
+//! Workarounds for faults in the generators. A marker is judged by the locked version, never by its issue's state:
+//! an issue can be closed for years before the fix reaches the version in use.
+
+pub mod catalog;
+mod in_manifests;
+mod in_source;
+mod links;
+pub mod verify;
+
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
+
+use catalog::{Entry, Show};
+use links::Link;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    crd::{FieldPath, Location},
+    finding::{Finding, Rule, rules},
+    inventory::Inventory,
+    source::{File, Index},
+    workspace::lockfile::Lockfile,
+};
+
+rules! { Workaround;
+    NEEDED "workaround-needed" Note {
+        "A workaround is in use, and the locked version needs it",
+        "Nobody is hurt while it stays. Removing it before the upgrade brings the fault back.",
+        "keep it until the version that fixes the fault",
+    }
+    NEEDLESS "workaround-needless" Warning {
+        "A workaround is no longer needed",
+        "It does nothing for the locked version, and misleads whoever reads it next.",
+        "remove it",
+    }
+    HARMFUL "workaround-harmful" Error {
+        "A workaround has become harmful",
+        "With the locked version, the same attribute makes the server refuse or prune what it was added to keep.",
+        "remove it",
+    }
+    INSUFFICIENT "workaround-insufficient" Error {
+        "A workaround does not work for this type",
+        "The type looks protected while the server still prunes its data or refuses its CRD.",
+        "change the type as the finding says",
+    }
+    UNKNOWN "workaround-unknown" Note {
+        "A workaround's state is unknown",
+        "Nothing says which version fixes its fault, so it may outlive it.",
+        "add `until CRATE VERSION` to its comment, or an entry to `[[workaround]]`",
+    }
+    UNLINKED "workaround-unlinked" Error {
+        "A workaround has no link to its issue",
+        "The next maintainer cannot tell why it is there, and removes it too early or never.",
+        "add a `//` comment with the issue's link",
+    }
+    LINK_IN_DOCS "workaround-link-in-docs" Warning {
+        "A workaround's link is in a doc comment",
+        "Doc comments become the CRD's descriptions, so users read about the generator in `kubectl explain`.",
+        "move the link to a `//` comment",
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Harmful,
+    Insufficient,
+    Needless,
+    Needed,
+    Unknown,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        self.rule().id.trim_start_matches("workaround-")
+    }
+
+    /// For a comment or a pin. Only an attribute can do harm or fall short; these are at worst out of date.
+    fn as_remark(self) -> Self {
+        match self {
+            Self::Harmful => Self::Needless,
+            Self::Insufficient => Self::Unknown,
+            state => state,
+        }
+    }
+
+    fn rule(self) -> &'static Rule {
+        match self {
+            Self::Harmful => &HARMFUL,
+            Self::Insufficient => &INSUFFICIENT,
+            Self::Needless => &NEEDLESS,
+            Self::Needed => &NEEDED,
+            Self::Unknown => &UNKNOWN,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Marker {
+    pub location: Location,
+    /// As in `schemars(deny_unknown_fields)`.
+    pub text: String,
+    pub state: State,
+    /// The version that decided the state, as in `schemars 0.8.22`.
+    pub locked: Option<String>,
+    pub upstream: Vec<String>,
+    pub tracking: Vec<String>,
+    pub next_step: String,
+    /// What `--verify` saw.
+    pub verification: Option<String>,
+    pub show: Show,
+    /// The first CRD, version and path that it affects.
+    pub place: Option<(String, String, FieldPath)>,
+    /// The comment to paste, for a marker that needs a link and has none.
+    missing_link: Option<String>,
+    leaks_into_docs: bool,
+    /// The attribute that `--verify` can take out.
+    pub removable: Option<(Arc<File>, Range<usize>)>,
+}
+
+pub struct Sources<'a> {
+    pub inventory: &'a Inventory<'a>,
+    pub index: &'a Index,
+    pub lockfile: &'a Lockfile,
+    pub members: &'a [cargo_metadata::Package],
+    /// The name and text of each Cargo.toml, and the member that decides its versions.
+    pub manifests: &'a [(String, String, String)],
+    pub own_entries: &'a [Entry],
+}
+
+/// Every marker in order of place, including those that show only on request.
+pub fn find(sources: &Sources) -> Vec<Marker> {
+    let mut markers = in_source::find(sources);
+    markers.extend(in_manifests::find(sources));
+    markers.sort_by(|a, b| (&a.location.file, a.location.line).cmp(&(&b.location.file, b.location.line)));
+    let mut seen = BTreeSet::new();
+    markers.retain(|marker| seen.insert((marker.location.file.clone(), marker.location.line, marker.text.clone())));
+    markers
+}
+
+pub fn findings(markers: &[Marker]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for marker in markers.iter().filter(|marker| marker.show == Show::Always) {
+        let (crd, version, path) = marker
+            .place
+            .clone()
+            .map_or((None, None, None), |(crd, version, path)| (Some(crd), Some(version), Some(path)));
+        let finding = |rule, what: String| Finding {
+            version: version.clone(),
+            path: path.clone(),
+            ..Finding::new(rule, what).of(crd.clone()).at(marker.location.clone())
+        };
+        let (text, state) = (&marker.text, marker.state);
+        let with_version = marker.locked.as_ref().map(|locked| format!(" with {locked}")).unwrap_or_default();
+        let what = if state == State::Unknown {
+            format!("the state of `{text}` is unknown")
+        } else {
+            format!("`{text}` is {}{with_version}", state.name())
+        };
+        findings.push(finding(state.rule(), what).advising(&marker.next_step));
+        // One that has to go needs no link first.
+        if let Some(comment) = marker.missing_link.as_ref().filter(|_| matches!(state, State::Needed | State::Unknown))
+        {
+            findings.push(
+                finding(&UNLINKED, format!("`{text}` has no link to its issue"))
+                    .advising(format!("add this line above it:\n{comment}")),
+            );
+        }
+        if marker.leaks_into_docs {
+            findings.push(finding(
+                &LINK_IN_DOCS,
+                format!("the link of `{text}` is in a `///` comment, so it is in the CRD's description"),
+            ));
+        }
+    }
+    findings
+}
+
+impl Sources<'_> {
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.own_entries.iter().chain(catalog::built_in())
+    }
+
+    fn links_in(&self, text: &str, package: &str) -> Vec<Link> {
+        let member = self.members.iter().find(|member| member.name == package);
+        links::links_in(text, member.and_then(|member| member.repository.as_deref()))
+    }
+
+    /// Judges a marker by its catalog entry, or else by an `until` in its comments.
+    fn marker(&self, found: Found) -> Marker {
+        let Found { location, text, entry, comments, links, package } = found;
+        let stated = links::until(comments).and_then(|(named, fixed)| {
+            let package = named.or_else(|| links.iter().find_map(Link::upstream_crate).map(str::to_owned))?;
+            Some(Entry { package, fixed: Some(fixed), ..Entry::default() })
+        });
+        let entry = entry.or(stated.as_ref());
+        // A member may reach kube only through a re-export, which always leads to kube-core.
+        let version_of = |name: &str| {
+            self.lockfile
+                .version_for(package, name)
+                .or_else(|| self.lockfile.version_for(package, &format!("{name}-core")))
+        };
+        let locked = entry.and_then(|entry| Some((&entry.package, version_of(&entry.package)?)));
+        let is_upstream = |link: &&Link| {
+            link.upstream_crate().is_some() || entry.is_some_and(|it| it.is_cited_by(std::slice::from_ref(link)))
+        };
+        let urls = |upstream: bool| {
+            let mut seen = BTreeSet::new();
+            links
+                .iter()
+                .filter(|link| is_upstream(link) == upstream)
+                .map(|link| link.url.clone())
+                .filter(|url| seen.insert(url.clone()))
+                .collect()
+        };
+        Marker {
+            location,
+            text,
+            state: entry.map_or(State::Unknown, |entry| entry.state(locked.map(|(_, version)| version))),
+            locked: locked.map(|(name, version)| format!("{name} {version}")),
+            upstream: urls(true),
+            tracking: urls(false),
+            next_step: entry.map_or_else(|| UNKNOWN.way_out.to_owned(), Entry::next_step),
+            verification: None,
+            show: Show::Always,
+            place: None,
+            missing_link: None,
+            leaks_into_docs: false,
+            removable: None,
+        }
+    }
+}
+
+/// A marker before it is judged.
+struct Found<'a> {
+    location: Location,
+    text: String,
+    entry: Option<&'a Entry>,
+    comments: &'a str,
+    links: Vec<Link>,
+    package: &'a str,
+}

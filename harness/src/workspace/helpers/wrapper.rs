@@ -1,0 +1,59 @@
+//! The `RUSTC_WORKSPACE_WRAPPER` of a check. It is compiled on the user's machine, so it uses only std.
+//!
+//! It builds every member as an rlib, binaries too, since an rlib exports the trait methods even of private types.
+
+use std::{
+    env, fs, io,
+    path::Path,
+    process::{self, Command},
+};
+
+fn main() -> io::Result<()> {
+    let mut args = Vec::new();
+    for arg in env::args().skip(1) {
+        match arg.strip_prefix('@') {
+            Some(file) => args.extend(fs::read_to_string(file)?.lines().map(String::from)),
+            None => args.push(arg),
+        }
+    }
+    let value_of = |flag: &str| args.iter().skip_while(|arg| *arg != flag).nth(1).cloned();
+    // Cargo also asks the compiler about itself through the wrapper.
+    let (Some(name), Some(out_dir)) = (value_of("--crate-name"), value_of("--out-dir")) else { return run(&args) };
+    let suffix = args.iter().find_map(|arg| arg.strip_prefix("extra-filename=")).unwrap_or_default().to_owned();
+    let is_binary = env::var_os("CARGO_BIN_NAME").is_some();
+    let runs_in_the_build = !is_binary && matches!(value_of("--crate-type").as_deref(), Some("bin" | "proc-macro"));
+    let is_only_for_c = !is_binary && !args.iter().any(|arg| arg == "lib" || arg == "rlib");
+
+    // A member that no CRD can depend on has a stub. Cargo rebuilds it from its real source once the stub is gone.
+    let stub = env::current_exe()?.with_file_name("stubs").join(env::var("CARGO_PKG_NAME").unwrap_or_default() + ".rs");
+    if let Some(source) = args.iter_mut().find(|arg| arg.ends_with(".rs") && stub.exists()) {
+        *source = stub.to_string_lossy().into_owned();
+    }
+    args.push("--cap-lints=allow".into());
+    if runs_in_the_build {
+        return run(&args);
+    }
+    if let Some(position) = args.iter().position(|arg| arg == "--crate-type").filter(|_| is_binary) {
+        args[position + 1] = "rlib".into();
+    }
+    args.extend(is_only_for_c.then(|| "--crate-type=rlib".into()));
+    // Optimizing could inline `crd()` away, and only v0 symbols say which copy of kube they belong to.
+    args.extend(["-Cdebuginfo=0", "-Copt-level=0", "-Csymbol-mangling-version=v0"].map(String::from));
+    run(&args)?;
+
+    let out_dir = Path::new(&out_dir);
+    if is_binary {
+        fs::write(out_dir.join(format!("{name}{suffix}{}", env::consts::EXE_SUFFIX)), "")?;
+    }
+    // Cargo stores diagnostics and replays them for fresh units, so this one reaches every later check.
+    args.insert(0, out_dir.join(format!("lib{name}{suffix}.rlib")).to_string_lossy().into_owned());
+    let escape = |c: char| if c < ' ' || c == '"' || c == '\\' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    let message: String = args.join("\0").chars().map(escape).collect();
+    eprintln!(r#"{{"message":"{message}","code":{{"code":"crd-check"}},"level":"note","spans":[],"children":[]}}"#);
+    Ok(())
+}
+
+fn run(args: &[String]) -> io::Result<()> {
+    let status = Command::new(&args[0]).args(&args[1..]).status()?;
+    if status.success() { Ok(()) } else { process::exit(status.code().unwrap_or(1)) }
+}

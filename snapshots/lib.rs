@@ -1,0 +1,1 @@
+//! The CRD snapshots, as a package that cargo-insta can find.
