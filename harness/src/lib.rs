@@ -20,6 +20,8 @@ mod cli;
 mod commands;
 mod config;
 mod crd;
+#[cfg(test)]
+mod differential;
 mod error;
 mod files;
 mod finding;

@@ -7,6 +7,7 @@ use super::{
     ast::{Entry, Expr, Literal, Loop, LoopKind},
     eval,
     signatures::{self, Signature},
+    template,
     types::{Declared, RESERVED_WORDS, Ty},
     value::{Fault, type_named},
 };
@@ -103,7 +104,7 @@ impl<'a> Checker<'a> {
             let types: Vec<_> = types.iter().map(Ty::to_string).collect();
             return invalid(format!("`{function}` cannot be applied to ({})", types.join(", ")));
         };
-        check_literal_arguments(call, function, args)?;
+        check_literal_arguments(call, function, args, &self.checked)?;
         self.checked.overloads.insert(call.id(), overloads);
         Ok(result)
     }
@@ -208,7 +209,7 @@ fn select(operand: &Ty, field: &str, optional: bool) -> Result<Ty> {
 }
 
 /// The server compiles literal patterns and folds conversions of literals up front, and refuses those that fail.
-fn check_literal_arguments(call: &Expr, function: &str, args: &[Expr]) -> Result<()> {
+fn check_literal_arguments(call: &Expr, function: &str, args: &[Expr], checked: &Checked) -> Result<()> {
     match (function, args) {
         ("matches" | "find" | "findAll", [_, Expr::Literal(Literal::String(text)), ..]) => {
             match pattern::translate(text) {
@@ -224,10 +225,7 @@ fn check_literal_arguments(call: &Expr, function: &str, args: &[Expr]) -> Result
             }
         }
         ("format", [Expr::Literal(Literal::String(template)), Expr::List(values)]) => {
-            let clauses = template.replace("%%", "").matches('%').count();
-            let mismatch =
-                format!("`format` has {} for {}", prose::count(values.len(), "value"), prose::count(clauses, "clause"));
-            if clauses == values.len() { Ok(()) } else { invalid(mismatch) }
+            template::check(template, values, checked).or_else(invalid)
         }
         _ => Ok(()),
     }

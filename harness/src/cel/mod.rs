@@ -13,6 +13,7 @@ mod lex;
 mod parse;
 mod prove;
 mod signatures;
+mod template;
 mod types;
 mod value;
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     crd::{FieldPath, Step, items_of},
-    finding::{Findings, rules},
+    finding::{Findings, Severity, rules},
     prose,
 };
 
@@ -17,7 +17,8 @@ rules! { Validity;
     UNKNOWN_KEYWORD "unknown-keyword" Error {
         "The CRD has a keyword that Kubernetes does not know",
         "`kubectl apply` refuses the CRD. A client without strict validation gets it accepted, with the keyword \
-         dropped, so what it asks for is never checked.",
+         dropped, so what it asks for is never checked. Inside a list or a map every client gets that, so there it is \
+         a warning.",
         "remove it, or say the same with a keyword that CRDs have",
     }
     FORBIDDEN_KEYWORD "forbidden-keyword" Error {
@@ -105,7 +106,9 @@ pub fn check_definition(document: &Value, out: &mut Findings) {
 pub fn check_schema(node: &Value, path: &FieldPath, out: &mut Findings) {
     conform(node, KEYWORDS, "", path, out);
     if !matches!(node["items"], Value::Null | Value::Object(_) | Value::Array(_)) {
-        out.add(&MALFORMED, path, "`items` must be a schema");
+        // The server reads any other value as no schema at all.
+        let severity = if node["type"] == "array" { Severity::Error } else { Severity::Warning };
+        out.add(&MALFORMED, path, "`items` must be a schema").severity = severity;
     }
     if !matches!(node["additionalProperties"], Value::Null | Value::Object(_) | Value::Bool(_)) {
         out.add(&MALFORMED, path, "`additionalProperties` must be a schema or a boolean");
@@ -191,6 +194,10 @@ fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut 
                         let finding =
                             out.add(&UNKNOWN_KEYWORD, path, format!("`{qualified}` is not a keyword of CRDs"));
                         finding.help = similar.map(|word| format!("write `{word}`")).or(finding.help.take());
+                        // Strict decoding does not reach below `items` or `additionalProperties`.
+                        if path.steps().iter().any(|step| matches!(step, Step::Items | Step::Values)) {
+                            finding.harm("the server drops it without a word").severity = Severity::Warning;
+                        }
                     }
                 }
             }

@@ -129,6 +129,8 @@ fn metadata(document: &Value) -> Vec<String> {
     }
     let malformed = entries("annotations").filter(|(key, _)| !formats::is_qualified_name(&key.to_lowercase()));
     problems.extend(malformed.map(|(key, _)| format!("`{key}` is not a valid annotation key")));
+    let malformed = strings_of(&metadata["finalizers"]).into_iter().filter(|name| !formats::is_qualified_name(name));
+    problems.extend(malformed.map(|name| format!("`{name}` is not a valid finalizer")));
     if entries("annotations").map(|(key, value)| key.len() + text_of(value).len()).sum::<usize>() > 256 << 10 {
         problems.push("the annotations total more than 262144 bytes".to_owned());
     }

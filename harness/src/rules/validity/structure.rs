@@ -237,10 +237,9 @@ fn check_pattern(json: &Value, path: &FieldPath, out: &mut Findings) {
 
 /// A status write validates status alone, so the root may hold nothing that ties it to the other fields.
 fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
-    let tying =
-        "allOf anyOf oneOf not enum x-kubernetes-embedded-resource x-kubernetes-int-or-string x-kubernetes-map-type";
-    let counted = ["minProperties", "maxProperties", "default"].into_iter().filter(|keyword| !root[keyword].is_null());
-    tying.split(' ').filter(|keyword| is_set(&root[keyword])).chain(counted)
+    let present = "allOf anyOf oneOf not enum minProperties maxProperties default x-kubernetes-map-type".split(' ');
+    let flags = ["x-kubernetes-embedded-resource", "x-kubernetes-int-or-string"].into_iter();
+    present.filter(|keyword| !root[keyword].is_null()).chain(flags.filter(|keyword| root[keyword] == true))
 }
 
 fn is_plain_metadata(metadata: &Value) -> bool {

@@ -47,3 +47,31 @@ fn what_is_beyond_a_limit_is_not_checked() {
     });
     assert!(found.starts_with("note not-checked:") && found.contains("limit of 200 levels"), "{found}");
 }
+
+#[test]
+fn what_the_server_drops_without_refusing_is_a_warning() {
+    assert_snapshot!(lint("{type: array, items: {type: string, const: a}}"), @"warning unknown-keyword: `spec.x[*]`: `const` is not a keyword of CRDs; the server drops it without a word");
+    assert_snapshot!(lint("{type: string, items: true}"), @"warning malformed: `spec.x`: `items` must be a schema");
+    assert_snapshot!(lint("{type: array, items: true}"), @"error malformed: `spec.x`: `items` must be a schema");
+}
+
+#[test]
+fn finalizers_are_names_and_an_empty_junctor_counts_beside_status() {
+    let mut crd = crate::testing::crd_with_field("type: string").document;
+    crd["metadata"]["finalizers"] = serde_json::json!(["example.com/a", "a b"]);
+    crd["spec"]["versions"][0]["subresources"]["status"] = serde_json::json!({});
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["anyOf"] = serde_json::json!([]);
+    assert_snapshot!(lines(&validity(&crd)), @"
+    error invalid-name: `a b` is not a valid finalizer
+    error not-structural: with the status subresource, the root may not have `anyOf`
+    ");
+}
+
+#[test]
+fn a_format_clause_must_suit_its_value() {
+    let with = |rule: &str| lint(&format!("{{type: integer, x-kubernetes-validations: [{{rule: \"{rule}\"}}]}}"));
+    assert_snapshot!(with("'%d%% %.1f %s'.format([self, 1.5, [duration(self)]]) != ''"), @"");
+    assert_snapshot!(with("'%f'.format([self]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%f'.format([self]) != ''` does not compile: `%f` cannot format int");
+    assert_snapshot!(with("'%s'.format([[optional.of(1)]]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%s'.format([[optional.of(1)]]) != ''` does not compile: `%s` cannot format optional(int)");
+    assert_snapshot!(with("'%z'.format([self]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%z'.format([self]) != ''` does not compile: `format` has no clause `%z`");
+}

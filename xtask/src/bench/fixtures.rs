@@ -1,0 +1,88 @@
+//! What the benchmark runs on, made from the database example.
+
+use std::path::Path;
+
+use anyhow::Result;
+use xshell::Shell;
+
+const RESOURCE: &str = include_str!("../../../examples/database/src/cluster.rs");
+const SAMPLE: &str = include_str!("../../../examples/database/sample.yaml");
+const SNAPSHOT: &str = include_str!("../../../snapshots/databaseclusters.db.example.com.snap");
+
+/// The dependencies of a running operator, not of a bare API crate.
+const MANIFEST: &str = r#"[package]
+name = "NAME"
+edition = "2024"
+
+[dependencies]
+k8s-openapi = { version = "0.24", features = ["latest", "schemars"] }
+kube = { version = "0.99", features = ["derive", "runtime"] }
+schemars = "0.8"
+serde = { version = "1", features = ["derive"] }
+serde_json = "1"
+serde_yaml = "0.9"
+
+[workspace]
+"#;
+
+/// A package with a library of this many CRDs, and a crdgen that prints them.
+pub fn operator(shell: &Shell, folder: &Path, crds: usize) -> Result<()> {
+    let (mut library, mut crdgen) = (String::new(), String::new());
+    for index in 0..crds {
+        let source = RESOURCE.replace("db.example.com", &format!("db{index}.example.com"));
+        shell.write_file(folder.join(format!("src/api{index}.rs")), source)?;
+        library += &format!("pub mod api{index};\n");
+        crdgen += &format!("print::<operator{crds}::api{index}::DatabaseCluster>();\n");
+    }
+    crdgen = format!(
+        "fn main() {{ {crdgen} }}\n\
+         fn print<T: kube::CustomResourceExt>() {{ println!(\"---\\n{{}}\", serde_yaml::to_string(&T::crd()).unwrap()) }}"
+    );
+    shell.write_file(folder.join("Cargo.toml"), MANIFEST.replace("NAME", &format!("operator{crds}")))?;
+    shell.write_file(folder.join("src/lib.rs"), library)?;
+    shell.write_file(folder.join("src/bin/crdgen.rs"), crdgen)?;
+    shell.copy_file(crate::repository().join("Cargo.lock"), folder)?;
+    shell
+        .cmd("cargo")
+        .args(["update", "--workspace", "--quiet", "--manifest-path"])
+        .arg(folder.join("Cargo.toml"))
+        .run()?;
+    Ok(())
+}
+
+/// Embeds crd-check as the README says to.
+pub fn add_xtask(shell: &Shell, folder: &Path) -> Result<()> {
+    const MAIN: &str = "#[derive(clap::Parser)] enum Task { CrdCheck(crd_harness::Args) }\n\
+        fn main() -> std::process::ExitCode { let Task::CrdCheck(args) = clap::Parser::parse(); crd_harness::run(args) }";
+    let manifest = format!(
+        "[package]\nname = \"xtask\"\nedition = \"2024\"\n[dependencies]\n\
+         clap = {{ version = \"4\", features = [\"derive\"] }}\ncrd-harness = {{ path = {:?} }}\n",
+        crate::repository().join("harness")
+    );
+    let root = folder.join("Cargo.toml");
+    shell.write_file(&root, shell.read_file(&root)? + "members = [\"xtask\"]\n")?;
+    shell.write_file(folder.join("xtask/Cargo.toml"), manifest)?;
+    shell.write_file(folder.join("xtask/src/main.rs"), MAIN)?;
+    shell.cmd("cargo").args(["update", "--workspace", "--quiet", "--manifest-path"]).arg(root).run()?;
+    Ok(())
+}
+
+/// Gives one type a field that it has never had.
+pub fn edit(shell: &Shell, folder: &Path) -> Result<()> {
+    const FIELD: &str = "    pub storage: Quantity,\n";
+    let (file, now) = (folder.join("src/api0.rs"), std::time::UNIX_EPOCH.elapsed()?.as_millis());
+    let source = RESOURCE.replace(FIELD, &format!("{FIELD}    pub added{now}: Option<String>,\n"));
+    Ok(shell.write_file(file, source.replace("db.example.com", "db0.example.com"))?)
+}
+
+/// `old.yaml` and `new.yaml`, between which `spec.config.affinity` is renamed.
+pub fn removal(shell: &Shell, folder: &Path) -> Result<()> {
+    shell.write_file(folder.join("old.yaml"), SNAPSHOT)?;
+    Ok(shell.write_file(folder.join("new.yaml"), SNAPSHOT.replace("affinity:", "placement:"))?)
+}
+
+/// Copies of the sample, each of which loses a value.
+pub fn objects(count: usize) -> String {
+    let cluster = SAMPLE.split("---\n").next().unwrap_or_default();
+    (0..count).map(|index| cluster.replace("name: ", &format!("name: n{index}-")) + "---\n").collect()
+}
