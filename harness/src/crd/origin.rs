@@ -2,6 +2,8 @@
 
 use std::{ops::Range, sync::Arc};
 
+use super::{FieldPath, Step};
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Location {
     /// Relative to the workspace, or as the user named it.
@@ -61,7 +63,20 @@ impl Origin {
     }
 
     pub fn location(&self) -> Location {
-        Location::new(&self.file, self.line_of(self.place).unwrap_or(self.first_line))
+        self.locate(&FieldPath::root())
+    }
+
+    /// The line of a value in the object, or of the nearest that holds it.
+    pub fn locate(&self, path: &FieldPath) -> Location {
+        let place_of = |path: FieldPath| {
+            path.steps().iter().fold(self.place, |place, step| match step {
+                Step::Field(name) | Step::Key(name) => place.key(name),
+                Step::Index(index) => place.index(*index),
+                Step::Items | Step::Values => place,
+            })
+        };
+        let line = path.ancestors().find_map(|path| self.line_of(place_of(path)));
+        Location::new(&self.file, line.unwrap_or(self.first_line))
     }
 
     /// How the file spelled the key or value at `place`, if it was a bare `On`, `y` or the like.

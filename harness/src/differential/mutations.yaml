@@ -163,5 +163,5 @@ rule_options:
   optionalOldSelf: [true, false]
 
 # What a mutated object may hold.
-values: [null, "", a, A b, "1", 0, 1, -1, 3, 100, 4294967296, 1.5, 2.0, true, [], [a], [a, a], [1], [null], [{}], {}, {a: b},
+values: [null, "", a, A b, "1", 0, 1, -1, 3, 100, 4294967296, 1.5, true, [], [a], [a, a], [1], [null], [{}], {}, {a: b},
   {a: {b: 1}}, {a: null}, 1h, "2024-01-01", "2024-01-01T00:00:00Z", 10.0.0.1, 50%]

@@ -75,7 +75,8 @@ fn cases() -> Vec<Case> {
 fn trials(cases: &[Case]) -> Vec<Trial<'_>> {
     let (mut random, mut trials) = (seeded(), Vec::new());
     for case in cases {
-        let witnesses = compat::compare(&case.old, &case.new).into_iter().filter_map(|finding| finding.witness);
+        let witnesses =
+            compat::compare_all(&[&case.old], &[&case.new]).into_iter().filter_map(|finding| finding.witness);
         trials.extend(witnesses.map(|witness| Trial { case, object: witness.object, is_witness: true }));
     }
     for _ in 0..fuzz_rounds(600) {
@@ -217,9 +218,15 @@ fn agree(request: &str, violations: &[Violation], answer: &Answer) -> Result<(),
     Err(format!("{request}: the model finds {violations:?}, and the server says {:?}", answer.as_ref().err()))
 }
 
+/// Without what the server writes for itself. It leaves an empty name out of embedded metadata.
 fn contents(object: &Value) -> Value {
     let mut object = object.clone();
     object.as_object_mut().unwrap().retain(|key, _| key != "metadata" && key != "kind");
+    for pointer in mutate::pointers(&object).iter().filter(|pointer| pointer.ends_with("/metadata")) {
+        if let Some(Value::Object(metadata)) = object.pointer_mut(pointer) {
+            metadata.retain(|_, value| !value.is_null() && value != "");
+        }
+    }
     canonical_numbers(&mut object);
     object
 }

@@ -3,6 +3,7 @@
 //! It is pure, and knows nothing of findings.
 
 mod decode;
+mod embedded;
 mod examples;
 mod fate;
 mod keywords;

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::keywords::{Cause, complaints};
+use super::{
+    embedded,
+    keywords::{Cause, complaints},
+};
 use crate::{
     cel::{self, Fault},
     crd::{Additional, FieldPath, Schema, Step},
@@ -87,15 +90,8 @@ impl Walk {
             self.add(Some(Step::Field(name.clone())), Cause::Required, "is required".into(), unchanged);
         }
         if schema.embedded_resource {
-            for name in ["apiVersion", "kind"] {
-                if fields.get(name).and_then(Value::as_str).is_none_or(str::is_empty) {
-                    self.add(
-                        Some(Step::Field(name.into())),
-                        Cause::Resource,
-                        "is required of a resource".into(),
-                        false,
-                    );
-                }
+            for (name, detail) in embedded::complaints(fields) {
+                self.add(Some(Step::Field(name.into())), Cause::Resource, detail.into(), false);
             }
         }
         for (name, field) in fields {

@@ -183,15 +183,17 @@ pub fn check_sample(sample: &Value, origin: &Origin, crds: &[&Crd]) -> Option<Ve
         let verdict = object::admit(&sent, version, None);
         for change in verdict.pruned {
             out.add(&SAMPLE_REFUSED, &change.path.general(), "the CRD has no such field")
-                .harm("it is pruned, or kubectl refuses the sample");
+                .harm("it is pruned, or kubectl refuses the sample")
+                .location = Some(origin.locate(&change.path));
         }
         for Violation { path, cause, detail, .. } in verdict.violations {
-            match cause {
+            let finding = match cause {
                 Cause::NotChecked => out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {detail}")),
                 _ => out
                     .add(&SAMPLE_REFUSED, &path.general(), format!("it {detail}{}", exact(&path)))
                     .harm("the sample is refused"),
             };
+            finding.location = Some(origin.locate(&path));
         }
     } else {
         out.add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`")).harm("the sample is refused");
@@ -208,7 +210,8 @@ fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Findi
     let [namespace, name, prefix] = ["namespace", "name", "generateName"].map(|key| text_of(&object["metadata"][key]));
     let name = if name.is_empty() { prefix } else { name };
     finding.object = Some(if namespace.is_empty() { name } else { format!("{namespace}/{name}") });
-    finding.at(origin.map(Origin::location))
+    finding.location = finding.location.or_else(|| origin.map(Origin::location));
+    finding
 }
 
 /// Says which item or key is meant, where the finding's own path stands for all of them.

@@ -108,6 +108,7 @@ fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
     if let Some(Integer { rust: name, min, max, .. }) =
         INTEGERS.iter().find(|it| inner.is_named(&[it.rust]) && !attrs.replaces_schema())
         && let Some(schema) = root.at(&path).filter(|schema| schema.choices.is_empty() && schema.rules.is_empty())
+        && (schema.kind.is_some() || schema.int_or_string)
         && (schema.minimum.is_none_or(|low| low.value < *min as f64)
             || schema.maximum.is_none_or(|high| high.value > *max as f64))
     {

@@ -47,7 +47,8 @@ fn main() -> io::Result<()> {
     }
     // Cargo stores diagnostics and replays them for fresh units, so this one reaches every later check.
     args.insert(0, out_dir.join(format!("lib{name}{suffix}.rlib")).to_string_lossy().into_owned());
-    let escape = |c: char| if c < ' ' || c == '"' || c == '\\' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    let escape =
+        |c: char| if c < ' ' || c == '"' || c == '\\' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
     let message: String = args.join("\0").chars().map(escape).collect();
     eprintln!(r#"{{"message":"{message}","code":{{"code":"crd-check"}},"level":"note","spans":[],"children":[]}}"#);
     Ok(())
@@ -55,5 +56,9 @@ fn main() -> io::Result<()> {
 
 fn run(args: &[String]) -> io::Result<()> {
     let status = Command::new(&args[0]).args(&args[1..]).status()?;
-    if status.success() { Ok(()) } else { process::exit(status.code().unwrap_or(1)) }
+    if status.success() {
+        Ok(())
+    } else {
+        process::exit(status.code().unwrap_or(1))
+    }
 }

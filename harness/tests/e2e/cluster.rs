@@ -1,0 +1,112 @@
+//! What needs `kubectl`: reading a cluster, and applying what we write.
+
+use insta::assert_snapshot;
+use serde_json::json;
+use test_apiserver::{ApiServer, CRDS};
+
+use crate::{
+    cli::a_break,
+    project::{DERIVE, NEW, Project, Run, repository, resource},
+};
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS"]
+fn impact_reads_every_page_of_a_cluster() {
+    let (server, project) = (ApiServer::start(), a_break("cluster"));
+    Run::of(server.connect(&mut project.command("kubectl", "apply -f old.yaml"))).passes();
+    server.wait_until("widgets are served", || server.get("/apis/example.com/v1/widgets").is_ok());
+    for index in 0..620 {
+        let namespace = if index < 600 { "default" } else { "kube-public" };
+        let spec = if index % 200 == 19 { json!({ "vlan": "7" }) } else { json!({ "size": 1 }) };
+        let metadata = json!({ "name": format!("w{index:03}") });
+        let object = json!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata, "spec": spec });
+        server.send("POST", &format!("/apis/example.com/v1/namespaces/{namespace}/widgets"), &object).unwrap();
+    }
+    let impact =
+        |more: &str| Run::of(server.connect(&mut project.checker(&format!("impact new.yaml --cluster {more}"))));
+    let before = server.get("/apis/example.com/v1/widgets").unwrap();
+    let run = impact("").fails();
+    assert_snapshot!(run.stdout, @"
+    default/w019 (widgets.example.com)
+      error[value-lost]: `spec.vlan`: the value is lost
+    default/w219 (widgets.example.com)
+      error[value-lost]: `spec.vlan`: the value is lost
+    default/w419 (widgets.example.com)
+      error[value-lost]: `spec.vlan`: the value is lost
+    kube-public/w619 (widgets.example.com)
+      error[value-lost]: `spec.vlan`: the value is lost
+
+    4 of 620 objects lose `spec.vlan`
+    4 of 620 objects harmed
+    ");
+    assert!(run.stderr.contains("the context `fixture` (https://127.0.0.1:"));
+    assert!(impact("--context fixture --namespace kube-public").fails().stdout.contains("1 of 20 objects"));
+    assert!(impact("--context elsewhere").cannot_check().contains("elsewhere"));
+    assert_eq!(server.get("/apis/example.com/v1/widgets").unwrap()["items"], before["items"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_kubectl_that_is_missing_or_fails_midway_is_no_verdict() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = a_break("failing-kubectl");
+    let impact = || Run::of(project.checker("impact old.yaml new.yaml --cluster").env("PATH", &project.root));
+    assert_snapshot!(impact().cannot_check(), @"
+    error: could not run `kubectl`: No such file or directory (os error 2)
+    help: install it, and put it on PATH
+    ");
+
+    let installed = serde_yaml::from_str::<serde_json::Value>(&project.read("old.yaml")).unwrap();
+    let script = format!(
+        r#"#!/bin/sh
+case "$*" in
+  *continue=*) echo "the token has expired" >&2; exit 1 ;;
+  *--raw*) echo '{{"items": [{{"apiVersion": "example.com/v1", "kind": "Widget"}}], "metadata": {{"continue": "a"}}}}' ;;
+  *customresourcedefinitions*) echo '{installed}' ;;
+esac"#
+    );
+    std::fs::set_permissions(project.write("kubectl", &script).root.join("kubectl"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    assert_snapshot!(impact().cannot_check(), @"
+    error: `kubectl` failed (exit status: 1):
+    the token has expired
+    help: check that `kubectl get crd` works with this context, then run again
+    ");
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS"]
+fn the_server_takes_the_examples() {
+    let (server, project) = (ApiServer::start(), Project::empty("examples"));
+    let mut render = std::process::Command::new(env!("CARGO_BIN_EXE_cargo-crd-check"));
+    project.write("crds.yaml", &Run::of(render.arg("render").current_dir(repository())).passes().stdout);
+    let applied = Run::of(server.connect(&mut project.command("kubectl", "apply -f crds.yaml"))).passes();
+    assert_eq!((applied.stdout.matches("created").count(), applied.stderr.as_str()), (4, ""));
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn kubectl_applies_the_manifests_plain_and_through_helm() {
+    let spec = resource("Widget", "/// As in {{ .Values.a }}, or \"}}{{\".\nmode: Mode, y: bool");
+    let project = Project::package("applied", NEW, &format!("{spec}{DERIVE} enum Mode {{ On, Off }}"));
+    project.write("chart/Chart.yaml", "apiVersion: v2\nname: widgets\nversion: 1.0.0\n").write(
+        "crd-check.toml",
+        "[[manifest]]\npath = 'crds.yaml'\n[[manifest]]\npath = 'crds.json'\n[[manifest]]\n\
+         path = 'chart/templates/{name}.yaml'\nheader = '{{- if .Values.crds }}'\nfooter = '{{- end }}'",
+    );
+    project.check("--accept").passes();
+    project.check("").passes();
+    let server = ApiServer::start();
+    let run = |program, arguments: &str| Run::of(server.connect(&mut project.command(program, arguments))).passes();
+    project.write("templated.yaml", &run("helm", "template chart --set crds=true").stdout);
+
+    for file in ["crds.yaml", "crds.json", "templated.yaml"] {
+        run("kubectl", &format!("apply -f {file}"));
+        let installed = server.get(&format!("{CRDS}/widgets.example.com")).unwrap();
+        let fields = &installed["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+        let mode =
+            json!({ "description": "As in {{ .Values.a }}, or \"}}{{\".", "type": "string", "enum": ["On", "Off"] });
+        assert_eq!(*fields, json!({ "mode": mode, "y": { "type": "boolean" } }), "{file}");
+    }
+}

@@ -1,0 +1,13 @@
+//! The real binary on throw-away workspaces. They share one target folder, so each stack of kube is compiled once.
+
+mod cli;
+mod cluster;
+mod discovery;
+mod insta_review;
+mod manifests;
+mod pitfalls;
+mod project;
+mod real_pairs;
+mod release;
+mod snapshots;
+mod workarounds;

@@ -1,0 +1,86 @@
+//! The files that a project ships.
+
+use insta::assert_snapshot;
+
+use crate::project::{NEW, Project, resource};
+
+fn two_crds(name: &str) -> Project {
+    Project::package(name, NEW, &[resource("Widget", "size: u16"), resource("Gadget", "")].concat())
+}
+
+#[test]
+fn missing_stale_and_orphaned_manifests_fail_until_they_are_exported() {
+    let project = two_crds("shipped");
+    project.write(
+        "crd-check.toml",
+        "snapshots = false\n[[manifest]]\npath = 'crds/{plural}.yaml'\nheader = '# Licence'\nlabels = { app = 'w' }\n\
+         [[manifest]]\npath = 'all.json'\n",
+    );
+    assert_snapshot!(project.json("").fails().table("findings", "rule file"), @"
+    manifest-missing all.json
+    manifest-missing crds/gadgets.yaml
+    manifest-missing crds/widgets.yaml
+    ");
+    assert_snapshot!(project.check("export").passes().stdout, @"
+    created crds/gadgets.yaml
+    created crds/widgets.yaml
+    created all.json
+
+    2 CRDs: no findings
+    ");
+    project.check("").passes();
+    let text = project.read("crds/widgets.yaml");
+    assert!(
+        text.starts_with("# Licence\napiVersion")
+            && text.contains("  labels:\n    app: w\n")
+            && !project.has("snapshots")
+    );
+
+    project.edit("src/lib.rs", "size: u16", "size: u8").edit("src/lib.rs", &resource("Gadget", ""), "");
+    assert_snapshot!(project.json("").fails().table("findings", "rule file path"), @"
+    manifest-orphaned all.json
+    manifest-orphaned crds/gadgets.yaml
+    manifest-stale crds/widgets.yaml spec.size
+    manifest-stale all.json spec.size
+    ");
+    project.check("--accept").passes();
+    project.check("").passes();
+    assert!(!project.has("crds/gadgets.yaml"));
+}
+
+#[test]
+fn init_proposes_the_existing_file_and_an_export_of_it_changes_only_what_changed() {
+    let project = two_crds("adopted");
+    let crdgen = "use kube::CustomResourceExt; fn main() { \
+        print!(\"{}\", serde_json::json!([api::Widget::crd(), api::Gadget::crd()].map(|it| serde_json::to_string(&it).unwrap()))) }";
+    let printed: Vec<String> =
+        serde_json::from_str(&project.write("src/bin/gen.rs", crdgen).cargo("run --bin gen").passes().stdout).unwrap();
+    let yaml =
+        |json: &String| serde_yaml::to_string(&serde_yaml::from_str::<serde_yaml::Value>(json).unwrap()).unwrap();
+    let shipped = printed.iter().map(yaml).collect::<Vec<_>>().join("---\n");
+    project.write("deploy/crds.yaml", &shipped).check("init").passes();
+    assert_snapshot!(project.read("crd-check.toml"), @r#"
+    [[manifest]]
+    path = "deploy/crds.yaml"
+    "#);
+    project.check("").passes();
+
+    project.edit("src/lib.rs", "size", "sizes").check("export").passes();
+    assert_eq!(project.read("deploy/crds.yaml"), shipped.replace("size", "sizes"));
+}
+
+#[test]
+fn a_bad_path_or_a_shared_file_is_refused_and_nothing_is_written() {
+    let project = two_crds("refused-paths");
+    project.write("install.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n");
+    let refusal = |path: &str| {
+        let settings = format!("[[manifest]]\npath = 'good/{{name}}.yaml'\n[[manifest]]\npath = '{path}'");
+        let before = project.write("crd-check.toml", &settings).files();
+        let report = project.json("export").fails().table("findings", "group line message");
+        assert_eq!(project.files(), before);
+        report.lines().next().unwrap().to_owned()
+    };
+    assert_snapshot!(refusal("../outside.yaml"), @"config 4 the manifest path `../outside.yaml` leaves the workspace");
+    assert_snapshot!(refusal("{group}.yaml"), @"config 4 `gadgets.example.com` and `widgets.example.com` would both be written to `example.com.yaml`");
+    assert_snapshot!(refusal("install.yaml"), @"config 4 install.yaml cannot be written: it holds something other than CRDs");
+}

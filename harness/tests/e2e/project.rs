@@ -1,0 +1,230 @@
+//! A workspace to run the binary in. It stays under `target/tmp/` after the test, to be looked at.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::Value;
+
+/// The versions of kube, k8s-openapi and schemars that a package is built with.
+#[derive(Clone, Copy)]
+pub struct Stack([&'static str; 3]);
+
+pub const OLD: Stack = Stack(["0.90", "0.21", "0.8"]);
+pub const NEW: Stack = Stack(["5.3", "0.29", "1"]);
+
+pub const PRELUDE: &str =
+    "use {kube::CustomResource, schemars::JsonSchema, serde::{Deserialize, Serialize}, std::collections::*};\n";
+pub const DERIVE: &str = "#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]";
+
+/// The spec of a `v1` resource in `example.com`, on one line.
+pub fn resource(kind: &str, fields: &str) -> String {
+    format!(
+        "#[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)] \
+         #[kube(group = \"example.com\", version = \"v1\", kind = \"{kind}\", namespaced)] \
+         #[serde(rename_all = \"camelCase\")] pub struct {kind}Spec {{ {fields} }}\n"
+    )
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub struct Project {
+    pub root: PathBuf,
+}
+
+impl Project {
+    /// A git repository with nothing in it. The name must be the test's own.
+    pub fn empty(name: &str) -> Self {
+        let project = Self { root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects").join(name) };
+        let _ = fs::remove_dir_all(&project.root);
+        fs::create_dir_all(&project.root).unwrap();
+        project.git("init --initial-branch=main");
+        project
+    }
+
+    /// A root package `api` whose library is the prelude and `source`.
+    pub fn package(name: &str, stack: Stack, source: &str) -> Self {
+        let project = Self::empty(name);
+        project.write("Cargo.toml", &format!("[workspace]\n\n{}", package_manifest("api", stack)));
+        project.write("src/lib.rs", &format!("{PRELUDE}{source}")).lock();
+        project
+    }
+
+    /// A virtual workspace. Each member is a name and the source of its library.
+    pub fn workspace(name: &str, members: &[(&str, &str)]) -> Self {
+        let project = Self::empty(name);
+        let listed: String = members.iter().map(|(name, _)| format!("    \"{name}\", # the {name} crate\n")).collect();
+        project.write("Cargo.toml", &format!("[workspace]\nresolver = \"2\"\nmembers = [\n{listed}]\n"));
+        for (name, source) in members {
+            project.write(&format!("{name}/Cargo.toml"), &package_manifest(name, NEW));
+            project.write(&format!("{name}/src/lib.rs"), &format!("{PRELUDE}{source}"));
+        }
+        project.lock();
+        project
+    }
+
+    /// Takes the versions from our own lockfile, so that a new release elsewhere cannot change a test.
+    pub fn lock(&self) -> &Self {
+        fs::copy(repository().join("Cargo.lock"), self.root.join("Cargo.lock")).unwrap();
+        self.cargo("update --workspace").passes();
+        self
+    }
+
+    pub fn write(&self, file: &str, text: &str) -> &Self {
+        let path = self.root.join(file);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+        self
+    }
+
+    pub fn append(&self, file: &str, text: &str) -> &Self {
+        self.write(file, &(fs::read_to_string(self.root.join(file)).unwrap_or_default() + text))
+    }
+
+    #[track_caller]
+    pub fn edit(&self, file: &str, from: &str, to: &str) -> &Self {
+        let text = self.read(file);
+        assert!(text.contains(from), "{file} has no `{from}`:\n{text}");
+        self.write(file, &text.replace(from, to))
+    }
+
+    #[track_caller]
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.root.join(file)).unwrap()
+    }
+
+    pub fn has(&self, file: &str) -> bool {
+        self.root.join(file).exists()
+    }
+
+    /// Every file but git's own, to compare before and after.
+    pub fn files(&self) -> BTreeMap<String, String> {
+        let listed = self.git("ls-files --cached --others");
+        listed.lines().filter(|file| self.has(file)).map(|file| (file.to_owned(), self.read(file))).collect()
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> String {
+        let identity = "-c user.name=test -c user.email=test@example.com";
+        Run::of(&mut self.command("git", &format!("{identity} {arguments}"))).passes().stdout
+    }
+
+    pub fn commit(&self) -> &Self {
+        self.git("add --all");
+        self.git("commit --allow-empty --message=change");
+        self
+    }
+
+    pub fn release(&self, tag: &str) -> &Self {
+        self.commit().git(&format!("tag {tag}"));
+        self
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Run {
+        Run::of(&mut self.command(env!("CARGO"), arguments))
+    }
+
+    pub fn check(&self, arguments: &str) -> Run {
+        Run::of(&mut self.checker(arguments))
+    }
+
+    pub fn json(&self, arguments: &str) -> Run {
+        self.check(&format!("{arguments} --format json"))
+    }
+
+    pub fn checker(&self, arguments: &str) -> Command {
+        self.command(env!("CARGO_BIN_EXE_cargo-crd-check"), arguments)
+    }
+
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments.split_whitespace()).current_dir(&self.root);
+        for name in ["CI", "INSTA_UPDATE", "INSTA_WORKSPACE_ROOT", "CLICOLOR_FORCE", "NO_COLOR", "CARGO_TERM_COLOR"] {
+            command.env_remove(name);
+        }
+        command
+            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"))
+            .envs([("CARGO_PROFILE_DEV_DEBUG", "false"), ("CARGO_INCREMENTAL", "0"), ("GIT_CONFIG_NOSYSTEM", "1")])
+            .envs(["GIT_CONFIG_GLOBAL", "KUBECONFIG"].map(|name| (name, self.root.join("none"))));
+        command
+    }
+}
+
+pub fn package_manifest(name: &str, Stack([kube, k8s_openapi, schemars]): Stack) -> String {
+    format!(
+        r#"[package]
+name = "{name}"
+version = "0.1.0"
+edition = "2021"
+
+[dependencies]
+k8s-openapi = {{ version = "{k8s_openapi}", features = ["latest", "schemars"] }}
+kube = {{ version = "{kube}", default-features = false, features = ["derive"] }}
+schemars = "{schemars}"
+serde = {{ version = "1", features = ["derive"] }}
+serde_json = "1"
+"#
+    )
+}
+
+#[derive(Debug)]
+pub struct Run {
+    status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn passes(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn fails(self) -> Self {
+        self.exits(1)
+    }
+
+    /// The error, without the progress before it.
+    #[track_caller]
+    pub fn cannot_check(self) -> String {
+        let run = self.exits(2);
+        assert_eq!(run.stdout, "");
+        run.stderr[run.stderr.find("error: ").unwrap()..].to_owned()
+    }
+
+    #[track_caller]
+    fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn report(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON:\n{}\n{}", self.stdout, self.stderr))
+    }
+
+    /// A line for each entry in one of the report's lists, with the values of these keys.
+    #[track_caller]
+    pub fn table(&self, list: &str, keys: &str) -> String {
+        let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let row =
+            |entry: &Value| keys.split(' ').filter_map(|key| entry.get(key).map(cell)).collect::<Vec<_>>().join(" ");
+        self.report()[list].as_array().into_iter().flatten().map(row).collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn findings(&self) -> String {
+        self.table("findings", "severity rule crd path")
+    }
+}

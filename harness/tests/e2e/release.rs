@@ -1,0 +1,161 @@
+//! The release gate, in real git repositories.
+
+use insta::assert_snapshot;
+
+use crate::project::{NEW, OLD, Project, package_manifest, resource};
+
+const FIELDS: &str =
+    "\n    pub workers: u16,\n    pub nodes_to_delete: Option<Vec<String>>,\n    pub vlan: Option<u16>,\n";
+
+fn operator(name: &str) -> Project {
+    Project::package(name, NEW, &resource("NodeSet", FIELDS))
+}
+
+fn remove_vlan(project: &Project) -> &Project {
+    project.edit("src/lib.rs", "pub vlan: Option<u16>,", "").check("--accept").passes();
+    project
+}
+
+#[test]
+fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
+    let project = operator("gate");
+    project.check("init").passes();
+    assert_snapshot!(project.commit().json("--release").passes().findings(), @"
+    note no-baseline
+    note imperative-field nodesets.example.com spec.nodesToDelete
+    ");
+
+    project.release("v1.4.0").edit("src/lib.rs", "    pub nodes_to_delete: Option<Vec<String>>,\n", "");
+    project.check("--accept").passes();
+    let run = project.commit().check("--release").fails();
+    assert_snapshot!(run.stdout, @r#"
+    error[field-removed]: nodesets.example.com v1: `spec.nodesToDelete`: the field (array) was removed
+     --> src/lib.rs:2:200
+      |
+    2 | #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)] #[kube(group = "example.com", version = "v1", kind = "NodeSet", namespaced)] #[serde(rename_all = "camelCase")] pub struct NodeSetSpec {
+      |                                                                                                                                                                                                        ^^^^^^^^^^^
+      |
+      = note: stored objects lose the value, and manifests that set it are refused
+      = witness: an object with `spec.nodesToDelete: ["a"]` loses the value
+      = help: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
+
+    To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:
+
+    [[waiver]]
+    rule = "field-removed"
+    crd = "nodesets.example.com"
+    path = "spec.nodesToDelete"
+    against = "v1.4.0"
+    reason = "<why this is worth it>"
+
+    1 CRD against v1.4.0: 1 error
+    0 workarounds
+    "#);
+
+    let block = project.json("--release").table("findings", "waive_with");
+    project.write("crd-check.toml", &block.replace("<why this is worth it>", "It names an action."));
+    project.append("crd-check.toml", "\nmigration = \"Annotate the machines, then lower `spec.workers`.\"\n");
+    assert_snapshot!(project.check("--release --format markdown").passes().stdout, @"
+    ## CRD changes since v1.4.0
+
+    ### Breaking changes
+
+    - **nodesets.example.com v1**: `spec.nodesToDelete`: the field (array) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
+      - Waived: It names an action.
+      - Migration: Annotate the machines, then lower `spec.workers`.
+
+    1 CRD against v1.4.0: 1 waived
+
+    0 workarounds
+    ");
+
+    let run = remove_vlan(&project).json("--release").fails();
+    assert_snapshot!(run.table("findings", "rule path waived"), @"
+    field-removed spec.vlan false
+    field-removed spec.nodesToDelete true
+    ");
+
+    project.release("v2.0.0").commit();
+    assert_snapshot!(project.json("--release").passes().findings(), @"warning waiver-lapsed nodesets.example.com");
+}
+
+#[test]
+fn the_baseline_is_the_highest_release_behind_head() {
+    let project = operator("baseline");
+    let baseline = || project.json("--release").passes().report()["baseline"].clone();
+    project.check("init").passes();
+    project.release("v1.10.0").release("v1.9.0").release("chart-9.0.0").release("v1.11.0-rc.1").commit();
+    project.git("switch --create elsewhere");
+    project.release("v3.0.0").git("switch main");
+    assert_eq!(baseline(), "v1.10.0");
+    project.release("v1.11.0");
+    assert_eq!(baseline(), "v1.10.0");
+    project.write("crd-check.toml", "release.tags = 'chart-*'");
+    assert_eq!(baseline(), "chart-9.0.0");
+}
+
+#[test]
+fn a_pending_snapshot_fails_a_release() {
+    let project = operator("pending");
+    project.check("init").passes();
+    project
+        .release("v1.0.0")
+        .commit()
+        .edit("src/lib.rs", "pub workers", "a: Option<bool>, pub workers")
+        .check("")
+        .fails();
+    assert_snapshot!(project.json("--release").fails().findings(), @"
+    error snapshot-drift nodesets.example.com spec.a
+    error snapshot-pending nodesets.example.com
+    note field-added nodesets.example.com spec.a
+    ");
+}
+
+#[test]
+fn a_release_without_snapshots_is_read_from_its_manifests() {
+    let project = operator("from-manifests");
+    project.write("deploy/crds.yaml", &project.check("render").passes().stdout).release("v1.0.0");
+    let run = remove_vlan(&project).commit().json("--release").fails();
+    assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
+    assert!(!run.stderr.contains("temporary copy"));
+}
+
+#[test]
+fn a_release_without_either_is_built_and_the_work_tree_is_left_alone() {
+    let project = operator("from-a-build");
+    remove_vlan(project.release("v1.0.0")).git("add src");
+    let state = || (project.files(), std::fs::read(project.root.join(".git/index")).unwrap());
+    let before = state();
+    let run = project.json("--release").fails();
+    assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
+    assert!(run.stderr.contains("temporary copy") && state() == before);
+}
+
+#[test]
+fn a_moved_generator_is_named() {
+    let project = Project::package("moved", OLD, &resource("Widget", "port: u16"));
+    project.check("init").passes();
+    project.release("v1.0.0").write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW))).lock();
+    assert_snapshot!(project.json("--accept --against v1.0.0").fails().table("findings", "rule message"), @"
+    bound-tightened `spec.port`: `maximum: 65535` was added; objects with a higher value are refused
+    generator-moved since v1.0.0, k8s-openapi moved from 0.21.1 to 0.29.0, kube moved from 0.90.0 to 5.3.0, schemars moved from 0.8.22 to 1.2.3
+    ");
+}
+
+#[test]
+fn missing_history_gives_the_git_command() {
+    let project = operator("full-clone");
+    project.check("init").passes();
+    project.release("v1.0.0").commit().commit();
+    assert_snapshot!(project.check("--against v0.9").cannot_check(), @"
+    error: `v0.9` is neither a path nor a revision of this clone
+    help: check its spelling, or run `git fetch --tags`
+    ");
+
+    let clone = Project::empty("shallow-clone");
+    clone.git(&format!("pull --depth=1 file://{} main", project.root.display()));
+    assert_snapshot!(clone.check("--release").cannot_check(), @"
+    error: this is a shallow clone, which may hide the last release
+    help: run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`
+    ");
+}

@@ -1,0 +1,163 @@
+//! Drift, orphans, `--accept` and `init`.
+
+use std::{process::Stdio, thread};
+
+use insta::assert_snapshot;
+
+use crate::project::{NEW, Project, Run, resource};
+
+const SNAPSHOT: &str = "snapshots/widgets.example.com.snap";
+const PENDING: &str = "snapshots/widgets.example.com.snap.new";
+
+#[test]
+fn drift_is_shown_at_the_rust_field_and_waits_for_review() {
+    let project = Project::package("drift", NEW, &resource("Widget", "\n    pub log_level: String,\n"));
+    assert_snapshot!(project.json("").fails().findings(), @"error snapshot-missing widgets.example.com");
+    project.check("--accept").passes();
+    assert!(project.has(SNAPSHOT) && !project.has(PENDING));
+    assert_snapshot!(project.check("").passes().stdout, @"
+    1 CRD: no findings
+    0 workarounds
+    ");
+
+    project.edit("src/lib.rs", "String", "bool");
+    Run::of(project.checker("").env("CI", "true")).fails();
+    assert!(!project.has(PENDING));
+    assert_snapshot!(project.check("").fails().stdout, @"
+    error[snapshot-drift]: widgets.example.com v1: `spec.logLevel`: the type changed from string to boolean
+     --> src/lib.rs:3:9
+      |
+    3 |     pub log_level: bool,
+      |         ^^^^^^^^^
+      |
+      = note: this is a break (type-changed)
+      = help: if this is meant, run `cargo insta review` or `crd-check --accept`, and commit the snapshot
+
+    1 CRD: 1 error
+    0 workarounds
+    ");
+    assert!(project.read(PENDING).contains("type: boolean") && !project.read(SNAPSHOT).contains("type: boolean"));
+
+    project.edit("src/lib.rs", "bool", "String").check("").passes();
+    assert!(!project.has(PENDING));
+}
+
+/// The file is format 1, as released. It must never be rewritten to make this test pass.
+#[test]
+fn a_released_snapshot_shows_no_drift() {
+    let fields = "/// The size.\n#[schemars(range(min = 1))] size: Option<u16>, #[serde(default)] y: Vec<String>";
+    let project = Project::package("format-1", NEW, &resource("Widget", fields));
+    project.write(SNAPSHOT, include_str!("format-1.snap.txt")).check("").passes();
+}
+
+#[test]
+fn an_orphan_fails_unless_its_package_was_not_selected() {
+    let project = Project::workspace("orphans", &[("a", &resource("Widget", "")), ("b", &resource("Gadget", ""))]);
+    project.check("--accept").passes();
+    assert_snapshot!(project.json("-p b --accept").passes().table("crds", "name"), @"gadgets.example.com");
+    project.check("--exclude a").passes();
+    assert!(project.has(SNAPSHOT));
+
+    project.write("a/src/lib.rs", "");
+    assert_snapshot!(project.json("").fails().findings(), @"error snapshot-orphaned widgets.example.com");
+    project.check("--accept").passes();
+    assert!(!project.has(SNAPSHOT));
+}
+
+#[test]
+fn a_corrupt_snapshot_gets_its_line_and_one_saved_on_windows_is_read() {
+    let project = Project::package("corrupt", NEW, &resource("Widget", ""));
+    project.check("--accept").passes();
+    let text = project.read(SNAPSHOT);
+    project.write(SNAPSHOT, &format!("\u{feff}{}", text.replace('\n', "\r\n"))).check("").passes();
+    project.write(SNAPSHOT, &text.replace("\nspec:", "\n<<<<<<< HEAD\nspec:"));
+    assert_snapshot!(project.check("").cannot_check(), @"
+    error: snapshots/widgets.example.com.snap:9: a git conflict marker
+    help: resolve the merge conflict, or restore it from git, or write it again with `crd-check --accept`
+    ");
+    project.check("--accept").passes();
+    assert_eq!(project.read(SNAPSHOT), text);
+    assert_snapshot!(project.edit(SNAPSHOT, "format 1", "format 2").check("--accept").cannot_check(), @"
+    error: snapshots/widgets.example.com.snap:2: the snapshot is from a later crd-check: it has the format 2
+    help: upgrade crd-check
+    ");
+}
+
+#[test]
+fn no_name_leads_out_of_the_snapshots_folder() {
+    let source = resource("Widget", "").replace("namespaced", "plural = \"../../escaped\"");
+    let project = Project::package("escape", NEW, &source);
+    let before = project.files();
+    assert_snapshot!(project.json("--accept").fails().table("findings", "rule"), @"
+    invalid-name
+    snapshot-missing
+    ");
+    assert_eq!(project.files(), before);
+}
+
+#[test]
+fn runs_at_once_and_killed_runs_leave_snapshots_whole() {
+    let project = Project::package("at-once", NEW, &resource("Widget", "a: String"));
+    thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| project.check("--accept").passes())));
+    let whole = project.read(SNAPSHOT);
+    for delay in (0..300).step_by(20) {
+        project.write(SNAPSHOT, &whole.replace("string", "integer"));
+        let mut run = project.checker("--accept").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        thread::sleep(std::time::Duration::from_millis(delay));
+        run.kill().and_then(|()| run.wait()).unwrap();
+        assert_eq!(project.read(SNAPSHOT).replace("integer", "string"), whole);
+    }
+}
+
+#[test]
+fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
+    let project = Project::workspace("init", &[("api", &resource("Widget", ""))]);
+    assert!(project.json("").fails().table("findings", "help").contains("cannot reach snapshots/"));
+    assert_snapshot!(project.check("init").passes().stdout, @"
+    created snapshots/widgets.example.com.snap
+    removed snapshots/widgets.example.com.snap.new
+    created snapshots/lib.rs
+    created snapshots/Cargo.toml
+    updated Cargo.toml
+    created .gitignore
+
+    1 CRD: no findings
+    ");
+    assert_snapshot!(project.read("Cargo.toml"), @r#"
+    [workspace]
+    resolver = "2"
+    members = [
+        "api", # the api crate
+        "snapshots",
+    ]
+    "#);
+    let after = project.files();
+    assert!(project.check("init").passes().stderr.contains("nothing changed"));
+    project.check("--locked").passes();
+    assert_eq!(project.files(), after);
+}
+
+#[test]
+fn render_keeps_the_codes_own_form_and_descriptions_can_be_left_out_of_snapshots() {
+    let project = Project::package("render", NEW, &resource("Widget", "/// First.\na: String"));
+    project.write("crd-check.toml", "descriptions = 'ignore'").check("--accept").passes();
+    project.edit("src/lib.rs", "First", "Second").check("").passes();
+    let rendered = project.check("render widgets").passes().stdout;
+    assert!(rendered.contains("description: Second.") && rendered.contains("singular: widget"), "{rendered}");
+    assert_snapshot!(project.check("render gadgets").cannot_check(), @"
+    error: there is no CRD `gadgets`
+    help: the workspace has `widgets.example.com`
+    ");
+}
+
+#[test]
+fn a_sample_that_would_be_pruned_or_refused_fails_the_check() {
+    let project = Project::package("samples", NEW, &resource("Widget", "size: u16"));
+    let sample = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  size: 1\n";
+    project.write("crd-check.toml", "samples = ['samples']").write("samples/a.yaml", sample).check("--accept").passes();
+    project.edit("samples/a.yaml", "size: 1", "size: -1\n  colour: red");
+    assert_snapshot!(project.json("").fails().table("findings", "rule file line message"), @"
+    sample-refused samples/a.yaml 6 `spec.colour` of `a`: the CRD has no such field; it is pruned, or kubectl refuses the sample
+    sample-refused samples/a.yaml 5 `spec.size` of `a`: it must be at least 0; the sample is refused
+    ");
+}
