@@ -50,8 +50,9 @@ pub struct Args {
     /// When to use colour
     #[arg(long, global = true, value_enum, value_name = "WHEN", default_value_t)]
     color: clap::ColorChoice,
+    // Boxed, or clippy finds our variant too large in the enum of tasks that embeds it.
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: Box<CargoFlags>,
 }
 
 #[derive(Debug, Clone, Subcommand)]

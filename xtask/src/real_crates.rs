@@ -37,7 +37,7 @@ pub fn run(args: &Args) -> Result<()> {
 fn cloudflare_dns_operator(trial: &Trial) -> Result<()> {
     let Trial { shell, checker, .. } = trial;
     let earlier = trial.enter("cloudflare-dns-operator", "0.1.3")?.join("rendered.yaml");
-    shell.write_file(&earlier, cmd!(shell, "{checker} render").read()?)?;
+    shell.write_file(&earlier, cmd!(shell, "{checker} render --quiet").read()?)?;
     expect("differences from its crds.yaml", trial.findings("diff crds.yaml rendered.yaml", |_| true)?, 0)?;
     expect("workaround findings", trial.findings("workarounds", |_| true)?, 0)?;
 
