@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 const RESOURCE: &str = include_str!("../../../examples/database/src/cluster.rs");
 const SAMPLE: &str = include_str!("../../../examples/database/sample.yaml");
@@ -42,12 +42,7 @@ pub fn operator(shell: &Shell, folder: &Path, crds: usize) -> Result<()> {
     shell.write_file(folder.join("src/lib.rs"), library)?;
     shell.write_file(folder.join("src/bin/crdgen.rs"), crdgen)?;
     shell.copy_file(crate::repository().join("Cargo.lock"), folder)?;
-    shell
-        .cmd("cargo")
-        .args(["update", "--workspace", "--quiet", "--manifest-path"])
-        .arg(folder.join("Cargo.toml"))
-        .run()?;
-    Ok(())
+    update_lockfile(shell, folder)
 }
 
 /// Embeds crd-check as the README says to.
@@ -63,8 +58,11 @@ pub fn add_xtask(shell: &Shell, folder: &Path) -> Result<()> {
     shell.write_file(&root, shell.read_file(&root)? + "members = [\"xtask\"]\n")?;
     shell.write_file(folder.join("xtask/Cargo.toml"), manifest)?;
     shell.write_file(folder.join("xtask/src/main.rs"), MAIN)?;
-    shell.cmd("cargo").args(["update", "--workspace", "--quiet", "--manifest-path"]).arg(root).run()?;
-    Ok(())
+    update_lockfile(shell, folder)
+}
+
+fn update_lockfile(shell: &Shell, folder: &Path) -> Result<()> {
+    Ok(cmd!(shell, "cargo update --workspace --quiet --manifest-path {folder}/Cargo.toml").quiet().run()?)
 }
 
 /// Gives one type a field that it has never had.

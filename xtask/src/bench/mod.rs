@@ -4,6 +4,7 @@ mod fixtures;
 mod measure;
 
 use std::{
+    env,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -134,6 +135,11 @@ impl Bench {
     fn command(&self, folder: &Path, program: &str, arguments: &str) -> Command {
         let mut command = Command::from(self.shell.cmd(program).args(arguments.split_whitespace()));
         command.current_dir(folder);
+        // Build scripts watch what `cargo run` says about this xtask, so passing it on would rebuild dependencies.
+        let inherited = env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+        for name in inherited.filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            command.env_remove(name);
+        }
         command
     }
 }
