@@ -22,6 +22,11 @@ pub fn both<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + S
     })
 }
 
+/// Freeing a large tree takes a tenth as long as reading it, and nobody need wait for that.
+pub fn drop_unseen(value: impl Send + 'static) {
+    let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(value));
+}
+
 /// Maps on as many threads as there are cores, and keeps the order.
 pub fn map<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
     fn spread<U: Send>(threads: usize, drain: &(impl Fn() -> Vec<U> + Sync)) -> Vec<U> {

@@ -27,11 +27,9 @@ pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
             locate(finding, crd);
         }
     }
-    Ok(Report {
-        crds: new.iter().map(Listed::of).collect(),
-        findings: with_policy(&config, findings),
-        ..Report::default()
-    })
+    let crds = new.iter().map(Listed::of).collect();
+    threads::drop_unseen((old, new));
+    Ok(Report { crds, findings: with_policy(&config, findings), ..Report::default() })
 }
 
 pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {

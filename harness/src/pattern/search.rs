@@ -1,6 +1,9 @@
 //! Finds the shortest string that some patterns accept and another refuses, by walking their automata together.
 
-use std::collections::{HashSet, VecDeque};
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet, VecDeque},
+};
 
 use regex_automata::{
     Anchored, MatchKind,
@@ -25,7 +28,20 @@ pub enum Search {
     GaveUp,
 }
 
+/// A shared type has the same patterns at many paths, so each question is answered once.
 pub fn find_string(accepted_by: &[&str], refused_by: Option<&str>, length: Extent) -> Search {
+    type Question = (Vec<String>, Option<String>, [i64; 2]);
+    thread_local! {
+        static ANSWERED: RefCell<HashMap<Question, Search>> = RefCell::default();
+    }
+    let patterns = accepted_by.iter().map(|pattern| (*pattern).to_owned()).collect();
+    let question = (patterns, refused_by.map(str::to_owned), [length.least(), length.most()]);
+    ANSWERED.with_borrow_mut(|answered| {
+        answered.entry(question).or_insert_with(|| search(accepted_by, refused_by, length)).clone()
+    })
+}
+
+fn search(accepted_by: &[&str], refused_by: Option<&str>, length: Extent) -> Search {
     if length.least() > length.most() {
         return Search::NoneExists;
     }

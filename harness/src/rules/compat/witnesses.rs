@@ -7,28 +7,29 @@ use crate::{
     crd::{Crd, FieldPath, Step},
     finding::{Finding, Rule, Severity, Witness},
     object::{Cause, Change, ChangeKind, Fate, Violation, find_witness},
-    prose,
+    prose, threads,
 };
 
 pub fn attach(findings: &mut [Finding], old: &Crd, new: &Crd) {
-    for finding in findings.iter_mut().filter(|finding| finding.severity == Severity::Error) {
-        let Some(path) = &finding.path else { continue };
-        let own = finding.version.as_deref().and_then(|name| old.version(name));
-        // An object cannot be sent in a version that is not served, but it is stored through one that is.
-        let found = own.into_iter().chain(old.versions.iter().filter(|_| own.is_some_and(|own| !own.served))).find_map(
-            |version| {
-                version.served.then(|| {
-                    find_witness(old, new, version, path, |object, fate| evidence(finding, path, object, fate))
-                })?
-            },
-        );
-        if let Some((object, (excerpt, fate))) = found {
-            if finding.harm.as_deref() == Some(UNPROVEN) {
-                finding.harm("objects like the witness are refused");
-            }
-            finding.witness = Some(Witness { object, excerpt, fate });
+    let breaks: Vec<_> = findings.iter_mut().filter(|finding| finding.severity == Severity::Error).collect();
+    let witnesses = threads::map(&breaks, |finding| search(finding, old, new));
+    for (finding, witness) in breaks.into_iter().zip(witnesses) {
+        if witness.is_some() && finding.harm.as_deref() == Some(UNPROVEN) {
+            finding.harm("objects like the witness are refused");
         }
+        finding.witness = witness;
     }
+}
+
+fn search(finding: &Finding, old: &Crd, new: &Crd) -> Option<Witness> {
+    let (path, own) = (finding.path.as_ref()?, old.version(finding.version.as_deref()?)?);
+    // An object cannot be sent in a version that is not served, but it is stored through one that is.
+    let mut versions =
+        old.versions.iter().filter(|version| version.served && (!own.served || version.name == own.name));
+    let (object, (excerpt, fate)) = versions.find_map(|version| {
+        find_witness(old, new, version, path, |object, fate| evidence(finding, path, object, fate))
+    })?;
+    Some(Witness { object, excerpt, fate })
 }
 
 /// The rules whose harm is a value that is lost or altered.
