@@ -3,24 +3,22 @@
 use std::{
     collections::BTreeSet,
     env, fs,
-    io::{BufRead, BufReader},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
-use cargo_metadata::{Artifact, Message, MetadataCommand, diagnostic::DiagnosticLevel};
+use cargo_metadata::MetadataCommand;
 
 use super::{
     Progress, Workspace,
     lockfile::{self, Lockfile},
-    process,
+    messages, process,
 };
 use crate::{
     config::Config,
     error::{Error, Result},
     files,
     source::Enabled,
-    threads,
 };
 
 const WRAPPER: &str = include_str!("helpers/wrapper.rs");
@@ -58,8 +56,9 @@ pub fn run(workspace: &Workspace, config: &Config, before: &Lockfile, progress: 
 
     // A library may leave k8s-openapi's version to its users. We then choose one, and remember that we had to.
     let memo = slot.join("kubernetes-version");
-    let attempt =
-        |version: Option<&str>| cargo_build(workspace, command(workspace, config, before, &wrapper, version), progress);
+    let attempt = |version: Option<&str>| {
+        messages::follow(workspace, command(workspace, config, before, &wrapper, version), progress)
+    };
     let remembered = fs::read_to_string(&memo).ok();
     let mut outcome = attempt(remembered.as_deref());
     let is_about_the_version = |outcome: &Result<Build>| {
@@ -165,87 +164,6 @@ fn feature_arguments(workspace: &Workspace, config: &Config) -> Vec<String> {
     ];
     let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned());
     features.map(|feature| format!("--features={feature}")).chain(switches).collect()
-}
-
-fn cargo_build(workspace: &Workspace, mut cargo: Command, progress: Progress) -> Result<Build> {
-    let mut child = cargo
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .map_err(|error| process::could_not_start(&cargo, &error))?;
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-    let ((build, mut complaints), from_cargo) = threads::both(
-        || stdout.map(|stdout| read_messages(workspace, BufReader::new(stdout))).unwrap_or_default(),
-        || stderr.map(|stderr| forward_progress(BufReader::new(stderr), progress)).unwrap_or_default(),
-    );
-    if child.wait().is_ok_and(|status| status.success()) {
-        return Ok(build);
-    }
-    complaints.push_str(&from_cargo);
-    Err(Error::new(
-        format!("the workspace does not build:\n\n{}", complaints.trim_end()),
-        "make `cargo build --workspace` pass, then check again",
-    ))
-}
-
-/// Returns the lines that are not progress.
-fn forward_progress(stderr: impl BufRead, progress: Progress) -> String {
-    const VERBS: [&str; 6] = ["Compiling ", "Downloading ", "Downloaded ", "Updating ", "Locking ", "Blocking "];
-    let mut others = String::new();
-    for line in stderr.split(b'\n').map_while(std::io::Result::ok) {
-        let line = String::from_utf8_lossy(&line);
-        if VERBS.iter().any(|verb| line.trim_start().starts_with(verb)) {
-            progress(&line);
-        } else {
-            others.extend([&line, "\n"]);
-        }
-    }
-    others
-}
-
-/// The build, and the compiler's errors.
-fn read_messages(workspace: &Workspace, stdout: impl BufRead) -> (Build, String) {
-    let (mut build, mut errors, mut for_the_build_only) = (Build::default(), String::new(), Vec::new());
-    let rlib = |artifact: &Artifact| {
-        artifact.filenames.iter().find(|file| file.extension() == Some("rlib")).map(PathBuf::from)
-    };
-    // Most lines are about dependencies that we have no use for, and parsing them is most of an idle check.
-    let matters = |line: &String| {
-        ["compiler-message", "\"kube_core\"", "\"k8s_openapi\"", "path+"].iter().any(|word| line.contains(word))
-    };
-    for line in stdout.lines().map_while(std::io::Result::ok).filter(matters) {
-        match serde_json::from_str(&line) {
-            Ok(Message::CompilerArtifact(artifact)) => match artifact.target.name.as_str() {
-                "kube_core" => build.kube_cores.extend(rlib(&artifact)),
-                "k8s_openapi" => build.k8s_openapis.extend(rlib(&artifact)),
-                _ => for_the_build_only.extend(rlib(&artifact)),
-            },
-            Ok(Message::CompilerMessage(said))
-                if said.message.code.as_ref().is_some_and(|code| code.code == "crd-check") =>
-            {
-                let mut words = said.message.message.split('\0').map(str::to_owned);
-                let package = workspace.members().iter().find(|package| package.id == said.package_id);
-                build.units.extend(package.zip(words.next()).map(|(package, rlib)| Unit {
-                    package: package.name.to_string(),
-                    root_file: said.target.src_path.into(),
-                    rlib: rlib.into(),
-                    invocation: words.collect(),
-                }));
-            }
-            Ok(Message::CompilerMessage(said))
-                if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
-            {
-                errors.extend(said.message.rendered);
-            }
-            _ => {}
-        }
-    }
-    // A member that a build script uses is built twice. Only the real one is copied out of the build directory.
-    build
-        .units
-        .sort_by_key(|unit| (unit.package.clone(), unit.root_file.clone(), for_the_build_only.contains(&unit.rlib)));
-    build.units.dedup_by(|a, b| (&a.package, &a.root_file) == (&b.package, &b.root_file));
-    (build, errors)
 }
 
 /// The newest Kubernetes version that every k8s-openapi in the workspace has, such as `1.33`.

@@ -13,7 +13,7 @@ use super::{
     Progress, Workspace,
     build::{Build, Unit},
     process,
-    symbols::Resource,
+    symbols::{self, Resource},
 };
 use crate::{
     error::{Error, Result},
@@ -32,8 +32,24 @@ pub unsafe fn main(entries: &[Entry<Crd>]) { serve(entries, |crd| k8s_openapi::s
 
 const WAY_OUT: &str = "set `command` in crd-check.toml to a program that prints the CRDs, and report this";
 
-/// The driver for resources that share one kube. It is linked again only if cargo rebuilt the member.
-pub fn link(
+pub struct Driver {
+    pub program: PathBuf,
+    /// In the order that it knows them by.
+    pub resources: Vec<Resource>,
+}
+
+/// A driver for each copy of kube that the unit's resources use.
+pub fn link_all(workspace: &Workspace, build: &Build, unit: &Unit, progress: Progress) -> Result<Vec<Driver>> {
+    let mut resources = symbols::resources_in(&unit.rlib)?;
+    resources.sort_by_key(|resource| (resource.kube_core, resource.type_path.clone()));
+    let driver = |resources: &[Resource]| {
+        Ok(Driver { program: link(workspace, build, unit, resources, progress)?, resources: resources.to_vec() })
+    };
+    resources.chunk_by(|a, b| a.kube_core == b.kube_core).map(driver).collect()
+}
+
+/// It is linked again only if cargo rebuilt the member.
+fn link(
     workspace: &Workspace,
     build: &Build,
     unit: &Unit,
@@ -77,22 +93,15 @@ fn source(resources: &[Resource]) -> String {
 fn runtime(workspace: &Workspace, build: &Build, unit: &Unit, kube_core_id: u64) -> Result<PathBuf> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let stamps: Vec<_> = build
-        .kube_cores
-        .iter()
-        .chain(&build.k8s_openapis)
-        .map(|rlib| modified(rlib))
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .collect();
-    let folder =
-        workspace.scratch.join("runtimes").join(process::fingerprint(&(kube_core_id, stamps, RUNTIME, SERIALIZER)));
+    let kube_core = kube_core_with_id(build, kube_core_id)
+        .ok_or_else(|| Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT))?;
+    // kube-core is rebuilt whenever its k8s-openapi is.
+    let inputs = process::fingerprint(&(kube_core, modified(kube_core), RUNTIME, SERIALIZER));
+    let folder = workspace.scratch.join("runtimes").join(inputs);
     let (library, unfinished) = (folder.join("libruntime.rlib"), folder.join("libunfinished.rlib"));
     if library.exists() {
         return Ok(library);
     }
-    let kube_core = kube_core_with_id(build, kube_core_id)
-        .ok_or_else(|| Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT))?;
     files::write(&folder.join("runtime.rs"), &format!("{RUNTIME}{SERIALIZER}"))?;
     let mut outcome = Err(Error::new("the build has no k8s-openapi", WAY_OUT));
     for k8s_openapi in &build.k8s_openapis {

@@ -7,6 +7,7 @@ mod copy;
 mod driver;
 mod git;
 pub mod lockfile;
+mod messages;
 mod process;
 mod render;
 mod symbols;

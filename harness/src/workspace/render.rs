@@ -12,8 +12,9 @@ use std::{
 use super::{
     Progress, Workspace,
     build::{Build, Unit},
-    driver, process,
-    symbols::{self, Resource},
+    driver::{self, Driver},
+    process,
+    symbols::Resource,
 };
 use crate::{config::Config, error::Result, threads, yaml::MAX_FILE_BYTES};
 
@@ -42,13 +43,10 @@ pub enum Outcome {
 
 pub fn all(workspace: &Workspace, build: &Build, config: &Config, progress: Progress) -> Result<Vec<Rendering>> {
     let of_unit = |unit: &Unit| {
-        let mut resources = symbols::resources_in(&unit.rlib)?;
-        resources.sort_by_key(|resource| (resource.kube_core, resource.type_path.clone()));
         let mut renderings = Vec::new();
-        for resources in resources.chunk_by(|a, b| a.kube_core == b.kube_core) {
-            let program = driver::link(workspace, build, unit, resources, progress)?;
+        for Driver { program, resources } in driver::link_all(workspace, build, unit, progress)? {
             let timeout = Duration::from_secs(config.render_timeout.get().into());
-            renderings.extend(Runner { program: &program, folder: &workspace.root, timeout }.render(unit, resources)?);
+            renderings.extend(Runner { program: &program, folder: &workspace.root, timeout }.render(unit, &resources)?);
         }
         Ok(renderings)
     };

@@ -35,6 +35,7 @@ fn main() -> io::Result<()> {
     }
     if let Some(position) = args.iter().position(|arg| arg == "--crate-type").filter(|_| is_binary) {
         args[position + 1] = "rlib".into();
+        tell("crd-check-binary", "");
     }
     args.extend(is_only_for_c.then(|| "--crate-type=rlib".into()));
     // Optimizing could inline `crd()` away, and only v0 symbols say which copy of kube they belong to.
@@ -45,13 +46,17 @@ fn main() -> io::Result<()> {
     if is_binary {
         fs::write(out_dir.join(format!("{name}{suffix}{}", env::consts::EXE_SUFFIX)), "")?;
     }
-    // Cargo stores diagnostics and replays them for fresh units, so this one reaches every later check.
     args.insert(0, out_dir.join(format!("lib{name}{suffix}.rlib")).to_string_lossy().into_owned());
+    tell("crd-check", &args.join("\0"));
+    Ok(())
+}
+
+/// Cargo stores diagnostics and replays them for fresh units, so this one reaches every later check.
+fn tell(code: &str, text: &str) {
     let escape =
         |c: char| if c < ' ' || c == '"' || c == '\\' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    let message: String = args.join("\0").chars().map(escape).collect();
-    eprintln!(r#"{{"message":"{message}","code":{{"code":"crd-check"}},"level":"note","spans":[],"children":[]}}"#);
-    Ok(())
+    let message: String = text.chars().map(escape).collect();
+    eprintln!(r#"{{"message":"{message}","code":{{"code":"{code}"}},"level":"note","spans":[],"children":[]}}"#);
 }
 
 fn run(args: &[String]) -> io::Result<()> {
