@@ -16,6 +16,8 @@ use crate::{
 };
 
 pub const CRD_KIND: &str = "CustomResourceDefinition";
+/// For all the CRDs of a file, which unlike objects are held in memory together.
+const MAX_CRD_VALUES: usize = 500_000;
 
 /// Every CRD in a file, a folder or `-`. Finding none is an error: an empty comparison would pass.
 pub fn read_crds(path: &Path) -> Result<Vec<Crd>> {
@@ -82,7 +84,7 @@ pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
 }
 
 pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
-    let mut crds = Vec::new();
+    let (mut crds, mut values) = (Vec::new(), 0);
     parse_objects(text, file, |object, origin| {
         if object["kind"] != CRD_KIND {
             return Ok(());
@@ -102,10 +104,23 @@ pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
                 return flaw("apiVersion", cause, "write `apiVersion: apiextensions.k8s.io/v1`");
             }
         }
+        values += count_values(&object);
+        if values > MAX_CRD_VALUES {
+            let cause = format!("the file's CRDs are too large: over the limit of {MAX_CRD_VALUES} values");
+            return flaw("kind", cause, "split it into several files in a folder");
+        }
         crds.push(Crd::new(object, Some(origin)));
         Ok(())
     })?;
     Ok(crds)
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(fields) => fields.values().map(count_values).sum(),
+        _ => 0,
+    }
 }
 
 /// Hands over each object of a text, with lists unwrapped.

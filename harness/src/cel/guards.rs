@@ -37,8 +37,7 @@ impl<'a> Reader<'a> {
                     return None;
                 }
                 let (parent, name) = (parent?, unescape(field));
-                let child =
-                    parent.properties.get(&name).filter(|_| !["metadata", "kind", "apiVersion"].contains(&&*name))?;
+                let child = parent.field(&name).filter(|_| !["metadata", "kind", "apiVersion"].contains(&&*name))?;
                 if !parent.requires(&name) && child.default.is_none() {
                     self.reads.extend(expr.dotted());
                 }

@@ -188,7 +188,7 @@ impl<'a> Prover<'a> {
             !old.properties.contains_key(&name) && !old.preserves_unknown && old.additional == Additional::Unset;
         let is_implied =
             ["apiVersion", "kind", "metadata", "name", "generateName"].contains(&&*name) && old.properties.is_empty();
-        Some(new.properties.get(&name).filter(|_| was_pruned && !is_implied && name != "metadata")?.default.as_ref())
+        Some(new.field(&name).filter(|_| was_pruned && !is_implied && name != "metadata")?.default.as_ref())
     }
 
     /// Whether the expression is a field that every value has, given the facts.
@@ -223,7 +223,7 @@ impl<'a> Prover<'a> {
             Expr::Name(name) => self.scope.iter().rev().find(|(variable, _)| variable == name)?.1,
             Expr::Select { operand, field, optional: false } => {
                 let (parent, name) = (self.node(operand)?, unescape(field));
-                Some(Node { old: parent.old.properties.get(&name)?, new: parent.new.properties.get(&name)? })
+                Some(Node { old: parent.old.field(&name)?, new: parent.new.field(&name)? })
             }
             _ => None,
         }

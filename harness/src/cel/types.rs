@@ -173,7 +173,7 @@ impl Declared {
     fn object(schema: &Schema, is_resource: bool) -> Self {
         let implied = if is_resource { implied_resource_fields(schema) } else { Default::default() };
         let (mut fields, mut min_bytes) = (BTreeMap::new(), 2);
-        for (name, field) in schema.properties.iter().filter(|(name, _)| !implied.contains_key(*name)).chain(&implied) {
+        for (name, field) in schema.fields().filter(|(name, _)| !implied.contains_key(*name)).chain(&implied) {
             let Some(declared) = Self::of(field, false) else { continue };
             if schema.requires(name) && field.default.is_none() {
                 min_bytes += name.len() as u64 + declared.min_bytes + 4;
@@ -187,15 +187,15 @@ impl Declared {
 /// Rules always see a resource's kind, API version and name, with the schema's bounds only if it declares them all.
 fn implied_resource_fields(schema: &Schema) -> BTreeMap<String, Schema> {
     let has_strings = |parent: &Schema, names: [&str; 2]| {
-        names.iter().all(|name| parent.properties.get(*name).is_some_and(|field| field.kind == Some(Type::String)))
+        names.iter().all(|name| parent.field(name).is_some_and(|field| field.kind == Some(Type::String)))
     };
-    let metadata = schema.properties.get("metadata");
+    let metadata = schema.field("metadata");
     if has_strings(schema, ["apiVersion", "kind"]) && metadata.is_some_and(|m| has_strings(m, ["name", "generateName"]))
     {
         return BTreeMap::new();
     }
     let string = |name: &str| (name.to_owned(), Schema { kind: Some(Type::String), ..Schema::default() });
-    let properties = ["name", "generateName"].map(string).into();
+    let properties = ["name", "generateName"].map(string).map(|(name, field)| (name, field.into())).into();
     let metadata = Schema { kind: Some(Type::Object), properties, ..Schema::default() };
     [string("apiVersion"), string("kind"), ("metadata".to_owned(), metadata)].into()
 }

@@ -110,7 +110,7 @@ impl Val {
             }
             Value::Object(fields) => {
                 let present = fields.iter().filter(|(_, value)| !value.is_null());
-                Self::Object(Rc::new(present.map(|(k, v)| (k.clone(), below(v, schema.properties.get(k)))).collect()))
+                Self::Object(Rc::new(present.map(|(k, v)| (k.clone(), below(v, schema.field(k)))).collect()))
             }
         }
     }

@@ -118,7 +118,8 @@ pub struct Schema {
     pub item_count: Extent,
     pub list_type: Option<String>,
     pub list_map_keys: Vec<String>,
-    pub properties: BTreeMap<String, Schema>,
+    /// Boxed, since a map sets room aside for eleven entries at a time.
+    pub properties: BTreeMap<String, Box<Schema>>,
     pub required: Vec<String>,
     pub additional: Additional,
     pub property_count: Extent,
@@ -160,7 +161,8 @@ impl Schema {
                 "maxItems" => schema.item_count.max = value.as_i64(),
                 "properties" => {
                     let fields = value.as_object().into_iter().flatten();
-                    schema.properties = fields.map(|(name, field)| (name.clone(), Self::read(field))).collect();
+                    schema.properties =
+                        fields.map(|(name, field)| (name.clone(), Box::new(Self::read(field)))).collect();
                 }
                 "required" => schema.required = strings_of(value),
                 "additionalProperties" => {
@@ -202,9 +204,23 @@ impl Schema {
         }
     }
 
+    /// The schema of a declared field.
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        self.properties.get(name).map(Box::as_ref)
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (&String, &Self)> {
+        self.properties.iter().map(|(name, field)| (name, field.as_ref()))
+    }
+
+    /// To try each of the `enum`'s own values on, without a search of the `enum` for each.
+    pub fn without_choices(&self) -> Self {
+        Self { choices: Vec::new(), ..self.clone() }
+    }
+
     /// The schema that governs the key `name` of an object, and the step to it.
     pub fn member(&self, name: &str) -> Option<(Step, &Self)> {
-        match self.properties.get(name) {
+        match self.field(name) {
             Some(field) => Some((Step::Field(name.to_owned()), field)),
             None => self.values().map(|values| (Step::Key(name.to_owned()), values)),
         }
@@ -212,7 +228,7 @@ impl Schema {
 
     pub fn child(&self, step: &Step) -> Option<&Self> {
         match step {
-            Step::Field(name) | Step::Key(name) => self.properties.get(name).or_else(|| self.values()),
+            Step::Field(name) | Step::Key(name) => self.field(name).or_else(|| self.values()),
             Step::Items | Step::Index(_) => self.items.as_deref(),
             Step::Values => self.values(),
         }
@@ -224,7 +240,7 @@ impl Schema {
 
     /// Fields, items and map values. Junctors only validate, so they are not children.
     pub fn children(&self) -> impl Iterator<Item = (Step, &Self)> {
-        let fields = self.properties.iter().map(|(name, field)| (Step::Field(name.clone()), field));
+        let fields = self.fields().map(|(name, field)| (Step::Field(name.clone()), field));
         let items = self.items.as_deref().map(|items| (Step::Items, items));
         fields.chain(items).chain(self.values().map(|values| (Step::Values, values)))
     }

@@ -28,7 +28,7 @@ fn prune_below(value: &mut Value, schema: Option<&Schema>, is_root: bool, list_p
                 }
                 return true;
             }
-            let own = schema.properties.get(name).or(schema.values());
+            let own = schema.field(name).or(schema.values());
             if own.is_none() && schema.additional == Additional::Unset {
                 return preserves;
             }
@@ -56,9 +56,7 @@ pub fn apply_defaults(value: &mut Value, schema: &Schema) {
                     fields.insert(name.clone(), default.clone());
                 }
             }
-            fields.retain(|name, field| {
-                schema.properties.get(name).or(schema.values()).is_none_or(|own| settle(field, own))
-            });
+            fields.retain(|name, field| schema.field(name).or(schema.values()).is_none_or(|own| settle(field, own)));
         }
         (Value::Array(items), Some(item_schema)) => {
             for item in items {

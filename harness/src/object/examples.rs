@@ -22,6 +22,8 @@ const MAX_REPAIR_STEPS: usize = 6;
 /// No example has a string, list or map larger than this.
 const MAX_SIZE: i64 = 70_000;
 const MAX_ITEMS: i64 = 1_100;
+/// The most values of an `enum` that are tried.
+const MAX_CHOICES: usize = 200;
 /// How many of a field's values are tried, and how many when it is combined with another's.
 const BREADTH: usize = 24;
 const PAIR_BREADTH: usize = 6;
@@ -51,7 +53,9 @@ impl Examples {
 
     /// Values that `schema` admits, plain ones first, then those at its edges and at the rival's.
     pub fn probes(&self, schema: &Schema, rival: Option<&Schema>) -> Vec<Value> {
-        let mut values = schema.choices.clone();
+        let kept: HashSet<_> = rival.iter().flat_map(|rival| &rival.choices).collect();
+        let (kept, lost): (Vec<_>, Vec<_>) = schema.choices.iter().partition(|choice| kept.contains(choice));
+        let mut values: Vec<_> = lost.into_iter().chain(kept).take(MAX_CHOICES).cloned().collect();
         if values.is_empty() {
             let kinds = [Type::String, Type::Number, Type::Integer, Type::Boolean, Type::Object, Type::Array];
             for kind in kinds.into_iter().filter(|kind| schema.admits(*kind)) {
@@ -89,7 +93,7 @@ impl Examples {
         }
         let values: Rc<[Value]> = match schema.kind {
             Some(Type::Object) if schema.choices.is_empty() => {
-                let mentioned = schema.properties.iter().filter(|(name, _)| self.names.contains(*name));
+                let mentioned = schema.fields().filter(|(name, _)| self.names.contains(*name));
                 let varied = mentioned.flat_map(|(name, field)| {
                     let values = self.some(field).iter().take(PAIR_BREADTH).cloned().collect::<Vec<_>>();
                     values.into_iter().filter_map(|value| self.object_with(schema, &[(name, Some(value))]))
@@ -194,7 +198,7 @@ impl Examples {
     /// Pads `items` to `size`, with items that differ where the list's type asks for it.
     fn list_of(&self, schema: &Schema, mut items: Vec<Value>, size: i64) -> Option<Value> {
         if let Some(item_schema) = schema.items.as_deref().filter(|_| size <= MAX_ITEMS) {
-            let key = schema.list_map_keys.first().and_then(|key| Some((key, item_schema.properties.get(key)?)));
+            let key = schema.list_map_keys.first().and_then(|key| Some((key, item_schema.field(key)?)));
             let pool = self.some(key.map_or(item_schema, |(_, key_schema)| key_schema));
             let numbered = (0..MAX_ITEMS)
                 .map(|n| if pool.first().is_some_and(Value::is_string) { json!(format!("a{n}")) } else { json!(n) });
@@ -231,8 +235,7 @@ impl Examples {
         }
         // In a large object, only the fields that a rule or a junctor names are worth varying.
         let is_small = schema.properties.len() <= PAIR_BREADTH;
-        let fields: Vec<_> =
-            schema.properties.iter().filter(|(name, _)| is_small || self.names.contains(*name)).collect();
+        let fields: Vec<_> = schema.fields().filter(|(name, _)| is_small || self.names.contains(*name)).collect();
         for (name, field) in &fields {
             pins.extend(values_of(field, BREADTH).into_iter().map(|value| vec![((*name).clone(), value)]));
         }
@@ -248,7 +251,7 @@ impl Examples {
         }
         if let Some(max) = rival.and_then(|rival| rival.property_count.max) {
             let all: Vec<_> =
-                schema.properties.iter().filter_map(|(name, field)| Some((name.clone(), self.first(field)?))).collect();
+                schema.fields().filter_map(|(name, field)| Some((name.clone(), self.first(field)?))).collect();
             pins.extend(
                 [max, max.saturating_add(1)].map(|size| all.iter().take(size.max(0) as usize).cloned().collect()),
             );
@@ -275,8 +278,7 @@ impl Examples {
             fields.insert(name.clone(), schema.member(name).map_or(Some(json!("a")), |(_, field)| self.first(field))?);
         }
         fields.extend(pinned.iter().filter_map(|(name, value)| Some(((*name).to_owned(), value.clone()?))));
-        let mut spare =
-            schema.properties.iter().filter(|(name, _)| is_free(name)).map(|(name, field)| (name.clone(), field));
+        let mut spare = schema.fields().filter(|(name, _)| is_free(name)).map(|(name, field)| (name.clone(), field));
         let mut numbered = (0..MAX_ITEMS).filter_map(|n| Some((format!("key{n}"), schema.values()?)));
         while (fields.len() as i64) < schema.property_count.least() {
             let (name, field) = spare.next().or_else(|| numbered.next())?;
@@ -294,7 +296,7 @@ impl Examples {
         let mut local = Self::hinted_by([schema]);
         local.effort = self.effort.clone();
         let mut untouched: Vec<_> =
-            schema.properties.iter().filter(|(name, _)| is_free(name) && local.names.contains(*name)).collect();
+            schema.fields().filter(|(name, _)| is_free(name) && local.names.contains(*name)).collect();
         for _ in 0..MAX_REPAIR_STEPS {
             let mut best: Option<(usize, usize, Value)> = None;
             for (index, (name, field)) in untouched.iter().enumerate().take_while(|_| !local.is_exhausted()) {
@@ -324,10 +326,13 @@ fn with_branches(schema: &Schema) -> Vec<&Schema> {
 }
 
 fn collect_hints(schema: &Schema, literals: &mut Vec<Value>, names: &mut BTreeSet<String>) {
-    literals.extend(schema.choices.iter().cloned());
+    literals.extend(schema.choices.iter().take(MAX_CHOICES).cloned());
     for branch in schema.branches() {
         names.extend(branch.required.iter().chain(branch.properties.keys()).cloned());
-        [branch].into_iter().chain(branch.properties.values()).for_each(|inner| collect_hints(inner, literals, names));
+        [branch]
+            .into_iter()
+            .chain(branch.fields().map(|(_, field)| field))
+            .for_each(|inner| collect_hints(inner, literals, names));
     }
     for expr in schema.rules.iter().filter_map(|rule| cel::parse(&rule.rule).ok()) {
         expr.visit(&mut |node| match node {

@@ -174,8 +174,8 @@ fn counterpart<'a>(item: &Value, old_list: Option<&'a Value>, list: &Schema) -> 
 fn is_unchanged(value: &Value, old: &Value, schema: &Schema) -> bool {
     match (value, old) {
         (Value::Object(fields), Value::Object(old_fields)) => {
-            let same = |(name, field)| {
-                let own = schema.properties.get(name).or(schema.values());
+            let same = |(name, field): (&String, _)| {
+                let own = schema.field(name).or(schema.values());
                 own.zip(old_fields.get(name)).is_some_and(|(own, old)| is_unchanged(field, old, own))
             };
             fields.len() == old_fields.len() && fields.iter().all(same)

@@ -74,17 +74,21 @@ impl<'a> Entry<'a> {
 
     /// A line for each row, or for a long entry, for each distinct statement with its first `shown` paths.
     pub fn lines(&self, shown: usize) -> Vec<String> {
-        let statement = |row: &Finding| match row.harm.as_ref().filter(|_| self.shared_harm().is_none()) {
+        let has_own_harms = self.shared_harm().is_none();
+        let statement = |row: &Finding| match row.harm.as_ref().filter(|_| has_own_harms) {
             Some(harm) => format!("{}; {harm}", row.what),
             None => row.what.clone(),
         };
-        let mut groups: Vec<(String, Vec<String>)> = Vec::new();
+        let (mut groups, mut positions) = (Vec::<(String, Vec<String>)>::new(), HashMap::new());
         for row in &self.rows {
-            let (statement, place) = (statement(row), row.subject());
-            match groups.iter_mut().find(|(known, _)| *known == statement && self.rows.len() > shown) {
-                Some((_, places)) => places.extend(place),
-                None => groups.push((statement, place.into_iter().collect())),
+            let position = match self.rows.len() > shown {
+                true => *positions.entry(statement(row)).or_insert(groups.len()),
+                false => groups.len(),
+            };
+            if position == groups.len() {
+                groups.push((statement(row), Vec::new()));
             }
+            groups[position].1.extend(row.subject());
         }
         let line = |(statement, places): (String, Vec<String>)| match places.as_slice() {
             [] => statement,

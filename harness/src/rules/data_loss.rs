@@ -1,5 +1,7 @@
 //! CRDs that the server accepts and that then hurt, as far as the CRD alone shows. `serde_gaps` adds the Rust side.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use super::compat;
@@ -139,9 +141,10 @@ fn bare_words(crd: &Crd, version: &Version, path: &FieldPath, schema: &Schema, o
 fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     const REFUSED: &str = "objects that use it are refused";
     // A rule that refuses a variant is a decision; a type or a length that does is an accident.
+    let rest = LazyCell::new(|| schema.without_choices());
     let is_refused = |choice: &&Value| {
         !choice.is_null()
-            && object::check_value(choice, None, schema)
+            && object::check_value(choice, None, &rest)
                 .iter()
                 .any(|found| !matches!(found.cause, Cause::Rule | Cause::NotChecked))
     };

@@ -208,7 +208,7 @@ fn crd_of<'a, 'b>(object: &'b Value, crds: impl IntoIterator<Item = &'a Crd>) ->
 
 fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Finding {
     let [namespace, name, prefix] = ["namespace", "name", "generateName"].map(|key| text_of(&object["metadata"][key]));
-    let name = if name.is_empty() { prefix } else { name };
+    let name = [name, prefix].into_iter().find(|name| !name.is_empty()).unwrap_or("(no name)".to_owned());
     finding.object = Some(if namespace.is_empty() { name } else { format!("{namespace}/{name}") });
     finding.location = finding.location.or_else(|| origin.map(Origin::location));
     finding

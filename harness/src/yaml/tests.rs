@@ -128,3 +128,17 @@ fn deep_nesting_is_refused_in_both_syntaxes() {
         assert!(flaw.cause.contains("limit of 256 levels"), "{}", flaw.cause);
     }
 }
+
+#[test]
+fn what_a_web_page_leaves_behind_is_named() {
+    let cause = |text| input::parse_crds(text, "f").unwrap_err().cause;
+    assert_eq!(cause("```yaml\nkind: A\n```"), "f:1: a Markdown code fence");
+    assert_eq!(cause("a: 1\nkind:\u{a0}A\nb: 1"), "f:2: a no-break space, as web pages have");
+}
+
+#[test]
+fn the_crds_of_one_file_have_a_limit_together() {
+    let crd = json!({ "apiVersion": "apiextensions.k8s.io/v1", "kind": input::CRD_KIND, "a": vec![1; 260_000] });
+    let refusal = input::parse_crds(&format!("{crd}\n{crd}"), "f").unwrap_err();
+    assert_eq!(refusal.cause, "f:2: the file's CRDs are too large: over the limit of 500000 values");
+}

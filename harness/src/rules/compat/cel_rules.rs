@@ -21,6 +21,9 @@ rules! { Compat;
     }
 }
 
+/// A transition rule is tried on every pair of them.
+const MAX_VALUES_TRIED: usize = 600;
+
 fn quote(rule: &CelRule) -> String {
     format!("`{}`", prose::shorten(&rule.rule, 100))
 }
@@ -66,7 +69,7 @@ fn is_same_check(a: &CelRule, b: &CelRule) -> bool {
 
 fn is_safe(rule: &CelRule, old: &Schema, new: &Schema) -> bool {
     let holds_for_every_value = || {
-        let values = values::finite_values(old)?;
+        let values = values::finite_values(old).filter(|values| values.len() <= MAX_VALUES_TRIED)?;
         let earlier: Vec<_> = values.iter().map(Some).filter(|_| cel::is_transition_rule(rule)).chain([None]).collect();
         let holds = |rule: &CelRule, value, earlier| cel::holds(rule, new, false, value, earlier);
         let was_refused = |value, earlier| old.rules.iter().any(|was| holds(was, value, earlier) == Ok(false));

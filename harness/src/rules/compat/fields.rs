@@ -121,7 +121,7 @@ fn object(pair: &Pair, out: &mut Findings) {
 
 fn field(parent: &Pair, name: &str, out: &mut Findings) {
     let path = parent.path.field(name);
-    let (declared_old, declared_new) = (parent.old.properties.get(name), parent.new.properties.get(name));
+    let (declared_old, declared_new) = (parent.old.field(name), parent.new.field(name));
     let old = declared_old.map(Cow::Borrowed).or_else(|| undeclared(parent.old));
     let new = declared_new.map(Cow::Borrowed).or_else(|| undeclared(parent.new));
     match (old.as_deref(), new.as_deref()) {
@@ -174,11 +174,11 @@ fn field(parent: &Pair, name: &str, out: &mut Findings) {
 fn resource_field(parent: &Pair, name: &str, out: &mut Findings) {
     let governing = |parent: &Schema| {
         let string = || Schema { kind: Some(Type::String), ..Schema::default() };
-        let mut own = parent.properties.get(name).cloned().unwrap_or_else(string);
+        let mut own = parent.field(name).cloned().unwrap_or_else(string);
         if name == "metadata" {
             (own.kind, own.preserves_unknown) = (Some(Type::Object), true);
             for field in ["name", "generateName"] {
-                own.properties.entry(field.to_owned()).or_insert_with(string);
+                own.properties.entry(field.to_owned()).or_insert_with(|| string().into());
             }
         }
         own
@@ -187,7 +187,11 @@ fn resource_field(parent: &Pair, name: &str, out: &mut Findings) {
 }
 
 fn likely_successor<'a>(parent: &Pair<'a>, name: &str, removed: &Schema) -> Option<&'a str> {
-    let alike: Vec<&str> = (parent.new.properties.iter())
+    const MAX_PAIRS: usize = 250_000;
+    if parent.old.properties.len() * parent.new.properties.len() > MAX_PAIRS {
+        return None;
+    }
+    let alike: Vec<&str> = (parent.new.fields())
         .filter(|(added, _)| !parent.old.properties.contains_key(*added))
         .filter(|(_, added)| {
             added.type_name() == removed.type_name() && added.properties.keys().eq(removed.properties.keys())

@@ -38,7 +38,7 @@ pub fn compare(Pair { old, new, path }: &Pair, out: &mut Findings) {
     };
     let is_filled_in =
         |(name, field): (&String, &Schema)| field.default.is_some() && !old.properties.contains_key(name);
-    if what.is_none() && !new.properties.iter().any(is_filled_in) {
+    if what.is_none() && !new.fields().any(is_filled_in) {
         return;
     }
     match (counterexample(old, new, &only_junctors(new)), what) {
@@ -110,7 +110,7 @@ fn absorb(node: &mut Schema, branch: &mut Schema) {
     node.multiple_of = node.multiple_of.or_else(|| branch.multiple_of.take());
     node.format = node.format.take().or_else(|| branch.format.take());
     for (name, field) in &mut node.properties {
-        field.all_of.extend(branch.properties.remove(name));
+        field.all_of.extend(branch.properties.remove(name).map(|field| *field));
     }
     if let Some(items) = &mut node.items {
         items.all_of.extend(branch.items.take().map(|items| *items));

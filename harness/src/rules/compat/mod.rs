@@ -94,7 +94,7 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
 }
 
 fn is_renamed(old: &Crd, new: &Crd) -> bool {
-    let spec = |crd: &'_ Crd| crd.storage().and_then(|version| version.schema.properties.get("spec")).cloned();
+    let spec = |crd: &'_ Crd| crd.storage().and_then(|version| version.schema.field("spec")).cloned();
     let has_the_same_fields = || spec(old).is_some_and(|old| !old.properties.is_empty() && Some(old) == spec(new));
     old.kind() == new.kind() || old.plural() == new.plural() || (old.group() == new.group() && has_the_same_fields())
 }

@@ -138,8 +138,7 @@ fn null_in(schema: &Schema, must_stay: bool) -> Null {
 
 pub fn compare_required(pair: &Pair, out: &mut Findings) {
     let Pair { old, new, path } = pair;
-    let has_default =
-        |object: &Schema, name: &str| object.properties.get(name).is_some_and(|field| field.default.is_some());
+    let has_default = |object: &Schema, name: &str| object.field(name).is_some_and(|field| field.default.is_some());
     for name in new.required.iter().filter(|name| !old.requires(name)) {
         let is_implied = (path.is_root() && RESOURCE_FIELDS.contains(&name.as_str()))
             || (old.embedded_resource && ["apiVersion", "kind"].contains(&name.as_str()));

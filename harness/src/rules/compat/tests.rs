@@ -161,3 +161,12 @@ fn a_cel_rule_is_safe_only_with_a_proof() {
         assert_eq!(!found.contains("could not prove this safe"), is_safe, "{old:?} to {new}: {found}");
     }
 }
+
+#[test]
+fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
+    let with =
+        |last: u32| crate::testing::crd_with_field(&format!("type: integer, enum: {:?}", Vec::from_iter(0..last)));
+    let findings = super::compare_all(&[&with(20_000)], &[&with(19_999)]);
+    assert_snapshot!(lines(&findings), @"error enum-narrowed: `spec.x`: `enum` lost `19999`; objects with `19999` are refused");
+    assert_eq!(findings[0].witness.as_ref().unwrap().object["spec"]["x"], 19_999);
+}

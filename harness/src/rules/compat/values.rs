@@ -1,5 +1,7 @@
 //! The values that one node admits: type, enum, bounds, lengths, pattern and format.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::{Pair, UNPROVEN, fields, junctors};
@@ -129,8 +131,9 @@ pub fn finite_values(schema: &Schema) -> Option<Vec<Value>> {
         }
         _ => return None,
     };
+    let rest = schema.without_choices();
     let passes =
-        |value: &Value| object::check_value(value, None, schema).iter().all(|found| found.cause == Cause::NotChecked);
+        |value: &Value| object::check_value(value, None, &rest).iter().all(|found| found.cause == Cause::NotChecked);
     values.retain(|value| !value.is_null() && passes(value));
     Some(values)
 }
@@ -187,7 +190,11 @@ impl Keyword {
             return (self.refused)(old, &alone).filter(|_| !junctors::implies(old, &alone));
         };
         values.extend((old.nullable && old.choices.is_empty()).then_some(Value::Null));
-        values.retain(|value| !object::check_value(value, None, &alone).is_empty());
+        let listed: HashSet<_> = alone.choices.iter().collect();
+        values.retain(|value| match listed.is_empty() {
+            true => !object::check_value(value, None, &alone).is_empty(),
+            false => value.is_null() || !listed.contains(value),
+        });
         (!values.is_empty()).then(|| format!("objects with {} are refused", code_list(values.iter().map(prose::value))))
     }
 }
@@ -309,7 +316,8 @@ fn is_beyond(old: Option<Bound>, new: Bound, outwards: f64) -> bool {
 
 fn enum_change(old: &Schema, new: &Schema) -> String {
     let only_in = |a: &Schema, b: &Schema| {
-        a.choices.iter().filter(|it| !b.choices.contains(it)).map(prose::value).collect::<Vec<_>>()
+        let others: HashSet<_> = b.choices.iter().collect();
+        a.choices.iter().filter(|it| !others.contains(it)).map(prose::value).collect::<Vec<_>>()
     };
     let changes = [("lost", only_in(old, new)), ("gained", only_in(new, old))];
     let told: Vec<_> = changes
@@ -360,7 +368,7 @@ fn item_count(list: &Schema) -> Extent {
 }
 
 fn key_count(object: &Schema) -> Extent {
-    let defaulted = object.properties.iter().filter(|(name, field)| field.default.is_some() && !object.requires(name));
+    let defaulted = object.fields().filter(|(name, field)| field.default.is_some() && !object.requires(name));
     let always = (object.required.len() + defaulted.count()).max(junctors::needs_a_field(object).into());
     let is_closed = fields::undeclared(object).is_none() && !object.embedded_resource;
     let declared = if is_closed { object.properties.len() as i64 } else { i64::MAX };

@@ -4,14 +4,19 @@ use serde_json::Value;
 
 use super::{UNPROVEN, cel_rules, fields, junctors, presence, values, versions};
 use crate::{
-    crd::{Crd, FieldPath, Step},
+    crd::{Crd, FieldPath, Schema, Step},
     finding::{Finding, Rule, Severity, Witness},
     object::{Cause, Change, ChangeKind, Fate, Violation, find_witness},
     prose, threads,
 };
 
+/// A search takes time in step with the fields of an object, so a CRD gets this many, divided by those of its widest.
+const SEARCH_BUDGET: usize = 100_000;
+
 pub fn attach(findings: &mut [Finding], old: &Crd, new: &Crd) {
-    let breaks: Vec<_> = findings.iter_mut().filter(|finding| finding.severity == Severity::Error).collect();
+    let breaks = findings.iter_mut().filter(|finding| finding.severity == Severity::Error);
+    let widest = old.versions.iter().chain(&new.versions).map(|version| widest(&version.schema)).fold(1, usize::max);
+    let breaks: Vec<_> = breaks.take(SEARCH_BUDGET / widest).collect();
     let witnesses = threads::map(&breaks, |finding| search(finding, old, new));
     for (finding, witness) in breaks.into_iter().zip(witnesses) {
         if witness.is_some() && finding.harm.as_deref() == Some(UNPROVEN) {
@@ -19,6 +24,11 @@ pub fn attach(findings: &mut [Finding], old: &Crd, new: &Crd) {
         }
         finding.witness = witness;
     }
+}
+
+fn widest(schema: &Schema) -> usize {
+    let below = schema.properties.values().map(Box::as_ref).chain(schema.items.as_deref()).chain(schema.values());
+    below.map(widest).fold(schema.properties.len(), usize::max)
 }
 
 fn search(finding: &Finding, old: &Crd, new: &Crd) -> Option<Witness> {

@@ -16,7 +16,7 @@ rules! { Validity;
     INVALID_NAME "invalid-name" Error {
         "The CRD's name, group, kind, scope or metadata is not allowed",
         "The server refuses the CRD, so nobody can install the operator.",
-        "correct it in `#[kube(..)]`",
+        "correct it in `#[kube(..)]`; if the CRD is another project's, name it in `ignore`",
     }
     INVALID_VERSION "invalid-version" Error {
         "The versions are misnamed, lack a schema, or do not have exactly one stored",

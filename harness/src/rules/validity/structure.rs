@@ -109,7 +109,7 @@ fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out:
 
 fn extensions(json: &Value, schema: &Schema, is_root: bool, in_metadata: bool) -> impl Iterator<Item = &'static str> {
     let is_embedded = schema.embedded_resource;
-    let is_mistyped = |name: &str, kind| schema.properties.get(name).is_some_and(|field| field.kind != Some(kind));
+    let is_mistyped = |name: &str, kind| schema.field(name).is_some_and(|field| field.kind != Some(kind));
     let has_mistyped_fields = is_mistyped("apiVersion", Type::String)
         || is_mistyped("kind", Type::String)
         || is_mistyped("metadata", Type::Object);
@@ -165,7 +165,7 @@ fn merging(schema: &Schema) -> Vec<String> {
         problems.push("the items of a set must be scalars, or atomic".to_owned());
     }
     for (index, key) in schema.list_map_keys.iter().enumerate() {
-        let flaw = match item.properties.get(key).filter(|_| item.kind == Some(Type::Object)) {
+        let flaw = match item.field(key).filter(|_| item.kind == Some(Type::Object)) {
             None => "is not a field of the items",
             Some(_) if schema.list_map_keys[..index].contains(key) => "is listed twice",
             Some(field) if matches!(field.kind, Some(Type::Object | Type::Array)) => "is not a scalar",
@@ -256,7 +256,7 @@ fn is_plain_metadata(metadata: &Value) -> bool {
 fn first_undeclared(branch: &Schema, declared: &Schema, path: &FieldPath) -> Option<FieldPath> {
     let below = branch.children().filter(|(step, _)| *step != Step::Values).find_map(|(step, inner)| {
         let own = match &step {
-            Step::Field(name) => declared.properties.get(name),
+            Step::Field(name) => declared.field(name),
             _ => declared.items.as_deref(),
         };
         own.map_or(Some(path.then(step.clone())), |own| first_undeclared(inner, own, &path.then(step)))
