@@ -23,6 +23,9 @@ fn prune_below(value: &mut Value, schema: Option<&Schema>, is_root: bool, list_p
         (Value::Object(fields), None) if !preserves => fields.clear(),
         (Value::Object(fields), Some(schema)) => fields.retain(|name, field| {
             if (is_root || schema.embedded_resource) && RESOURCE_FIELDS.contains(&name.as_str()) {
+                if name == "metadata" && field.is_null() {
+                    *field = Value::Object(Default::default());
+                }
                 if let Some(metadata) = field.as_object_mut() {
                     metadata.retain(|name, _| METADATA_FIELDS.split_whitespace().any(|known| known == name));
                 }

@@ -8,8 +8,10 @@ pub mod defaults;
 pub mod definition;
 pub mod structure;
 
+use serde_json::{Map, Value, json};
+
 use crate::{
-    crd::{Crd, FieldPath, Version, items_of},
+    crd::{Crd, FieldPath, Schema, Version, items_of},
     finding::{Findings, Severity, rules},
 };
 
@@ -24,11 +26,15 @@ rules! { Validity;
 pub fn check(crd: &Crd, out: &mut Findings) {
     decoding::check_definition(&crd.document, out);
     definition::check(&crd.document, out);
-    for entry in items_of(&crd.document["spec"]["versions"]) {
+    let entries = items_of(&crd.document["spec"]["versions"]);
+    // Where all versions have the same schema, the server keeps and judges the first.
+    let shared =
+        entries.first().filter(|first| entries[1..].iter().all(|it| is_alike(&first["schema"], &it["schema"])));
+    for entry in entries {
         let version = Version::read(entry);
         let out = &mut out.in_version(&version.name);
         definition::check_version(entry, &version, out);
-        let root = &entry["schema"]["openAPIV3Schema"];
+        let root = &shared.unwrap_or(entry)["schema"]["openAPIV3Schema"];
         if !root.is_object() {
             continue;
         }
@@ -48,8 +54,26 @@ pub fn check(crd: &Crd, out: &mut Findings) {
     }
 }
 
+/// Equal to the server, which takes an empty list or map of schemas for none.
+fn is_alike(a: &Value, b: &Value) -> bool {
+    const COLLECTIONS: [&str; 7] =
+        ["allOf", "anyOf", "oneOf", "enum", "dependencies", "definitions", "patternProperties"];
+    let is_covered = |own: &Map<String, Value>, other: &Value, same: fn(&Value, &Value) -> bool| {
+        own.iter().all(|(key, value)| match other.get(key) {
+            Some(counterpart) => same(value, counterpart),
+            None => COLLECTIONS.contains(&key.as_str()) && [json!([]), json!({})].contains(value),
+        })
+    };
+    match (a, b) {
+        (Value::Object(left), Value::Object(right)) => {
+            is_covered(left, b, is_alike) && is_covered(right, a, |_, _| true)
+        }
+        _ => a == b,
+    }
+}
+
 /// Follows `.a.b` and, where brackets are allowed, `['a.b']`, as the server does for `fieldPath` and selectable fields.
-fn resolve<'a>(mut path: &str, mut schema: &'a crate::crd::Schema, brackets: bool) -> Option<&'a crate::crd::Schema> {
+fn resolve<'a>(mut path: &str, mut schema: &'a Schema, brackets: bool) -> Option<&'a Schema> {
     while !path.is_empty() {
         let (name, rest) = match path.strip_prefix("['").filter(|_| brackets) {
             Some(quoted) => quoted.split_once("']")?,

@@ -237,7 +237,9 @@ fn check_pattern(json: &Value, path: &FieldPath, out: &mut Findings) {
 
 /// A status write validates status alone, so the root may hold nothing that ties it to the other fields.
 fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
-    let present = "allOf anyOf oneOf not enum minProperties maxProperties default x-kubernetes-map-type".split(' ');
+    let present = "allOf anyOf oneOf not enum minProperties maxProperties default definitions patternProperties \
+                   x-kubernetes-map-type x-kubernetes-list-map-keys"
+        .split(' ');
     let flags = ["x-kubernetes-embedded-resource", "x-kubernetes-int-or-string"].into_iter();
     present.filter(|keyword| !root[keyword].is_null()).chain(flags.filter(|keyword| root[keyword] == true))
 }

@@ -75,3 +75,15 @@ fn a_format_clause_must_suit_its_value() {
     assert_snapshot!(with("'%s'.format([[optional.of(1)]]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%s'.format([[optional.of(1)]]) != ''` does not compile: `%s` cannot format optional(int)");
     assert_snapshot!(with("'%z'.format([self]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%z'.format([self]) != ''` does not compile: `format` has no clause `%z`");
 }
+
+#[test]
+fn of_versions_with_one_schema_only_the_first_is_judged() {
+    let mut crd = crate::testing::crd_with_field("type: string").document;
+    let mut second = crd["spec"]["versions"][0].clone();
+    (second["name"], second["storage"]) = ("v2".into(), false.into());
+    second["schema"]["openAPIV3Schema"]["dependencies"] = serde_json::json!({});
+    crd["spec"]["versions"].as_array_mut().unwrap().push(second);
+    assert_snapshot!(lines(&validity(&crd)), @"");
+    crd["spec"]["versions"][1]["schema"]["openAPIV3Schema"]["title"] = "Other".into();
+    assert_snapshot!(lines(&validity(&crd)), @"error forbidden-keyword: `dependencies` is not supported");
+}
