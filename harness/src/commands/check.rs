@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Project, is_in, workarounds};
+use super::{Project, workarounds};
 use crate::{
     config::Waiver,
     crd::Crd,
@@ -136,7 +136,9 @@ fn lint(inventory: &Inventory, so_far: &[Finding], baseline: Option<&Baseline>) 
     let bad_markers: BTreeSet<_> = so_far
         .iter()
         .filter(|it| {
-            is_in(it, Group::Workaround) && it.severity == Severity::Error && it.rule != &rules::workarounds::UNLINKED
+            it.rule.group == Group::Workaround
+                && it.severity == Severity::Error
+                && it.rule != &rules::workarounds::UNLINKED
         })
         .map(place)
         .collect();

@@ -10,13 +10,16 @@ use serde_yaml::Value as Ordered;
 
 use crate::{
     config::Config,
+    crd::Crd,
     error::{Error, Result},
-    finding::{Finding, Group},
+    files,
+    finding::Finding,
     inventory::{self, Inventory},
     manifest,
     policy::Policy,
     prose,
     report::{Format, Report, Topic},
+    snapshot,
     workspace::{CargoFlags, Gathered, Progress, Workspace},
     yaml,
 };
@@ -69,9 +72,8 @@ pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
 pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Progress) -> Result<(String, Report)> {
     let project = Project::gather(flags, false, progress)?;
     let inventory = project.inventory()?;
-    let answers_to = |name: &str, crd: &crate::crd::Crd| {
-        [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
-    };
+    let answers_to =
+        |name: &str, crd: &Crd| [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name));
     let is_known = |name: &&String| {
         inventory.unfinished.contains(*name) || inventory.resources.iter().any(|it| answers_to(name, &it.crd))
     };
@@ -79,7 +81,7 @@ pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Pr
         let known = prose::code_list(inventory.resources.iter().map(|it| &it.crd.name));
         return Err(Error::new(format!("there is no CRD `{unknown}`"), format!("the workspace has {known}")));
     }
-    let is_wanted = |crd: &crate::crd::Crd| names.is_empty() || names.iter().any(|name| answers_to(name, crd));
+    let is_wanted = |crd: &Crd| names.is_empty() || names.iter().any(|name| answers_to(name, crd));
     let documents: Vec<&Ordered> = inventory.finished().filter(|it| is_wanted(&it.crd)).map(|it| &it.shipped).collect();
     let text = match format {
         Format::Json => manifest::json(&documents),
@@ -102,13 +104,8 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
         return Err(Error::new("crd-check.toml has no `[[manifest]]`, so there is nothing to export", next_step));
     }
     let inventory = project.inventory()?;
-    let (found, actions) =
-        check::manifests(&project, &inventory, &crate::snapshot::read_all(&project.workspace.root)?, true)?;
+    let (found, actions) = check::manifests(&project, &inventory, &snapshot::read_all(&project.workspace.root)?, true)?;
     let findings = project.with_policy([inventory.findings.clone(), found].concat());
-    let changes = crate::files::apply(&project.workspace.root, &actions)?;
+    let changes = files::apply(&project.workspace.root, &actions)?;
     Ok(Report { changes, ..Report::about(Topic::Findings, &inventory, findings) })
-}
-
-fn is_in(finding: &Finding, group: Group) -> bool {
-    finding.rule.group == group
 }

@@ -9,7 +9,7 @@ use crate::{
     inventory::{self, Inventory},
     report::{Report, Topic},
     rules::workarounds::{self, Marker, Sources, catalog::Show, verify},
-    workspace::{CargoFlags, Copy, Progress},
+    workspace::{CargoFlags, Progress, TempCopy},
 };
 
 pub fn run(flags: &CargoFlags, verifies: bool, shows_all: bool, progress: Progress) -> Result<Report> {
@@ -64,7 +64,7 @@ fn try_without(marker: &mut Marker, project: &Project, with: &Inventory, progres
         return Ok(());
     }
     progress(&format!("   Verifying {file}:{} in a temporary copy", marker.location.line));
-    let copy = Copy::of(&project.workspace)?;
+    let copy = TempCopy::of(&project.workspace)?;
     files::write(&copy.root.join(file), &text)?;
     match copy.open(&project.workspace).and_then(|workspace| workspace.gather(&project.config, false, progress)) {
         Ok(gathered) => {

@@ -1,6 +1,8 @@
 //! What a schema's keywords ask of one value, without looking below it.
 
-use serde_json::Value;
+use std::cmp::Ordering;
+
+use serde_json::{Number, Value};
 
 use crate::{
     crd::{Extent, Schema, Type},
@@ -29,7 +31,14 @@ pub enum Cause {
 pub fn complaints(value: &Value, schema: &Schema) -> Vec<(Cause, String)> {
     let mut found = Vec::new();
     let is_typed = schema.kind.is_some() || schema.int_or_string;
-    if !Type::of(value).map_or(schema.nullable || !is_typed, |kind| schema.admits(kind)) {
+    // The server takes any string or list where a format is enforced, and leaves the rest to the format.
+    let is_left_to_the_format = |kind| {
+        matches!(kind, Type::String | Type::Array)
+            && !schema.admits(Type::Integer)
+            && schema.format.as_deref().and_then(formats::enforced).is_some()
+    };
+    let is_admitted = |kind| schema.admits(kind) || is_left_to_the_format(kind);
+    if !Type::of(value).map_or(schema.nullable || !is_typed, is_admitted) {
         return vec![(Cause::Type, format!("must be of type {}", schema.type_name()))];
     }
     // Null is refused even where `enum` lists it.
@@ -40,7 +49,7 @@ pub fn complaints(value: &Value, schema: &Schema) -> Vec<(Cause, String)> {
         ));
     }
     match value {
-        Value::Number(number) => number_complaints(number.as_f64().unwrap_or_default(), schema, &mut found),
+        Value::Number(number) => number_complaints(number, schema, &mut found),
         Value::String(text) => text_complaints(text, schema, &mut found),
         Value::Array(items) => found.extend(outside(items.len(), schema.item_count, "item")),
         Value::Object(fields) => found.extend(outside(fields.len(), schema.property_count, "field")),
@@ -53,24 +62,22 @@ fn is_same(choice: &Value, value: &Value) -> bool {
     choice == value || (choice.is_number() && choice.as_f64() == value.as_f64() && choice.is_f64() != value.is_f64())
 }
 
-fn number_complaints(number: f64, schema: &Schema, found: &mut Vec<(Cause, String)>) {
-    if let Some(bound) =
-        schema.minimum.filter(|bound| number < bound.value || (bound.exclusive && number == bound.value))
-    {
-        found.push((
-            Cause::Bound,
-            format!("must be {} {}", if bound.exclusive { "above" } else { "at least" }, bound.value),
-        ));
+fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<(Cause, String)>) {
+    // For a whole number, the server drops the fraction of each bound and factor.
+    let as_applied = |limit: f64| if number.is_i64() { limit.trunc() } else { limit };
+    let value = number.as_f64().unwrap_or_default();
+    for (bound, outwards, [inclusive, exclusive]) in [
+        (schema.minimum, Ordering::Less, ["at least", "above"]),
+        (schema.maximum, Ordering::Greater, ["at most", "below"]),
+    ] {
+        let Some(bound) = bound else { continue };
+        let side = value.partial_cmp(&as_applied(bound.value));
+        if side == Some(outwards) || (bound.exclusive && side == Some(Ordering::Equal)) {
+            let word = if bound.exclusive { exclusive } else { inclusive };
+            found.push((Cause::Bound, format!("must be {word} {}", bound.value)));
+        }
     }
-    if let Some(bound) =
-        schema.maximum.filter(|bound| number > bound.value || (bound.exclusive && number == bound.value))
-    {
-        found.push((
-            Cause::Bound,
-            format!("must be {} {}", if bound.exclusive { "below" } else { "at most" }, bound.value),
-        ));
-    }
-    if let Some(factor) = schema.multiple_of.filter(|factor| !is_multiple(number, *factor)) {
+    if let Some(factor) = schema.multiple_of.filter(|factor| !is_multiple(value, as_applied(*factor))) {
         found.push((Cause::Bound, format!("must be a multiple of {factor}")));
     }
 }
@@ -106,4 +113,26 @@ fn outside(size: usize, extent: Extent, unit: &str) -> Option<(Cause, String)> {
         _ => return None,
     };
     Some((Cause::Bound, format!("must have at {word} {}", count(limit.max(0) as usize, unit))))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_servers_own_quirks_are_kept() {
+        for (schema, value, is_taken) in [
+            (json!({ "minimum": 1.5 }), json!(1), true),
+            (json!({ "minimum": 1.5 }), json!(1.2), false),
+            (json!({ "maximum": 1.5, "exclusiveMaximum": true }), json!(1), false),
+            (json!({ "multipleOf": 0.5 }), json!(2), false),
+            (json!({ "multipleOf": 0.5 }), json!(2.5), true),
+            (json!({ "type": "string", "format": "date" }), json!([1]), true),
+            (json!({ "type": "string", "format": "odd" }), json!([1]), false),
+        ] {
+            assert_eq!(complaints(&value, &Schema::read(&schema)).is_empty(), is_taken, "{value} under {schema}");
+        }
+    }
 }

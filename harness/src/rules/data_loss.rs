@@ -157,6 +157,12 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
         )
         .harm(REFUSED);
     }
+    // The server turns a bound into an int64 to compare it with a whole number, and on x86-64 this one overflows.
+    if let Some(bound) = schema.maximum.filter(|bound| bound.value >= i64::MAX as f64 && schema.admits(Type::Integer)) {
+        out.add(&UNSTORABLE_VALUE, path, format!("`maximum: {:e}` does not fit an int64", bound.value))
+            .harm("a server on x86-64 refuses every whole number")
+            .help("remove the maximum, or keep it within 2^53");
+    }
     let is_closed = compat::fields::undeclared(schema).is_none() && !schema.embedded_resource && !path.is_root();
     let is_pruned =
         |name: &&String| is_closed && schema.kind == Some(Type::Object) && !schema.properties.contains_key(*name);
@@ -277,6 +283,12 @@ mod tests {
         assert_snapshot!(with("[{required: [a]}, {required: [a, b]}]"), @"error unstorable-value: `spec.x`: no value can match only the `oneOf` variant with `a`, `b`; objects that use it are refused");
         assert_snapshot!(with("[{required: [a]}, {required: [b]}]"), @"");
         assert_snapshot!(lint("{type: string, maxLength: 2, enum: [ab, abc]}"), @r#"error unstorable-value: `spec.x`: `enum` lists `"abc"`, which the field's own schema refuses; objects that use it are refused"#);
+    }
+
+    #[test]
+    fn a_maximum_must_fit_an_int64() {
+        assert_snapshot!(lint("{type: integer, maximum: 9223372036854775807}"), @"error unstorable-value: `spec.x`: `maximum: 9.223372036854776e18` does not fit an int64; a server on x86-64 refuses every whole number");
+        assert_snapshot!(lint("{type: integer, maximum: 9007199254740992}"), @"");
     }
 
     #[test]

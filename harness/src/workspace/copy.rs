@@ -16,14 +16,14 @@ use crate::{
 /// Every copy builds under this name. Its files are always new, so cargo never takes an earlier copy's for fresh.
 pub const SLOT: &str = "copy";
 
-pub struct Copy {
+pub struct TempCopy {
     folder: TempDir,
     /// The workspace's root within it.
     pub root: PathBuf,
     _turn: fs::File,
 }
 
-impl Copy {
+impl TempCopy {
     /// An empty folder, with the workspace to come at `prefix` within it.
     pub(super) fn empty(original: &Workspace, prefix: &Path) -> Result<Self> {
         let path = original.scratch.join("copy-lock");

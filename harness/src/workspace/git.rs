@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{Copy, Workspace, process};
+use super::{TempCopy, Workspace, process};
 use crate::{
     error::{Error, Result},
     threads,
@@ -97,9 +97,9 @@ impl<'a> Git<'a> {
     }
 
     /// The whole repository at `commit`, in a temporary folder, by way of an index of its own.
-    pub fn check_out(&self, commit: &str, workspace: &Workspace) -> Result<Copy> {
+    pub fn check_out(&self, commit: &str, workspace: &Workspace) -> Result<TempCopy> {
         let prefix = self.lines(&["rev-parse", "--show-prefix"])?.concat();
-        let copy = Copy::empty(workspace, &Path::new("tree").join(prefix))?;
+        let copy = TempCopy::empty(workspace, &Path::new("tree").join(prefix))?;
         let top = self.lines(&["rev-parse", "--show-toplevel"])?.concat();
         let destination = format!("--prefix={}/tree/", copy.folder().display());
         for arguments in [&["read-tree", commit][..], &["checkout-index", "--all", &destination]] {

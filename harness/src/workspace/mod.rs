@@ -19,7 +19,7 @@ use std::{
 };
 
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
-pub use copy::Copy;
+pub use copy::TempCopy;
 use lockfile::Lockfile;
 pub use render::{Outcome, Rendering};
 

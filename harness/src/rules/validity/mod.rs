@@ -54,14 +54,14 @@ pub fn check(crd: &Crd, out: &mut Findings) {
     }
 }
 
-/// Equal to the server, which takes an empty list or map of schemas for none.
+/// Equal to the server, which for most keywords takes an empty value for none.
 fn is_alike(a: &Value, b: &Value) -> bool {
-    const COLLECTIONS: [&str; 7] =
-        ["allOf", "anyOf", "oneOf", "enum", "dependencies", "definitions", "patternProperties"];
+    const EMPTY_IS_NONE: &str = "type format title description pattern id nullable uniqueItems exclusiveMinimum \
+        exclusiveMaximum required enum allOf anyOf oneOf dependencies definitions patternProperties properties";
     let is_covered = |own: &Map<String, Value>, other: &Value, same: fn(&Value, &Value) -> bool| {
         own.iter().all(|(key, value)| match other.get(key) {
             Some(counterpart) => same(value, counterpart),
-            None => COLLECTIONS.contains(&key.as_str()) && [json!([]), json!({})].contains(value),
+            None => EMPTY_IS_NONE.split(' ').any(|it| it == key) && (!decoding::is_set(value) || *value == json!({})),
         })
     };
     match (a, b) {

@@ -82,8 +82,16 @@ fn of_versions_with_one_schema_only_the_first_is_judged() {
     let mut second = crd["spec"]["versions"][0].clone();
     (second["name"], second["storage"]) = ("v2".into(), false.into());
     second["schema"]["openAPIV3Schema"]["dependencies"] = serde_json::json!({});
+    second["schema"]["openAPIV3Schema"]["description"] = "".into();
     crd["spec"]["versions"].as_array_mut().unwrap().push(second);
     assert_snapshot!(lines(&validity(&crd)), @"");
     crd["spec"]["versions"][1]["schema"]["openAPIV3Schema"]["title"] = "Other".into();
     assert_snapshot!(lines(&validity(&crd)), @"error forbidden-keyword: `dependencies` is not supported");
+}
+
+#[test]
+fn a_default_at_the_root_must_be_a_resource() {
+    let mut crd = crate::testing::crd_with_field("type: string").document;
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["default"] = serde_json::json!({});
+    assert_snapshot!(lines(&validity(&crd)), @"error invalid-default: the default `{}` is invalid: `apiVersion` is required of a resource");
 }
