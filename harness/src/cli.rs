@@ -12,7 +12,7 @@ use clap::{Args as _, Subcommand, ValueEnum};
 
 use crate::{
     commands::{self, check, impact, init, offline, workarounds},
-    error::Result,
+    error::{Error, Result},
     finding::Severity,
     report::{self, Format, Report, reference},
     rules::{self, drift::Mode},
@@ -143,7 +143,7 @@ fn execute(args: &Args) -> Result<Output> {
     };
     let data = |stdout| Ok(Output { stdout, ..Output::default() });
     if args.command.is_some() && (args.accept || args.release || args.against.is_some()) {
-        return Err(crate::error::Error::new(
+        return Err(Error::new(
             "`--accept`, `--release` and `--against` belong to the main check",
             "leave the subcommand out",
         ));

@@ -11,6 +11,7 @@ use crate::{
     finding::Level,
     glob, input, prose,
     rules::{self, workarounds::catalog::Entry},
+    yaml,
 };
 
 pub const FILE: &str = "crd-check.toml";
@@ -122,7 +123,7 @@ impl Config {
         if text.len() > MAX_BYTES {
             return Err(Error::at(FILE, 1, "the file is larger than the limit of 4 MiB", "is this the right file?"));
         }
-        let parsed = toml::from_str::<Self>(&text).map_err(|error| match crate::yaml::familiar_cause(&text) {
+        let parsed = toml::from_str::<Self>(&text).map_err(|error| match yaml::familiar_cause(&text) {
             Some(flaw) => flaw.in_file(FILE),
             None => {
                 let line = line_of(&text, &error.span().unwrap_or_default());
@@ -212,7 +213,7 @@ pub fn fill_placeholders<'a>(path: &str, value: impl Fn(&str) -> &'a str) -> Str
 }
 
 fn line_of(text: &str, span: &Range<usize>) -> usize {
-    crate::yaml::line_at(text.as_bytes(), span.start)
+    yaml::line_at(text.as_bytes(), span.start)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! The project's say over findings: levels, alpha versions and waivers.
 
 use crate::{
-    config::{Alpha, Config, Waiver},
+    config::{Alpha, Config, Waiver, lenient_version},
     crd::{Maturity, maturity},
     finding::{Excuse, Finding, Group, Rule, Severity},
     glob::PathGlob,
@@ -61,11 +61,8 @@ impl Policy<'_> {
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {
         let against = waiver.against.as_ref()?;
-        let own = self
-            .config
-            .release
-            .version_of(against)
-            .or_else(|| crate::config::lenient_version(against.trim_start_matches('v')))?;
+        let own =
+            self.config.release.version_of(against).or_else(|| lenient_version(against.trim_start_matches('v')))?;
         (*self.release? > own).then_some(against)
     }
 }

@@ -20,6 +20,7 @@ use crate::{
     rules::drift::Mode,
     snapshot,
     workspace::{CargoFlags, Progress, Workspace},
+    yaml::helm,
 };
 
 const SNAPSHOTS_MANIFEST: &str = r#"# cargo-insta looks for snapshots only inside packages, so this folder is one.
@@ -184,7 +185,7 @@ fn proposal(found: &OnDisk, crds: &[Crd], inventory: &Inventory) -> Option<Strin
         let start = lines.iter().position(|line| line.starts_with("apiVersion:"))?;
         let end = lines.iter().rposition(|line| !line.starts_with("{{"))? + 1;
         // Actions inside the document are more than a header and a footer can keep.
-        if crate::yaml::helm::has_actions(&lines.get(start..end)?.join("\n")) {
+        if helm::has_actions(&lines.get(start..end)?.join("\n")) {
             return None;
         }
         for (key, part) in

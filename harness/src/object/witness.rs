@@ -6,7 +6,10 @@ use super::{
     examples::Examples,
     fate::{Fate, admit, fate},
 };
-use crate::crd::{Crd, FieldPath, Schema, Step, Version};
+use crate::{
+    crd::{Crd, FieldPath, Schema, Step, Version},
+    formats,
+};
 
 /// Tries values at `path`, then leaving it out, then varying its parent. `shows` picks the harm that is meant.
 pub fn find_witness<T>(
@@ -52,7 +55,7 @@ fn complete(mut object: Value, crd: &Crd, version: &Version) -> Option<Value> {
     let fields = object.as_object_mut()?;
     fields.insert("apiVersion".into(), json!(format!("{}/{}", crd.group(), version.name)));
     fields.insert("kind".into(), json!(crd.kind()));
-    let is_name = |name: &Value| name.as_str().is_some_and(crate::formats::is_dns_subdomain);
+    let is_name = |name: &Value| name.as_str().is_some_and(formats::is_dns_subdomain);
     [json!("witness")].into_iter().chain(names).filter(is_name).find_map(|name| {
         object["metadata"] = json!({ "name": name });
         let created = admit(&object, version, None);

@@ -10,7 +10,7 @@ mod tables;
 mod text;
 
 use crate::{
-    crd::Location,
+    crd::{Crd, Location},
     finding::{Finding, Group, Severity},
     inventory::{Inventory, LeftOut},
     rules::{impact::Totals, workarounds::Marker},
@@ -64,7 +64,7 @@ pub struct Listed {
 }
 
 impl Listed {
-    pub fn of(crd: &crate::crd::Crd) -> Self {
+    pub fn of(crd: &Crd) -> Self {
         let versions = crd.versions.iter().map(|version| version.name.clone()).collect();
         Self {
             name: crd.name.clone(),

@@ -1,7 +1,7 @@
 //! Advice from the Kubernetes API conventions. None of it is an error by default.
 
 use crate::{
-    crd::{Crd, FieldPath, Schema, Type},
+    crd::{Crd, FieldPath, Schema, Type, items_of},
     finding::{Findings, rules},
     prose::code_list,
 };
@@ -69,8 +69,7 @@ pub fn check(crd: &Crd, out: &mut Findings) {
             out.add(&STATUS_WITHOUT_SUBRESOURCE, &FieldPath::dotted("status"), "it is not served as a subresource");
         }
         // The normal form drops `atomic`, but saying it is what `untyped-list` asks for.
-        let written =
-            crate::crd::items_of(&crd.document["spec"]["versions"]).iter().find(|entry| entry["name"] == *version.name);
+        let written = items_of(&crd.document["spec"]["versions"]).iter().find(|entry| entry["name"] == *version.name);
         let root = written.map(|entry| Schema::read(&entry["schema"]["openAPIV3Schema"])).unwrap_or_default();
         root.walk(&FieldPath::root(), &mut |path, schema| field(path, schema, out));
     }

@@ -6,7 +6,7 @@ use crate::{
     finding::{Finding, Findings, rules},
     formats::{INTEGERS, Integer},
     inventory::{Resource, RustType},
-    source::{Shape, Slot},
+    source::{ItemRef, Shape, Slot},
 };
 
 rules! { DataLoss;
@@ -60,7 +60,7 @@ pub fn check(resource: &Resource, findings: &mut Vec<Finding>) {
 
 /// An empty struct or variant loses nothing, and a flattened map has a finding of its own.
 fn explains_emptiness(rust: &RustType, path: &FieldPath) -> bool {
-    let is_empty = |(at, it): &(FieldPath, crate::source::ItemRef)| match it.is_enum() {
+    let is_empty = |(at, it): &(FieldPath, ItemRef)| match it.is_enum() {
         true => Some(at) == path.parent().as_ref() && rust.layout.slots.iter().all(|slot| slot.path != *path),
         false => at == path && it.members().iter().all(|field| field.attrs.for_schema("skip").is_some()),
     };

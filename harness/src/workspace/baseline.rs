@@ -7,7 +7,7 @@ use crate::{
     config::{self, Config},
     crd::Crd,
     error::{Error, Result},
-    finding::Severity,
+    finding::{Group, Severity},
     input, inventory, snapshot,
 };
 
@@ -143,7 +143,7 @@ impl Finder<'_> {
         match inventory
             .findings
             .iter()
-            .find(|finding| finding.severity == Severity::Error && finding.rule.group == crate::finding::Group::Render)
+            .find(|finding| finding.severity == Severity::Error && finding.rule.group == Group::Render)
         {
             Some(finding) => Err(explain(finding.message())),
             None => Ok(inventory.resources.into_iter().map(|resource| resource.crd).collect()),

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::crd::canonical_numbers;
+
 pub enum Plain {
     Text,
     Value(Value),
@@ -39,7 +41,7 @@ fn number(word: &str) -> Option<Value> {
         Some(whole) => i64::try_from(whole).map_or_else(|_| Value::from(whole as f64), Value::from),
         None => Value::from(word.parse::<f64>().ok().filter(|float| float.is_finite())?),
     };
-    crate::crd::canonical_numbers(&mut number);
+    canonical_numbers(&mut number);
     Some(number)
 }
 
