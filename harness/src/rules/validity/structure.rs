@@ -247,6 +247,8 @@ fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
 fn is_plain_metadata(metadata: &Value) -> bool {
     metadata.as_object().into_iter().flatten().all(|(keyword, value)| match keyword.as_str() {
         "type" | "default" | "example" | "externalDocs" => true,
+        // These get here only if they are empty.
+        "definitions" | "patternProperties" => true,
         "properties" => {
             value.as_object().into_iter().flatten().all(|(name, _)| name == "name" || name == "generateName")
         }

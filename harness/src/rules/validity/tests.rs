@@ -95,3 +95,14 @@ fn a_default_at_the_root_must_be_a_resource() {
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["default"] = serde_json::json!({});
     assert_snapshot!(lines(&validity(&crd)), @"error invalid-default: the default `{}` is invalid: `apiVersion` is required of a resource");
 }
+
+#[test]
+fn an_empty_keyword_does_not_restrict_metadata() {
+    let with = |metadata| {
+        let mut crd = crate::testing::crd_with_field("type: string").document;
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["metadata"] = metadata;
+        validity(&crd).len()
+    };
+    assert_eq!(with(serde_json::json!({ "type": "object", "patternProperties": {}, "definitions": {} })), 0);
+    assert_eq!(with(serde_json::json!({ "type": "object", "maxProperties": 1 })), 1);
+}
