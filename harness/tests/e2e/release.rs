@@ -65,8 +65,6 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
       - Migration: Annotate the machines, then lower `spec.workers`.
 
     1 CRD against v1.4.0: 1 waived
-
-    0 workarounds
     ");
 
     let run = remove_vlan(&project).json("--release").fails();
