@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     crd::Crd,
-    finding::Finding,
+    finding::{Finding, Group},
     input,
     rules::{self, compat},
 };
@@ -49,6 +49,12 @@ spec:
 pub fn lines(findings: &[Finding]) -> String {
     let shown = findings.iter().filter(|finding| finding.rule.level.is_some());
     shown.map(|it| format!("{} {}: {}\n", it.severity.name(), it.rule.id, it.message())).collect()
+}
+
+pub fn validity(crd: &Value) -> Vec<Finding> {
+    let mut findings = rules::lint(&Crd::new(crd.clone(), None));
+    findings.retain(|finding| finding.rule.group == Group::Validity);
+    findings
 }
 
 pub fn lint(schema: &str) -> String {

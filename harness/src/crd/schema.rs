@@ -218,7 +218,12 @@ impl Schema {
         Self { choices: Vec::new(), ..self.clone() }
     }
 
-    /// The schema that governs the key `name` of an object, and the step to it.
+    /// The schema that governs the key `name` of an object.
+    pub fn for_key(&self, name: &str) -> Option<&Self> {
+        self.field(name).or(self.values())
+    }
+
+    /// As `for_key`, with the step to it.
     pub fn member(&self, name: &str) -> Option<(Step, &Self)> {
         match self.field(name) {
             Some(field) => Some((Step::Field(name.to_owned()), field)),
@@ -228,7 +233,7 @@ impl Schema {
 
     pub fn child(&self, step: &Step) -> Option<&Self> {
         match step {
-            Step::Field(name) | Step::Key(name) => self.field(name).or_else(|| self.values()),
+            Step::Field(name) | Step::Key(name) => self.for_key(name),
             Step::Items | Step::Index(_) => self.items.as_deref(),
             Step::Values => self.values(),
         }

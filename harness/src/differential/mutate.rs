@@ -96,12 +96,14 @@ fn schema_nodes(crd: &Value) -> Vec<String> {
     pointers(crd).into_iter().filter(|it| is_schema(it) && crd.pointer(it).unwrap().is_object()).collect()
 }
 
+pub fn pointer_step(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
+}
+
 /// A JSON pointer to the value, and to everything in it.
 pub fn pointers(value: &Value) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
-        Value::Object(fields) => {
-            fields.iter().map(|(key, it)| (key.replace('~', "~0").replace('/', "~1"), it)).collect()
-        }
+        Value::Object(fields) => fields.iter().map(|(key, it)| (pointer_step(key), it)).collect(),
         Value::Array(items) => items.iter().enumerate().map(|(index, it)| (index.to_string(), it)).collect(),
         _ => Vec::new(),
     };

@@ -233,7 +233,7 @@ fn contents(object: &Value) -> Value {
 
 fn pointer(change: &Change) -> String {
     let step = |step: &Step| match step {
-        Step::Field(key) | Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+        Step::Field(key) | Step::Key(key) => format!("/{}", mutate::pointer_step(key)),
         Step::Index(index) => format!("/{index}"),
         Step::Items | Step::Values => unreachable!("a change is at one value"),
     };

@@ -5,10 +5,9 @@ use test_apiserver::{ApiServer, CRDS};
 
 use super::{mutate, seeded};
 use crate::{
-    crd::Crd,
-    finding::{Group, Severity},
-    prose, rules,
-    testing::{changes, corpus, fuzz_rounds, lines},
+    finding::Severity,
+    prose,
+    testing::{changes, corpus, fuzz_rounds, lines, validity},
 };
 
 #[test]
@@ -25,8 +24,7 @@ fn the_server_agrees_on_mutated_crds() {
             mutate::crd(&mut crd, random.choice(&valid).unwrap(), &mut random);
         }
         let answer = server.send("POST", &format!("{CRDS}?dryRun=All&fieldValidation=Strict"), &crd);
-        let mut findings = rules::lint(&Crd::new(crd.clone(), None));
-        findings.retain(|finding| finding.rule.group == Group::Validity);
+        let findings = validity(&crd);
         let has_errors = findings.iter().any(|finding| finding.severity == Severity::Error);
         refused += usize::from(answer.is_err());
         if !has_errors && findings.iter().any(|finding| finding.severity == Severity::Note) {

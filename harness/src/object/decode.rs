@@ -31,7 +31,7 @@ fn prune_below(value: &mut Value, schema: Option<&Schema>, is_root: bool, list_p
                 }
                 return true;
             }
-            let own = schema.field(name).or(schema.values());
+            let own = schema.for_key(name);
             if own.is_none() && schema.additional == Additional::Unset {
                 return preserves;
             }
@@ -59,7 +59,7 @@ pub fn apply_defaults(value: &mut Value, schema: &Schema) {
                     fields.insert(name.clone(), default.clone());
                 }
             }
-            fields.retain(|name, field| schema.field(name).or(schema.values()).is_none_or(|own| settle(field, own)));
+            fields.retain(|name, field| schema.for_key(name).is_none_or(|own| settle(field, own)));
         }
         (Value::Array(items), Some(item_schema)) => {
             for item in items {

@@ -53,8 +53,8 @@ impl Examples {
 
     /// Values that `schema` admits, plain ones first, then those at its edges and at the rival's.
     pub fn probes(&self, schema: &Schema, rival: Option<&Schema>) -> Vec<Value> {
-        let kept: HashSet<_> = rival.iter().flat_map(|rival| &rival.choices).collect();
-        let (kept, lost): (Vec<_>, Vec<_>) = schema.choices.iter().partition(|choice| kept.contains(choice));
+        let rivals: HashSet<_> = rival.iter().flat_map(|rival| &rival.choices).collect();
+        let (kept, lost): (Vec<_>, Vec<_>) = schema.choices.iter().partition(|choice| rivals.contains(choice));
         let mut values: Vec<_> = lost.into_iter().chain(kept).take(MAX_CHOICES).cloned().collect();
         if values.is_empty() {
             let kinds = [Type::String, Type::Number, Type::Integer, Type::Boolean, Type::Object, Type::Array];

@@ -175,7 +175,7 @@ fn is_unchanged(value: &Value, old: &Value, schema: &Schema) -> bool {
     match (value, old) {
         (Value::Object(fields), Value::Object(old_fields)) => {
             let same = |(name, field): (&String, _)| {
-                let own = schema.field(name).or(schema.values());
+                let own = schema.for_key(name);
                 own.zip(old_fields.get(name)).is_some_and(|(own, old)| is_unchanged(field, old, own))
             };
             fields.len() == old_fields.len() && fields.iter().all(same)

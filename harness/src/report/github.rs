@@ -18,7 +18,8 @@ pub fn render(report: &Report) -> String {
         )
     };
     // The prefix keeps a line that starts with a user's text from being read as a command.
-    let summary = text::summary(report).into_iter().map(|line| format!("crd-check: {}\n", data(&line)));
+    let closing = text::summary(report).into_iter().chain(text::workaround_count(report));
+    let summary = closing.map(|line| format!("crd-check: {}\n", data(&line)));
     report.findings.iter().map(annotation).chain(summary).collect()
 }
 

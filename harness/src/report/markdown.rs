@@ -23,9 +23,9 @@ pub fn render(report: &Report) -> String {
         let items: Vec<_> = entries.iter().filter(|entry| section(entry.first()) == position).map(item).collect();
         blocks.extend((!items.is_empty()).then(|| format!("### {heading}\n\n{}", items.join("\n"))));
     }
+    blocks.extend(text::summary(report).iter().map(|line| escape(line)));
     // Users read these notes, and a count of no workarounds tells them nothing.
-    let none = tables::workaround_count(&[]);
-    blocks.extend(text::summary(report).iter().filter(|line| **line != none).map(|line| escape(line)));
+    blocks.extend(text::workaround_count(report).filter(|_| !report.workarounds.is_empty()));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }

@@ -36,7 +36,8 @@ pub fn render(report: &Report, verbose: bool) -> String {
         blocks.push(format!("{advice}\n\n{}", printable(&waivers.join("\n\n"))));
     }
     blocks.push(printable(&report.changes.join("\n")));
-    blocks.push(printable(&summary(report).join("\n")));
+    let closing: Vec<_> = summary(report).into_iter().chain(workaround_count(report)).collect();
+    blocks.push(printable(&closing.join("\n")));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
@@ -131,8 +132,9 @@ pub fn summary(report: &Report) -> Vec<String> {
     let against = report.baseline.as_ref().map(|baseline| format!(" against {}", baseline.name)).unwrap_or_default();
     let outcome = if parts.is_empty() { "no findings".to_owned() } else { parts.join(", ") };
     lines.push(format!("{}{against}: {outcome}", count(report.crds.len(), "CRD")));
-    if matches!(report.topic, Topic::Check | Topic::Workarounds) {
-        lines.push(tables::workaround_count(&report.workarounds));
-    }
     lines
+}
+
+pub fn workaround_count(report: &Report) -> Option<String> {
+    matches!(report.topic, Topic::Check | Topic::Workarounds).then(|| tables::workaround_count(&report.workarounds))
 }

@@ -140,8 +140,8 @@ fn bare_words(crd: &Crd, version: &Version, path: &FieldPath, schema: &Schema, o
 
 fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     const REFUSED: &str = "objects that use it are refused";
-    // A rule that refuses a variant is a decision; a type or a length that does is an accident.
     let rest = LazyCell::new(|| schema.without_choices());
+    // A rule that refuses a variant is a decision; a type or a length that does is an accident.
     let is_refused = |choice: &&Value| {
         !choice.is_null()
             && object::check_value(choice, None, &rest)

@@ -1,12 +1,13 @@
 //! Runs `cargo build`, and reads what it and our wrapper say while it runs.
 
 use std::{
+    collections::HashSet,
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{Command, Stdio},
 };
 
-use cargo_metadata::{Artifact, CompilerMessage, Message, diagnostic::DiagnosticLevel};
+use cargo_metadata::{Artifact, CompilerMessage, Message, PackageId, diagnostic::DiagnosticLevel};
 
 use super::{
     Progress, Workspace,
@@ -22,8 +23,14 @@ pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> 
     let spawned = cargo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| process::could_not_start(&cargo, &error))?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-    let mut reader =
-        Reader { workspace, progress, build: Build::default(), errors: String::new(), for_the_build_only: Vec::new() };
+    let mut reader = Reader {
+        workspace,
+        progress,
+        build: Build::default(),
+        errors: String::new(),
+        for_the_build_only: Vec::new(),
+        linked_early: HashSet::new(),
+    };
     let (_, from_cargo) = threads::both(
         || stdout.map(|stdout| reader.read(BufReader::new(stdout))),
         || stderr.map(|stderr| forward_progress(BufReader::new(stderr), progress)).unwrap_or_default(),
@@ -59,6 +66,8 @@ struct Reader<'a> {
     errors: String,
     /// A member that a build script uses is built twice. Only the real one is copied out of the build directory.
     for_the_build_only: Vec<PathBuf>,
+    /// A package may have many binaries, and the first is enough.
+    linked_early: HashSet<PackageId>,
 }
 
 impl Reader<'_> {
@@ -99,7 +108,7 @@ impl Reader<'_> {
             }
             // Cargo starts on a binary only when all that its package's library needs is whole, so that library's
             // drivers can be linked meanwhile. A failure shows again when they are asked for.
-            (Some(member), Some("crd-check-binary")) => {
+            (Some(member), Some("crd-check-binary")) if self.linked_early.insert(package_id) => {
                 for unit in self.build.units.iter().filter(|unit| unit.package == member.name.as_str()) {
                     let _ = driver::link_all(self.workspace, &self.build, unit, self.progress);
                 }

@@ -29,8 +29,7 @@ serde_yaml = "0.9"
 pub fn operator(shell: &Shell, folder: &Path, crds: usize) -> Result<()> {
     let (mut library, mut crdgen) = (String::new(), String::new());
     for index in 0..crds {
-        let source = RESOURCE.replace("db.example.com", &format!("db{index}.example.com"));
-        shell.write_file(folder.join(format!("src/api{index}.rs")), source)?;
+        write_resource(shell, folder, index, RESOURCE)?;
         library += &format!("pub mod api{index};\n");
         crdgen += &format!("print::<operator{crds}::api{index}::DatabaseCluster>();\n");
     }
@@ -68,9 +67,14 @@ fn update_lockfile(shell: &Shell, folder: &Path) -> Result<()> {
 /// Gives one type a field that it has never had.
 pub fn edit(shell: &Shell, folder: &Path) -> Result<()> {
     const FIELD: &str = "    pub storage: Quantity,\n";
-    let (file, now) = (folder.join("src/api0.rs"), std::time::UNIX_EPOCH.elapsed()?.as_millis());
-    let source = RESOURCE.replace(FIELD, &format!("{FIELD}    pub added{now}: Option<String>,\n"));
-    Ok(shell.write_file(file, source.replace("db.example.com", "db0.example.com"))?)
+    let now = std::time::UNIX_EPOCH.elapsed()?.as_millis();
+    write_resource(shell, folder, 0, &RESOURCE.replace(FIELD, &format!("{FIELD}    pub added{now}: Option<String>,\n")))
+}
+
+/// Each has a module and a group of its own.
+fn write_resource(shell: &Shell, folder: &Path, index: usize, source: &str) -> Result<()> {
+    let source = source.replace("db.example.com", &format!("db{index}.example.com"));
+    Ok(shell.write_file(folder.join(format!("src/api{index}.rs")), source)?)
 }
 
 /// `old.yaml` and `new.yaml`, between which `spec.config.affinity` is renamed.

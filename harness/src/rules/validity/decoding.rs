@@ -137,6 +137,11 @@ pub fn is_set(value: &Value) -> bool {
     !(value.is_null() || value == false || value == "" || value.as_array().is_some_and(Vec::is_empty))
 }
 
+/// As `is_set`, for a keyword whose value may be a map, where an empty one is none too.
+pub fn has_content(value: &Value) -> bool {
+    is_set(value) && value.as_object().is_none_or(|map| !map.is_empty())
+}
+
 fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
     if node["$ref"].is_string() {
         out.add(&FORBIDDEN_KEYWORD, path, format!("`$ref` ({}) is not supported", prose::value(&node["$ref"]))).help(
@@ -152,9 +157,10 @@ fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
         out.add(&FORBIDDEN_KEYWORD, path, "`items` is a list of schemas")
             .help("replace the Rust tuple with a struct or a `Vec`");
     }
-    let has_entries =
-        |keyword: &&str| is_set(&node[*keyword]) && node[*keyword].as_object().is_none_or(|map| !map.is_empty());
-    let unsupported = ["id", "$schema", "patternProperties", "definitions"].into_iter().filter(has_entries);
+
+    let unsupported = ["id", "$schema", "patternProperties", "definitions"]
+        .into_iter()
+        .filter(|keyword| has_content(&node[*keyword]));
     for keyword in
         unsupported.chain(["additionalItems", "dependencies"].into_iter().filter(|keyword| !node[*keyword].is_null()))
     {

@@ -35,9 +35,9 @@ pub fn check(root: &Schema, out: &mut Findings) {
             out.add(&INVALID_DEFAULT, path, format!("{what} has fields that the schema would prune"));
             return;
         }
-        // It is tried both as an update to itself and as a new value. Lists are not checked for duplicates.
         let as_a_resource = path.is_root().then(|| Schema { embedded_resource: true, ..schema.clone() });
         let schema = as_a_resource.as_ref().unwrap_or(schema);
+        // It is tried both as an update to itself and as a new value. Lists are not checked for duplicates.
         let mut violations = [Some(&default), None].map(|old| object::check_value(&default, old, schema)).concat();
         violations.retain(|violation| violation.cause != Cause::Duplicate);
         violations.sort_by_key(|violation| violation.cause);

@@ -8,7 +8,7 @@ pub mod defaults;
 pub mod definition;
 pub mod structure;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::{
     crd::{Crd, FieldPath, Schema, Version, items_of},
@@ -61,7 +61,7 @@ fn is_alike(a: &Value, b: &Value) -> bool {
     let is_covered = |own: &Map<String, Value>, other: &Value, same: fn(&Value, &Value) -> bool| {
         own.iter().all(|(key, value)| match other.get(key) {
             Some(counterpart) => same(value, counterpart),
-            None => EMPTY_IS_NONE.split(' ').any(|it| it == key) && (!decoding::is_set(value) || *value == json!({})),
+            None => EMPTY_IS_NONE.split(' ').any(|it| it == key) && !decoding::has_content(value),
         })
     };
     match (a, b) {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     NOT_CHECKED,
-    decoding::{branches, is_set},
+    decoding::{branches, has_content, is_set},
 };
 use crate::{
     crd::{Additional, FieldPath, Schema, Step, Type, Version},
@@ -247,8 +247,7 @@ fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
 fn is_plain_metadata(metadata: &Value) -> bool {
     metadata.as_object().into_iter().flatten().all(|(keyword, value)| match keyword.as_str() {
         "type" | "default" | "example" | "externalDocs" => true,
-        // These get here only if they are empty.
-        "definitions" | "patternProperties" => true,
+        "definitions" | "patternProperties" => !has_content(value),
         "properties" => {
             value.as_object().into_iter().flatten().all(|(name, _)| name == "name" || name == "generateName")
         }

@@ -1,17 +1,9 @@
 use insta::assert_snapshot;
 
 use crate::{
-    crd::Crd,
-    finding::{Group, Severity},
-    rules,
-    testing::{changes, corpus, lines, lint},
+    finding::Severity,
+    testing::{changes, corpus, crd_with_field, lines, lint, validity},
 };
-
-fn validity(crd: &serde_json::Value) -> Vec<crate::finding::Finding> {
-    let mut findings = rules::lint(&Crd::new(crd.clone(), None));
-    findings.retain(|finding| finding.rule.group == Group::Validity);
-    findings
-}
 
 #[test]
 fn every_recorded_verdict_agrees() {
@@ -57,7 +49,7 @@ fn what_the_server_drops_without_refusing_is_a_warning() {
 
 #[test]
 fn finalizers_are_names_and_an_empty_junctor_counts_beside_status() {
-    let mut crd = crate::testing::crd_with_field("type: string").document;
+    let mut crd = crd_with_field("type: string").document;
     crd["metadata"]["finalizers"] = serde_json::json!(["example.com/a", "a b"]);
     crd["spec"]["versions"][0]["subresources"]["status"] = serde_json::json!({});
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["anyOf"] = serde_json::json!([]);
@@ -78,7 +70,7 @@ fn a_format_clause_must_suit_its_value() {
 
 #[test]
 fn of_versions_with_one_schema_only_the_first_is_judged() {
-    let mut crd = crate::testing::crd_with_field("type: string").document;
+    let mut crd = crd_with_field("type: string").document;
     let mut second = crd["spec"]["versions"][0].clone();
     (second["name"], second["storage"]) = ("v2".into(), false.into());
     second["schema"]["openAPIV3Schema"]["dependencies"] = serde_json::json!({});
@@ -91,7 +83,7 @@ fn of_versions_with_one_schema_only_the_first_is_judged() {
 
 #[test]
 fn a_default_at_the_root_must_be_a_resource() {
-    let mut crd = crate::testing::crd_with_field("type: string").document;
+    let mut crd = crd_with_field("type: string").document;
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["default"] = serde_json::json!({});
     assert_snapshot!(lines(&validity(&crd)), @"error invalid-default: the default `{}` is invalid: `apiVersion` is required of a resource");
 }
@@ -99,7 +91,7 @@ fn a_default_at_the_root_must_be_a_resource() {
 #[test]
 fn an_empty_keyword_does_not_restrict_metadata() {
     let with = |metadata| {
-        let mut crd = crate::testing::crd_with_field("type: string").document;
+        let mut crd = crd_with_field("type: string").document;
         crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["metadata"] = metadata;
         validity(&crd).len()
     };
