@@ -123,11 +123,14 @@ impl Config {
         if text.len() > MAX_BYTES {
             return Err(Error::at(FILE, 1, "the file is larger than the limit of 4 MiB", "is this the right file?"));
         }
-        let parsed = toml::from_str::<Self>(&text).map_err(|error| match yaml::familiar_cause(&text) {
-            Some(flaw) => flaw.in_file(FILE),
-            None => {
-                let line = line_of(&text, &error.span().unwrap_or_default());
-                Error::at(FILE, line, error.message().trim(), "correct it; docs/settings.md lists every setting")
+        let parsed = toml::from_str::<Self>(&text).map_err(|error| {
+            let line = line_of(&text, &error.span().unwrap_or_default());
+            // On another line, the same text may be part of a string, as a code fence in a `migration` is.
+            match yaml::familiar_cause(text.lines().nth(line - 1).unwrap_or_default()) {
+                Some(flaw) => Error::at(FILE, line, flaw.cause, flaw.next_step),
+                None => {
+                    Error::at(FILE, line, error.message().trim(), "correct it; docs/settings.md lists every setting")
+                }
             }
         })?;
         let config = Self { text, ..parsed };
@@ -252,6 +255,12 @@ mod tests {
         crd-check.toml:2: the path has an unknown placeholder
         help: use `{name}`, `{plural}`, `{kind}`, `{group}`
         ");
+    }
+
+    #[test]
+    fn a_code_fence_in_a_string_is_not_blamed_for_another_mistake() {
+        let cause = refusal("[[waiver]]\nmigration = \'\'\'\n```sh\n```\n\'\'\'\nreasn = \'r\'");
+        assert!(cause.starts_with("crd-check.toml:6: unknown field `reasn`"), "{cause}");
     }
 
     #[test]
