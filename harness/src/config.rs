@@ -10,6 +10,7 @@ use crate::{
     error::{Error, Result},
     finding::Level,
     glob, input, prose,
+    release::ReleaseVersion,
     rules::{self, workarounds::catalog::Entry},
     yaml,
 };
@@ -48,6 +49,18 @@ pub struct Release {
     /// With `*` where the version stands.
     pub tags: Option<Spanned<String>>,
     pub alpha: Alpha,
+    /// Unset, it is `Ancestor`, with a warning wherever `Highest` would differ.
+    pub baseline: Option<Reach>,
+}
+
+/// Where the last release is looked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reach {
+    /// On any branch.
+    Highest,
+    /// Behind HEAD.
+    Ancestor,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -197,10 +210,13 @@ impl Config {
 
 impl Release {
     /// The version that a tag names, if it is a release's.
-    pub fn version_of(&self, tag: &str) -> Option<semver::Version> {
-        let (prefix, suffix) = self.tags.as_ref().and_then(|tags| tags.get_ref().split_once('*')).unwrap_or_default();
-        let version = tag.strip_prefix(prefix)?.strip_suffix(suffix)?;
-        lenient_version(version.strip_prefix('v').unwrap_or(version)).filter(|_| version.contains('.'))
+    pub fn version_of(&self, tag: &str) -> Option<ReleaseVersion> {
+        let Some((prefix, suffix)) = self.tags.as_ref().and_then(|tags| tags.get_ref().split_once('*')) else {
+            // A bare `1234` or `2024-01-01` is as often a build or a backup, so it counts only if `tags` says so.
+            let is_plainly_a_version = tag.starts_with(['v', 'V']) || tag.contains('.');
+            return if is_plainly_a_version { ReleaseVersion::parse(tag) } else { None };
+        };
+        ReleaseVersion::parse(tag.strip_prefix(prefix)?.strip_suffix(suffix)?)
     }
 }
 
@@ -232,7 +248,7 @@ mod tests {
     #[test]
     fn a_mistake_gets_its_line_and_a_next_step() {
         assert_snapshot!(refusal("\n[release]\ntag = 'v*'"), @"
-        crd-check.toml:3: unknown field `tag`, expected `tags` or `alpha`
+        crd-check.toml:3: unknown field `tag`, expected one of `tags`, `alpha`, `baseline`
         help: correct it; docs/settings.md lists every setting
         ");
         assert_snapshot!(refusal("[rules]\nfield-remove = 'off'"), @"
@@ -265,11 +281,10 @@ mod tests {
 
     #[test]
     fn tags_are_read_through_the_pattern() {
-        let version = |settings: &str, tag| {
-            Config::parse(settings.into()).unwrap().release.version_of(tag).map(|it| it.to_string())
-        };
-        assert_eq!(version("", "v1.2").as_deref(), Some("1.2.0"));
-        assert_eq!(version("release.tags = 'op-*'", "op-v1.2.3-rc.1").as_deref(), Some("1.2.3-rc.1"));
+        let version = |settings: &str, tag| Config::parse(settings.into()).unwrap().release.version_of(tag);
+        assert_eq!(version("", "v1.2"), ReleaseVersion::parse("1.2.0"));
+        assert_eq!(version("release.tags = 'op-*'", "op-v1.2.3-rc.1"), ReleaseVersion::parse("1.2.3-rc.1"));
+        assert!(version("", "v1").is_some() && version("release.tags = '*'", "20240101").is_some());
         assert_eq!(
             [version("", "chart-1.2.3"), version("", "20240101"), version("release.tags = 'op-*'", "v1.2.3")],
             [None, None, None]

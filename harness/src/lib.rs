@@ -34,6 +34,7 @@ mod object;
 mod pattern;
 mod policy;
 mod prose;
+mod release;
 mod report;
 mod rules;
 mod snapshot;

@@ -1,10 +1,11 @@
 //! The project's say over findings: levels, alpha versions and waivers.
 
 use crate::{
-    config::{Alpha, Config, Waiver, lenient_version},
+    config::{Alpha, Config, Waiver},
     crd::{Maturity, maturity},
     finding::{Excuse, Finding, Group, Rule, Severity},
     glob::PathGlob,
+    release::ReleaseVersion,
     rules::{
         self,
         settings::{WAIVER_LAPSED, WAIVER_UNUSED},
@@ -14,7 +15,7 @@ use crate::{
 pub struct Policy<'a> {
     pub config: &'a Config,
     /// The version of the baseline, if that is a release.
-    pub release: Option<&'a semver::Version>,
+    pub release: Option<&'a ReleaseVersion>,
 }
 
 impl Policy<'_> {
@@ -61,8 +62,7 @@ impl Policy<'_> {
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {
         let against = waiver.against.as_ref()?;
-        let own =
-            self.config.release.version_of(against).or_else(|| lenient_version(against.trim_start_matches('v')))?;
+        let own = self.config.release.version_of(against).or_else(|| ReleaseVersion::parse(against))?;
         (*self.release? > own).then_some(against)
     }
 }
@@ -101,7 +101,7 @@ mod tests {
         findings.iter_mut().for_each(|finding| finding.version = Some(version.to_owned()));
         let policy = Policy {
             config: &Config::parse(settings.to_owned()).unwrap(),
-            release: Some(&semver::Version::new(1, 4, 0)),
+            release: Some(&ReleaseVersion::parse("1.4.0").unwrap()),
         };
         let told = policy.apply(findings, |_, _| true).into_iter();
         told.map(|it| {

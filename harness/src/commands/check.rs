@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Project, workarounds};
+use super::{
+    Project,
+    baseline::{Baseline, Finder, Search},
+    workarounds,
+};
 use crate::{
     config::Waiver,
     crd::Crd,
@@ -15,7 +19,9 @@ use crate::{
     policy::Policy,
     report::{Compared, Report, Topic},
     rules::{
-        self, compat,
+        self,
+        baseline::{Doubt, NO_BASELINE},
+        compat,
         drift::{Mode, Review},
         impact,
         manifests::Shipping,
@@ -25,10 +31,7 @@ use crate::{
     },
     snapshot::{self, Stored},
     threads,
-    workspace::{
-        CargoFlags, Progress,
-        baseline::{Baseline, Finder},
-    },
+    workspace::{CargoFlags, Progress},
 };
 
 pub struct Options<'a> {
@@ -43,7 +46,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     let project = Project::gather(flags, false, progress)?;
     let inventory = project.inventory()?;
     let stored = snapshot::read_all(&project.workspace.root)?;
-    let baseline = baseline(&project, &inventory, options, progress)?;
+    let Search { baseline, doubts } = baseline(&project, &inventory, options, progress)?;
     let mut markers = workarounds::markers(&project, &inventory);
     markers.retain(|marker| marker.show != Show::Cited);
 
@@ -55,11 +58,12 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     findings.extend(unused_settings(&project, &inventory));
     match &baseline {
         Some(baseline) => findings.extend(changes_since(baseline, &project, &inventory)),
-        None if options.is_release => {
-            findings.push(Finding::new(&compat::NO_BASELINE, "there is no earlier release to compare with"))
+        None if options.is_release && doubts.is_empty() => {
+            findings.push(Finding::new(&NO_BASELINE, "there is no earlier release to compare with"))
         }
         None => {}
     }
+    findings.extend(doubts.iter().map(Doubt::finding));
     inventory.locate(&mut findings);
     let policy =
         Policy { config: &project.config, release: baseline.as_ref().and_then(|baseline| baseline.version.as_ref()) };
@@ -75,18 +79,12 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     Ok(Report { workarounds: markers, baseline, changes, ..Report::about(Topic::Check, &inventory, findings) })
 }
 
-fn baseline(
-    project: &Project,
-    inventory: &Inventory,
-    options: &Options,
-    progress: Progress,
-) -> Result<Option<Baseline>> {
-    let current: Vec<_> = inventory.resources.iter().map(|resource| &resource.crd).collect();
-    let finder = Finder { workspace: &project.workspace, config: &project.config, current: &current, progress };
+fn baseline(project: &Project, inventory: &Inventory, options: &Options, progress: Progress) -> Result<Search> {
+    let finder = Finder { workspace: &project.workspace, config: &project.config, current: inventory, progress };
     match options.against {
-        Some(name) => finder.named(name).map(Some),
+        Some(name) => Ok(Search { baseline: Some(finder.named(name)?), doubts: Vec::new() }),
         None if options.is_release => finder.last_release(),
-        None => Ok(None),
+        None => Ok(Search::default()),
     }
 }
 

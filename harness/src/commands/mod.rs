@@ -1,8 +1,10 @@
 //! One function for each command: gather, judge, act. They return what to print, and print nothing.
 
+mod baseline;
 pub mod check;
 pub mod impact;
 pub mod init;
+mod last_release;
 pub mod offline;
 pub mod workarounds;
 

@@ -1,5 +1,6 @@
 //! Judging: every rule, and the catalogue of them. Nothing here reads or writes a file.
 
+pub mod baseline;
 pub mod compat;
 pub mod conventions;
 pub mod data_loss;
@@ -42,6 +43,7 @@ pub fn catalogue() -> Vec<&'static Rule> {
         compat::versions::RULES,
         compat::definition::RULES,
         compat::RULES,
+        baseline::RULES,
         impact::RULES,
         workarounds::RULES,
         drift::RULES,

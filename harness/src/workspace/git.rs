@@ -12,7 +12,15 @@ use crate::{
     threads,
 };
 
+const CHECK_THE_CLONE: &str = "check the state of the clone with `git status`";
 const UNSHALLOW: &str = "run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`";
+
+pub struct Tags {
+    pub all: Vec<String>,
+    /// Including those on it.
+    pub behind_head: Vec<String>,
+    pub on_head: Vec<String>,
+}
 
 pub struct Git<'a> {
     folder: &'a Path,
@@ -37,12 +45,15 @@ impl<'a> Git<'a> {
         })
     }
 
-    /// `relation` is `--merged` for the tags behind HEAD, or `--points-at` for those on it.
-    pub fn tags(&self, relation: &str) -> Result<Vec<String>> {
-        if self.commit("HEAD").is_err() {
-            return Ok(Vec::new());
+    pub fn tags(&self) -> Result<Tags> {
+        let list = |filter: &[&str]| {
+            self.lines(&[&["for-each-ref", "--format=%(refname:strip=2)"], filter, &["refs/tags"]].concat())
+        };
+        let is_before_the_first_commit = self.commit("HEAD").is_err();
+        if is_before_the_first_commit {
+            return Ok(Tags { all: list(&[])?, behind_head: Vec::new(), on_head: Vec::new() });
         }
-        self.lines(&["for-each-ref", "--format=%(refname:strip=2)", relation, "HEAD", "refs/tags"])
+        Ok(Tags { all: list(&[])?, behind_head: list(&["--merged=HEAD"])?, on_head: list(&["--points-at=HEAD"])? })
     }
 
     /// Fails if the clone's history is cut off anywhere that `tag` does not already cover.
@@ -56,6 +67,10 @@ impl<'a> Git<'a> {
         Ok(())
     }
 
+    pub fn require_all_history(&self) -> Result<()> {
+        self.require_history_since(None)
+    }
+
     pub fn has_uncommitted_changes(&self) -> Result<bool> {
         Ok(!self.lines(&["status", "--porcelain"])?.is_empty())
     }
@@ -66,12 +81,25 @@ impl<'a> Git<'a> {
     }
 
     /// The YAML and JSON files anywhere in the repository that hold `text`.
-    pub fn data_files_with(&self, commit: &str, text: &str) -> Vec<String> {
-        // `git grep` fails when nothing matches.
-        let found = self
-            .lines(&["grep", "-z", "-l", "-F", text, commit, "--", ":/*.yaml", ":/*.yml", ":/*.json"])
-            .unwrap_or_default();
-        found.iter().filter_map(|line| Some(line.split_once(':')?.1.to_owned())).collect()
+    pub fn data_files_with(&self, commit: &str, text: &str) -> Result<Vec<String>> {
+        self.grep(&["-F", "-e", text, commit, "--", ":/*.yaml", ":/*.yml", ":/*.json"])
+    }
+
+    /// Whether some Rust file of the workspace has a line that matches the extended regular expression.
+    pub fn rust_source_has(&self, commit: &str, pattern: &str) -> Result<bool> {
+        Ok(!self.grep(&["-E", "-e", pattern, commit, "--", "*.rs"])?.is_empty())
+    }
+
+    fn grep(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        const NOTHING_MATCHES: i32 = 1;
+        let mut command = self.command();
+        command.args(["grep", "-z", "-l", "--no-color", "--no-full-name"]).args(arguments);
+        let output = process::finish(&mut command)?;
+        if !output.status.success() && output.status.code() != Some(NOTHING_MATCHES) {
+            return Err(process::failed(&command, &output, CHECK_THE_CLONE));
+        }
+        let found = String::from_utf8_lossy(&output.stdout);
+        Ok(found.split('\0').filter_map(|line| Some(line.split_once(':')?.1.to_owned())).collect())
     }
 
     /// The contents of each file, or `None` where the commit has no such file.
@@ -118,15 +146,26 @@ impl<'a> Git<'a> {
     fn command(&self) -> Command {
         let mut git = process::command("git", self.folder);
         git.arg("--no-optional-locks");
+        // A hook gets these for the top of its work tree. In a folder below, git would take that folder for the top.
+        if work_tree_of(self.folder).is_some() {
+            for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"] {
+                git.env_remove(name);
+            }
+        }
         git
     }
 
     fn lines(&self, arguments: &[&str]) -> Result<Vec<String>> {
-        let output = process::output(self.command().args(arguments), "check the state of the clone with `git status`")?;
+        let output = process::output(self.command().args(arguments), CHECK_THE_CLONE)?;
         Ok(String::from_utf8_lossy(&output)
             .split(['\n', '\0'])
             .filter(|line| !line.is_empty())
             .map(str::to_owned)
             .collect())
     }
+}
+
+/// The top of the work tree that holds `folder`.
+pub fn work_tree_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
 }

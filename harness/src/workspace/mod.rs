@@ -1,11 +1,10 @@
 //! Gathering: what cargo, rustc, git and kubectl say. Nothing here judges, and nothing writes to the user's tree.
 
-pub mod baseline;
 mod build;
 pub mod cluster;
 mod copy;
 mod driver;
-mod git;
+pub mod git;
 pub mod lockfile;
 mod messages;
 mod process;
@@ -192,7 +191,7 @@ impl Workspace {
     }
 
     /// `feature` or `package/feature`. A dependency's feature is taken on trust.
-    fn has_feature(&self, feature: &str) -> bool {
+    pub fn has_feature(&self, feature: &str) -> bool {
         match feature.split_once('/') {
             Some((name, own)) => {
                 self.members().iter().all(|package| package.name != name || package.features.contains_key(own))

@@ -5,7 +5,7 @@ use std::{
     ffi::OsStr,
     hash::{DefaultHasher, Hash, Hasher},
     path::Path,
-    process::{Command, Stdio},
+    process::{Command, Output, Stdio},
 };
 
 use crate::error::{Error, Result};
@@ -35,12 +35,18 @@ pub fn cargo(folder: &Path) -> Command {
 
 /// Standard output, or an error that holds the program's own message.
 pub fn output(command: &mut Command, next_step: &str) -> Result<Vec<u8>> {
-    let output = command.output().map_err(|error| could_not_start(command, &error))?;
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
+    let output = finish(command)?;
+    if output.status.success() { Ok(output.stdout) } else { Err(failed(command, &output, next_step)) }
+}
+
+/// Runs it to its end, whatever its exit status.
+pub fn finish(command: &mut Command) -> Result<Output> {
+    command.output().map_err(|error| could_not_start(command, &error))
+}
+
+pub fn failed(command: &Command, output: &Output, next_step: &str) -> Error {
     let message = String::from_utf8_lossy(&output.stderr);
-    Err(Error::new(format!("`{}` failed ({}):\n{}", name(command), output.status, message.trim_end()), next_step))
+    Error::new(format!("`{}` failed ({}):\n{}", name(command), output.status, message.trim_end()), next_step)
 }
 
 pub fn could_not_start(command: &Command, error: &std::io::Error) -> Error {

@@ -101,6 +101,16 @@ impl Project {
         self.root.join(file).exists()
     }
 
+    /// Moves every file into a subfolder of the repository, and returns the workspace there.
+    pub fn nest(&self, folder: &str) -> Self {
+        let nested = Self { root: self.root.join(folder) };
+        for (file, text) in self.files() {
+            fs::remove_file(self.root.join(&file)).unwrap();
+            nested.write(&file, &text);
+        }
+        nested
+    }
+
     /// Every file but git's own, to compare before and after.
     pub fn files(&self) -> BTreeMap<String, String> {
         let listed = self.git("ls-files --cached --others");

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::project::{NEW, OLD, Project, package_manifest, resource};
+use crate::project::{NEW, OLD, Project, Run, package_manifest, resource};
 
 const FIELDS: &str =
     "\n    pub workers: u16,\n    pub nodes_to_delete: Option<Vec<String>>,\n    pub vlan: Option<u16>,\n";
@@ -156,4 +156,37 @@ fn missing_history_gives_the_git_command() {
     error: this is a shallow clone, which may hide the last release
     help: run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`
     ");
+}
+
+#[test]
+fn a_release_on_a_branch_of_its_own_is_named_until_the_settings_choose() {
+    let project = operator("release-branches");
+    project.check("init").passes();
+    project.release("2021.01.05").git("switch --create release");
+    project.edit("src/lib.rs", "pub workers", "zone: Option<String>, pub workers").check("--accept").passes();
+    project.release("2025.04.25").git("switch main");
+    assert_snapshot!(project.commit().json("--release").passes().table("findings", "severity message"), @"warning the release `2025.04.25` is not behind HEAD, so the baseline is `2021.01.05`");
+    project.write("crd-check.toml", "release.baseline = 'highest'");
+    assert_snapshot!(project.json("--release").fails().findings(), @"error field-removed nodesets.example.com spec.zone");
+}
+
+#[test]
+fn a_crd_that_the_releases_manifests_lack_does_not_pass_as_new() {
+    let project = operator("partial-manifests");
+    project.append("src/lib.rs", &resource("Widget", ""));
+    project.write("widgets.yaml", &project.check("render widgets").passes().stdout).release("v1.0.0");
+    assert_snapshot!(remove_vlan(&project).commit().json("--release").fails().findings(), @"error field-removed nodesets.example.com spec.vlan");
+}
+
+#[test]
+fn a_hook_of_a_linked_worktree_finds_the_release_from_a_subfolder() {
+    let project = operator("hook");
+    project.check("init").passes();
+    project.nest("operator");
+    project.release("v1.0.0").git("worktree add linked");
+    let linked = Project { root: project.root.join("linked/operator") };
+    let mut in_a_hook = remove_vlan(&linked).checker("--release --format json");
+    let git_dir = project.root.join(".git/worktrees/linked");
+    let run = Run::of(in_a_hook.env("GIT_INDEX_FILE", git_dir.join("index")).env("GIT_DIR", git_dir)).fails();
+    assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
 }

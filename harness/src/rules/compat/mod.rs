@@ -30,11 +30,6 @@ rules! { Compat;
         "restore the name with `#[kube(group = .., plural = ..)]`, or ship both CRDs and migrate the objects",
     }
     CRD_ADDED "crd-added" Note { "A CRD is new", "Nobody is hurt.", "" }
-    NO_BASELINE "no-baseline" Note {
-        "There is no earlier release to compare with",
-        "Nobody is hurt: before the first release, nothing can break.",
-        "if there are releases, set `tags` under `[release]` to match their tags",
-    }
     GENERATOR_MOVED "generator-moved" Note {
         "kube, schemars or k8s-openapi moved since the baseline",
         "These crates write the schema, so a change may come from the upgrade and not from the Rust types.",

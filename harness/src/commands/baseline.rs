@@ -2,20 +2,35 @@
 
 use std::path::Path;
 
-use super::{Progress, Workspace, git::Git, lockfile, lockfile::Lockfile};
+use super::last_release;
 use crate::{
-    config::{self, Config},
+    config::{self, Config, Reach},
     crd::Crd,
     error::{Error, Result},
     finding::{Group, Severity},
-    input, inventory, snapshot,
+    input,
+    inventory::{self, Inventory},
+    release::ReleaseVersion,
+    rules::baseline::Doubt,
+    snapshot,
+    workspace::{
+        Progress, Workspace,
+        git::Git,
+        lockfile::{self, Lockfile},
+    },
 };
+
+#[derive(Default)]
+pub struct Search {
+    pub baseline: Option<Baseline>,
+    pub doubts: Vec<Doubt>,
+}
 
 pub struct Baseline {
     /// The tag, revision or path.
     pub name: String,
     /// Set if it is a release.
-    pub version: Option<semver::Version>,
+    pub version: Option<ReleaseVersion>,
     pub crds: Vec<Crd>,
     pub lockfile: Lockfile,
 }
@@ -24,7 +39,7 @@ pub struct Finder<'a> {
     pub workspace: &'a Workspace,
     pub config: &'a Config,
     /// Today's CRDs, which tell the project's own manifests from those that it only vendors.
-    pub current: &'a [&'a Crd],
+    pub current: &'a Inventory<'a>,
     pub progress: Progress<'a>,
 }
 
@@ -38,40 +53,39 @@ impl Finder<'_> {
         self.at(&git, name, &git.commit(name)?)
     }
 
-    /// `None` if there has been no release.
-    pub fn last_release(&self) -> Result<Option<Baseline>> {
+    pub fn last_release(&self) -> Result<Search> {
         let git = Git::open(&self.workspace.root)?;
-        let releases = |relation| -> Result<Vec<_>> {
-            Ok(git
-                .tags(relation)?
-                .into_iter()
-                .filter_map(|tag| Some((self.config.release.version_of(&tag)?, tag)))
-                .collect())
-        };
+        let tags = git.tags()?;
+        let types = self.current.resources.iter().flat_map(|resource| &resource.types);
+        let packages = types.map(|rust| rust.package.as_str()).collect();
+        let choice = last_release::choose(&tags, &self.config.release, &packages);
         let at_tag = |tag: &str| self.at(&git, tag, &git.commit(&format!("refs/tags/{tag}"))?);
-        let on_head = releases("--points-at")?;
+
         // Uncommitted changes to the CRDs come after the release that HEAD is.
-        if let Some((_, tag)) = on_head.iter().max()
+        if let Some(tag) = choice.own
             && git.has_uncommitted_changes()?
-            && let Some(baseline) = Some(at_tag(tag)?).filter(|baseline| self.differs_from(baseline))
         {
-            return Ok(Some(baseline));
+            let baseline = at_tag(tag)?;
+            if self.differs_from(&baseline) {
+                return Ok(Search { baseline: Some(baseline), doubts: Vec::new() });
+            }
         }
-        let mut earlier = releases("--merged")?;
-        earlier
-            .retain(|release| !on_head.contains(release) && on_head.iter().max().is_none_or(|own| release.0 < own.0));
-        // Users upgrade from releases, so a release candidate is the baseline only where there is nothing else.
-        let last = earlier
-            .into_iter()
-            .max_by_key(|(version, _)| (version.pre.is_empty(), version.clone()))
-            .map(|(_, tag)| tag);
-        git.require_history_since(last.as_deref())?;
-        last.as_deref().map(at_tag).transpose()
+        match self.config.release.baseline {
+            // A shallow clone has only the tags of the commits that it fetched.
+            Some(Reach::Highest) => git.require_all_history()?,
+            Some(Reach::Ancestor) | None => git.require_history_since(choice.earlier)?,
+        }
+        Ok(Search { baseline: choice.earlier.map(at_tag).transpose()?, doubts: choice.doubts })
+    }
+
+    fn current_crds(&self) -> impl Iterator<Item = &Crd> {
+        self.current.resources.iter().map(|resource| &resource.crd)
     }
 
     fn differs_from(&self, baseline: &Baseline) -> bool {
-        let is_same = |crd: &&Crd| baseline.crds.iter().any(|old| old.normal["spec"] == crd.normal["spec"]);
-        !self.current.iter().all(is_same) || (self.workspace.is_whole() && baseline.crds.len() > self.current.len())
+        let is_same = |crd: &Crd| baseline.crds.iter().any(|old| old.normal["spec"] == crd.normal["spec"]);
+        let has_lost_one = self.workspace.is_whole() && baseline.crds.len() > self.current.resources.len();
+        has_lost_one || !self.current_crds().all(is_same)
     }
 
     fn baseline(&self, name: &str, crds: Vec<Crd>, lockfile: Lockfile) -> Baseline {
@@ -94,10 +108,10 @@ impl Finder<'_> {
             .map(|(label, text)| snapshot::parse(&text?, &label))
             .collect::<Result<Vec<_>>>()?;
         if crds.is_empty() {
-            crds = self.own_manifests(texts(git.data_files_with(commit, input::CRD_KIND))?).unwrap_or_default();
-        }
-        if crds.is_empty() {
-            crds = self.build(git, name, commit)?;
+            crds = self.own_manifests(texts(git.data_files_with(commit, input::CRD_KIND)?)?).unwrap_or_default();
+            if crds.is_empty() || self.had_unshipped_crd(git, commit, &crds)? {
+                crds = self.build(git, name, commit)?;
+            }
         }
         let lockfile = texts(vec![lockfile::FILE.to_owned()])?.pop().and_then(|(_, text)| text.ok());
         Ok(self.baseline(name, crds, lockfile.map(Lockfile::parse).unwrap_or_default()))
@@ -105,7 +119,7 @@ impl Finder<'_> {
 
     /// `None` if the manifests cannot be trusted: two disagree, or one of ours cannot be read.
     fn own_manifests(&self, files: Vec<(String, Result<String>)>) -> Option<Vec<Crd>> {
-        let is_ours = |crd: &Crd| self.current.iter().any(|own| own.group() == crd.group() || own.kind() == crd.kind());
+        let is_ours = |crd: &Crd| self.current_crds().any(|own| own.group() == crd.group() || own.kind() == crd.kind());
         let (mut crds, mut unreadable) = (Vec::<Crd>::new(), String::new());
         for (label, text) in files {
             let text = text.ok()?;
@@ -121,12 +135,23 @@ impl Finder<'_> {
                 }
             }
         }
-        let is_hidden = |own: &&Crd| unreadable.contains(&own.name) && crds.iter().all(|crd| crd.name != own.name);
-        (!self.current.iter().any(is_hidden)).then_some(crds)
+        let is_hidden = |own: &Crd| unreadable.contains(&own.name) && crds.iter().all(|crd| crd.name != own.name);
+        if self.current_crds().any(is_hidden) { None } else { Some(crds) }
+    }
+
+    /// Whether the commit's source declares one of today's CRDs that its manifests lack. That one would pass as new.
+    fn had_unshipped_crd(&self, git: &Git, commit: &str, shipped: &[Crd]) -> Result<bool> {
+        for crd in self.current_crds().filter(|crd| shipped.iter().all(|old| old.kind() != crd.kind())) {
+            let declaration = format!("kind *= *\"{}\"", regex_syntax::escape(crd.kind()));
+            if git.rust_source_has(commit, &declaration)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn build(&self, git: &Git, name: &str, commit: &str) -> Result<Vec<Crd>> {
-        (self.progress)(&format!("    Building {name} in a temporary copy, since it has no snapshots or manifests"));
+        (self.progress)(&format!("    Building {name} in a temporary copy, since it lacks snapshots or manifests"));
         let explain = |cause: String| {
             Error::new(
                 format!("could not get the CRDs of `{name}`: {cause}"),
@@ -146,7 +171,7 @@ impl Finder<'_> {
             .find(|finding| finding.severity == Severity::Error && finding.rule.group == Group::Render)
         {
             Some(finding) => Err(explain(finding.message())),
-            None => Ok(inventory.resources.into_iter().map(|resource| resource.crd).collect()),
+            None => Ok(inventory.finished().map(|resource| resource.crd.clone()).collect()),
         }
     }
 }
