@@ -2,20 +2,23 @@
 
 use std::{collections::BTreeMap, ops::Range, path::Path};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error as _};
 use toml::Spanned;
 
 use crate::{
     crd::{Descriptions, Location},
     error::{Error, Result},
     finding::Level,
-    glob, input, prose,
+    glob::{self, FieldGlob},
+    input, prose,
     release::ReleaseVersion,
     rules::{self, workarounds::catalog::Entry},
     yaml,
 };
 
 pub const FILE: &str = "crd-check.toml";
+/// The `reason` of a waiver as reports print it, for the user to replace.
+pub const REASON_PLACEHOLDER: &str = "<why this is worth it>";
 const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -91,12 +94,22 @@ pub struct Waiver {
     pub rule: Spanned<String>,
     pub crd: Option<String>,
     pub version: Option<String>,
-    #[serde(default)]
-    pub path: String,
+    /// Without one, the CRD itself.
+    #[serde(default = "whole_crd", deserialize_with = "field_glob")]
+    pub path: FieldGlob,
     pub against: Option<String>,
     pub reason: Spanned<String>,
     pub migration: Option<String>,
     pub link: Option<String>,
+}
+
+fn whole_crd() -> FieldGlob {
+    FieldGlob::new("").expect("the empty pattern is well formed")
+}
+
+fn field_glob<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FieldGlob, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    FieldGlob::new(&text).map_err(|flaw| D::Error::custom(format!("the glob `{text}` is malformed: {flaw}")))
 }
 
 impl Default for Config {
@@ -125,6 +138,14 @@ impl Config {
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         if path.exists() || path.is_symlink() { Self::parse(input::read_text(&path)?) } else { Ok(Self::default()) }
+    }
+
+    /// The settings of an earlier release, to build it with. Its waivers have no say today, however they are written.
+    pub fn load_without_waivers(folder: &Path) -> Result<Self> {
+        let text = input::read_text(&folder.join(FILE))?;
+        let Ok(mut document) = text.parse::<toml_edit::DocumentMut>() else { return Self::parse(text) };
+        document.remove("waiver");
+        Self::parse(document.to_string())
     }
 
     /// For commands that need no workspace: the nearest settings at or above `folder`.
@@ -166,6 +187,12 @@ impl Config {
                 return refuse(
                     waiver.reason.span(),
                     "the waiver's `reason` is empty",
+                    "say why the finding is acceptable",
+                );
+            } else if waiver.reason.get_ref().contains(REASON_PLACEHOLDER) {
+                return refuse(
+                    waiver.reason.span(),
+                    "the waiver's `reason` is still the placeholder",
                     "say why the finding is acceptable",
                 );
             } else if waiver.crd.as_ref().map_or(!is_about_a_file, |crd| crd.contains('*')) {
@@ -289,5 +316,18 @@ mod tests {
             [version("", "chart-1.2.3"), version("", "20240101"), version("release.tags = 'op-*'", "v1.2.3")],
             [None, None, None]
         );
+    }
+
+    #[test]
+    fn a_placeholder_reason_and_a_malformed_glob_are_refused() {
+        let waiver = "[[waiver]]\nrule = 'field-removed'\ncrd = 'a.b.c'\n";
+        assert_snapshot!(refusal(&format!("{waiver}reason = '{REASON_PLACEHOLDER}'")), @"
+        crd-check.toml:4: the waiver's `reason` is still the placeholder
+        help: say why the finding is acceptable
+        ");
+        assert_snapshot!(refusal(&format!("{waiver}reason = 'r'\npath = 'spec.{{a,b'")), @"
+        crd-check.toml:5: the glob `spec.{a,b` is malformed: a `{` is never closed
+        help: correct it; docs/settings.md lists every setting
+        ");
     }
 }

@@ -15,6 +15,7 @@ use crate::{
     yaml::{self, Document, Flaw, MAX_FILE_BYTES, helm},
 };
 
+pub const STDIN_LABEL: &str = "<stdin>";
 pub const CRD_KIND: &str = "CustomResourceDefinition";
 /// For all the CRDs of a file, which unlike objects are held in memory together.
 const MAX_CRD_VALUES: usize = 500_000;
@@ -220,11 +221,22 @@ pub fn decode(bytes: Vec<u8>, file: &str) -> Result<String> {
 /// A path as reports write it, the same on every system.
 pub fn label(path: &Path) -> String {
     if path == Path::new("-") {
-        return "<stdin>".to_owned();
+        return STDIN_LABEL.to_owned();
     }
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 pub fn label_within(root: &Path, path: &Path) -> String {
     label(path.strip_prefix(root).unwrap_or(path))
+}
+
+/// Without `..`, so that one file has one name. Links are not followed.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for component in path.components() {
+        if component != std::path::Component::ParentDir || !tidy.pop() {
+            tidy.push(component);
+        }
+    }
+    tidy
 }

@@ -7,8 +7,8 @@ use serde_yaml::Value as Ordered;
 use crate::{
     config::{self, Config, Manifest},
     crd::{Crd, Location, items_of},
-    error::Result,
-    glob::PathGlob,
+    error::{Error, Result},
+    glob::FileGlob,
     input,
     inventory::{Inventory, Resource},
     yaml::{self, helm},
@@ -96,7 +96,9 @@ pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let pattern = pattern.trim_start_matches("./");
     let fixed = &pattern[..pattern.find(['*', '{']).unwrap_or(0)];
     let folder = root.join(fixed.rsplit_once('/').map_or("", |(folder, _)| folder));
-    let glob = PathGlob::new(pattern, '/');
+    let glob = FileGlob::new(pattern).map_err(|flaw| {
+        Error::new(format!("{}: the glob `{pattern}` is malformed: {flaw}", config::FILE), "correct it")
+    })?;
     let mut files = if folder.is_dir() { input::files_below(&folder)? } else { Vec::new() };
     files.retain(|file| glob.matches(&input::label_within(root, file)));
     Ok(files)

@@ -1,10 +1,11 @@
 //! The project's say over findings: levels, alpha versions and waivers.
 
+use std::collections::BTreeSet;
+
 use crate::{
     config::{Alpha, Config, Waiver},
-    crd::{Maturity, maturity},
+    crd::{FieldPath, Maturity, maturity},
     finding::{Excuse, Finding, Group, Rule, Severity},
-    glob::PathGlob,
     release::ReleaseVersion,
     rules::{
         self,
@@ -25,7 +26,7 @@ impl Policy<'_> {
         let mut remarks = Vec::new();
         for waiver in &self.config.waivers {
             let Ok(rule) = rules::find(waiver.rule.get_ref()) else { continue };
-            let at_path = Some(&waiver.path).filter(|path| !path.is_empty()).map(|path| format!(" at `{path}`"));
+            let at_path = Some(waiver.path.text()).filter(|path| !path.is_empty()).map(|path| format!(" at `{path}`"));
             let what = format!("the waiver of `{}`{}", rule.id, at_path.unwrap_or_default());
             let remark = match self.lapsed_since(waiver).filter(|_| rule.group == Group::Compat) {
                 Some(release) => Finding::new(
@@ -69,20 +70,29 @@ impl Policy<'_> {
 
 /// Returns whether the waiver covers anything.
 fn waive(waiver: &Waiver, findings: &mut [Finding]) -> bool {
-    let glob = PathGlob::new(&waiver.path, '.');
-    let is_covered = |finding: &&mut Finding| {
+    let is_about_it = |finding: &&mut Finding| {
         finding.rule.id == waiver.rule.get_ref()
             && finding.crd == waiver.crd
             && (waiver.version.is_none() || finding.version == waiver.version)
-            && glob.matches(&finding.path.clone().unwrap_or_default().to_string())
     };
+    let path_of = |finding: &Finding| finding.path.clone().unwrap_or_default();
+    let (mut covered, others): (Vec<_>, Vec<_>) =
+        findings.iter_mut().filter(is_about_it).partition(|finding| waiver.path.matches(&path_of(finding)));
+
+    // `spec.oven.cfg` means the key `oven.cfg` only where it does not mean the field `cfg`.
+    let taken: BTreeSet<String> = covered.iter().map(|finding| path_of(finding).to_string()).collect();
+    let is_meant = |path: &FieldPath| waiver.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
+    covered.extend(others.into_iter().filter(|finding| is_meant(&path_of(finding))));
+
     let excuse = Excuse {
         reason: waiver.reason.get_ref().clone(),
         migration: waiver.migration.clone(),
         link: waiver.link.clone(),
     };
-    findings.iter_mut().filter(is_covered).map(|finding| finding.waiver.get_or_insert_with(|| excuse.clone())).count()
-        > 0
+    for finding in &mut covered {
+        finding.waiver.get_or_insert_with(|| excuse.clone());
+    }
+    !covered.is_empty()
 }
 
 #[cfg(test)]
@@ -131,5 +141,25 @@ mod tests {
         assert_snapshot!(judge("release.alpha = 'relaxed'", "v1beta1"), @"error field-removed, error field-removed");
         assert_snapshot!(judge("rules.field-removed = 'note'", "v1"), @"note field-removed, note field-removed");
         assert_snapshot!(judge("rules.field-removed = 'off'", "v1"), @"");
+    }
+
+    #[test]
+    fn a_dotted_key_is_told_from_a_nested_field_and_its_bare_spelling_still_matches() {
+        let waived = |removed: &[&FieldPath], pattern: &str| {
+            let mut findings = Vec::new();
+            for path in removed {
+                let mut out = crate::finding::Findings::new("widgets.example.com", None, &mut findings);
+                out.add(&compat::fields::FIELD_REMOVED, path, "");
+            }
+            let config = Config::parse(format!("{WAIVER}path = '{pattern}'")).unwrap();
+            waive(&config.waivers[0], &mut findings);
+            findings.iter().map(|finding| finding.waiver.is_some()).collect::<Vec<_>>()
+        };
+        let (dotted, nested) = (FieldPath::dotted("spec").field("oven.cfg"), FieldPath::dotted("spec.oven.cfg"));
+        assert_eq!(waived(&[&dotted, &nested], r#"spec["oven.cfg"]"#), [true, false]);
+        assert_eq!(waived(&[&dotted, &nested], "spec.oven.cfg"), [false, true]);
+        assert_eq!(waived(&[&dotted], "spec.oven.cfg"), [true]);
+        assert_eq!(waived(&[&dotted], "spec.{a,oven.*}"), [true]);
+        assert_eq!(waived(&[&FieldPath::dotted("spec.a}")], "spec.a}"), [true]);
     }
 }

@@ -160,8 +160,11 @@ impl Finder<'_> {
         };
         let copy = git.check_out(commit, self.workspace)?;
         let old = copy.open(self.workspace).map_err(|error| explain(error.cause))?;
-        let mut config =
-            if copy.root.join(config::FILE).exists() { Config::load(&copy.root)? } else { self.config.clone() };
+        let mut config = if copy.root.join(config::FILE).exists() {
+            Config::load_without_waivers(&copy.root)?
+        } else {
+            self.config.clone()
+        };
         config.features.retain(|feature| old.has_feature(feature));
         let gathered = old.gather(&config, false, self.progress).map_err(|error| explain(error.cause))?;
         let inventory = inventory::take(&gathered, &config, old.selected());

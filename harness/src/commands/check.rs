@@ -76,7 +76,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     let (drafts, changes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.ends_with(".snap.new"));
     drafts.iter().for_each(|draft| progress(draft));
     let baseline = baseline.map(|it| Compared { is_release: it.version.is_some(), name: it.name });
-    Ok(Report { workarounds: markers, baseline, changes, ..Report::about(Topic::Check, &inventory, findings) })
+    Ok(Report { workarounds: markers, baseline, changes, ..project.report(Topic::Check, &inventory, findings) })
 }
 
 fn baseline(project: &Project, inventory: &Inventory, options: &Options, progress: Progress) -> Result<Search> {

@@ -1,8 +1,8 @@
 //! `impact`: what a change does to the user's own objects, from files or from a cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Project, offline, with_policy};
+use super::{Project, offline, repository_here, with_policy};
 use crate::{
     crd::Crd,
     error::{Error, Result},
@@ -91,6 +91,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: 
         crds,
         findings: with_policy(&config, findings),
         totals: Some(totals),
+        repository: repository_here(options.sides.last().map_or(Path::new("Cargo.toml"), PathBuf::as_path))?,
         ..Report::default()
     })
 }

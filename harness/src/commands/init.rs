@@ -61,7 +61,7 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     if changes.is_empty() {
         progress("        Note the workspace is already set up; nothing changed");
     }
-    Ok(Report { changes, ..Report::about(Topic::Findings, &inventory, findings) })
+    Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
 }
 
 fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {

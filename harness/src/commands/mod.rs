@@ -8,6 +8,8 @@ mod last_release;
 pub mod offline;
 pub mod workarounds;
 
+use std::path::Path;
+
 use serde_yaml::Value as Ordered;
 
 use crate::{
@@ -16,13 +18,14 @@ use crate::{
     error::{Error, Result},
     files,
     finding::Finding,
+    input,
     inventory::{self, Inventory},
     manifest,
     policy::Policy,
     prose,
-    report::{Format, Report, Topic},
+    report::{Format, Report, Repository, Topic},
     snapshot,
-    workspace::{CargoFlags, Gathered, Progress, Workspace},
+    workspace::{CargoFlags, Gathered, Progress, Workspace, git},
     yaml,
 };
 
@@ -54,6 +57,11 @@ impl Project {
         Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
     }
 
+    fn report(&self, topic: Topic, inventory: &Inventory, findings: Vec<Finding>) -> Report {
+        let repository = repository(&self.workspace.root, "Cargo.toml");
+        Report { repository, ..Report::about(topic, inventory, findings) }
+    }
+
     /// Levels and waivers, for a command that sees too little to call a waiver unused.
     fn with_policy(&self, findings: Vec<Finding>) -> Vec<Finding> {
         with_policy(&self.config, findings)
@@ -64,10 +72,24 @@ fn with_policy(config: &Config, findings: Vec<Finding>) -> Vec<Finding> {
     Policy { config, release: None }.apply(findings, |_, _| false)
 }
 
+fn repository(folder: &Path, main_file: &str) -> Repository {
+    Repository {
+        top: git::work_tree_of(folder).map(Path::to_owned),
+        folder: folder.to_owned(),
+        main_file: main_file.to_owned(),
+    }
+}
+
+/// For a command that names its files from the current folder.
+fn repository_here(main_file: &Path) -> Result<Repository> {
+    let here = std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
+    Ok(repository(&here, &input::label(main_file)))
+}
+
 pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, true, progress)?;
     let inventory = project.inventory()?;
-    Ok(Report::about(Topic::List, &inventory, project.with_policy(inventory.findings.clone())))
+    Ok(project.report(Topic::List, &inventory, project.with_policy(inventory.findings.clone())))
 }
 
 /// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
@@ -95,7 +117,7 @@ pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Pr
             names.is_empty() || names.contains(name) || inventory.get(name).is_some_and(|it| is_wanted(&it.crd))
         })
     });
-    Ok((text, Report::about(Topic::Findings, &inventory, project.with_policy(findings))))
+    Ok((text, project.report(Topic::Findings, &inventory, project.with_policy(findings))))
 }
 
 pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
@@ -109,5 +131,5 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let (found, actions) = check::manifests(&project, &inventory, &snapshot::read_all(&project.workspace.root)?, true)?;
     let findings = project.with_policy([inventory.findings.clone(), found].concat());
     let changes = files::apply(&project.workspace.root, &actions)?;
-    Ok(Report { changes, ..Report::about(Topic::Findings, &inventory, findings) })
+    Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::with_policy;
+use super::{repository_here, with_policy};
 use crate::{
     config::Config,
     crd::Crd,
@@ -17,6 +17,7 @@ use crate::{
 
 pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
     let config = settings(flags)?;
+    let repository = repository_here(new)?;
     let [old, new] =
         sides(old, new)?.map(|side| side.into_iter().map(|crd| crd.keeping(config.descriptions)).collect::<Vec<_>>());
     let mut findings = compat::compare_all(&old.iter().collect::<Vec<_>>(), &new.iter().collect::<Vec<_>>());
@@ -29,7 +30,7 @@ pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
     }
     let crds = new.iter().map(Listed::of).collect();
     threads::drop_unseen((old, new));
-    Ok(Report { crds, findings: with_policy(&config, findings), ..Report::default() })
+    Ok(Report { crds, findings: with_policy(&config, findings), repository, ..Report::default() })
 }
 
 pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
@@ -50,6 +51,7 @@ pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
     Ok(Report {
         crds: crds.iter().map(Listed::of).collect(),
         findings: with_policy(&config, per_crd.concat()),
+        repository: repository_here(&paths[0])?,
         ..Report::default()
     })
 }

@@ -23,7 +23,7 @@ pub fn run(flags: &CargoFlags, verifies: bool, shows_all: bool, progress: Progre
     // A file that could not be parsed may hold markers.
     let unreadable = inventory.findings.iter().filter(|finding| finding.rule == &inventory::SOURCE_UNREADABLE).cloned();
     let findings = project.with_policy(unreadable.chain(workarounds::findings(&markers)).collect());
-    Ok(Report { workarounds: markers, ..Report::about(Topic::Workarounds, &inventory, findings) })
+    Ok(Report { workarounds: markers, ..project.report(Topic::Workarounds, &inventory, findings) })
 }
 
 pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::Value;
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     Field(String),
@@ -15,7 +17,7 @@ pub enum Step {
     Key(String),
 }
 
-/// Written as `spec.ports[*].name` or `spec.labels.*`. The root is the empty string.
+/// Written as `spec.ports[*].name`, `spec.labels.*` or `spec.files["oven.cfg"]`. The root is the empty string.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldPath(Vec<Step>);
 
@@ -89,6 +91,20 @@ impl FieldPath {
         };
         self.0.iter().map(general).collect()
     }
+
+    /// With every key bare, which is ambiguous.
+    pub fn unquoted(&self) -> String {
+        let mut text = String::new();
+        for step in &self.0 {
+            let dot = if text.is_empty() { "" } else { "." };
+            match step {
+                Step::Field(name) | Step::Key(name) => text.extend([dot, name]),
+                Step::Values => text.extend([dot, "*"]),
+                Step::Items | Step::Index(_) => text.push_str("[*]"),
+            }
+        }
+        text
+    }
 }
 
 impl FromIterator<Step> for FieldPath {
@@ -102,6 +118,7 @@ impl fmt::Display for FieldPath {
         for (position, step) in self.0.iter().enumerate() {
             let dot = if position == 0 { "" } else { "." };
             match step {
+                Step::Field(name) | Step::Key(name) if needs_quotes(name) => write!(f, "[{}]", Value::from(&**name))?,
                 Step::Field(name) | Step::Key(name) => write!(f, "{dot}{name}")?,
                 Step::Values => write!(f, "{dot}*")?,
                 Step::Items => f.write_str("[*]")?,
@@ -110,4 +127,9 @@ impl fmt::Display for FieldPath {
         }
         Ok(())
     }
+}
+
+/// Whether the bare name would read as several steps, as a glob, or as several lines.
+fn needs_quotes(name: &str) -> bool {
+    name.is_empty() || name.contains(|c: char| c.is_control() || ".*{},[]\\".contains(c))
 }

@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Report;
-use crate::{
-    finding::{Finding, Group, Severity},
-    glob, prose,
-};
+use crate::{finding::Finding, prose};
 
 pub struct Entry<'a> {
     /// One finding for each path and statement. They share their rule, CRD, severity, help and waiver.
     pub rows: Vec<&'a Finding>,
+    /// With those that repeat a row in another version.
+    pub findings: Vec<&'a Finding>,
     versions: BTreeSet<&'a str>,
 }
 
@@ -29,11 +27,14 @@ pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Entry<'a
         );
         let position = *positions.entry(key).or_insert(entries.len());
         if position == entries.len() {
-            entries.push(Entry { rows: Vec::new(), versions: BTreeSet::new() });
+            entries.push(Entry { rows: Vec::new(), findings: Vec::new(), versions: BTreeSet::new() });
         }
         entries[position].versions.extend(finding.version.as_deref());
-        let in_rust = finding.location.as_ref().filter(|at| at.snippet.is_some()).map(|at| (&at.file, at.line));
-        if seen.insert((position, &finding.path, &finding.what, &finding.object, in_rust)) {
+        entries[position].findings.push(finding);
+        // Versions have their own lines in a CRD's file, but a Rust field or an object elsewhere is another row.
+        let place = finding.location.as_ref().filter(|at| at.snippet.is_some() || finding.object.is_some());
+        let place = place.map(|at| (&at.file, at.line));
+        if seen.insert((position, &finding.path, &finding.what, &finding.object, place)) {
             entries[position].rows.push(finding);
         }
     }
@@ -49,15 +50,6 @@ impl<'a> Entry<'a> {
     pub fn subject(&self) -> Option<String> {
         let versions = self.versions.iter().copied().collect::<Vec<_>>().join(", ");
         self.first().crd.as_ref().map(|crd| format!("{crd} {versions}").trim_end().to_owned())
-    }
-
-    pub fn paths(&self) -> Vec<String> {
-        self.rows
-            .iter()
-            .map(|row| row.path.clone().unwrap_or_default().to_string())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
     }
 
     /// The rule's summary as the start of a sentence, with the count.
@@ -88,7 +80,8 @@ impl<'a> Entry<'a> {
             if position == groups.len() {
                 groups.push((statement(row), Vec::new()));
             }
-            groups[position].1.extend(row.subject());
+            let file = row.object.as_ref().and(row.location.as_ref()).map(|at| format!(" ({}:{})", at.file, at.line));
+            groups[position].1.extend(row.subject().map(|subject| subject + &file.unwrap_or_default()));
         }
         let line = |(statement, places): (String, Vec<String>)| match places.as_slice() {
             [] => statement,
@@ -99,31 +92,4 @@ impl<'a> Entry<'a> {
         };
         groups.into_iter().map(line).collect()
     }
-
-    /// The settings that waive exactly this entry, if it is a break.
-    pub fn waiver_block(&self, report: &Report) -> Option<String> {
-        waiver_block(
-            self.first(),
-            &glob::covering(&self.paths().iter().map(String::as_str).collect::<Vec<_>>()),
-            report,
-        )
-    }
-}
-
-pub fn waiver_block(finding: &Finding, path: &str, report: &Report) -> Option<String> {
-    let crd =
-        finding.crd.as_ref().filter(|_| finding.rule.group == Group::Compat && finding.is_unwaived(Severity::Error))?;
-    let release = report
-        .baseline
-        .as_ref()
-        .filter(|baseline| baseline.is_release)
-        .map(|baseline| ("against", baseline.name.as_str()));
-    let keys = [("rule", finding.rule.id), ("crd", crd), ("path", path)]
-        .into_iter()
-        .chain(release)
-        .chain([("reason", "<why this is worth it>")]);
-    // A JSON string is also a TOML string.
-    Some(keys.fold("[[waiver]]".to_owned(), |block, (key, value)| {
-        format!("{block}\n{key} = {}", serde_json::Value::from(value))
-    }))
 }

@@ -9,7 +9,10 @@ pub fn render(report: &Report) -> String {
             Severity::Error | Severity::Warning if finding.waiver.is_none() => finding.severity.name(),
             _ => "notice",
         };
-        let place = finding.location.as_ref().map(|at| format!("file={},line={},", property(&at.file), at.line));
+        let place = finding
+            .location
+            .as_ref()
+            .map(|at| format!("file={},line={},", property(&report.repository.path_of(at)), at.line));
         format!(
             "::{command} {}title={}::{}\n",
             place.unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Report, entries::waiver_block};
+use super::{Report, waivers::WaiverWriter};
 use crate::{
     finding::Finding,
     rules::{impact::Totals, workarounds::Marker},
@@ -18,10 +18,11 @@ pub fn render(report: &Report) -> String {
     let left_out = report.left_out.iter().map(|it| {
         json!({ "path": it.path, "package": it.package, "file": it.location.file, "line": it.location.line, "reason": it.reason })
     });
+    let waivers = WaiverWriter::new(report);
     pretty(present(json!({
         "format_version": FORMAT_VERSION,
         "crds": crds.collect::<Value>(),
-        "findings": report.findings.iter().map(|it| finding(it, report)).collect::<Value>(),
+        "findings": report.findings.iter().map(|it| finding(it, &waivers)).collect::<Value>(),
         "workarounds": report.workarounds.iter().map(workaround).collect::<Value>(),
         "left_out": (!report.left_out.is_empty()).then(|| left_out.collect::<Value>()),
         "baseline": report.baseline.as_ref().map(|baseline| &baseline.name),
@@ -30,7 +31,7 @@ pub fn render(report: &Report) -> String {
     })))
 }
 
-fn finding(finding: &Finding, report: &Report) -> Value {
+fn finding(finding: &Finding, waivers: &WaiverWriter) -> Value {
     let path = finding.path.as_ref().map(ToString::to_string);
     present(json!({
         "rule": finding.rule.id,
@@ -38,7 +39,7 @@ fn finding(finding: &Finding, report: &Report) -> Value {
         "severity": finding.severity.name(),
         "waived": finding.waiver.is_some(),
         "waiver": finding.waiver,
-        "waive_with": waiver_block(finding, path.as_deref().unwrap_or_default(), report),
+        "waive_with": waivers.blocks(&[finding]),
         "crd": finding.crd,
         "version": finding.version,
         "path": path,

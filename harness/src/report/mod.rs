@@ -4,10 +4,16 @@ mod entries;
 mod github;
 mod json;
 mod markdown;
+mod printable;
 pub mod reference;
+mod repository;
 mod sarif;
 mod tables;
 mod text;
+mod waivers;
+
+pub use printable::printable;
+pub use repository::Repository;
 
 use crate::{
     crd::{Crd, Location},
@@ -48,6 +54,7 @@ pub struct Report {
     pub totals: Option<Totals>,
     /// What was done to files, a line each.
     pub changes: Vec<String>,
+    pub repository: Repository,
 }
 
 pub struct Compared {
@@ -99,7 +106,7 @@ impl Report {
 
     /// Text has colour codes in it, which the printer strips where they are not wanted.
     pub fn render(mut self, format: Format, verbose: bool) -> String {
-        self.findings.sort_by(|a, b| order(a).cmp(&order(b)));
+        self.findings.sort_by(|a, b| order(a, self.topic).cmp(&order(b, self.topic)));
         match format {
             Format::Text => text::render(&self, verbose),
             Format::Json => json::render(&self),
@@ -110,17 +117,14 @@ impl Report {
     }
 }
 
-fn order(finding: &Finding) -> impl Ord {
-    let Finding { severity, waiver, rule, crd, object, path, version, .. } = finding;
-    (object, severity, waiver.is_some(), rule.group, crd, rule.id, path, version)
-}
-
-/// Users' text must not steer a terminal or a log.
-pub fn printable(text: &str) -> String {
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+fn order(finding: &Finding, topic: Topic) -> impl Ord {
+    let Finding { severity, waiver, rule, crd, object, path, version, location, .. } = finding;
+    // Two files may each hold an object of one name.
+    let which_object = match topic {
+        Topic::Impact => Some((crd, location.as_ref().map(|at| (&at.file, at.line)))),
+        _ => None,
     };
-    text.chars().map(|c| if is_unsafe(c) { '\u{fffd}' } else { c }).collect()
+    (object, which_object, severity, waiver.is_some(), rule.group, crd, rule.id, path, version)
 }
 
 #[cfg(test)]

@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    Report,
+    Report, Repository,
     json::{present, pretty},
 };
 use crate::{
-    finding::{Finding, Rule},
+    crd::Location,
+    finding::{Finding, Rule, Severity},
     prose::percent_encode,
     rules,
 };
@@ -20,7 +21,7 @@ pub fn render(report: &Report) -> String {
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": { "name": "crd-check", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(|it| rule(it)).collect::<Value>() } },
-            "results": report.findings.iter().map(|finding| result(finding, &rules)).collect::<Value>(),
+            "results": report.findings.iter().map(|finding| result(finding, &rules, &report.repository)).collect::<Value>(),
         }],
     }))
 }
@@ -35,22 +36,23 @@ fn rule(rule: &Rule) -> Value {
     })
 }
 
-fn result(finding: &Finding, rules: &[&Rule]) -> Value {
-    let location = finding.location.as_ref().map(|at| {
-        let artifact = json!({ "uri": percent_encode(&at.file, "/") });
-        json!([{ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": at.line.max(1) } } }])
-    });
+fn result(finding: &Finding, rules: &[&Rule], repository: &Repository) -> Value {
+    // GitHub refuses the whole upload if one result has no location.
+    let at = finding.location.clone().unwrap_or_else(|| Location::new(&repository.main_file, 1));
+    let artifact = json!({ "uri": percent_encode(&repository.path_of(&at), "/") });
+    // It also ignores `suppressions`, and would raise an alert for a waived error.
+    let level = if finding.waiver.is_some() { Severity::Note } else { finding.severity };
     present(json!({
         "ruleId": finding.rule.id,
         "ruleIndex": rules.iter().position(|rule| *rule == finding.rule),
-        "level": finding.severity.name(),
+        "level": level.name(),
         "message": { "text": escape(&super::github::statement(finding)) },
-        "locations": location,
+        "locations": [{ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": at.line.max(1) } } }],
         "suppressions": finding.waiver.as_ref().map(|excuse| json!([{ "kind": "external", "justification": excuse.reason }])),
     }))
 }
 
-/// In a SARIF message, `[text](target)` is a link and `{0}` an argument.
+/// In a SARIF message, `[text](target)` is a link, `{0}` is an argument, and a backslash escapes.
 fn escape(text: &str) -> String {
-    text.replace("](", "\\](").replace('{', "{{").replace('}', "}}")
+    text.replace('\\', "\\\\").replace("](", "\\](").replace('{', "{{").replace('}', "}}")
 }

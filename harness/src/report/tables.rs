@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Report, printable};
+use super::{Report, printable, printable::one_line};
 use crate::{
     crd::Location,
     finding::Finding,
@@ -69,28 +69,19 @@ pub fn workaround_count(markers: &[Marker]) -> String {
 
 /// What happens to each object, under its name.
 pub fn objects(findings: &[Finding]) -> String {
-    let about_one = |findings: &[Finding]| {
-        let first = &findings[0];
+    let mut lines = Vec::new();
+    for of_one in findings.chunk_by(|a, b| (&a.object, &a.crd, &a.location) == (&b.object, &b.crd, &b.location)) {
+        let first = &of_one[0];
+        let [object, crd] = [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default());
         let at = first.location.as_ref().map(|at| format!(", {}", place(at))).unwrap_or_default();
-        let lines = findings.iter().map(|it| {
-            let level = if it.waiver.is_some() { "waived" } else { it.severity.name() };
-            format!(
-                "\n  {level}[{}]: {}",
-                it.rule.id,
-                Finding { object: None, ..it.clone() }.message().replace('\n', " ")
-            )
-        });
-        let [object, crd] =
-            [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default().replace('\n', " "));
-        format!("{object} ({crd}{at}){}", lines.collect::<String>())
-    };
-    printable(
-        &findings
-            .chunk_by(|a, b| (&a.object, &a.crd) == (&b.object, &b.crd))
-            .map(about_one)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )
+        lines.push(one_line(&format!("{object} ({crd}{at})")));
+        for finding in of_one {
+            let level = if finding.waiver.is_some() { "waived" } else { finding.severity.name() };
+            let message = Finding { object: None, ..finding.clone() }.message();
+            lines.push(one_line(&format!("  {level}[{}]: {message}", finding.rule.id)));
+        }
+    }
+    lines.join("\n")
 }
 
 pub fn totals(totals: &Totals) -> Vec<String> {

@@ -17,21 +17,21 @@ fn hostile(format: Format) -> String {
 
 #[test]
 fn users_text_stays_text_in_github_annotations() {
-    assert_snapshot!(hostile(Format::Github), @"
-    ::error file=a%2Cb%3A c.rs,line=3,title=field-removed::widgets.example.com v1: `spec.x.<b>*a*</b>|%0A::error::x %250A �[31m[y](z)`: the field (string) was removed; stored objects lose the value, and manifests that set it are refused%0Ahelp: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
+    assert_snapshot!(hostile(Format::Github), @r#"
+    ::error file=a%2Cb%3A c.rs,line=3,title=field-removed::widgets.example.com v1: `spec.x["<b>*a*</b>|\n::error::x %250A \u001b[31m[y](z)"]`: the field (string) was removed; stored objects lose the value, and manifests that set it are refused%0Ahelp: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
     ::notice title=field-removed::widgets.example.com v1: `spec.x.b`: the field (integer) was removed; stored objects lose the value, and manifests that set it are refused%0Awaived: # `kept` <script>%0A- @all
     crd-check: 1 CRD: 1 error, 1 waived
-    ");
+    "#);
 }
 
 #[test]
 fn users_text_stays_text_in_markdown() {
-    assert_snapshot!(hostile(Format::Markdown), @r"
+    assert_snapshot!(hostile(Format::Markdown), @r#"
     ## CRD check
 
     ### Breaking changes
 
-    - **widgets.example.com v1**: spec.x.&lt;b&gt;\*a\*&lt;/b&gt;\| ::error::x %0A �\[31m\[y\](z): the field (string) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
+    - **widgets.example.com v1**: spec.x\["&lt;b&gt;\*a\*&lt;/b&gt;\|\\n::error::x %0A \\u001b\[31m\[y\](z)"\]: the field (string) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
       - Way out: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
     - **widgets.example.com v1**: `spec.x.b`: the field (integer) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
       - Waived: \# `kept` &lt;script&gt; - @&#8288;all
@@ -39,12 +39,14 @@ fn users_text_stays_text_in_markdown() {
       - See javascript:x
 
     1 CRD: 1 error, 1 waived
-    ");
+    "#);
 }
 
 #[test]
-fn users_text_cannot_colour_a_terminal() {
-    assert!(hostile(Format::Text).contains("\u{fffd}[31m"));
+fn users_text_cannot_colour_a_terminal_or_command_a_runner() {
+    let text = hostile(Format::Text);
+    assert!(text.contains(r"\u001b[31m") && !text.lines().any(|line| line.trim_start().starts_with("::")), "{text}");
+    assert_eq!(printable("\u{1b}[31m\n  ::error::a ##vso[task]"), "\u{fffd}[31m\n  \\::error::a #\\#vso[task]");
 }
 
 #[test]
@@ -54,6 +56,8 @@ fn sarif_has_a_rule_for_each_result_and_marks_waivers() {
     assert_eq!(rules[results[0]["ruleIndex"].as_u64().unwrap() as usize]["id"], "field-removed");
     assert_eq!(results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%2Cb%3A%20c.rs");
     assert_eq!([results[0]["suppressions"].is_null(), results[1]["suppressions"].is_null()], [true, false]);
+    assert_eq!([&results[0]["level"], &results[1]["level"]], ["error", "note"]);
+    assert!(results[0]["message"]["text"].as_str().unwrap().contains(r"|\\n::error"));
 }
 
 #[test]
@@ -76,4 +80,24 @@ fn every_rule_that_can_fail_a_check_has_a_way_out() {
     for rule in rules::catalogue().into_iter().filter(|rule| rule.level != Some(Severity::Note)) {
         assert!(!rule.way_out.is_empty() && rule.harm.ends_with('.'), "{}", rule.id);
     }
+}
+
+#[test]
+fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
+    let mut findings = Vec::new();
+    for version in ["v1", "v2"] {
+        let mut out = crate::finding::Findings::new("a.b.c", Some(version), &mut findings);
+        out.add(&rules::compat::fields::FIELD_REMOVED, &crate::crd::FieldPath::dotted("spec").field("a.##[b"), "");
+    }
+    let report = Report { findings, ..Report::default() };
+    let (writer, [first, second]) = (waivers::WaiverWriter::new(&report), [0, 1].map(|it| &report.findings[it]));
+    assert_snapshot!(writer.blocks(&[first]).unwrap(), @r#"
+    [[waiver]]
+    rule = "field-removed"
+    crd = "a.b.c"
+    version = "v1"
+    path = "spec[\"a.\u0023\u0023[b\"]"
+    reason = "<why this is worth it>"
+    "#);
+    assert!(!writer.blocks(&[first, second]).unwrap().contains("version"));
 }

@@ -5,7 +5,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{
     Report, Topic,
     entries::{Entry, fold},
-    printable, tables,
+    printable,
+    printable::one_line,
+    tables,
+    waivers::WaiverWriter,
 };
 use crate::{
     finding::{Finding, Severity},
@@ -29,11 +32,12 @@ pub fn render(report: &Report, verbose: bool) -> String {
     blocks.extend(full.iter().map(|entry| diagnostic(entry, if verbose { usize::MAX } else { ROWS_SHOWN })));
     blocks.push(brief.iter().flat_map(|entry| notes(entry)).collect::<Vec<_>>().join("\n"));
 
-    let waivers: Vec<_> = entries.iter().filter_map(|entry| entry.waiver_block(report)).collect();
+    let writer = WaiverWriter::new(report);
+    let waivers: Vec<_> = entries.iter().filter_map(|entry| writer.blocks(&entry.findings)).collect();
     if !waivers.is_empty() {
         let advice =
             "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
-        blocks.push(format!("{advice}\n\n{}", printable(&waivers.join("\n\n"))));
+        blocks.push(format!("{advice}\n\n{}", waivers.join("\n\n")));
     }
     blocks.push(printable(&report.changes.join("\n")));
     let closing: Vec<_> = summary(report).into_iter().chain(workaround_count(report)).collect();
@@ -61,31 +65,33 @@ fn diagnostic(entry: &Entry, rows_shown: usize) -> String {
     };
     let subject = entry.subject().filter(|_| !first.crd.as_ref().is_some_and(|crd| title.contains(crd)));
     let title = subject.map_or(title.clone(), |subject| format!("{subject}: {title}"));
-    let mut group = Group::with_title(level(first).primary_title(printable(&title)).id(first.rule.id));
+    let mut group = Group::with_title(level(first).primary_title(one_line(&title)).id(first.rule.id));
 
     // Advice that fits many fields is a list. Other findings are few, and each is worth its line of Rust.
     let has_snippets = entry.rows.len() <= rows_shown
         && (is_single || first.severity == Severity::Error)
         && entry.rows.iter().all(|row| row.location.as_ref().is_some_and(|at| at.snippet.is_some()));
-    let lines = if is_single { Vec::new() } else { entry.lines(rows_shown) };
+    let lines =
+        if is_single { Vec::new() } else { entry.lines(rows_shown).iter().map(|line| one_line(line)).collect() };
     for (index, at) in entry.rows.iter().filter_map(|row| row.location.as_ref()).enumerate() {
         match at.snippet.as_ref().filter(|_| has_snippets) {
             Some((text, underline)) => {
-                let annotation =
-                    AnnotationKind::Primary.span(underline.clone()).label(lines.get(index).map(|line| printable(line)));
+                let annotation = AnnotationKind::Primary.span(underline.clone()).label(lines.get(index).cloned());
                 group = group.element(
-                    Snippet::source(text.as_str()).line_start(at.line).path(printable(&at.file)).annotation(annotation),
+                    Snippet::source(text.as_str()).line_start(at.line).path(one_line(&at.file)).annotation(annotation),
                 );
             }
-            None if index == 0 => group = group.element(Origin::path(printable(&at.file)).line(at.line)),
+            None if index == 0 => group = group.element(Origin::path(one_line(&at.file)).line(at.line)),
             None => {}
         }
     }
     let mut remarks = Vec::new();
     remarks.extend((!has_snippets && !lines.is_empty()).then(|| ("at", lines.join("\n"))));
-    remarks.extend(entry.shared_harm().map(|harm| ("note", harm.to_owned())));
+    remarks.extend(entry.shared_harm().map(|harm| ("note", one_line(harm))));
     let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
-    remarks.extend(witness.map(|witness| ("witness", format!("an object {} {}", witness.excerpt, witness.fate))));
+    remarks.extend(
+        witness.map(|witness| ("witness", one_line(&format!("an object {} {}", witness.excerpt, witness.fate)))),
+    );
     match &first.waiver {
         Some(excuse) => {
             let parts = [
@@ -112,7 +118,7 @@ fn notes(entry: &Entry) -> Vec<String> {
         _ => vec![format!("{}: {}, …", entry.headline(), examples.join(", "))],
     };
     let line = |text: String| {
-        let title = printable(&first.crd.as_ref().map_or(text.clone(), |crd| format!("{crd}: {text}")));
+        let title = one_line(&first.crd.as_ref().map_or(text.clone(), |crd| format!("{crd}: {text}")));
         Renderer::styled().render(&[Group::with_title(level(first).primary_title(title).id(first.rule.id))])
     };
     texts.into_iter().map(line).collect()

@@ -14,7 +14,10 @@ use super::{
     Attrs, Body, Cfg, Crate, Enabled, File, Item, Member, Site, Target, TypeName,
     attrs::{end_of, start_of, string_in},
 };
-use crate::{crd::Location, input};
+use crate::{
+    crd::Location,
+    input::{self, tidy},
+};
 
 pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
     let mut krate = Crate {
@@ -324,14 +327,4 @@ fn words(tokens: TokenStream) -> Vec<String> {
 
 fn parent(file: &Path) -> PathBuf {
     file.parent().unwrap_or(file).to_owned()
-}
-
-/// Without the `..` that `#[path]` brings in, so that one file has one name.
-fn tidy(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut tidy, component| {
-        if component != std::path::Component::ParentDir || !tidy.pop() {
-            tidy.push(component);
-        }
-        tidy
-    })
 }

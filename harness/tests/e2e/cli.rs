@@ -154,3 +154,24 @@ fn the_rule_reference_is_current() {
     let committed = fs::read_to_string(repository().join("docs/rules.md")).unwrap();
     assert!(generated == committed, "run `cargo xtask crd-check explain --format markdown > docs/rules.md`");
 }
+
+#[test]
+fn impact_tells_objects_of_one_name_apart_by_their_files() {
+    let project = a_break("same-name");
+    for (file, spec) in [("a", "{}"), ("b", "{vlan: b}"), ("c", "{vlan: c}")] {
+        let object = format!("{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: demo}}, spec: {spec}}}");
+        project.write(&format!("objects/{file}.yaml"), &object);
+    }
+    let command = "impact old.yaml new.yaml --objects objects";
+    assert_snapshot!(project.check(command).fails().stdout, @"
+    demo (widgets.example.com, objects/b.yaml:1)
+      error[value-lost]: `spec.vlan`: the value is lost
+    demo (widgets.example.com, objects/c.yaml:1)
+      error[value-lost]: `spec.vlan`: the value is lost
+
+    2 of 3 objects lose `spec.vlan`
+    2 of 3 objects harmed
+    ");
+    let notes = project.check(&format!("{command} --format markdown")).stdout;
+    assert!(notes.contains("objects/b.yaml") && notes.contains("objects/c.yaml"), "{notes}");
+}

@@ -190,3 +190,21 @@ fn a_hook_of_a_linked_worktree_finds_the_release_from_a_subfolder() {
     let run = Run::of(in_a_hook.env("GIT_INDEX_FILE", git_dir.join("index")).env("GIT_DIR", git_dir)).fails();
     assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
 }
+
+#[test]
+fn github_gets_paths_from_the_top_of_the_repository_and_a_place_for_every_result() {
+    let repository = operator("subfolder");
+    repository.append("src/lib.rs", &resource("Widget", "")).check("init").passes();
+    let project = repository.nest("operator");
+    project.release("v1.0.0").edit("src/lib.rs", &resource("Widget", ""), "");
+    remove_vlan(&project).commit();
+    assert_snapshot!(project.json("--release").fails().table("findings", "rule file"), @"
+    field-removed src/lib.rs
+    crd-removed
+    ");
+    assert!(project.check("--release --format github").stdout.contains("::error file=operator/src/lib.rs,"));
+    let sarif = project.check("--release --format sarif").report();
+    let results = sarif["runs"][0]["results"].as_array().unwrap().iter();
+    let files: Vec<_> = results.map(|it| &it["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).collect();
+    assert_eq!(files, ["operator/src/lib.rs", "operator/Cargo.toml"]);
+}

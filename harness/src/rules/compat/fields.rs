@@ -150,6 +150,7 @@ fn field(parent: &Pair, name: &str, out: &mut Findings) {
             let finding = out.add(&FIELD_REMOVED, &path, format!("the field ({}) was removed", old.type_name()));
             finding.harm("stored objects lose the value, and manifests that set it are refused");
             if let Some(successor) = likely_successor(parent, name, old) {
+                let (successor, name) = (successor.escape_debug(), name.escape_debug());
                 finding.help(format!(
                     "if it was renamed to `{successor}`, keep the old name with `#[serde(rename = \"{name}\")]`; \
                      the server does not move the value"

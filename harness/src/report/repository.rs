@@ -1,0 +1,25 @@
+//! GitHub knows a file by its path in the repository, wherever the workspace is in it.
+
+use std::path::PathBuf;
+
+use crate::{crd::Location, input};
+
+#[derive(Default)]
+pub struct Repository {
+    /// The top of the work tree, if there is one.
+    pub top: Option<PathBuf>,
+    /// What the findings' files are relative to.
+    pub folder: PathBuf,
+    /// Stands for the place of a finding that has none.
+    pub main_file: String,
+}
+
+impl Repository {
+    pub fn path_of(&self, location: &Location) -> String {
+        let file = input::tidy(&self.folder.join(&location.file));
+        match self.top.as_ref().and_then(|top| file.strip_prefix(top).ok()) {
+            Some(within) if location.file != input::STDIN_LABEL => input::label(within),
+            _ => location.file.clone(),
+        }
+    }
+}
