@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::last_release;
+use super::{last_release, offline};
 use crate::{
     config::{self, Config, Reach},
     crd::Crd,
@@ -47,7 +47,7 @@ impl Finder<'_> {
     /// A path if there is one by that name, and otherwise a revision.
     pub fn named(&self, name: &str) -> Result<Baseline> {
         if name == "-" || Path::new(name).exists() {
-            return Ok(self.baseline(name, input::read_distinct_crds(Path::new(name))?, Lockfile::default()));
+            return Ok(self.baseline(name, offline::side(Path::new(name))?, Lockfile::default()));
         }
         let git = Git::open(&self.workspace.root)?;
         self.at(&git, name, &git.commit(name)?)
@@ -113,6 +113,7 @@ impl Finder<'_> {
                 crds = self.build(git, name, commit)?;
             }
         }
+        offline::require_readable(&crds, "give `--against` a file or folder with a corrected copy")?;
         let lockfile = texts(vec![lockfile::FILE.to_owned()])?.pop().and_then(|(_, text)| text.ok());
         Ok(self.baseline(name, crds, lockfile.map(Lockfile::parse).unwrap_or_default()))
     }

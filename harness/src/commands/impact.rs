@@ -9,7 +9,10 @@ use crate::{
     input, prose,
     report::{Listed, Report, Topic},
     rules::impact::Survey,
-    workspace::{CargoFlags, Progress, cluster::Cluster},
+    workspace::{
+        CargoFlags, Progress,
+        cluster::{Cluster, Installed},
+    },
 };
 
 #[derive(Debug, Clone, clap::Args)]
@@ -40,33 +43,37 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: 
     let config = offline::settings(flags)?;
     let (named_old, new) = match (options.sides.as_slice(), options.cluster) {
         ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), new))?,
-        ([new], true) => (None, input::read_distinct_crds(new)?),
-        ([old], false) => (Some(input::read_distinct_crds(old)?), rendered(flags, progress)?),
+        ([new], true) => (None, offline::side(new)?),
+        ([old], false) => (Some(offline::side(old)?), rendered(flags, progress)?),
         (_, true) => (None, rendered(flags, progress)?),
         (_, false) => {
             return Err(Error::new("`impact` needs the old CRDs", "run `crd-check impact OLD NEW --objects PATH`"));
         }
     };
-    let cluster = options
-        .cluster
-        .then(|| Cluster::connect(options.context.as_deref(), options.namespace.as_deref()))
-        .transpose()?;
     let mut installed = Vec::new();
-    if let Some(cluster) = &cluster {
+    let mut cluster = None;
+    if options.cluster {
+        let cluster = cluster.insert(Cluster::connect(options.context.as_deref(), options.namespace.as_deref())?);
         announce(&format!("     Reading {}", cluster.description));
         for crd in named_old.as_ref().unwrap_or(&new) {
             match cluster.installed(&crd.name)? {
-                Some(found) => installed.push(found),
-                None => announce(&format!("    Skipping {}, which is not installed there", crd.name)),
+                Installed::Found(found) => installed.push(*found),
+                Installed::Absent => announce(&format!("    Skipping {}, which is not installed there", crd.name)),
+                // OLD says as well where the objects are.
+                Installed::Forbidden(_) if named_old.is_some() => installed.push(crd.clone()),
+                Installed::Forbidden(error) => return Err(error),
             }
         }
     }
 
     let old = named_old.as_ref().unwrap_or(&installed);
     let mut survey = Survey::new(old, &new, options.show_values);
-    for (cluster, crd) in cluster.iter().flat_map(|cluster| installed.iter().map(move |crd| (cluster, crd))) {
-        if let Some(version) = version_to_read(crd, &new) {
-            cluster.read_objects(crd, version, |object| survey.add(object, None))?;
+    if let Some(cluster) = &cluster {
+        for crd in &installed {
+            match version_to_read(crd, &new) {
+                Some(version) => cluster.read_objects(crd, version, |object| survey.add(object, None))?,
+                None => announce(&format!("    Skipping {}, which serves no version to read", crd.name)),
+            }
         }
     }
     for file in options.objects.iter().map(|path| input::files_in(path)).collect::<Result<Vec<_>>>()?.concat() {

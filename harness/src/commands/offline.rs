@@ -69,8 +69,29 @@ pub fn sides(old: &Path, new: &Path) -> Result<[Vec<Crd>; 2]> {
             "give one side as a file",
         ));
     }
-    let (old, new) = threads::both(|| input::read_distinct_crds(old), || input::read_distinct_crds(new));
+    let (old, new) = threads::both(|| side(old), || side(new));
     Ok([old?, new?])
+}
+
+/// The CRDs to compare.
+pub fn side(path: &Path) -> Result<Vec<Crd>> {
+    let crds = input::read_distinct_crds(path)?;
+    require_readable(&crds, "correct it; `crd-check lint` lists every such fault")?;
+    Ok(crds)
+}
+
+pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
+    for crd in crds {
+        if let Some(mut finding) = rules::validity::decoding::first_unreadable_value(crd) {
+            locate(&mut finding, crd);
+            let cause = format!("`{}` is malformed, so it cannot be compared: {}", crd.name, finding.message());
+            return Err(match finding.location {
+                Some(at) => Error::at(&at.file, at.line, cause, next_step),
+                None => Error::new(cause, next_step),
+            });
+        }
+    }
+    Ok(())
 }
 
 fn locate(finding: &mut Finding, crd: &Crd) {

@@ -175,3 +175,15 @@ fn impact_tells_objects_of_one_name_apart_by_their_files() {
     let notes = project.check(&format!("{command} --format markdown")).stdout;
     assert!(notes.contains("objects/b.yaml") && notes.contains("objects/c.yaml"), "{notes}");
 }
+
+#[test]
+fn a_malformed_side_cannot_be_compared() {
+    let project = a_break("malformed-side");
+    project.write("quoted.yaml", &crd("widgets", "size: {type: integer, maximum: '10'}"));
+    assert_snapshot!(project.check("diff new.yaml quoted.yaml").cannot_check(), @r#"
+    error: quoted.yaml:18: `widgets.example.com` is malformed, so it cannot be compared: `spec.size`: `maximum` has `"10"` where a number must be
+    help: correct it; `crd-check lint` lists every such fault
+    "#);
+    project.write("misspelled.yaml", &crd("widgets", "size: {type: int}"));
+    assert!(project.check("diff misspelled.yaml new.yaml").cannot_check().contains("does not exist in CRDs"));
+}

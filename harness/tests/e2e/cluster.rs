@@ -41,6 +41,11 @@ fn impact_reads_every_page_of_a_cluster() {
     ");
     assert!(run.stderr.contains("the context `fixture` (https://127.0.0.1:"));
     assert!(impact("--context fixture --namespace kube-public").fails().stdout.contains("1 of 20 objects"));
+    let defaults = "[{name: output, default: yaml}, {name: show-labels, default: 'true'}]";
+    let kuberc = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\ndefaults:";
+    project.write("kuberc", &format!("{kuberc} [{{command: get, options: {defaults}}}]"));
+    let mut with_kuberc = project.checker("impact new.yaml --cluster");
+    assert_eq!(Run::of(server.connect(&mut with_kuberc).env("KUBERC", "kuberc")).fails().stdout, run.stdout);
     assert!(impact("--context elsewhere").cannot_check().contains("elsewhere"));
     assert_eq!(server.get("/apis/example.com/v1/widgets").unwrap()["items"], before["items"]);
 }
@@ -48,8 +53,6 @@ fn impact_reads_every_page_of_a_cluster() {
 #[test]
 #[cfg(unix)]
 fn a_kubectl_that_is_missing_or_fails_midway_is_no_verdict() {
-    use std::os::unix::fs::PermissionsExt;
-
     let project = a_break("failing-kubectl");
     let impact = || Run::of(project.checker("impact old.yaml new.yaml --cluster").env("PATH", &project.root));
     assert_snapshot!(impact().cannot_check(), @"
@@ -59,20 +62,33 @@ fn a_kubectl_that_is_missing_or_fails_midway_is_no_verdict() {
 
     let installed = serde_yaml::from_str::<serde_json::Value>(&project.read("old.yaml")).unwrap();
     let script = format!(
-        r#"#!/bin/sh
-case "$*" in
+        r#"case "$*" in
   *continue=*) echo "the token has expired" >&2; exit 1 ;;
   *--raw*) echo '{{"items": [{{"apiVersion": "example.com/v1", "kind": "Widget"}}], "metadata": {{"continue": "a"}}}}' ;;
   *customresourcedefinitions*) echo '{installed}' ;;
 esac"#
     );
-    std::fs::set_permissions(project.write("kubectl", &script).root.join("kubectl"), PermissionsExt::from_mode(0o755))
-        .unwrap();
+    project.write_script("kubectl", &script);
     assert_snapshot!(impact().cannot_check(), @"
     error: `kubectl` failed (exit status: 1):
     the token has expired
     help: check that `kubectl get crd` works with this context, then run again
     ");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_pod_that_may_not_read_crds_still_reads_its_objects() {
+    let project = a_break("pod");
+    let script = r#"case "$*" in
+  config*) echo "error: current-context must exist in order to minify" >&2; exit 1 ;;
+  *customresourcedefinitions*) echo "Error from server (Forbidden): no" >&2; exit 1 ;;
+  *) echo '{"items": [{"apiVersion": "example.com/v1", "kind": "Widget", "spec": {"vlan": "7"}}]}' ;;
+esac"#;
+    project.write_script("kubectl", script);
+    let impact = |sides| Run::of(project.checker(&format!("impact {sides} --cluster")).env("PATH", &project.root));
+    assert!(impact("old.yaml new.yaml").fails().stdout.contains("1 of 1 object harmed"));
+    assert!(impact("new.yaml").cannot_check().contains("give the old CRDs as a file"));
 }
 
 #[test]

@@ -81,6 +81,15 @@ impl Project {
         self
     }
 
+    #[cfg(unix)]
+    pub fn write_script(&self, file: &str, body: &str) -> &Self {
+        use std::os::unix::fs::PermissionsExt;
+
+        self.write(file, &format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.root.join(file), PermissionsExt::from_mode(0o755)).unwrap();
+        self
+    }
+
     pub fn append(&self, file: &str, text: &str) -> &Self {
         self.write(file, &(fs::read_to_string(self.root.join(file)).unwrap_or_default() + text))
     }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::{
     crd::{Crd, strings_of},
-    finding::{Findings, rules},
-    prose::code_list,
+    finding::{Findings, Severity, rules},
+    prose::{code_list, optional},
 };
 
 rules! { Compat;
@@ -30,6 +30,12 @@ rules! { Compat;
         "The server then converts by changing `apiVersion` alone, and prunes what the other version lacks.",
         "keep the webhook until a single version, or only identical ones, are served and stored",
     }
+    CONVERSION_CHANGED "conversion-changed" Warning {
+        "The conversion webhook is called at another address, or in another way",
+        "We cannot tell whether anything answers there. If nothing does, every request that needs a conversion fails, \
+         and so do garbage collection and the deletion of namespaces. A first webhook is a note.",
+        "check that the webhook answers at the new address before the CRD is updated; then waive this",
+    }
     DOCUMENTATION_CHANGED "documentation-changed" Note {
         "A description, label, annotation, printer column or the like changed",
         "Nobody is hurt: every object and request is treated as before.",
@@ -50,19 +56,58 @@ pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
             .harm(REFUSED);
     }
 
-    let versions_differ = new.versions.windows(2).any(|pair| pair[0].schema.properties != pair[1].schema.properties);
-    if old.converts_by_webhook() && !new.converts_by_webhook() && versions_differ {
-        out.add_whole(&CONVERSION_REMOVED, "the conversion strategy changed from `Webhook` to `None`")
-            .harm("objects are no longer converted between versions that differ");
-    } else if old.normal["spec"]["conversion"] != new.normal["spec"]["conversion"] {
-        out.add_whole(&DOCUMENTATION_CHANGED, "the conversion settings changed; what a webhook does is not checked");
-    }
+    conversion(old, new, out);
     for key in ["labels", "annotations"] {
         let changed = changed_keys(&old.normal["metadata"][key], &new.normal["metadata"][key]);
         if !changed.is_empty() {
             out.add_whole(&DOCUMENTATION_CHANGED, format!("the CRD's {key} changed: {}", code_list(changed)));
         }
     }
+}
+
+fn conversion(old: &Crd, new: &Crd, out: &mut Findings) {
+    let (was, now) = (&old.normal["spec"]["conversion"], &new.normal["spec"]["conversion"]);
+    if was == now {
+        return;
+    }
+    let versions_differ = new.versions.windows(2).any(|pair| pair[0].schema.properties != pair[1].schema.properties);
+    match (old.converts_by_webhook(), new.converts_by_webhook()) {
+        (true, false) if versions_differ => {
+            out.add_whole(&CONVERSION_REMOVED, "the conversion strategy changed from `Webhook` to `None`")
+                .harm("objects are no longer converted between versions that differ");
+        }
+        (true, true) => {
+            let changed = webhook_changes(&was["webhook"], &now["webhook"]).join(", ");
+            out.add_whole(&CONVERSION_CHANGED, format!("the conversion webhook changed: {changed}"))
+                .harm("whether it answers there is not checked, and conversions fail if it does not");
+        }
+        (false, true) => {
+            out.add_whole(&CONVERSION_CHANGED, "a conversion webhook was added; what it does is not checked")
+                .severity = Severity::Note;
+        }
+        (_, false) => {
+            out.add_whole(
+                &DOCUMENTATION_CHANGED,
+                "the conversion settings changed; what a webhook does is not checked",
+            );
+        }
+    }
+}
+
+fn webhook_changes(old: &Value, new: &Value) -> Vec<String> {
+    let mut changes = Vec::new();
+    let service = ["name", "namespace", "path", "port"].map(|key| format!("clientConfig/service/{key}"));
+    for key in service.iter().map(String::as_str).chain(["clientConfig/url", "conversionReviewVersions"]) {
+        let [was, now] = [old, new].map(|webhook| webhook.pointer(&format!("/{key}")));
+        if was != now {
+            let name = key.trim_start_matches("clientConfig/").replace('/', ".");
+            changes.push(format!("`{name}` from {} to {}", optional(was), optional(now)));
+        }
+    }
+    if old["clientConfig"]["caBundle"] != new["clientConfig"]["caBundle"] {
+        changes.push("its `caBundle`".to_owned());
+    }
+    changes
 }
 
 fn names(old: &Crd, new: &Crd, out: &mut Findings) {

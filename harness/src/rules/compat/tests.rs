@@ -170,3 +170,26 @@ fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
     assert_snapshot!(lines(&findings), @"error enum-narrowed: `spec.x`: `enum` lost `19999`; objects with `19999` are refused");
     assert_eq!(findings[0].witness.as_ref().unwrap().object["spec"]["x"], 19_999);
 }
+
+#[test]
+fn only_an_inclusive_bound_is_the_integer_types_own() {
+    let help = |bound: &str| {
+        let with = |more: &str| crate::testing::crd_with_field(&format!("type: integer, format: uint8{more}"));
+        super::compare(&with(""), &with(bound)).remove(0).help.unwrap()
+    };
+    assert!(help(", maximum: 255").contains("that of the integer type"));
+    assert!(!help(", maximum: 255, exclusiveMaximum: true").contains("that of the integer type"));
+    assert!(!help(", minimum: 0, exclusiveMinimum: true").contains("that of the integer type"));
+}
+
+#[test]
+fn a_moved_webhook_is_not_called_harmless() {
+    let with = |service: &str| {
+        let mut crd = crate::testing::crd_with_field("type: string").document;
+        let client = serde_json::json!({ "service": { "name": service, "namespace": "n" } });
+        crd["spec"]["conversion"] = serde_json::json!({ "strategy": "Webhook", "webhook": { "clientConfig": client } });
+        Crd::new(crd, None)
+    };
+    assert_snapshot!(lines(&super::compare(&with("a"), &with("b"))), @r#"warning conversion-changed: the conversion webhook changed: `service.name` from `"a"` to `"b"`; whether it answers there is not checked, and conversions fail if it does not"#);
+    assert_snapshot!(lines(&super::compare(&crate::testing::crd_with_field("type: string"), &with("b"))), @"note conversion-changed: a conversion webhook was added; what it does is not checked");
+}

@@ -106,8 +106,8 @@ fn is_the_formats_own_bound(keyword: &str, old: &Schema, new: &Schema) -> bool {
     let own_range =
         formats::INTEGERS.iter().find(|it| Some(it.format) == old.format.as_deref() && old.format == new.format);
     own_range.is_some_and(|it| match keyword {
-        "minimum" => new.minimum.is_some_and(|bound| bound.value == it.min as f64),
-        "maximum" => new.maximum.is_some_and(|bound| bound.value == it.max as f64),
+        "minimum" => new.minimum.is_some_and(|bound| !bound.exclusive && bound.value == it.min as f64),
+        "maximum" => new.maximum.is_some_and(|bound| !bound.exclusive && bound.value == it.max as f64),
         _ => false,
     })
 }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    crd::{FieldPath, Step, items_of},
-    finding::{Findings, Severity, rules},
+    crd::{Crd, FieldPath, Step, Type, items_of},
+    finding::{Finding, Findings, Severity, rules},
     prose,
 };
 
@@ -57,10 +57,11 @@ const METADATA: Shape = Record(&[
 const SPEC: Shape = Record(&[
     ("group scope", Text),
     ("preserveUnknownFields", Flag),
-    ("names", Record(&[("plural singular kind listKind", Text), ("shortNames categories", List(&Text))])),
+    ("names", NAMES),
     ("versions", List(&VERSION)),
     ("conversion", Record(&[("strategy", Text), ("webhook", WEBHOOK)])),
 ]);
+const NAMES: Shape = Record(&[("plural singular kind listKind", Text), ("shortNames categories", List(&Text))]);
 const WEBHOOK: Shape = Record(&[
     ("conversionReviewVersions", List(&Text)),
     (
@@ -99,11 +100,38 @@ const KEYWORDS: Shape = Record(&[
     ),
 ]);
 
+/// The first value in the CRD's API that reading passes over, so that a comparison would take it for absent.
+///
+/// Metadata and the webhook are left out: a Helm template may have expressions there.
+pub fn first_unreadable_value(crd: &Crd) -> Option<Finding> {
+    let (spec, mut findings) = (&crd.document["spec"], Vec::new());
+    let out = &mut Findings::new(&crd.name, None, &mut findings);
+    conform(&spec["names"], NAMES, "spec.names", &FieldPath::root(), out);
+    for entry in items_of(&spec["versions"]) {
+        let out = &mut out.in_version(entry["name"].as_str().unwrap_or_default());
+        conform(entry, VERSION, "spec.versions", &FieldPath::root(), out);
+        for_each_node(&entry["schema"]["openAPIV3Schema"], &FieldPath::root(), &mut |node, path| {
+            check_types(node, path, out);
+            if node["type"].as_str().is_some_and(|name| !name.is_empty() && Type::named(name).is_none()) {
+                out.add(&MALFORMED, path, format!("the type `{}` does not exist in CRDs", prose::value(&node["type"])));
+            }
+        });
+    }
+    findings.into_iter().find(|finding| finding.rule == &MALFORMED && finding.severity == Severity::Error)
+}
+
 pub fn check_definition(document: &Value, out: &mut Findings) {
     conform(document, DEFINITION, "", &FieldPath::root(), out);
 }
 
-pub fn check_schema(node: &Value, path: &FieldPath, out: &mut Findings) {
+pub fn check_schema(root: &Value, out: &mut Findings) {
+    for_each_node(root, &FieldPath::root(), &mut |node, path| {
+        check_types(node, path, out);
+        forbidden(node, path, out);
+    });
+}
+
+fn check_types(node: &Value, path: &FieldPath, out: &mut Findings) {
     conform(node, KEYWORDS, "", path, out);
     if !matches!(node["items"], Value::Null | Value::Object(_) | Value::Array(_)) {
         // The server reads any other value as no schema at all.
@@ -113,15 +141,24 @@ pub fn check_schema(node: &Value, path: &FieldPath, out: &mut Findings) {
     if !matches!(node["additionalProperties"], Value::Null | Value::Object(_) | Value::Bool(_)) {
         out.add(&MALFORMED, path, "`additionalProperties` must be a schema or a boolean");
     }
-    forbidden(node, path, out);
-    let fields = node["properties"].as_object().into_iter().flatten().map(|(name, field)| (path.field(name), field));
-    let elements = [(Step::Items, "items"), (Step::Values, "additionalProperties")];
-    let elements =
-        elements.into_iter().filter_map(|(step, keyword)| node.get(keyword).map(|inner| (path.then(step), inner)));
-    for (path, child) in fields.chain(elements).chain(branches(node).map(|(_, branch)| (path.clone(), branch))) {
-        if child.is_object() {
-            check_schema(child, &path, out);
+}
+
+/// Parents first. A branch of a junctor has its parent's path.
+fn for_each_node(node: &Value, path: &FieldPath, visit: &mut impl FnMut(&Value, &FieldPath)) {
+    if !node.is_object() {
+        return;
+    }
+    visit(node, path);
+    for (name, field) in node["properties"].as_object().into_iter().flatten() {
+        for_each_node(field, &path.field(name), visit);
+    }
+    for (step, keyword) in [(Step::Items, "items"), (Step::Values, "additionalProperties")] {
+        if let Some(inner) = node.get(keyword) {
+            for_each_node(inner, &path.then(step), visit);
         }
+    }
+    for (_, branch) in branches(node) {
+        for_each_node(branch, path, visit);
     }
 }
 

@@ -11,7 +11,7 @@ pub mod structure;
 use serde_json::{Map, Value};
 
 use crate::{
-    crd::{Crd, FieldPath, Schema, Version, items_of},
+    crd::{Crd, Schema, Version, items_of},
     finding::{Findings, Severity, rules},
 };
 
@@ -41,7 +41,7 @@ pub fn check(crd: &Crd, out: &mut Findings) {
         // As on the server, each stage runs only on a schema that passed the one before.
         let start = out.count();
         let is_sound = |out: &mut Findings| out.since(start).iter().all(|finding| finding.severity != Severity::Error);
-        decoding::check_schema(root, &FieldPath::root(), out);
+        decoding::check_schema(root, out);
         if is_sound(out) {
             structure::check(root, &version, out);
         }
