@@ -24,6 +24,8 @@ const MAX_BYTES: usize = 4 << 20;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
+    /// The members that hold CRDs. Empty for all.
+    pub packages: Vec<Spanned<String>>,
     pub features: Vec<String>,
     pub ignore: Vec<String>,
     pub descriptions: Descriptions,
@@ -115,6 +117,7 @@ fn field_glob<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FieldGlob, D
 impl Default for Config {
     fn default() -> Self {
         Self {
+            packages: Vec::new(),
             features: Vec::new(),
             ignore: Vec::new(),
             descriptions: Descriptions::Keep,

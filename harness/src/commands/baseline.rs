@@ -167,6 +167,10 @@ impl Finder<'_> {
             self.config.clone()
         };
         config.features.retain(|feature| old.has_feature(feature));
+        if config.packages.iter().any(|name| old.member(name.get_ref()).is_none()) {
+            config.packages.clear();
+        }
+        let old = old.configured(&config)?;
         let gathered = old.gather(&config, false, self.progress).map_err(|error| explain(error.cause))?;
         let inventory = inventory::take(&gathered, &config, old.selected());
         match inventory

@@ -19,7 +19,7 @@ use crate::{
     report::{Report, Topic},
     rules::drift::Mode,
     snapshot,
-    workspace::{CargoFlags, Progress, Workspace},
+    workspace::{CargoFlags, Progress, Workspace, lockfile},
     yaml::helm,
 };
 
@@ -49,12 +49,9 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     if needs_a_member {
         actions.extend(snapshots_member(&project.workspace)?);
     }
-    actions.extend(ignore_pending(root));
+    actions.extend(ignore_pending(root)?);
     actions.extend(settings(&project, &inventory)?);
     let changes = files::apply(root, &actions)?;
-    if needs_a_member {
-        project.workspace.update_lockfile()?;
-    }
 
     let mut findings = project.with_policy([inventory.findings.clone(), drift].concat());
     inventory.locate(&mut findings);
@@ -83,11 +80,15 @@ fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
     // The member's files come first: cargo cannot open a workspace that lists a member without them.
     let own_files = [("lib.rs", SNAPSHOTS_LIB), ("Cargo.toml", SNAPSHOTS_MANIFEST)]
         .map(|(name, text)| (workspace.root.join(snapshot::FOLDER).join(name), text));
-    let missing = own_files
-        .into_iter()
-        .filter(|(path, _)| !path.exists())
-        .map(|(path, text)| Action::Write(path, text.to_owned()));
-    Ok(missing.chain([Action::Write(path, edited)]).collect())
+    let is_new_package = !own_files[1].0.exists();
+    let missing = own_files.into_iter().filter(|(path, _)| !path.exists());
+    let mut actions: Vec<_> = missing.map(|(path, text)| Action::Write(path, text.to_owned())).collect();
+    actions.push(Action::Write(path, edited));
+    if is_new_package && let Some(text) = lockfile::Lockfile::read(&workspace.root).text {
+        let text = lockfile::with_empty_member(&text, "crd-snapshots", "0.0.0");
+        actions.push(Action::Write(workspace.root.join(lockfile::FILE), text));
+    }
+    Ok(actions)
 }
 
 /// In a list with a member to a line, the new one gets a line too, and the last one keeps its comment.
@@ -104,11 +105,16 @@ fn add_member(members: &mut Array, name: &str) {
     members.set_trailing_comma(true);
 }
 
-fn ignore_pending(root: &Path) -> Option<Action> {
+fn ignore_pending(root: &Path) -> Result<Option<Action>> {
     let path = root.join(".gitignore");
-    let text = if path.exists() { fs::read_to_string(&path).ok()? } else { String::new() };
-    (!text.lines().any(|line| line.trim().ends_with(PENDING)))
-        .then(|| Action::Write(path, appended(&text, &format!("{PENDING}\n"))))
+    let text = match path.exists() {
+        true => fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?,
+        false => String::new(),
+    };
+    if text.lines().any(|line| line.trim().ends_with(PENDING)) {
+        return Ok(None);
+    }
+    Ok(Some(Action::Write(path, appended(&text, &format!("{PENDING}\n")))))
 }
 
 fn appended(text: &str, addition: &str) -> String {

@@ -39,7 +39,17 @@ pub struct Project {
 impl Project {
     pub fn gather(flags: &CargoFlags, reads_tests: bool, progress: Progress) -> Result<Self> {
         let workspace = Workspace::open(flags)?;
+        // There we see the CRDs as they are before `command`, which must be neither compared nor written.
+        if workspace.was_started_by_its_command() {
+            let next_step = "in `command`, call only `crd-check render`";
+            return Err(Error::new("`command` in crd-check.toml starts the check that runs it", next_step));
+        }
+        Self::of(workspace, reads_tests, progress)
+    }
+
+    fn of(workspace: Workspace, reads_tests: bool, progress: Progress) -> Result<Self> {
         let config = Config::load(&workspace.root)?;
+        let workspace = workspace.configured(&config)?;
         let gathered = workspace.gather(&config, reads_tests, progress)?;
         Ok(Self { workspace, config, gathered })
     }
@@ -94,7 +104,7 @@ pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
 
 /// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
 pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Progress) -> Result<(String, Report)> {
-    let project = Project::gather(flags, false, progress)?;
+    let project = Project::of(Workspace::open(flags)?, false, progress)?;
     let inventory = project.inventory()?;
     let answers_to =
         |name: &str, crd: &Crd| [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name));

@@ -66,7 +66,8 @@ fn try_without(marker: &mut Marker, project: &Project, with: &Inventory, progres
     progress(&format!("   Verifying {file}:{} in a temporary copy", marker.location.line));
     let copy = TempCopy::of(&project.workspace)?;
     files::write(&copy.root.join(file), &text)?;
-    match copy.open(&project.workspace).and_then(|workspace| workspace.gather(&project.config, false, progress)) {
+    let workspace = copy.open(&project.workspace).and_then(|workspace| workspace.configured(&project.config));
+    match workspace.and_then(|workspace| workspace.gather(&project.config, false, progress)) {
         Ok(gathered) => {
             verify::judge(marker, with, Ok(&inventory::take(&gathered, &project.config, project.workspace.selected())))
         }

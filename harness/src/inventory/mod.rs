@@ -6,6 +6,8 @@ pub mod unbuilt;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use renderings::Rendered;
+
 use crate::{
     config::Config,
     crd::{Crd, FieldPath, Location},
@@ -74,6 +76,7 @@ pub fn take<'a>(gathered: &'a Gathered, config: &Config, selected: &BTreeSet<Str
     rendered.into_iter().for_each(|one| by_name.entry(one.name.clone()).or_default().push(one));
     by_name.retain(|_, parts| parts.iter().any(|part| selected.contains(&part.rust.package)));
     unbuilt::account_for(&stock, &built, &by_name, &mut inventory);
+    note_other_packages(&stock, &by_name, &mut inventory);
     for (name, parts) in by_name {
         let resource = merge::merge(&name, parts, config, &mut inventory);
         inventory.resources.push(resource);
@@ -99,6 +102,22 @@ pub fn take<'a>(gathered: &'a Gathered, config: &Config, selected: &BTreeSet<Str
         seen.insert((it.rule.id, it.crd.clone(), it.version.clone(), it.location.clone().map(|at| (at.file, at.line))))
     });
     inventory
+}
+
+/// Lists the types that `packages` leaves out.
+fn note_other_packages(stock: &Stock, rendered: &BTreeMap<String, Vec<Rendered>>, inventory: &mut Inventory) {
+    for declaration in stock.declarations.iter().flatten() {
+        let package = &declaration.at.krate.target.package;
+        let is_a_version_of_ours = declaration.crd_name.as_ref().is_some_and(|name| rendered.contains_key(name));
+        if !stock.gathered.holders.contains(package) && !stock.selected.contains(package) && !is_a_version_of_ours {
+            inventory.left_out.push(LeftOut {
+                path: declaration.type_path(),
+                package: package.clone(),
+                location: declaration.at.item.site.location(),
+                reason: format!("`packages` does not name `{package}`"),
+            });
+        }
+    }
 }
 
 /// What every step of stock-taking reads.

@@ -7,7 +7,7 @@ use super::{
     renderings::{DeclarationId, Rendered},
 };
 use crate::{
-    finding::{Finding, rules},
+    finding::{Finding, Severity, rules},
     source::{Cfg, Declaration, TargetKind},
 };
 
@@ -70,7 +70,13 @@ pub(super) fn account_for(
         if !is_selected {
             if siblings.is_some() && !is_rendered_anyway && !stock.gathered.built.contains(&target.package) {
                 let what = format!("`{path}` holds a version of this CRD, and `{}` was not selected", target.package);
-                inventory.fail(Finding::new(&PARTLY_SELECTED, what).of(it.crd_name.clone()).at(location));
+                let mut finding = Finding::new(&PARTLY_SELECTED, what).of(it.crd_name.clone()).at(location);
+                // No later run would check this CRD either.
+                if !stock.gathered.holders.contains(&target.package) {
+                    finding.help("add that package to `packages`, or name the type in `ignore`").severity =
+                        Severity::Error;
+                }
+                inventory.fail(finding);
             }
         } else if !is_made_elsewhere(it, stock, rendered) {
             let finding = not_built(it).of(it.crd_name.clone()).at(location);
@@ -82,7 +88,7 @@ pub(super) fn account_for(
 fn reason_to_leave_out(it: &Declaration, stock: &Stock) -> Option<String> {
     if it.at.krate.target.kind == TargetKind::Auxiliary {
         Some("it is in a test, benchmark or example target".to_owned())
-    } else if it.cfg.is_test_only() {
+    } else if it.cfg.with_gates().is_test_only() {
         Some("it is built only for tests".to_owned())
     } else {
         stock
@@ -103,14 +109,14 @@ pub fn reason_for_no_schema(it: &Declaration) -> Option<String> {
 
 /// A compiled macro may name its types in ways that the source does not show, and `command` may print a generic one.
 fn is_made_elsewhere(it: &Declaration, stock: &Stock, rendered: &BTreeMap<String, Vec<Rendered>>) -> bool {
-    let is_compiled = it.cfg.holds(&it.at.krate.enabled) != Some(false);
+    let is_compiled = it.cfg.with_gates().holds(&it.at.krate.enabled) != Some(false);
     let prints_more = || stock.gathered.printed.iter().flatten().any(|crd| !rendered.contains_key(&crd.name));
     is_compiled && it.crd_name.is_none() && (it.type_name.is_none() || prints_more())
 }
 
 fn not_built(it: &Declaration) -> Finding {
     let (path, enabled) = (it.type_path(), &it.at.krate.enabled);
-    let switches = it.cfg.switches(enabled, true);
+    let switches = it.cfg.with_gates().switches(enabled, true);
     if !switches.is_empty() {
         let to_add: Vec<_> = switches
             .iter()
@@ -127,6 +133,11 @@ fn not_built(it: &Declaration) -> Finding {
     } else if it.cfg.holds(enabled) == Some(true) {
         Finding::new(&NOT_BUILT, format!("`{path}` has no `crd()` to call: its impl is generic or `#[inline]`"))
             .advising("print its CRD with `command` in crd-check.toml, or name the type in `ignore`")
+    } else if let Some(name) = it.cfg.enclosing_macro() {
+        Finding::new(
+            &NOT_BUILT,
+            format!("`{path}` was not built: it is inside the macro `{name}`, which may leave it out"),
+        )
     } else {
         Finding::new(&NOT_BUILT, format!("`{path}` was not built: it needs `cfg({})`", it.cfg))
     }

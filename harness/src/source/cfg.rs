@@ -11,6 +11,11 @@ pub enum Cfg {
     Feature(String),
     /// `test`, `unix`, `target_os="linux"` and the like.
     Other(String),
+    /// Inside a macro, which may leave its input out. The gate is what its definition seems to ask for.
+    Macro {
+        name: String,
+        gate: Option<Box<Cfg>>,
+    },
     Not(Box<Cfg>),
     All(Vec<Cfg>),
     Any(Vec<Cfg>),
@@ -51,7 +56,25 @@ impl Cfg {
         Self::All([parts(self), parts(other)].concat())
     }
 
-    /// `None` if it depends on the platform.
+    /// The innermost macro that this is inside.
+    pub fn enclosing_macro(&self) -> Option<&str> {
+        match self {
+            Self::Macro { name, .. } => Some(name),
+            Self::All(parts) => parts.iter().rev().find_map(Self::enclosing_macro),
+            _ => None,
+        }
+    }
+
+    /// With each macro's gate taken at its word. That explains why an item was not built, and proves nothing.
+    pub fn with_gates(&self) -> Self {
+        match self {
+            Self::Macro { gate: Some(gate), .. } => gate.as_ref().clone(),
+            Self::All(parts) => Self::All(parts.iter().map(Self::with_gates).collect()),
+            other => other.clone(),
+        }
+    }
+
+    /// `None` if it depends on the platform or on a macro.
     pub fn holds(&self, enabled: &Enabled) -> Option<bool> {
         self.evaluate(&|atom| match atom {
             Self::Other(name) if !enabled.0.contains(name) && !is_never_shipped(name) => None,
@@ -72,7 +95,7 @@ impl Cfg {
         match self {
             _ if self.holds(enabled) == Some(wanted) => Vec::new(),
             Self::Feature(name) => vec![(name.clone(), wanted)],
-            Self::Other(_) => Vec::new(),
+            Self::Other(_) | Self::Macro { .. } => Vec::new(),
             Self::Not(inner) => inner.switches(enabled, !wanted),
             Self::All(parts) | Self::Any(parts) => {
                 let mut each = parts.iter().map(|part| part.switches(enabled, wanted));
@@ -113,6 +136,7 @@ impl fmt::Display for Cfg {
         match self {
             Self::Feature(name) => write!(f, "feature = \"{name}\""),
             Self::Other(text) => f.write_str(text),
+            Self::Macro { name, .. } => write!(f, "{name}!"),
             Self::Not(inner) => write!(f, "not({inner})"),
             Self::All(parts) | Self::Any(parts) if parts.len() == 1 => f.write_str(&list(parts)),
             Self::All(parts) => write!(f, "all({})", list(parts)),

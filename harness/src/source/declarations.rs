@@ -1,12 +1,25 @@
 //! The custom resources that the source promises, to be checked against those that the compiler built.
 
-use super::{Attr, Body, Cfg, Crate, Index, ItemRef};
+use super::{Attr, Body, Cfg, Crate, Index, Item, ItemRef, MacroDefinition, resolve::Named};
+
+/// How surely a declaration is where one of the compiler's types is written, least sure first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// It has the name, inside a macro that may have moved it.
+    MovedByAMacro,
+    NamedInAMacroCall,
+    NamedInAMacroCallInPlace,
+    SameName,
+    /// It has the whole path, but its `cfg` is off.
+    InPlaceButOff,
+    InPlace,
+}
 
 #[derive(Clone)]
 pub struct Declaration<'a> {
     /// The derive's struct, the impl, or the use of a macro.
     pub at: ItemRef<'a>,
-    /// The name of the type that implements `CustomResourceExt`. For a macro it is unknown.
+    /// The name of the type that implements `CustomResourceExt`. It is unknown where a macro writes it.
     pub type_name: Option<String>,
     pub crd_name: Option<String>,
     pub cfg: Cfg,
@@ -14,7 +27,11 @@ pub struct Declaration<'a> {
 
 impl<'a> Declaration<'a> {
     pub fn type_path(&self) -> String {
-        self.at.sibling_path(&self.type_name.clone().unwrap_or_else(|| format!("{}!", self.at.item.name)))
+        match &self.type_name {
+            Some(name) => self.at.sibling_path(name),
+            None if self.is_derive() => self.at.sibling_path(&self.at.item.name),
+            None => self.at.sibling_path(&format!("{}!", self.at.item.name)),
+        }
     }
 
     pub fn is_derive(&self) -> bool {
@@ -31,41 +48,76 @@ impl<'a> Declaration<'a> {
     }
 
     /// How surely this is where the compiler's `type_path` is written; `None` if it is not.
-    pub fn fit(&self, type_path: &str) -> Option<u8> {
+    pub fn fit(&self, type_path: &str) -> Option<Fit> {
         let bare =
             type_path.split_once('<').filter(|(start, _)| !start.is_empty()).map_or(type_path, |(start, _)| start);
         let name = bare.rsplit("::").next()?;
         let is_compiled = self.cfg.holds(&self.at.krate.enabled) != Some(false);
         match &self.at.item.body {
-            Body::MacroCall(words) => (is_compiled && words.iter().any(|word| word == name))
-                .then(|| u8::from(bare == self.at.sibling_path(name))),
+            Body::MacroCall(words) if !is_compiled || !words.iter().any(|word| word == name) => None,
+            Body::MacroCall(_) if bare == self.at.sibling_path(name) => Some(Fit::NamedInAMacroCallInPlace),
+            Body::MacroCall(_) => Some(Fit::NamedInAMacroCall),
             _ if self.type_name.as_deref() != Some(name) => None,
-            _ if bare == self.type_path() => Some(4 + u8::from(is_compiled)),
+            _ if bare == self.type_path() => Some(if is_compiled { Fit::InPlace } else { Fit::InPlaceButOff }),
+            _ if !is_compiled => None,
             // An impl may stand apart from its type, and the compiler spells the way into a method or closure differently.
-            _ => (is_compiled && (!self.is_derive() || !self.at.item.functions.is_empty())).then_some(2),
+            _ if !self.is_derive() || !self.at.item.functions.is_empty() => Some(Fit::SameName),
+            _ if self.cfg.enclosing_macro().is_some() => Some(Fit::MovedByAMacro),
+            _ => None,
         }
     }
 }
 
 impl Index {
     pub fn declarations<'a>(&'a self, krate: &'a Crate) -> Vec<Declaration<'a>> {
-        let all_items = self.crates.iter().flat_map(|krate| &krate.items);
-        let macros: Vec<_> =
-            all_items.filter(|item| matches!(item.body, Body::ResourceMacro)).map(|item| &item.name).collect();
-        let declare = |at: ItemRef<'a>| {
-            let plain = |type_name| Some(Declaration { at, type_name, crd_name: None, cfg: at.item.cfg.clone() });
-            match &at.item.body {
-                Body::Struct(_) | Body::Enum(_) => derive(at),
-                Body::Impl(name) if name == "CustomResourceExt" => plain(Some(at.item.name.clone())),
-                Body::MacroCall(_) if macros.contains(&&at.item.name) => plain(None),
-                _ => None,
+        let macros = self.resource_macros();
+        let declare = |at: ItemRef<'a>| match &at.item.body {
+            Body::Struct(_) | Body::Enum(_) => derive(at),
+            Body::Impl { trait_path, may_have_crd: true } if self.is_kubes_trait(at, trait_path) => Some(Declaration {
+                at,
+                type_name: Some(at.item.name.clone()),
+                crd_name: None,
+                cfg: at.item.cfg.clone(),
+            }),
+            Body::MacroCall(_) => {
+                let (name, definition) = macros.iter().find(|(name, _)| *name == at.item.name)?;
+                let inside = Cfg::Macro { name: (*name).to_owned(), gate: definition.gate.clone().map(Box::new) };
+                Some(Declaration { at, type_name: None, crd_name: None, cfg: at.item.cfg.and(&inside) })
             }
+            _ => None,
         };
         krate.item_refs().filter_map(declare).collect()
+    }
+
+    /// A project may have a trait of its own by that name.
+    fn is_kubes_trait(&self, from: ItemRef, path: &[String]) -> bool {
+        matches!(self.resolve(from, path), Named::Foreign(path) if path.last().is_some_and(|name| name == "CustomResourceExt"))
+    }
+
+    /// Those that write a custom resource, by themselves or through another.
+    fn resource_macros(&self) -> Vec<(&str, &MacroDefinition)> {
+        let all = self.crates.iter().flat_map(|krate| &krate.items).filter_map(macro_definition);
+        let (mut found, mut others): (Vec<_>, Vec<_>) = all.partition(|(_, it)| it.writes_a_resource());
+        let mut followed = 0;
+        while let Some(&(name, _)) = found.get(followed) {
+            found.extend(others.extract_if(.., |(_, it)| it.mentions(name)));
+            followed += 1;
+        }
+        found
+    }
+}
+
+fn macro_definition(item: &Item) -> Option<(&str, &MacroDefinition)> {
+    match &item.body {
+        Body::MacroDefinition(definition) => Some((&item.name, definition)),
+        _ => None,
     }
 }
 
 impl Crate {
+    pub(super) fn macro_named(&self, name: &str) -> Option<&MacroDefinition> {
+        self.items.iter().filter_map(macro_definition).find(|(own, _)| *own == name).map(|(_, definition)| definition)
+    }
     /// For a type that another crate's macro made: the struct that looks like its spec, or else a mention of it.
     pub fn guess_origin(&self, type_name: &str) -> (Option<ItemRef<'_>>, Option<ItemRef<'_>>) {
         let compiled = || self.item_refs().filter(|it| it.is_compiled());
@@ -85,11 +137,10 @@ fn derive(at: ItemRef) -> Option<Declaration> {
         attrs.get("kube", key).or_else(|| attrs.written().find(|attr| attr.tool == "kube" && attr.key == key))
     };
     let value = |key: &str| kube(key)?.value.clone();
-    // The derive may be imported under another name, but its `kind` cannot.
-    let kind = kube("kind")?;
     let derives = attrs.written().filter(|attr| attr.tool == "derive" && attr.key == "CustomResource");
     let conditions: Vec<_> = derives.map(|attr| attr.cfg.clone()).collect();
-    let condition = if conditions.is_empty() { kind.cfg.clone() } else { Cfg::Any(conditions) };
+    // The derive may be imported under another name, and an attribute macro may write the `kind`.
+    let condition = if conditions.is_empty() { kube("kind")?.cfg.clone() } else { Cfg::Any(conditions) };
     let singular = value("singular").or_else(|| value("kind")).map(|name| name.to_lowercase());
     let plural = value("plural").or_else(|| singular.map(|name| plural_of(&name)));
     Some(Declaration {

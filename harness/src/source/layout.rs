@@ -230,7 +230,10 @@ impl Index {
     pub fn impls<'a>(&self, of: ItemRef<'a>, name: &'a str) -> impl Iterator<Item = ItemRef<'a>> + use<'a> {
         let same_name = of.krate.modules.get(&of.item.module).and_then(|module| module.items.get(&of.item.name));
         let items = same_name.into_iter().flatten().map(move |index| ItemRef { item: &of.krate.items[*index], ..of });
-        items.filter(move |it| matches!(&it.item.body, Body::Impl(own) if own == name) && it.is_compiled())
+        items.filter(move |it| {
+            matches!(&it.item.body, Body::Impl { trait_path, .. } if trait_path.last().is_some_and(|own| own == name))
+                && it.is_compiled()
+        })
     }
 }
 

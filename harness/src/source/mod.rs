@@ -7,6 +7,7 @@ mod cfg;
 mod comments;
 mod declarations;
 mod layout;
+mod macros;
 mod parse;
 mod resolve;
 
@@ -17,7 +18,8 @@ pub use cfg::{Cfg, Enabled};
 pub use comments::Comment;
 pub use declarations::Declaration;
 pub use layout::{RustLayout, Shape, Slot};
-pub use parse::read_crate;
+use macros::MacroDefinition;
+pub use parse::{follow_computed_includes, read_crate};
 
 use crate::crd::Location;
 
@@ -53,6 +55,8 @@ pub struct Crate {
     pub items: Vec<Item>,
     modules: HashMap<Vec<String>, Module>,
     pub unreadable: Vec<(Location, String)>,
+    /// Those whose path has a variable in it, until the build has said what that is.
+    computed_includes: Vec<parse::Include>,
     /// What the build turned on. Empty until `configure`.
     pub enabled: Enabled,
 }
@@ -104,12 +108,16 @@ pub enum Body {
     Enum(Vec<Member>),
     Alias(TypeName),
     Function,
-    /// `impl Trait for Name`, with the trait's name.
-    Impl(String),
+    Trait,
+    /// `impl Trait for Name`.
+    Impl {
+        trait_path: Vec<String>,
+        /// Whether it has a function `crd`, or a macro that may write one.
+        may_have_crd: bool,
+    },
     /// A use of the macro `name`, with the identifiers and strings that it is given.
     MacroCall(Vec<String>),
-    /// A `macro_rules!` that writes a custom resource.
-    ResourceMacro,
+    MacroDefinition(MacroDefinition),
 }
 
 /// A field, or a variant with its fields.

@@ -64,7 +64,7 @@ impl<'a> Lookup<'a> {
         let name = if rest.len() == 1 && scope.items.contains_key(first) { &rest[0] } else { first };
         let same_name = scope.items.get(name).filter(|_| rest.len() <= 1).into_iter().flatten();
         let visible = same_name.map(|index| ItemRef { krate, item: &krate.items[*index] }).filter(|it| {
-            let is_named = !matches!(it.item.body, Body::Impl(_) | Body::MacroCall(_) | Body::ResourceMacro);
+            let is_named = !matches!(it.item.body, Body::Impl { .. } | Body::MacroCall(_) | Body::MacroDefinition(_));
             is_named && it.is_compiled() && self.from.item.functions.starts_with(&it.item.functions)
         });
         if let Some(found) = visible.max_by_key(|it| it.item.functions.len()) {

@@ -7,13 +7,9 @@ use std::{
     process::Command,
 };
 
-use cargo_metadata::MetadataCommand;
+use cargo_metadata::{BuildScript, MetadataCommand};
 
-use super::{
-    Progress, Workspace,
-    lockfile::{self, Lockfile},
-    messages, process,
-};
+use super::{Progress, Workspace, environment, lockfile::Lockfile, messages, process};
 use crate::{
     config::Config,
     error::{Error, Result},
@@ -22,6 +18,8 @@ use crate::{
 };
 
 const WRAPPER: &str = include_str!("helpers/wrapper.rs");
+/// Tells our wrapper of the user's own, which it runs in the compiler's place.
+const USERS_WRAPPER: &str = "CRD_CHECK_USERS_WRAPPER";
 const KUBERNETES_VERSION: &str = "K8S_OPENAPI_ENABLED_VERSION";
 
 #[derive(Default)]
@@ -30,6 +28,8 @@ pub struct Build {
     /// The rlibs of each copy of these two crates.
     pub kube_cores: Vec<PathBuf>,
     pub k8s_openapis: Vec<PathBuf>,
+    /// What the members' build scripts said, and those of dependencies that name a folder of libraries.
+    pub scripts: Vec<BuildScript>,
     /// As cargo resolved it for this build.
     pub lockfile: Lockfile,
 }
@@ -50,7 +50,19 @@ impl Unit {
 }
 
 pub fn run(workspace: &Workspace, config: &Config, before: &Lockfile, progress: Progress) -> Result<Build> {
-    let slot = workspace.scratch.join(format!("{}-{}", workspace.slot, &process::fingerprint(&WRAPPER)[..8]));
+    let build = run_once(workspace, config, before, progress)?;
+    // A stale lockfile may have hidden that a member uses kube, and a stub was then built in its place.
+    let stubbed = |lockfile: &Lockfile| lockfile.members_no_crd_needs(workspace.members());
+    if build.lockfile.text == before.text || stubbed(before).is_subset(&stubbed(&build.lockfile)) {
+        return Ok(build);
+    }
+    run_once(workspace, config, &build.lockfile, progress)
+}
+
+fn run_once(workspace: &Workspace, config: &Config, before: &Lockfile, progress: Progress) -> Result<Build> {
+    // Cargo does not see the wrappers around ours, and would take what was built with one for fresh without it.
+    let wrappers = (WRAPPER, &workspace.cargo_config.rustc_wrapper, &workspace.cargo_config.workspace_wrapper);
+    let slot = workspace.scratch.join(format!("{}-{}", workspace.slot, &process::fingerprint(&wrappers)[..8]));
     let wrapper = compile_wrapper(workspace, &slot)?;
     place_stubs(&slot, &before.members_no_crd_needs(workspace.members()))?;
 
@@ -77,12 +89,7 @@ pub fn run(workspace: &Workspace, config: &Config, before: &Lockfile, progress: 
         outcome = attempt(Some(&version));
     }
 
-    let lockfile = Lockfile::read(&workspace.root);
-    if let Some(text) = before.text.as_ref().filter(|_| lockfile.text != before.text) {
-        progress("        Note Cargo.lock is out of date; it is left so, and the check uses what cargo resolves");
-        files::write(&workspace.root.join(lockfile::FILE), text)?;
-    }
-    outcome.map(|build| Build { lockfile, ..build })
+    Ok(Build { lockfile: Lockfile::read(&workspace.root), ..outcome? })
 }
 
 /// Its path goes into the hash of every member that it builds, which keeps them apart from the user's own.
@@ -92,7 +99,7 @@ fn compile_wrapper(workspace: &Workspace, slot: &Path) -> Result<PathBuf> {
     if !shared.exists() {
         let (source, unfinished) = (workspace.scratch.join("wrapper.rs"), workspace.scratch.join(&name));
         files::write(&source, WRAPPER)?;
-        let mut rustc = process::command(env::var_os("RUSTC").unwrap_or("rustc".into()), &workspace.folder);
+        let mut rustc = process::command(&workspace.cargo_config.rustc, &workspace.folder);
         rustc.args(["--edition=2021", "-Cstrip=symbols", "-o"]).args([&unfinished, &source]);
         process::output(&mut rustc, "check that rustc can link a program here")?;
         fs::rename(&unfinished, &shared).map_err(|error| Error::io("write", &shared, &error))?;
@@ -124,10 +131,10 @@ fn command(
     let flags = &workspace.flags;
     let mut cargo = process::cargo(&workspace.folder);
     cargo.args(["build", "--message-format=json", "--color=never"]);
-    if workspace.is_whole() {
+    if workspace.selected().len() == workspace.members().len() {
         cargo.arg("--workspace");
     } else {
-        cargo.args(workspace.selected.iter().map(|name| format!("--package={name}")));
+        cargo.args(workspace.selected().iter().map(|name| format!("--package={name}")));
     }
     cargo.args(feature_arguments(workspace, config));
     cargo.args(flags.locked.then_some("--locked")).args(flags.offline.then_some("--offline"));
@@ -145,6 +152,9 @@ fn command(
         .env("CARGO_TARGET_DIR", &workspace.scratch)
         .env("CARGO_BUILD_BUILD_DIR", build_directory);
     cargo.envs(kubernetes.map(|version| (KUBERNETES_VERSION, version)));
+    cargo.env(USERS_WRAPPER, workspace.cargo_config.workspace_wrapper.clone().unwrap_or_default());
+    workspace.cargo_config.keep_the_cache_from_bypassing_us(&mut cargo);
+    environment::keep_coverage_out_of_the_sources(workspace, &mut cargo);
     cargo
 }
 
@@ -155,7 +165,7 @@ fn feature_arguments(workspace: &Workspace, config: &Config) -> Vec<String> {
             Some((name, _)) => package.name == name,
             None => package.features.contains_key(*feature),
         });
-        owners.clone().next().is_some() && !owners.any(|package| workspace.selected.contains(package.name.as_str()))
+        owners.clone().next().is_some() && !owners.any(|package| workspace.selected().contains(package.name.as_str()))
     };
     let features = config.features.iter().filter(|feature| !is_left_out(feature)).chain(&workspace.flags.features);
     let switches = [
@@ -172,6 +182,7 @@ fn newest_kubernetes(workspace: &Workspace, config: &Config) -> Option<String> {
     cargo
         .args(["metadata", "--format-version=1", "--filter-platform=host-tuple"])
         .args(feature_arguments(workspace, config));
+    cargo.args(workspace.flags.locked.then_some("--locked"));
     let json = process::output(cargo.args(workspace.flags.offline.then_some("--offline")), "").ok()?;
     let packages = MetadataCommand::parse(String::from_utf8_lossy(&json)).ok()?.packages;
     let minors = packages.iter().filter(|package| package.name == "k8s-openapi").map(|package| {

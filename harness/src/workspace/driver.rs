@@ -13,7 +13,7 @@ use super::{
     Progress, Workspace,
     build::{Build, Unit},
     process,
-    symbols::{self, Resource},
+    symbols::{self, Resource, Symbols},
 };
 use crate::{
     error::{Error, Result},
@@ -30,6 +30,9 @@ fn _is_kubes_own<T: kube_core::crd::v1::CustomResourceExt>() -> Crd { T::crd() }
 pub unsafe fn main(entries: &[Entry<Crd>]) { serve(entries, |crd| k8s_openapi::serde_json::to_string(crd).unwrap()) }
 ";
 
+/// The linker takes the first definition, and the driver's own code comes first.
+const OUR_MAIN_WINS: &str = "-Clink-arg=-Wl,--allow-multiple-definition";
+
 const WAY_OUT: &str = "set `command` in crd-check.toml to a program that prints the CRDs, and report this";
 
 pub struct Driver {
@@ -40,10 +43,14 @@ pub struct Driver {
 
 /// A driver for each copy of kube that the unit's resources use.
 pub fn link_all(workspace: &Workspace, build: &Build, unit: &Unit, progress: Progress) -> Result<Vec<Driver>> {
-    let mut resources = symbols::resources_in(&unit.rlib)?;
+    let Symbols { mut resources, has_main } = symbols::read(&unit.rlib)?;
+    let link_flags: &[&str] = if has_main { &[OUR_MAIN_WINS] } else { &[] };
     resources.sort_by_key(|resource| (resource.kube_core, resource.type_path.clone()));
     let driver = |resources: &[Resource]| {
-        Ok(Driver { program: link(workspace, build, unit, resources, progress)?, resources: resources.to_vec() })
+        Ok(Driver {
+            program: link(workspace, build, unit, resources, link_flags, progress)?,
+            resources: resources.to_vec(),
+        })
     };
     resources.chunk_by(|a, b| a.kube_core == b.kube_core).map(driver).collect()
 }
@@ -54,6 +61,7 @@ fn link(
     build: &Build,
     unit: &Unit,
     resources: &[Resource],
+    link_flags: &[&str],
     progress: Progress,
 ) -> Result<PathBuf> {
     let folder = workspace.scratch.join("drivers").join(process::fingerprint(&(&unit.rlib, resources[0].kube_core)));
@@ -69,7 +77,8 @@ fn link(
     files::write(&folder.join("driver.rs"), &source)?;
     let mut rustc = rustc(workspace, unit);
     rustc.args(["-Cstrip=symbols", "-o"]).args([&driver, &folder.join("driver.rs")]);
-    process::output(rustc.args([extern_crate("member", &unit.rlib), extern_crate("runtime", &runtime)]), WAY_OUT)?;
+    rustc.args(link_flags).args(extern_crate("member", &unit.rlib)).args(extern_crate("runtime", &runtime));
+    process::output(&mut rustc, WAY_OUT)?;
     files::write(&stamp, &inputs)?;
     Ok(driver)
 }
@@ -109,10 +118,8 @@ fn runtime(workspace: &Workspace, build: &Build, unit: &Unit, kube_core_id: u64)
         rustc
             .args(["--crate-type=rlib", "--crate-name=crd_check_runtime", "-o"])
             .args([&unfinished, &folder.join("runtime.rs")]);
-        outcome = process::output(
-            rustc.args([extern_crate("kube_core", kube_core), extern_crate("k8s_openapi", k8s_openapi)]),
-            WAY_OUT,
-        );
+        rustc.args(extern_crate("kube_core", kube_core)).args(extern_crate("k8s_openapi", k8s_openapi));
+        outcome = process::output(&mut rustc, WAY_OUT);
         if outcome.is_ok() {
             break;
         }
@@ -133,7 +140,7 @@ fn kube_core_with_id(build: &Build, id: u64) -> Option<&PathBuf> {
 
 /// The member's compiler, with the flags that decide how its code links: search paths, target, linker, panics.
 fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
-    const LINKING: [&str; 11] = [
+    const LINKING: [&str; 12] = [
         "-L",
         "-Z",
         "--target",
@@ -145,6 +152,7 @@ fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
         "-Crelocation-model",
         "-Cdefault-linker-libraries",
         "-Cinstrument-coverage",
+        "-Cprofile-generate",
     ];
     let mut words = unit.invocation.iter();
     let mut rustc = process::command(words.next().map_or("rustc", String::as_str), &workspace.root);
@@ -155,13 +163,18 @@ fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
             "--target" | "--sysroot" => format!("{word}={}", words.next().map_or("", String::as_str)),
             _ => word.clone(),
         };
-        rustc.args(LINKING.iter().any(|prefix| flag.starts_with(prefix)).then_some(flag));
+        // Our own library is one file, so it must keep its metadata.
+        if LINKING.iter().any(|prefix| flag.starts_with(prefix)) && !flag.contains("embed-metadata") {
+            rustc.arg(flag);
+        }
     }
     rustc
 }
 
-fn extern_crate(name: &str, rlib: &Path) -> String {
-    format!("--extern={name}={}", rlib.display())
+/// Cargo may keep a crate's metadata out of its rlib, and the compiler then needs both files.
+fn extern_crate(name: &str, rlib: &Path) -> Vec<String> {
+    let files = [rlib.to_owned(), rlib.with_extension("rmeta")].into_iter().filter(|file| file.exists());
+    files.map(|file| format!("--extern={name}={}", file.display())).collect()
 }
 
 fn modified(file: &Path) -> Option<(std::time::SystemTime, u64)> {

@@ -119,3 +119,22 @@ impl Lockfile {
         .collect()
     }
 }
+
+/// The text with a member that has no dependencies, where cargo would put it. Cargo itself would also raise the file's
+/// format version, which older toolchains cannot read.
+pub fn with_empty_member(text: &str, name: &str, version: &str) -> String {
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let opening = format!("[[package]]{newline}name = \"");
+    let entry = format!("{opening}{name}\"{newline}version = \"{version}\"{newline}");
+    let is_later = |start: &usize| text[start + opening.len()..].split('"').next().is_some_and(|own| own > name);
+    let starts: Vec<_> = text.match_indices(&opening).map(|(start, _)| start).collect();
+    // Other tables, such as `[[patch.unused]]`, come after the last package.
+    let after_the_last = || {
+        let last = starts.last()?;
+        Some(last + text[*last..].find("\n[")? + 1)
+    };
+    match starts.iter().copied().find(is_later).or_else(after_the_last) {
+        Some(start) => format!("{}{entry}{newline}{}", &text[..start], &text[start..]),
+        None => format!("{text}{newline}{entry}"),
+    }
+}

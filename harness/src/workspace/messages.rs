@@ -7,7 +7,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use cargo_metadata::{Artifact, CompilerMessage, Message, PackageId, diagnostic::DiagnosticLevel};
+use cargo_metadata::{Artifact, CompilerMessage, Message, PackageId, Target, diagnostic::DiagnosticLevel};
 
 use super::{
     Progress, Workspace,
@@ -28,6 +28,8 @@ pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> 
         progress,
         build: Build::default(),
         errors: String::new(),
+        built: Vec::new(),
+        unreadable: None,
         for_the_build_only: Vec::new(),
         linked_early: HashSet::new(),
     };
@@ -36,7 +38,7 @@ pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> 
         || stderr.map(|stderr| forward_progress(BufReader::new(stderr), progress)).unwrap_or_default(),
     );
     if child.wait().is_ok_and(|status| status.success()) {
-        return Ok(reader.finish());
+        return reader.finish();
     }
     Err(Error::new(
         format!("the workspace does not build:\n\n{}", (reader.errors + &from_cargo).trim_end()),
@@ -64,6 +66,9 @@ struct Reader<'a> {
     progress: Progress<'a>,
     build: Build,
     errors: String,
+    /// The members' libraries and binaries, by cargo's word. Our wrapper must have spoken of each.
+    built: Vec<(String, Target)>,
+    unreadable: Option<serde_json::Error>,
     /// A member that a build script uses is built twice. Only the real one is copied out of the build directory.
     for_the_build_only: Vec<PathBuf>,
     /// A package may have many binaries, and the first is enough.
@@ -73,24 +78,35 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&mut self, stdout: impl BufRead) {
         // Most lines are about dependencies that we have no use for, and parsing them is most of an idle check.
-        let matters = |line: &String| {
-            ["compiler-message", "\"kube_core\"", "\"k8s_openapi\"", "path+"].iter().any(|word| line.contains(word))
-        };
-        for line in stdout.lines().map_while(std::io::Result::ok).filter(matters) {
+        const WORDS_THAT_MATTER: [&str; 5] =
+            ["compiler-message", "\"kube_core\"", "\"k8s_openapi\"", "path+", "\"linked_paths\":[\""];
+        for line in stdout.split(b'\n').map_while(std::io::Result::ok) {
+            let line = String::from_utf8_lossy(&line);
+            // A procedural macro may print here too.
+            if !line.starts_with("{\"reason\"") || !WORDS_THAT_MATTER.iter().any(|word| line.contains(word)) {
+                continue;
+            }
             match serde_json::from_str(&line) {
-                Ok(Message::CompilerArtifact(artifact)) => self.artifact(&artifact),
+                Ok(Message::CompilerArtifact(artifact)) => self.artifact(artifact),
                 Ok(Message::CompilerMessage(said)) => self.diagnostic(said),
+                Ok(Message::BuildScriptExecuted(script)) => self.build.scripts.push(script),
+                Err(error) if line.starts_with("{\"reason\":\"compiler-artifact\"") => self.unreadable = Some(error),
                 _ => {}
             }
         }
     }
 
-    fn artifact(&mut self, artifact: &Artifact) {
+    fn artifact(&mut self, artifact: Artifact) {
         let rlib = artifact.filenames.iter().find(|file| file.extension() == Some("rlib")).map(PathBuf::from);
         match artifact.target.name.as_str() {
             "kube_core" => self.build.kube_cores.extend(rlib),
             "k8s_openapi" => self.build.k8s_openapis.extend(rlib),
             _ => self.for_the_build_only.extend(rlib),
+        }
+        let member = self.workspace.members().iter().find(|package| package.id == artifact.package_id);
+        let runs_in_the_build = artifact.target.is_custom_build() || artifact.target.is_proc_macro();
+        if let (Some(member), false) = (member, runs_in_the_build) {
+            self.built.push((member.name.to_string(), artifact.target));
         }
     }
 
@@ -120,10 +136,24 @@ impl Reader<'_> {
         }
     }
 
-    fn finish(mut self) -> Build {
+    fn finish(mut self) -> Result<Build> {
+        if let Some(error) = self.unreadable {
+            return Err(Error::new(format!("could not read what cargo built: {error}"), "update crd-check"));
+        }
+        for (package, target) in &self.built {
+            if !self.build.units.iter().any(|unit| unit.package == *package && unit.root_file == target.src_path) {
+                return Err(Error::new(
+                    format!(
+                        "cargo built `{}` of `{package}` without our wrapper, so its CRDs are unknown",
+                        target.name
+                    ),
+                    "a compiler cache may bypass it: check again with `RUSTC_WRAPPER=` (empty), and report this",
+                ));
+            }
+        }
         let units = &mut self.build.units;
         units.sort_by_key(|it| (it.package.clone(), it.root_file.clone(), self.for_the_build_only.contains(&it.rlib)));
         units.dedup_by(|a, b| (&a.package, &a.root_file) == (&b.package, &b.root_file));
-        self.build
+        Ok(self.build)
     }
 }

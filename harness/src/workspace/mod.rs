@@ -4,11 +4,14 @@ mod build;
 pub mod cluster;
 mod copy;
 mod driver;
+mod environment;
+mod generator;
 pub mod git;
 pub mod lockfile;
 mod messages;
 mod process;
 mod render;
+mod selection;
 mod symbols;
 
 use std::{
@@ -19,14 +22,15 @@ use std::{
 
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
 pub use copy::TempCopy;
+use environment::CargoConfig;
 use lockfile::Lockfile;
 pub use render::{Outcome, Rendering};
+use selection::Selection;
 
 use crate::{
     config::Config,
     crd::Crd,
     error::{Error, Result},
-    glob, input, prose,
     source::{self, Enabled, Index, Target, TargetKind},
     threads,
 };
@@ -41,7 +45,7 @@ pub struct CargoFlags {
     /// Check only this package
     #[arg(short, long = "package", global = true, value_name = "SPEC")]
     pub packages: Vec<String>,
-    /// Check every package (the default)
+    /// Check every package (the default, unless `packages` is set)
     #[arg(long, global = true)]
     pub workspace: bool,
     /// Leave this package out
@@ -73,7 +77,8 @@ pub struct Workspace {
     metadata: Metadata,
     /// Where cargo runs, which decides its configuration and toolchain.
     folder: PathBuf,
-    selected: BTreeSet<String>,
+    cargo_config: CargoConfig,
+    selection: Selection,
     /// Our own files, under the target directory.
     scratch: PathBuf,
     build_directory: PathBuf,
@@ -86,6 +91,8 @@ pub struct Gathered {
     pub renderings: Vec<Rendering>,
     pub index: Index,
     pub lockfile: Lockfile,
+    /// The members that hold the project's CRDs, selected or not.
+    pub holders: BTreeSet<String>,
     /// The packages that were compiled, selected or not.
     pub built: BTreeSet<String>,
     /// What `command` printed, if it is set.
@@ -110,7 +117,8 @@ impl Workspace {
             .map_err(|error| Error::new(format!("could not read `cargo metadata`: {error}"), "update crd-check"))?;
         let root = metadata.workspace_root.clone().into_std_path_buf();
         Ok(Self {
-            selected: select(&metadata.packages, flags)?,
+            selection: Selection::new(&metadata.packages, flags, &Config::default())?,
+            cargo_config: CargoConfig::load(&folder)?,
             scratch: metadata.target_directory.join("crd-check").into(),
             build_directory: metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).into(),
             slot: process::fingerprint(&root),
@@ -119,6 +127,15 @@ impl Workspace {
             metadata,
             folder,
         })
+    }
+
+    /// Narrows the selection to `packages`, which is known only once the root is.
+    pub fn configured(self, config: &Config) -> Result<Self> {
+        Ok(Self { selection: Selection::new(self.members(), &self.flags, config)?, ..self })
+    }
+
+    pub fn was_started_by_its_command(&self) -> bool {
+        generator::is_running(self)
     }
 
     /// Builds and renders. With `reads_tests`, tests and examples are indexed too, though never built.
@@ -141,6 +158,11 @@ impl Workspace {
         if build.lockfile.text != before.text {
             index = read(self.targets(&build.lockfile, reads_tests));
         }
+        for krate in &mut index.crates {
+            if let Some(package) = self.member(&krate.target.package) {
+                source::follow_computed_includes(krate, &self.root, &environment::of_package(self, &build, package));
+            }
+        }
         index.configure(|target| {
             build
                 .units
@@ -148,11 +170,14 @@ impl Workspace {
                 .find(|unit| unit.package == target.package)
                 .map_or_else(Enabled::default, build::Unit::enabled)
         });
-        let printed =
-            config.command.as_ref().map(|command| self.run_generator(command.get_ref(), progress)).transpose()?;
+        let printed = match &config.command {
+            Some(command) if !generator::is_running(self) => Some(generator::run(self, command.get_ref(), progress)?),
+            _ => None,
+        };
         Ok(Gathered {
             renderings,
             index,
+            holders: self.selection.holders.clone(),
             built: build.units.into_iter().map(|unit| unit.package).collect(),
             lockfile: build.lockfile,
             printed,
@@ -164,11 +189,16 @@ impl Workspace {
     }
 
     pub fn selected(&self) -> &BTreeSet<String> {
-        &self.selected
+        &self.selection.selected
     }
 
+    pub fn member(&self, name: &str) -> Option<&Package> {
+        self.members().iter().find(|package| package.name == name)
+    }
+
+    /// Whether every CRD of the project is in view.
     pub fn is_whole(&self) -> bool {
-        self.selected.len() == self.members().len()
+        self.selection.is_whole()
     }
 
     /// The member whose folder holds `path` most closely.
@@ -178,16 +208,6 @@ impl Workspace {
             .iter()
             .filter(|package| package.manifest_path.parent().is_some_and(|folder| path.starts_with(folder)));
         holders.max_by_key(|package| package.manifest_path.as_str().len())
-    }
-
-    /// Lets cargo record a new member in Cargo.lock, if there is one.
-    pub fn update_lockfile(&self) -> Result<()> {
-        if self.root.join(lockfile::FILE).exists() {
-            let mut command = process::cargo(&self.folder);
-            command.args(["update", "--workspace"]).args(self.flags.offline.then_some("--offline"));
-            process::output(&mut command, "run `cargo update --workspace`")?;
-        }
-        Ok(())
     }
 
     /// `feature` or `package/feature`. A dependency's feature is taken on trust.
@@ -230,7 +250,7 @@ impl Workspace {
             () => TargetKind::Library,
         };
         let library_name = |name: &str| {
-            let member = self.members().iter().find(|member| member.name == name)?;
+            let member = self.member(name)?;
             let library = member.targets.iter().find(|it| it.is_lib() || it.is_rlib())?;
             Some(library.name.replace('-', "_"))
         };
@@ -254,34 +274,4 @@ impl Workspace {
             siblings,
         })
     }
-
-    fn run_generator(&self, command: &[String], progress: Progress) -> Result<Vec<Crd>> {
-        progress(&format!("     Running `{}`", command.join(" ")));
-        let Some((program, arguments)) = command.split_first() else { return Ok(Vec::new()) };
-        let mut generator = process::command(program, &self.root);
-        let output = process::output(generator.args(arguments), "correct `command` in crd-check.toml")?;
-        const SOURCE: &str = "<output of `command`>";
-        input::parse_crds(&input::decode(output, SOURCE)?, SOURCE)
-    }
-}
-
-fn select(members: &[Package], flags: &CargoFlags) -> Result<BTreeSet<String>> {
-    let names = || members.iter().map(|package| package.name.as_str());
-    let is_named = |spec: &String, name: &str| glob::matches(spec.split('@').next().unwrap_or(spec), name);
-    if let Some(unknown) =
-        flags.packages.iter().chain(&flags.exclude).find(|spec| !names().any(|name| is_named(spec, name)))
-    {
-        return Err(Error::new(
-            format!("the workspace has no package `{unknown}`"),
-            format!("it has {}", prose::code_list(names())),
-        ));
-    }
-    let is_wanted = |name: &&str| {
-        flags.workspace || flags.packages.is_empty() || flags.packages.iter().any(|spec| is_named(spec, name))
-    };
-    Ok(names()
-        .filter(is_wanted)
-        .filter(|name| !flags.exclude.iter().any(|spec| is_named(spec, name)))
-        .map(str::to_owned)
-        .collect())
 }

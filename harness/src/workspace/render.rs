@@ -13,6 +13,7 @@ use super::{
     Progress, Workspace,
     build::{Build, Unit},
     driver::{self, Driver},
+    environment::{self, Variables},
     process,
     symbols::Resource,
 };
@@ -44,9 +45,13 @@ pub enum Outcome {
 pub fn all(workspace: &Workspace, build: &Build, config: &Config, progress: Progress) -> Result<Vec<Rendering>> {
     let of_unit = |unit: &Unit| {
         let mut renderings = Vec::new();
+        let package = workspace.member(&unit.package);
+        let variables = &package.map(|package| environment::of_package(workspace, build, package)).unwrap_or_default();
         for Driver { program, resources } in driver::link_all(workspace, build, unit, progress)? {
             let timeout = Duration::from_secs(config.render_timeout.get().into());
-            renderings.extend(Runner { program: &program, folder: &workspace.root, timeout }.render(unit, &resources)?);
+            renderings.extend(
+                Runner { program: &program, folder: &workspace.root, variables, timeout }.render(unit, &resources)?,
+            );
         }
         Ok(renderings)
     };
@@ -56,6 +61,7 @@ pub fn all(workspace: &Workspace, build: &Build, config: &Config, progress: Prog
 struct Runner<'a> {
     program: &'a Path,
     folder: &'a Path,
+    variables: &'a Variables,
     timeout: Duration,
 }
 
@@ -94,6 +100,7 @@ impl Runner<'_> {
         while answers.len() < indices.len() {
             let mut command = process::command(self.program, self.folder);
             command
+                .envs(self.variables)
                 .args(indices[answers.len()..].iter().map(usize::to_string))
                 .envs(clock_ahead.then_some(("CRD_CHECK_CLOCK_AHEAD", "1")));
             let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();

@@ -16,14 +16,22 @@ pub struct Resource {
     pub kube_core: u64,
 }
 
-pub fn resources_in(rlib: &Path) -> Result<Vec<Resource>> {
+pub struct Symbols {
+    pub resources: Vec<Resource>,
+    /// Whether it defines C's `main`, as a binary with `#![no_main]` does.
+    pub has_main: bool,
+}
+
+pub fn read(rlib: &Path) -> Result<Symbols> {
     let file = ReadCache::new(File::open(rlib).map_err(|error| Error::io("read", rlib, &error))?);
     let unreadable =
         |error| Error::new(format!("could not read the symbols of {}: {error}", rlib.display()), "run `cargo clean`");
     let archive = ArchiveFile::parse(&file).map_err(unreadable)?;
     let mut resources: BTreeMap<String, Resource> = BTreeMap::new();
+    let mut has_main = false;
     for symbol in archive.symbols().map_err(unreadable)?.into_iter().flatten() {
         let name = String::from_utf8_lossy(symbol.map_err(unreadable)?.name());
+        has_main |= name == "main";
         if !name.contains("CustomResourceExt") {
             continue;
         }
@@ -48,5 +56,5 @@ pub fn resources_in(rlib: &Path) -> Result<Vec<Resource>> {
             _ => {}
         }
     }
-    Ok(resources.into_values().filter(|resource| !resource.crd.is_empty()).collect())
+    Ok(Symbols { resources: resources.into_values().filter(|resource| !resource.crd.is_empty()).collect(), has_main })
 }

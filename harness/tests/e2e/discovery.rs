@@ -205,10 +205,66 @@ fn a_check_compiles_no_dependency_again_and_leaves_the_build_alone() {
 }
 
 #[test]
-fn a_stale_lockfile_is_left_as_it_is() {
-    let project = Project::package("stale-lock", NEW, &resource("Widget", ""));
-    let before = project.edit("Cargo.toml", "0.1.0", "0.2.0").files();
-    project.check("list").passes();
-    assert!(project.check("list --locked").cannot_check().contains("--locked"));
-    assert_eq!(project.files(), before);
+fn a_feature_that_a_macro_or_a_computed_include_hides_is_named() {
+    let file = |kind| format!("{PRELUDE}{}", resource(kind, ""));
+    let generated = format!("#[cfg(feature = \"extra\")] {}", resource("Generated", ""));
+    let source = [
+        resource("Base", ""),
+        "cfg_extra! { mod later; }\ngated_mod!(named);\n".to_owned(),
+        format!("cfg_extra! {{ {} }}\n", resource("Inline", "").trim()),
+        format!("cfg_test! {{ {} }}\n", resource("Fake", "").trim()),
+        "#[cfg(feature = \"extra\")] mod a { include!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/src/in.rs\")); }\n"
+            .into(),
+        "include!(concat!(env!(\"OUT_DIR\"), \"/made.rs\"));\nmake!(\"Made\", MadeSpec);\n".to_owned(),
+    ];
+    let made = resource("X", "").replace("\"X\"", "$kind").replace("XSpec", "$spec");
+    let macros = format!(
+        r#"macro_rules! cfg_extra {{ ($($it:item)*) => {{ $(#[cfg(feature = "extra")] $it)* }} }}
+        macro_rules! cfg_test {{ ($($it:item)*) => {{ $(#[cfg(test)] $it)* }} }}
+        macro_rules! gated_mod {{ ($name:ident) => {{ #[cfg(feature = "extra")] mod $name; }} }}
+        macro_rules! make {{ ($kind:tt, $spec:ident) => {{ #[cfg(feature = "extra")] {made} }} }}"#
+    );
+    let project = Project::package("macro-gates", NEW, &format!("#[macro_use] mod macros;\n{}", source.concat()));
+    let write = format!("std::fs::write(std::env::var(\"OUT_DIR\").unwrap() + \"/made.rs\", {generated:?}).unwrap()");
+    project
+        .append("Cargo.toml", "[features]\nextra = []\n")
+        .write("build.rs", &format!("fn main() {{ {write} }}"))
+        .write("src/macros.rs", &macros)
+        .write("src/later.rs", &file("Later"))
+        .write("src/named.rs", &file("Named"))
+        .write("src/in.rs", &file("Included"));
+    assert_snapshot!(project.json("list").fails().table("findings", "file message"), @"
+    src/lib.rs `api::make!` was not built: it needs the feature `api/extra`
+    $OUT_DIR/made.rs `api::Generated` was not built: it needs the feature `api/extra`
+    src/in.rs `api::a::Included` was not built: it needs the feature `api/extra`
+    src/lib.rs `api::Inline` was not built: it needs the feature `api/extra`
+    src/later.rs `api::later::Later` was not built: it needs the feature `api/extra`
+    src/named.rs `api::named::Named` was not built: it needs the feature `api/extra`
+    ");
+    assert_eq!(project.json("list --features extra").passes().table("crds", "name").lines().count(), 7);
+}
+
+#[test]
+fn a_trait_of_the_projects_own_is_not_kubes_whatever_its_name() {
+    let own =
+        "mod ext { pub trait CustomResourceExt { fn crd() {} }\nimpl<R> CustomResourceExt for R { fn crd() {} } }";
+    let project = Project::package("own-trait", NEW, &(resource("Widget", "") + own));
+    assert_eq!(project.json("list").passes().findings(), "");
+}
+
+#[test]
+fn packages_names_the_members_that_hold_crds() {
+    let members = [("api", resource("Widget", "") + &resource("Gadget", "")), ("vendored", resource("Issuer", ""))];
+    let project = Project::workspace("packages", &members.each_ref().map(|(name, source)| (*name, source.as_str())));
+    project.write("crd-check.toml", "packages = ['api']").check("--accept").passes();
+    assert_snapshot!(project.json("list").passes().table("left_out", "path reason"), @"vendored::Issuer `packages` does not name `vendored`");
+    assert_eq!(project.json("list -p vendored").passes().table("crds", "name"), "issuers.example.com");
+
+    project.release("v1.0.0").edit("api/src/lib.rs", &resource("Gadget", ""), "");
+    assert_snapshot!(project.json("--accept --release").fails().findings(), @"error crd-removed gadgets.example.com");
+    assert!(!project.has("snapshots/gadgets.example.com.snap"));
+    assert_snapshot!(project.edit("crd-check.toml", "api", "apis").check("").cannot_check(), @"
+    error: crd-check.toml:1: the workspace has no package `apis`
+    help: it has `api`, `vendored`
+    ");
 }

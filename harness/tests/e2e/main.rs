@@ -1,5 +1,7 @@
 //! The real binary on throw-away workspaces. They share one target folder, so each stack of kube is compiled once.
 
+#[cfg(target_os = "linux")]
+mod builds;
 mod cli;
 mod cluster;
 mod discovery;

@@ -112,6 +112,7 @@ fn runs_at_once_and_killed_runs_leave_snapshots_whole() {
 #[test]
 fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
     let project = Project::workspace("init", &[("api", &resource("Widget", ""))]);
+    project.edit("Cargo.lock", "\nversion = 4\n", "\nversion = 3\n");
     assert!(project.json("").fails().table("findings", "help").contains("cannot reach snapshots/"));
     assert_snapshot!(project.check("init").passes().stdout, @"
     created snapshots/widgets.example.com.snap
@@ -119,6 +120,7 @@ fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
     created snapshots/lib.rs
     created snapshots/Cargo.toml
     updated Cargo.toml
+    updated Cargo.lock
     created .gitignore
 
     1 CRD: no findings
@@ -135,6 +137,7 @@ fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
     assert!(project.check("init").passes().stderr.contains("nothing changed"));
     project.check("--locked").passes();
     assert_eq!(project.files(), after);
+    assert!(project.read("Cargo.lock").contains("\nversion = 3\n"));
 }
 
 #[test]

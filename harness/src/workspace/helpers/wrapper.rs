@@ -60,7 +60,10 @@ fn tell(code: &str, text: &str) {
 }
 
 fn run(args: &[String]) -> io::Result<()> {
-    let status = Command::new(&args[0]).args(&args[1..]).status()?;
+    let status = match env::var_os("CRD_CHECK_USERS_WRAPPER").filter(|wrapper| !wrapper.is_empty()) {
+        Some(wrapper) => Command::new(wrapper).args(args).status()?,
+        None => Command::new(&args[0]).args(&args[1..]).status()?,
+    };
     if status.success() {
         Ok(())
     } else {
