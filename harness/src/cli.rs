@@ -1,7 +1,6 @@
 //! Flags in, bytes and an exit status out. Only this module prints.
 
 use std::{
-    env,
     io::{self, Write},
     path::PathBuf,
     process::ExitCode,
@@ -15,8 +14,7 @@ use crate::{
     error::{Error, Result},
     finding::Severity,
     report::{self, Format, Report, reference},
-    rules::{self, drift::Mode},
-    threads,
+    rules, threads,
     workspace::CargoFlags,
 };
 
@@ -151,7 +149,7 @@ fn execute(args: &Args) -> Result<Output> {
     let report = match &args.command {
         None => check::run(
             flags,
-            &check::Options { mode: mode(args.accept), is_release: args.release, against: args.against.as_deref() },
+            &check::Options { accepts: args.accept, is_release: args.release, against: args.against.as_deref() },
             progress,
         )?,
         Some(Command::Init) => init::run(flags, progress)?,
@@ -181,20 +179,6 @@ fn execute(args: &Args) -> Result<Output> {
 
 fn fails(report: &Report, args: &Args) -> bool {
     report.count(Severity::Error) > 0 || (args.deny.is_some() && report.count(Severity::Warning) > 0)
-}
-
-/// `CI` and `INSTA_UPDATE` mean what they mean to insta.
-fn mode(accept: bool) -> Mode {
-    let is_ci = env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
-    match env::var("INSTA_UPDATE").unwrap_or_default().as_str() {
-        _ if accept => Mode::Accept,
-        "always" | "1" | "force" => Mode::AcceptChanges,
-        "unseen" => Mode::AcceptNew,
-        "new" => Mode::Pending,
-        "no" => Mode::ReadOnly,
-        _ if is_ci => Mode::Ci,
-        _ => Mode::Pending,
-    }
 }
 
 fn completions(shell: clap_complete::Shell) -> String {

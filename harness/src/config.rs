@@ -90,6 +90,12 @@ pub struct Manifest {
     pub helm: Option<bool>,
 }
 
+impl Manifest {
+    pub fn is_per_crd(&self) -> bool {
+        self.path.get_ref().contains('{')
+    }
+}
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {

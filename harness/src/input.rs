@@ -12,6 +12,7 @@ use serde_json::Value;
 use crate::{
     crd::{Crd, Origin, Place},
     error::{Error, Result},
+    glob::FileGlob,
     yaml::{self, Document, Flaw, MAX_FILE_BYTES, helm},
 };
 
@@ -172,6 +173,19 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// The files whose path within the workspace fits a pattern from the settings.
+pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let pattern = pattern.trim_start_matches("./");
+    let fixed = &pattern[..pattern.find(['*', '{']).unwrap_or(0)];
+    let folder = root.join(fixed.rsplit_once('/').map_or("", |(folder, _)| folder));
+    let glob = FileGlob::new(pattern).map_err(|flaw| {
+        Error::new(format!("crd-check.toml: the glob `{pattern}` is malformed: {flaw}"), "correct it")
+    })?;
+    let mut files = if folder.is_dir() { files_below(&folder)? } else { Vec::new() };
+    files.retain(|file| glob.matches(&label_within(root, file)));
+    Ok(files)
+}
+
 /// Every file below a folder, sorted. Hidden folders, build output and links to folders are passed over.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let unreadable = |error| Error::io("read", folder, &error);
@@ -199,6 +213,11 @@ pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
 
 /// The decoded text of a file, or of standard input for `-`.
 pub fn read_text(path: &Path) -> Result<String> {
+    read_text_as(path, &label(path))
+}
+
+/// `label` is the file's name in an error.
+pub fn read_text_as(path: &Path, label: &str) -> Result<String> {
     let limit = MAX_FILE_BYTES as u64 + 1;
     let mut bytes = Vec::new();
     let outcome = if path == Path::new("-") {
@@ -207,7 +226,7 @@ pub fn read_text(path: &Path) -> Result<String> {
         fs::File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes))
     };
     outcome.map_err(|error| Error::io("read", path, &error))?;
-    decode(bytes, &label(path))
+    decode(bytes, label)
 }
 
 pub fn decode(bytes: Vec<u8>, file: &str) -> Result<String> {

@@ -29,7 +29,7 @@ mod formats;
 mod glob;
 mod input;
 mod inventory;
-mod manifest;
+
 mod object;
 mod pattern;
 mod policy;
@@ -37,8 +37,9 @@ mod prose;
 mod release;
 mod report;
 mod rules;
-mod snapshot;
+
 mod source;
+mod store;
 #[cfg(test)]
 mod testing;
 mod threads;

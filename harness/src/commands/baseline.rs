@@ -12,7 +12,7 @@ use crate::{
     inventory::{self, Inventory},
     release::ReleaseVersion,
     rules::baseline::Doubt,
-    snapshot,
+    store::snapshots::{self, format},
     workspace::{
         Progress, Workspace,
         git::Git,
@@ -101,12 +101,12 @@ impl Finder<'_> {
                 files.iter().zip(contents).filter_map(|(file, bytes)| Some((format!("{name}:{file}"), bytes?)));
             Ok(labelled.map(|(label, bytes)| (label.clone(), input::decode(bytes, &label))).collect())
         };
-        let mut snapshots = git.files_in(commit, snapshot::FOLDER)?;
-        snapshots.retain(|file| snapshot::crd_name(Path::new(file)).is_some());
-        let mut crds = texts(snapshots)?
-            .into_iter()
-            .map(|(label, text)| snapshot::parse(&text?, &label))
-            .collect::<Result<Vec<_>>>()?;
+        let mut files = git.files_in(commit, snapshots::FOLDER)?;
+        files.retain(|file| format::crd_name(Path::new(file)).is_some());
+        let mut crds = Vec::new();
+        for (label, text) in texts(files)? {
+            crds.extend(self.snapshot(&label, text)?);
+        }
         if crds.is_empty() {
             crds = self.own_manifests(texts(git.data_files_with(commit, input::CRD_KIND)?)?).unwrap_or_default();
             if crds.is_empty() || self.had_unshipped_crd(git, commit, &crds)? {
@@ -118,9 +118,20 @@ impl Finder<'_> {
         Ok(self.baseline(name, crds, lockfile.map(Lockfile::parse).unwrap_or_default()))
     }
 
+    /// `None` for another tool's file.
+    fn snapshot(&self, label: &str, text: Result<String>) -> Result<Option<Crd>> {
+        let name = format::crd_name(Path::new(label)).unwrap_or_default();
+        let is_ours = self.current.get(name).is_some() || text.as_deref().is_ok_and(format::has_our_header);
+        match text.and_then(|text| format::parse(&text, label).map_err(format::Unreadable::into_error)) {
+            Ok(crd) => Ok((is_ours || crd.name == name).then_some(crd)),
+            Err(error) if is_ours => Err(error),
+            Err(_) => Ok(None),
+        }
+    }
+
     /// `None` if the manifests cannot be trusted: two disagree, or one of ours cannot be read.
     fn own_manifests(&self, files: Vec<(String, Result<String>)>) -> Option<Vec<Crd>> {
-        let is_ours = |crd: &Crd| self.current_crds().any(|own| own.group() == crd.group() || own.kind() == crd.kind());
+        let is_ours = |crd: &Crd| self.current_crds().any(|own| own.is_related_to(crd));
         let (mut crds, mut unreadable) = (Vec::<Crd>::new(), String::new());
         for (label, text) in files {
             let text = text.ok()?;

@@ -1,6 +1,6 @@
 //! The main check.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{
     Project,
@@ -11,48 +11,50 @@ use crate::{
     config::Waiver,
     crd::Crd,
     error::Result,
-    files::{self, Action},
+    files,
     finding::{Finding, Group, Rule, Severity},
     input,
     inventory::Inventory,
-    manifest,
     policy::Policy,
     report::{Compared, Report, Topic},
     rules::{
         self,
         baseline::{Doubt, NO_BASELINE},
-        compat,
-        drift::{Mode, Review},
-        impact,
-        manifests::Shipping,
-        serde_gaps,
+        compat, drift, impact, serde_gaps,
         settings::{INVALID_SETTING, UNUSED_SETTING},
         workarounds::catalog::Show,
     },
-    snapshot::{self, Stored},
+    store::snapshots::{self, Mode},
     threads,
     workspace::{CargoFlags, Progress},
 };
 
 pub struct Options<'a> {
-    pub mode: Mode,
+    pub accepts: bool,
     pub is_release: bool,
     pub against: Option<&'a str>,
 }
 
-type Snapshots = BTreeMap<String, Stored>;
-
 pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, false, progress)?;
     let inventory = project.inventory()?;
-    let stored = snapshot::read_all(&project.workspace.root)?;
+    let root = &project.workspace.root;
+    let mode = if options.accepts { Mode::Accept } else { Mode::as_insta_would(root)? };
+    let stored = snapshots::read_all(root, &inventory)?;
     let Search { baseline, doubts } = baseline(&project, &inventory, options, progress)?;
     let mut markers = workarounds::markers(&project, &inventory);
     markers.retain(|marker| marker.show != Show::Cited);
 
-    let (drift, mut actions) = snapshots(&project, &inventory, &stored, options)?;
-    let (stale, exports) = manifests(&project, &inventory, &stored, options.mode == Mode::Accept)?;
-    let mut findings = [inventory.findings.clone(), drift, stale, rules::workarounds::findings(&markers)].concat();
+    let snapshots = project.review_snapshots(&inventory, &stored, mode)?;
+    let mut manifests = project.review_manifests(&inventory, &stored)?;
+    let exports = if options.accepts { manifests.take_actions() } else { Vec::new() };
+    let mut findings = inventory.findings.clone();
+    findings.extend(project.drift(&snapshots));
+    if options.is_release && !options.accepts && *project.config.snapshots.get_ref() {
+        findings.extend(drift::pending(&stored));
+    }
+    findings.extend(rules::manifests::check(&manifests));
+    findings.extend(rules::workarounds::findings(&markers));
     findings.extend(lint(&inventory, &findings, baseline.as_ref()));
     findings.extend(samples(&project, &inventory)?);
     findings.extend(unused_settings(&project, &inventory));
@@ -70,11 +72,14 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     let findings =
         policy.apply(findings, |rule, waiver| was_judged(rule, waiver, &project, &inventory, baseline.as_ref()));
 
-    actions.extend(exports);
-    let changes = files::apply(&project.workspace.root, &actions)?;
-    // A pending file is a draft: the report is the same whether or not this run had to write it.
-    let (drafts, changes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.ends_with(".snap.new"));
-    drafts.iter().for_each(|draft| progress(draft));
+    let changes = files::apply(root, &[snapshots.actions, exports].concat())?;
+    for draft in snapshots.drafts {
+        match files::apply(root, &[draft]) {
+            Ok(done) => progress(&done.concat()),
+            // A read-only checkout has drifted or not all the same.
+            Err(error) => progress(&format!("note: {}", error.cause)),
+        }
+    }
     let baseline = baseline.map(|it| Compared { is_release: it.version.is_some(), name: it.name });
     Ok(Report { workarounds: markers, baseline, changes, ..project.report(Topic::Check, &inventory, findings) })
 }
@@ -86,46 +91,6 @@ fn baseline(project: &Project, inventory: &Inventory, options: &Options, progres
         None if options.is_release => finder.last_release(),
         None => Ok(Search::default()),
     }
-}
-
-pub fn snapshots(
-    project: &Project,
-    inventory: &Inventory,
-    stored: &Snapshots,
-    options: &Options,
-) -> Result<(Vec<Finding>, Vec<Action>)> {
-    let Project { workspace, config, .. } = project;
-    if !config.snapshots.get_ref() {
-        return Ok(Default::default());
-    }
-    let owner = |file: &str| workspace.owner_of(&workspace.root.join(file));
-    let review = Review {
-        root: &workspace.root,
-        inventory,
-        descriptions: config.descriptions,
-        mode: options.mode,
-        is_release: options.is_release,
-        is_within_instas_reach: owner(snapshot::FOLDER).is_some(),
-        // Under `-p`, a CRD that is gone from here may only have moved to another package.
-        is_selected: &|file| {
-            workspace.is_whole()
-                || (options.mode != Mode::Accept
-                    && file.and_then(owner).is_some_and(|it| workspace.selected().contains(it.name.as_str())))
-        },
-    };
-    review.judge(stored)
-}
-
-pub fn manifests(
-    project: &Project,
-    inventory: &Inventory,
-    stored: &Snapshots,
-    writes: bool,
-) -> Result<(Vec<Finding>, Vec<Action>)> {
-    let is_whole_workspace = project.workspace.is_whole();
-    let plan = manifest::plan(&project.workspace.root, &project.config, inventory, is_whole_workspace)?;
-    let snapshots = stored.keys().map(String::as_str).collect();
-    Ok(Shipping { config: &project.config, inventory, snapshots, is_whole_workspace, writes }.judge(&plan))
 }
 
 /// Validity, data loss and conventions, less what a marker's finding already says or an old API is stuck with.
@@ -190,7 +155,7 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
         let files = if root.join(pattern).exists() {
             input::files_in(&root.join(pattern))?
         } else {
-            manifest::files_matching(root, pattern)?
+            input::files_matching(root, pattern)?
         };
         let mut matched = 0;
         for file in files {

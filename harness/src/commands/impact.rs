@@ -106,7 +106,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: 
 fn rendered(flags: &CargoFlags, progress: Progress) -> Result<Vec<Crd>> {
     let project = Project::gather(flags, false, progress)?;
     let inventory = project.inventory()?;
-    if !inventory.unfinished.is_empty() || inventory.has_unnamed_failure {
+    if !inventory.is_complete() {
         return Err(Error::new(
             "some of the workspace's CRDs could not be rendered",
             "run `crd-check list` to see why",

@@ -4,10 +4,7 @@ use std::{fs, path::Path};
 
 use toml_edit::{Array, DocumentMut};
 
-use super::{
-    Project,
-    check::{self, Options},
-};
+use super::Project;
 use crate::{
     config,
     crd::Crd,
@@ -15,12 +12,12 @@ use crate::{
     files::{self, Action},
     input,
     inventory::Inventory,
-    manifest::{self, OnDisk},
     report::{Report, Topic},
-    rules::drift::Mode,
-    snapshot,
+    store::{
+        manifests::OnDisk,
+        snapshots::{self, Mode},
+    },
     workspace::{CargoFlags, Progress, Workspace, lockfile},
-    yaml::helm,
 };
 
 const SNAPSHOTS_MANIFEST: &str = r#"# cargo-insta looks for snapshots only inside packages, so this folder is one.
@@ -41,12 +38,12 @@ const PENDING: &str = "*.snap.new";
 pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, false, progress)?;
     let (inventory, root) = (project.inventory()?, &project.workspace.root);
-    let options = Options { mode: Mode::AcceptNew, is_release: false, against: None };
-    let (drift, mut actions) = check::snapshots(&project, &inventory, &snapshot::read_all(root)?, &options)?;
+    let stored = snapshots::read_all(root, &inventory)?;
+    let review = project.review_snapshots(&inventory, &stored, Mode::AcceptNew)?;
+    let drift = project.drift(&review);
 
-    let needs_a_member =
-        *project.config.snapshots.get_ref() && project.workspace.owner_of(&root.join(snapshot::FOLDER)).is_none();
-    if needs_a_member {
+    let mut actions = [review.actions, review.drafts].concat();
+    if *project.config.snapshots.get_ref() && !project.is_within_instas_reach() {
         actions.extend(snapshots_member(&project.workspace)?);
     }
     actions.extend(ignore_pending(root)?);
@@ -70,7 +67,7 @@ fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
     let table = manifest.get_mut("workspace").and_then(|it| it.as_table_like_mut()).ok_or_else(by_hand)?;
     let members =
         table.entry("members").or_insert(toml_edit::value(Array::new())).as_array_mut().ok_or_else(by_hand)?;
-    add_member(members, snapshot::FOLDER);
+    add_member(members, snapshots::FOLDER);
     let edited = if text.contains("\r\n") {
         manifest.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
     } else {
@@ -79,7 +76,7 @@ fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
 
     // The member's files come first: cargo cannot open a workspace that lists a member without them.
     let own_files = [("lib.rs", SNAPSHOTS_LIB), ("Cargo.toml", SNAPSHOTS_MANIFEST)]
-        .map(|(name, text)| (workspace.root.join(snapshot::FOLDER).join(name), text));
+        .map(|(name, text)| (workspace.root.join(snapshots::FOLDER).join(name), text));
     let is_new_package = !own_files[1].0.exists();
     let missing = own_files.into_iter().filter(|(path, _)| !path.exists());
     let mut actions: Vec<_> = missing.map(|(path, text)| Action::Write(path, text.to_owned())).collect();
@@ -151,7 +148,7 @@ fn proposals(root: &Path, inventory: &Inventory) -> Result<Vec<String>> {
     let mut blocks = Vec::new();
     for file in input::files_below(root)?.iter().filter(|file| input::has_extension(file, &["yaml", "yml", "json"])) {
         let is_candidate = input::read_text(file).is_ok_and(|text| text.contains(input::CRD_KIND));
-        let Some(Ok(found)) = is_candidate.then(|| manifest::read(file, input::label_within(root, file))) else {
+        let Some(Ok(found)) = is_candidate.then(|| OnDisk::read(file, input::label_within(root, file))) else {
             continue;
         };
         let crds = found.crds.as_deref().unwrap_or_default();
@@ -187,17 +184,14 @@ fn proposal(found: &OnDisk, crds: &[Crd], inventory: &Inventory) -> Option<Strin
     let mut table = toml_edit::Table::new();
     table["path"] = toml_edit::value(format!("{folder}{pattern}"));
     if found.has_helm_actions {
-        let lines: Vec<_> = found.text.trim_end().lines().collect();
-        let start = lines.iter().position(|line| line.starts_with("apiVersion:"))?;
-        let end = lines.iter().rposition(|line| !line.starts_with("{{"))? + 1;
-        // Actions inside the document are more than a header and a footer can keep.
-        if helm::has_actions(&lines.get(start..end)?.join("\n")) {
+        if found.has_actions_within() {
             return None;
         }
-        for (key, part) in
-            [("header", &lines[..start]), ("footer", &lines[end..])].into_iter().filter(|(_, part)| !part.is_empty())
-        {
-            table[key] = toml_edit::value(part.join("\n"));
+        let [header, _, footer] = found.split_frame()?;
+        for (key, text) in [("header", header), ("footer", footer)] {
+            if !text.is_empty() {
+                table[key] = toml_edit::value(text);
+            }
         }
     }
     let rendered = &inventory.get(&first.name)?.crd.normal["metadata"];

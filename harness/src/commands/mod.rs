@@ -20,11 +20,14 @@ use crate::{
     finding::Finding,
     input,
     inventory::{self, Inventory},
-    manifest,
     policy::Policy,
     prose,
     report::{Format, Report, Repository, Topic},
-    snapshot,
+    rules::{self, drift},
+    store::{
+        manifests,
+        snapshots::{self, Mode, Snapshots},
+    },
     workspace::{CargoFlags, Gathered, Progress, Workspace, git},
     yaml,
 };
@@ -57,7 +60,7 @@ impl Project {
     /// Finding no CRD at all is a failure to check: it must not pass.
     pub fn inventory(&self) -> Result<Inventory<'_>> {
         let inventory = inventory::take(&self.gathered, &self.config, self.workspace.selected());
-        if !inventory.resources.is_empty() || !inventory.unfinished.is_empty() || inventory.has_unnamed_failure {
+        if !inventory.resources.is_empty() || !inventory.is_complete() {
             return Ok(inventory);
         }
         let place = if self.workspace.is_whole() { "the workspace" } else { "the selected packages" };
@@ -65,6 +68,32 @@ impl Project {
             inventory.left_out.iter().map(|it| format!("\n  `{}` is left out: {}", it.path, it.reason)).collect();
         let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`";
         Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
+    }
+
+    fn review_snapshots<'a>(
+        &'a self,
+        inventory: &'a Inventory,
+        stored: &'a Snapshots,
+        mode: Mode,
+    ) -> Result<snapshots::Review<'a>> {
+        snapshots::Reviewer { workspace: &self.workspace, config: &self.config, inventory, mode }.review(stored)
+    }
+
+    fn review_manifests(&self, inventory: &Inventory, snapshots: &Snapshots) -> Result<manifests::Review> {
+        manifests::Reviewer { workspace: &self.workspace, config: &self.config, inventory, snapshots }.review()
+    }
+
+    fn drift(&self, review: &snapshots::Review) -> Vec<Finding> {
+        let mut findings = drift::check(&review.mismatches);
+        if !self.is_within_instas_reach() {
+            drift::advise_without_insta(&mut findings);
+        }
+        findings
+    }
+
+    /// cargo-insta looks for snapshots only inside packages.
+    fn is_within_instas_reach(&self) -> bool {
+        self.workspace.owner_of(&self.workspace.root.join(snapshots::FOLDER)).is_some()
     }
 
     fn report(&self, topic: Topic, inventory: &Inventory, findings: Vec<Finding>) -> Report {
@@ -118,7 +147,7 @@ pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Pr
     let is_wanted = |crd: &Crd| names.is_empty() || names.iter().any(|name| answers_to(name, crd));
     let documents: Vec<&Ordered> = inventory.finished().filter(|it| is_wanted(&it.crd)).map(|it| &it.shipped).collect();
     let text = match format {
-        Format::Json => manifest::json(&documents),
+        Format::Json => manifests::json(&documents),
         _ => documents.iter().map(yaml::write).collect::<Vec<_>>().join("---\n"),
     };
     let mut findings = inventory.findings.clone();
@@ -138,8 +167,9 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
         return Err(Error::new("crd-check.toml has no `[[manifest]]`, so there is nothing to export", next_step));
     }
     let inventory = project.inventory()?;
-    let (found, actions) = check::manifests(&project, &inventory, &snapshot::read_all(&project.workspace.root)?, true)?;
-    let findings = project.with_policy([inventory.findings.clone(), found].concat());
-    let changes = files::apply(&project.workspace.root, &actions)?;
+    let root = &project.workspace.root;
+    let mut review = project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
+    let changes = files::apply(root, &review.take_actions())?;
+    let findings = project.with_policy([inventory.findings.clone(), rules::manifests::check(&review)].concat());
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
 }

@@ -89,6 +89,11 @@ impl Crd {
         self.versions.iter().find(|version| version.storage)
     }
 
+    /// Whether the two look like one project's.
+    pub fn is_related_to(&self, other: &Self) -> bool {
+        self.group() == other.group() || self.kind() == other.kind()
+    }
+
     pub fn converts_by_webhook(&self) -> bool {
         self.normal["spec"]["conversion"]["strategy"] == "Webhook"
     }

@@ -185,6 +185,11 @@ impl<'a> Inventory<'a> {
         self.findings.push(finding);
     }
 
+    /// Whether nothing failed, so that every CRD of the selected packages is here and whole.
+    pub fn is_complete(&self) -> bool {
+        self.unfinished.is_empty() && !self.has_unnamed_failure
+    }
+
     pub fn finished(&self) -> impl Iterator<Item = &Resource<'a>> {
         self.resources.iter().filter(|resource| !self.unfinished.contains(&resource.crd.name))
     }

@@ -1,15 +1,10 @@
-//! The manifests that a project ships against today's CRDs, and what to write because of it.
-
-use std::collections::BTreeSet;
+//! The manifests that a project ships against today's CRDs.
 
 use super::{drift, settings::INVALID_SETTING};
 use crate::{
-    config::Config,
     crd::{Crd, Location},
-    files::Action,
     finding::{Finding, Severity, rules},
-    inventory::Inventory,
-    manifest::{self, OnDisk, Plan, Planned},
+    store::manifests::{Loss, Mismatch, Obstacle, Owner, Review},
 };
 
 rules! { Snapshot;
@@ -28,137 +23,103 @@ rules! { Snapshot;
         "Users install a CRD that nothing reconciles. It is a warning for a CRD that seems to be another project's.",
         "run `crd-check export`, which removes it",
     }
+    CONVERSION_DROPPED "conversion-dropped" Error {
+        "Writing a manifest would drop its conversion webhook",
+        "The Rust types cannot declare one. Without it the server converts by pruning, so objects lose the fields \
+         that their versions do not share. No manifest is written.",
+        "to keep it, set `command` to a program that adds it to what `crd-check render` prints; to drop it, delete \
+         it from the file by hand",
+    }
 }
 
-pub struct Shipping<'a> {
-    pub config: &'a Config,
-    pub inventory: &'a Inventory<'a>,
-    /// The CRDs that have a snapshot, which shows that they were this project's.
-    pub snapshots: BTreeSet<&'a str>,
-    pub is_whole_workspace: bool,
-    pub writes: bool,
+pub fn check(review: &Review) -> Vec<Finding> {
+    let mismatches = review.curable.iter().chain(&review.lasting).flat_map(mismatch);
+    review.obstacles.iter().map(obstacle).chain(mismatches).collect()
 }
 
-impl Shipping<'_> {
-    pub fn judge(&self, plan: &Plan) -> (Vec<Finding>, Vec<Action>) {
-        let mut refusals: Vec<_> = plan
-            .problems
-            .iter()
-            .map(|(location, what)| Finding::new(&INVALID_SETTING, what).at(location.clone()))
-            .collect();
-        let (mut findings, mut actions) = (Vec::new(), Vec::new());
-        for planned in &plan.files {
-            let found = self.compare(planned);
-            match planned
-                .on_disk
-                .as_ref()
-                .filter(|_| !found.is_empty())
-                .and_then(|on_disk| self.reason_to_keep(planned, on_disk))
-            {
-                Some(what) => refusals.push(
-                    Finding::new(&INVALID_SETTING, format!("{} cannot be written: {what}", planned.label))
-                        .advising(
-                            "give the CRDs a file of their own, or put the template's lines in `header` and `footer`",
-                        )
-                        .at(self.config.locate(&planned.setting.path)),
+fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
+    let top = |file: &str| Location::new(file, 1);
+    let finding = match mismatch {
+        Mismatch::Stale { file, shipped, wanted } => return stale(file, shipped, wanted),
+        Mismatch::Missing { file, crd } => {
+            Finding::new(&MISSING, format!("{file} does not exist")).of(crd.clone()).at(top(file))
+        }
+        Mismatch::MissingAndPartlyKnown { file } => Finding::new(&MISSING, format!("{file} does not exist"))
+            .advising("it is for all CRDs, so run `crd-check export` once they all render, and without `-p`")
+            .at(top(file)),
+        Mismatch::Lacks { file, crd } => {
+            Finding::new(&MISSING, format!("{file} lacks `{crd}`")).of(crd.clone()).at(top(file))
+        }
+        Mismatch::Unreadable { file, crd, cause } => {
+            Finding::new(&STALE, format!("the manifest cannot be read: {cause}")).of(crd.clone()).at(top(file))
+        }
+        Mismatch::Unframed { file, crd } => {
+            let what = format!("{file} lacks its header or footer, or has `{{{{` where Helm would run it");
+            Finding::new(&STALE, what).of(crd.clone()).at(top(file))
+        }
+        Mismatch::Orphaned { place, crd, owner } => orphaned(place, crd, *owner),
+        Mismatch::UnreadableStray { file, cause } => {
+            let what = format!("{file} fits a manifest's path, belongs to no CRD, and cannot be read: {cause}");
+            let finding = Finding::new(&ORPHANED, what).advising("correct the file, or delete it").at(top(file));
+            Finding { severity: Severity::Warning, ..finding }
+        }
+    };
+    vec![finding]
+}
+
+fn stale(file: &str, shipped: &Crd, wanted: &Crd) -> Vec<Finding> {
+    let mut findings = drift::differences(&STALE, shipped, wanted);
+    for finding in &mut findings {
+        finding.what = format!("since {file} was written, {}", finding.what);
+        finding.location = shipped.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
+    }
+    findings
+}
+
+fn obstacle(obstacle: &Obstacle) -> Finding {
+    match obstacle {
+        Obstacle::LeavesTheWorkspace { setting, file } => {
+            Finding::new(&INVALID_SETTING, format!("the manifest path `{file}` leaves the workspace"))
+                .at(setting.clone())
+        }
+        Obstacle::Collision { setting, file, crds: [first, second] } => {
+            let what = format!("`{first}` and `{second}` would both be written to `{file}`");
+            Finding::new(&INVALID_SETTING, what).at(setting.clone())
+        }
+        Obstacle::WouldLose { setting, file, loss } => {
+            const OWN_FILE: &str =
+                "give the CRDs a file of their own, or put the template's lines in `header` and `footer`";
+            let (why, help) = match loss {
+                Loss::OtherResources => ("it holds something other than CRDs".to_owned(), OWN_FILE),
+                Loss::HelmActions => ("its Helm actions would be lost".to_owned(), OWN_FILE),
+                Loss::AnotherProjectsCrd(name) => (
+                    format!("it holds `{name}`, which seems to be another project's"),
+                    "give the CRDs a file of their own, or delete that one from the file",
                 ),
-                None if !found.is_empty() => actions.push(Action::Write(planned.path.clone(), manifest::text(planned))),
-                None => {}
-            }
-            findings.extend(found);
-        }
-        let mut foreign = Vec::new();
-        for stray in plan.strays.iter().filter(|stray| !stray.holds_other_resources) {
-            let crds = stray.crds.as_deref().unwrap_or_default();
-            let is_in_doubt = |crd: &Crd| {
-                self.config.ignores(&crd.name)
-                    || !(self.inventory.lacks(&crd.name) || self.inventory.finished().any(|it| it.crd.name == crd.name))
+                Loss::UnknownCrds => (
+                    "it cannot be read, and this run does not know all its CRDs".to_owned(),
+                    "correct the file, or run `crd-check export` once all CRDs render, and without `-p`",
+                ),
             };
-            let Some(first) = crds.first().filter(|_| self.is_whole_workspace && !crds.iter().any(is_in_doubt)) else {
-                continue;
-            };
-            let finding = orphaned(first, &stray.label);
-            if crds.iter().all(|crd| self.is_ours(crd)) {
-                actions.push(Action::Remove(stray.path.clone()));
-                findings.push(finding);
-            } else {
-                foreign.push(Finding {
-                    severity: Severity::Warning,
-                    ..finding.advising("delete the file, or name its CRD in `ignore`")
-                });
-            }
+            Finding::new(&INVALID_SETTING, format!("{file} cannot be written: {why}"))
+                .advising(help)
+                .at(setting.clone())
         }
-        // With one bad setting, nothing is written at all.
-        if self.writes && refusals.is_empty() {
-            (foreign, actions)
-        } else {
-            ([refusals, findings, foreign].concat(), Vec::new())
+        Obstacle::WouldDropConversion { place, crd } => {
+            let what = format!("{} has a conversion webhook, which the rendered CRD lacks", place.file);
+            Finding::new(&CONVERSION_DROPPED, what).of(crd.clone()).at(place.clone())
         }
-    }
-
-    fn is_ours(&self, crd: &Crd) -> bool {
-        let is_related = |own: &Crd| own.group() == crd.group() || own.kind() == crd.kind();
-        !self.config.ignores(&crd.name)
-            && (self.snapshots.contains(crd.name.as_str())
-                || self.inventory.resources.iter().any(|it| is_related(&it.crd)))
-    }
-
-    fn reason_to_keep(&self, planned: &Planned, on_disk: &OnDisk) -> Option<String> {
-        let foreign = on_disk.crds.iter().flatten().find(|crd| !self.is_ours(crd));
-        if on_disk.holds_other_resources {
-            Some("it holds something other than CRDs".to_owned())
-        } else if on_disk.has_helm_actions && planned.setting.header.is_none() && planned.setting.footer.is_none() {
-            Some("its Helm actions would be lost".to_owned())
-        } else {
-            foreign.map(|crd| format!("it holds `{}`, which seems to be another project's", crd.name))
-        }
-    }
-
-    fn compare(&self, planned: &Planned) -> Vec<Finding> {
-        let label = &planned.label;
-        let whole_file = |rule, what: String| {
-            let crd = planned.crds.first().filter(|_| planned.crds.len() == 1).map(|(crd, _)| crd.name.clone());
-            vec![Finding::new(rule, what).of(crd).at(Location::new(label, 1))]
-        };
-        let Some(on_disk) = &planned.on_disk else { return whole_file(&MISSING, format!("{label} does not exist")) };
-        let shipped = match &on_disk.crds {
-            Ok(shipped) => shipped,
-            Err(error) => return whole_file(&STALE, format!("the manifest cannot be read: {}", error.cause)),
-        };
-        let mut findings = Vec::new();
-        for (wanted, _) in &planned.crds {
-            let copies: Vec<_> = shipped.iter().filter(|crd| crd.name == wanted.name).collect();
-            if copies.is_empty() {
-                findings.push(
-                    Finding::new(&MISSING, format!("{label} lacks `{}`", wanted.name))
-                        .of(wanted.name.clone())
-                        .at(Location::new(label, 1)),
-                );
-            }
-            for (old, mut finding) in copies
-                .into_iter()
-                .flat_map(|old| drift::differences(&STALE, old, wanted).into_iter().map(move |it| (old, it)))
-            {
-                finding.what = format!("since {label} was written, {}", finding.what);
-                finding.location = old.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
-                findings.push(finding);
-            }
-        }
-        let extra = shipped.iter().filter(|crd| {
-            planned.crds.iter().all(|(wanted, _)| wanted.name != crd.name) && !self.config.ignores(&crd.name)
-        });
-        findings.extend(extra.map(|crd| orphaned(crd, label)));
-        if findings.is_empty() && !manifest::has_its_frame(planned, &on_disk.text) {
-            return whole_file(
-                &STALE,
-                format!("{label} lacks its header or footer, or has `{{{{` where Helm would run it"),
-            );
-        }
-        findings
     }
 }
 
-fn orphaned(crd: &Crd, file: &str) -> Finding {
-    let finding = Finding::new(&ORPHANED, format!("{file} holds `{}`, which does not belong there any more", crd.name));
-    finding.of(crd.name.clone()).at(crd.origin.as_ref().map(|origin| origin.location()))
+fn orphaned(place: &Location, crd: &str, owner: Owner) -> Finding {
+    let what = format!("{} holds `{crd}`, which does not belong there any more", place.file);
+    let mut finding = Finding::new(&ORPHANED, what).of(crd.to_owned()).at(place.clone());
+    if owner != Owner::ThisProject {
+        finding.help("delete the file, or name its CRD in `ignore`");
+    }
+    if owner == Owner::Another {
+        finding.severity = Severity::Warning;
+    }
+    finding
 }

@@ -9,6 +9,9 @@ const LITERAL_CLOSING_BRACES: [&str; 3] = ["{{`}}`}}", r#"{{ "}}" }}"#, r#"{{"}}
 /// Stands for an action while the lines are sorted out. Decoded text never holds a NUL.
 const ACTION: char = '\0';
 
+/// What an action outside the CRD's API reads as.
+pub const STAND_IN: &str = "templated";
+
 pub fn escape(text: &str) -> String {
     text.replace("{{", LITERAL_BRACES[0])
 }
@@ -19,8 +22,10 @@ pub fn has_escapes(text: &str) -> bool {
 
 /// Whether some line has `{{` where YAML cannot, as against inside a description.
 pub fn has_actions(text: &str) -> bool {
-    text.lines()
-        .any(|line| line.starts_with("{{") || ["{{-", ": {{", "- {{"].iter().any(|action| line.contains(action)))
+    let text = LITERAL_BRACES.iter().fold(text.to_owned(), |text, escape| text.replace(escape, ""));
+    let is_action =
+        |line: &str| line.starts_with("{{") || ["{{-", ": {{", "- {{"].iter().any(|action| line.contains(action));
+    text.lines().any(is_action)
 }
 
 /// The CRD documents of a template as plain YAML, each on its own lines still.
@@ -93,7 +98,7 @@ fn strip_crd(document: &[(usize, &str)], yaml: &mut String) -> Result<(), Flaw> 
             return Err(Flaw::new(number, cause, "render the chart with `helm template`, and check its output"));
         }
         if !is_bare_action(line) {
-            yaml.push_str(&line.replace(ACTION, "templated"));
+            yaml.push_str(&line.replace(ACTION, STAND_IN));
         }
         yaml.push('\n');
     }

@@ -84,3 +84,71 @@ fn a_bad_path_or_a_shared_file_is_refused_and_nothing_is_written() {
     assert_snapshot!(refusal("{group}.yaml"), @"config 4 `gadgets.example.com` and `widgets.example.com` would both be written to `example.com.yaml`");
     assert_snapshot!(refusal("install.yaml"), @"config 4 install.yaml cannot be written: it holds something other than CRDs");
 }
+
+#[test]
+fn under_p_only_the_selected_crds_of_a_shared_file_are_checked_and_written() {
+    let members = [("a", &*resource("Widget", "size: u16")), ("b", &resource("Gadget", "dial: u16"))];
+    let project = Project::workspace("partly-shipped", &members);
+    project
+        .write("crd-check.toml", "snapshots = false\n[[manifest]]\npath = 'all.yaml'\n[[manifest]]\npath = 'all.json'");
+    assert!(project.json("export -p a").fails().table("findings", "help").contains("without `-p`"));
+    assert!(!project.has("all.yaml"));
+    project.check("export").passes();
+    let shipped = project.edit("all.yaml", "kind: Gadget\n", "kind:   Gadget # by hand\n").read("all.yaml");
+
+    project.edit("a/src/lib.rs", "size", "sizes").edit("b/src/lib.rs", "dial", "dials");
+    assert_snapshot!(project.json("-p a").fails().table("findings", "rule file path"), @"
+    manifest-stale all.yaml spec.size
+    manifest-stale all.json spec.size
+    manifest-stale all.yaml spec.sizes
+    manifest-stale all.json spec.sizes
+    ");
+    project.check("export -p a").passes();
+    assert_eq!(project.read("all.yaml"), shipped.replace("size", "sizes"));
+    project.append("a/src/lib.rs", &resource("Gizmo", "")).check("export -p a").passes();
+    assert_snapshot!(project.json("").fails().table("findings", "file crd path"), @"
+    all.yaml gadgets.example.com spec.dial
+    all.json gadgets.example.com spec.dial
+    all.yaml gadgets.example.com spec.dials
+    all.json gadgets.example.com spec.dials
+    ");
+}
+
+#[test]
+fn a_shipped_webhook_or_helm_action_is_never_dropped() {
+    let project = Project::package("shipped-webhook", NEW, &resource("Widget", ""));
+    project.write(
+        "crd-check.toml",
+        "[[manifest]]\npath = 'crd.yaml'\nheader = '{{- if .Values.crds }}'\nfooter = '{{- end }}'",
+    );
+    project.check("--accept").passes();
+    let exported = project.read("crd.yaml");
+    let refusal = |from: &str, to: &str| {
+        let before = project.write("crd.yaml", &exported).edit("crd.yaml", from, to).files();
+        project.check("--accept").fails();
+        let report = project.json("export").fails().table("findings", "rule line message");
+        assert_eq!(project.files(), before);
+        report.lines().next().unwrap().to_owned()
+    };
+    let webhook = "\nspec:\n  conversion:\n    strategy: Webhook\n";
+    assert_snapshot!(refusal("\nspec:\n", webhook), @"conversion-dropped 7 crd.yaml has a conversion webhook, which the rendered CRD lacks");
+    assert_snapshot!(refusal("\nspec:\n", &format!("{webhook}<<<<<<< HEAD\n")), @"conversion-dropped 8 crd.yaml has a conversion webhook, which the rendered CRD lacks");
+    for label in ["{{ .Release.Name }}", "\"{{ .Release.Name }}\""] {
+        let refused = refusal("\nmetadata:\n", &format!("\nmetadata:\n  labels:\n    a: {label}\n"));
+        assert!(refused.ends_with("its Helm actions would be lost"), "{refused}");
+    }
+}
+
+#[test]
+fn a_file_that_may_be_anothers_is_reported_and_not_deleted() {
+    let project = Project::package("strays", NEW, &resource("Widget", ""));
+    project.write("crd-check.toml", "[[manifest]]\npath = 'crds/{plural}.yaml'").check("--accept").passes();
+    let sibling = project.read("crds/widgets.yaml").replace("idget", "indow");
+    project.write("crds/cut.yaml", &format!("{sibling}\"")).write("crds/windows.yaml", &sibling);
+    let before = project.files();
+    assert_snapshot!(project.json("export").fails().table("findings", "severity rule file help"), @"
+    error manifest-orphaned crds/windows.yaml delete the file, or name its CRD in `ignore`
+    warning manifest-orphaned crds/cut.yaml correct the file, or delete it
+    ");
+    assert_eq!(project.files(), before);
+}

@@ -162,7 +162,9 @@ impl Project {
     pub fn command(&self, program: &str, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.root);
-        for name in ["CI", "INSTA_UPDATE", "INSTA_WORKSPACE_ROOT", "CLICOLOR_FORCE", "NO_COLOR", "CARGO_TERM_COLOR"] {
+        for name in
+            ["CI", "TF_BUILD", "INSTA_UPDATE", "INSTA_WORKSPACE_ROOT", "CLICOLOR_FORCE", "NO_COLOR", "CARGO_TERM_COLOR"]
+        {
             command.env_remove(name);
         }
         command

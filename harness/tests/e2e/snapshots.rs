@@ -164,3 +164,46 @@ fn a_sample_that_would_be_pruned_or_refused_fails_the_check() {
     sample-refused samples/a.yaml 5 `spec.size` of `a`: it must be at least 0; the sample is refused
     ");
 }
+
+#[test]
+fn other_tools_files_are_neither_orphans_nor_part_of_a_release() {
+    let project = Project::package("foreign-snapshots", NEW, &resource("Widget", ""));
+    project.write("snapshots/help.stdout.snap", "Usage: api").write("snapshots/help.stdout.snap.new", "Usage: api!");
+    let before = project.write(SNAPSHOT, "cut sh").files();
+    project.check("--accept").passes();
+    assert!(before.keys().eq(project.files().keys()) && project.read(SNAPSHOT).contains("kind: Widget"));
+    project.release("v1.0.0").commit().check("--release").passes();
+
+    let of_a_test = "---\nsource: tests/crd.rs\nexpression: crd\n---\na\n";
+    assert_snapshot!(project.write(SNAPSHOT, of_a_test).check("--accept").cannot_check(), @"
+    error: snapshots/widgets.example.com.snap:2: this is the snapshot of a test, and it has the name of a CRD
+    help: give the test's snapshot another name
+    ");
+    assert_eq!(project.read(SNAPSHOT), of_a_test);
+}
+
+#[test]
+fn drift_is_reported_where_no_pending_file_can_be_written() {
+    let project = Project::package("read-only", NEW, &resource("Widget", "a: String"));
+    project.check("--accept").passes();
+    // Permissions do not stop root, but a folder in the file's place does.
+    project.write(&format!("{PENDING}/in-the-way"), "").edit("src/lib.rs", "String", "bool");
+    let run = project.json("").fails();
+    assert_eq!(run.findings(), "error snapshot-drift widgets.example.com spec.a");
+    assert!(run.stderr.contains("note: could not write"), "{}", run.stderr);
+}
+
+#[test]
+fn azure_counts_as_ci_and_instas_settings_file_decides_what_is_written() {
+    let project = Project::package("insta-settings", NEW, &resource("Widget", ""));
+    Run::of(project.checker("").env("TF_BUILD", "True")).fails();
+    project.write("insta.yaml", "behavior:\n  update: no\n").check("").fails();
+    assert!(!project.has("snapshots"));
+    Run::of(project.checker("").env("INSTA_UPDATE", "new")).fails();
+    assert!(project.has(PENDING));
+    project.write(".config/insta.yaml", "behavior:\n  update: always\n").check("").passes();
+    assert_snapshot!(project.edit(".config/insta.yaml", "always", "often").check("").cannot_check(), @"
+    error: .config/insta.yaml: `behavior.update` cannot be `often`
+    help: use `auto`, `always`, `new`, `unseen`, `no` or `force`
+    ");
+}
