@@ -8,7 +8,7 @@ use crate::{
     files, input,
     inventory::{self, Inventory},
     report::{Report, Topic},
-    rules::workarounds::{self, Marker, Sources, catalog::Show, verify},
+    rules::workarounds::{self, Marker, Sources, Verification, catalog::Show, verify},
     workspace::{CargoFlags, Progress, TempCopy},
 };
 
@@ -58,20 +58,23 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
 }
 
 fn try_without(marker: &mut Marker, project: &Project, with: &Inventory, progress: Progress) -> Result<()> {
-    let Some((file, text)) = verify::source_without(marker) else { return Ok(()) };
-    // A file outside the workspace has an absolute name, which no copy covers.
-    if std::path::Path::new(file).is_absolute() {
-        return Ok(());
-    }
+    let (file, text) = match verify::source_without(marker) {
+        Ok(source) => source,
+        Err(why) => {
+            marker.verification = Some(Verification::NotTried(why));
+            return Ok(());
+        }
+    };
     progress(&format!("   Verifying {file}:{} in a temporary copy", marker.location.line));
     let copy = TempCopy::of(&project.workspace)?;
     files::write(&copy.root.join(file), &text)?;
+    let control = verify::Control { inventory: with, is_whole_workspace: project.workspace.is_whole() };
     let workspace = copy.open(&project.workspace).and_then(|workspace| workspace.configured(&project.config));
     match workspace.and_then(|workspace| workspace.gather(&project.config, false, progress)) {
         Ok(gathered) => {
-            verify::judge(marker, with, Ok(&inventory::take(&gathered, &project.config, project.workspace.selected())))
+            control.judge(marker, Ok(&inventory::take(&gathered, &project.config, project.workspace.selected())));
         }
-        Err(error) => verify::judge(marker, with, Err(&error.cause)),
+        Err(error) => control.judge(marker, Err(&error.cause)),
     }
     Ok(())
 }

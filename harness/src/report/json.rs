@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use super::{Report, waivers::WaiverWriter};
 use crate::{
     finding::Finding,
-    rules::{impact::Totals, workarounds::Marker},
+    rules::{
+        impact::Totals,
+        workarounds::{Marker, Verification},
+    },
 };
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -62,7 +65,10 @@ fn workaround(marker: &Marker) -> Value {
         "upstream": marker.upstream,
         "tracking": marker.tracking,
         "next_step": marker.next_step,
-        "verified": marker.verification,
+        "verified": marker.verification.as_ref().map(|verification| match verification {
+            Verification::Seen(seen) => seen.clone(),
+            Verification::NotTried(why) => format!("not tried: {why}"),
+        }),
     }))
 }
 

@@ -7,7 +7,10 @@ use crate::{
     crd::Location,
     finding::Finding,
     prose::count,
-    rules::{impact::Totals, workarounds::Marker},
+    rules::{
+        impact::Totals,
+        workarounds::{Marker, Verification},
+    },
 };
 
 pub fn crd_rows(report: &Report) -> Vec<Vec<String>> {
@@ -38,16 +41,12 @@ pub fn workaround_rows(markers: &[Marker]) -> Vec<Vec<String>> {
     for marker in markers {
         let tracking = marker.tracking.iter().map(|link| format!("{link} (tracking)"));
         let links = marker.upstream.iter().cloned().chain(tracking).collect::<Vec<_>>().join("\n");
-        let next_step = [marker.next_step.clone()]
-            .into_iter()
-            .chain(marker.verification.iter().map(|seen| format!("verified: {seen}")));
-        rows.push(vec![
-            place(&marker.location),
-            marker.text.clone(),
-            marker.state.name().to_owned(),
-            links,
-            next_step.collect::<Vec<_>>().join("\n"),
-        ]);
+        let next_step = match &marker.verification {
+            None => marker.next_step.clone(),
+            Some(Verification::Seen(seen)) => format!("{}\nverified: {seen}", marker.next_step),
+            Some(Verification::NotTried(why)) => format!("{}\nnot tried: {why}", marker.next_step),
+        };
+        rows.push(vec![place(&marker.location), marker.text.clone(), marker.state.name().to_owned(), links, next_step]);
     }
     rows
 }

@@ -139,3 +139,35 @@ fn a_file_that_cannot_be_parsed_is_named_and_the_rest_are_read() {
     workaround-needed src/lib.rs
     ");
 }
+
+#[test]
+fn removal_is_advised_only_where_all_fits_or_an_experiment_shows_it() {
+    let fields = r#"
+    #[schemars(schema_with = "anything")]
+    scenes: Scenes,
+    #[schemars(with = "Vec<String>")]
+    names: BTreeSet<String>,
+    #[schemars(schema_with = "any_variant")]
+    extras: Extras,
+    // FIXME: kube-rs/kube#99999
+    later: String,
+    "#;
+    let items = format!(
+        r#"{DERIVE} struct Scenes {{ name: String }}
+{DERIVE} #[serde(untagged)] enum Extras {{ A {{ a: String }}, B {{ b: String }} }}
+// See https://github.com/kube-rs/kube/issues/844
+fn anything(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {{ any_variant(generator) }}
+fn any_variant(_: &mut schemars::SchemaGenerator) -> schemars::Schema {{
+    schemars::json_schema!({{ "type": "object", "x-kubernetes-preserve-unknown-fields": true }})
+}}"#
+    );
+    let project = Project::package("needed-helper", NEW, &(resource("Widget", fields) + &items));
+    let guessed = project.check("workarounds --all").passes().stdout;
+    assert!(!guessed.contains("needless") && !guessed.contains("remove"), "{guessed}");
+    let verified = project.json("workarounds --verify").passes();
+    assert_snapshot!(verified.table("workarounds", "line state next_step verified"), @"
+    5 needless remove it: the CRDs are the same without it without it, nothing changes
+    9 unknown add `until CRATE VERSION` to its comment, or an entry to `[[workaround]]` not tried: only a `schemars` attribute can be taken out
+    14 needed keep it: the CRDs change without it without it, `spec.scenes.name`: it is no longer nullable; a null is now dropped, and reads as absent; `spec.scenes.name`: the type changed from any value to string; objects with a value of the old type are refused; `spec.scenes`: `x-kubernetes-preserve-unknown-fields` was removed; stored objects lose every key here that is not declared; and 1 more
+    ");
+}

@@ -12,7 +12,7 @@ use crate::{
     source::{ItemRef, Shape as RustShape, Slot},
 };
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Entry {
     /// With none, only a comment that cites a link marks it.

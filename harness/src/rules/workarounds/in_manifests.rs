@@ -2,7 +2,7 @@
 
 use toml_edit::{Document, Item, TableLike};
 
-use super::{Found, Marker, Sources, links};
+use super::{Fit, Found, Marker, Sources, catalog::Entry, links};
 use crate::{crd::Location, yaml::line_at};
 
 pub fn find(sources: &Sources) -> Vec<Marker> {
@@ -20,6 +20,7 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
                 let comments = comments_at(text, line);
                 let links = sources.links_in(&comments, package);
                 let entry = sources.entries().find(|entry| entry.is_cited_by(&links));
+                let entry = entry.map(|entry| (entry, fit(sources, entry, name, package)));
                 let mut marker = sources.marker(Found {
                     location: Location::new(file, line),
                     text: format!("{kind} of {name}"),
@@ -34,6 +35,18 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
         }
     }
     markers
+}
+
+/// A pin may be what keeps a fault away, so it is needless only where the pinned crate itself has the fix.
+fn fit(sources: &Sources, entry: &Entry, dependency: &str, member: &str) -> Fit {
+    let is_about_it = links::generator_of(dependency) == Some(entry.package.as_str());
+    let locked = sources.locked(entry, member);
+    let is_fixed = locked.zip(entry.fixed.as_ref()).is_some_and(|(locked, fixed)| locked >= fixed);
+    match (is_about_it, is_fixed) {
+        (true, true) => Fit::Whole,
+        (true, false) => Fit::Uncited,
+        (false, _) => Fit::Loose,
+    }
 }
 
 fn dependency_tables(manifest: &Item) -> Vec<(&dyn TableLike, bool)> {

@@ -1,21 +1,23 @@
 //! Markers in the types that a CRD is made of, and in their helpers.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::{
-    Found, Marker, Sources,
+    Fit, Found, Marker, Sources,
     catalog::{self, Entry, Shape, Show},
     links::{self, Link},
 };
 use crate::{
-    crd::FieldPath,
-    source::{Attr, Attrs, Comment, ItemRef, RustLayout, Site},
+    crd::{FieldPath, Location},
+    source::{Attr, Attrs, Comment, File, ItemRef, RustLayout, Site},
 };
 
 /// Attributes that often work around something, and far more often are permanent and right.
 const SUSPECTS: [&str; 4] = ["schema_with", "with", "extend", "deny_unknown_fields"];
 /// Attributes whose value names a helper function.
 const NAMES_A_HELPER: [&str; 4] = ["schema_with", "default", "transform", "deserialize_with"];
+
+const OWN_SCHEMA: &str = "impl JsonSchema";
 
 pub fn find(sources: &Sources) -> Vec<Marker> {
     let mut finder = Finder { sources, seen: HashSet::new(), markers: Vec::new() };
@@ -111,79 +113,131 @@ impl<'a> Finder<'a> {
     }
 
     fn inspect(&mut self, subject: &Subject<'a>, place: &Place) {
-        let (sources, package) = (self.sources, &subject.owner.krate.target.package);
-        let links_of = |comment: &Comment| {
-            let mut links = sources.links_in(&comment.text, package);
-            links.retain(|link| {
-                link.is_to_an_issue() || links::is_explicit(&comment.text) || link.upstream_crate().is_some()
-            });
-            links
-        };
-        let links: Vec<Link> = subject.comments.iter().flat_map(|comment| links_of(comment)).collect();
-        let text: String = subject.comments.iter().map(|comment| format!("{}\n", comment.text)).collect();
-        let judge = |location, marker_text, entry, links: &[Link], comments: &str| {
-            let marker =
-                sources.marker(Found { location, text: marker_text, entry, comments, links: links.to_vec(), package });
-            let is_leak = |comment: &Comment| {
-                comment.is_doc && links_of(comment).iter().any(|link| marker.upstream.contains(&link.url))
-            };
-            Marker { leaks_into_docs: subject.site.comments().iter().any(is_leak), place: place.clone(), ..marker }
-        };
-        let file = &subject.site.file;
-        let removable = |attr: &Attr| {
-            (attr.tool == "schemars").then(|| (file.clone(), file.offset(attr.start)..file.offset(attr.end)))
-        };
-        let mut explained = false;
-
-        let attributes = subject
-            .attrs
-            .active()
-            .filter(|attr| attr.tool != "derive" && attr.tool != "kube")
-            .map(|attr| (attr.text(), Some(attr)));
-        for (marker_text, attr) in
-            attributes.chain(subject.has_own_schema.then(|| ("impl JsonSchema".to_owned(), None)))
-        {
-            let entry = sources
-                .entries()
-                .find(|entry| subject.shapes.contains(&entry.shape) && entry.is_marked_by(&marker_text));
-            if entry.is_none() && attr.is_some_and(|attr| !SUSPECTS.contains(&attr.key.as_str())) {
-                continue;
+        let mut markers = self.attribute_markers(subject);
+        let is_explained = markers.iter().any(|marker| marker.show != Show::Cited);
+        for comment in &subject.comments {
+            if self.seen.insert(std::ptr::from_ref(*comment).addr()) && !is_explained {
+                markers.extend(self.comment_marker(subject, comment));
             }
-            let show = match entry {
-                Some(entry) if entry.show == Show::Cited && entry.is_cited_by(&links) => Show::Always,
-                Some(entry) => entry.show,
-                None => Show::Cited,
-            };
-            explained |= show != Show::Cited;
-            let location =
-                attr.map_or_else(|| subject.site.location(), |attr| file.locate_between(attr.start, attr.end));
-            let known_link = entry.and_then(|entry| entry.links.first()).filter(|_| links.is_empty());
-            let marker = judge(location, marker_text, entry, &links, &text);
-            let missing_link = known_link.map(|link| format!("// Workaround for {link}"));
-            self.markers.push(Marker { show, missing_link, removable: attr.and_then(removable), ..marker });
         }
-
-        let is_taken = |comment: &Comment| self.seen.contains(&std::ptr::from_ref(comment).addr());
-        let fresh: Vec<_> = subject.comments.iter().copied().filter(|comment| !is_taken(comment)).collect();
-        for comment in fresh {
-            self.seen.insert(std::ptr::from_ref(comment).addr());
-            let (links, is_explicit) = (links_of(comment), links::is_explicit(&comment.text));
-            let cited = |entry: &&Entry| entry.is_cited_by(&links);
-            let entry = sources.entries().filter(cited).min_by_key(|entry| !subject.shapes.contains(&entry.shape));
-            let admits = || {
-                links.iter().any(|link| link.upstream_crate().is_some()) && links::admits_to_a_workaround(&comment.text)
-            };
-            if explained || !(entry.is_some() || is_explicit || admits()) {
-                continue;
-            }
-            let marker_text = if is_explicit { "WORKAROUND comment" } else { "comment" };
-            let mut marker = judge(comment.location(), marker_text.to_owned(), entry, &links, &comment.text);
-            marker.state = marker.state.as_remark();
-            marker.missing_link =
-                links.is_empty().then(|| "// WORKAROUND: <the issue's link> until <crate> <version>".to_owned());
-            marker.removable =
-                subject.attrs.active().filter(|attr| SUSPECTS.contains(&attr.key.as_str())).find_map(removable);
-            self.markers.push(marker);
+        for marker in markers {
+            let leaks_into_docs = self.leaks_into_docs(subject, &marker);
+            self.markers.push(Marker { leaks_into_docs, place: place.clone(), ..marker });
         }
     }
+
+    fn attribute_markers(&self, subject: &Subject<'a>) -> Vec<Marker> {
+        let mut markers = Vec::new();
+        for attr in subject.attrs.active().filter(|attr| attr.tool != "derive" && attr.tool != "kube") {
+            let entry = self.entry_for(subject, &attr.text());
+            if entry.is_some() || is_suspect(attr) {
+                let location = subject.site.file.locate_between(attr.start, attr.end);
+                let marker = self.code_marker(subject, location, attr.text(), entry);
+                markers.push(Marker { removable: subject.removable(attr), ..marker });
+            }
+        }
+        if subject.has_own_schema {
+            let entry = self.entry_for(subject, OWN_SCHEMA);
+            markers.push(self.code_marker(subject, subject.site.location(), OWN_SCHEMA.to_owned(), entry));
+        }
+        markers
+    }
+
+    fn entry_for(&self, subject: &Subject, text: &str) -> Option<&'a Entry> {
+        self.sources.entries().find(|entry| subject.shapes.contains(&entry.shape) && entry.is_marked_by(text))
+    }
+
+    /// An attribute, or a hand-written schema.
+    fn code_marker(&self, subject: &Subject, location: Location, text: String, entry: Option<&Entry>) -> Marker {
+        let links: Vec<Link> = subject.comments.iter().flat_map(|comment| self.links_of(subject, comment)).collect();
+        let comments: String = subject.comments.iter().map(|comment| format!("{}\n", comment.text)).collect();
+        let (show, fit) = match entry {
+            None => (Show::Cited, Fit::Loose),
+            Some(entry) if entry.is_cited_by(&links) && entry.show == Show::Cited => (Show::Always, Fit::Whole),
+            Some(entry) if entry.is_cited_by(&links) => (entry.show, Fit::Whole),
+            Some(entry) if entry.show == Show::Cited => (Show::Cited, Fit::Loose),
+            // Whoever wrote the entry knows what the attribute is for in this project.
+            Some(entry) if self.sources.is_own(entry) => (entry.show, Fit::Whole),
+            Some(entry) => (entry.show, Fit::Uncited),
+        };
+        let has_links = !links.is_empty();
+        let (package, judged_by) = (subject.package(), entry.map(|entry| (entry, fit)));
+        let mut marker =
+            self.sources.marker(Found { location, text, entry: judged_by, comments: &comments, links, package });
+        marker.show = show;
+        if !has_links && let Some(entry) = entry.filter(|entry| self.sources.may_speak(entry, fit, package)) {
+            marker.missing_link = entry.links.first().map(|link| format!("// Workaround for {link}"));
+        }
+        marker
+    }
+
+    fn comment_marker(&self, subject: &Subject, comment: &Comment) -> Option<Marker> {
+        let links = self.links_of(subject, comment);
+        let cited = self.sources.entries().filter(|entry| entry.is_cited_by(&links));
+        let entry = cited.min_by_key(|entry| !subject.shapes.contains(&entry.shape));
+        let is_explicit = links::is_explicit(&comment.text);
+        let blames_a_generator = links.iter().any(|link| link.upstream_crate().is_some());
+        if entry.is_none() && !is_explicit && !(blames_a_generator && links::admits_to_a_workaround(&comment.text)) {
+            return None;
+        }
+        let has_links = !links.is_empty();
+        let mut marker = self.sources.marker(Found {
+            location: comment.location(),
+            text: if is_explicit { "WORKAROUND comment" } else { "comment" }.to_owned(),
+            entry: entry.map(|entry| (entry, subject.fit_of_a_comment(entry))),
+            comments: &comment.text,
+            links,
+            package: subject.package(),
+        });
+        marker.state = marker.state.as_remark();
+        marker.removable = subject.suspects().find_map(|attr| subject.removable(attr));
+        if !has_links {
+            marker.missing_link = Some("// WORKAROUND: <the issue's link> until <crate> <version>".to_owned());
+        }
+        Some(marker)
+    }
+
+    /// Those that may be about a workaround, as against documentation.
+    fn links_of(&self, subject: &Subject, comment: &Comment) -> Vec<Link> {
+        let mut links = self.sources.links_in(&comment.text, subject.package());
+        if !links::is_explicit(&comment.text) {
+            links.retain(|link| link.is_to_an_issue() || link.upstream_crate().is_some());
+        }
+        links
+    }
+
+    fn leaks_into_docs(&self, subject: &Subject, marker: &Marker) -> bool {
+        let docs = subject.site.comments().iter().filter(|comment| comment.is_doc);
+        docs.flat_map(|comment| self.links_of(subject, comment)).any(|link| marker.upstream.contains(&link.url))
+    }
+}
+
+impl Subject<'_> {
+    fn package(&self) -> &str {
+        &self.owner.krate.target.package
+    }
+
+    fn suspects(&self) -> impl Iterator<Item = &Attr> {
+        self.attrs.active().filter(|attr| is_suspect(attr))
+    }
+
+    /// Only what schemars alone reads can be taken out with no change to the program.
+    fn removable(&self, attr: &Attr) -> Option<(Arc<File>, Range<usize>)> {
+        let file = &self.site.file;
+        (attr.tool == "schemars").then(|| (file.clone(), file.offset(attr.start)..file.offset(attr.end)))
+    }
+
+    /// A comment that cites the entry's issue may be left over from its attribute, or explain another way around it.
+    fn fit_of_a_comment(&self, entry: &Entry) -> Fit {
+        let has_another_way = self.has_own_schema || self.suspects().next().is_some();
+        if self.shapes.contains(&entry.shape) && (entry.marker.is_empty() || !has_another_way) {
+            Fit::Whole
+        } else {
+            Fit::Loose
+        }
+    }
+}
+
+fn is_suspect(attr: &Attr) -> bool {
+    SUSPECTS.contains(&attr.key.as_str())
 }

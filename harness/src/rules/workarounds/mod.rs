@@ -11,6 +11,7 @@ use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use catalog::{Entry, Show};
 use links::Link;
+use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -59,6 +60,8 @@ rules! { Workaround;
     }
 }
 
+const UNSURE: &str = "it only resembles a known workaround: test it with `workarounds --verify`";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -105,8 +108,7 @@ pub struct Marker {
     pub upstream: Vec<String>,
     pub tracking: Vec<String>,
     pub next_step: String,
-    /// What `--verify` saw.
-    pub verification: Option<String>,
+    pub verification: Option<Verification>,
     pub show: Show,
     /// The first CRD, version and path that it affects.
     pub place: Option<(String, String, FieldPath)>,
@@ -115,6 +117,24 @@ pub struct Marker {
     leaks_into_docs: bool,
     /// The attribute that `--verify` can take out.
     pub removable: Option<(Arc<File>, Range<usize>)>,
+}
+
+/// What `--verify` made of a marker.
+#[derive(Debug, Clone)]
+pub enum Verification {
+    Seen(String),
+    NotTried(&'static str),
+}
+
+/// What an entry has in common with a marker. Removal is advised only on the whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fit {
+    /// The attribute, the shape and the cited issue.
+    Whole,
+    /// The attribute and the shape, which together are seldom anything but this workaround.
+    Uncited,
+    /// Only the issue, or only an attribute that has many other uses.
+    Loose,
 }
 
 pub struct Sources<'a> {
@@ -188,38 +208,32 @@ impl Sources<'_> {
     /// Judges a marker by its catalog entry, or else by an `until` in its comments.
     fn marker(&self, found: Found) -> Marker {
         let Found { location, text, entry, comments, links, package } = found;
-        let stated = links::until(comments).and_then(|(named, fixed)| {
-            let package = named.or_else(|| links.iter().find_map(Link::upstream_crate).map(str::to_owned))?;
-            Some(Entry { package, fixed: Some(fixed), ..Entry::default() })
-        });
-        let entry = entry.or(stated.as_ref());
-        // A member may reach kube only through a re-export, which always leads to kube-core.
-        let version_of = |name: &str| {
-            self.lockfile
-                .version_for(package, name)
-                .or_else(|| self.lockfile.version_for(package, &format!("{name}-core")))
+        let stated = stated_in(comments, &links);
+        let trusted = entry.filter(|(entry, fit)| self.may_speak(entry, *fit, package)).map(|(entry, _)| entry);
+        let judge = trusted.or(stated.as_ref());
+        let locked = judge.and_then(|entry| self.locked(entry, package));
+        let next_step = match (judge, entry) {
+            (Some(judge), _) => judge.next_step(),
+            (None, Some(_)) => format!("{UNSURE}; or {}", UNKNOWN.way_out),
+            (None, None) => UNKNOWN.way_out.to_owned(),
         };
-        let locked = entry.and_then(|entry| Some((&entry.package, version_of(&entry.package)?)));
-        let is_upstream = |link: &&Link| {
-            link.upstream_crate().is_some() || entry.is_some_and(|it| it.is_cited_by(std::slice::from_ref(link)))
-        };
-        let urls = |upstream: bool| {
-            let mut seen = BTreeSet::new();
-            links
-                .iter()
-                .filter(|link| is_upstream(link) == upstream)
-                .map(|link| link.url.clone())
-                .filter(|url| seen.insert(url.clone()))
-                .collect()
-        };
+
+        let (mut upstream, mut tracking) = (Vec::new(), Vec::new());
+        for link in links {
+            let is_its_issue = entry.is_some_and(|(entry, _)| entry.is_cited_by(std::slice::from_ref(&link)));
+            let urls = if is_its_issue || link.upstream_crate().is_some() { &mut upstream } else { &mut tracking };
+            if !urls.contains(&link.url) {
+                urls.push(link.url);
+            }
+        }
         Marker {
             location,
             text,
-            state: entry.map_or(State::Unknown, |entry| entry.state(locked.map(|(_, version)| version))),
-            locked: locked.map(|(name, version)| format!("{name} {version}")),
-            upstream: urls(true),
-            tracking: urls(false),
-            next_step: entry.map_or_else(|| UNKNOWN.way_out.to_owned(), Entry::next_step),
+            state: judge.map_or(State::Unknown, |entry| entry.state(locked)),
+            locked: judge.zip(locked).map(|(entry, version)| format!("{} {version}", entry.package)),
+            upstream,
+            tracking,
+            next_step,
             verification: None,
             show: Show::Always,
             place: None,
@@ -228,14 +242,43 @@ impl Sources<'_> {
             removable: None,
         }
     }
+
+    /// Whether the entry fits well enough for what it would say.
+    fn may_speak(&self, entry: &Entry, fit: Fit, package: &str) -> bool {
+        let is_needless = entry.state(self.locked(entry, package)) == State::Needless;
+        match fit {
+            Fit::Whole => true,
+            Fit::Uncited => !is_needless,
+            Fit::Loose => !is_needless && entry.fixed.is_none(),
+        }
+    }
+
+    /// The version of the entry's crate that a member is built with.
+    fn locked(&self, entry: &Entry, member: &str) -> Option<&Version> {
+        let name = &entry.package;
+        // A member may reach kube only through a re-export, which always leads to kube-core.
+        let through_core = || self.lockfile.version_for(member, &format!("{name}-core"));
+        self.lockfile.version_for(member, name).or_else(through_core)
+    }
+
+    fn is_own(&self, entry: &Entry) -> bool {
+        self.own_entries.contains(entry)
+    }
 }
 
 /// A marker before it is judged.
 struct Found<'a> {
     location: Location,
     text: String,
-    entry: Option<&'a Entry>,
+    entry: Option<(&'a Entry, Fit)>,
     comments: &'a str,
     links: Vec<Link>,
     package: &'a str,
+}
+
+/// The entry that an `until` in a comment amounts to.
+fn stated_in(comments: &str, links: &[Link]) -> Option<Entry> {
+    let (named, fixed) = links::until(comments)?;
+    let package = named.or_else(|| links.iter().find_map(Link::upstream_crate).map(str::to_owned))?;
+    Some(Entry { package, fixed: Some(fixed), ..Entry::default() })
 }

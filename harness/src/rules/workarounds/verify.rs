@@ -1,6 +1,6 @@
 //! Judges a marker by experiment: the CRDs with it, against the CRDs of a copy without it.
 
-use super::{Marker, State};
+use super::{Marker, State, Verification};
 use crate::{
     crd::Crd,
     finding::{Group, Severity},
@@ -9,27 +9,56 @@ use crate::{
     rules::{self, compat},
 };
 
-/// The text of the marker's file without its attribute, if it has one that the schema depends on.
-pub fn source_without(marker: &Marker) -> Option<(&str, String)> {
-    let (file, range) = marker.removable.as_ref()?;
+/// The marker's file and its text without the attribute, or why there is nothing to try.
+pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
+    let (file, range) = marker.removable.as_ref().ok_or("only a `schemars` attribute can be taken out")?;
+    if std::path::Path::new(&file.label).is_absolute() || file.label.starts_with('$') {
+        return Err("its file is generated, or outside the workspace");
+    }
     let after = &file.text[range.end..];
-    Some((
-        &file.label,
-        format!("{}{}", &file.text[..range.start], after.trim_start().strip_prefix(',').unwrap_or(after)),
-    ))
+    let after = after.trim_start().strip_prefix(',').unwrap_or(after);
+    Ok((&file.label, format!("{}{after}", &file.text[..range.start])))
 }
 
-pub fn judge(marker: &mut Marker, with: &Inventory, without: Result<&Inventory, &str>) {
-    let (state, seen) = match without {
-        Err(cause) => (State::Unknown, format!("the copy without it does not build: {}", first_error(cause))),
-        Ok(without) => compare(marker.state, with, without),
-    };
-    marker.state = state;
-    marker.verification = Some(seen);
+/// The CRDs as they are, which each experiment is compared with.
+pub struct Control<'a> {
+    pub inventory: &'a Inventory<'a>,
+    pub is_whole_workspace: bool,
+}
+
+impl Control<'_> {
+    /// `without` is the copy's inventory, or why it does not build.
+    pub fn judge(&self, marker: &mut Marker, without: Result<&Inventory, &str>) {
+        let (state, seen) = match without {
+            Err(cause) => (State::Unknown, format!("the copy without it does not build: {}", first_error(cause))),
+            Ok(without) => match compare(marker.state, self.inventory, without) {
+                (State::Needless, _) if !self.is_whole_workspace || !self.inventory.is_complete() => {
+                    (State::Unknown, "without it, nothing changes in the CRDs that this run could render".to_owned())
+                }
+                outcome => outcome,
+            },
+        };
+        if state != marker.state {
+            marker.next_step = next_step(state).to_owned();
+        }
+        marker.state = state;
+        marker.verification = Some(Verification::Seen(seen));
+    }
+}
+
+fn next_step(state: State) -> &'static str {
+    match state {
+        State::Needless => "remove it: the CRDs are the same without it",
+        State::Harmful => "remove it: the CRDs have fewer faults without it",
+        State::Needed | State::Insufficient => "keep it: the CRDs change without it",
+        State::Unknown => "keep it until an experiment shows what it does",
+    }
 }
 
 fn compare(expected: State, with: &Inventory, without: &Inventory) -> (State, String) {
-    if let Some(name) = without.unfinished.difference(&with.unfinished).next() {
+    if let Some(name) =
+        with.finished().map(|own| &own.crd.name).find(|name| without.finished().all(|it| it.crd.name != **name))
+    {
         return (State::Needed, format!("without it, `{name}` fails to render"));
     }
     let pairs: Vec<_> =
