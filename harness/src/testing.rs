@@ -47,8 +47,7 @@ spec:
 }
 
 pub fn lines(findings: &[Finding]) -> String {
-    let shown = findings.iter().filter(|finding| finding.rule.level.is_some());
-    shown.map(|it| format!("{} {}: {}\n", it.severity.name(), it.rule.id, it.message())).collect()
+    findings.iter().map(|it| format!("{} {}: {}\n", it.severity.name(), it.rule.id, it.message())).collect()
 }
 
 pub fn validity(crd: &Value) -> Vec<Finding> {

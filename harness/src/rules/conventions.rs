@@ -128,10 +128,9 @@ fn is_imperative(name: &str, schema: &Schema) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use insta::assert_snapshot;
 
     use super::*;
-    use crate::testing::lint;
+    use crate::testing::crd_with_field;
 
     #[test]
     fn actions_are_told_from_states() {
@@ -146,8 +145,9 @@ mod tests {
     }
 
     #[test]
-    fn ordinary_fields_get_no_advice() {
-        assert_snapshot!(lint("{type: array, items: {type: boolean}}"), @"");
-        assert_snapshot!(lint("{type: integer, format: uint32}"), @"");
+    fn ordinary_fields_get_only_advice_that_is_off_by_default() {
+        let findings = crate::rules::lint(&crd_with_field("{type: array, items: {type: boolean}}"));
+        let levels: Vec<_> = findings.iter().map(|finding| (finding.rule.id, finding.rule.level)).collect();
+        assert_eq!(levels, [("untyped-list", None), ("boolean-field", None)]);
     }
 }

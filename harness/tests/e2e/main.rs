@@ -11,5 +11,6 @@ mod pitfalls;
 mod project;
 mod real_pairs;
 mod release;
+mod rules;
 mod snapshots;
 mod workarounds;

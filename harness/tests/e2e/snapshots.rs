@@ -1,6 +1,6 @@
 //! Drift, orphans, `--accept` and `init`.
 
-use std::{process::Stdio, thread};
+use std::{fs, thread};
 
 use insta::assert_snapshot;
 
@@ -96,17 +96,22 @@ fn no_name_leads_out_of_the_snapshots_folder() {
 }
 
 #[test]
-fn runs_at_once_and_killed_runs_leave_snapshots_whole() {
+fn runs_at_once_leave_a_snapshot_whole() {
     let project = Project::package("at-once", NEW, &resource("Widget", "a: String"));
     thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| project.check("--accept").passes())));
-    let whole = project.read(SNAPSHOT);
-    for delay in (0..300).step_by(20) {
-        project.write(SNAPSHOT, &whole.replace("string", "integer"));
-        let mut run = project.checker("--accept").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        thread::sleep(std::time::Duration::from_millis(delay));
-        run.kill().and_then(|()| run.wait()).unwrap();
-        assert_eq!(project.read(SNAPSHOT).replace("integer", "string"), whole);
-    }
+    project.check("").passes();
+}
+
+/// A file that is never written in place cannot be left half written, whenever the run is killed.
+#[test]
+fn a_snapshot_is_replaced_and_never_written_in_place() {
+    let project = Project::package("atomic", NEW, &resource("Widget", "a: String"));
+    project.check("--accept").passes();
+    let before = project.read(SNAPSHOT);
+    fs::hard_link(project.root.join(SNAPSHOT), project.root.join("same-file")).unwrap();
+    project.edit("src/lib.rs", "String", "bool").check("--accept").passes();
+    assert_eq!(project.read("same-file"), before);
+    assert_eq!(project.read(SNAPSHOT), before.replace("string", "boolean"));
 }
 
 #[test]

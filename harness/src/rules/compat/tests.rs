@@ -33,7 +33,9 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
         let [old, new] = sides(&case);
         let (all, errors) = (super::compare_all(&[&old], &[&new]), errors(&case));
         let is_right = match case["verdict"].as_str().unwrap() {
-            _ if is_null_only(&case) => all.iter().all(|finding| finding.severity == Severity::Warning),
+            _ if is_null_only(&case) => {
+                !all.is_empty() && all.iter().all(|finding| finding.severity == Severity::Warning)
+            }
             "breaking" => {
                 errors.iter().any(|error| case["path"] == error.path.as_ref().unwrap().to_string())
                     && errors.iter().all(|error| error.rule == errors[0].rule)

@@ -26,7 +26,10 @@ fn both_sides_of_every_change_are_valid() {
 
 #[test]
 fn a_malformed_keyword_is_a_finding_at_its_path() {
-    assert_snapshot!(lint("{type: array, items: {type: string, maxLength: five}}"), @r#"error malformed: `spec.x[*]`: `maxLength` has `"five"` where an integer must be"#);
+    assert_snapshot!(lint("{type: array, items: {type: string, maxLength: five}}"), @r#"
+    error malformed: `spec.x[*]`: `maxLength` has `"five"` where an integer must be
+    note untyped-list: `spec.x`: the list has no list type
+    "#);
     assert_snapshot!(lint("{type: object, properties: {a: {$ref: '#/definitions/Gone'}}}"), @r##"error forbidden-keyword: `spec.x.a`: `$ref` ("#/definitions/Gone") is not supported"##);
     assert_snapshot!(lint("{type: string, maxlength: 5}"), @"error unknown-keyword: `spec.x`: `maxlength` is not a keyword of CRDs");
 }
@@ -42,9 +45,15 @@ fn what_is_beyond_a_limit_is_not_checked() {
 
 #[test]
 fn what_the_server_drops_without_refusing_is_a_warning() {
-    assert_snapshot!(lint("{type: array, items: {type: string, const: a}}"), @"warning unknown-keyword: `spec.x[*]`: `const` is not a keyword of CRDs; the server drops it without a word");
+    assert_snapshot!(lint("{type: array, items: {type: string, const: a}}"), @"
+    warning unknown-keyword: `spec.x[*]`: `const` is not a keyword of CRDs; the server drops it without a word
+    note untyped-list: `spec.x`: the list has no list type
+    ");
     assert_snapshot!(lint("{type: string, items: true}"), @"warning malformed: `spec.x`: `items` must be a schema");
-    assert_snapshot!(lint("{type: array, items: true}"), @"error malformed: `spec.x`: `items` must be a schema");
+    assert_snapshot!(lint("{type: array, items: true}"), @"
+    error malformed: `spec.x`: `items` must be a schema
+    note untyped-list: `spec.x`: the list has no list type
+    ");
 }
 
 #[test]

@@ -1,0 +1,208 @@
+# A near miss and a hit for each rule that needs a workspace. `Scene` in e2e/rules.rs has the keys.
+# A case sets up `given`, goes on to `near-miss`, and from there to `hit`. Each of the two ends with `run`.
+
+# render
+crd-not-built:
+  run: list
+  near-miss: {rust: "#[cfg(test)] RESOURCE(Gadget)"}
+  hit: {rust: "#[cfg(feature = \"extra\")] RESOURCE(Gadget)"}
+  says: '`api::Gadget` was not built: it needs the feature `api/extra`'
+crd-partly-selected:
+  run: list -p api
+  given: {member: "RESOURCE(Gadget)"}
+  near-miss: {}
+  hit: {member: "RESOURCE(Widget, v2)"}
+  says: '`more::Widget` holds a version of this CRD, and `more` was not selected'
+render-failed:
+  run: list
+  given: {fields: "#[serde(default = \"a\")] a: Vec<u16>"}
+  near-miss: {rust: &constant "fn a() -> Vec<u16> { vec![1, 2] }"}
+  hit: {rust: "fn a() -> Vec<u16> { panic!(\"no default\") }"}
+  says: '`api::Widget::crd()` for `widgets.example.com` (src/lib.rs:2) panicked: no default'
+render-unstable:
+  run: list
+  given: {fields: "#[serde(default = \"a\")] a: Vec<u16>"}
+  near-miss: {rust: *constant}
+  hit: {rust: "fn a() -> Vec<u16> { (0..50).collect::<HashSet<_>>().into_iter().collect() }"}
+  says: '`spec.a`: `api::Widget::crd()` for `widgets.example.com` (src/lib.rs:2) differs between two renderings'
+duplicate-version:
+  run: list
+  near-miss: {rust: &second-version "mod next { use super::*; RESOURCE(Widget, v2) }"}
+  hit: {rust: "mod next { use super::*; RESOURCE(Widget) }"}
+  says: '`api::Widget` (src/lib.rs:2) and `api::next::Widget` (src/lib.rs:3) both define `v1` of `widgets.example.com`'
+versions-conflict:
+  run: list
+  near-miss: {rust: *second-version}
+  hit: {edit: [src/lib.rs, "\"v2\", kind = \"Widget\", namespaced", "\"v2\", kind = \"Widget\""]}
+  says: '`api::Widget` has the scope `Namespaced`, and `api::next::Widget` has `Cluster`'
+crd-not-printed:
+  run: list
+  given: {steps: [export], settings: &shipped "[[manifest]]\npath = 'crds.yaml'\n"}
+  near-miss: {settings: "command = ['cat', 'crds.yaml']"}
+  hit: {rust: "RESOURCE(Gadget)"}
+  says: '`command` does not print `gadgets.example.com`, which `api::Gadget` defines'
+source-unreadable:
+  run: list
+  given: {rust: "#[cfg(feature = \"extra\")] mod next;"}
+  near-miss: {files: {src/next.rs: "struct Next {}"}}
+  hit: {files: {src/next.rs: "struct {}"}}
+  says: 'src/next.rs could not be parsed: expected identifier'
+
+# config
+invalid-setting:
+  run: list
+  near-miss: {settings: &stored "storage.'widgets.example.com' = 'v1'"}
+  hit: {settings: "storage.'widgets.example.com' = 'v2'"}
+  says: '`[storage]` names `v2`, but `widgets.example.com` has only `v1`'
+unused-setting:
+  near-miss: {settings: *stored}
+  hit: {settings: "storage.'widget.example.com' = 'v1'"}
+  says: '`[storage]` names `widget.example.com`, which no type defines'
+waiver-unused:
+  given: {settings: "waiver = [{ rule = 'number-overflows', crd = 'widgets.example.com', path = 'spec.a', reason = 'Small.' }]"}
+  near-miss: {fields: "a: u32"}
+  hit: {fields: "a: i64"}
+  says: 'the waiver of `number-overflows` at `spec.a` is unused: it matches no finding'
+waiver-lapsed:
+  run: --release
+  given:
+    settings: "waiver = [{ rule = 'field-removed', crd = 'widgets.example.com', path = 'spec.a', against = 'v1.0.0', reason = 'Unused.' }]"
+    steps: [--accept, tag v1.0.0]
+  near-miss: {}
+  hit: {steps: [tag v1.1.0]}
+  says: 'the waiver of `field-removed` at `spec.a` has lapsed: it is for `v1.0.0`, and the baseline is later'
+
+# data-loss
+flattened-keys-lost:
+  stack: old
+  near-miss: {fields: "a: BTreeMap<String, String>"}
+  hit: {fields: "#[serde(flatten)] a: BTreeMap<String, String>"}
+  says: '`spec`: the flattened `WidgetSpec::a` is missing from the schema; the server prunes every key of it'
+flatten-denies-keys:
+  given: {fields: "a: Labels"}
+  near-miss: {rust: &labels "DERIVE struct Labels { #[serde(flatten)] all: BTreeMap<String, String> }"}
+  hit: {edit: [src/lib.rs, "struct Labels", "#[serde(deny_unknown_fields)] struct Labels"]}
+  says: '`spec.a`: `Labels` denies unknown fields, so serde refuses every key of `all`; no object with a key here can be read'
+none-refused:
+  given: {rust: "DERIVE enum Mode { Fast, Safe }"}
+  near-miss: {fields: "#[serde(skip_serializing_if = \"Option::is_none\")] a: Option<Mode>"}
+  hit: {fields: "a: Option<Mode>"}
+  says: '`spec.a`: `None` is written as null, which the enum refuses; the operator cannot write it'
+alias-pruned:
+  near-miss: {fields: "#[serde(rename = \"b\")] a: String"}
+  hit: {fields: "#[serde(alias = \"b\")] a: String"}
+  says: '`spec.a`: the alias `b` is not in the schema; it never reaches serde'
+number-overflows:
+  near-miss: {fields: "#[schemars(range(max = 100))] a: u32"}
+  hit: {fields: "a: u32"}
+  says: '`spec.a`: the schema admits numbers outside `u32` (0 to 4294967295); one stored object with such a number makes the whole list unreadable'
+
+# compat
+generator-moved:
+  stack: old
+  run: --release
+  given: {fields: "a: u16", steps: [--accept, tag v1.0.0]}
+  near-miss: {fields: "a: u16, b: Option<String>"}
+  hit: {steps: [upgrade]}
+  says: 'since v1.0.0, k8s-openapi moved from 0.21.1 to 0.29.0, kube moved from 0.90.0 to 5.3.0, schemars moved from 0.8.22 to 1.2.3'
+no-baseline:
+  run: --release
+  near-miss: {steps: [--accept, tag v1.0.0]}
+  hit: {steps: [git tag --delete v1.0.0]}
+  says: 'there is no earlier release to compare with'
+release-passed-over:
+  run: --release
+  given: {steps: [--accept, tag v1.0.0, git switch --create side, tag v1.1.0]}
+  near-miss: {}
+  hit: {steps: [git switch main]}
+  says: 'the release `v1.1.0` is not behind HEAD, so the baseline is `v1.0.0`'
+tags-unmatched:
+  run: --release
+  given: {steps: [--accept, tag api-v1.0.0]}
+  near-miss: {settings: "release.tags = 'api-v*'"}
+  hit: {settings: ""}
+  says: 'no tag is taken for a release, so nothing was compared; there are `api-v1.0.0`'
+
+# impact
+sample-refused:
+  given:
+    settings: "samples = ['a.yaml']"
+    files: {a.yaml: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: 300}}"}
+  near-miss: {fields: "a: u16"}
+  hit: {fields: "a: u8"}
+  says: '`spec.a` of `a`: it must be at most 255; the sample is refused'
+
+# workaround
+workaround-needed:
+  stack: old
+  given: {fields: "a: Labels"}
+  near-miss: {rust: *labels}
+  hit: {rust: &marked "DERIVE #[schemars(deny_unknown_fields)] // schemars#259\nstruct Labels { #[serde(flatten)] all: BTreeMap<String, String> }"}
+  says: '`spec.a`: `schemars(deny_unknown_fields)` is needed with schemars 0.8.22'
+workaround-needless:
+  near-miss: {fields: "#[schemars(with = \"Vec<String>\")] a: BTreeSet<String>"}
+  hit: {fields: "\n// kube#1484\n#[schemars(with = \"Vec<String>\")] a: BTreeSet<String>"}
+  says: '`spec.a`: `schemars(with="Vec<String>")` is needless with kube 5.3.0'
+workaround-harmful:
+  stack: old
+  near-miss: {fields: "a: Labels", rust: *marked}
+  hit: {steps: [upgrade]}
+  says: '`spec.a`: `schemars(deny_unknown_fields)` is harmful with schemars 1.2.3'
+workaround-insufficient:
+  stack: old
+  near-miss: {fields: "a: Labels", rust: *marked}
+  hit: {edit: [src/lib.rs, "struct Labels {", "struct Labels { name: String,"]}
+  says: '`spec.a`: `schemars(deny_unknown_fields)` is insufficient with schemars 0.8.22'
+workaround-unknown:
+  near-miss: {fields: "\n// WORKAROUND: kube#99999 until kube 99\na: String"}
+  hit: {edit: [src/lib.rs, " until kube 99", ""]}
+  says: '`spec.a`: the state of `WORKAROUND comment` is unknown'
+workaround-unlinked:
+  stack: old
+  near-miss: {fields: "a: Labels", rust: *marked}
+  hit: {edit: [src/lib.rs, "schemars#259", "Needed."]}
+  says: '`spec.a`: `schemars(deny_unknown_fields)` has no link to its issue'
+workaround-link-in-docs:
+  stack: old
+  near-miss: {fields: "a: Labels", rust: *marked}
+  hit: {edit: [src/lib.rs, "// schemars", "/// schemars"]}
+  says: '`spec.a`: the link of `schemars(deny_unknown_fields)` is in a `///` comment, so it is in the CRD''s description'
+
+# snapshot
+snapshot-drift:
+  given: {fields: "a: String, b: String", steps: [--accept]}
+  near-miss: {fields: "b: String, a: String"}
+  hit: {fields: "a: String, b: bool"}
+  says: '`spec.b`: the type changed from string to boolean; this is a break (type-changed)'
+snapshot-missing:
+  near-miss: {steps: [--accept]}
+  hit: {rust: "RESOURCE(Gadget)"}
+  says: '`gadgets.example.com` has no snapshot'
+snapshot-orphaned:
+  near-miss: {rust: "RESOURCE(Gadget)", steps: [--accept], files: {snapshots/help.stdout.snap: Usage}}
+  hit: {rust: ""}
+  says: 'no Rust type defines `gadgets.example.com` any more'
+snapshot-pending:
+  run: --release
+  near-miss: {}
+  # The near miss has left one.
+  hit: {}
+  says: 'a snapshot of `widgets.example.com` is pending'
+manifest-stale:
+  given: {fields: "a: String", settings: *shipped, steps: [export]}
+  near-miss: {edit: [crds.yaml, "scope: Namespaced", "scope: 'Namespaced' # as ever"]}
+  hit: {fields: "a: bool"}
+  says: '`spec.a`: since crds.yaml was written, the type changed from string to boolean; this is a break (type-changed)'
+manifest-missing:
+  near-miss: {settings: *shipped, steps: [export]}
+  hit: {rust: "RESOURCE(Gadget)"}
+  says: 'crds.yaml lacks `gadgets.example.com`'
+manifest-orphaned:
+  near-miss: {rust: "RESOURCE(Gadget)", settings: *shipped, steps: [export]}
+  hit: {rust: ""}
+  says: 'crds.yaml holds `gadgets.example.com`, which does not belong there any more'
+conversion-dropped:
+  given: {settings: *shipped, steps: [export]}
+  near-miss: {fields: "a: String", edit: [crds.yaml, "\nspec:", "\nspec:\n  conversion: {strategy: None}"]}
+  hit: {edit: [crds.yaml, "None", "Webhook"]}
+  says: 'crds.yaml has a conversion webhook, which the rendered CRD lacks'
