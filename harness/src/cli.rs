@@ -20,7 +20,10 @@ use crate::{
 
 /// Checks the CRDs that a workspace's Rust types generate.
 #[derive(Debug, Clone, clap::Args)]
-#[command(version, after_help = "Exit status: 0 no unwaived error, 1 at least one, 2 could not check.")]
+#[command(
+    version,
+    after_help = "Exit status: 0 no unwaived error, 1 at least one, 2 could not check."
+)]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -120,8 +123,12 @@ pub fn run(args: Args) -> ExitCode {
     };
     let _ = AutoStream::new(io::stderr(), color).write_all(output.stderr.as_bytes());
     // Only a text report has colour to strip; any other output is data.
-    let is_styled = args.format == Format::Text && !matches!(args.command, Some(Command::Render { .. }));
-    let mut stdout = AutoStream::new(io::stdout().lock(), if is_styled { color } else { ColorChoice::AlwaysAnsi });
+    let is_styled =
+        args.format == Format::Text && !matches!(args.command, Some(Command::Render { .. }));
+    let mut stdout = AutoStream::new(
+        io::stdout().lock(),
+        if is_styled { color } else { ColorChoice::AlwaysAnsi },
+    );
     match stdout.write_all(output.stdout.as_bytes()).and_then(|()| stdout.flush()) {
         // A reader that has seen enough, such as `head`, changes no verdict.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -149,7 +156,11 @@ fn execute(args: &Args) -> Result<Output> {
     let report = match &args.command {
         None => check::run(
             flags,
-            &check::Options { accepts: args.accept, is_release: args.release, against: args.against.as_deref() },
+            &check::Options {
+                accepts: args.accept,
+                is_release: args.release,
+                against: args.against.as_deref(),
+            },
             progress,
         )?,
         Some(Command::Init) => init::run(flags, progress)?,
@@ -157,17 +168,26 @@ fn execute(args: &Args) -> Result<Output> {
         Some(Command::Export) => commands::export(flags, progress)?,
         Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,
         Some(Command::Lint { paths }) => offline::lint(flags, paths)?,
-        Some(Command::Workarounds { verify, all }) => workarounds::run(flags, *verify, *all, progress)?,
+        Some(Command::Workarounds { verify, all }) => {
+            workarounds::run(flags, *verify, *all, progress)?
+        }
         Some(Command::Impact(options)) => impact::run(flags, options, progress, &say)?,
         Some(Command::Render { names }) => {
             let (stdout, report) = commands::render(flags, names, args.format, progress)?;
             let has_failed = fails(&report, args);
-            let stderr =
-                if report.findings.is_empty() { String::new() } else { report.render(args.format, args.verbose) };
+            let stderr = if report.findings.is_empty() {
+                String::new()
+            } else {
+                report.render(args.format, args.verbose)
+            };
             return Ok(Output { stdout, stderr, has_failed });
         }
-        Some(Command::Explain { rule: Some(id) }) => return data(reference::render(&[rules::find(id)?], args.format)),
-        Some(Command::Explain { rule: None }) => return data(reference::render(&rules::catalogue(), args.format)),
+        Some(Command::Explain { rule: Some(id) }) => {
+            return data(reference::render(&[rules::find(id)?], args.format));
+        }
+        Some(Command::Explain { rule: None }) => {
+            return data(reference::render(&rules::catalogue(), args.format));
+        }
         Some(Command::Completions { shell }) => return data(completions(*shell)),
     };
     Ok(Output {
@@ -178,13 +198,19 @@ fn execute(args: &Args) -> Result<Output> {
 }
 
 fn fails(report: &Report, args: &Args) -> bool {
-    report.count(Severity::Error) > 0 || (args.deny.is_some() && report.count(Severity::Warning) > 0)
+    report.count(Severity::Error) > 0
+        || (args.deny.is_some() && report.count(Severity::Warning) > 0)
 }
 
 fn completions(shell: clap_complete::Shell) -> String {
     const NAME: &str = "cargo-crd-check";
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Args::augment_args(clap::Command::new(NAME)), NAME, &mut script);
+    clap_complete::generate(
+        shell,
+        &mut Args::augment_args(clap::Command::new(NAME)),
+        NAME,
+        &mut script,
+    );
     String::from_utf8_lossy(&script).into_owned()
 }
 

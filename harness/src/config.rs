@@ -117,7 +117,8 @@ fn whole_crd() -> FieldGlob {
 
 fn field_glob<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FieldGlob, D::Error> {
     let text = String::deserialize(deserializer)?;
-    FieldGlob::new(&text).map_err(|flaw| D::Error::custom(format!("the glob `{text}` is malformed: {flaw}")))
+    FieldGlob::new(&text)
+        .map_err(|flaw| D::Error::custom(format!("the glob `{text}` is malformed: {flaw}")))
 }
 
 impl Default for Config {
@@ -146,34 +147,51 @@ impl Config {
     /// The settings in `folder`, or the defaults if it has none.
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        if path.exists() || path.is_symlink() { Self::parse(input::read_text(&path)?) } else { Ok(Self::default()) }
+        if path.exists() || path.is_symlink() {
+            Self::parse(input::read_text(&path)?)
+        } else {
+            Ok(Self::default())
+        }
     }
 
     /// The settings of an earlier release, to build it with. Its waivers have no say today, however they are written.
     pub fn load_without_waivers(folder: &Path) -> Result<Self> {
         let text = input::read_text(&folder.join(FILE))?;
-        let Ok(mut document) = text.parse::<toml_edit::DocumentMut>() else { return Self::parse(text) };
+        let Ok(mut document) = text.parse::<toml_edit::DocumentMut>() else {
+            return Self::parse(text);
+        };
         document.remove("waiver");
         Self::parse(document.to_string())
     }
 
     /// For commands that need no workspace: the nearest settings at or above `folder`.
     pub fn find(folder: &Path) -> Result<Self> {
-        folder.ancestors().find(|folder| folder.join(FILE).exists()).map_or_else(|| Ok(Self::default()), Self::load)
+        folder
+            .ancestors()
+            .find(|folder| folder.join(FILE).exists())
+            .map_or_else(|| Ok(Self::default()), Self::load)
     }
 
     pub fn parse(text: String) -> Result<Self> {
         if text.len() > MAX_BYTES {
-            return Err(Error::at(FILE, 1, "the file is larger than the limit of 4 MiB", "is this the right file?"));
+            return Err(Error::at(
+                FILE,
+                1,
+                "the file is larger than the limit of 4 MiB",
+                "is this the right file?",
+            ));
         }
         let parsed = toml::from_str::<Self>(&text).map_err(|error| {
             let line = line_of(&text, &error.span().unwrap_or_default());
             // On another line, the same text may be part of a string, as a code fence in a `migration` is.
             match yaml::familiar_cause(text.lines().nth(line - 1).unwrap_or_default()) {
                 Some(flaw) => Error::at(FILE, line, flaw.cause, flaw.next_step),
-                None => {
-                    Error::at(FILE, line, error.message().trim(), "correct it; docs/settings.md lists every setting")
-                }
+                None => Error::at(
+                    FILE,
+                    line,
+                    error.message().trim(),
+                    "correct it; docs/settings.md lists every setting",
+                ),
             }
         })?;
         let config = Self { text, ..parsed };
@@ -191,7 +209,8 @@ impl Config {
             }
         }
         for waiver in &self.waivers {
-            let is_about_a_file = rules::find(waiver.rule.get_ref()).is_ok_and(rules::may_have_no_crd);
+            let is_about_a_file =
+                rules::find(waiver.rule.get_ref()).is_ok_and(rules::may_have_no_crd);
             if waiver.reason.get_ref().trim().is_empty() {
                 return refuse(
                     waiver.reason.span(),
@@ -205,13 +224,24 @@ impl Config {
                     "say why the finding is acceptable",
                 );
             } else if waiver.crd.as_ref().map_or(!is_about_a_file, |crd| crd.contains('*')) {
-                return refuse(waiver.rule.span(), "a waiver must name one CRD", "set `crd` to the CRD's full name");
+                return refuse(
+                    waiver.rule.span(),
+                    "a waiver must name one CRD",
+                    "set `crd` to the CRD's full name",
+                );
             }
         }
-        if let Some(command) = self.command.as_ref().filter(|command| command.get_ref().is_empty()) {
-            return refuse(command.span(), "`command` is empty", "list the program and its arguments, or remove it");
+        if let Some(command) = self.command.as_ref().filter(|command| command.get_ref().is_empty())
+        {
+            return refuse(
+                command.span(),
+                "`command` is empty",
+                "list the program and its arguments, or remove it",
+            );
         }
-        if let Some(tags) = self.release.tags.as_ref().filter(|tags| tags.get_ref().matches('*').count() != 1) {
+        if let Some(tags) =
+            self.release.tags.as_ref().filter(|tags| tags.get_ref().matches('*').count() != 1)
+        {
             return refuse(
                 tags.span(),
                 "`tags` needs exactly one `*`",
@@ -228,7 +258,11 @@ impl Config {
         for path in self.manifests.iter().map(|manifest| &manifest.path) {
             if fill_placeholders(path.get_ref(), |_| "").contains(['{', '}']) {
                 let known = prose::code_list(PLACEHOLDERS);
-                return refuse(path.span(), "the path has an unknown placeholder", &format!("use {known}"));
+                return refuse(
+                    path.span(),
+                    "the path has an unknown placeholder",
+                    &format!("use {known}"),
+                );
             }
         }
         Ok(())
@@ -247,7 +281,9 @@ impl Config {
 impl Release {
     /// The version that a tag names, if it is a release's.
     pub fn version_of(&self, tag: &str) -> Option<ReleaseVersion> {
-        let Some((prefix, suffix)) = self.tags.as_ref().and_then(|tags| tags.get_ref().split_once('*')) else {
+        let Some((prefix, suffix)) =
+            self.tags.as_ref().and_then(|tags| tags.get_ref().split_once('*'))
+        else {
             // A bare `1234` or `2024-01-01` is as often a build or a backup, so it counts only if `tags` says so.
             let is_plainly_a_version = tag.starts_with(['v', 'V']) || tag.contains('.');
             return if is_plainly_a_version { ReleaseVersion::parse(tag) } else { None };
@@ -264,7 +300,9 @@ pub fn lenient_version(text: &str) -> Option<semver::Version> {
 const PLACEHOLDERS: [&str; 4] = ["{name}", "{plural}", "{kind}", "{group}"];
 
 pub fn fill_placeholders<'a>(path: &str, value: impl Fn(&str) -> &'a str) -> String {
-    PLACEHOLDERS.iter().fold(path.to_owned(), |path, placeholder| path.replace(placeholder, value(placeholder)))
+    PLACEHOLDERS
+        .iter()
+        .fold(path.to_owned(), |path, placeholder| path.replace(placeholder, value(placeholder)))
 }
 
 fn line_of(text: &str, span: &Range<usize>) -> usize {
@@ -317,12 +355,20 @@ mod tests {
 
     #[test]
     fn tags_are_read_through_the_pattern() {
-        let version = |settings: &str, tag| Config::parse(settings.into()).unwrap().release.version_of(tag);
+        let version =
+            |settings: &str, tag| Config::parse(settings.into()).unwrap().release.version_of(tag);
         assert_eq!(version("", "v1.2"), ReleaseVersion::parse("1.2.0"));
-        assert_eq!(version("release.tags = 'op-*'", "op-v1.2.3-rc.1"), ReleaseVersion::parse("1.2.3-rc.1"));
+        assert_eq!(
+            version("release.tags = 'op-*'", "op-v1.2.3-rc.1"),
+            ReleaseVersion::parse("1.2.3-rc.1")
+        );
         assert!(version("", "v1").is_some() && version("release.tags = '*'", "20240101").is_some());
         assert_eq!(
-            [version("", "chart-1.2.3"), version("", "20240101"), version("release.tags = 'op-*'", "v1.2.3")],
+            [
+                version("", "chart-1.2.3"),
+                version("", "20240101"),
+                version("release.tags = 'op-*'", "v1.2.3")
+            ],
             [None, None, None]
         );
     }

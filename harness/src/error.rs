@@ -16,7 +16,12 @@ impl Error {
         Self { cause: cause.into(), next_step: next_step.into() }
     }
 
-    pub fn at(file: &str, line: usize, cause: impl fmt::Display, next_step: impl Into<String>) -> Self {
+    pub fn at(
+        file: &str,
+        line: usize,
+        cause: impl fmt::Display,
+        next_step: impl Into<String>,
+    ) -> Self {
         Self::new(format!("{file}:{line}: {cause}"), next_step)
     }
 

@@ -52,7 +52,9 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
 
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", path, &error)),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(Error::io("remove", path, &error))
+        }
         _ => Ok(()),
     }
 }

@@ -227,7 +227,12 @@ impl<'a> Findings<'a> {
         Findings { crd: self.crd, version: Some(version), list: self.list }
     }
 
-    pub fn add(&mut self, rule: &'static Rule, path: &FieldPath, what: impl Into<String>) -> &mut Finding {
+    pub fn add(
+        &mut self,
+        rule: &'static Rule,
+        path: &FieldPath,
+        what: impl Into<String>,
+    ) -> &mut Finding {
         let mut finding = Finding::new(rule, what).of(self.crd.to_owned());
         finding.version = self.version.map(str::to_owned);
         finding.path = Some(path.clone());

@@ -21,13 +21,17 @@ const fn format(name: &'static str, example: &'static str, accepts: fn(&str) -> 
 pub static ENFORCED: [Format; 25] = [
     format("bsonobjectid", "507f1f77bcf86cd799439011", |text| is(text, "^[0-9a-fA-F]{24}$")),
     format("uri", "https://example.com", |text| Url::parse(text).is_some()),
-    format("email", "a@example.com", |text| is(text, r#"^([^<>@]*<)?[^\s<>@(),:;]+@[^\s<>@(),:;]+>?$"#)),
+    format("email", "a@example.com", |text| {
+        is(text, r#"^([^<>@]*<)?[^\s<>@(),:;]+@[^\s<>@(),:;]+>?$"#)
+    }),
     format("hostname", "example.com", is_hostname),
     format("ipv4", "192.0.2.1", |text| text.contains('.') && is_lenient_ip(text)),
     format("ipv6", "2001:db8::1", |text| text.contains(':') && is_lenient_ip(text)),
     format("cidr", "192.0.2.0/24", is_lenient_cidr),
     format("mac", "00:00:5e:00:53:01", is_mac),
-    format("uuid", "123e4567-e89b-12d3-a456-426614174000", |text| is_uuid(text, "[0-9a-f]", "[0-9a-f]")),
+    format("uuid", "123e4567-e89b-12d3-a456-426614174000", |text| {
+        is_uuid(text, "[0-9a-f]", "[0-9a-f]")
+    }),
     format("uuid3", "123e4567-e89b-32d3-a456-426614174000", |text| is_uuid(text, "3", "[0-9a-f]")),
     format("uuid4", "123e4567-e89b-42d3-a456-426614174000", |text| is_uuid(text, "4", "[89ab]")),
     format("uuid5", "123e4567-e89b-52d3-a456-426614174000", |text| is_uuid(text, "5", "[89ab]")),
@@ -87,7 +91,8 @@ pub fn is_label_value(text: &str) -> bool {
 
 /// The key of a label or an annotation.
 pub fn is_qualified_name(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) =
+        text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
@@ -98,33 +103,45 @@ fn is(text: &str, pattern: &str) -> bool {
 fn is_hostname(text: &str) -> bool {
     let letter = r"[a-zA-Z0-9\pS\pL]";
     let inner = r"[a-zA-Z0-9\pS\pL-]";
-    let shape = format!(r"^({letter}(-?{letter}*)|({letter}({inner}*{letter})?\.)+[a-zA-Z\pL]{{2,}})$");
+    let shape =
+        format!(r"^({letter}(-?{letter}*)|({letter}({inner}*{letter})?\.)+[a-zA-Z\pL]{{2,}})$");
     text.len() <= 255 && text.split('.').all(|label| label.len() <= 63) && is(text, &shape)
 }
 
 /// Unlike Rust, the server allows leading zeros.
 fn is_lenient_ip(text: &str) -> bool {
-    let octets = text.split('.').map(|part| is(part, r"^\d+$").then(|| part.parse::<u8>().ok()).flatten());
-    text.parse::<IpAddr>().is_ok() || octets.collect::<Option<Vec<_>>>().is_some_and(|octets| octets.len() == 4)
+    let octets =
+        text.split('.').map(|part| is(part, r"^\d+$").then(|| part.parse::<u8>().ok()).flatten());
+    text.parse::<IpAddr>().is_ok()
+        || octets.collect::<Option<Vec<_>>>().is_some_and(|octets| octets.len() == 4)
 }
 
 fn is_lenient_cidr(text: &str) -> bool {
     text.split_once('/').is_some_and(|(address, prefix)| {
         let bits = if address.contains(':') { 128 } else { Ipv4Addr::BITS };
-        is_lenient_ip(address) && is(prefix, r"^\d+$") && prefix.parse().is_ok_and(|prefix: u32| prefix <= bits)
+        is_lenient_ip(address)
+            && is(prefix, r"^\d+$")
+            && prefix.parse().is_ok_and(|prefix: u32| prefix <= bits)
     })
 }
 
 fn is_mac(text: &str) -> bool {
     [(':', 2), ('-', 2), ('.', 4)].into_iter().any(|(separator, width)| {
-        let well_formed = |group: &str| group.len() == width && group.bytes().all(|b| b.is_ascii_hexdigit());
-        text.split(separator).all(well_formed) && [6, 8, 20].contains(&(text.split(separator).count() * width / 2))
+        let well_formed =
+            |group: &str| group.len() == width && group.bytes().all(|b| b.is_ascii_hexdigit());
+        text.split(separator).all(well_formed)
+            && [6, 8, 20].contains(&(text.split(separator).count() * width / 2))
     })
 }
 
 fn is_uuid(text: &str, version: &str, variant: &str) -> bool {
     let hex = "[0-9a-f]";
-    is(text, &format!("(?i)^{hex}{{8}}-?{hex}{{4}}-?{version}{hex}{{3}}-?{variant}{hex}{{3}}-?{hex}{{12}}$"))
+    is(
+        text,
+        &format!(
+            "(?i)^{hex}{{8}}-?{hex}{{4}}-?{version}{hex}{{3}}-?{variant}{hex}{{3}}-?{hex}{{12}}$"
+        ),
+    )
 }
 
 fn is_rgb(text: &str) -> bool {
@@ -143,22 +160,28 @@ fn is_isbn10(text: &str) -> bool {
 }
 
 fn is_isbn13(text: &str) -> bool {
-    let weighted = |digits: Vec<u32>| [1, 3].iter().cycle().zip(digits).map(|(w, d)| w * d).sum::<u32>();
+    let weighted =
+        |digits: Vec<u32>| [1, 3].iter().cycle().zip(digits).map(|(w, d)| w * d).sum::<u32>();
     isbn_digits(text, r"^\d{13}$").is_some_and(|digits| weighted(digits) % 10 == 0)
 }
 
 fn passes_luhn(text: &str) -> bool {
     let digits: Vec<u32> = text.chars().rev().filter_map(|c| c.to_digit(10)).collect();
-    let sum = || [1, 2].iter().cycle().zip(&digits).map(|(w, d)| w * d / 10 + w * d % 10).sum::<u32>();
+    let sum =
+        || [1, 2].iter().cycle().zip(&digits).map(|(w, d)| w * d / 10 + w * d % 10).sum::<u32>();
     (13..=16).contains(&digits.len()) && sum() % 10 == 0
 }
 
 pub fn base64(text: &str) -> Option<Vec<u8>> {
     const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let body = text.strip_suffix("==").or_else(|| text.strip_suffix('=')).unwrap_or(text);
-    let sextets = body.bytes().map(|byte| ALPHABET.iter().position(|own| *own == byte)).collect::<Option<Vec<_>>>()?;
+    let sextets = body
+        .bytes()
+        .map(|byte| ALPHABET.iter().position(|own| *own == byte))
+        .collect::<Option<Vec<_>>>()?;
     let bytes = sextets.chunks(4).flat_map(|chunk| {
-        let bits = chunk.iter().fold(0, |bits, sextet| bits << 6 | *sextet as u32) << (6 * (4 - chunk.len()));
+        let bits = chunk.iter().fold(0, |bits, sextet| bits << 6 | *sextet as u32)
+            << (6 * (4 - chunk.len()));
         bits.to_be_bytes().into_iter().skip(1).take(chunk.len() - 1)
     });
     text.len().is_multiple_of(4).then(|| bytes.collect())
@@ -170,11 +193,15 @@ fn numbers<const N: usize>(text: &str, separator: char) -> Option<[i128; N]> {
 
 /// `2024-01-31`, as nanoseconds since 1970.
 pub fn date(text: &str) -> Option<i128> {
-    let [year, month, day] = numbers(text, '-').filter(|_| is(text, r"^\d{4}-(0[1-9]|1[0-2])-\d\d$"))?;
+    let [year, month, day] =
+        numbers(text, '-').filter(|_| is(text, r"^\d{4}-(0[1-9]|1[0-2])-\d\d$"))?;
     let first_of = |month: i128| {
         // Years start in March here, which puts the leap day last.
         let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
-        year * 365 + year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400) + (153 * month + 2) / 5 - 719_468
+        year * 365 + year.div_euclid(4) - year.div_euclid(100)
+            + year.div_euclid(400)
+            + (153 * month + 2) / 5
+            - 719_468
     };
     let days = first_of(month) + day - 1;
     (day >= 1 && days < first_of(month + 1)).then_some(days * 86_400 * NANOS_PER_SECOND)
@@ -190,8 +217,13 @@ pub fn timestamp(text: &str) -> Option<i128> {
     let (whole, fraction) = clock.split_once('.').unwrap_or((clock, ""));
     let [hours, minutes, seconds] = numbers(whole, ':')?;
     let east = numbers(&zone[1..], ':').map_or(0, |[hours, minutes]| hours * 3600 + minutes * 60);
-    let seconds = hours * 3600 + minutes * 60 + seconds - if zone.starts_with('-') { -east } else { east };
-    Some(date(day)? + seconds * NANOS_PER_SECOND + format!("{fraction:0<9.9}").parse::<i128>().ok()?)
+    let seconds =
+        hours * 3600 + minutes * 60 + seconds - if zone.starts_with('-') { -east } else { east };
+    Some(
+        date(day)?
+            + seconds * NANOS_PER_SECOND
+            + format!("{fraction:0<9.9}").parse::<i128>().ok()?,
+    )
 }
 
 /// Go's `1h30m`, in nanoseconds.
@@ -200,7 +232,8 @@ pub fn duration(text: &str) -> Option<i128> {
         return None;
     }
     let total = sum_of_terms(text, r"[\d.]+[^\d.]+").unwrap_or(0);
-    Some(if text.starts_with('-') { -total } else { total }).filter(|total| i64::try_from(*total).is_ok())
+    Some(if text.starts_with('-') { -total } else { total })
+        .filter(|total| i64::try_from(*total).is_ok())
 }
 
 /// A schema's `duration`, which also takes `3 days` and `1w`.
@@ -222,7 +255,9 @@ fn sum_of_terms(text: &str, term: &str) -> Option<i128> {
     let nanos = |term: String| {
         let (amount, unit) = term.split_at(term.find(|c: char| !c.is_ascii_digit() && c != '.')?);
         let unit = unit.trim().to_lowercase();
-        let (_, _, scale) = UNITS.iter().find(|(short, long, _)| short.contains(&&*unit) || unit.starts_with(long))?;
+        let (_, _, scale) = UNITS
+            .iter()
+            .find(|(short, long, _)| short.contains(&&*unit) || unit.starts_with(long))?;
         Some((amount.parse::<f64>().ok()? * scale).round() as i128)
     };
     pattern::find_all(term, text)?.into_iter().filter_map(nanos).reduce(i128::saturating_add)
@@ -243,7 +278,9 @@ pub struct Url {
 impl Url {
     pub fn parse(text: &str) -> Option<Self> {
         let has_scheme = is(text, "^[A-Za-z][-A-Za-z0-9+.]*:");
-        if !(has_scheme || text.starts_with('/') || text == "*") || text.contains(|c: char| c.is_ascii_control()) {
+        if !(has_scheme || text.starts_with('/') || text == "*")
+            || text.contains(|c: char| c.is_ascii_control())
+        {
             return None;
         }
         let (scheme, rest) = text.split_once(':').filter(|_| has_scheme).unwrap_or(("", text));
@@ -253,7 +290,8 @@ impl Url {
             Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
             None => ("", if rest.starts_with('/') { rest } else { "" }),
         };
-        let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+        let (user, host) =
+            authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
         let sound = is(host, r"^(\[[^]]*\]|[^ \\^`{|}\[]*?)(:\d*)?$")
             && (host.starts_with('[') || is(host, r"^[^:]*$|:\d*$"))
             && is(path, "^([^%]|%[0-9a-fA-F]{2})*$");
@@ -288,10 +326,16 @@ mod tests {
 
     #[test]
     fn times_are_counted_from_1970() {
-        assert_eq!(timestamp("1970-01-02T01:00:00.5+01:00"), Some(86_400 * NANOS_PER_SECOND + 500_000_000));
+        assert_eq!(
+            timestamp("1970-01-02T01:00:00.5+01:00"),
+            Some(86_400 * NANOS_PER_SECOND + 500_000_000)
+        );
         assert_eq!(date("2024-02-29"), Some(1_709_164_800 * NANOS_PER_SECOND));
         assert_eq!(date("2023-02-29"), None);
         assert_eq!(duration("-1m30s"), Some(-90 * NANOS_PER_SECOND));
-        assert_eq!((duration("1d"), lenient_duration("1d")), (None, Some(86_400 * NANOS_PER_SECOND)));
+        assert_eq!(
+            (duration("1d"), lenient_duration("1d")),
+            (None, Some(86_400 * NANOS_PER_SECOND))
+        );
     }
 }

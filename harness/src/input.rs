@@ -32,7 +32,8 @@ pub fn read_crds(path: &Path) -> Result<Vec<Crd>> {
         }
     }
     if crds.is_empty() {
-        let next_step = "name a file or folder that holds a document with `kind: CustomResourceDefinition`";
+        let next_step =
+            "name a file or folder that holds a document with `kind: CustomResourceDefinition`";
         let cause = "no CRD (CustomResourceDefinition) was found here";
         return Err(if path.is_dir() {
             Error::new(format!("{}: {cause}", label(path)), next_step)
@@ -48,7 +49,9 @@ pub fn read_distinct_crds(path: &Path) -> Result<Vec<Crd>> {
     let mut crds = read_crds(path)?;
     let refuse = |crd: &Crd, cause: String, next_step| {
         let at = crd.origin.as_ref().map(Origin::location);
-        Err(at.map_or(Error::new(&cause, next_step), |at| Error::at(&at.file, at.line, &cause, next_step)))
+        Err(at.map_or(Error::new(&cause, next_step), |at| {
+            Error::at(&at.file, at.line, &cause, next_step)
+        }))
     };
     if let Some(crd) = crds.iter().find(|crd| crd.name.is_empty() || crd.versions.is_empty()) {
         return refuse(
@@ -58,9 +61,9 @@ pub fn read_distinct_crds(path: &Path) -> Result<Vec<Crd>> {
         );
     }
     crds.sort_by(|a, b| a.name.cmp(&b.name));
-    if let Some([first, second]) =
-        crds.windows(2).find(|pair| pair[0].name == pair[1].name && pair[0].normal["spec"] != pair[1].normal["spec"])
-    {
+    if let Some([first, second]) = crds.windows(2).find(|pair| {
+        pair[0].name == pair[1].name && pair[0].normal["spec"] != pair[1].normal["spec"]
+    }) {
         let other = first.origin.as_ref().map_or("", |origin| &origin.file);
         return refuse(
             second,
@@ -79,7 +82,9 @@ pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
         return from_template();
     }
     plain_crds(text, file).or_else(|error| match text.contains("{{").then(from_template) {
-        Some(Ok(crds)) if !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")) => Ok(crds),
+        Some(Ok(crds)) if !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")) => {
+            Ok(crds)
+        }
         Some(Err(template_error)) if helm::has_actions(text) => Err(template_error),
         _ => Err(error),
     })
@@ -108,7 +113,8 @@ pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
         }
         values += count_values(&object);
         if values > MAX_CRD_VALUES {
-            let cause = format!("the file's CRDs are too large: over the limit of {MAX_CRD_VALUES} values");
+            let cause =
+                format!("the file's CRDs are too large: over the limit of {MAX_CRD_VALUES} values");
             return flaw("kind", cause, "split it into several files in a folder");
         }
         crds.push(Crd::new(object, Some(origin)));
@@ -126,10 +132,19 @@ fn count_values(value: &Value) -> usize {
 }
 
 /// Hands over each object of a text, with lists unwrapped.
-pub fn parse_objects(text: &str, file: &str, mut take: impl FnMut(Value, Origin) -> Result<(), Flaw>) -> Result<()> {
+pub fn parse_objects(
+    text: &str,
+    file: &str,
+    mut take: impl FnMut(Value, Origin) -> Result<(), Flaw>,
+) -> Result<()> {
     let each_document = |Document { value, first_line, mut layout }: Document| {
         layout.lines.sort_by_key(|(place, _)| *place);
-        let origin = Origin { file: file.to_owned(), first_line, place: Place::ROOT, layout: Arc::new(layout) };
+        let origin = Origin {
+            file: file.to_owned(),
+            first_line,
+            place: Place::ROOT,
+            layout: Arc::new(layout),
+        };
         unwrap_lists(value, origin, &mut take)
     };
     yaml::read(text, each_document).map_err(|flaw| flaw.in_file(file))
@@ -148,7 +163,8 @@ fn unwrap_lists(
             next_step: "separate objects with `---`, or put them in the `items` of a `kind: List`",
         });
     }
-    let item_kind = object["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
+    let item_kind =
+        object["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
     let (Some(item_kind), Some(Value::Array(items))) = (item_kind, object.get_mut("items")) else {
         return take(object, origin);
     };
@@ -158,7 +174,11 @@ fn unwrap_lists(
             item.entry("kind").or_insert_with(|| item_kind.as_str().into());
             item.entry("apiVersion").or_insert_with(|| object["apiVersion"].clone());
         }
-        unwrap_lists(item, Origin { place: origin.place.key("items").index(index), ..origin.clone() }, take)?;
+        unwrap_lists(
+            item,
+            Origin { place: origin.place.key("items").index(index), ..origin.clone() },
+            take,
+        )?;
     }
     Ok(())
 }
@@ -179,7 +199,10 @@ pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let fixed = &pattern[..pattern.find(['*', '{']).unwrap_or(0)];
     let folder = root.join(fixed.rsplit_once('/').map_or("", |(folder, _)| folder));
     let glob = FileGlob::new(pattern).map_err(|flaw| {
-        Error::new(format!("crd-check.toml: the glob `{pattern}` is malformed: {flaw}"), "correct it")
+        Error::new(
+            format!("crd-check.toml: the glob `{pattern}` is malformed: {flaw}"),
+            "correct it",
+        )
     })?;
     let mut files = if folder.is_dir() { files_below(&folder)? } else { Vec::new() };
     files.retain(|file| glob.matches(&label_within(root, file)));
@@ -189,14 +212,19 @@ pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
 /// Every file below a folder, sorted. Hidden folders, build output and links to folders are passed over.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let unreadable = |error| Error::io("read", folder, &error);
-    let mut entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(unreadable)?;
+    let mut entries = fs::read_dir(folder)
+        .and_then(Iterator::collect::<io::Result<Vec<_>>>)
+        .map_err(unreadable)?;
     entries.sort_by_key(fs::DirEntry::file_name);
     let mut files = Vec::new();
     for entry in entries {
         let path = entry.path();
         if !path.is_dir() {
             files.push(path);
-        } else if !path.is_symlink() && !is_generated(&path) && !entry.file_name().to_string_lossy().starts_with('.') {
+        } else if !path.is_symlink()
+            && !is_generated(&path)
+            && !entry.file_name().to_string_lossy().starts_with('.')
+        {
             files.extend(files_below(&path)?);
         }
     }
@@ -208,7 +236,8 @@ pub fn is_generated(folder: &Path) -> bool {
 }
 
 pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
-    file.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    file.extension()
+        .is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
 /// The decoded text of a file, or of standard input for `-`.
@@ -231,7 +260,8 @@ pub fn read_text_as(path: &Path, label: &str) -> Result<String> {
 
 pub fn decode(bytes: Vec<u8>, file: &str) -> Result<String> {
     if bytes.len() > MAX_FILE_BYTES {
-        let cause = format!("{file}: the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        let cause =
+            format!("{file}: the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
         return Err(Error::new(cause, "split it into several files in a folder"));
     }
     yaml::decode(bytes).map_err(|flaw| flaw.in_file(file))

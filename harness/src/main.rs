@@ -13,6 +13,8 @@ struct Cli {
 
 fn main() -> ExitCode {
     // Cargo passes the subcommand's own name first.
-    let words = env::args_os().enumerate().filter(|(position, word)| !(*position == 1 && word == "crd-check"));
+    let words = env::args_os()
+        .enumerate()
+        .filter(|(position, word)| !(*position == 1 && word == "crd-check"));
     crd_harness::run(Cli::parse_from(words.map(|(_, word)| word)).args)
 }

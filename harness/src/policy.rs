@@ -21,12 +21,18 @@ pub struct Policy<'a> {
 
 impl Policy<'_> {
     /// `was_judged` says whether this run could have had a finding for a waiver, so that having none means something.
-    pub fn apply(&self, mut findings: Vec<Finding>, was_judged: impl Fn(&Rule, &Waiver) -> bool) -> Vec<Finding> {
+    pub fn apply(
+        &self,
+        mut findings: Vec<Finding>,
+        was_judged: impl Fn(&Rule, &Waiver) -> bool,
+    ) -> Vec<Finding> {
         findings.retain_mut(|finding| self.set_level(finding));
         let mut remarks = Vec::new();
         for waiver in &self.config.waivers {
             let Ok(rule) = rules::find(waiver.rule.get_ref()) else { continue };
-            let at_path = Some(waiver.path.text()).filter(|path| !path.is_empty()).map(|path| format!(" at `{path}`"));
+            let at_path = Some(waiver.path.text())
+                .filter(|path| !path.is_empty())
+                .map(|path| format!(" at `{path}`"));
             let what = format!("the waiver of `{}`{}", rule.id, at_path.unwrap_or_default());
             let remark = match self.lapsed_since(waiver).filter(|_| rule.group == Group::Compat) {
                 Some(release) => Finding::new(
@@ -49,13 +55,20 @@ impl Policy<'_> {
     fn set_level(&self, finding: &mut Finding) -> bool {
         let chosen = self.config.rules.get(finding.rule.id).map(|level| level.severity());
         // A finding that was judged harmless stays a note, whatever its rule is worth elsewhere.
-        let was_cleared = finding.severity == Severity::Note && finding.rule.level == Some(Severity::Error);
+        let was_cleared =
+            finding.severity == Severity::Note && finding.rule.level == Some(Severity::Error);
         if let Some(Some(severity)) = chosen.filter(|_| !was_cleared) {
             finding.severity = severity;
         }
-        let is_alpha =
-            finding.version.as_deref().and_then(maturity).is_some_and(|(maturity, ..)| maturity == Maturity::Alpha);
-        if is_alpha && finding.rule.group == Group::Compat && self.config.release.alpha == Alpha::Relaxed {
+        let is_alpha = finding
+            .version
+            .as_deref()
+            .and_then(maturity)
+            .is_some_and(|(maturity, ..)| maturity == Maturity::Alpha);
+        if is_alpha
+            && finding.rule.group == Group::Compat
+            && self.config.release.alpha == Alpha::Relaxed
+        {
             finding.severity = finding.severity.max(Severity::Warning);
         }
         chosen.unwrap_or(finding.rule.level).is_some()
@@ -63,7 +76,8 @@ impl Policy<'_> {
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {
         let against = waiver.against.as_ref()?;
-        let own = self.config.release.version_of(against).or_else(|| ReleaseVersion::parse(against))?;
+        let own =
+            self.config.release.version_of(against).or_else(|| ReleaseVersion::parse(against))?;
         (*self.release? > own).then_some(against)
     }
 }
@@ -76,12 +90,16 @@ fn waive(waiver: &Waiver, findings: &mut [Finding]) -> bool {
             && (waiver.version.is_none() || finding.version == waiver.version)
     };
     let path_of = |finding: &Finding| finding.path.clone().unwrap_or_default();
-    let (mut covered, others): (Vec<_>, Vec<_>) =
-        findings.iter_mut().filter(is_about_it).partition(|finding| waiver.path.matches(&path_of(finding)));
+    let (mut covered, others): (Vec<_>, Vec<_>) = findings
+        .iter_mut()
+        .filter(is_about_it)
+        .partition(|finding| waiver.path.matches(&path_of(finding)));
 
     // `spec.oven.cfg` means the key `oven.cfg` only where it does not mean the field `cfg`.
-    let taken: BTreeSet<String> = covered.iter().map(|finding| path_of(finding).to_string()).collect();
-    let is_meant = |path: &FieldPath| waiver.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
+    let taken: BTreeSet<String> =
+        covered.iter().map(|finding| path_of(finding).to_string()).collect();
+    let is_meant =
+        |path: &FieldPath| waiver.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
     covered.extend(others.into_iter().filter(|finding| is_meant(&path_of(finding))));
 
     let excuse = Excuse {
@@ -102,11 +120,13 @@ mod tests {
     use super::*;
     use crate::{rules::compat, testing::crd_with_field};
 
-    const WAIVER: &str = "[[waiver]]\nrule = 'field-removed'\ncrd = 'widgets.example.com'\nreason = 'r'\n";
+    const WAIVER: &str =
+        "[[waiver]]\nrule = 'field-removed'\ncrd = 'widgets.example.com'\nreason = 'r'\n";
 
     /// Removes `spec.x.a` and `spec.x.b` since v1.4.0, in a version of this name.
     fn judge(settings: &str, version: &str) -> String {
-        let old = crd_with_field("type: object, properties: {a: {type: string}, b: {type: string}}");
+        let old =
+            crd_with_field("type: object, properties: {a: {type: string}, b: {type: string}}");
         let mut findings = compat::compare(&old, &crd_with_field("type: object"));
         findings.iter_mut().for_each(|finding| finding.version = Some(version.to_owned()));
         let policy = Policy {
@@ -115,7 +135,12 @@ mod tests {
         };
         let told = policy.apply(findings, |_, _| true).into_iter();
         told.map(|it| {
-            format!("{} {}{}", it.severity.name(), it.rule.id, if it.waiver.is_some() { " (waived)" } else { "" })
+            format!(
+                "{} {}{}",
+                it.severity.name(),
+                it.rule.id,
+                if it.waiver.is_some() { " (waived)" } else { "" }
+            )
         })
         .collect::<Vec<_>>()
         .join(", ")
@@ -148,14 +173,16 @@ mod tests {
         let waived = |removed: &[&FieldPath], pattern: &str| {
             let mut findings = Vec::new();
             for path in removed {
-                let mut out = crate::finding::Findings::new("widgets.example.com", None, &mut findings);
+                let mut out =
+                    crate::finding::Findings::new("widgets.example.com", None, &mut findings);
                 out.add(&compat::fields::FIELD_REMOVED, path, "");
             }
             let config = Config::parse(format!("{WAIVER}path = '{pattern}'")).unwrap();
             waive(&config.waivers[0], &mut findings);
             findings.iter().map(|finding| finding.waiver.is_some()).collect::<Vec<_>>()
         };
-        let (dotted, nested) = (FieldPath::dotted("spec").field("oven.cfg"), FieldPath::dotted("spec.oven.cfg"));
+        let (dotted, nested) =
+            (FieldPath::dotted("spec").field("oven.cfg"), FieldPath::dotted("spec.oven.cfg"));
         assert_eq!(waived(&[&dotted, &nested], r#"spec["oven.cfg"]"#), [true, false]);
         assert_eq!(waived(&[&dotted, &nested], "spec.oven.cfg"), [false, true]);
         assert_eq!(waived(&[&dotted], "spec.oven.cfg"), [true]);

@@ -27,12 +27,16 @@ pub fn value(value: &Value) -> String {
 
 /// "`3`", or "none".
 pub fn optional(value: Option<impl Display>) -> String {
-    value.map_or_else(|| "none".to_owned(), |value| format!("`{}`", shorten(&value.to_string(), 100)))
+    value.map_or_else(
+        || "none".to_owned(),
+        |value| format!("`{}`", shorten(&value.to_string(), 100)),
+    )
 }
 
 /// One line of at most `limit` characters.
 pub fn shorten(text: &str, limit: usize) -> String {
-    let mut line: String = text.trim().chars().take(limit).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let mut line: String =
+        text.trim().chars().take(limit).map(|c| if c.is_control() { ' ' } else { c }).collect();
     if text.trim().chars().nth(limit).is_some() {
         line.push('…');
     }
@@ -41,12 +45,24 @@ pub fn shorten(text: &str, limit: usize) -> String {
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(word, candidate), candidate));
-    scored.filter(|(score, _)| *score > 0.85).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+    let scored =
+        candidates.into_iter().map(|candidate| (strsim::jaro_winkler(word, candidate), candidate));
+    scored
+        .filter(|(score, _)| *score > 0.85)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
 }
 
 /// Escapes all but letters, digits, `-._~` and the characters in `kept`.
 pub fn percent_encode(text: &str, kept: &str) -> String {
-    let is_kept = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || kept.as_bytes().contains(&byte);
-    text.bytes().map(|byte| if is_kept(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+    let is_kept = |byte: u8| {
+        byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || kept.as_bytes().contains(&byte)
+    };
+    text.bytes()
+        .map(
+            |byte| {
+                if is_kept(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }
+            },
+        )
+        .collect()
 }

@@ -31,12 +31,15 @@ impl ReleaseVersion {
 
     /// Whether this is a short name for the series that `other` belongs to, as `v1` is for `v1.4.0`.
     pub fn is_series_of(&self, other: &Self) -> bool {
-        self.numbers.len() < 3 && self.numbers.len() < other.numbers.len() && other.numbers.starts_with(&self.numbers)
+        self.numbers.len() < 3
+            && self.numbers.len() < other.numbers.len()
+            && other.numbers.starts_with(&self.numbers)
     }
 
     /// Without the zeros at the end, so that `1.0` is `1`.
     fn significant_numbers(&self) -> &[u64] {
-        let length = self.numbers.iter().rposition(|number| *number != 0).map_or(0, |last| last + 1);
+        let length =
+            self.numbers.iter().rposition(|number| *number != 0).map_or(0, |last| last + 1);
         &self.numbers[..length]
     }
 }
@@ -47,7 +50,8 @@ fn numbers(text: &str, separator: char) -> Option<Vec<u64>> {
 
 impl Ord for ReleaseVersion {
     fn cmp(&self, other: &Self) -> Ordering {
-        (self.significant_numbers(), &self.candidate).cmp(&(other.significant_numbers(), &other.candidate))
+        (self.significant_numbers(), &self.candidate)
+            .cmp(&(other.significant_numbers(), &other.candidate))
     }
 }
 
@@ -85,15 +89,20 @@ mod tests {
     #[test]
     fn dates_and_short_versions_are_in_order() {
         let tags = "v0.9 v1-rc.1 v1 V1.0.1 v1.2 v1.10.0+b 2024.12.01 2025.04.25 2025.04.25.1 2025-05-01 2025.10.1";
-        let versions: Vec<_> = tags.split(' ').map(|tag| ReleaseVersion::parse(tag).unwrap()).collect();
+        let versions: Vec<_> =
+            tags.split(' ').map(|tag| ReleaseVersion::parse(tag).unwrap()).collect();
         assert!(versions.is_sorted_by(|a, b| a < b));
         assert_eq!(ReleaseVersion::parse("v1"), ReleaseVersion::parse("1.0.0"));
-        assert_eq!(["nightly", "v", "1..2", "v1beta1"].map(ReleaseVersion::parse), [None, None, None, None]);
+        assert_eq!(
+            ["nightly", "v", "1..2", "v1beta1"].map(ReleaseVersion::parse),
+            [None, None, None, None]
+        );
     }
 
     #[test]
     fn a_digit_in_a_name_does_not_start_the_version() {
-        let prefixes = ["api/v1.0.0", "s3-v1.2", "k8s-op@2025.04.25", "nightly"].map(|tag| Some(split_tag(tag)?.0));
+        let prefixes = ["api/v1.0.0", "s3-v1.2", "k8s-op@2025.04.25", "nightly"]
+            .map(|tag| Some(split_tag(tag)?.0));
         assert_eq!(prefixes, [Some("api/v"), Some("s3-v"), Some("k8s-op@"), None]);
     }
 }

@@ -47,7 +47,10 @@ spec:
 }
 
 pub fn lines(findings: &[Finding]) -> String {
-    findings.iter().map(|it| format!("{} {}: {}\n", it.severity.name(), it.rule.id, it.message())).collect()
+    findings
+        .iter()
+        .map(|it| format!("{} {}: {}\n", it.severity.name(), it.rule.id, it.message()))
+        .collect()
 }
 
 pub fn validity(crd: &Value) -> Vec<Finding> {
@@ -66,18 +69,22 @@ pub fn compare(old: &str, new: &str) -> String {
 
 /// Reorders every list in a CRD whose order has no meaning, and respells its bounds.
 pub fn shuffle(crd: &Value, random: &mut fastrand::Rng) -> Value {
-    const SETS: &str =
-        "required enum versions oneOf anyOf allOf shortNames categories selectableFields x-kubernetes-validations";
+    const SETS: &str = "required enum versions oneOf anyOf allOf shortNames categories selectableFields x-kubernetes-validations";
     match crd {
         Value::Array(items) => items.iter().map(|item| shuffle(item, random)).collect(),
         Value::Object(fields) => {
             let mut fields: Vec<_> = fields.iter().collect();
             random.shuffle(&mut fields);
             let shuffled = fields.into_iter().map(|(key, value)| {
-                let mut value = if key == "default" { value.clone() } else { shuffle(value, random) };
+                let mut value =
+                    if key == "default" { value.clone() } else { shuffle(value, random) };
                 match &mut value {
-                    Value::Array(items) if SETS.split(' ').any(|set| set == key) => random.shuffle(items),
-                    Value::Number(number) if key.ends_with("imum") => value = number.as_f64().into(),
+                    Value::Array(items) if SETS.split(' ').any(|set| set == key) => {
+                        random.shuffle(items)
+                    }
+                    Value::Number(number) if key.ends_with("imum") => {
+                        value = number.as_f64().into()
+                    }
                     _ => {}
                 }
                 (key.clone(), value)
@@ -96,5 +103,8 @@ pub fn fuzz_rounds(quick: usize) -> usize {
 /// A few of the space-separated pieces, at random.
 pub fn word_salad(pieces: &str, glue: &str, random: &mut fastrand::Rng) -> String {
     let pieces: Vec<_> = pieces.split(' ').collect();
-    (0..random.usize(1..12)).map(|_| pieces[random.usize(..pieces.len())]).collect::<Vec<_>>().join(glue)
+    (0..random.usize(1..12))
+        .map(|_| pieces[random.usize(..pieces.len())])
+        .collect::<Vec<_>>()
+        .join(glue)
 }

@@ -42,7 +42,8 @@ pub fn map<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         indices.map_while(|index| Some((index, work(items.get(index)?)))).collect()
     };
-    let mut results = spread(thread::available_parallelism().map_or(1, NonZero::get).min(items.len()), &drain);
+    let mut results =
+        spread(thread::available_parallelism().map_or(1, NonZero::get).min(items.len()), &drain);
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }

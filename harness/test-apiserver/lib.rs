@@ -33,13 +33,18 @@ impl ApiServer {
     /// Returns once the server is ready.
     pub fn start() -> Self {
         let listeners = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [etcd, peer, api, proxy] = listeners.map(|listener| listener.local_addr().unwrap().port());
+        let [etcd, peer, api, proxy] =
+            listeners.map(|listener| listener.local_addr().unwrap().port());
         let (etcd, peer) = (format!("http://127.0.0.1:{etcd}"), format!("http://127.0.0.1:{peer}"));
         let mut server = Self {
             processes: Vec::new(),
             state: TempDir::new().unwrap(),
             url: format!("http://127.0.0.1:{proxy}"),
-            agent: ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into(),
+            agent: ureq::Agent::config_builder()
+                .http_status_as_error(false)
+                .proxy(None)
+                .build()
+                .into(),
         };
         server.write_credentials(api);
         server.spawn(
@@ -59,19 +64,29 @@ impl ApiServer {
                  --service-account-issuer=https://localhost --service-cluster-ip-range=127.1.0.0/24"
             ),
         );
-        server.wait_until("the certificate is written", || server.state.path().join("apiserver.key").exists());
-        server.spawn("kubectl", &format!("proxy --kubeconfig=kubeconfig --address=127.0.0.1 --port={proxy}"));
-        server
-            .wait_until("it is ready", || server.get("/readyz").and(server.get("/api/v1/namespaces/default")).is_ok());
+        server.wait_until("the certificate is written", || {
+            server.state.path().join("apiserver.key").exists()
+        });
+        server.spawn(
+            "kubectl",
+            &format!("proxy --kubeconfig=kubeconfig --address=127.0.0.1 --port={proxy}"),
+        );
+        server.wait_until("it is ready", || {
+            server.get("/readyz").and(server.get("/api/v1/namespaces/default")).is_ok()
+        });
         server
     }
 
     /// Makes this server the only one that the command, or a `kubectl` that it starts, can reach.
     pub fn connect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths([assets()].into_iter().chain(env::split_paths(&inherited))).unwrap();
+        let path =
+            env::join_paths([assets()].into_iter().chain(env::split_paths(&inherited))).unwrap();
         let state = self.state.path();
-        command.env("PATH", path).env("KUBECONFIG", state.join("kubeconfig")).env("KUBECACHEDIR", state.join("cache"))
+        command
+            .env("PATH", path)
+            .env("KUBECONFIG", state.join("kubeconfig"))
+            .env("KUBECACHEDIR", state.join("cache"))
     }
 
     /// Reads what is at `path`.
@@ -84,7 +99,10 @@ impl ApiServer {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
-            .header("Content-Type", if method == "PATCH" { "application/merge-patch+json" } else { "application/json" })
+            .header(
+                "Content-Type",
+                if method == "PATCH" { "application/merge-patch+json" } else { "application/json" },
+            )
             .body(if body.is_null() { String::new() } else { body.to_string() });
         let mut response = self.agent.run(request.unwrap()).map_err(|error| error.to_string())?;
         let text = response.body_mut().read_to_string().map_err(|error| error.to_string())?;
@@ -100,8 +118,12 @@ impl ApiServer {
         let deadline = Instant::now() + Duration::from_secs(180);
         while !holds() {
             if Instant::now() > deadline {
-                let log = fs::read_to_string(self.state.path().join("kube-apiserver.log")).unwrap_or_default();
-                panic!("gave up waiting until {what}: {:#?}", log.lines().rev().take(10).collect::<Vec<_>>());
+                let log = fs::read_to_string(self.state.path().join("kube-apiserver.log"))
+                    .unwrap_or_default();
+                panic!(
+                    "gave up waiting until {what}: {:#?}",
+                    log.lines().rev().take(10).collect::<Vec<_>>()
+                );
             }
             thread::sleep(Duration::from_millis(100));
         }
@@ -109,8 +131,7 @@ impl ApiServer {
 
     fn write_credentials(&self, port: u16) {
         let (state, token) = (self.state.path(), fastrand::u128(..).to_string());
-        let cluster =
-            json!({ "server": format!("https://127.0.0.1:{port}"), "certificate-authority": "apiserver.crt" });
+        let cluster = json!({ "server": format!("https://127.0.0.1:{port}"), "certificate-authority": "apiserver.crt" });
         let kubeconfig = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -128,7 +149,9 @@ impl ApiServer {
         let mut command = Command::new(assets().join(program));
         command.args(arguments.split(' ')).env_clear().current_dir(self.state.path());
         let process = command.stdout(log.try_clone().unwrap()).stderr(log).spawn();
-        self.processes.push(process.unwrap_or_else(|error| panic!("KUBEBUILDER_ASSETS has no {program}: {error}")));
+        self.processes.push(
+            process.unwrap_or_else(|error| panic!("KUBEBUILDER_ASSETS has no {program}: {error}")),
+        );
     }
 }
 

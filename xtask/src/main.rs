@@ -39,9 +39,13 @@ fn repository() -> &'static Path {
 fn build_checker(profile: &str) -> Result<PathBuf> {
     let shell = Shell::new()?;
     shell.change_dir(repository());
-    let messages =
-        cmd!(shell, "cargo build --package crd-harness --profile {profile} --message-format json-render-diagnostics");
-    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
+    let messages = cmd!(
+        shell,
+        "cargo build --package crd-harness --profile {profile} --message-format json-render-diagnostics"
+    );
+    let executable = |line| {
+        Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into())
+    };
     messages.read()?.lines().find_map(executable).context("cargo built no executable")
 }
 

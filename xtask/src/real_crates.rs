@@ -22,7 +22,8 @@ enum Crate {
 
 pub fn run(args: &Args) -> Result<()> {
     let shell = crate::shell_for("real-crates")?;
-    let trial = Trial { checker: crate::build_checker("dev")?, folder: shell.create_temp_dir()?, shell };
+    let trial =
+        Trial { checker: crate::build_checker("dev")?, folder: shell.create_temp_dir()?, shell };
     for name in if args.crates.is_empty() { Crate::value_variants() } else { &args.crates } {
         match name {
             Crate::CloudflareDnsOperator => cloudflare_dns_operator(&trial)?,
@@ -38,12 +39,20 @@ fn cloudflare_dns_operator(trial: &Trial) -> Result<()> {
     let Trial { shell, checker, .. } = trial;
     let earlier = trial.enter("cloudflare-dns-operator", "0.1.3")?.join("rendered.yaml");
     shell.write_file(&earlier, cmd!(shell, "{checker} render --quiet").read()?)?;
-    expect("differences from its crds.yaml", trial.findings("diff crds.yaml rendered.yaml", |_| true)?, 0)?;
+    expect(
+        "differences from its crds.yaml",
+        trial.findings("diff crds.yaml rendered.yaml", |_| true)?,
+        0,
+    )?;
     expect("workaround findings", trial.findings("workarounds", |_| true)?, 0)?;
 
     trial.enter("cloudflare-dns-operator", "0.1.11")?;
     shell.copy_file(earlier, "0.1.3.yaml")?;
-    expect("errors against 0.1.3", trial.findings("--accept --against 0.1.3.yaml", |it| it["severity"] == "error")?, 0)
+    expect(
+        "errors against 0.1.3",
+        trial.findings("--accept --against 0.1.3.yaml", |it| it["severity"] == "error")?,
+        0,
+    )
 }
 
 /// It leaves k8s-openapi's version to its users, and one feature defines CRDs twice.
@@ -51,7 +60,11 @@ fn gateway_api(trial: &Trial) -> Result<()> {
     trial.enter("gateway-api", "0.22.0")?;
     expect("CRDs", trial.crds("list")?, 8)?;
     let is_duplicate = |finding: &Value| finding["rule"] == "duplicate-version";
-    expect("duplicates with `experimental`", trial.findings("list --features experimental", is_duplicate)?, 7)
+    expect(
+        "duplicates with `experimental`",
+        trial.findings("list --features experimental", is_duplicate)?,
+        7,
+    )
 }
 
 /// It has schemas only under a feature.
@@ -80,10 +93,15 @@ impl Trial {
         shell.change_dir(folder.path());
         // Asking about a crate leaves it unpacked in cargo's cache.
         cmd!(shell, "cargo info --quiet {name}@{version}").quiet().ignore_stdout().run()?;
-        let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
-        let registries = shell.read_dir(cargo_home.context("CARGO_HOME is not set")?.join("registry/src"))?;
-        let mut candidates = registries.iter().map(|registry| registry.join(format!("{name}-{version}")));
-        let source = candidates.find(|path| path.exists()).context("cargo did not unpack the crate")?;
+        let cargo_home = env::var_os("CARGO_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".cargo")));
+        let registries =
+            shell.read_dir(cargo_home.context("CARGO_HOME is not set")?.join("registry/src"))?;
+        let mut candidates =
+            registries.iter().map(|registry| registry.join(format!("{name}-{version}")));
+        let source =
+            candidates.find(|path| path.exists()).context("cargo did not unpack the crate")?;
         let copy = folder.path().join(format!("{name}-{version}"));
         cmd!(shell, "cp -R {source} {copy}").quiet().run()?;
         shell.change_dir(&copy);
@@ -100,8 +118,11 @@ impl Trial {
 
     fn list(&self, key: &str, arguments: &str) -> Result<Vec<Value>> {
         let (checker, words) = (&self.checker, arguments.split(' '));
-        let json = cmd!(self.shell, "{checker} {words...} --quiet --format json").ignore_status().read()?;
-        let report: Value = serde_json::from_str(&json).with_context(|| format!("`{arguments}` could not check"))?;
+        let json = cmd!(self.shell, "{checker} {words...} --quiet --format json")
+            .ignore_status()
+            .read()?;
+        let report: Value = serde_json::from_str(&json)
+            .with_context(|| format!("`{arguments}` could not check"))?;
         report[key].as_array().cloned().with_context(|| format!("the report has no `{key}`"))
     }
 }

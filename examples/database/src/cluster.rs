@@ -7,7 +7,13 @@ use serde::{Deserialize, Serialize};
 
 /// A replicated database.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[kube(group = "db.example.com", version = "v1", kind = "DatabaseCluster", namespaced, shortname = "dbc")]
+#[kube(
+    group = "db.example.com",
+    version = "v1",
+    kind = "DatabaseCluster",
+    namespaced,
+    shortname = "dbc"
+)]
 #[kube(status = "DatabaseClusterStatus")]
 #[kube(printcolumn = r#"{"name": "Primary", "type": "string", "jsonPath": ".status.primary"}"#)]
 #[serde(rename_all = "camelCase")]

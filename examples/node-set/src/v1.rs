@@ -5,7 +5,13 @@ use crate::NodeSetStatus;
 
 /// A group of identical machines.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, KubeSchema)]
-#[kube(group = "infra.example.com", version = "v1", kind = "NodeSet", namespaced, status = "NodeSetStatus")]
+#[kube(
+    group = "infra.example.com",
+    version = "v1",
+    kind = "NodeSet",
+    namespaced,
+    status = "NodeSetStatus"
+)]
 #[kube(scale(spec_replicas_path = ".spec.workers", status_replicas_path = ".status.readyWorkers"))]
 #[x_kube(validation = Rule::new("self.maxUnavailable <= self.workers").message("may not exceed workers"))]
 #[serde(rename_all = "camelCase")]

@@ -6,7 +6,13 @@ use crate::NodeSetStatus;
 
 /// A group of identical machines. It has the fields of v1, without the rules, so it needs no conversion webhook.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[kube(group = "infra.example.com", version = "v1beta1", kind = "NodeSet", namespaced, status = "NodeSetStatus")]
+#[kube(
+    group = "infra.example.com",
+    version = "v1beta1",
+    kind = "NodeSet",
+    namespaced,
+    status = "NodeSetStatus"
+)]
 #[kube(deprecated = "use infra.example.com/v1")]
 #[serde(rename_all = "camelCase")]
 pub struct NodeSetSpec {

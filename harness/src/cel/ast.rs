@@ -100,7 +100,8 @@ impl Expr {
     }
 
     pub fn uses(&self, variable: &str) -> bool {
-        matches!(self, Self::Name(name) if name == variable) || self.children().iter().any(|child| child.uses(variable))
+        matches!(self, Self::Name(name) if name == variable)
+            || self.children().iter().any(|child| child.uses(variable))
     }
 
     /// `self.a.b` as text, for an expression that is only a name and its fields. For `has`, the field that it tests.

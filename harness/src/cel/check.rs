@@ -46,10 +46,16 @@ fn invalid<T>(cause: String) -> Result<T> {
     Err(CompileError::Invalid(cause))
 }
 
-pub fn check(expr: &Expr, subject: &Declared, old_self_is_optional: bool, expected: Expected) -> Result<Checked> {
+pub fn check(
+    expr: &Expr,
+    subject: &Declared,
+    old_self_is_optional: bool,
+    expected: Expected,
+) -> Result<Checked> {
     let own = subject.ty.clone();
     let old = if old_self_is_optional { Ty::optional(own.clone()) } else { own.clone() };
-    let mut checker = Checker { variables: vec![("self", own), ("oldSelf", old)], ..Checker::default() };
+    let mut checker =
+        Checker { variables: vec![("self", own), ("oldSelf", old)], ..Checker::default() };
     let expected = match expected {
         Expected::Bool => Ty::BOOL,
         Expected::String => Ty::STRING,
@@ -72,15 +78,31 @@ impl<'a> Checker<'a> {
     fn check(&mut self, expr: &'a Expr) -> Result<Ty> {
         let ty = match expr {
             Expr::Literal(literal) => literal_type(literal),
-            Expr::Name(name) => match self.variables.iter().rev().find(|(variable, _)| variable == name) {
-                Some((_, ty)) => ty.clone(),
-                None if type_named(name).is_some() => Ty::Simple("type"),
-                None => return invalid(format!("undeclared reference to `{name}`; fields are read as `self.{name}`")),
-            },
-            Expr::Select { .. } if expr.dotted().is_some_and(|name| type_named(&name).is_some()) => Ty::Simple("type"),
-            Expr::Select { operand, field, optional } => select(&self.check(operand)?, field, *optional)?,
-            Expr::Has { operand, field } => select(&self.check(operand)?, field, false).map(|_| Ty::BOOL)?,
-            Expr::Call { function, args, is_method } => self.call(expr, function, args, *is_method)?,
+            Expr::Name(name) => {
+                match self.variables.iter().rev().find(|(variable, _)| variable == name) {
+                    Some((_, ty)) => ty.clone(),
+                    None if type_named(name).is_some() => Ty::Simple("type"),
+                    None => {
+                        return invalid(format!(
+                            "undeclared reference to `{name}`; fields are read as `self.{name}`"
+                        ));
+                    }
+                }
+            }
+            Expr::Select { .. }
+                if expr.dotted().is_some_and(|name| type_named(&name).is_some()) =>
+            {
+                Ty::Simple("type")
+            }
+            Expr::Select { operand, field, optional } => {
+                select(&self.check(operand)?, field, *optional)?
+            }
+            Expr::Has { operand, field } => {
+                select(&self.check(operand)?, field, false).map(|_| Ty::BOOL)?
+            }
+            Expr::Call { function, args, is_method } => {
+                self.call(expr, function, args, *is_method)?
+            }
             Expr::List(entries) => Ty::list(self.entries(entries)?.1),
             Expr::Map(entries) => self.entries(entries).map(|(key, value)| Ty::map(key, value))?,
             Expr::Loop(it) => self.comprehension(it)?,
@@ -89,7 +111,13 @@ impl<'a> Checker<'a> {
         Ok(ty)
     }
 
-    fn call(&mut self, call: &Expr, function: &str, args: &'a [Expr], is_method: bool) -> Result<Ty> {
+    fn call(
+        &mut self,
+        call: &Expr,
+        function: &str,
+        args: &'a [Expr],
+        is_method: bool,
+    ) -> Result<Ty> {
         let was_in_format = self.in_format;
         self.in_format |= function == "format";
         let types = args.iter().map(|arg| self.check(arg)).collect::<Result<Vec<_>>>()?;
@@ -98,9 +126,11 @@ impl<'a> Checker<'a> {
         if signatures.is_empty() {
             return invalid(format!("Kubernetes 1.34 has no function `{function}` for new rules"));
         }
-        let fitting = signatures.iter().filter_map(|it| Some((it.clone(), it.apply(is_method, &types)?)));
+        let fitting =
+            signatures.iter().filter_map(|it| Some((it.clone(), it.apply(is_method, &types)?)));
         let (overloads, results): (Vec<_>, Vec<_>) = fitting.unzip();
-        let Some(result) = results.into_iter().reduce(|a, b| if a == b { a } else { Ty::Dyn }) else {
+        let Some(result) = results.into_iter().reduce(|a, b| if a == b { a } else { Ty::Dyn })
+        else {
             let types: Vec<_> = types.iter().map(Ty::to_string).collect();
             return invalid(format!("`{function}` cannot be applied to ({})", types.join(", ")));
         };
@@ -141,7 +171,11 @@ impl<'a> Checker<'a> {
             (_, "list", [item]) => vec![Ty::INT, item.clone()],
             (_, "map", key_and_value) => key_and_value.to_vec(),
             (_, "dyn", _) => vec![Ty::Dyn, Ty::Dyn],
-            _ => return invalid(format!("a macro can only go over a list or a map, not over {range}")),
+            _ => {
+                return invalid(format!(
+                    "a macro can only go over a list or a map, not over {range}"
+                ));
+            }
         };
         let outer = self.variables.len();
         self.variables.extend(it.variables.iter().map(String::as_str).zip(bound.iter().cloned()));
@@ -151,7 +185,9 @@ impl<'a> Checker<'a> {
         let body = self.check(&it.body)?;
         self.variables.truncate(outer);
         match it.kind {
-            LoopKind::All | LoopKind::Exists | LoopKind::ExistsOne => require(&body, &Ty::BOOL).map(|_| Ty::BOOL),
+            LoopKind::All | LoopKind::Exists | LoopKind::ExistsOne => {
+                require(&body, &Ty::BOOL).map(|_| Ty::BOOL)
+            }
             LoopKind::ToList => Ok(Ty::list(body)),
             LoopKind::ToMap => Ok(Ty::map(bound[0].clone(), body)),
             LoopKind::ToMapEntries => require(&body, &Ty::map(Ty::Open, Ty::Open)),
@@ -176,13 +212,17 @@ fn literal_type(literal: &Literal) -> Ty {
 fn is_same_once_closed(left: &Ty, right: &Ty) -> bool {
     match (left, right) {
         (Ty::Open, _) | (_, Ty::Open) => true,
-        (Ty::Generic(_, left), Ty::Generic(_, right)) => left.iter().zip(right).all(|(a, b)| is_same_once_closed(a, b)),
+        (Ty::Generic(_, left), Ty::Generic(_, right)) => {
+            left.iter().zip(right).all(|(a, b)| is_same_once_closed(a, b))
+        }
         _ => left == right,
     }
 }
 
 fn require(found: &Ty, expected: &Ty) -> Result<Ty> {
-    found.join(expected).ok_or_else(|| CompileError::Invalid(format!("expected {}, found {found}", expected.name())))
+    found.join(expected).ok_or_else(|| {
+        CompileError::Invalid(format!("expected {}, found {found}", expected.name()))
+    })
 }
 
 fn inside_optional(ty: &Ty) -> Result<Ty> {
@@ -197,8 +237,10 @@ fn select(operand: &Ty, field: &str, optional: bool) -> Result<Ty> {
         (Ty::Object(fields), ..) => {
             let keyword = RESERVED_WORDS.contains(&field).then(|| format!("__{field}__"));
             let Some(declared) = fields.get(keyword.as_deref().unwrap_or(field)) else {
-                let similar = prose::closest(&field.replace('_', ""), fields.keys().map(String::as_str));
-                let hint = similar.map(|name| format!("; the schema has `{name}`")).unwrap_or_default();
+                let similar =
+                    prose::closest(&field.replace('_', ""), fields.keys().map(String::as_str));
+                let hint =
+                    similar.map(|name| format!("; the schema has `{name}`")).unwrap_or_default();
                 return invalid(format!("undefined field `{field}`{hint}"));
             };
             declared.ty.clone()
@@ -209,13 +251,22 @@ fn select(operand: &Ty, field: &str, optional: bool) -> Result<Ty> {
 }
 
 /// The server compiles literal patterns and folds conversions of literals up front, and refuses those that fail.
-fn check_literal_arguments(call: &Expr, function: &str, args: &[Expr], checked: &Checked) -> Result<()> {
+fn check_literal_arguments(
+    call: &Expr,
+    function: &str,
+    args: &[Expr],
+    checked: &Checked,
+) -> Result<()> {
     match (function, args) {
         ("matches" | "find" | "findAll", [_, Expr::Literal(Literal::String(text)), ..]) => {
             match pattern::translate(text) {
                 Ok(_) => Ok(()),
-                Err(Unreadable::Invalid(cause)) => invalid(format!("the pattern `{text}` is invalid: {cause}")),
-                Err(Unreadable::BeyondLimits) => Err(CompileError::NotChecked("a pattern is beyond the limits".into())),
+                Err(Unreadable::Invalid(cause)) => {
+                    invalid(format!("the pattern `{text}` is invalid: {cause}"))
+                }
+                Err(Unreadable::BeyondLimits) => {
+                    Err(CompileError::NotChecked("a pattern is beyond the limits".into()))
+                }
             }
         }
         ("int" | "uint" | "double" | "bool" | "duration" | "timestamp", [Expr::Literal(_)]) => {

@@ -54,19 +54,28 @@ impl<'a> Estimator<'a> {
             Expr::Literal(Literal::String(text)) => Estimate::sized(0, text.chars().count() as u64),
             Expr::Literal(Literal::Bytes(bytes)) => Estimate::sized(0, bytes.len() as u64),
             Expr::Literal(_) => Estimate::sized(0, 1),
-            Expr::Name(name) => match self.variables.iter().rev().find(|(variable, _)| variable == name) {
-                Some((_, bound)) => {
-                    fallback_size = bound.size;
-                    Estimate { cost: 1, size: None, ..bound.clone() }
+            Expr::Name(name) => {
+                match self.variables.iter().rev().find(|(variable, _)| variable == name) {
+                    Some((_, bound)) => {
+                        fallback_size = bound.size;
+                        Estimate { cost: 1, size: None, ..bound.clone() }
+                    }
+                    None => Estimate { path: vec![name], ..Estimate::costing(1) },
                 }
-                None => Estimate { path: vec![name], ..Estimate::costing(1) },
-            },
-            Expr::Select { field, .. } if ty.name() == "type" => Estimate { path: vec![field], ..Estimate::costing(1) },
-            Expr::Select { operand, optional: true, .. } => Estimate::costing(sum([self.estimate(operand).cost, 1])),
+            }
+            Expr::Select { field, .. } if ty.name() == "type" => {
+                Estimate { path: vec![field], ..Estimate::costing(1) }
+            }
+            Expr::Select { operand, optional: true, .. } => {
+                Estimate::costing(sum([self.estimate(operand).cost, 1]))
+            }
             Expr::Select { operand, field, .. } => {
                 let lookup = matches!(self.checked.type_of(operand).name(), "map" | "object");
                 let operand = self.estimate(operand);
-                Estimate { path: extend(&operand.path, field), ..Estimate::costing(sum([operand.cost, lookup.into()])) }
+                Estimate {
+                    path: extend(&operand.path, field),
+                    ..Estimate::costing(sum([operand.cost, lookup.into()]))
+                }
             }
             Expr::Has { operand, .. } => Estimate::costing(self.estimate(operand).cost),
             Expr::Call { function, args, .. } => self.call(expr, function, args),
@@ -75,7 +84,11 @@ impl<'a> Estimator<'a> {
             Expr::Loop(it) => self.comprehension(it),
         };
         let scalar_size = is_scalar(ty).then_some(1);
-        estimate.size = estimate.size.or_else(|| self.size_at(&estimate.path)).or(scalar_size).or(fallback_size);
+        estimate.size = estimate
+            .size
+            .or_else(|| self.size_at(&estimate.path))
+            .or(scalar_size)
+            .or(fallback_size);
         estimate
     }
 
@@ -85,7 +98,9 @@ impl<'a> Estimator<'a> {
         for (position, step) in path.iter().enumerate().skip(1) {
             node = match (*step, &node.ty) {
                 ("@items" | "@values", _) => node.element.as_deref()?,
-                ("@keys", ty) => return (ty.name() == "map" && position == path.len() - 1).then_some(0),
+                ("@keys", ty) => {
+                    return (ty.name() == "map" && position == path.len() - 1).then_some(0);
+                }
                 (name, Ty::Object(fields)) => fields.get(name)?,
                 _ => return None,
             };
@@ -99,9 +114,13 @@ impl<'a> Estimator<'a> {
             let key = entry.key.as_ref().map_or(Estimate::sized(0, 1), |key| self.estimate(key));
             let value = self.estimate(&entry.value);
             cost = sum([cost, key.cost, value.cost]);
-            (key_size, value_size) = (key_size.max(key.max_size()), value_size.max(value.max_size()));
+            (key_size, value_size) =
+                (key_size.max(key.max_size()), value_size.max(value.max_size()));
         }
-        Estimate { entry_sizes: Some((key_size, value_size)), ..Estimate::sized(cost, entries.len() as u64) }
+        Estimate {
+            entry_sizes: Some((key_size, value_size)),
+            ..Estimate::sized(cost, entries.len() as u64)
+        }
     }
 
     fn call(&mut self, call: &'a Expr, function: &str, exprs: &'a [Expr]) -> Estimate<'a> {
@@ -109,11 +128,16 @@ impl<'a> Estimator<'a> {
         let arguments_cost = sum(args.iter().map(|arg| arg.cost));
         match (function, args.as_slice()) {
             ("&&" | "||", _) => return Estimate::costing(arguments_cost),
-            ("dyn", [inner]) => return Estimate { cost: sum([inner.cost, 1]), path: Vec::new(), ..inner.clone() },
+            ("dyn", [inner]) => {
+                return Estimate { cost: sum([inner.cost, 1]), path: Vec::new(), ..inner.clone() };
+            }
             ("?:", [condition, then, otherwise]) => {
                 let cost = sum([condition.cost, then.cost.max(otherwise.cost)]);
                 let size = then.max_size().max(otherwise.max_size());
-                return Estimate { entry_sizes: larger_entries(then, otherwise), ..Estimate::sized(cost, size) };
+                return Estimate {
+                    entry_sizes: larger_entries(then, otherwise),
+                    ..Estimate::sized(cost, size)
+                };
             }
             _ => {}
         }
@@ -123,7 +147,10 @@ impl<'a> Estimator<'a> {
             (worst.cost, worst.size) = (worst.cost.max(cost), worst.size.max(size));
             match (function, overload.parameters.first().map(Ty::name)) {
                 ("[]", Some(container @ ("list" | "map"))) => {
-                    worst.path = extend(&args[0].path, if container == "list" { "@items" } else { "@values" });
+                    worst.path = extend(
+                        &args[0].path,
+                        if container == "list" { "@items" } else { "@values" },
+                    );
                     worst.size = args[0].entry_sizes.map(|(_, value)| value);
                 }
                 ("+", Some("list")) => worst.entry_sizes = larger_entries(&args[0], &args[1]),
@@ -134,10 +161,17 @@ impl<'a> Estimator<'a> {
     }
 
     /// The cost of the call itself, and the size of its result where the server knows it.
-    fn overload(&self, function: &str, overload: &Signature, exprs: &[Expr], args: &[Estimate]) -> (u64, Option<u64>) {
+    fn overload(
+        &self,
+        function: &str,
+        overload: &Signature,
+        exprs: &[Expr],
+        args: &[Estimate],
+    ) -> (u64, Option<u64>) {
         let size = |index: usize| args.get(index).map_or(0, Estimate::max_size);
         let parameter = |index: usize| overload.parameters.get(index).map_or("", Ty::name);
-        let item_type = || exprs.first().and_then(|list| self.checked.type_of(list).arguments().first());
+        let item_type =
+            || exprs.first().and_then(|list| self.checked.type_of(list).arguments().first());
         let item_size = || {
             let path = Some(&args[0].path).filter(|path| !path.is_empty());
             path.and_then(|path| self.size_at(&extend(path, "@items"))).unwrap_or(UNKNOWN)
@@ -145,15 +179,25 @@ impl<'a> Estimator<'a> {
         let regex_cost = || scan(sum([size(0), 1])).saturating_mul(scale(size(1), 0.25));
         let text_argument = || if parameter(1) == "string" { scan(size(1)) } else { 0 };
         match (function, parameter(0)) {
-            ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf", _) => match item_type().map(Ty::name) {
-                Some("string" | "bytes") => (size(0).saturating_mul(sum([1, scan(item_size())])), None),
-                Some(_) => (size(0), None),
-                None => (scan(size(0)), None),
-            },
-            ("url" | "lowerAscii" | "upperAscii" | "substring" | "trim", _) => (scan(size(0)), Some(size(0))),
-            ("replace", _) => (scale(size(0), 0.2), Some(size_after_replace(size(0), &exprs[1], size(2)))),
+            ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf", _) => {
+                match item_type().map(Ty::name) {
+                    Some("string" | "bytes") => {
+                        (size(0).saturating_mul(sum([1, scan(item_size())])), None)
+                    }
+                    Some(_) => (size(0), None),
+                    None => (scan(size(0)), None),
+                }
+            }
+            ("url" | "lowerAscii" | "upperAscii" | "substring" | "trim", _) => {
+                (scan(size(0)), Some(size(0)))
+            }
+            ("replace", _) => {
+                (scale(size(0), 0.2), Some(size_after_replace(size(0), &exprs[1], size(2))))
+            }
             ("split", _) => match exprs.get(2) {
-                Some(Expr::Literal(Literal::Int(limit))) => (scale(size(0), 0.2), Some(limit.cast_unsigned())),
+                Some(Expr::Literal(Literal::Int(limit))) => {
+                    (scale(size(0), 0.2), Some(limit.cast_unsigned()))
+                }
                 _ => (scale(size(0), 0.2), Some(size(0))),
             },
             ("join", _) => {
@@ -164,15 +208,20 @@ impl<'a> Estimator<'a> {
             ("find" | "findAll", _) => (regex_cost(), Some(size(0))),
             ("matches", _) if overload.is_method => (regex_cost(), None),
             (
-                "cidr" | "isIP" | "isCIDR" | "ip" | "quantity" | "isQuantity" | "semver" | "isSemver" | "format",
+                "cidr" | "isIP" | "isCIDR" | "ip" | "quantity" | "isQuantity" | "semver"
+                | "isSemver" | "format",
                 "string",
             ) => (scan(size(0)), None),
             ("ip.isCanonical", _) => (scale(size(0), 0.2), None),
             ("containsIP", _) => (sum([4, text_argument()]), None),
             ("containsCIDR", _) => (sum([7, text_argument()]), None),
             ("validate", _) => (scan(size(1)).saturating_mul(32), None),
-            ("sets.contains" | "sets.intersects", _) => (sum([size(0).saturating_mul(size(1)), 1]), None),
-            ("sets.equivalent", _) => (sum([size(0).saturating_mul(size(1)).saturating_mul(2), 1]), None),
+            ("sets.contains" | "sets.intersects", _) => {
+                (sum([size(0).saturating_mul(size(1)), 1]), None)
+            }
+            ("sets.equivalent", _) => {
+                (sum([size(0).saturating_mul(size(1)).saturating_mul(2), 1]), None)
+            }
             ("bytes", "string") => (scan(size(0)), Some(size(0).saturating_mul(4))),
             ("string", "bytes") => (scan(size(0)), Some(size(0))),
             ("strings.quote", _) => (scan(size(0)), Some(sum([size(0), size(0), 2]))),
@@ -180,15 +229,20 @@ impl<'a> Estimator<'a> {
             ("contains", _) => (scan(size(0)).saturating_mul(scan(size(1))), None),
             ("in", _) if parameter(1) == "list" => (size(1), None),
             ("+", "list") => (1, Some(sum([size(0), size(1)]))),
-            ("+", "string" | "bytes") => (scan(sum([size(0), size(1)])), Some(sum([size(0), size(1)]))),
+            ("+", "string" | "bytes") => {
+                (scan(sum([size(0), size(1)])), Some(sum([size(0), size(1)])))
+            }
             ("==", _) if self.are_library_values(exprs) => (1, None),
-            ("==" | "!=", _) | ("<" | "<=" | ">" | ">=", "string" | "bytes") => (scan(size(0).min(size(1))), None),
+            ("==" | "!=", _) | ("<" | "<=" | ">" | ">=", "string" | "bytes") => {
+                (scan(size(0).min(size(1))), None)
+            }
             _ => (1, None),
         }
     }
 
     fn are_library_values(&self, exprs: &[Expr]) -> bool {
-        let is_library_value = |ty: &Ty| matches!(ty.name(), "ip" | "cidr" | "quantity" | "semver" | "format" | "url");
+        let is_library_value =
+            |ty: &Ty| matches!(ty.name(), "ip" | "cidr" | "quantity" | "semver" | "format" | "url");
         exprs.iter().all(|expr| is_library_value(self.checked.type_of(expr)))
     }
 
@@ -201,9 +255,11 @@ impl<'a> Estimator<'a> {
         let filter = it.filter.as_ref().map_or(0, |filter| self.estimate(filter).cost);
         let body = self.estimate(&it.body);
         self.variables.truncate(outer);
-        let total =
-            |once, each| sum([range.cost, once, range.max_size().saturating_mul(sum([each, filter, body.cost]))]);
-        let on_optional = |own| Estimate::sized(sum([range.cost, range.cost, NEW_LIST, own, body.cost]), UNKNOWN);
+        let total = |once, each| {
+            sum([range.cost, once, range.max_size().saturating_mul(sum([each, filter, body.cost]))])
+        };
+        let on_optional =
+            |own| Estimate::sized(sum([range.cost, range.cost, NEW_LIST, own, body.cost]), UNKNOWN);
         match it.kind {
             LoopKind::All => Estimate::costing(total(1, 3)),
             LoopKind::Exists => Estimate::costing(total(1, 4)),
@@ -220,7 +276,8 @@ impl<'a> Estimator<'a> {
     }
 
     fn loop_variables(&self, it: &Loop, range: &Estimate<'a>) -> Vec<Estimate<'a>> {
-        let variable = |step, size| Estimate { size, path: extend(&range.path, step), ..Estimate::default() };
+        let variable =
+            |step, size| Estimate { size, path: extend(&range.path, step), ..Estimate::default() };
         let (key_size, value_size) = range.entry_sizes.unzip();
         match (it.kind, self.checked.type_of(&it.range).name()) {
             (LoopKind::OptMap | LoopKind::OptFlatMap, _) => vec![Estimate::default()],
@@ -244,7 +301,9 @@ fn size_after_replace(size: u64, needle: &Expr, replacement: u64) -> u64 {
 }
 
 fn larger_entries(left: &Estimate, right: &Estimate) -> Option<(u64, u64)> {
-    left.entry_sizes.zip(right.entry_sizes).map(|(left, right)| (left.0.max(right.0), left.1.max(right.1)))
+    left.entry_sizes
+        .zip(right.entry_sizes)
+        .map(|(left, right)| (left.0.max(right.0), left.1.max(right.1)))
 }
 
 fn is_scalar(ty: &Ty) -> bool {

@@ -26,19 +26,28 @@ impl<'a> Evaluator<'a> {
         self.spend(1)?;
         match expr {
             Expr::Literal(literal) => Ok(Val::from_literal(literal)),
-            Expr::Name(name) => match self.variables.iter().rev().find(|(variable, _)| variable == name) {
-                Some((_, value)) => Ok(value.clone()),
-                None => type_named(name).map(Val::Type).ok_or_else(|| Fault::Unsupported(format!("the name `{name}`"))),
-            },
+            Expr::Name(name) => {
+                match self.variables.iter().rev().find(|(variable, _)| variable == name) {
+                    Some((_, value)) => Ok(value.clone()),
+                    None => type_named(name)
+                        .map(Val::Type)
+                        .ok_or_else(|| Fault::Unsupported(format!("the name `{name}`"))),
+                }
+            }
             Expr::Select { operand, field, optional } => match self.eval(operand) {
                 Ok(operand) => select(&operand, field, *optional),
-                Err(fault) => expr.dotted().and_then(|name| type_named(&name)).map(Val::Type).ok_or(fault),
+                Err(fault) => {
+                    expr.dotted().and_then(|name| type_named(&name)).map(Val::Type).ok_or(fault)
+                }
             },
-            Expr::Has { operand, field } => {
-                Ok(Val::Bool(matches!(select(&self.eval(operand)?, field, true)?, Val::Optional(Some(_)))))
-            }
+            Expr::Has { operand, field } => Ok(Val::Bool(matches!(
+                select(&self.eval(operand)?, field, true)?,
+                Val::Optional(Some(_))
+            ))),
             Expr::Call { function, args, .. } => self.call(function, args),
-            Expr::List(entries) => Ok(Val::list(self.entries(entries)?.into_iter().map(|(_, value)| value))),
+            Expr::List(entries) => {
+                Ok(Val::list(self.entries(entries)?.into_iter().map(|(_, value)| value)))
+            }
             Expr::Map(entries) => Ok(Val::Map(self.entries(entries)?.into())),
             Expr::Loop(it) => self.comprehension(it),
         }
@@ -46,7 +55,11 @@ impl<'a> Evaluator<'a> {
 
     fn spend(&mut self, steps: usize) -> Outcome<()> {
         self.steps += steps;
-        if self.steps > MAX_STEPS { Err(Fault::Unsupported("a rule that runs too long".into())) } else { Ok(()) }
+        if self.steps > MAX_STEPS {
+            Err(Fault::Unsupported("a rule that runs too long".into()))
+        } else {
+            Ok(())
+        }
     }
 
     fn call(&mut self, function: &str, args: &'a [Expr]) -> Outcome {
@@ -78,7 +91,9 @@ impl<'a> Evaluator<'a> {
         for entry in entries {
             let key = entry.key.as_ref().map_or(Ok(Val::Null), |key| self.eval(key))?;
             match self.eval(&entry.value)? {
-                Val::Optional(inner) if entry.optional => values.extend(inner.map(|value| (key, Val::clone(&value)))),
+                Val::Optional(inner) if entry.optional => {
+                    values.extend(inner.map(|value| (key, Val::clone(&value))))
+                }
                 value => values.push((key, value)),
             }
         }
@@ -90,18 +105,28 @@ impl<'a> Evaluator<'a> {
             Val::List { items, .. } if it.variables.len() == 1 => {
                 items.iter().map(|v| [v.clone(), Val::Null]).collect()
             }
-            Val::List { items, .. } => (0..).zip(items.iter()).map(|(i, item)| [Val::Int(i), item.clone()]).collect(),
-            Val::Map(entries) => entries.iter().map(|(key, value)| [key.clone(), value.clone()]).collect(),
-            Val::Optional(inner) => inner.iter().map(|value| [Val::clone(value), Val::Null]).collect(),
+            Val::List { items, .. } => {
+                (0..).zip(items.iter()).map(|(i, item)| [Val::Int(i), item.clone()]).collect()
+            }
+            Val::Map(entries) => {
+                entries.iter().map(|(key, value)| [key.clone(), value.clone()]).collect()
+            }
+            Val::Optional(inner) => {
+                inner.iter().map(|value| [Val::clone(value), Val::Null]).collect()
+            }
             other => return fail(format!("a macro cannot go over {}", other.type_name())),
         };
-        let mut results = rounds.into_iter().filter_map(|values| self.round(it, values).transpose());
+        let mut results =
+            rounds.into_iter().filter_map(|values| self.round(it, values).transpose());
         let body = |result: Outcome<(Val, Val)>| result.map(|(_, body)| body);
         match it.kind {
-            LoopKind::All | LoopKind::Exists => decide(it.kind == LoopKind::Exists, results.map(body)),
+            LoopKind::All | LoopKind::Exists => {
+                decide(it.kind == LoopKind::Exists, results.map(body))
+            }
             LoopKind::ExistsOne => {
-                let matches =
-                    results.map(|result| Ok(usize::from(body(result)?.as_bool()?))).sum::<Outcome<usize>>()?;
+                let matches = results
+                    .map(|result| Ok(usize::from(body(result)?.as_bool()?)))
+                    .sum::<Outcome<usize>>()?;
                 Ok(Val::Bool(matches == 1))
             }
             LoopKind::ToList => results.map(body).collect::<Outcome<Vec<_>>>().map(Val::list),
@@ -140,9 +165,10 @@ fn select(operand: &Val, field: &str, optional: bool) -> Outcome {
     let found = match operand {
         Val::Object(fields) if field.contains("__") => fields.get(&unescape(field)),
         Val::Object(fields) => fields.get(field),
-        Val::Map(entries) => {
-            entries.iter().find(|(key, _)| matches!(key, Val::Str(key) if **key == *field)).map(|e| &e.1)
-        }
+        Val::Map(entries) => entries
+            .iter()
+            .find(|(key, _)| matches!(key, Val::Str(key) if **key == *field))
+            .map(|e| &e.1),
         Val::Optional(Some(inner)) => return select(inner, field, true),
         Val::Optional(None) => return Ok(operand.clone()),
         _ => None,

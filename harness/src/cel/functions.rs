@@ -6,7 +6,9 @@ use super::{
     kubernetes,
     value::{
         Fault, Outcome,
-        Val::{self, Bool, Bytes, Double, Duration, Int, List, Map, Optional, Str, Timestamp, Uint},
+        Val::{
+            self, Bool, Bytes, Double, Duration, Int, List, Map, Optional, Str, Timestamp, Uint,
+        },
         fail,
     },
 };
@@ -21,13 +23,19 @@ const MAX_TEXT_BYTES: usize = 16 << 20;
 type Family = fn(&str, &[Val]) -> Option<Outcome>;
 
 pub fn call(function: &str, args: &[Val]) -> Outcome {
-    let families: [Family; 7] = [comparison, arithmetic, collection, text, optional, conversion, kubernetes::call];
+    let families: [Family; 7] =
+        [comparison, arithmetic, collection, text, optional, conversion, kubernetes::call];
     families.iter().find_map(|family| family(function, args)).unwrap_or_else(|| {
         let types: Vec<_> = args.iter().map(Val::type_name).collect();
         let call = format!("`{function}` on ({})", types.join(", "));
         // These are in the signatures but need a calendar or Go's number formatting. Any other miss is a type error.
-        let is_beyond_us = function.starts_with("get") || matches!(function, "format" | "string" | "strings.quote");
-        if is_beyond_us { Err(Fault::Unsupported(call)) } else { fail(format!("no such overload: {call}")) }
+        let is_beyond_us = function.starts_with("get")
+            || matches!(function, "format" | "string" | "strings.quote");
+        if is_beyond_us {
+            Err(Fault::Unsupported(call))
+        } else {
+            fail(format!("no such overload: {call}"))
+        }
     })
 }
 
@@ -55,14 +63,22 @@ fn arithmetic(operator: &str, args: &[Val]) -> Option<Outcome> {
     let result = match (operator, args) {
         ("-", [Int(a)]) => a.checked_neg().map(Int),
         ("-", [Double(a)]) => Some(Double(-a)),
-        ("+" | "-" | "*" | "/" | "%", [Int(a), Int(b)]) => whole((*a).into(), (*b).into()).and_then(int),
-        ("+" | "-" | "*" | "/" | "%", [Uint(a), Uint(b)]) => whole((*a).into(), (*b).into()).and_then(uint),
+        ("+" | "-" | "*" | "/" | "%", [Int(a), Int(b)]) => {
+            whole((*a).into(), (*b).into()).and_then(int)
+        }
+        ("+" | "-" | "*" | "/" | "%", [Uint(a), Uint(b)]) => {
+            whole((*a).into(), (*b).into()).and_then(uint)
+        }
         ("+", [Double(a), Double(b)]) => Some(Double(a + b)),
         ("-", [Double(a), Double(b)]) => Some(Double(a - b)),
         ("*", [Double(a), Double(b)]) => Some(Double(a * b)),
         ("/", [Double(a), Double(b)]) => Some(Double(a / b)),
-        ("+" | "-", [Duration(a), Duration(b)]) | ("-", [Timestamp(a), Timestamp(b)]) => whole(*a, *b).map(Duration),
-        ("+" | "-", [Timestamp(a), Duration(b)]) | ("+", [Duration(a), Timestamp(b)]) => whole(*a, *b).map(Timestamp),
+        ("+" | "-", [Duration(a), Duration(b)]) | ("-", [Timestamp(a), Timestamp(b)]) => {
+            whole(*a, *b).map(Duration)
+        }
+        ("+" | "-", [Timestamp(a), Duration(b)]) | ("+", [Duration(a), Timestamp(b)]) => {
+            whole(*a, *b).map(Timestamp)
+        }
         ("+", [Str(a), Str(b)]) => Some(Val::text(format!("{a}{b}"))),
         ("+", [Bytes(a), Bytes(b)]) => Some(Bytes([&**a, &**b].concat().into())),
         ("+", [List { items: a, ordered }, List { items: b, .. }]) => {
@@ -89,31 +105,47 @@ fn position(index: Option<usize>) -> Val {
 fn collection(function: &str, args: &[Val]) -> Option<Outcome> {
     let order = |a: &&Val, b: &&Val| a.compare(b).unwrap_or(Ordering::Equal);
     let includes = |all: &[Val], some: &[Val]| some.iter().all(|item| all.contains(item));
-    let of_some = |item: Option<&Val>| item.cloned().map_or_else(|| fail(format!("`{function}` of an empty list")), Ok);
+    let of_some = |item: Option<&Val>| {
+        item.cloned().map_or_else(|| fail(format!("`{function}` of an empty list")), Ok)
+    };
     Some(Ok(match (function, args) {
         ("size", [value]) => Int(value.size()? as i64),
         ("in", [item, List { items, .. }]) => Bool(items.contains(item)),
         ("in", [key, Map(entries)]) => Bool(entries.iter().any(|(own, _)| own == key)),
         ("[]" | "[?]", [container, key]) => return index(container, key, function == "[?]"),
-        ("indexOf", [List { items, .. }, item]) => position(items.iter().position(|own| own == item)),
-        ("lastIndexOf", [List { items, .. }, item]) => position(items.iter().rposition(|own| own == item)),
-        ("isSorted", [List { items, .. }]) => Bool(items.iter().is_sorted_by(|a, b| order(a, b).is_le())),
+        ("indexOf", [List { items, .. }, item]) => {
+            position(items.iter().position(|own| own == item))
+        }
+        ("lastIndexOf", [List { items, .. }, item]) => {
+            position(items.iter().rposition(|own| own == item))
+        }
+        ("isSorted", [List { items, .. }]) => {
+            Bool(items.iter().is_sorted_by(|a, b| order(a, b).is_le()))
+        }
         ("min", [List { items, .. }]) => return Some(of_some(items.iter().min_by(order))),
         ("max", [List { items, .. }]) => return Some(of_some(items.iter().max_by(order))),
         ("sum", [List { items, .. }]) => {
             let first = items.first().cloned().unwrap_or(Int(0));
-            return Some(items.iter().skip(1).try_fold(first, |sum, item| call("+", &[sum, item.clone()])));
+            return Some(
+                items.iter().skip(1).try_fold(first, |sum, item| call("+", &[sum, item.clone()])),
+            );
         }
         ("sets.contains", [List { items: a, .. }, List { items: b, .. }]) => Bool(includes(a, b)),
-        ("sets.equivalent", [List { items: a, .. }, List { items: b, .. }]) => Bool(includes(a, b) && includes(b, a)),
-        ("sets.intersects", [List { items: a, .. }, List { items: b, .. }]) => Bool(a.iter().any(|x| b.contains(x))),
+        ("sets.equivalent", [List { items: a, .. }, List { items: b, .. }]) => {
+            Bool(includes(a, b) && includes(b, a))
+        }
+        ("sets.intersects", [List { items: a, .. }, List { items: b, .. }]) => {
+            Bool(a.iter().any(|x| b.contains(x)))
+        }
         _ => return None,
     }))
 }
 
 fn index(container: &Val, key: &Val, optional: bool) -> Option<Outcome> {
     let found = match (container, key) {
-        (List { items, .. }, Int(index)) => usize::try_from(*index).ok().and_then(|index| items.get(index)),
+        (List { items, .. }, Int(index)) => {
+            usize::try_from(*index).ok().and_then(|index| items.get(index))
+        }
         (Map(entries), _) => entries.iter().find(|(own, _)| own == key).map(|(_, value)| value),
         (Val::Object(fields), Str(name)) => fields.get(&**name),
         (Optional(Some(inner)), _) => return index(inner, key, true),
@@ -145,28 +177,46 @@ fn text(function: &str, args: &[Val]) -> Option<Outcome> {
         ("upperAscii", []) => Some(Val::text(subject.to_ascii_uppercase())),
         ("trim", []) => Some(Val::text(subject.trim())),
         ("matches", [Str(regex)]) => pattern::is_match(regex, subject).map(Bool),
-        ("find", [Str(regex)]) => pattern::find_all(regex, subject).map(|all| Val::text(all.first().map_or("", |s| s))),
-        ("findAll", [Str(regex), rest @ ..]) => {
-            pattern::find_all(regex, subject).map(|all| Val::list(all.iter().take(limit(rest)).map(Val::text)))
+        ("find", [Str(regex)]) => {
+            pattern::find_all(regex, subject).map(|all| Val::text(all.first().map_or("", |s| s)))
         }
-        ("replace", [_, Str(to), ..]) if subject.len().saturating_mul(to.len()) > MAX_TEXT_BYTES => {
+        ("findAll", [Str(regex), rest @ ..]) => pattern::find_all(regex, subject)
+            .map(|all| Val::list(all.iter().take(limit(rest)).map(Val::text))),
+        ("replace", [_, Str(to), ..])
+            if subject.len().saturating_mul(to.len()) > MAX_TEXT_BYTES =>
+        {
             return Some(Err(Fault::Unsupported("`replace` with a very large result".into())));
         }
-        ("replace", [Str(from), Str(to), rest @ ..]) => Some(Val::text(subject.replacen(&**from, to, limit(rest)))),
-        ("split", [Str(at), ..]) if at.is_empty() => Some(Val::list(subject.chars().map(|c| Val::text(c.to_string())))),
-        ("split", [Str(at), rest @ ..]) => Some(Val::list(subject.splitn(limit(rest), &**at).map(Val::text))),
-        ("charAt", [Int(at)]) => slice(subject, *at, at.saturating_add(1).min(length())).map(Val::text),
+        ("replace", [Str(from), Str(to), rest @ ..]) => {
+            Some(Val::text(subject.replacen(&**from, to, limit(rest))))
+        }
+        ("split", [Str(at), ..]) if at.is_empty() => {
+            Some(Val::list(subject.chars().map(|c| Val::text(c.to_string()))))
+        }
+        ("split", [Str(at), rest @ ..]) => {
+            Some(Val::list(subject.splitn(limit(rest), &**at).map(Val::text)))
+        }
+        ("charAt", [Int(at)]) => {
+            slice(subject, *at, at.saturating_add(1).min(length())).map(Val::text)
+        }
         ("substring", [Int(from)]) => slice(subject, *from, length()).map(Val::text),
         ("substring", [Int(from), Int(to)]) => slice(subject, *from, *to).map(Val::text),
-        ("indexOf" | "lastIndexOf", [Str(part), rest @ ..]) => find_text(subject, part, rest, function == "indexOf"),
+        ("indexOf" | "lastIndexOf", [Str(part), rest @ ..]) => {
+            find_text(subject, part, rest, function == "indexOf")
+        }
         _ => return None,
     };
-    Some(result.map_or_else(|| fail(format!("`{function}` got an index out of range, or a bad pattern")), Ok))
+    Some(result.map_or_else(
+        || fail(format!("`{function}` got an index out of range, or a bad pattern")),
+        Ok,
+    ))
 }
 
 /// By characters, as CEL counts.
 fn slice(text: &str, from: i64, to: i64) -> Option<&str> {
-    let offset = |index: i64| text.char_indices().map(|(at, _)| at).chain([text.len()]).nth(index.try_into().ok()?);
+    let offset = |index: i64| {
+        text.char_indices().map(|(at, _)| at).chain([text.len()]).nth(index.try_into().ok()?)
+    };
     text.get(offset(from)?..offset(to)?)
 }
 
@@ -176,7 +226,10 @@ fn find_text(text: &str, part: &str, start: &[Val], forwards: bool) -> Option<Va
         _ => None,
     };
     let offsets = text.char_indices().map(|(offset, _)| offset).chain([text.len()]);
-    let mut hits = offsets.enumerate().filter(|(_, offset)| text[*offset..].starts_with(part)).map(|(index, _)| index);
+    let mut hits = offsets
+        .enumerate()
+        .filter(|(_, offset)| text[*offset..].starts_with(part))
+        .map(|(index, _)| index);
     Some(position(if forwards {
         hits.find(|index| *index >= start.unwrap_or(0))
     } else {
@@ -195,12 +248,15 @@ fn join(items: &[Val], separator: &[Val]) -> Option<Outcome> {
 }
 
 fn optional(function: &str, args: &[Val]) -> Option<Outcome> {
-    let is_zero =
-        |value: &Val| value.size() == Some(0) || [Val::Null, Bool(false), Int(0), Duration(0)].contains(value);
+    let is_zero = |value: &Val| {
+        value.size() == Some(0) || [Val::Null, Bool(false), Int(0), Duration(0)].contains(value)
+    };
     Some(Ok(match (function, args) {
         ("optional.none", []) => Optional(None),
         ("optional.of", [value]) => Val::optional(Some(value.clone())),
-        ("optional.ofNonZeroValue", [value]) => Val::optional((!is_zero(value)).then(|| value.clone())),
+        ("optional.ofNonZeroValue", [value]) => {
+            Val::optional((!is_zero(value)).then(|| value.clone()))
+        }
         ("hasValue", [Optional(inner)]) => Bool(inner.is_some()),
         ("value", [Optional(Some(inner))]) => Val::clone(inner),
         ("value", [Optional(None)]) => return Some(fail("`value` of an empty optional")),
@@ -234,8 +290,12 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         ("uint", Str(text)) => text.parse().ok().map(Uint),
         ("double", Str(text)) => text.parse().ok().map(Double),
         ("bool", Str(text)) => {
-            let spellings = ["1", "t", "T", "true", "True", "TRUE", "0", "f", "F", "false", "False", "FALSE"];
-            spellings.iter().position(|word| *word == &**text).map(|index| Bool(index < spellings.len() / 2))
+            let spellings =
+                ["1", "t", "T", "true", "True", "TRUE", "0", "f", "F", "false", "False", "FALSE"];
+            spellings
+                .iter()
+                .position(|word| *word == &**text)
+                .map(|index| Bool(index < spellings.len() / 2))
         }
         ("bytes", Str(text)) => Some(Bytes(text.as_bytes().into())),
         ("duration", Str(text)) => formats::duration(text).map(Duration),
@@ -250,5 +310,8 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         ("getSeconds", Duration(nanos)) => int(nanos / NANOS_PER_SECOND),
         _ => return None,
     };
-    Some(converted.map_or_else(|| fail(format!("this {} cannot be converted to {function}", value.type_name())), Ok))
+    Some(converted.map_or_else(
+        || fail(format!("this {} cannot be converted to {function}", value.type_name())),
+        Ok,
+    ))
 }

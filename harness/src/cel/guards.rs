@@ -8,7 +8,10 @@ use crate::crd::Schema;
 
 /// The reads as the rule spells them, such as `self.size`.
 pub fn unguarded_reads(expr: &Expr, schema: &Schema) -> Vec<String> {
-    let mut reader = Reader { variables: vec![("self", Some(schema)), ("oldSelf", Some(schema))], ..Reader::default() };
+    let mut reader = Reader {
+        variables: vec![("self", Some(schema)), ("oldSelf", Some(schema))],
+        ..Reader::default()
+    };
     reader.read(expr);
     // Any test of the field counts, wherever it stands: `&&` and `||` forgive an error on either side.
     let Reader { mut reads, tested, .. } = reader;
@@ -29,15 +32,20 @@ impl<'a> Reader<'a> {
     /// Returns the schema of the expression's value, where it is a field.
     fn read(&mut self, expr: &'a Expr) -> Option<&'a Schema> {
         match expr {
-            Expr::Name(name) => self.variables.iter().rev().find(|(variable, _)| variable == name)?.1,
+            Expr::Name(name) => {
+                self.variables.iter().rev().find(|(variable, _)| variable == name)?.1
+            }
             Expr::Select { operand, field, optional } => {
                 let parent = self.read(operand);
                 if *optional {
-                    self.tested.extend(operand.dotted().map(|operand| format!("{operand}.{field}")));
+                    self.tested
+                        .extend(operand.dotted().map(|operand| format!("{operand}.{field}")));
                     return None;
                 }
                 let (parent, name) = (parent?, unescape(field));
-                let child = parent.field(&name).filter(|_| !["metadata", "kind", "apiVersion"].contains(&&*name))?;
+                let child = parent
+                    .field(&name)
+                    .filter(|_| !["metadata", "kind", "apiVersion"].contains(&&*name))?;
                 if !parent.requires(&name) && child.default.is_none() {
                     self.reads.extend(expr.dotted());
                 }
@@ -49,12 +57,15 @@ impl<'a> Reader<'a> {
                 None
             }
             Expr::Loop(it) => {
-                let range =
-                    self.read(&it.range).filter(|_| !matches!(it.kind, LoopKind::OptMap | LoopKind::OptFlatMap));
-                let element = range
-                    .and_then(|range| range.items.as_deref().or(range.values().filter(|_| it.variables.len() == 2)));
+                let range = self
+                    .read(&it.range)
+                    .filter(|_| !matches!(it.kind, LoopKind::OptMap | LoopKind::OptFlatMap));
+                let element = range.and_then(|range| {
+                    range.items.as_deref().or(range.values().filter(|_| it.variables.len() == 2))
+                });
                 let outer = self.variables.len();
-                self.variables.extend(it.variables.iter().rev().map(String::as_str).zip([element, None]));
+                self.variables
+                    .extend(it.variables.iter().rev().map(String::as_str).zip([element, None]));
                 for part in it.filter.iter().chain([&it.body]) {
                     self.read(part);
                 }

@@ -22,24 +22,33 @@ const BILLION: i128 = 1_000_000_000;
 
 pub fn call(function: &str, args: &[Val]) -> Option<Outcome> {
     match (function, args) {
-        ("url" | "quantity" | "ip" | "cidr" | "semver", [Str(text), flags @ ..]) => Some(read(function, text, flags)),
+        ("url" | "quantity" | "ip" | "cidr" | "semver", [Str(text), flags @ ..]) => {
+            Some(read(function, text, flags))
+        }
         ("isURL" | "isQuantity" | "isIP" | "isCIDR" | "isSemver", [Str(text), flags @ ..]) => {
             Some(match read(&function["is".len()..].to_lowercase(), text, flags) {
                 Err(Fault::Unsupported(what)) => Err(Fault::Unsupported(what)),
                 outcome => Ok(Bool(outcome.is_ok())),
             })
         }
-        ("ip.isCanonical", [Str(text)]) => {
-            Some(read("ip", text, &[]).map(|ip| Bool(matches!(ip, Ip(address) if address.to_string() == **text))))
-        }
+        ("ip.isCanonical", [Str(text)]) => Some(
+            read("ip", text, &[])
+                .map(|ip| Bool(matches!(ip, Ip(address) if address.to_string() == **text))),
+        ),
         ("containsIP" | "containsCIDR", [network, Str(text)]) => {
-            read(&function["contains".len()..].to_lowercase(), text, &[])
-                .map_or_else(|fault| Some(Err(fault)), |other| call(function, &[network.clone(), other]))
+            read(&function["contains".len()..].to_lowercase(), text, &[]).map_or_else(
+                |fault| Some(Err(fault)),
+                |other| call(function, &[network.clone(), other]),
+            )
         }
-        ("asInteger", [Quantity(amount)]) => {
-            Some(whole(*amount).map_or_else(|| fail("the quantity is no integer"), |whole| Ok(Int(whole))))
-        }
-        _ => amounts(function, args).or_else(|| addresses(function, args)).or_else(|| names(function, args)).map(Ok),
+        ("asInteger", [Quantity(amount)]) => Some(
+            whole(*amount)
+                .map_or_else(|| fail("the quantity is no integer"), |whole| Ok(Int(whole))),
+        ),
+        _ => amounts(function, args)
+            .or_else(|| addresses(function, args))
+            .or_else(|| names(function, args))
+            .map(Ok),
     }
 }
 
@@ -55,12 +64,16 @@ fn read(kind: &str, text: &str, flags: &[Val]) -> Outcome {
 }
 
 fn quantity(text: &str) -> Outcome {
-    if pattern::is_match(r"^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$", text) != Some(true) {
+    if pattern::is_match(r"^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$", text)
+        != Some(true)
+    {
         return fail("the string is not a valid quantity");
     }
-    let (number, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let (number, suffix) =
+        text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
     let billionths = || {
-        let fraction_digits = number.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32;
+        let fraction_digits =
+            number.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32;
         let mut digits: i128 = number.replace('.', "").parse().ok()?;
         let mut exponent = 9 - fraction_digits;
         if let Some(prefix) = suffix.strip_suffix('i') {
@@ -72,9 +85,15 @@ fn quantity(text: &str) -> Outcome {
         }
         let scale = 10_i128.checked_pow(exponent.unsigned_abs())?;
         // What is finer than a billionth rounds away from zero.
-        if exponent < 0 { Some(digits / scale + (digits % scale).signum()) } else { digits.checked_mul(scale) }
+        if exponent < 0 {
+            Some(digits / scale + (digits % scale).signum())
+        } else {
+            digits.checked_mul(scale)
+        }
     };
-    billionths().map(Quantity).ok_or_else(|| Fault::Unsupported("a very large or very small quantity".into()))
+    billionths()
+        .map(Quantity)
+        .ok_or_else(|| Fault::Unsupported("a very large or very small quantity".into()))
 }
 
 fn whole(billionths: i128) -> Option<i64> {
@@ -106,8 +125,10 @@ fn version(text: &str, normalize: bool) -> Option<semver::Version> {
     }
     let text = text.strip_prefix('v').unwrap_or(text);
     let (numbers, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
-    let mut parts =
-        numbers.split('.').map(|part| Some(part.parse::<u64>().ok()?.to_string())).collect::<Option<Vec<_>>>()?;
+    let mut parts = numbers
+        .split('.')
+        .map(|part| Some(part.parse::<u64>().ok()?.to_string()))
+        .collect::<Option<Vec<_>>>()?;
     if suffix.is_empty() && parts.len() < 3 {
         parts.resize(3, "0".to_owned());
     }
@@ -122,7 +143,9 @@ fn amounts(function: &str, args: &[Val]) -> Option<Val> {
         ("sign", [Quantity(amount)]) => Int(amount.signum() as i64),
         ("isInteger", [Quantity(amount)]) => Bool(whole(*amount).is_some()),
         ("asApproximateFloat", [Quantity(amount)]) => Double(*amount as f64 / BILLION as f64),
-        ("add" | "sub", [a, Int(b)]) => amounts(function, &[a.clone(), Quantity(i128::from(*b) * BILLION)])?,
+        ("add" | "sub", [a, Int(b)]) => {
+            amounts(function, &[a.clone(), Quantity(i128::from(*b) * BILLION)])?
+        }
         ("add", [Quantity(a), Quantity(b)]) => Quantity(a.saturating_add(*b)),
         ("sub", [Quantity(a), Quantity(b)]) => Quantity(a.saturating_sub(*b)),
         ("major", [Semver(version)]) => Int(version.major as i64),
@@ -137,19 +160,29 @@ fn addresses(function: &str, args: &[Val]) -> Option<Val> {
         IpAddr::V4(address) => address.is_link_local(),
         IpAddr::V6(address) => address.is_unicast_link_local(),
     };
-    let is_special = |ip: &IpAddr| ip.is_unspecified() || ip.is_loopback() || ip.is_multicast() || is_link_local(ip);
+    let is_special = |ip: &IpAddr| {
+        ip.is_unspecified() || ip.is_loopback() || ip.is_multicast() || is_link_local(ip)
+    };
     Some(match (function, args) {
         ("family", [Ip(address)]) => Int(if address.is_ipv4() { 4 } else { 6 }),
         ("isUnspecified", [Ip(address)]) => Bool(address.is_unspecified()),
         ("isLoopback", [Ip(address)]) => Bool(address.is_loopback()),
         ("isLinkLocalUnicast", [Ip(address)]) => Bool(is_link_local(address)),
-        ("isLinkLocalMulticast", [Ip(IpAddr::V4(address))]) => Bool(address.octets()[..3] == [224, 0, 0]),
-        ("isLinkLocalMulticast", [Ip(IpAddr::V6(address))]) => Bool(address.segments()[0] & 0xff0f == 0xff02),
-        ("isGlobalUnicast", [Ip(address)]) => Bool(!is_special(address) && *address != Ipv4Addr::BROADCAST),
+        ("isLinkLocalMulticast", [Ip(IpAddr::V4(address))]) => {
+            Bool(address.octets()[..3] == [224, 0, 0])
+        }
+        ("isLinkLocalMulticast", [Ip(IpAddr::V6(address))]) => {
+            Bool(address.segments()[0] & 0xff0f == 0xff02)
+        }
+        ("isGlobalUnicast", [Ip(address)]) => {
+            Bool(!is_special(address) && *address != Ipv4Addr::BROADCAST)
+        }
         ("ip", [Cidr(first, _)]) => Ip(*first),
         ("prefixLength", [Cidr(_, prefix)]) => Int((*prefix).into()),
         ("masked", [Cidr(first, prefix)]) => Cidr(masked(*first, *prefix), *prefix),
-        ("containsIP", [Cidr(first, prefix), Ip(other)]) => Bool(masked(*first, *prefix) == masked(*other, *prefix)),
+        ("containsIP", [Cidr(first, prefix), Ip(other)]) => {
+            Bool(masked(*first, *prefix) == masked(*other, *prefix))
+        }
         ("containsCIDR", [Cidr(first, prefix), Cidr(other, other_prefix)]) => {
             Bool(prefix <= other_prefix && masked(*first, *prefix) == masked(*other, *prefix))
         }
@@ -159,7 +192,9 @@ fn addresses(function: &str, args: &[Val]) -> Option<Val> {
         ("getHost", [Val::Url(url)]) => Val::text(&url.host),
         ("getHostname", [Val::Url(url)]) => Val::text(url.hostname_and_port().0),
         ("getPort", [Val::Url(url)]) => Val::text(url.hostname_and_port().1),
-        ("getEscapedPath", [Val::Url(url)]) if url.path.is_ascii() => Val::text(url.path.replace(' ', "%20")),
+        ("getEscapedPath", [Val::Url(url)]) if url.path.is_ascii() => {
+            Val::text(url.path.replace(' ', "%20"))
+        }
         _ => return None,
     })
 }
@@ -167,7 +202,8 @@ fn addresses(function: &str, args: &[Val]) -> Option<Val> {
 fn names(function: &str, args: &[Val]) -> Option<Val> {
     match (function, args) {
         ("format.named", [Str(name)]) => {
-            let exists = &**name != "named" && !signatures::of(&format!("format.{name}")).is_empty();
+            let exists =
+                &**name != "named" && !signatures::of(&format!("format.{name}")).is_empty();
             Some(Val::optional(exists.then(|| Format(name.clone()))))
         }
         ("validate", [Format(name), Str(text)]) => {
@@ -181,7 +217,10 @@ fn names(function: &str, args: &[Val]) -> Option<Val> {
 
 fn has_format(name: &str, text: &str) -> Option<bool> {
     if let Some(whole_name) = name.strip_suffix("Prefix") {
-        let completed = text.strip_suffix('-').filter(|start| !start.is_empty()).map(|start| format!("{start}a"));
+        let completed = text
+            .strip_suffix('-')
+            .filter(|start| !start.is_empty())
+            .map(|start| format!("{start}a"));
         return has_format(whole_name, completed.as_deref().unwrap_or(text));
     }
     Some(match name {

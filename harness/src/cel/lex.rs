@@ -12,8 +12,8 @@ pub enum Token {
 }
 
 const SYMBOLS: [&str; 24] = [
-    "&&", "||", "==", "!=", "<=", ">=", "<", ">", "!", "+", "-", "*", "/", "%", "?", ":", ".", ",", "(", ")", "[", "]",
-    "{", "}",
+    "&&", "||", "==", "!=", "<=", ">=", "<", ">", "!", "+", "-", "*", "/", "%", "?", ":", ".", ",",
+    "(", ")", "[", "]", "{", "}",
 ];
 
 pub fn lex(source: &str) -> Result<Vec<Token>, String> {
@@ -27,7 +27,9 @@ pub fn lex(source: &str) -> Result<Vec<Token>, String> {
             continue;
         } else if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) {
             number(rest)?
-        } else if after_word.starts_with(['"', '\'']) && ["", "r", "b", "br"].contains(&&*word.to_lowercase()) {
+        } else if after_word.starts_with(['"', '\''])
+            && ["", "r", "b", "br"].contains(&&*word.to_lowercase())
+        {
             quoted(after_word, word.contains(['r', 'R']), word.contains(['b', 'B']))?
         } else if !word.is_empty() {
             (keyword(word), after_word)
@@ -55,17 +57,22 @@ fn split_while(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
 }
 
 fn number(text: &str) -> Result<(Token, &str), String> {
-    let after_digits =
-        |text| Some(split_while(text, |c| c.is_ascii_digit())).filter(|(d, _)| !d.is_empty()).map(|s| s.1);
+    let after_digits = |text| {
+        Some(split_while(text, |c| c.is_ascii_digit())).filter(|(d, _)| !d.is_empty()).map(|s| s.1)
+    };
     let (radix, body) = text.strip_prefix("0x").map_or((10, text), |body| (16, body));
     let (digits, after_integer) = split_while(body, |c| c.is_digit(radix));
-    let after_fraction = after_integer.strip_prefix('.').and_then(after_digits).unwrap_or(after_integer);
-    let exponent = after_fraction.strip_prefix(['e', 'E']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
+    let after_fraction =
+        after_integer.strip_prefix('.').and_then(after_digits).unwrap_or(after_integer);
+    let exponent = after_fraction
+        .strip_prefix(['e', 'E'])
+        .map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
     let rest = exponent.and_then(after_digits).unwrap_or(after_fraction);
     let spelled = &text[..text.len() - rest.len()];
     let malformed = || format!("`{spelled}` is not a number that CEL can hold");
     if rest.len() < after_integer.len() {
-        let double = spelled.parse().ok().filter(|double: &f64| double.is_finite()).ok_or_else(malformed)?;
+        let double =
+            spelled.parse().ok().filter(|double: &f64| double.is_finite()).ok_or_else(malformed)?;
         return Ok((Token::Literal(Literal::Double(double)), rest));
     }
     let magnitude = u64::from_str_radix(digits, radix).map_err(|_| malformed())?;
@@ -76,7 +83,8 @@ fn number(text: &str) -> Result<(Token, &str), String> {
 }
 
 fn quoted(text: &str, is_raw: bool, is_bytes: bool) -> Result<(Token, &str), String> {
-    let quote = ["\"\"\"", "'''"].into_iter().find(|triple| text.starts_with(triple)).unwrap_or(&text[..1]);
+    let quote =
+        ["\"\"\"", "'''"].into_iter().find(|triple| text.starts_with(triple)).unwrap_or(&text[..1]);
     let (mut bytes, mut rest) = (Vec::new(), &text[quote.len()..]);
     while !rest.starts_with(quote) {
         let next = rest.chars().next().filter(|c| quote.len() == 3 || !matches!(c, '\n' | '\r'));
@@ -92,8 +100,11 @@ fn quoted(text: &str, is_raw: bool, is_bytes: bool) -> Result<(Token, &str), Str
         }
         bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());
     }
-    let literal =
-        if is_bytes { Literal::Bytes(bytes) } else { Literal::String(String::from_utf8_lossy(&bytes).into()) };
+    let literal = if is_bytes {
+        Literal::Bytes(bytes)
+    } else {
+        Literal::String(String::from_utf8_lossy(&bytes).into())
+    };
     Ok((Token::Literal(literal), &rest[quote.len()..]))
 }
 
@@ -101,7 +112,8 @@ fn quoted(text: &str, is_raw: bool, is_bytes: bool) -> Result<(Token, &str), Str
 fn escape(text: &str) -> Result<(char, &str), String> {
     let letter = text.chars().next().unwrap_or(' ');
     let coded = |skip: usize, digits: usize, radix: u32| {
-        let code = text.get(skip..skip + digits).filter(|code| code.chars().all(|c| c.is_digit(radix)))?;
+        let code =
+            text.get(skip..skip + digits).filter(|code| code.chars().all(|c| c.is_digit(radix)))?;
         Some((char::from_u32(u32::from_str_radix(code, radix).ok()?)?, &text[skip + digits..]))
     };
     let escaped = match letter {
@@ -112,5 +124,9 @@ fn escape(text: &str) -> Result<(char, &str), String> {
         '\\' | '?' | '"' | '\'' | '`' => Some((letter, &text[1..])),
         _ => "abtnvfr".find(letter).map(|index| (char::from(7 + index as u8), &text[1..])),
     };
-    escaped.ok_or_else(|| format!("`\\{letter}` is no escape in a CEL string; write a pattern as a raw string, r'...'"))
+    escaped.ok_or_else(|| {
+        format!(
+            "`\\{letter}` is no escape in a CEL string; write a pattern as a raw string, r'...'"
+        )
+    })
 }

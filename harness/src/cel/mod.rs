@@ -44,12 +44,19 @@ pub fn parse(source: &str) -> Result<Rc<Expr>, CompileError> {
     }
     PARSED.with_borrow_mut(|parsed| match parsed.get(source) {
         Some(known) => known.clone(),
-        None => parsed.entry(source.to_owned()).or_insert(parse::parse(source).map(Rc::new)).clone(),
+        None => {
+            parsed.entry(source.to_owned()).or_insert(parse::parse(source).map(Rc::new)).clone()
+        }
     })
 }
 
 /// Type-checks an expression on `subject`, and returns the server's estimate of its worst cost.
-pub fn compile(source: &str, rule: &CelRule, subject: &Declared, expected: Expected) -> Result<u64, CompileError> {
+pub fn compile(
+    source: &str,
+    rule: &CelRule,
+    subject: &Declared,
+    expected: Expected,
+) -> Result<u64, CompileError> {
     let expr = parse(source)?;
     let checked = check::check(&expr, subject, rule.runs_without_old_self(), expected)?;
     Ok(cost::estimate(&expr, &checked, subject))
@@ -67,7 +74,8 @@ pub fn holds(
     value: &Value,
     old: Option<&Value>,
 ) -> Result<bool, Fault> {
-    let expr = parse(&rule.rule).map_err(|_| Fault::Unsupported("a rule that could not be parsed".into()))?;
+    let expr = parse(&rule.rule)
+        .map_err(|_| Fault::Unsupported("a rule that could not be parsed".into()))?;
     let convert = |json| value::Val::from_json(json, schema, is_resource);
     let mut variables = Vec::new();
     if expr.uses("oldSelf") {

@@ -22,7 +22,9 @@ type Result<T> = std::result::Result<T, CompileError>;
 
 pub fn parse(source: &str) -> Result<Expr> {
     if source.chars().count() > MAX_CHARACTERS {
-        return Err(CompileError::Invalid(format!("it is longer than the limit of {MAX_CHARACTERS} characters")));
+        return Err(CompileError::Invalid(format!(
+            "it is longer than the limit of {MAX_CHARACTERS} characters"
+        )));
     }
     let tokens = lex(source).or_else(syntax_error)?;
     let mut parser = Parser { tokens: tokens.into_iter().peekable(), depth: 0 };
@@ -84,7 +86,8 @@ impl Parser {
         while self.eat(operator) {
             is_odd = !is_odd;
         }
-        let is_number = matches!(self.tokens.peek(), Some(Token::Int(_) | Token::Literal(Literal::Double(_))));
+        let is_number =
+            matches!(self.tokens.peek(), Some(Token::Int(_) | Token::Literal(Literal::Double(_))));
         if is_odd && operator == "-" && is_number {
             return self.member(true);
         }
@@ -129,11 +132,15 @@ impl Parser {
             return self.entries("}").map(Expr::Map);
         }
         match self.tokens.next_if(|token| matches!(token, Token::Int(_) | Token::Literal(_))) {
-            Some(Token::Int(magnitude)) => match i64::try_from(i128::from(magnitude) * if negative { -1 } else { 1 }) {
-                Ok(int) => Ok(Expr::Literal(Literal::Int(int))),
-                Err(_) => syntax_error(format!("{magnitude} does not fit an int")),
-            },
-            Some(Token::Literal(Literal::Double(double))) if negative => Ok(Expr::Literal(Literal::Double(-double))),
+            Some(Token::Int(magnitude)) => {
+                match i64::try_from(i128::from(magnitude) * if negative { -1 } else { 1 }) {
+                    Ok(int) => Ok(Expr::Literal(Literal::Int(int))),
+                    Err(_) => syntax_error(format!("{magnitude} does not fit an int")),
+                }
+            }
+            Some(Token::Literal(Literal::Double(double))) if negative => {
+                Ok(Expr::Literal(Literal::Double(-double)))
+            }
             Some(Token::Literal(literal)) => Ok(Expr::Literal(literal)),
             _ => self.name_or_call(),
         }
@@ -222,7 +229,9 @@ fn method(receiver: Expr, name: String, mut args: Vec<Expr>) -> Result<Expr> {
     let (kind, bound) = match (name.as_str(), args.len()) {
         ("all", count @ (2 | 3)) => (LoopKind::All, count - 1),
         ("exists", count @ (2 | 3)) => (LoopKind::Exists, count - 1),
-        ("exists_one", count @ (2 | 3)) | ("existsOne", count @ 3) => (LoopKind::ExistsOne, count - 1),
+        ("exists_one", count @ (2 | 3)) | ("existsOne", count @ 3) => {
+            (LoopKind::ExistsOne, count - 1)
+        }
         ("map", 2 | 3) | ("filter", 2) => (LoopKind::ToList, 1),
         ("transformList", 3 | 4) => (LoopKind::ToList, 2),
         ("transformMap", 3 | 4) => (LoopKind::ToMap, 2),
@@ -231,7 +240,9 @@ fn method(receiver: Expr, name: String, mut args: Vec<Expr>) -> Result<Expr> {
         ("optFlatMap", 2) => (LoopKind::OptFlatMap, 1),
         _ => {
             let qualified = receiver.dotted().map(|namespace| format!("{namespace}.{name}"));
-            if let Some(function) = qualified.filter(|function| !signatures::of(function).is_empty()) {
+            if let Some(function) =
+                qualified.filter(|function| !signatures::of(function).is_empty())
+            {
                 return Ok(Expr::call(&function, args));
             }
             args.insert(0, receiver);
@@ -242,7 +253,11 @@ fn method(receiver: Expr, name: String, mut args: Vec<Expr>) -> Result<Expr> {
     for variable in args.drain(..bound) {
         match variable {
             Expr::Name(variable) if !variables.contains(&variable) => variables.push(variable),
-            _ => return syntax_error(format!("the variables of `{name}` must be distinct, simple names")),
+            _ => {
+                return syntax_error(format!(
+                    "the variables of `{name}` must be distinct, simple names"
+                ));
+            }
         }
     }
     if name == "filter" {

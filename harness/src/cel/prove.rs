@@ -33,10 +33,13 @@ pub fn proves(premises: &Premises, goal: &CelRule) -> bool {
             || (is_transition && rule.runs_without_old_self() == goal.runs_without_old_self())
     };
     let subject = Some(Node { old: premises.old, new: premises.new });
-    let scope =
-        vec![("self".to_owned(), subject), ("oldSelf".to_owned(), subject.filter(|_| !goal.runs_without_old_self()))];
+    let scope = vec![
+        ("self".to_owned(), subject),
+        ("oldSelf".to_owned(), subject.filter(|_| !goal.runs_without_old_self())),
+    ];
     let prover = Prover { scope, steps: &Cell::new(0) };
-    let parsed = premises.rules.iter().filter(applies).filter_map(|rule| super::parse(&rule.rule).ok());
+    let parsed =
+        premises.rules.iter().filter(applies).filter_map(|rule| super::parse(&rule.rule).ok());
     let facts: Vec<_> = parsed.map(|fact| prover.simplify(&fact)).collect();
     prover.follows(&facts, &prover.simplify(&expr))
 }
@@ -67,7 +70,11 @@ impl<'a> Prover<'a> {
         let directly = match (goal, goal.as_call()) {
             (_, Some(("&&", parts))) => return parts.iter().all(|part| self.follows(&facts, part)),
             (_, Some(("||", [a, b]))) => [(a, b), (b, a)].into_iter().any(|(one, other)| {
-                if self.cannot_fail(&facts, other) { assuming(negate(other), one) } else { self.follows(&facts, one) }
+                if self.cannot_fail(&facts, other) {
+                    assuming(negate(other), one)
+                } else {
+                    self.follows(&facts, one)
+                }
             }),
             (_, Some(("?:", [condition, then, otherwise]))) => {
                 let decided = facts.contains(condition) || facts.contains(&negate(condition));
@@ -90,22 +97,30 @@ impl<'a> Prover<'a> {
             }
             _ => None,
         };
-        facts.iter().enumerate().find_map(|(index, fact)| Some((index, alternatives(fact)?))).is_some_and(
-            |(index, cases)| {
-                cases.iter().all(|case| self.follows(&[&facts[..index], &facts[index + 1..], case].concat(), goal))
-            },
-        )
+        facts
+            .iter()
+            .enumerate()
+            .find_map(|(index, fact)| Some((index, alternatives(fact)?)))
+            .is_some_and(|(index, cases)| {
+                cases.iter().all(|case| {
+                    self.follows(&[&facts[..index], &facts[index + 1..], case].concat(), goal)
+                })
+            })
     }
 
     fn holds_for_all(&self, facts: &[Expr], goal: &Loop) -> bool {
         let same_loop = |fact: &Expr| match fact {
-            Expr::Loop(it) if (it.kind, &it.range, &it.variables) == (goal.kind, &goal.range, &goal.variables) => {
+            Expr::Loop(it)
+                if (it.kind, &it.range, &it.variables)
+                    == (goal.kind, &goal.range, &goal.variables) =>
+            {
                 Some(it.body.clone())
             }
             _ => None,
         };
         let bodies: Vec<_> = facts.iter().filter_map(same_loop).collect();
-        (!bodies.is_empty() || self.is_present(facts, &goal.range)) && self.inside(goal).follows(&bodies, &goal.body)
+        (!bodies.is_empty() || self.is_present(facts, &goal.range))
+            && self.inside(goal).follows(&bodies, &goal.body)
     }
 
     fn follows_by_comparison(&self, facts: &[Expr], goal: &Expr) -> bool {
@@ -120,10 +135,13 @@ impl<'a> Prover<'a> {
             Some(("size", [field])) => (field, true),
             _ => (term, false),
         };
-        let Some(Node { old, .. }) = self.node(field).filter(|_| self.is_present(facts, field)) else {
+        let Some(Node { old, .. }) = self.node(field).filter(|_| self.is_present(facts, field))
+        else {
             return Vec::new();
         };
-        let fact = |operator, value: Literal| Expr::call(operator, vec![term.clone(), Expr::Literal(value)]);
+        let fact = |operator, value: Literal| {
+            Expr::call(operator, vec![term.clone(), Expr::Literal(value)])
+        };
         if is_size {
             let extent = match old.kind {
                 Some(Type::String) if old.format.is_none() => old.length,
@@ -131,14 +149,26 @@ impl<'a> Prover<'a> {
                 Some(Type::Object) => old.property_count,
                 _ => return Vec::new(),
             };
-            return vec![fact(">=", Literal::Int(extent.least())), fact("<=", Literal::Int(extent.most()))];
+            return vec![
+                fact(">=", Literal::Int(extent.least())),
+                fact("<=", Literal::Int(extent.most())),
+            ];
         }
-        let low = old.minimum.map(|bound| fact(if bound.exclusive { ">" } else { ">=" }, Literal::Double(bound.value)));
-        let high =
-            old.maximum.map(|bound| fact(if bound.exclusive { "<" } else { "<=" }, Literal::Double(bound.value)));
+        let low = old.minimum.map(|bound| {
+            fact(if bound.exclusive { ">" } else { ">=" }, Literal::Double(bound.value))
+        });
+        let high = old.maximum.map(|bound| {
+            fact(if bound.exclusive { "<" } else { "<=" }, Literal::Double(bound.value))
+        });
         let entry = |choice| Some(Entry { key: None, value: scalar(choice)?, optional: false });
-        let choices = old.choices.iter().map(entry).collect::<Option<Vec<_>>>().filter(|choices| !choices.is_empty());
-        let among = choices.map(|choices| Expr::call("in", vec![term.clone(), Expr::List(choices)]));
+        let choices = old
+            .choices
+            .iter()
+            .map(entry)
+            .collect::<Option<Vec<_>>>()
+            .filter(|choices| !choices.is_empty());
+        let among =
+            choices.map(|choices| Expr::call("in", vec![term.clone(), Expr::List(choices)]));
         [low, high].into_iter().filter(|_| !old.int_or_string).chain([among]).flatten().collect()
     }
 
@@ -153,7 +183,9 @@ impl<'a> Prover<'a> {
             Expr::Select { operand, field, optional } if self.is_present(&[], operand) => {
                 match self.new_field(operand, field) {
                     Some(None) if *optional => Expr::call("optional.none", Vec::new()),
-                    Some(Some(default)) if !optional => scalar(default).unwrap_or_else(|| expr.clone()),
+                    Some(Some(default)) if !optional => {
+                        scalar(default).unwrap_or_else(|| expr.clone())
+                    }
                     _ => expr.clone(),
                 }
             }
@@ -164,7 +196,9 @@ impl<'a> Prover<'a> {
                     ("?:", [Expr::Literal(Literal::Bool(test)), then, other]) => {
                         if *test { then } else { other }.clone()
                     }
-                    ("==", [inner, Expr::Literal(Literal::Bool(false))]) if matches!(inner, Expr::Has { .. }) => {
+                    ("==", [inner, Expr::Literal(Literal::Bool(false))])
+                        if matches!(inner, Expr::Has { .. }) =>
+                    {
                         negate(inner)
                     }
                     _ => fold(Expr::Call {
@@ -174,9 +208,10 @@ impl<'a> Prover<'a> {
                     }),
                 }
             }
-            Expr::Loop(it) => {
-                Expr::Loop(Box::new(Loop { body: self.inside(it).simplify(&it.body), ..Loop::clone(it) }))
-            }
+            Expr::Loop(it) => Expr::Loop(Box::new(Loop {
+                body: self.inside(it).simplify(&it.body),
+                ..Loop::clone(it)
+            })),
             _ => expr.clone(),
         }
     }
@@ -184,23 +219,34 @@ impl<'a> Prover<'a> {
     /// For a field that the old schema pruned: its default under the new one, if any.
     fn new_field(&self, parent: &Expr, field: &str) -> Option<Option<&'a Value>> {
         let (Node { old, new }, name) = (self.node(parent)?, unescape(field));
-        let was_pruned =
-            !old.properties.contains_key(&name) && !old.preserves_unknown && old.additional == Additional::Unset;
-        let is_implied =
-            ["apiVersion", "kind", "metadata", "name", "generateName"].contains(&&*name) && old.properties.is_empty();
-        Some(new.field(&name).filter(|_| was_pruned && !is_implied && name != "metadata")?.default.as_ref())
+        let was_pruned = !old.properties.contains_key(&name)
+            && !old.preserves_unknown
+            && old.additional == Additional::Unset;
+        let is_implied = ["apiVersion", "kind", "metadata", "name", "generateName"]
+            .contains(&&*name)
+            && old.properties.is_empty();
+        Some(
+            new.field(&name)
+                .filter(|_| was_pruned && !is_implied && name != "metadata")?
+                .default
+                .as_ref(),
+        )
     }
 
     /// Whether the expression is a field that every value has, given the facts.
     fn is_present(&self, facts: &[Expr], expr: &Expr) -> bool {
         match expr {
-            Expr::Name(name) => self.node(expr).is_some_and(|node| !node.old.nullable || name == "self"),
+            Expr::Name(name) => {
+                self.node(expr).is_some_and(|node| !node.old.nullable || name == "self")
+            }
             Expr::Select { operand, field, optional: false } => {
                 let name = unescape(field);
-                let always = self.node(operand).zip(self.node(expr)).is_some_and(|(parent, own)| {
-                    !own.old.nullable
-                        && (parent.old.requires(&name) || (own.old.default.is_some() && own.new.default.is_some()))
-                });
+                let always =
+                    self.node(operand).zip(self.node(expr)).is_some_and(|(parent, own)| {
+                        !own.old.nullable
+                            && (parent.old.requires(&name)
+                                || (own.old.default.is_some() && own.new.default.is_some()))
+                    });
                 facts.contains(&Expr::Has { operand: operand.clone(), field: field.clone() })
                     || (always && self.is_present(facts, operand))
             }
@@ -213,7 +259,9 @@ impl<'a> Prover<'a> {
         match (expr, expr.as_call()) {
             (Expr::Literal(_), _) => true,
             (Expr::Has { operand, .. }, _) => self.is_present(facts, operand),
-            (_, Some(("!" | "&&" | "||" | "==" | "!=", args))) => args.iter().all(|arg| self.cannot_fail(facts, arg)),
+            (_, Some(("!" | "&&" | "||" | "==" | "!=", args))) => {
+                args.iter().all(|arg| self.cannot_fail(facts, arg))
+            }
             _ => self.is_present(facts, expr),
         }
     }
@@ -230,9 +278,9 @@ impl<'a> Prover<'a> {
     }
 
     fn inside(&self, it: &Loop) -> Self {
-        let items = self
-            .node(&it.range)
-            .and_then(|list| Some(Node { old: list.old.items.as_ref()?, new: list.new.items.as_ref()? }));
+        let items = self.node(&it.range).and_then(|list| {
+            Some(Node { old: list.old.items.as_ref()?, new: list.new.items.as_ref()? })
+        });
         let mut inner = self.clone();
         inner.scope.extend(it.variables.iter().rev().cloned().zip([items, None]));
         inner
@@ -248,7 +296,9 @@ fn conjuncts(expr: &Expr) -> Vec<&Expr> {
 
 fn negate(expr: &Expr) -> Expr {
     const OPPOSITES: [(&str, &str); 4] = [("&&", "||"), ("==", "!="), ("<", ">="), (">", "<=")];
-    let opposite = |operator| OPPOSITES.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == operator);
+    let opposite = |operator| {
+        OPPOSITES.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == operator)
+    };
     match (expr, expr.as_call().map(|(operator, args)| (operator, opposite(operator), args))) {
         (Expr::Literal(Literal::Bool(value)), _) => Expr::bool(!value),
         (_, Some(("!", _, [inner]))) => inner.clone(),
@@ -265,7 +315,9 @@ fn fold(call: Expr) -> Expr {
     match (eval::evaluate(&call, Vec::new()), call.as_call()) {
         (Ok(Val::Bool(value)), _) => Expr::bool(value),
         (Ok(Val::Int(value)), _) => Expr::Literal(Literal::Int(value)),
-        (_, Some(("&&" | "||", [Expr::Literal(_), other] | [other, Expr::Literal(_)]))) => other.clone(),
+        (_, Some(("&&" | "||", [Expr::Literal(_), other] | [other, Expr::Literal(_)]))) => {
+            other.clone()
+        }
         _ => call,
     }
 }
@@ -281,7 +333,9 @@ fn scalar(value: &Value) -> Option<Expr> {
 
 /// `term operator other`, turned so that a constant is on the right.
 fn comparison(expr: &Expr) -> Option<(&Expr, &str, &Expr)> {
-    let (operator @ ("<" | "<=" | ">" | ">=" | "==" | "!=" | "in"), [left, right]) = expr.as_call()? else {
+    let (operator @ ("<" | "<=" | ">" | ">=" | "==" | "!=" | "in"), [left, right]) =
+        expr.as_call()?
+    else {
         return None;
     };
     let turn = operator != "in" && constant(left).is_some();
@@ -304,23 +358,31 @@ fn constant(expr: &Expr) -> Option<Val> {
 
 /// Whether one comparison implies another of the same term.
 fn implies(fact: &Expr, goal: &Expr) -> bool {
-    let (Some((term, known, limit)), Some((goal_term, wanted, goal_limit))) = (comparison(fact), comparison(goal))
+    let (Some((term, known, limit)), Some((goal_term, wanted, goal_limit))) =
+        (comparison(fact), comparison(goal))
     else {
         return false;
     };
     let is_weaker = |known: &str| {
-        known == wanted || matches!((known, wanted), ("<" | "==", "<=") | (">" | "==", ">=") | ("<" | ">", "!="))
+        known == wanted
+            || matches!(
+                (known, wanted),
+                ("<" | "==", "<=") | (">" | "==", ">=") | ("<" | ">", "!=")
+            )
     };
     if ((term, limit) == (goal_term, goal_limit) && is_weaker(known))
         || ((limit, term) == (goal_term, goal_limit) && known != "in" && is_weaker(mirrored(known)))
     {
         return true;
     }
-    let (true, Some(limit), Some(goal_limit)) = (term == goal_term, constant(limit), constant(goal_limit)) else {
+    let (true, Some(limit), Some(goal_limit)) =
+        (term == goal_term, constant(limit), constant(goal_limit))
+    else {
         return false;
     };
-    let satisfies =
-        |value: &Val| super::functions::call(wanted, &[value.clone(), goal_limit.clone()]) == Ok(Val::Bool(true));
+    let satisfies = |value: &Val| {
+        super::functions::call(wanted, &[value.clone(), goal_limit.clone()]) == Ok(Val::Bool(true))
+    };
     match (known, wanted, &limit) {
         ("==", ..) => satisfies(&limit),
         ("in", _, Val::List { items, .. }) => items.iter().all(satisfies),

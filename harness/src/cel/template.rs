@@ -11,11 +11,13 @@ pub fn check(template: &str, values: &[Entry], checked: &Checked) -> Result<(), 
     let without_escapes = template.replace("%%", "");
     let clauses: Vec<_> = without_escapes.split('%').skip(1).collect();
     if clauses.len() != values.len() {
-        let (values, clauses) = (prose::count(values.len(), "value"), prose::count(clauses.len(), "clause"));
+        let (values, clauses) =
+            (prose::count(values.len(), "value"), prose::count(clauses.len(), "clause"));
         return Err(format!("`format` has {values} for {clauses}"));
     }
     for (clause, entry) in clauses.into_iter().zip(values) {
-        let verb = verb(clause).ok_or_else(|| format!("`format` has no clause `%{}`", prose::shorten(clause, 3)))?;
+        let verb = verb(clause)
+            .ok_or_else(|| format!("`format` has no clause `%{}`", prose::shorten(clause, 3)))?;
         if let Some(ty) = misfit(verb, &entry.value, checked) {
             return Err(format!("`%{verb}` cannot format {ty}"));
         }
@@ -26,7 +28,9 @@ pub fn check(template: &str, values: &[Entry], checked: &Checked) -> Result<(), 
 /// The letter after an optional precision.
 fn verb(clause: &str) -> Option<char> {
     let rest = match clause.strip_prefix('.') {
-        Some(rest) => rest.strip_prefix(|c: char| c.is_ascii_digit())?.trim_start_matches(|c: char| c.is_ascii_digit()),
+        Some(rest) => rest
+            .strip_prefix(|c: char| c.is_ascii_digit())?
+            .trim_start_matches(|c: char| c.is_ascii_digit()),
         None => clause,
     };
     rest.chars().next().filter(|verb| "sdofebxX".contains(*verb))
@@ -46,5 +50,9 @@ fn misfit<'a>(verb: char, value: &Expr, checked: &'a Checked) -> Option<&'a Ty> 
         return Some(ty);
     }
     let is_literal = matches!(value, Expr::List(_) | Expr::Map(_));
-    value.children().into_iter().filter(|_| is_literal).find_map(|inner| misfit(verb, inner, checked))
+    value
+        .children()
+        .into_iter()
+        .filter(|_| is_literal)
+        .find_map(|inner| misfit(verb, inner, checked))
 }

@@ -79,10 +79,14 @@ fn no_text_makes_it_panic() {
             // A rule that type-checks may fail on a value, but never on a type.
             let outcome = run(&text);
             assert!(
-                cost(&text).is_err() || !matches!(&outcome, Err(Fault::Error(cause)) if cause.contains("overload")),
+                cost(&text).is_err()
+                    || !matches!(&outcome, Err(Fault::Error(cause)) if cause.contains("overload")),
                 "{text}"
             );
-            assert!(unguarded_reads(&expr, &schema()).iter().all(|read| read.starts_with("self.")), "{text}");
+            assert!(
+                unguarded_reads(&expr, &schema()).iter().all(|read| read.starts_with("self.")),
+                "{text}"
+            );
         }
     }
     assert!(parsed > 100);

@@ -82,14 +82,22 @@ impl Ty {
     /// The more general of two types, if one can stand for the other.
     pub fn join(&self, other: &Self) -> Option<Self> {
         let is_nullable = |ty: &Self| {
-            !matches!(ty.name(), "bool" | "int" | "uint" | "double" | "string" | "bytes" | "list" | "map" | "type")
+            !matches!(
+                ty.name(),
+                "bool" | "int" | "uint" | "double" | "string" | "bytes" | "list" | "map" | "type"
+            )
         };
         match (self, other) {
             (Self::Open, ty) | (ty, Self::Open) => Some(ty.clone()),
             (Self::Dyn, _) | (_, Self::Dyn) => Some(Self::Dyn),
-            (Self::Simple("null"), ty) | (ty, Self::Simple("null")) => is_nullable(ty).then(|| ty.clone()),
+            (Self::Simple("null"), ty) | (ty, Self::Simple("null")) => {
+                is_nullable(ty).then(|| ty.clone())
+            }
             (Self::Generic(name, left), Self::Generic(other_name, right)) if name == other_name => {
-                Some(Self::Generic(name, left.iter().zip(right).map(|(a, b)| a.join(b)).collect::<Option<_>>()?))
+                Some(Self::Generic(
+                    name,
+                    left.iter().zip(right).map(|(a, b)| a.join(b)).collect::<Option<_>>()?,
+                ))
             }
             _ => (self == other).then(|| self.clone()),
         }
@@ -133,9 +141,11 @@ impl Declared {
     pub fn of(schema: &Schema, is_root: bool) -> Option<Self> {
         const ROOM: u64 = MAX_REQUEST_BYTES - 2;
         let bound = |max: Option<i64>| max.map(|max| max.max(0).unsigned_abs());
-        let scalar = |ty, max_size, min_bytes| Some(Self { ty, max_size, min_bytes, element: None });
-        let container =
-            |ty, max_size, element| Some(Self { ty, max_size, min_bytes: 2, element: Some(Rc::new(element)) });
+        let scalar =
+            |ty, max_size, min_bytes| Some(Self { ty, max_size, min_bytes, element: None });
+        let container = |ty, max_size, element| {
+            Some(Self { ty, max_size, min_bytes: 2, element: Some(Rc::new(element)) })
+        };
         // `maxLength` counts characters, of up to four bytes each.
         let text_bytes = bound(schema.length.max).map(|characters| characters.saturating_mul(4));
         if schema.int_or_string {
@@ -145,13 +155,18 @@ impl Declared {
             (Type::Boolean, _) => scalar(Ty::BOOL, 0, 4),
             (Type::Integer, _) => scalar(Ty::INT, 0, 1),
             (Type::Number, _) => scalar(Ty::Simple("double"), 0, 1),
-            (Type::String, Some("byte")) => scalar(Ty::Simple("bytes"), bound(schema.length.max).unwrap_or(ROOM), 2),
+            (Type::String, Some("byte")) => {
+                scalar(Ty::Simple("bytes"), bound(schema.length.max).unwrap_or(ROOM), 2)
+            }
             (Type::String, Some("duration")) => scalar(Ty::Simple("duration"), 32, 3),
             (Type::String, Some("date")) => scalar(Ty::Simple("timestamp"), 12, 12),
             (Type::String, Some("date-time")) => scalar(Ty::Simple("timestamp"), 32, 21),
             (Type::String, _) => {
-                let longest_choice =
-                    schema.choices.iter().map(|choice| choice.as_str().map_or(0, str::len) as u64).max();
+                let longest_choice = schema
+                    .choices
+                    .iter()
+                    .map(|choice| choice.as_str().map_or(0, str::len) as u64)
+                    .max();
                 scalar(Ty::STRING, text_bytes.or(longest_choice).unwrap_or(ROOM), 2)
             }
             (Type::Array, _) => {
@@ -162,7 +177,8 @@ impl Declared {
             (Type::Object, _) => match schema.values() {
                 Some(values) => {
                     let value = Self::of(values, false)?;
-                    let max_entries = bound(schema.property_count.max).unwrap_or(ROOM / (value.min_bytes + 6));
+                    let max_entries =
+                        bound(schema.property_count.max).unwrap_or(ROOM / (value.min_bytes + 6));
                     container(Ty::map(Ty::STRING, value.ty.clone()), max_entries, value)
                 }
                 None => Some(Self::object(schema, is_root || schema.embedded_resource)),
@@ -171,9 +187,12 @@ impl Declared {
     }
 
     fn object(schema: &Schema, is_resource: bool) -> Self {
-        let implied = if is_resource { implied_resource_fields(schema) } else { Default::default() };
+        let implied =
+            if is_resource { implied_resource_fields(schema) } else { Default::default() };
         let (mut fields, mut min_bytes) = (BTreeMap::new(), 2);
-        for (name, field) in schema.fields().filter(|(name, _)| !implied.contains_key(*name)).chain(&implied) {
+        for (name, field) in
+            schema.fields().filter(|(name, _)| !implied.contains_key(*name)).chain(&implied)
+        {
             let Some(declared) = Self::of(field, false) else { continue };
             if schema.requires(name) && field.default.is_none() {
                 min_bytes += name.len() as u64 + declared.min_bytes + 4;
@@ -187,20 +206,26 @@ impl Declared {
 /// Rules always see a resource's kind, API version and name, with the schema's bounds only if it declares them all.
 fn implied_resource_fields(schema: &Schema) -> BTreeMap<String, Schema> {
     let has_strings = |parent: &Schema, names: [&str; 2]| {
-        names.iter().all(|name| parent.field(name).is_some_and(|field| field.kind == Some(Type::String)))
+        names
+            .iter()
+            .all(|name| parent.field(name).is_some_and(|field| field.kind == Some(Type::String)))
     };
     let metadata = schema.field("metadata");
-    if has_strings(schema, ["apiVersion", "kind"]) && metadata.is_some_and(|m| has_strings(m, ["name", "generateName"]))
+    if has_strings(schema, ["apiVersion", "kind"])
+        && metadata.is_some_and(|m| has_strings(m, ["name", "generateName"]))
     {
         return BTreeMap::new();
     }
-    let string = |name: &str| (name.to_owned(), Schema { kind: Some(Type::String), ..Schema::default() });
-    let properties = ["name", "generateName"].map(string).map(|(name, field)| (name, field.into())).into();
+    let string =
+        |name: &str| (name.to_owned(), Schema { kind: Some(Type::String), ..Schema::default() });
+    let properties =
+        ["name", "generateName"].map(string).map(|(name, field)| (name, field.into())).into();
     let metadata = Schema { kind: Some(Type::Object), properties, ..Schema::default() };
     [string("apiVersion"), string("kind"), ("metadata".to_owned(), metadata)].into()
 }
 
-const ESCAPES: [(&str, &str); 4] = [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
+const ESCAPES: [(&str, &str); 4] =
+    [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
 
 /// How a rule spells a property, if it can.
 pub fn escape(property: &str) -> Option<String> {
@@ -209,13 +234,20 @@ pub fn escape(property: &str) -> Option<String> {
     }
     let spellable = property.starts_with(|c: char| !c.is_ascii_digit())
         && property.chars().all(|c| c.is_ascii_alphanumeric() || "_.-/".contains(c));
-    spellable.then(|| ESCAPES.iter().fold(property.to_owned(), |name, (plain, escaped)| name.replace(plain, escaped)))
+    spellable.then(|| {
+        ESCAPES
+            .iter()
+            .fold(property.to_owned(), |name, (plain, escaped)| name.replace(plain, escaped))
+    })
 }
 
 /// The property that a rule means by `field`.
 pub fn unescape(field: &str) -> String {
     match field.strip_prefix("__").and_then(|word| word.strip_suffix("__")) {
         Some(word) if RESERVED_WORDS.contains(&word) => word.to_owned(),
-        _ => ESCAPES.iter().rev().fold(field.to_owned(), |name, (plain, escaped)| name.replace(escaped, plain)),
+        _ => ESCAPES
+            .iter()
+            .rev()
+            .fold(field.to_owned(), |name, (plain, escaped)| name.replace(escaped, plain)),
     }
 }

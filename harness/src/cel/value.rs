@@ -96,21 +96,30 @@ impl Val {
         match json {
             Value::Null => Self::Null,
             Value::Bool(bool) => Self::Bool(*bool),
-            Value::Number(number) => match number.as_i64().filter(|_| schema.kind != Some(Type::Number)) {
-                Some(int) => Self::Int(int),
-                None => Self::Double(number.as_f64().unwrap_or_default()),
-            },
-            Value::String(text) => Self::formatted(text, schema).unwrap_or_else(|| Self::text(text)),
+            Value::Number(number) => {
+                match number.as_i64().filter(|_| schema.kind != Some(Type::Number)) {
+                    Some(int) => Self::Int(int),
+                    None => Self::Double(number.as_f64().unwrap_or_default()),
+                }
+            }
+            Value::String(text) => {
+                Self::formatted(text, schema).unwrap_or_else(|| Self::text(text))
+            }
             Value::Array(items) => Self::List {
                 items: items.iter().map(|item| below(item, schema.items.as_deref())).collect(),
                 ordered: schema.is_list_of("atomic"),
             },
-            Value::Object(fields) if schema.values().is_some() && !is_root => {
-                Self::Map(fields.iter().map(|(key, value)| (Self::text(key), below(value, schema.values()))).collect())
-            }
+            Value::Object(fields) if schema.values().is_some() && !is_root => Self::Map(
+                fields
+                    .iter()
+                    .map(|(key, value)| (Self::text(key), below(value, schema.values())))
+                    .collect(),
+            ),
             Value::Object(fields) => {
                 let present = fields.iter().filter(|(_, value)| !value.is_null());
-                Self::Object(Rc::new(present.map(|(k, v)| (k.clone(), below(v, schema.field(k)))).collect()))
+                Self::Object(Rc::new(
+                    present.map(|(k, v)| (k.clone(), below(v, schema.field(k)))).collect(),
+                ))
             }
         }
     }
@@ -196,7 +205,9 @@ impl PartialEq for Val {
         match (self, other) {
             (Self::Null, Self::Null) => true,
             (Self::List { items: a, ordered: true }, Self::List { items: b, .. }) => a == b,
-            (Self::List { items: a, .. }, Self::List { items: b, .. }) => a == b || same_members(a, b),
+            (Self::List { items: a, .. }, Self::List { items: b, .. }) => {
+                a == b || same_members(a, b)
+            }
             (Self::Map(a), Self::Map(b)) => a == b || same_members(a, b),
             (Self::Object(a), Self::Object(b)) => a == b,
             (Self::Optional(a), Self::Optional(b)) => a == b,

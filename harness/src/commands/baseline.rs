@@ -83,23 +83,34 @@ impl Finder<'_> {
     }
 
     fn differs_from(&self, baseline: &Baseline) -> bool {
-        let is_same = |crd: &Crd| baseline.crds.iter().any(|old| old.normal["spec"] == crd.normal["spec"]);
-        let has_lost_one = self.workspace.is_whole() && baseline.crds.len() > self.current.resources.len();
+        let is_same =
+            |crd: &Crd| baseline.crds.iter().any(|old| old.normal["spec"] == crd.normal["spec"]);
+        let has_lost_one =
+            self.workspace.is_whole() && baseline.crds.len() > self.current.resources.len();
         has_lost_one || !self.current_crds().all(is_same)
     }
 
     fn baseline(&self, name: &str, crds: Vec<Crd>, lockfile: Lockfile) -> Baseline {
         let own = crds.into_iter().filter(|crd| !self.config.ignores(&crd.name));
         let crds = own.map(|crd| crd.keeping(self.config.descriptions)).collect();
-        Baseline { name: name.to_owned(), version: self.config.release.version_of(name), crds, lockfile }
+        Baseline {
+            name: name.to_owned(),
+            version: self.config.release.version_of(name),
+            crds,
+            lockfile,
+        }
     }
 
     fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Baseline> {
         let texts = |files: Vec<String>| -> Result<Vec<(String, Result<String>)>> {
             let contents = git.read(commit, &files)?;
-            let labelled =
-                files.iter().zip(contents).filter_map(|(file, bytes)| Some((format!("{name}:{file}"), bytes?)));
-            Ok(labelled.map(|(label, bytes)| (label.clone(), input::decode(bytes, &label))).collect())
+            let labelled = files
+                .iter()
+                .zip(contents)
+                .filter_map(|(file, bytes)| Some((format!("{name}:{file}"), bytes?)));
+            Ok(labelled
+                .map(|(label, bytes)| (label.clone(), input::decode(bytes, &label)))
+                .collect())
         };
         let mut files = git.files_in(commit, snapshots::FOLDER)?;
         files.retain(|file| format::crd_name(Path::new(file)).is_some());
@@ -108,21 +119,30 @@ impl Finder<'_> {
             crds.extend(self.snapshot(&label, text)?);
         }
         if crds.is_empty() {
-            crds = self.own_manifests(texts(git.data_files_with(commit, input::CRD_KIND)?)?).unwrap_or_default();
+            crds = self
+                .own_manifests(texts(git.data_files_with(commit, input::CRD_KIND)?)?)
+                .unwrap_or_default();
             if crds.is_empty() || self.had_unshipped_crd(git, commit, &crds)? {
                 crds = self.build(git, name, commit)?;
             }
         }
-        offline::require_readable(&crds, "give `--against` a file or folder with a corrected copy")?;
-        let lockfile = texts(vec![lockfile::FILE.to_owned()])?.pop().and_then(|(_, text)| text.ok());
+        offline::require_readable(
+            &crds,
+            "give `--against` a file or folder with a corrected copy",
+        )?;
+        let lockfile =
+            texts(vec![lockfile::FILE.to_owned()])?.pop().and_then(|(_, text)| text.ok());
         Ok(self.baseline(name, crds, lockfile.map(Lockfile::parse).unwrap_or_default()))
     }
 
     /// `None` for another tool's file.
     fn snapshot(&self, label: &str, text: Result<String>) -> Result<Option<Crd>> {
         let name = format::crd_name(Path::new(label)).unwrap_or_default();
-        let is_ours = self.current.get(name).is_some() || text.as_deref().is_ok_and(format::has_our_header);
-        match text.and_then(|text| format::parse(&text, label).map_err(format::Unreadable::into_error)) {
+        let is_ours =
+            self.current.get(name).is_some() || text.as_deref().is_ok_and(format::has_our_header);
+        match text
+            .and_then(|text| format::parse(&text, label).map_err(format::Unreadable::into_error))
+        {
             Ok(crd) => Ok((is_ours || crd.name == name).then_some(crd)),
             Err(error) if is_ours => Err(error),
             Err(_) => Ok(None),
@@ -147,13 +167,17 @@ impl Finder<'_> {
                 }
             }
         }
-        let is_hidden = |own: &Crd| unreadable.contains(&own.name) && crds.iter().all(|crd| crd.name != own.name);
+        let is_hidden = |own: &Crd| {
+            unreadable.contains(&own.name) && crds.iter().all(|crd| crd.name != own.name)
+        };
         if self.current_crds().any(is_hidden) { None } else { Some(crds) }
     }
 
     /// Whether the commit's source declares one of today's CRDs that its manifests lack. That one would pass as new.
     fn had_unshipped_crd(&self, git: &Git, commit: &str, shipped: &[Crd]) -> Result<bool> {
-        for crd in self.current_crds().filter(|crd| shipped.iter().all(|old| old.kind() != crd.kind())) {
+        for crd in
+            self.current_crds().filter(|crd| shipped.iter().all(|old| old.kind() != crd.kind()))
+        {
             let declaration = format!("kind *= *\"{}\"", regex_syntax::escape(crd.kind()));
             if git.rust_source_has(commit, &declaration)? {
                 return Ok(true);
@@ -163,7 +187,9 @@ impl Finder<'_> {
     }
 
     fn build(&self, git: &Git, name: &str, commit: &str) -> Result<Vec<Crd>> {
-        (self.progress)(&format!("    Building {name} in a temporary copy, since it lacks snapshots or manifests"));
+        (self.progress)(&format!(
+            "    Building {name} in a temporary copy, since it lacks snapshots or manifests"
+        ));
         let explain = |cause: String| {
             Error::new(
                 format!("could not get the CRDs of `{name}`: {cause}"),
@@ -182,13 +208,12 @@ impl Finder<'_> {
             config.packages.clear();
         }
         let old = old.configured(&config)?;
-        let gathered = old.gather(&config, false, self.progress).map_err(|error| explain(error.cause))?;
+        let gathered =
+            old.gather(&config, false, self.progress).map_err(|error| explain(error.cause))?;
         let inventory = inventory::take(&gathered, &config, old.selected());
-        match inventory
-            .findings
-            .iter()
-            .find(|finding| finding.severity == Severity::Error && finding.rule.group == Group::Render)
-        {
+        match inventory.findings.iter().find(|finding| {
+            finding.severity == Severity::Error && finding.rule.group == Group::Render
+        }) {
             Some(finding) => Err(explain(finding.message())),
             None => Ok(inventory.finished().map(|resource| resource.crd.clone()).collect()),
         }

@@ -67,10 +67,13 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     }
     findings.extend(doubts.iter().map(Doubt::finding));
     inventory.locate(&mut findings);
-    let policy =
-        Policy { config: &project.config, release: baseline.as_ref().and_then(|baseline| baseline.version.as_ref()) };
-    let findings =
-        policy.apply(findings, |rule, waiver| was_judged(rule, waiver, &project, &inventory, baseline.as_ref()));
+    let policy = Policy {
+        config: &project.config,
+        release: baseline.as_ref().and_then(|baseline| baseline.version.as_ref()),
+    };
+    let findings = policy.apply(findings, |rule, waiver| {
+        was_judged(rule, waiver, &project, &inventory, baseline.as_ref())
+    });
 
     let changes = files::apply(root, &[snapshots.actions, exports].concat())?;
     for draft in snapshots.drafts {
@@ -81,11 +84,26 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
         }
     }
     let baseline = baseline.map(|it| Compared { is_release: it.version.is_some(), name: it.name });
-    Ok(Report { workarounds: markers, baseline, changes, ..project.report(Topic::Check, &inventory, findings) })
+    Ok(Report {
+        workarounds: markers,
+        baseline,
+        changes,
+        ..project.report(Topic::Check, &inventory, findings)
+    })
 }
 
-fn baseline(project: &Project, inventory: &Inventory, options: &Options, progress: Progress) -> Result<Search> {
-    let finder = Finder { workspace: &project.workspace, config: &project.config, current: inventory, progress };
+fn baseline(
+    project: &Project,
+    inventory: &Inventory,
+    options: &Options,
+    progress: Progress,
+) -> Result<Search> {
+    let finder = Finder {
+        workspace: &project.workspace,
+        config: &project.config,
+        current: inventory,
+        progress,
+    };
     match options.against {
         Some(name) => Ok(Search { baseline: Some(finder.named(name)?), doubts: Vec::new() }),
         None if options.is_release => finder.last_release(),
@@ -106,7 +124,8 @@ fn lint(inventory: &Inventory, so_far: &[Finding], baseline: Option<&Baseline>) 
         .map(place)
         .collect();
     let old_crds = baseline.map_or(&[][..], |baseline| &baseline.crds);
-    let old_advice: BTreeSet<_> = old_crds.iter().flat_map(rules::advice).map(|it| (it.rule.id, place(&it))).collect();
+    let old_advice: BTreeSet<_> =
+        old_crds.iter().flat_map(rules::advice).map(|it| (it.rule.id, place(&it))).collect();
     let per_crd = threads::map(&inventory.resources, |resource| {
         let mut findings = rules::lint(&resource.crd);
         serde_gaps::check(resource, &mut findings);
@@ -122,14 +141,19 @@ fn lint(inventory: &Inventory, so_far: &[Finding], baseline: Option<&Baseline>) 
 fn changes_since(baseline: &Baseline, project: &Project, inventory: &Inventory) -> Vec<Finding> {
     let current: Vec<&Crd> = inventory.finished().map(|resource| &resource.crd).collect();
     let can_be_judged = |old: &&Crd| {
-        current.iter().any(|crd| crd.name == old.name) || (project.workspace.is_whole() && inventory.lacks(&old.name))
+        current.iter().any(|crd| crd.name == old.name)
+            || (project.workspace.is_whole() && inventory.lacks(&old.name))
     };
-    let mut findings = compat::compare_all(&baseline.crds.iter().filter(can_be_judged).collect::<Vec<_>>(), &current);
+    let mut findings = compat::compare_all(
+        &baseline.crds.iter().filter(can_be_judged).collect::<Vec<_>>(),
+        &current,
+    );
 
     let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
     for resource in changed.iter().filter_map(|name| inventory.get(name)) {
         let moves = resource.types.iter().flat_map(|rust| {
-            [("kube", "kube-core"), ("schemars", "schemars"), ("k8s-openapi", "k8s-openapi")].map(|it| (rust, it))
+            [("kube", "kube-core"), ("schemars", "schemars"), ("k8s-openapi", "k8s-openapi")]
+                .map(|it| (rust, it))
         });
         let moves: BTreeSet<_> = (moves.filter_map(|(rust, (name, package))| {
             let (was, now) = (
@@ -140,8 +164,13 @@ fn changes_since(baseline: &Baseline, project: &Project, inventory: &Inventory) 
         }))
         .collect();
         if !moves.is_empty() {
-            let what = format!("since {}, {}", baseline.name, moves.into_iter().collect::<Vec<_>>().join(", "));
-            findings.push(Finding::new(&compat::GENERATOR_MOVED, what).of(resource.crd.name.clone()));
+            let what = format!(
+                "since {}, {}",
+                baseline.name,
+                moves.into_iter().collect::<Vec<_>>().join(", ")
+            );
+            findings
+                .push(Finding::new(&compat::GENERATOR_MOVED, what).of(resource.crd.name.clone()));
         }
     }
     findings
@@ -159,12 +188,16 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
         };
         let mut matched = 0;
         for file in files {
-            input::parse_objects(&input::read_text(&file)?, &input::label_within(root, &file), |sample, origin| {
-                let found = impact::check_sample(&sample, &origin, &crds);
-                matched += usize::from(found.is_some());
-                findings.extend(found.unwrap_or_default());
-                Ok(())
-            })?;
+            input::parse_objects(
+                &input::read_text(&file)?,
+                &input::label_within(root, &file),
+                |sample, origin| {
+                    let found = impact::check_sample(&sample, &origin, &crds);
+                    matched += usize::from(found.is_some());
+                    findings.extend(found.unwrap_or_default());
+                    Ok(())
+                },
+            )?;
         }
         if matched == 0 && project.workspace.is_whole() && inventory.unfinished.is_empty() {
             let what = format!("the samples `{pattern}` hold no object of the workspace's CRDs");
@@ -175,8 +208,11 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
 }
 
 fn unused_settings(project: &Project, inventory: &Inventory) -> Vec<Finding> {
-    let unknown =
-        project.config.storage.iter().filter(|(name, _)| project.workspace.is_whole() && inventory.lacks(name));
+    let unknown = project
+        .config
+        .storage
+        .iter()
+        .filter(|(name, _)| project.workspace.is_whole() && inventory.lacks(name));
     let finding = |(name, version)| {
         Finding::new(&UNUSED_SETTING, format!("`[storage]` names `{name}`, which no type defines"))
             .at(project.config.locate(version))
@@ -193,13 +229,15 @@ fn was_judged(
     baseline: Option<&Baseline>,
 ) -> bool {
     let is_in_view = waiver.crd.as_ref().map_or(project.workspace.is_whole(), |name| {
-        !inventory.unfinished.contains(name) && (project.workspace.is_whole() || inventory.get(name).is_some())
+        !inventory.unfinished.contains(name)
+            && (project.workspace.is_whole() || inventory.get(name).is_some())
     });
     is_in_view
         && match rule.group {
             // Against a branch, a break that is waived for the release may already be on both sides.
-            Group::Compat => baseline
-                .is_some_and(|it| it.version.is_some() || waiver.against.as_ref().is_none_or(|own| *own == it.name)),
+            Group::Compat => baseline.is_some_and(|it| {
+                it.version.is_some() || waiver.against.as_ref().is_none_or(|own| *own == it.name)
+            }),
             Group::Convention => baseline.is_none(),
             Group::Impact => rule == &impact::SAMPLE_REFUSED,
             _ => true,

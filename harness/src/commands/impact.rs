@@ -39,7 +39,12 @@ pub struct Options {
 }
 
 /// `announce` is heard even under `--quiet`: the user must know which cluster is read.
-pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: Progress) -> Result<Report> {
+pub fn run(
+    flags: &CargoFlags,
+    options: &Options,
+    progress: Progress,
+    announce: Progress,
+) -> Result<Report> {
     let config = offline::settings(flags)?;
     let (named_old, new) = match (options.sides.as_slice(), options.cluster) {
         ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), new))?,
@@ -47,18 +52,24 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: 
         ([old], false) => (Some(offline::side(old)?), rendered(flags, progress)?),
         (_, true) => (None, rendered(flags, progress)?),
         (_, false) => {
-            return Err(Error::new("`impact` needs the old CRDs", "run `crd-check impact OLD NEW --objects PATH`"));
+            return Err(Error::new(
+                "`impact` needs the old CRDs",
+                "run `crd-check impact OLD NEW --objects PATH`",
+            ));
         }
     };
     let mut installed = Vec::new();
     let mut cluster = None;
     if options.cluster {
-        let cluster = cluster.insert(Cluster::connect(options.context.as_deref(), options.namespace.as_deref())?);
+        let cluster = cluster
+            .insert(Cluster::connect(options.context.as_deref(), options.namespace.as_deref())?);
         announce(&format!("     Reading {}", cluster.description));
         for crd in named_old.as_ref().unwrap_or(&new) {
             match cluster.installed(&crd.name)? {
                 Installed::Found(found) => installed.push(*found),
-                Installed::Absent => announce(&format!("    Skipping {}, which is not installed there", crd.name)),
+                Installed::Absent => {
+                    announce(&format!("    Skipping {}, which is not installed there", crd.name))
+                }
                 // OLD says as well where the objects are.
                 Installed::Forbidden(_) if named_old.is_some() => installed.push(crd.clone()),
                 Installed::Forbidden(error) => return Err(error),
@@ -71,12 +82,22 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: 
     if let Some(cluster) = &cluster {
         for crd in &installed {
             match version_to_read(crd, &new) {
-                Some(version) => cluster.read_objects(crd, version, |object| survey.add(object, None))?,
-                None => announce(&format!("    Skipping {}, which serves no version to read", crd.name)),
+                Some(version) => {
+                    cluster.read_objects(crd, version, |object| survey.add(object, None))?
+                }
+                None => {
+                    announce(&format!("    Skipping {}, which serves no version to read", crd.name))
+                }
             }
         }
     }
-    for file in options.objects.iter().map(|path| input::files_in(path)).collect::<Result<Vec<_>>>()?.concat() {
+    for file in options
+        .objects
+        .iter()
+        .map(|path| input::files_in(path))
+        .collect::<Result<Vec<_>>>()?
+        .concat()
+    {
         input::parse_objects(&input::read_text(&file)?, &input::label(&file), |object, origin| {
             survey.add(&object, Some(&origin));
             Ok(())
@@ -85,7 +106,8 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: 
 
     let Survey { findings, totals, .. } = survey;
     if totals.matched.values().all(|objects| *objects == 0) {
-        let names = prose::code_list(named_old.as_ref().unwrap_or(&new).iter().map(|crd| &crd.name));
+        let names =
+            prose::code_list(named_old.as_ref().unwrap_or(&new).iter().map(|crd| &crd.name));
         let cause = format!(
             "no object matches a CRD ({names}), so nothing was checked; {} of other kinds skipped",
             totals.skipped
@@ -98,7 +120,9 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress, announce: 
         crds,
         findings: with_policy(&config, findings),
         totals: Some(totals),
-        repository: repository_here(options.sides.last().map_or(Path::new("Cargo.toml"), PathBuf::as_path))?,
+        repository: repository_here(
+            options.sides.last().map_or(Path::new("Cargo.toml"), PathBuf::as_path),
+        )?,
         ..Report::default()
     })
 }
@@ -117,8 +141,12 @@ fn rendered(flags: &CargoFlags, progress: Progress) -> Result<Vec<Crd>> {
 
 /// One that stays served, if there is any. The stored one shows every field that the objects have.
 fn version_to_read<'a>(installed: &'a Crd, new: &[Crd]) -> Option<&'a str> {
-    let stays =
-        |name: &str| new.iter().any(|crd| crd.name == installed.name && crd.version(name).is_some_and(|it| it.served));
+    let stays = |name: &str| {
+        new.iter()
+            .any(|crd| crd.name == installed.name && crd.version(name).is_some_and(|it| it.served))
+    };
     let served = installed.versions.iter().filter(|version| version.served);
-    served.min_by_key(|version| (!stays(&version.name), !version.storage)).map(|version| version.name.as_str())
+    served
+        .min_by_key(|version| (!stays(&version.name), !version.storage))
+        .map(|version| version.name.as_str())
 }

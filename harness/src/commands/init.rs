@@ -61,12 +61,20 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
 fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
     let path = workspace.root.join("Cargo.toml");
     let text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
-    let by_hand =
-        || Error::new("could not add `snapshots` to the members in Cargo.toml", "add it by hand, and run `init` again");
+    let by_hand = || {
+        Error::new(
+            "could not add `snapshots` to the members in Cargo.toml",
+            "add it by hand, and run `init` again",
+        )
+    };
     let mut manifest: DocumentMut = text.parse().map_err(|_| by_hand())?;
-    let table = manifest.get_mut("workspace").and_then(|it| it.as_table_like_mut()).ok_or_else(by_hand)?;
-    let members =
-        table.entry("members").or_insert(toml_edit::value(Array::new())).as_array_mut().ok_or_else(by_hand)?;
+    let table =
+        manifest.get_mut("workspace").and_then(|it| it.as_table_like_mut()).ok_or_else(by_hand)?;
+    let members = table
+        .entry("members")
+        .or_insert(toml_edit::value(Array::new()))
+        .as_array_mut()
+        .ok_or_else(by_hand)?;
     add_member(members, snapshots::FOLDER);
     let edited = if text.contains("\r\n") {
         manifest.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
@@ -79,7 +87,8 @@ fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
         .map(|(name, text)| (workspace.root.join(snapshots::FOLDER).join(name), text));
     let is_new_package = !own_files[1].0.exists();
     let missing = own_files.into_iter().filter(|(path, _)| !path.exists());
-    let mut actions: Vec<_> = missing.map(|(path, text)| Action::Write(path, text.to_owned())).collect();
+    let mut actions: Vec<_> =
+        missing.map(|(path, text)| Action::Write(path, text.to_owned())).collect();
     actions.push(Action::Write(path, edited));
     if is_new_package && let Some(text) = lockfile::Lockfile::read(&workspace.root).text {
         let text = lockfile::with_empty_member(&text, "crd-snapshots", "0.0.0");
@@ -90,14 +99,22 @@ fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
 
 /// In a list with a member to a line, the new one gets a line too, and the last one keeps its comment.
 fn add_member(members: &mut Array, name: &str) {
-    let raw = |text: Option<&toml_edit::RawString>| text.and_then(|text| text.as_str()).unwrap_or_default().to_owned();
-    let indent =
-        members.iter().last().and_then(|last| Some(raw(last.decor().prefix()).rsplit_once('\n')?.1.to_owned()));
-    let (Some(indent), Some(last)) = (indent, members.iter_mut().last()) else { return members.push(name) };
+    let raw = |text: Option<&toml_edit::RawString>| {
+        text.and_then(|text| text.as_str()).unwrap_or_default().to_owned()
+    };
+    let indent = members
+        .iter()
+        .last()
+        .and_then(|last| Some(raw(last.decor().prefix()).rsplit_once('\n')?.1.to_owned()));
+    let (Some(indent), Some(last)) = (indent, members.iter_mut().last()) else {
+        return members.push(name);
+    };
     let after_last = raw(last.decor().suffix());
     last.decor_mut().set_suffix("");
     let comments = after_last + &raw(Some(members.trailing()));
-    members.push_formatted(toml_edit::Value::from(name).decorated(format!("{}\n{indent}", comments.trim_end()), ""));
+    members.push_formatted(
+        toml_edit::Value::from(name).decorated(format!("{}\n{indent}", comments.trim_end()), ""),
+    );
     members.set_trailing("\n");
     members.set_trailing_comma(true);
 }
@@ -115,7 +132,8 @@ fn ignore_pending(root: &Path) -> Result<Option<Action>> {
 }
 
 fn appended(text: &str, addition: &str) -> String {
-    let joined = format!("{}{addition}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+    let joined =
+        format!("{}{addition}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
     format!("{text}{}", if text.contains("\r\n") { joined.replace('\n', "\r\n") } else { joined })
 }
 
@@ -136,7 +154,9 @@ fn settings(project: &Project, inventory: &Inventory) -> Result<Option<Action>> 
             .filter(|it| !it.is_empty())
             .collect();
         added.splice(0..0, (!features.is_empty()).then(|| format!("features = {features}\n")));
-        return Ok((!added.is_empty() && !path.exists()).then(|| Action::Write(path, added.join("\n"))));
+        return Ok(
+            (!added.is_empty() && !path.exists()).then(|| Action::Write(path, added.join("\n")))
+        );
     };
     // A proposal that the user has commented out or edited is not made again.
     Ok((!added.is_empty() && !text.contains("[[manifest]]"))
@@ -146,20 +166,29 @@ fn settings(project: &Project, inventory: &Inventory) -> Result<Option<Action>> 
 fn proposals(root: &Path, inventory: &Inventory) -> Result<Vec<String>> {
     let is_ours = |crd: &Crd| inventory.get(&crd.name).is_some();
     let mut blocks = Vec::new();
-    for file in input::files_below(root)?.iter().filter(|file| input::has_extension(file, &["yaml", "yml", "json"])) {
+    for file in input::files_below(root)?
+        .iter()
+        .filter(|file| input::has_extension(file, &["yaml", "yml", "json"]))
+    {
         let is_candidate = input::read_text(file).is_ok_and(|text| text.contains(input::CRD_KIND));
-        let Some(Ok(found)) = is_candidate.then(|| OnDisk::read(file, input::label_within(root, file))) else {
+        let Some(Ok(found)) =
+            is_candidate.then(|| OnDisk::read(file, input::label_within(root, file)))
+        else {
             continue;
         };
         let crds = found.crds.as_deref().unwrap_or_default();
-        let is_test_data = found.label.split('/').any(|part| ["tests", "testdata", "fixtures"].contains(&part));
-        if crds.is_empty() || !crds.iter().all(is_ours) || found.holds_other_resources || is_test_data {
+        let is_test_data =
+            found.label.split('/').any(|part| ["tests", "testdata", "fixtures"].contains(&part));
+        if crds.is_empty()
+            || !crds.iter().all(is_ours)
+            || found.holds_other_resources
+            || is_test_data
+        {
             continue;
         }
-        blocks.extend(
-            proposal(&found, crds, inventory)
-                .filter(|block| !blocks.iter().any(|known: &String| known.lines().nth(1) == block.lines().nth(1))),
-        );
+        blocks.extend(proposal(&found, crds, inventory).filter(|block| {
+            !blocks.iter().any(|known: &String| known.lines().nth(1) == block.lines().nth(1))
+        }));
     }
     Ok(blocks)
 }
@@ -174,8 +203,9 @@ fn proposal(found: &OnDisk, crds: &[Crd], inventory: &Inventory) -> Option<Strin
         (first.plural(), "{plural}"),
         (first.kind(), "{kind}"),
     ];
-    let per_crd =
-        placeholders.iter().fold(name.to_owned(), |name, (value, placeholder)| name.replace(value, placeholder));
+    let per_crd = placeholders
+        .iter()
+        .fold(name.to_owned(), |name, (value, placeholder)| name.replace(value, placeholder));
     let pattern = match crds.len() {
         1 if per_crd.replace("{group}", "").contains('{') => per_crd,
         all if all == inventory.resources.len() => name.to_owned(),
@@ -222,7 +252,10 @@ mod tests {
 
     #[test]
     fn a_new_member_follows_the_lists_layout_and_keeps_its_comments() {
-        assert_eq!(with_member("members = [\"a\"] # all\n"), "members = [\"a\", \"snapshots\"] # all\n");
+        assert_eq!(
+            with_member("members = [\"a\"] # all\n"),
+            "members = [\"a\", \"snapshots\"] # all\n"
+        );
         assert_eq!(
             with_member("members = [\n  \"a\", # first\n]\n"),
             "members = [\n  \"a\", # first\n  \"snapshots\",\n]\n"

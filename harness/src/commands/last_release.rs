@@ -25,19 +25,27 @@ struct Tagged<'a> {
 /// `packages` are the members that hold CRDs, whose names may start their tags.
 pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>) -> Choice<'a> {
     let releases = |tags: &'a [String]| -> Vec<Tagged<'a>> {
-        tags.iter().filter_map(|tag| Some(Tagged { version: settings.version_of(tag)?, tag })).collect()
+        tags.iter()
+            .filter_map(|tag| Some(Tagged { version: settings.version_of(tag)?, tag }))
+            .collect()
     };
     let (anywhere, behind_head) = (releases(&tags.all), releases(&tags.behind_head));
     let is_on_head = |release: &Tagged| tags.on_head.iter().any(|tag| tag == release.tag);
     // A `v1` that is moved along with each `v1.x` says nothing of which release HEAD is.
-    let is_moving = |short: &Tagged| behind_head.iter().any(|other| short.version.is_series_of(&other.version));
+    let is_moving =
+        |short: &Tagged| behind_head.iter().any(|other| short.version.is_series_of(&other.version));
     let own = behind_head.iter().filter(|release| is_on_head(release) && !is_moving(release)).max();
 
     let last_of = |releases: &[Tagged<'a>]| {
-        let is_earlier =
-            |release: &&Tagged| !is_on_head(release) && own.is_none_or(|own| release.version < own.version);
+        let is_earlier = |release: &&Tagged| {
+            !is_on_head(release) && own.is_none_or(|own| release.version < own.version)
+        };
         // Users upgrade from releases, so a release candidate is the baseline only where there is nothing else.
-        releases.iter().filter(is_earlier).max_by_key(|release| (!release.version.is_candidate(), *release)).cloned()
+        releases
+            .iter()
+            .filter(is_earlier)
+            .max_by_key(|release| (!release.version.is_candidate(), *release))
+            .cloned()
     };
     let (highest, ancestor) = (last_of(&anywhere), last_of(&behind_head));
     let earlier = if settings.baseline == Some(Reach::Highest) { &highest } else { &ancestor };
@@ -61,8 +69,13 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
             pattern: series.first().map(Series::pattern),
         }),
         Some(last) if settings.tags.is_none() => {
-            if let Some(later) = series.iter().find(|it| it.names_a_package && it.last.version > last.version) {
-                doubts.push(Doubt::OtherSeries { higher: later.last.tag.to_owned(), pattern: later.pattern() });
+            if let Some(later) =
+                series.iter().find(|it| it.names_a_package && it.last.version > last.version)
+            {
+                doubts.push(Doubt::OtherSeries {
+                    higher: later.last.tag.to_owned(),
+                    pattern: later.pattern(),
+                });
             }
         }
         Some(_) => {}
@@ -96,7 +109,12 @@ fn series<'a>(tags: &'a [String], packages: &BTreeSet<&str>) -> Vec<Series<'a>> 
     for (prefix, releases) in by_prefix {
         let name = prefix.trim_end_matches(['v', 'V']).trim_end_matches(['-', '_', '/', '@']);
         let (length, names_a_package) = (releases.len(), packages.contains(name));
-        all.extend(releases.into_iter().max().map(|last| Series { prefix, last, length, names_a_package }));
+        all.extend(releases.into_iter().max().map(|last| Series {
+            prefix,
+            last,
+            length,
+            names_a_package,
+        }));
     }
     all.sort_by_key(|series| std::cmp::Reverse((series.names_a_package, series.length)));
     all
@@ -117,7 +135,8 @@ mod tests {
             behind_head: list(&[on_head, behind]),
             all: list(&[on_head, behind, elsewhere]),
         };
-        let choice = choose(&tags, &Config::parse(settings.to_owned()).unwrap().release, &["api"].into());
+        let choice =
+            choose(&tags, &Config::parse(settings.to_owned()).unwrap().release, &["api"].into());
         let findings: Vec<_> = choice.doubts.iter().map(Doubt::finding).collect();
         let helps: String = findings.iter().filter_map(|finding| finding.help.clone()).collect();
         format!("{}\n{}{helps}", choice.earlier.unwrap_or("none"), lines(&findings))

@@ -45,7 +45,10 @@ impl Project {
         // There we see the CRDs as they are before `command`, which must be neither compared nor written.
         if workspace.was_started_by_its_command() {
             let next_step = "in `command`, call only `crd-check render`";
-            return Err(Error::new("`command` in crd-check.toml starts the check that runs it", next_step));
+            return Err(Error::new(
+                "`command` in crd-check.toml starts the check that runs it",
+                next_step,
+            ));
         }
         Self::of(workspace, reads_tests, progress)
     }
@@ -63,9 +66,13 @@ impl Project {
         if !inventory.resources.is_empty() || !inventory.is_complete() {
             return Ok(inventory);
         }
-        let place = if self.workspace.is_whole() { "the workspace" } else { "the selected packages" };
-        let reasons: String =
-            inventory.left_out.iter().map(|it| format!("\n  `{}` is left out: {}", it.path, it.reason)).collect();
+        let place =
+            if self.workspace.is_whole() { "the workspace" } else { "the selected packages" };
+        let reasons: String = inventory
+            .left_out
+            .iter()
+            .map(|it| format!("\n  `{}` is left out: {}", it.path, it.reason))
+            .collect();
         let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`";
         Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
     }
@@ -76,11 +83,22 @@ impl Project {
         stored: &'a Snapshots,
         mode: Mode,
     ) -> Result<snapshots::Review<'a>> {
-        snapshots::Reviewer { workspace: &self.workspace, config: &self.config, inventory, mode }.review(stored)
+        snapshots::Reviewer { workspace: &self.workspace, config: &self.config, inventory, mode }
+            .review(stored)
     }
 
-    fn review_manifests(&self, inventory: &Inventory, snapshots: &Snapshots) -> Result<manifests::Review> {
-        manifests::Reviewer { workspace: &self.workspace, config: &self.config, inventory, snapshots }.review()
+    fn review_manifests(
+        &self,
+        inventory: &Inventory,
+        snapshots: &Snapshots,
+    ) -> Result<manifests::Review> {
+        manifests::Reviewer {
+            workspace: &self.workspace,
+            config: &self.config,
+            inventory,
+            snapshots,
+        }
+        .review()
     }
 
     fn drift(&self, review: &snapshots::Review) -> Vec<Finding> {
@@ -121,7 +139,8 @@ fn repository(folder: &Path, main_file: &str) -> Repository {
 
 /// For a command that names its files from the current folder.
 fn repository_here(main_file: &Path) -> Result<Repository> {
-    let here = std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
+    let here =
+        std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
     Ok(repository(&here, &input::label(main_file)))
 }
 
@@ -132,20 +151,31 @@ pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
 }
 
 /// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
-pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Progress) -> Result<(String, Report)> {
+pub fn render(
+    flags: &CargoFlags,
+    names: &[String],
+    format: Format,
+    progress: Progress,
+) -> Result<(String, Report)> {
     let project = Project::of(Workspace::open(flags)?, false, progress)?;
     let inventory = project.inventory()?;
-    let answers_to =
-        |name: &str, crd: &Crd| [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name));
+    let answers_to = |name: &str, crd: &Crd| {
+        [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
+    };
     let is_known = |name: &&String| {
-        inventory.unfinished.contains(*name) || inventory.resources.iter().any(|it| answers_to(name, &it.crd))
+        inventory.unfinished.contains(*name)
+            || inventory.resources.iter().any(|it| answers_to(name, &it.crd))
     };
     if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
         let known = prose::code_list(inventory.resources.iter().map(|it| &it.crd.name));
-        return Err(Error::new(format!("there is no CRD `{unknown}`"), format!("the workspace has {known}")));
+        return Err(Error::new(
+            format!("there is no CRD `{unknown}`"),
+            format!("the workspace has {known}"),
+        ));
     }
     let is_wanted = |crd: &Crd| names.is_empty() || names.iter().any(|name| answers_to(name, crd));
-    let documents: Vec<&Ordered> = inventory.finished().filter(|it| is_wanted(&it.crd)).map(|it| &it.shipped).collect();
+    let documents: Vec<&Ordered> =
+        inventory.finished().filter(|it| is_wanted(&it.crd)).map(|it| &it.shipped).collect();
     let text = match format {
         Format::Json => manifests::json(&documents),
         _ => documents.iter().map(yaml::write).collect::<Vec<_>>().join("---\n"),
@@ -153,7 +183,9 @@ pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Pr
     let mut findings = inventory.findings.clone();
     findings.retain(|it| {
         it.crd.as_ref().is_none_or(|name| {
-            names.is_empty() || names.contains(name) || inventory.get(name).is_some_and(|it| is_wanted(&it.crd))
+            names.is_empty()
+                || names.contains(name)
+                || inventory.get(name).is_some_and(|it| is_wanted(&it.crd))
         })
     });
     Ok((text, project.report(Topic::Findings, &inventory, project.with_policy(findings))))
@@ -162,14 +194,18 @@ pub fn render(flags: &CargoFlags, names: &[String], format: Format, progress: Pr
 pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, false, progress)?;
     if project.config.manifests.is_empty() {
-        let next_step =
-            "add one with a `path`, such as \"crds/{name}.yaml\"; `crd-check init` proposes one for existing files";
-        return Err(Error::new("crd-check.toml has no `[[manifest]]`, so there is nothing to export", next_step));
+        let next_step = "add one with a `path`, such as \"crds/{name}.yaml\"; `crd-check init` proposes one for existing files";
+        return Err(Error::new(
+            "crd-check.toml has no `[[manifest]]`, so there is nothing to export",
+            next_step,
+        ));
     }
     let inventory = project.inventory()?;
     let root = &project.workspace.root;
-    let mut review = project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
+    let mut review =
+        project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
     let changes = files::apply(root, &review.take_actions())?;
-    let findings = project.with_policy([inventory.findings.clone(), rules::manifests::check(&review)].concat());
+    let findings = project
+        .with_policy([inventory.findings.clone(), rules::manifests::check(&review)].concat());
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
 }

@@ -18,13 +18,21 @@ use crate::{
 pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
     let config = settings(flags)?;
     let repository = repository_here(new)?;
-    let [old, new] =
-        sides(old, new)?.map(|side| side.into_iter().map(|crd| crd.keeping(config.descriptions)).collect::<Vec<_>>());
-    let mut findings = compat::compare_all(&old.iter().collect::<Vec<_>>(), &new.iter().collect::<Vec<_>>());
+    let [old, new] = sides(old, new)?.map(|side| {
+        side.into_iter().map(|crd| crd.keeping(config.descriptions)).collect::<Vec<_>>()
+    });
+    let mut findings =
+        compat::compare_all(&old.iter().collect::<Vec<_>>(), &new.iter().collect::<Vec<_>>());
     for finding in &mut findings {
         // What is gone is shown where it was.
-        let sides = if finding.rule == &compat::fields::FIELD_REMOVED { [&old, &new] } else { [&new, &old] };
-        if let Some(crd) = sides.into_iter().flatten().find(|crd| Some(&crd.name) == finding.crd.as_ref()) {
+        let sides = if finding.rule == &compat::fields::FIELD_REMOVED {
+            [&old, &new]
+        } else {
+            [&new, &old]
+        };
+        if let Some(crd) =
+            sides.into_iter().flatten().find(|crd| Some(&crd.name) == finding.crd.as_ref())
+        {
             locate(finding, crd);
         }
     }
@@ -84,7 +92,11 @@ pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
     for crd in crds {
         if let Some(mut finding) = rules::validity::decoding::first_unreadable_value(crd) {
             locate(&mut finding, crd);
-            let cause = format!("`{}` is malformed, so it cannot be compared: {}", crd.name, finding.message());
+            let cause = format!(
+                "`{}` is malformed, so it cannot be compared: {}",
+                crd.name,
+                finding.message()
+            );
             return Err(match finding.location {
                 Some(at) => Error::at(&at.file, at.line, cause, next_step),
                 None => Error::new(cause, next_step),
@@ -95,5 +107,6 @@ pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
 }
 
 fn locate(finding: &mut Finding, crd: &Crd) {
-    finding.location = crd.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
+    finding.location =
+        crd.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
 }

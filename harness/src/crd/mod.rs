@@ -52,7 +52,11 @@ impl Crd {
     }
 
     pub fn keeping(self, descriptions: Descriptions) -> Self {
-        if descriptions == Descriptions::Keep { self } else { Self::with(self.document, self.origin, descriptions) }
+        if descriptions == Descriptions::Keep {
+            self
+        } else {
+            Self::with(self.document, self.origin, descriptions)
+        }
     }
 
     pub fn with(document: Value, origin: Option<Origin>, descriptions: Descriptions) -> Self {
@@ -100,12 +104,15 @@ impl Crd {
 
     /// The versions that a cluster has stored objects in, if this CRD came from one.
     pub fn stored_versions(&self) -> Option<Vec<String>> {
-        Some(strings_of(&self.document["status"]["storedVersions"])).filter(|versions| !versions.is_empty())
+        Some(strings_of(&self.document["status"]["storedVersions"]))
+            .filter(|versions| !versions.is_empty())
     }
 
     /// The places of `path` and of each of its parents in the file, outermost first.
     pub fn places(&self, version: &str, path: &FieldPath) -> Vec<Place> {
-        let index = items_of(&self.document["spec"]["versions"]).iter().position(|entry| entry["name"] == version);
+        let index = items_of(&self.document["spec"]["versions"])
+            .iter()
+            .position(|entry| entry["name"] == version);
         let (Some(origin), Some(index)) = (&self.origin, index) else { return Vec::new() };
         let entry = origin.place.key("spec").key("versions").index(index);
         let mut place = entry.key("schema").key("openAPIV3Schema");
@@ -145,7 +152,10 @@ impl Version {
                 status_replicas: text_of(&scale["statusReplicasPath"]),
                 label_selector: text_of(&scale["labelSelectorPath"]),
             }),
-            selectable_fields: items_of(&json["selectableFields"]).iter().map(|f| text_of(&f["jsonPath"])).collect(),
+            selectable_fields: items_of(&json["selectableFields"])
+                .iter()
+                .map(|f| text_of(&f["jsonPath"]))
+                .collect(),
             printer_columns: items_of(&json["additionalPrinterColumns"]).to_vec(),
         }
     }
@@ -160,7 +170,9 @@ pub enum Maturity {
 
 /// The maturity, major and minor number of a version named as Kubernetes names its own.
 pub fn maturity(version: &str) -> Option<(Maturity, u64, u64)> {
-    let number = |digits: &str| digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse().ok()).flatten();
+    let number = |digits: &str| {
+        digits.bytes().all(|b| b.is_ascii_digit()).then(|| digits.parse().ok()).flatten()
+    };
     let numbers = version.strip_prefix('v')?;
     for (word, maturity) in [("alpha", Maturity::Alpha), ("beta", Maturity::Beta)] {
         if let Some((major, minor)) = numbers.split_once(word) {

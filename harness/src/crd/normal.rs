@@ -38,7 +38,9 @@ pub fn canonical_numbers(value: &mut Value) {
     const INT64_LIMIT: f64 = 9_223_372_036_854_775_808.0;
     match value {
         Value::Number(number) if !number.is_i64() => match number.as_f64() {
-            Some(float) if float.fract() == 0.0 && float.abs() < INT64_LIMIT => *value = json!(float as i64),
+            Some(float) if float.fract() == 0.0 && float.abs() < INT64_LIMIT => {
+                *value = json!(float as i64)
+            }
             Some(float) => *value = json!(float),
             None => {}
         },
@@ -67,20 +69,25 @@ fn spec(spec: &mut Object, descriptions: Descriptions) {
     edit(spec, "conversion", |conversion| {
         drop_default(conversion, "strategy", "None");
         edit(conversion, "webhook", |webhook| {
-            edit(webhook, "clientConfig", |client| edit(client, "service", |to| drop_default(to, "port", 443)));
+            edit(webhook, "clientConfig", |client| {
+                edit(client, "service", |to| drop_default(to, "port", 443))
+            });
         });
         drop_empty(conversion);
     });
     edit_each(spec, "versions", |entry| version(entry, descriptions));
     if let Some(Value::Array(versions)) = spec.get_mut("versions") {
-        versions.sort_by_cached_key(|version| priority(version["name"].as_str().unwrap_or_default()));
+        versions
+            .sort_by_cached_key(|version| priority(version["name"].as_str().unwrap_or_default()));
     }
     drop_default(spec, "preserveUnknownFields", false);
     drop_empty(spec);
 }
 
 fn version(version: &mut Object, descriptions: Descriptions) {
-    edit(version, "schema", |holder| edit(holder, "openAPIV3Schema", |root| schema(root, descriptions)));
+    edit(version, "schema", |holder| {
+        edit(holder, "openAPIV3Schema", |root| schema(root, descriptions))
+    });
     edit(version, "subresources", |subresources| {
         edit(subresources, "scale", drop_empty);
         subresources.retain(|_, value| !value.is_null());
@@ -99,7 +106,9 @@ fn version(version: &mut Object, descriptions: Descriptions) {
 
 fn schema(node: &mut Object, descriptions: Descriptions) {
     let nested = |child: &mut Object| schema(child, descriptions);
-    edit(node, "properties", |fields| fields.values_mut().filter_map(Value::as_object_mut).for_each(nested));
+    edit(node, "properties", |fields| {
+        fields.values_mut().filter_map(Value::as_object_mut).for_each(nested)
+    });
     for keyword in ["items", "additionalProperties", "not"] {
         edit(node, keyword, nested);
     }
@@ -129,9 +138,12 @@ fn schema(node: &mut Object, descriptions: Descriptions) {
     node.retain(|keyword, value| match keyword.as_str() {
         "description" if descriptions == Descriptions::Ignore => false,
         // For these an empty or false value says something.
-        "default" | "example" | "items" | "not" | "additionalProperties" | "x-kubernetes-preserve-unknown-fields" => {
-            !value.is_null()
-        }
+        "default"
+        | "example"
+        | "items"
+        | "not"
+        | "additionalProperties"
+        | "x-kubernetes-preserve-unknown-fields" => !value.is_null(),
         _ => !is_empty(value) && *value != false,
     });
 }
@@ -231,7 +243,12 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(2);
         for case in changes() {
             for crd in [&case["old"], &case["new"]] {
-                assert_eq!(bytes(&normalize(crd, Descriptions::Keep)), bytes(crd), "{}", case["name"]);
+                assert_eq!(
+                    bytes(&normalize(crd, Descriptions::Keep)),
+                    bytes(crd),
+                    "{}",
+                    case["name"]
+                );
                 assert_eq!(bytes(&shuffle(crd, &mut random)), bytes(crd), "{}", case["name"]);
             }
         }
@@ -251,14 +268,21 @@ mod tests {
     #[test]
     fn empty_and_false_defaults_stay() {
         for default in [json!(""), json!([]), json!({}), json!(false), json!(0)] {
-            assert_eq!(field(&format!("default: {default}"), Descriptions::Keep)["default"], default);
+            assert_eq!(
+                field(&format!("default: {default}"), Descriptions::Keep)["default"],
+                default
+            );
         }
     }
 
     #[test]
     fn the_order_of_printer_columns_counts() {
-        let with =
-            |columns: Value| bytes(&json!({ "spec": { "versions": [{ "additionalPrinterColumns": columns }] } }));
-        assert_ne!(with(json!([{ "name": "A" }, { "name": "B" }])), with(json!([{ "name": "B" }, { "name": "A" }])));
+        let with = |columns: Value| {
+            bytes(&json!({ "spec": { "versions": [{ "additionalPrinterColumns": columns }] } }))
+        };
+        assert_ne!(
+            with(json!([{ "name": "A" }, { "name": "B" }])),
+            with(json!([{ "name": "B" }, { "name": "A" }]))
+        );
     }
 }

@@ -35,7 +35,10 @@ impl Place {
     }
 
     fn mix(self, bytes: impl Iterator<Item = u8>) -> Self {
-        Self(bytes.fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)))
+        Self(
+            bytes
+                .fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)),
+        )
     }
 }
 

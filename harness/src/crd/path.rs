@@ -28,7 +28,10 @@ impl FieldPath {
 
     /// Reads a path of plain fields, such as `.spec.replicas`.
     pub fn dotted(text: &str) -> Self {
-        text.split('.').filter(|name| !name.is_empty()).map(|name| Step::Field(name.to_owned())).collect()
+        text.split('.')
+            .filter(|name| !name.is_empty())
+            .map(|name| Step::Field(name.to_owned()))
+            .collect()
     }
 
     pub fn is_root(&self) -> bool {
@@ -118,7 +121,9 @@ impl fmt::Display for FieldPath {
         for (position, step) in self.0.iter().enumerate() {
             let dot = if position == 0 { "" } else { "." };
             match step {
-                Step::Field(name) | Step::Key(name) if needs_quotes(name) => write!(f, "[{}]", Value::from(&**name))?,
+                Step::Field(name) | Step::Key(name) if needs_quotes(name) => {
+                    write!(f, "[{}]", Value::from(&**name))?
+                }
                 Step::Field(name) | Step::Key(name) => write!(f, "{dot}{name}")?,
                 Step::Values => write!(f, "{dot}*")?,
                 Step::Items => f.write_str("[*]")?,

@@ -17,7 +17,8 @@ pub enum Type {
 }
 
 impl Type {
-    pub const ALL: [Self; 6] = [Self::Object, Self::Array, Self::String, Self::Integer, Self::Number, Self::Boolean];
+    pub const ALL: [Self; 6] =
+        [Self::Object, Self::Array, Self::String, Self::Integer, Self::Number, Self::Boolean];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
@@ -139,8 +140,11 @@ impl Schema {
         let mut schema = Self::default();
         let nested = |value: &Value| value.is_object().then(|| Box::new(Self::read(value)));
         let branches = |value: &Value| items_of(value).iter().map(Self::read).collect();
-        let bound = |value: &Value, flag| value.as_f64().map(|value| Bound { value, exclusive: json[flag] == true });
-        let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        let bound = |value: &Value, flag| {
+            value.as_f64().map(|value| Bound { value, exclusive: json[flag] == true })
+        };
+        let text =
+            |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         for (keyword, value) in json.as_object().into_iter().flatten() {
             match keyword.as_str() {
                 "type" => schema.kind = value.as_str().and_then(Type::named),
@@ -161,8 +165,9 @@ impl Schema {
                 "maxItems" => schema.item_count.max = value.as_i64(),
                 "properties" => {
                     let fields = value.as_object().into_iter().flatten();
-                    schema.properties =
-                        fields.map(|(name, field)| (name.clone(), Box::new(Self::read(field)))).collect();
+                    schema.properties = fields
+                        .map(|(name, field)| (name.clone(), Box::new(Self::read(field))))
+                        .collect();
                 }
                 "required" => schema.required = strings_of(value),
                 "additionalProperties" => {
@@ -184,7 +189,9 @@ impl Schema {
                 "x-kubernetes-int-or-string" => schema.int_or_string = value == true,
                 "x-kubernetes-preserve-unknown-fields" => schema.preserves_unknown = value == true,
                 "x-kubernetes-embedded-resource" => schema.embedded_resource = value == true,
-                "x-kubernetes-validations" => schema.rules = items_of(value).iter().map(read_rule).collect(),
+                "x-kubernetes-validations" => {
+                    schema.rules = items_of(value).iter().map(read_rule).collect()
+                }
                 _ => {}
             }
         }

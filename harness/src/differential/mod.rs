@@ -7,5 +7,7 @@ mod objects;
 mod validity;
 
 fn seeded() -> fastrand::Rng {
-    fastrand::Rng::with_seed(std::env::var("CRD_CHECK_SEED").map_or(1, |seed| seed.parse().unwrap()))
+    fastrand::Rng::with_seed(
+        std::env::var("CRD_CHECK_SEED").map_or(1, |seed| seed.parse().unwrap()),
+    )
 }

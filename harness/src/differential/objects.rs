@@ -32,7 +32,9 @@ fn the_server_does_to_objects_what_the_model_says_and_refutes_no_witness() {
     let trials = trials(&cases);
     let mut disagreements = Vec::new();
     let mut note = |trial: &Trial, outcome: Result<(), String>| {
-        disagreements.extend(outcome.err().map(|what| format!("{}: {what}\n{}\n", trial.case.name, trial.object)));
+        disagreements.extend(
+            outcome.err().map(|what| format!("{}: {what}\n{}\n", trial.case.name, trial.object)),
+        );
     };
 
     install(&server, cases.iter().map(|case| &case.old));
@@ -51,13 +53,19 @@ fn the_server_does_to_objects_what_the_model_says_and_refutes_no_witness() {
 
     let witnesses = trials.iter().filter(|trial| trial.is_witness).count();
     println!("{} objects, {} stored, {witnesses} witnesses", trials.len(), stored.len());
-    assert!(disagreements.is_empty(), "{} disagreements:\n{}", disagreements.len(), disagreements.join("\n"));
+    assert!(
+        disagreements.is_empty(),
+        "{} disagreements:\n{}",
+        disagreements.len(),
+        disagreements.join("\n")
+    );
     assert!(witnesses >= 86 && stored.len() < trials.len() * 9 / 10, "the sample is lopsided");
 }
 
 /// The changes that the server lets through.
 fn cases() -> Vec<Case> {
-    let is_installable = |case: &Value| !items_of(&case["effects"]).contains(&json!("crd-update-rejected"));
+    let is_installable =
+        |case: &Value| !items_of(&case["effects"]).contains(&json!("crd-update-rejected"));
     let case = |case: Value| Case {
         name: text_of(&case["name"]),
         old: Crd::new(case["old"].clone(), None),
@@ -69,15 +77,25 @@ fn cases() -> Vec<Case> {
             .cloned()
             .collect(),
     };
-    changes().into_iter().filter(is_installable).map(case).filter(|case| case.old.name == case.new.name).collect()
+    changes()
+        .into_iter()
+        .filter(is_installable)
+        .map(case)
+        .filter(|case| case.old.name == case.new.name)
+        .collect()
 }
 
 fn trials(cases: &[Case]) -> Vec<Trial<'_>> {
     let (mut random, mut trials) = (seeded(), Vec::new());
     for case in cases {
-        let witnesses =
-            compat::compare_all(&[&case.old], &[&case.new]).into_iter().filter_map(|finding| finding.witness);
-        trials.extend(witnesses.map(|witness| Trial { case, object: witness.object, is_witness: true }));
+        let witnesses = compat::compare_all(&[&case.old], &[&case.new])
+            .into_iter()
+            .filter_map(|finding| finding.witness);
+        trials.extend(witnesses.map(|witness| Trial {
+            case,
+            object: witness.object,
+            is_witness: true,
+        }));
     }
     for _ in 0..fuzz_rounds(600) {
         let case = random.choice(cases).unwrap();
@@ -108,9 +126,12 @@ fn install<'a>(server: &ApiServer, crds: impl Iterator<Item = &'a Crd>) {
         "after-{}.example.com",
         text_of(&server.get(&format!("{CRDS}?limit=1")).unwrap()["metadata"]["resourceVersion"])
     );
-    (last["metadata"]["name"], last["spec"]["group"]) = (json!(format!("widgets.{group}")), json!(group));
+    (last["metadata"]["name"], last["spec"]["group"]) =
+        (json!(format!("widgets.{group}")), json!(group));
     server.send("POST", CRDS, &last).unwrap();
-    server.wait_until("the CRDs are served", || server.get(&format!("/apis/{group}/v1/widgets")).is_ok());
+    server.wait_until("the CRDs are served", || {
+        server.get(&format!("/apis/{group}/v1/widgets")).is_ok()
+    });
 }
 
 impl Trial<'_> {
@@ -123,8 +144,13 @@ impl Trial<'_> {
     }
 
     fn collection(&self) -> String {
-        let namespace = if self.case.old.scope() == "Namespaced" { "namespaces/default/" } else { "" };
-        format!("/apis/{}/{namespace}{}", text_of(&self.object["apiVersion"]), self.case.old.plural())
+        let namespace =
+            if self.case.old.scope() == "Namespaced" { "namespaces/default/" } else { "" };
+        format!(
+            "/apis/{}/{namespace}{}",
+            text_of(&self.object["apiVersion"]),
+            self.case.old.plural()
+        )
     }
 
     /// Writes the status as a client of the old CRD would.
@@ -136,7 +162,8 @@ impl Trial<'_> {
             && [&self.case.old, crd].iter().all(|crd| self.version(crd).has_status_subresource)
         {
             created["status"] = status.clone();
-            created = server.send("PUT", &format!("{}/{name}/status", self.collection()), &created)?;
+            created =
+                server.send("PUT", &format!("{}/{name}/status", self.collection()), &created)?;
         }
         Ok(created)
     }
@@ -151,7 +178,11 @@ impl Trial<'_> {
         let is_converted = old.storage().is_some_and(|storage| storage.name != version.name);
         match answer {
             Ok(stored) if !is_converted && contents(stored) != contents(&verdict.stored) => {
-                Err(format!("the server stores {}, and the model {}", contents(stored), contents(&verdict.stored)))
+                Err(format!(
+                    "the server stores {}, and the model {}",
+                    contents(stored),
+                    contents(&verdict.stored)
+                ))
             }
             _ => Ok(()),
         }
@@ -160,7 +191,11 @@ impl Trial<'_> {
     fn check_fate(&self, server: &ApiServer, before: &Value, fate: &Fate) -> Result<(), String> {
         let path = format!("{}/{}", self.collection(), self.name());
         let unforgiven = |all: &[Violation]| {
-            all.iter().filter(|it| !it.forgiven).chain(&fate.not_checked).cloned().collect::<Vec<_>>()
+            all.iter()
+                .filter(|it| !it.forgiven)
+                .chain(&fate.not_checked)
+                .cloned()
+                .collect::<Vec<_>>()
         };
         if before["spec"].is_object() && self.is_unrelated("paused") {
             let edit = json!({ "spec": { "paused": before["spec"]["paused"] != true } });
@@ -170,30 +205,40 @@ impl Trial<'_> {
                 &server.send("PATCH", &format!("{path}?dryRun=All"), &edit),
             )?;
         }
-        let labelled = server.send("PATCH", &path, &json!({ "metadata": { "labels": { "a": "b" } } }));
+        let labelled =
+            server.send("PATCH", &path, &json!({ "metadata": { "labels": { "a": "b" } } }));
         let recreated = self.create(server, &self.case.new, &format!("{}-again", self.name()));
         agree("label edit", &unforgiven(&fate.on_label_edit), &labelled)?;
         agree("second create", &unforgiven(&fate.on_create), &recreated)?;
 
         let after = server.get(&path)?;
         for change in &fate.changes {
-            let shown_by =
-                if change.kind == ChangeKind::AlteredOnCreate { recreated.as_ref().ok() } else { Some(&after) };
-            if let Some(object) =
-                shown_by.map(contents).filter(|it| it.pointer(&pointer(change)) != change.after.as_ref())
+            let shown_by = if change.kind == ChangeKind::AlteredOnCreate {
+                recreated.as_ref().ok()
+            } else {
+                Some(&after)
+            };
+            if let Some(object) = shown_by
+                .map(contents)
+                .filter(|it| it.pointer(&pointer(change)) != change.after.as_ref())
             {
                 return Err(format!("the model expects {change:?}, and the server has {object}"));
             }
         }
         let (before, after) = (contents(before), contents(&after));
-        let is_foreseen = |at: &String| fate.changes.iter().any(|change| at.starts_with(&pointer(change)));
+        let is_foreseen =
+            |at: &String| fate.changes.iter().any(|change| at.starts_with(&pointer(change)));
         let is_kept = |at: &String| match before.pointer(at) {
             Some(Value::Object(_) | Value::Array(_)) => after.pointer(at).is_some(),
             value => after.pointer(at) == value,
         };
         match mutate::pointers(&before).into_iter().find(|at| !is_kept(at) && !is_foreseen(at)) {
             Some(at) => Err(format!("the model misses a change at {at}: {after}")),
-            None if self.is_witness && fate.changes.is_empty() && labelled.is_ok() && recreated.is_ok() => {
+            None if self.is_witness
+                && fate.changes.is_empty()
+                && labelled.is_ok()
+                && recreated.is_ok() =>
+            {
                 Err("the witness is not harmed".into())
             }
             None => Ok(()),
@@ -212,17 +257,23 @@ impl Trial<'_> {
 }
 
 fn agree(request: &str, violations: &[Violation], answer: &Answer) -> Result<(), String> {
-    if violations.iter().any(|it| it.cause == Cause::NotChecked) || violations.is_empty() == answer.is_ok() {
+    if violations.iter().any(|it| it.cause == Cause::NotChecked)
+        || violations.is_empty() == answer.is_ok()
+    {
         return Ok(());
     }
-    Err(format!("{request}: the model finds {violations:?}, and the server says {:?}", answer.as_ref().err()))
+    Err(format!(
+        "{request}: the model finds {violations:?}, and the server says {:?}",
+        answer.as_ref().err()
+    ))
 }
 
 /// Without what the server writes for itself. It leaves an empty name out of embedded metadata.
 fn contents(object: &Value) -> Value {
     let mut object = object.clone();
     object.as_object_mut().unwrap().retain(|key, _| key != "metadata" && key != "kind");
-    for pointer in mutate::pointers(&object).iter().filter(|pointer| pointer.ends_with("/metadata")) {
+    for pointer in mutate::pointers(&object).iter().filter(|pointer| pointer.ends_with("/metadata"))
+    {
         if let Some(Value::Object(metadata)) = object.pointer_mut(pointer) {
             metadata.retain(|_, value| !value.is_null() && value != "");
         }

@@ -50,7 +50,11 @@ impl<'a> Neighbours<'a> {
         let spelled = FieldPath::from_iter(segment.iter().cloned()).to_string();
         let has_neighbours = self.segments_after.get(parent).is_some_and(|all| all.len() > 1);
         // The `*` of a map's values would match those neighbours too.
-        if has_neighbours && segment.first() == Some(&Step::Values) { format!("\\{spelled}") } else { spelled }
+        if has_neighbours && segment.first() == Some(&Step::Values) {
+            format!("\\{spelled}")
+        } else {
+            spelled
+        }
     }
 }
 
@@ -60,7 +64,11 @@ fn segments(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
 }
 
 fn either(alternatives: Vec<String>) -> String {
-    if alternatives.len() == 1 { alternatives.concat() } else { format!("{{{}}}", alternatives.join(",")) }
+    if alternatives.len() == 1 {
+        alternatives.concat()
+    } else {
+        format!("{{{}}}", alternatives.join(","))
+    }
 }
 
 #[cfg(test)]
@@ -76,7 +84,10 @@ mod tests {
 
     #[test]
     fn a_pattern_matches_its_paths_and_no_neighbour_whatever_the_keys_hold() {
-        let names = ["a", "b", "a.b", "*", "**", "a,b", "{a,b}", "}", "[*]", "\"", "\\*", "", "a\nb", "\0", "é"];
+        let names = [
+            "a", "b", "a.b", "*", "**", "a,b", "{a,b}", "}", "[*]", "\"", "\\*", "", "a\nb", "\0",
+            "é",
+        ];
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..fuzz_rounds(300) {
             let mut path = || {
@@ -86,7 +97,11 @@ mod tests {
                     _ => Step::Items,
                 };
                 let steps: Vec<_> = (0..3).map(step).collect();
-                [Step::Field("spec".into())].into_iter().chain(steps).take(random.usize(..5)).collect()
+                [Step::Field("spec".into())]
+                    .into_iter()
+                    .chain(steps)
+                    .take(random.usize(..5))
+                    .collect()
             };
             let all: Vec<FieldPath> = (0..40).map(|_| path()).collect();
             let mut neighbours = Neighbours::default();

@@ -37,7 +37,8 @@ impl FieldGlob {
     pub fn matches_unquoted(&self, path: &FieldPath) -> bool {
         let unquoted = path.unquoted();
         unquoted != path.to_string()
-            && (unquoted == self.text || self.regex.is_match(&flatten(path).replace('.', &NEXT_STEP.to_string())))
+            && (unquoted == self.text
+                || self.regex.is_match(&flatten(path).replace('.', &NEXT_STEP.to_string())))
     }
 }
 
@@ -57,7 +58,9 @@ fn flatten(path: &FieldPath) -> String {
 }
 
 fn without_marks(name: &str) -> String {
-    name.chars().map(|c| if c <= VALUES { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+    name.chars()
+        .map(|c| if c <= VALUES { c.escape_unicode().to_string() } else { c.to_string() })
+        .collect()
 }
 
 fn translate(pattern: &str) -> Result<String, &'static str> {
@@ -115,15 +118,28 @@ mod tests {
     #[test]
     fn a_star_is_one_step() {
         let matches = |pattern, path: &FieldPath| FieldGlob::new(pattern).unwrap().matches(path);
-        let (ports, file) = (FieldPath::dotted("spec.ports").then(Step::Items), FieldPath::dotted("spec").field("a.b"));
-        assert!(matches("spec.*.name", &ports.field("name")) && matches("spec.**", &ports.field("name")));
-        assert!(matches("spec.*", &file) && matches("spec[\"a.b\"]", &file) && !matches("spec.a.b", &file));
-        assert!(!matches("spec.*", &FieldPath::dotted("spec.a.b")) && !matches("spec.ports", &ports));
+        let (ports, file) = (
+            FieldPath::dotted("spec.ports").then(Step::Items),
+            FieldPath::dotted("spec").field("a.b"),
+        );
+        assert!(
+            matches("spec.*.name", &ports.field("name"))
+                && matches("spec.**", &ports.field("name"))
+        );
+        assert!(
+            matches("spec.*", &file)
+                && matches("spec[\"a.b\"]", &file)
+                && !matches("spec.a.b", &file)
+        );
+        assert!(
+            !matches("spec.*", &FieldPath::dotted("spec.a.b")) && !matches("spec.ports", &ports)
+        );
     }
 
     #[test]
     fn a_malformed_pattern_is_refused() {
-        let flaws = ["spec.{a,b", "spec.*}", "spec[\"a]"].map(|pattern| FieldGlob::new(pattern).unwrap_err());
+        let flaws = ["spec.{a,b", "spec.*}", "spec[\"a]"]
+            .map(|pattern| FieldGlob::new(pattern).unwrap_err());
         assert_eq!(flaws, [UNCLOSED, UNOPENED, "a `[\"` is never closed with `\"]`"]);
     }
 }

@@ -12,7 +12,11 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
     let inside = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
-    inside.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    inside
+        .and_then(|rest| {
+            middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))
+        })
+        .is_some()
 }
 
 /// A pattern over files: `*` stays within one folder, `**` crosses folders, and `{a,b}` is either.
@@ -65,14 +69,21 @@ mod tests {
 
     #[test]
     fn a_star_in_a_name_is_any_text() {
-        assert!(matches("*.cert-manager.io", "issuers.acme.cert-manager.io") && matches("a*b*c", "abxc"));
+        assert!(
+            matches("*.cert-manager.io", "issuers.acme.cert-manager.io")
+                && matches("a*b*c", "abxc")
+        );
         assert!(!matches("*.cert-manager.io", "cert-manager.io") && !matches("ab*ba", "aba"));
     }
 
     #[test]
     fn a_star_in_a_file_name_stays_in_its_folder() {
         let matches = |pattern, path| FileGlob::new(pattern).unwrap().matches(path);
-        assert!(matches("a/*.{yml,yaml}", "a/b.yaml") && matches("**/b", "b") && !matches("a/*", "a/b/c"));
+        assert!(
+            matches("a/*.{yml,yaml}", "a/b.yaml")
+                && matches("**/b", "b")
+                && !matches("a/*", "a/b/c")
+        );
         assert_eq!(FileGlob::new("a/{b").err(), Some(UNCLOSED));
     }
 }

@@ -40,55 +40,81 @@ pub(super) fn merge<'a>(
             part.rust.versions.first().map(|it| priority(it)),
         )
     });
-    for (part, (what, pointer)) in parts[1..]
-        .iter()
-        .flat_map(|part| [("kind", "/spec/names/kind"), ("scope", "/spec/scope")].map(|key| (part, key)))
-    {
-        let [first, own] =
-            [&parts[0], part].map(|part| part.document.pointer(pointer).map(text_of).unwrap_or_default());
+    for (part, (what, pointer)) in parts[1..].iter().flat_map(|part| {
+        [("kind", "/spec/names/kind"), ("scope", "/spec/scope")].map(|key| (part, key))
+    }) {
+        let [first, own] = [&parts[0], part]
+            .map(|part| part.document.pointer(pointer).map(text_of).unwrap_or_default());
         if first != own {
-            let what =
-                format!("`{}` has the {what} `{own}`, and `{}` has `{first}`", part.rust.path, parts[0].rust.path);
-            inventory.fail(Finding::new(&VERSIONS_CONFLICT, what).of(name.to_owned()).at(part.rust.location.clone()));
+            let what = format!(
+                "`{}` has the {what} `{own}`, and `{}` has `{first}`",
+                part.rust.path, parts[0].rust.path
+            );
+            inventory.fail(
+                Finding::new(&VERSIONS_CONFLICT, what)
+                    .of(name.to_owned())
+                    .at(part.rust.location.clone()),
+            );
         }
     }
 
-    let mut documents = parts.iter().map(|part| yaml::parse_json::<Ordered>(part.json).unwrap_or_default());
+    let mut documents =
+        parts.iter().map(|part| yaml::parse_json::<Ordered>(part.json).unwrap_or_default());
     let mut shipped = documents.next().unwrap_or_default();
-    if let Some(versions) =
-        shipped.get_mut("spec").and_then(|spec| spec.get_mut("versions")).and_then(Ordered::as_sequence_mut)
+    if let Some(versions) = shipped
+        .get_mut("spec")
+        .and_then(|spec| spec.get_mut("versions"))
+        .and_then(Ordered::as_sequence_mut)
     {
-        versions
-            .extend(documents.flat_map(|other| other["spec"]["versions"].as_sequence().cloned().unwrap_or_default()));
-        for version in versions.iter_mut().filter_map(Ordered::as_mapping_mut).filter(|_| storage.is_some()) {
+        versions.extend(documents.flat_map(|other| {
+            other["spec"]["versions"].as_sequence().cloned().unwrap_or_default()
+        }));
+        for version in
+            versions.iter_mut().filter_map(Ordered::as_mapping_mut).filter(|_| storage.is_some())
+        {
             let is_stored = version.get("name").and_then(Ordered::as_str) == storage.as_deref();
             version.insert("storage".into(), is_stored.into());
         }
     }
-    let crd = Crd::with(serde_json::to_value(&shipped).unwrap_or_default(), None, config.descriptions);
+    let crd =
+        Crd::with(serde_json::to_value(&shipped).unwrap_or_default(), None, config.descriptions);
     Resource { crd, shipped, types: parts.into_iter().map(|part| part.rust).collect() }
 }
 
-fn without_duplicates<'a>(name: &str, mut all: Vec<Rendered<'a>>, inventory: &mut Inventory) -> Vec<Rendered<'a>> {
+fn without_duplicates<'a>(
+    name: &str,
+    mut all: Vec<Rendered<'a>>,
+    inventory: &mut Inventory,
+) -> Vec<Rendered<'a>> {
     // A library's copy of a shared file comes before a binary's.
     all.sort_by_key(|part| !part.root_file.ends_with("lib.rs"));
     let mut parts: Vec<Rendered> = Vec::new();
     for part in all {
-        let shared_version =
-            |kept: &Rendered| part.rust.versions.iter().find(|version| kept.rust.versions.contains(version)).cloned();
+        let shared_version = |kept: &Rendered| {
+            part.rust.versions.iter().find(|version| kept.rust.versions.contains(version)).cloned()
+        };
         match parts.iter().find_map(|kept| Some((kept, shared_version(kept)?))) {
             None => parts.push(part),
             // Two targets that include one file hold one type.
-            Some((kept, _)) if kept.root_file != part.root_file && kept.rust.location == part.rust.location => {}
+            Some((kept, _))
+                if kept.root_file != part.root_file && kept.rust.location == part.rust.location => {
+            }
             Some((kept, version)) => {
-                let [first, second] = [kept, &part]
-                    .map(|it| format!("`{}` ({}:{})", it.rust.path, it.rust.location.file, it.rust.location.line));
+                let [first, second] = [kept, &part].map(|it| {
+                    format!(
+                        "`{}` ({}:{})",
+                        it.rust.path, it.rust.location.file, it.rust.location.line
+                    )
+                });
                 let finding = Finding::new(
                     &DUPLICATE_VERSION,
                     format!("{first} and {second} both define `{version}` of `{name}`"),
                 );
-                inventory
-                    .fail(Finding { version: Some(version), ..finding }.of(name.to_owned()).at(part.rust.location));
+                inventory.fail(
+                    Finding { version: Some(version), ..finding }
+                        .of(name.to_owned())
+                        .at(part.rust.location),
+                );
             }
         }
     }
@@ -96,18 +122,26 @@ fn without_duplicates<'a>(name: &str, mut all: Vec<Rendered<'a>>, inventory: &mu
 }
 
 /// The version to store. `None` leaves the CRD as its one type made it.
-fn storage(name: &str, parts: &[Rendered], config: &Config, inventory: &mut Inventory) -> Option<String> {
+fn storage(
+    name: &str,
+    parts: &[Rendered],
+    config: &Config,
+    inventory: &mut Inventory,
+) -> Option<String> {
     let versions = || parts.iter().flat_map(|part| items_of(&part.document["spec"]["versions"]));
     if let Some(chosen) = config.storage.get(name) {
         if versions().any(|version| version["name"] == **chosen.get_ref()) {
             return Some(chosen.get_ref().clone());
         } else if !inventory.unfinished.contains(name) {
             let known = prose::code_list(versions().map(|version| text_of(&version["name"])));
-            let finding =
-                Finding::new(&INVALID_SETTING, format!("`[storage]` names `{chosen}`, but `{name}` has only {known}"));
+            let finding = Finding::new(
+                &INVALID_SETTING,
+                format!("`[storage]` names `{chosen}`, but `{name}` has only {known}"),
+            );
             inventory.fail(finding.of(name.to_owned()).at(config.locate(chosen)));
         }
     }
-    let best = versions().min_by_key(|version| (version["storage"] != true, priority(&text_of(&version["name"]))));
+    let best = versions()
+        .min_by_key(|version| (version["storage"] != true, priority(&text_of(&version["name"]))));
     best.filter(|_| parts.len() > 1).map(|version| text_of(&version["name"]))
 }

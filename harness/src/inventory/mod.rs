@@ -65,7 +65,11 @@ pub struct LeftOut {
     pub reason: String,
 }
 
-pub fn take<'a>(gathered: &'a Gathered, config: &Config, selected: &BTreeSet<String>) -> Inventory<'a> {
+pub fn take<'a>(
+    gathered: &'a Gathered,
+    config: &Config,
+    selected: &BTreeSet<String>,
+) -> Inventory<'a> {
     let mut inventory = Inventory::default();
     let declarations: Vec<Vec<Declaration>> =
         gathered.index.crates.iter().map(|krate| gathered.index.declarations(krate)).collect();
@@ -85,31 +89,45 @@ pub fn take<'a>(gathered: &'a Gathered, config: &Config, selected: &BTreeSet<Str
         replace_with_printed(printed, &stock, &mut inventory);
     }
 
-    let shipped_crates = gathered
-        .index
-        .crates
-        .iter()
-        .filter(|it| it.target.kind != TargetKind::Auxiliary && selected.contains(&it.target.package));
+    let shipped_crates = gathered.index.crates.iter().filter(|it| {
+        it.target.kind != TargetKind::Auxiliary && selected.contains(&it.target.package)
+    });
     for (location, cause) in shipped_crates.flat_map(|krate| &krate.unreadable) {
         inventory.findings.push(
-            Finding::new(&SOURCE_UNREADABLE, format!("{} could not be parsed: {cause}", location.file))
-                .at(location.clone()),
+            Finding::new(
+                &SOURCE_UNREADABLE,
+                format!("{} could not be parsed: {cause}", location.file),
+            )
+            .at(location.clone()),
         );
     }
     // A file that a library and a binary both include is one file.
     let mut seen = BTreeSet::new();
     inventory.findings.retain(|it| {
-        seen.insert((it.rule.id, it.crd.clone(), it.version.clone(), it.location.clone().map(|at| (at.file, at.line))))
+        seen.insert((
+            it.rule.id,
+            it.crd.clone(),
+            it.version.clone(),
+            it.location.clone().map(|at| (at.file, at.line)),
+        ))
     });
     inventory
 }
 
 /// Lists the types that `packages` leaves out.
-fn note_other_packages(stock: &Stock, rendered: &BTreeMap<String, Vec<Rendered>>, inventory: &mut Inventory) {
+fn note_other_packages(
+    stock: &Stock,
+    rendered: &BTreeMap<String, Vec<Rendered>>,
+    inventory: &mut Inventory,
+) {
     for declaration in stock.declarations.iter().flatten() {
         let package = &declaration.at.krate.target.package;
-        let is_a_version_of_ours = declaration.crd_name.as_ref().is_some_and(|name| rendered.contains_key(name));
-        if !stock.gathered.holders.contains(package) && !stock.selected.contains(package) && !is_a_version_of_ours {
+        let is_a_version_of_ours =
+            declaration.crd_name.as_ref().is_some_and(|name| rendered.contains_key(name));
+        if !stock.gathered.holders.contains(package)
+            && !stock.selected.contains(package)
+            && !is_a_version_of_ours
+        {
             inventory.left_out.push(LeftOut {
                 path: declaration.type_path(),
                 package: package.clone(),
@@ -145,30 +163,42 @@ impl Stock<'_, '_> {
 
 /// What `command` prints is what the project ships, so it settles whatever was in doubt about those CRDs.
 fn replace_with_printed(printed: &[Crd], stock: &Stock, inventory: &mut Inventory) {
-    for resource in inventory.resources.iter().filter(|resource| !stock.is_printed(Some(&resource.crd.name))) {
+    for resource in
+        inventory.resources.iter().filter(|resource| !stock.is_printed(Some(&resource.crd.name)))
+    {
         let name = &resource.crd.name;
         let finding = Finding::new(
             &NOT_PRINTED,
-            format!("`command` does not print `{name}`, which `{}` defines", resource.types[0].path),
+            format!(
+                "`command` does not print `{name}`, which `{}` defines",
+                resource.types[0].path
+            ),
         );
         inventory.findings.push(finding.of(name.clone()).at(resource.types[0].location.clone()));
     }
-    inventory
-        .findings
-        .retain(|finding| finding.rule == &renderings::UNSTABLE || !stock.is_printed(finding.crd.as_ref()));
-    for (index, crd) in printed.iter().enumerate().filter(|(_, crd)| !stock.config.ignores(&crd.name)) {
+    inventory.findings.retain(|finding| {
+        finding.rule == &renderings::UNSTABLE || !stock.is_printed(finding.crd.as_ref())
+    });
+    for (index, crd) in
+        printed.iter().enumerate().filter(|(_, crd)| !stock.config.ignores(&crd.name))
+    {
         inventory.unfinished.remove(&crd.name);
         if printed[..index].iter().any(|earlier| earlier.name == crd.name) {
             inventory.fail(
-                Finding::new(&merge::DUPLICATE_VERSION, format!("`command` prints `{}` twice", crd.name))
-                    .of(crd.name.clone()),
+                Finding::new(
+                    &merge::DUPLICATE_VERSION,
+                    format!("`command` prints `{}` twice", crd.name),
+                )
+                .of(crd.name.clone()),
             );
             continue;
         }
         let mut document = crd.document.clone();
         document.sort_all_objects();
-        let (crd, shipped) =
-            (crd.clone().keeping(stock.config.descriptions), serde_yaml::to_value(document).unwrap_or_default());
+        let (crd, shipped) = (
+            crd.clone().keeping(stock.config.descriptions),
+            serde_yaml::to_value(document).unwrap_or_default(),
+        );
         match inventory.resources.iter_mut().find(|resource| resource.crd.name == crd.name) {
             Some(resource) => (resource.crd, resource.shipped) = (crd, shipped),
             None => inventory.resources.push(Resource { crd, shipped, types: Vec::new() }),
@@ -210,14 +240,18 @@ impl<'a> Inventory<'a> {
     pub fn locate(&self, findings: &mut [Finding]) {
         for finding in findings.iter_mut().filter(|finding| finding.location.is_none()) {
             let resource = finding.crd.as_deref().and_then(|name| self.get(name));
-            finding.location = resource.and_then(|it| it.locate(finding.version.as_deref(), finding.path.as_ref()));
+            finding.location = resource
+                .and_then(|it| it.locate(finding.version.as_deref(), finding.path.as_ref()));
         }
     }
 }
 
 impl Resource<'_> {
     fn locate(&self, version: Option<&str>, path: Option<&FieldPath>) -> Option<Location> {
-        let of_version = self.types.iter().find(|rust| rust.versions.iter().any(|own| Some(own.as_str()) == version));
+        let of_version = self
+            .types
+            .iter()
+            .find(|rust| rust.versions.iter().any(|own| Some(own.as_str()) == version));
         let field = of_version.zip(path).and_then(|(rust, path)| rust.layout.locate(path));
         field.or_else(|| Some(of_version.or(self.types.first())?.location.clone()))
     }

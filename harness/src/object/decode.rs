@@ -27,7 +27,9 @@ fn prune_below(value: &mut Value, schema: Option<&Schema>, is_root: bool, list_p
                     *field = Value::Object(Default::default());
                 }
                 if let Some(metadata) = field.as_object_mut() {
-                    metadata.retain(|name, _| METADATA_FIELDS.split_whitespace().any(|known| known == name));
+                    metadata.retain(|name, _| {
+                        METADATA_FIELDS.split_whitespace().any(|known| known == name)
+                    });
                 }
                 return true;
             }
@@ -55,7 +57,8 @@ pub fn apply_defaults(value: &mut Value, schema: &Schema) {
     match (value, &schema.items) {
         (Value::Object(fields), _) => {
             for (name, field) in &schema.properties {
-                if let Some(default) = field.default.as_ref().filter(|_| !fields.contains_key(name)) {
+                if let Some(default) = field.default.as_ref().filter(|_| !fields.contains_key(name))
+                {
                     fields.insert(name.clone(), default.clone());
                 }
             }

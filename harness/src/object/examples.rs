@@ -43,7 +43,9 @@ impl Examples {
     /// Takes hints from the rules and junctors of these nodes.
     pub fn hinted_by<'a>(nodes: impl IntoIterator<Item = &'a Schema>) -> Self {
         let mut examples = Self::default();
-        nodes.into_iter().for_each(|node| collect_hints(node, &mut examples.literals, &mut examples.names));
+        nodes
+            .into_iter()
+            .for_each(|node| collect_hints(node, &mut examples.literals, &mut examples.names));
         examples
     }
 
@@ -54,14 +56,25 @@ impl Examples {
     /// Values that `schema` admits, plain ones first, then those at its edges and at the rival's.
     pub fn probes(&self, schema: &Schema, rival: Option<&Schema>) -> Vec<Value> {
         let rivals: HashSet<_> = rival.iter().flat_map(|rival| &rival.choices).collect();
-        let (kept, lost): (Vec<_>, Vec<_>) = schema.choices.iter().partition(|choice| rivals.contains(choice));
+        let (kept, lost): (Vec<_>, Vec<_>) =
+            schema.choices.iter().partition(|choice| rivals.contains(choice));
         let mut values: Vec<_> = lost.into_iter().chain(kept).take(MAX_CHOICES).cloned().collect();
         if values.is_empty() {
-            let kinds = [Type::String, Type::Number, Type::Integer, Type::Boolean, Type::Object, Type::Array];
+            let kinds = [
+                Type::String,
+                Type::Number,
+                Type::Integer,
+                Type::Boolean,
+                Type::Object,
+                Type::Array,
+            ];
             for kind in kinds.into_iter().filter(|kind| schema.admits(*kind)) {
-                let both: Vec<_> = [schema].into_iter().chain(rival).flat_map(with_branches).collect();
+                let both: Vec<_> =
+                    [schema].into_iter().chain(rival).flat_map(with_branches).collect();
                 match kind {
-                    Type::String => values.extend(self.strings(schema, &both).into_iter().map(Value::from)),
+                    Type::String => {
+                        values.extend(self.strings(schema, &both).into_iter().map(Value::from))
+                    }
                     Type::Integer | Type::Number => values.extend(self.numbers(&both)),
                     Type::Boolean => values.extend([json!(true), json!(false)]),
                     Type::Object => values.extend(self.objects(schema, rival)),
@@ -95,11 +108,15 @@ impl Examples {
             Some(Type::Object) if schema.choices.is_empty() => {
                 let mentioned = schema.fields().filter(|(name, _)| self.names.contains(*name));
                 let varied = mentioned.flat_map(|(name, field)| {
-                    let values = self.some(field).iter().take(PAIR_BREADTH).cloned().collect::<Vec<_>>();
-                    values.into_iter().filter_map(|value| self.object_with(schema, &[(name, Some(value))]))
+                    let values =
+                        self.some(field).iter().take(PAIR_BREADTH).cloned().collect::<Vec<_>>();
+                    values
+                        .into_iter()
+                        .filter_map(|value| self.object_with(schema, &[(name, Some(value))]))
                 });
-                let with_a_key =
-                    schema.values().and_then(|values| self.around(schema, &Step::Values, self.first(values)));
+                let with_a_key = schema
+                    .values()
+                    .and_then(|values| self.around(schema, &Step::Values, self.first(values)));
                 self.object_with(schema, &[]).into_iter().chain(with_a_key).chain(varied).collect()
             }
             _ => self.probes(schema, None).into(),
@@ -121,7 +138,8 @@ impl Examples {
     fn strings(&self, schema: &Schema, both: &[&Schema]) -> Vec<String> {
         let own_pattern: Vec<&str> = schema.pattern.iter().map(String::as_str).collect();
         let search = |also: Option<&str>, refused_by: Option<&str>, min: i64| {
-            let length = Extent { min: Some(min.max(schema.length.least())), max: schema.length.max };
+            let length =
+                Extent { min: Some(min.max(schema.length.least())), max: schema.length.max };
             let accepted_by = [own_pattern.as_slice(), also.as_slice()].concat();
             if length.least() > MAX_SIZE {
                 None
@@ -141,11 +159,17 @@ impl Examples {
             texts.extend(formats.map(|format| format.example.to_owned()));
             texts.extend(node.length.max.and_then(|max| search(None, None, max.saturating_add(1))));
             texts.extend(node.length.min.and_then(|_| search(None, None, 0)));
-            if let Some(other) = node.pattern.as_deref().filter(|other| !own_pattern.contains(other)) {
+            if let Some(other) =
+                node.pattern.as_deref().filter(|other| !own_pattern.contains(other))
+            {
                 texts.extend(
-                    [search(None, Some(other), 1), search(None, Some(other), 0), search(Some(other), None, 1)]
-                        .into_iter()
-                        .flatten(),
+                    [
+                        search(None, Some(other), 1),
+                        search(None, Some(other), 0),
+                        search(Some(other), None, 1),
+                    ]
+                    .into_iter()
+                    .flatten(),
                 );
             }
         }
@@ -157,15 +181,25 @@ impl Examples {
 
     fn numbers(&self, both: &[&Schema]) -> Vec<Value> {
         let mut anchors = vec![1.0, 0.0];
-        anchors.extend(both.iter().flat_map(|node| [node.minimum, node.maximum]).flatten().map(|bound| bound.value));
+        anchors.extend(
+            both.iter()
+                .flat_map(|node| [node.minimum, node.maximum])
+                .flatten()
+                .map(|bound| bound.value),
+        );
         anchors.extend(self.hints(both).iter().filter_map(Value::as_f64));
         let unit = both[0].multiple_of.unwrap_or(1.0);
-        let near = |anchor: &f64| [0.0, 1.0, -1.0, 2.0, 3.0].map(|steps| ((anchor / unit).ceil() + steps) * unit);
+        let near = |anchor: &f64| {
+            [0.0, 1.0, -1.0, 2.0, 3.0].map(|steps| ((anchor / unit).ceil() + steps) * unit)
+        };
         let mut numbers: Vec<f64> = anchors.iter().flat_map(near).collect();
         numbers.extend(anchors.iter().flat_map(|anchor| [*anchor, anchor + 0.5, anchor - 0.5]));
-        numbers.extend(both[0].minimum.zip(both[0].maximum).map(|(low, high)| low.value.midpoint(high.value)));
+        numbers.extend(
+            both[0].minimum.zip(both[0].maximum).map(|(low, high)| low.value.midpoint(high.value)),
+        );
         numbers.push(f64::from(i32::MAX) + 1.0);
-        let mut numbers: Vec<Value> = numbers.into_iter().map(Value::from).filter(Value::is_number).collect();
+        let mut numbers: Vec<Value> =
+            numbers.into_iter().map(Value::from).filter(Value::is_number).collect();
         numbers.iter_mut().for_each(canonical_numbers);
         numbers
     }
@@ -177,19 +211,26 @@ impl Examples {
     }
 
     fn lists(&self, schema: &Schema, rival: Option<&Schema>) -> Vec<Value> {
-        let Some(item_schema) = &schema.items else { return vec![json!([]), json!([{ "key": "a" }])] };
+        let Some(item_schema) = &schema.items else {
+            return vec![json!([]), json!([{ "key": "a" }])];
+        };
         let least = schema.item_count.least();
         let items = self.some(item_schema);
-        let mut starts: Vec<(Vec<Value>, i64)> = vec![(Vec::new(), least.max(1)), (Vec::new(), least)];
+        let mut starts: Vec<(Vec<Value>, i64)> =
+            vec![(Vec::new(), least.max(1)), (Vec::new(), least)];
         starts.extend(items.iter().take(BREADTH).map(|item| (vec![item.clone()], least)));
         if let Some(rival) = rival {
             let sizes = rival.item_count.max.map(|max| max.saturating_add(1)).into_iter();
             starts.extend(
-                sizes.chain(self.hints(&[rival]).iter().filter_map(Value::as_i64)).map(|size| (Vec::new(), size)),
+                sizes
+                    .chain(self.hints(&[rival]).iter().filter_map(Value::as_i64))
+                    .map(|size| (Vec::new(), size)),
             );
             let varied = self.probes(item_schema, rival.items.as_deref());
-            let pairs =
-                varied.iter().take(PAIR_BREADTH).flat_map(|a| varied.iter().take(4 * BREADTH).map(move |b| (a, b)));
+            let pairs = varied
+                .iter()
+                .take(PAIR_BREADTH)
+                .flat_map(|a| varied.iter().take(4 * BREADTH).map(move |b| (a, b)));
             starts.extend(pairs.map(|(a, b)| (vec![a.clone(), b.clone()], least)));
         }
         starts.into_iter().filter_map(|(start, size)| self.list_of(schema, start, size)).collect()
@@ -198,10 +239,16 @@ impl Examples {
     /// Pads `items` to `size`, with items that differ where the list's type asks for it.
     fn list_of(&self, schema: &Schema, mut items: Vec<Value>, size: i64) -> Option<Value> {
         if let Some(item_schema) = schema.items.as_deref().filter(|_| size <= MAX_ITEMS) {
-            let key = schema.list_map_keys.first().and_then(|key| Some((key, item_schema.field(key)?)));
+            let key =
+                schema.list_map_keys.first().and_then(|key| Some((key, item_schema.field(key)?)));
             let pool = self.some(key.map_or(item_schema, |(_, key_schema)| key_schema));
-            let numbered = (0..MAX_ITEMS)
-                .map(|n| if pool.first().is_some_and(Value::is_string) { json!(format!("a{n}")) } else { json!(n) });
+            let numbered = (0..MAX_ITEMS).map(|n| {
+                if pool.first().is_some_and(Value::is_string) {
+                    json!(format!("a{n}"))
+                } else {
+                    json!(n)
+                }
+            });
             let mut fresh = pool.iter().cloned().chain(numbered).filter_map(|value| match key {
                 Some((key, _)) => self.object_with(item_schema, &[(key, Some(value))]),
                 None => (self.flaws(&value, item_schema) == 0).then_some(value),
@@ -217,7 +264,9 @@ impl Examples {
     }
 
     fn objects(&self, schema: &Schema, rival: Option<&Schema>) -> Vec<Value> {
-        let values_of = |field: &Schema, breadth| self.some(field).iter().take(breadth).cloned().collect::<Vec<_>>();
+        let values_of = |field: &Schema, breadth| {
+            self.some(field).iter().take(breadth).cloned().collect::<Vec<_>>()
+        };
         let mut pins: Vec<Vec<(String, Value)>> = vec![Vec::new()];
         let extra_values = match &schema.additional {
             Additional::Values(values) => values_of(values, BREADTH),
@@ -226,40 +275,60 @@ impl Examples {
             _ => Vec::new(),
         };
         let rival_names = rival.into_iter().flat_map(|rival| rival.properties.keys());
-        let extra_names = ["key"].into_iter().chain(rival_names.chain(&self.names).map(String::as_str));
-        for name in extra_names.filter(|name| !schema.properties.contains_key(*name)).take(BREADTH) {
+        let extra_names =
+            ["key"].into_iter().chain(rival_names.chain(&self.names).map(String::as_str));
+        for name in extra_names.filter(|name| !schema.properties.contains_key(*name)).take(BREADTH)
+        {
             pins.extend(extra_values.iter().map(|value| vec![(name.to_owned(), value.clone())]));
         }
-        if let (Some(max), Some(value)) = (rival.and_then(|rival| rival.property_count.max), extra_values.first()) {
-            pins.push((0..=max.min(MAX_ITEMS)).map(|n| (format!("key{n}"), value.clone())).collect());
+        if let (Some(max), Some(value)) =
+            (rival.and_then(|rival| rival.property_count.max), extra_values.first())
+        {
+            pins.push(
+                (0..=max.min(MAX_ITEMS)).map(|n| (format!("key{n}"), value.clone())).collect(),
+            );
         }
         // In a large object, only the fields that a rule or a junctor names are worth varying.
         let is_small = schema.properties.len() <= PAIR_BREADTH;
-        let fields: Vec<_> = schema.fields().filter(|(name, _)| is_small || self.names.contains(*name)).collect();
+        let fields: Vec<_> =
+            schema.fields().filter(|(name, _)| is_small || self.names.contains(*name)).collect();
         for (name, field) in &fields {
-            pins.extend(values_of(field, BREADTH).into_iter().map(|value| vec![((*name).clone(), value)]));
+            pins.extend(
+                values_of(field, BREADTH).into_iter().map(|value| vec![((*name).clone(), value)]),
+            );
         }
         for (index, (name, field)) in fields.iter().enumerate() {
             for (other_name, other) in &fields[index + 1..] {
-                let breadth =
-                    if self.names.contains(*name) && self.names.contains(*other_name) { PAIR_BREADTH } else { 1 };
+                let breadth = if self.names.contains(*name) && self.names.contains(*other_name) {
+                    PAIR_BREADTH
+                } else {
+                    1
+                };
                 for value in values_of(field, breadth) {
-                    let pair = |other| vec![((*name).clone(), value.clone()), ((*other_name).clone(), other)];
+                    let pair = |other| {
+                        vec![((*name).clone(), value.clone()), ((*other_name).clone(), other)]
+                    };
                     pins.extend(values_of(other, breadth).into_iter().map(pair));
                 }
             }
         }
         if let Some(max) = rival.and_then(|rival| rival.property_count.max) {
-            let all: Vec<_> =
-                schema.fields().filter_map(|(name, field)| Some((name.clone(), self.first(field)?))).collect();
+            let all: Vec<_> = schema
+                .fields()
+                .filter_map(|(name, field)| Some((name.clone(), self.first(field)?)))
+                .collect();
             pins.extend(
-                [max, max.saturating_add(1)].map(|size| all.iter().take(size.max(0) as usize).cloned().collect()),
+                [max, max.saturating_add(1)]
+                    .map(|size| all.iter().take(size.max(0) as usize).cloned().collect()),
             );
         }
         let build = |pins: Vec<(String, Value)>| {
             self.object_with(
                 schema,
-                &pins.iter().map(|(name, value)| (name.as_str(), Some(value.clone()))).collect::<Vec<_>>(),
+                &pins
+                    .iter()
+                    .map(|(name, value)| (name.as_str(), Some(value.clone())))
+                    .collect::<Vec<_>>(),
             )
         };
         pins.into_iter().take_while(|_| !self.is_exhausted()).filter_map(build).collect()
@@ -270,16 +339,29 @@ impl Examples {
         let is_free = |name: &str| !pinned.iter().any(|(pinned, _)| *pinned == name);
         let mut fields = Fields::new();
         if schema.embedded_resource {
-            fields.extend([("apiVersion".into(), json!("v1")), ("kind".into(), json!("ConfigMap"))]);
+            fields
+                .extend([("apiVersion".into(), json!("v1")), ("kind".into(), json!("ConfigMap"))]);
         }
-        for name in
-            schema.required.iter().filter(|name| is_free(name) && !fields.contains_key(*name)).collect::<Vec<_>>()
+        for name in schema
+            .required
+            .iter()
+            .filter(|name| is_free(name) && !fields.contains_key(*name))
+            .collect::<Vec<_>>()
         {
-            fields.insert(name.clone(), schema.member(name).map_or(Some(json!("a")), |(_, field)| self.first(field))?);
+            fields.insert(
+                name.clone(),
+                schema.member(name).map_or(Some(json!("a")), |(_, field)| self.first(field))?,
+            );
         }
-        fields.extend(pinned.iter().filter_map(|(name, value)| Some(((*name).to_owned(), value.clone()?))));
-        let mut spare = schema.fields().filter(|(name, _)| is_free(name)).map(|(name, field)| (name.clone(), field));
-        let mut numbered = (0..MAX_ITEMS).filter_map(|n| Some((format!("key{n}"), schema.values()?)));
+        fields.extend(
+            pinned.iter().filter_map(|(name, value)| Some(((*name).to_owned(), value.clone()?))),
+        );
+        let mut spare = schema
+            .fields()
+            .filter(|(name, _)| is_free(name))
+            .map(|(name, field)| (name.clone(), field));
+        let mut numbered =
+            (0..MAX_ITEMS).filter_map(|n| Some((format!("key{n}"), schema.values()?)));
         while (fields.len() as i64) < schema.property_count.least() {
             let (name, field) = spare.next().or_else(|| numbered.next())?;
             fields.entry(name).or_insert(self.first(field)?);
@@ -288,23 +370,35 @@ impl Examples {
     }
 
     /// Sets one field at a time, whichever leaves the fewest flaws, until rules and junctors are satisfied.
-    fn repair(&self, schema: &Schema, mut object: Value, is_free: impl Fn(&str) -> bool) -> Option<Value> {
+    fn repair(
+        &self,
+        schema: &Schema,
+        mut object: Value,
+        is_free: impl Fn(&str) -> bool,
+    ) -> Option<Value> {
         let mut flaws = self.flaws(&object, schema);
         if flaws == 0 {
             return Some(object);
         }
         let mut local = Self::hinted_by([schema]);
         local.effort = self.effort.clone();
-        let mut untouched: Vec<_> =
-            schema.fields().filter(|(name, _)| is_free(name) && local.names.contains(*name)).collect();
+        let mut untouched: Vec<_> = schema
+            .fields()
+            .filter(|(name, _)| is_free(name) && local.names.contains(*name))
+            .collect();
         for _ in 0..MAX_REPAIR_STEPS {
             let mut best: Option<(usize, usize, Value)> = None;
-            for (index, (name, field)) in untouched.iter().enumerate().take_while(|_| !local.is_exhausted()) {
+            for (index, (name, field)) in
+                untouched.iter().enumerate().take_while(|_| !local.is_exhausted())
+            {
                 for value in local.some(field).iter().take(BREADTH) {
                     let mut changed = object.clone();
                     changed[*name] = value.clone();
                     let left = local.flaws(&changed, schema);
-                    if left <= flaws && changed != object && best.as_ref().is_none_or(|(fewest, ..)| left < *fewest) {
+                    if left <= flaws
+                        && changed != object
+                        && best.as_ref().is_none_or(|(fewest, ..)| left < *fewest)
+                    {
                         best = Some((left, index, changed));
                     }
                 }
@@ -336,9 +430,15 @@ fn collect_hints(schema: &Schema, literals: &mut Vec<Value>, names: &mut BTreeSe
     }
     for expr in schema.rules.iter().filter_map(|rule| cel::parse(&rule.rule).ok()) {
         expr.visit(&mut |node| match node {
-            Expr::Select { field, .. } | Expr::Has { field, .. } => names.extend([cel::unescape(field)]),
-            Expr::Literal(Literal::String(text)) => literals.extend([json!(text), json!(format!("{text}a"))]),
-            Expr::Literal(Literal::Int(int)) => literals.extend([json!(int.saturating_add(1)), json!(int)]),
+            Expr::Select { field, .. } | Expr::Has { field, .. } => {
+                names.extend([cel::unescape(field)])
+            }
+            Expr::Literal(Literal::String(text)) => {
+                literals.extend([json!(text), json!(format!("{text}a"))])
+            }
+            Expr::Literal(Literal::Int(int)) => {
+                literals.extend([json!(int.saturating_add(1)), json!(int)])
+            }
             Expr::Literal(Literal::Double(double)) => literals.push(json!(double)),
             _ => {}
         });

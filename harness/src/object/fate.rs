@@ -65,16 +65,20 @@ pub struct Verdict {
 /// Creates `object`, or with `stored`, updates to it.
 pub fn admit(object: &Value, version: &Version, stored: Option<&Value>) -> Verdict {
     let decoded = decode(object, &version.schema);
-    let violations = check(&decoded, version, stored.map(|stored| Update { stored, edits_spec: false }));
+    let violations =
+        check(&decoded, version, stored.map(|stored| Update { stored, edits_spec: false }));
     let mut pruned = differences(object, &decoded, &version.schema, ChangeKind::Altered);
-    pruned.retain(|change| change.kind == ChangeKind::Lost && !change.is_only_null_against_absent());
+    pruned
+        .retain(|change| change.kind == ChangeKind::Lost && !change.is_only_null_against_absent());
     Verdict { stored: decoded, pruned, violations }
 }
 
 pub fn fate(object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
-    let name = object["apiVersion"].as_str().and_then(|api| api.rsplit('/').next()).unwrap_or_default();
+    let name =
+        object["apiVersion"].as_str().and_then(|api| api.rsplit('/').next()).unwrap_or_default();
     let old_version = old.version(name).ok_or(Unknown::ForeignVersion)?;
-    let new_version = new.version(name).filter(|version| version.served).ok_or(Unknown::NotServed)?;
+    let new_version =
+        new.version(name).filter(|version| version.served).ok_or(Unknown::NotServed)?;
     let old_storage = old.storage().unwrap_or(old_version);
     let new_storage = new.storage().unwrap_or(new_version);
     let converts = old_storage.name != name || new_storage.name != name;
@@ -102,14 +106,21 @@ pub fn fate(object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
         false => convert(decode(value, &new_storage.schema), new_storage, new_version),
     };
 
-    let mut changes = differences(&before, &write_and_read(&updated), &old_version.schema, ChangeKind::Altered);
-    for change in differences(&before, &write_and_read(&created), &old_version.schema, ChangeKind::AlteredOnCreate) {
+    let mut changes =
+        differences(&before, &write_and_read(&updated), &old_version.schema, ChangeKind::Altered);
+    for change in differences(
+        &before,
+        &write_and_read(&created),
+        &old_version.schema,
+        ChangeKind::AlteredOnCreate,
+    ) {
         if !changes.iter().any(|known| change.path.starts_with(&known.path)) {
             changes.push(Change { kind: ChangeKind::AlteredOnCreate, ..change });
         }
     }
 
-    let update = |edits_spec| check(&updated, new_version, Some(Update { stored: &read, edits_spec }));
+    let update =
+        |edits_spec| check(&updated, new_version, Some(Update { stored: &read, edits_spec }));
     let (on_create, on_label_edit) = (check(&created, new_version, None), update(false));
     if on_create.is_empty() && on_label_edit.is_empty() {
         return Ok(Fate { changes, ..Fate::default() });
@@ -118,7 +129,9 @@ pub fn fate(object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
     already.extend(check(&before, old_version, Some(Update { stored: &before, edits_spec: true })));
     let mut not_checked = Vec::new();
     let mut only_new = |mut violations: Vec<Violation>| {
-        violations.retain(|found| !already.iter().any(|old| (&old.path, &old.detail) == (&found.path, &found.detail)));
+        violations.retain(|found| {
+            !already.iter().any(|old| (&old.path, &old.detail) == (&found.path, &found.detail))
+        });
         for undecided in violations.extract_if(.., |found| found.cause == Cause::NotChecked) {
             if !not_checked.contains(&undecided) {
                 not_checked.push(undecided);
@@ -148,9 +161,13 @@ fn convert(mut object: Value, from: &Version, to: &Version) -> Value {
 
 fn check(object: &Value, version: &Version, update: Option<Update>) -> Vec<Violation> {
     let mut violations = validate(object, &version.schema, update);
-    for path in version.scale.iter().flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas]) {
+    for path in
+        version.scale.iter().flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas])
+    {
         let replicas = object.pointer(&path.replace('.', "/"));
-        if replicas.is_some_and(|count| !count.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count))) {
+        if replicas.is_some_and(|count| {
+            !count.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count))
+        }) {
             let detail = format!("must be from 0 to {}, as the replicas of `scale`", i32::MAX);
             violations.push(Violation {
                 path: FieldPath::dotted(path),
@@ -180,9 +197,9 @@ fn differences(before: &Value, after: &Value, schema: &Schema, altered: ChangeKi
             (Some(Value::Array(was)), Some(Value::Array(now))) if was.len() == now.len() => {
                 let own = schema.and_then(|schema| schema.items.as_deref());
                 let pairs = was.iter().zip(now).enumerate();
-                pending.extend(
-                    pairs.map(|(index, (was, now))| (path.then(Step::Index(index)), Some(was), Some(now), own)),
-                );
+                pending.extend(pairs.map(|(index, (was, now))| {
+                    (path.then(Step::Index(index)), Some(was), Some(now), own)
+                }));
             }
             (None, _) if schema.is_none() => {}
             _ => {

@@ -42,7 +42,9 @@ pub fn complaints(value: &Value, schema: &Schema) -> Vec<(Cause, String)> {
         return vec![(Cause::Type, format!("must be of type {}", schema.type_name()))];
     }
     // Null is refused even where `enum` lists it.
-    if !schema.choices.is_empty() && (value.is_null() || !schema.choices.iter().any(|choice| is_same(choice, value))) {
+    if !schema.choices.is_empty()
+        && (value.is_null() || !schema.choices.iter().any(|choice| is_same(choice, value)))
+    {
         found.push((
             Cause::Enum,
             format!("must be one of {}", prose::code_list(schema.choices.iter().map(prose::value))),
@@ -52,14 +54,19 @@ pub fn complaints(value: &Value, schema: &Schema) -> Vec<(Cause, String)> {
         Value::Number(number) => number_complaints(number, schema, &mut found),
         Value::String(text) => text_complaints(text, schema, &mut found),
         Value::Array(items) => found.extend(outside(items.len(), schema.item_count, "item")),
-        Value::Object(fields) => found.extend(outside(fields.len(), schema.property_count, "field")),
+        Value::Object(fields) => {
+            found.extend(outside(fields.len(), schema.property_count, "field"))
+        }
         Value::Null | Value::Bool(_) => {}
     }
     found
 }
 
 fn is_same(choice: &Value, value: &Value) -> bool {
-    choice == value || (choice.is_number() && choice.as_f64() == value.as_f64() && choice.is_f64() != value.is_f64())
+    choice == value
+        || (choice.is_number()
+            && choice.as_f64() == value.as_f64()
+            && choice.is_f64() != value.is_f64())
 }
 
 fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<(Cause, String)>) {
@@ -77,7 +84,9 @@ fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<(Cause, S
             found.push((Cause::Bound, format!("must be {word} {}", bound.value)));
         }
     }
-    if let Some(factor) = schema.multiple_of.filter(|factor| !is_multiple(value, as_applied(*factor))) {
+    if let Some(factor) =
+        schema.multiple_of.filter(|factor| !is_multiple(value, as_applied(*factor)))
+    {
         found.push((Cause::Bound, format!("must be a multiple of {factor}")));
     }
 }
@@ -95,12 +104,18 @@ fn text_complaints(text: &str, schema: &Schema, found: &mut Vec<(Cause, String)>
     if let Some(pattern) = &schema.pattern {
         match pattern::is_match(pattern, text) {
             Some(true) => {}
-            Some(false) => found.push((Cause::Pattern, format!("must match `{}`", prose::shorten(pattern, 100)))),
-            None => found.push((Cause::NotChecked, "the pattern is invalid or beyond the limits".to_owned())),
+            Some(false) => found
+                .push((Cause::Pattern, format!("must match `{}`", prose::shorten(pattern, 100)))),
+            None => found.push((
+                Cause::NotChecked,
+                "the pattern is invalid or beyond the limits".to_owned(),
+            )),
         }
     }
-    if let Some(name) =
-        schema.format.as_ref().filter(|name| formats::enforced(name).is_some_and(|it| !(it.accepts)(text)))
+    if let Some(name) = schema
+        .format
+        .as_ref()
+        .filter(|name| formats::enforced(name).is_some_and(|it| !(it.accepts)(text)))
     {
         found.push((Cause::Format, format!("must have the format `{name}`")));
     }
@@ -132,7 +147,11 @@ mod tests {
             (json!({ "type": "string", "format": "date" }), json!([1]), true),
             (json!({ "type": "string", "format": "odd" }), json!([1]), false),
         ] {
-            assert_eq!(complaints(&value, &Schema::read(&schema)).is_empty(), is_taken, "{value} under {schema}");
+            assert_eq!(
+                complaints(&value, &Schema::read(&schema)).is_empty(),
+                is_taken,
+                "{value} under {schema}"
+            );
         }
     }
 }

@@ -34,15 +34,22 @@ pub struct Update<'a> {
 
 /// Validates a whole object, for a create or an update.
 pub fn validate(object: &Value, schema: &Schema, update: Option<Update>) -> Vec<Violation> {
-    let mut walk =
-        Walk { edits_spec: update.is_some_and(|update| update.edits_spec), is_object: true, ..Walk::default() };
+    let mut walk = Walk {
+        edits_spec: update.is_some_and(|update| update.edits_spec),
+        is_object: true,
+        ..Walk::default()
+    };
     walk.node(object, update.map(|update| update.stored), schema, false);
-    let has_duplicates = |violations: &[Violation]| violations.iter().any(|found| found.cause == Cause::Duplicate);
+    let has_duplicates =
+        |violations: &[Violation]| violations.iter().any(|found| found.cause == Cause::Duplicate);
     // One duplicate anywhere in the stored object turns the check off for all lists.
     if has_duplicates(&walk.found)
         && update.is_some_and(|update| has_duplicates(&validate(update.stored, schema, None)))
     {
-        walk.found.iter_mut().filter(|found| found.cause == Cause::Duplicate).for_each(|found| found.forgiven = true);
+        walk.found
+            .iter_mut()
+            .filter(|found| found.cause == Cause::Duplicate)
+            .for_each(|found| found.forgiven = true);
     }
     walk.found
 }
@@ -64,14 +71,21 @@ struct Walk {
 
 impl Walk {
     /// `old` is the stored value that corresponds to this one. Where none can, the nearest parent decides.
-    fn node(&mut self, value: &Value, old: Option<&Value>, schema: &Schema, parent_unchanged: bool) {
+    fn node(
+        &mut self,
+        value: &Value,
+        old: Option<&Value>,
+        schema: &Schema,
+        parent_unchanged: bool,
+    ) {
         let is_edited = self.is_object
             && match self.path.as_slice() {
                 [] => true,
                 [Step::Field(name)] => self.edits_spec && name == "spec",
                 _ => false,
             };
-        let unchanged = parent_unchanged || (!is_edited && old.is_some_and(|old| is_unchanged(value, old, schema)));
+        let unchanged = parent_unchanged
+            || (!is_edited && old.is_some_and(|old| is_unchanged(value, old, schema)));
         for (cause, detail) in complaints(value, schema) {
             self.add(None, cause, detail, unchanged);
         }
@@ -85,9 +99,20 @@ impl Walk {
         self.rules(value, old.filter(|old| !old.is_null()), schema, unchanged);
     }
 
-    fn object(&mut self, fields: &Map<String, Value>, old: Option<&Value>, schema: &Schema, unchanged: bool) {
+    fn object(
+        &mut self,
+        fields: &Map<String, Value>,
+        old: Option<&Value>,
+        schema: &Schema,
+        unchanged: bool,
+    ) {
         for name in schema.required.iter().filter(|name| !fields.contains_key(*name)) {
-            self.add(Some(Step::Field(name.clone())), Cause::Required, "is required".into(), unchanged);
+            self.add(
+                Some(Step::Field(name.clone())),
+                Cause::Required,
+                "is required".into(),
+                unchanged,
+            );
         }
         if schema.embedded_resource {
             for (name, detail) in embedded::complaints(fields) {
@@ -98,7 +123,12 @@ impl Walk {
             if let Some((step, own)) = schema.member(name) {
                 self.below(step, field, old.and_then(|old| old.get(name)), own, unchanged);
             } else if schema.additional == Additional::Forbidden {
-                self.add(Some(Step::Key(name.clone())), Cause::Type, "is a forbidden property".into(), unchanged);
+                self.add(
+                    Some(Step::Key(name.clone())),
+                    Cause::Type,
+                    "is a forbidden property".into(),
+                    unchanged,
+                );
             }
         }
     }
@@ -107,21 +137,43 @@ impl Walk {
         let mut seen = HashSet::new();
         for (index, item) in items.iter().enumerate() {
             if !schema.is_list_of("atomic") && !seen.insert(identity(item, schema)) {
-                self.add(Some(Step::Index(index)), Cause::Duplicate, "repeats an earlier item".into(), false);
+                self.add(
+                    Some(Step::Index(index)),
+                    Cause::Duplicate,
+                    "repeats an earlier item".into(),
+                    false,
+                );
             }
             if let Some(own) = &schema.items {
-                self.below(Step::Index(index), item, counterpart(item, old, schema), own, unchanged);
+                self.below(
+                    Step::Index(index),
+                    item,
+                    counterpart(item, old, schema),
+                    own,
+                    unchanged,
+                );
             }
         }
     }
 
     fn junctors(&mut self, value: &Value, schema: &Schema, unchanged: bool) {
-        let matching = |branches: &[Schema]| branches.iter().filter(|b| check_value(value, None, b).is_empty()).count();
+        let matching = |branches: &[Schema]| {
+            branches.iter().filter(|b| check_value(value, None, b).is_empty()).count()
+        };
         for (failed, detail) in [
             (matching(&schema.all_of) < schema.all_of.len(), "must match every branch of `allOf`"),
-            (!schema.any_of.is_empty() && matching(&schema.any_of) == 0, "must match a branch of `anyOf`"),
-            (!schema.one_of.is_empty() && matching(&schema.one_of) != 1, "must match exactly one branch of `oneOf`"),
-            (schema.not.as_deref().is_some_and(|not| matching(std::slice::from_ref(not)) == 1), "must not match `not`"),
+            (
+                !schema.any_of.is_empty() && matching(&schema.any_of) == 0,
+                "must match a branch of `anyOf`",
+            ),
+            (
+                !schema.one_of.is_empty() && matching(&schema.one_of) != 1,
+                "must match exactly one branch of `oneOf`",
+            ),
+            (
+                schema.not.as_deref().is_some_and(|not| matching(std::slice::from_ref(not)) == 1),
+                "must not match `not`",
+            ),
         ] {
             if failed {
                 self.add(None, Cause::Junctor, detail.into(), unchanged);
@@ -148,20 +200,36 @@ impl Walk {
         }
     }
 
-    fn below(&mut self, step: Step, value: &Value, old: Option<&Value>, schema: &Schema, unchanged: bool) {
+    fn below(
+        &mut self,
+        step: Step,
+        value: &Value,
+        old: Option<&Value>,
+        schema: &Schema,
+        unchanged: bool,
+    ) {
         self.path.push(step);
         self.node(value, old, schema, unchanged);
         self.path.pop();
     }
 
     fn add(&mut self, step: Option<Step>, cause: Cause, detail: String, forgiven: bool) {
-        self.found.push(Violation { path: self.path.iter().cloned().chain(step).collect(), cause, detail, forgiven });
+        self.found.push(Violation {
+            path: self.path.iter().cloned().chain(step).collect(),
+            cause,
+            detail,
+            forgiven,
+        });
     }
 }
 
 /// What makes an item of a set, or of a list of type `map`, the same as another.
 fn identity<'a>(item: &'a Value, list: &Schema) -> Vec<&'a Value> {
-    if list.is_list_of("map") { list.list_map_keys.iter().map(|key| &item[key]).collect() } else { vec![item] }
+    if list.is_list_of("map") {
+        list.list_map_keys.iter().map(|key| &item[key]).collect()
+    } else {
+        vec![item]
+    }
 }
 
 /// Only in a list of type `map` can an item be matched with its stored self.
@@ -176,7 +244,8 @@ fn is_unchanged(value: &Value, old: &Value, schema: &Schema) -> bool {
         (Value::Object(fields), Value::Object(old_fields)) => {
             let same = |(name, field): (&String, _)| {
                 let own = schema.for_key(name);
-                own.zip(old_fields.get(name)).is_some_and(|(own, old)| is_unchanged(field, old, own))
+                own.zip(old_fields.get(name))
+                    .is_some_and(|(own, old)| is_unchanged(field, old, own))
             };
             fields.len() == old_fields.len() && fields.iter().all(same)
         }

@@ -22,7 +22,9 @@ pub fn find_witness<T>(
     let root = &version.schema;
     let rival_root = new.version(&version.name).map(|version| &version.schema);
     let rival = |path: &FieldPath| rival_root?.at(path);
-    let examples = Examples::hinted_by(path.ancestors().flat_map(|path| [root.at(&path), rival(&path)]).flatten());
+    let examples = Examples::hinted_by(
+        path.ancestors().flat_map(|path| [root.at(&path), rival(&path)]).flatten(),
+    );
     let anything = Schema::anything();
     let node = |path: &FieldPath| {
         let nearest = path.ancestors().find_map(|path| root.at(&path))?;
@@ -34,12 +36,16 @@ pub fn find_witness<T>(
             value = Some(examples.around(node(&parent)?, step, value)?);
         }
         let object = complete(value?, old, version)?;
-        let shown = shows(&object, &fate(&object, old, new).ok().filter(|fate| fate.not_checked.is_empty())?)?;
+        let shown = shows(
+            &object,
+            &fate(&object, old, new).ok().filter(|fate| fate.not_checked.is_empty())?,
+        )?;
         Some((object, shown))
     };
     let vary = |at: &FieldPath| {
         let schema = node(at)?;
-        let null = (!matches!(at.steps().last(), Some(Step::Items) | None) || schema.nullable).then_some(Value::Null);
+        let null = (!matches!(at.steps().last(), Some(Step::Items) | None) || schema.nullable)
+            .then_some(Value::Null);
         let mut probes = examples.probes(schema, rival(at));
         // Losing an empty object shows little.
         probes.sort_by_key(|value| *value == json!({}));
@@ -51,7 +57,8 @@ pub fn find_witness<T>(
 /// Makes a resource of the value, if the server would store all of it and let it be updated.
 fn complete(mut object: Value, crd: &Crd, version: &Version) -> Option<Value> {
     let name_schema = version.schema.at(&FieldPath::dotted("metadata.name"));
-    let names = name_schema.map(|schema| Examples::default().probes(schema, None)).unwrap_or_default();
+    let names =
+        name_schema.map(|schema| Examples::default().probes(schema, None)).unwrap_or_default();
     let fields = object.as_object_mut()?;
     fields.insert("apiVersion".into(), json!(format!("{}/{}", crd.group(), version.name)));
     fields.insert("kind".into(), json!(crd.kind()));

@@ -15,7 +15,9 @@ pub fn is_match(pattern: &str, text: &str) -> Option<bool> {
 }
 
 pub fn find_all(pattern: &str, text: &str) -> Option<Vec<String>> {
-    with_regex(pattern, |regex| regex.find_iter(text).map(|found| text[found.range()].to_owned()).collect())
+    with_regex(pattern, |regex| {
+        regex.find_iter(text).map(|found| text[found.range()].to_owned()).collect()
+    })
 }
 
 fn with_regex<T>(pattern: &str, run: impl FnOnce(&Regex) -> T) -> Option<T> {
@@ -24,7 +26,10 @@ fn with_regex<T>(pattern: &str, run: impl FnOnce(&Regex) -> T) -> Option<T> {
     }
     COMPILED.with_borrow_mut(|compiled| {
         if !compiled.contains_key(pattern) {
-            compiled.insert(pattern.to_owned(), translate(pattern).ok().and_then(|rust| Regex::new(&rust).ok()));
+            compiled.insert(
+                pattern.to_owned(),
+                translate(pattern).ok().and_then(|rust| Regex::new(&rust).ok()),
+            );
         }
         compiled[pattern].as_ref().map(run)
     })
@@ -101,20 +106,24 @@ mod tests {
 
     #[test]
     fn lengths_count_characters() {
-        let of_length = |length| find_string(&["^é{1,3}$"], None, Extent { min: Some(length), max: Some(length) });
+        let of_length = |length| {
+            find_string(&["^é{1,3}$"], None, Extent { min: Some(length), max: Some(length) })
+        };
         assert_eq!(of_length(3), Search::Found("ééé".into()));
         assert_eq!(of_length(4), Search::NoneExists);
     }
 
     #[test]
     fn gives_up_on_an_exponential_automaton() {
-        assert_eq!(find_string(&["^[ab]*a[ab]{40}$"], Some("^[ab]{41,}$"), Extent::default()), Search::GaveUp);
+        assert_eq!(
+            find_string(&["^[ab]*a[ab]{40}$"], Some("^[ab]{41,}$"), Extent::default()),
+            Search::GaveUp
+        );
     }
 
     #[test]
     fn whatever_is_translated_is_a_rust_pattern() {
-        let pieces =
-            r"a é ( ) (?: (?i) (?i-s: (?P<n> [ [^ ] [:alpha:] - | * + ? {2} {1, } { \ \d \pL \Q \E \b \x4 \0 ^ $ . &";
+        let pieces = r"a é ( ) (?: (?i) (?i-s: (?P<n> [ [^ ] [:alpha:] - | * + ? {2} {1, } { \ \d \pL \Q \E \b \x4 \0 ^ $ . &";
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..crate::testing::fuzz_rounds(5_000) {
             let pattern = crate::testing::word_salad(pieces, "", &mut random);

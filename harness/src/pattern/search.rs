@@ -46,8 +46,14 @@ fn search(accepted_by: &[&str], refused_by: Option<&str>, length: Extent) -> Sea
         return Search::NoneExists;
     }
     // The empty pattern accepts every string, which keeps the walk to valid UTF-8.
-    let wanted = [""].iter().chain(accepted_by).map(|pattern| (*pattern, true)).chain(refused_by.map(|p| (p, false)));
-    let automata = wanted.map(|(pattern, must_match)| Automaton::new(pattern, must_match)).collect::<Option<Vec<_>>>();
+    let wanted = [""]
+        .iter()
+        .chain(accepted_by)
+        .map(|pattern| (*pattern, true))
+        .chain(refused_by.map(|p| (p, false)));
+    let automata = wanted
+        .map(|(pattern, must_match)| Automaton::new(pattern, must_match))
+        .collect::<Option<Vec<_>>>();
     automata.and_then(|mut automata| walk(&mut automata, length)).unwrap_or(Search::GaveUp)
 }
 
@@ -88,13 +94,19 @@ struct Visit {
 fn walk(automata: &mut [Automaton], length: Extent) -> Option<Search> {
     let alphabet = alphabet(automata);
     let anchored = start::Config::new().anchored(Anchored::Yes);
-    let states = automata.iter_mut().map(|a| a.dfa.start_state(&mut a.cache, &anchored).ok()).collect::<Option<_>>()?;
+    let states = automata
+        .iter_mut()
+        .map(|a| a.dfa.start_state(&mut a.cache, &anchored).ok())
+        .collect::<Option<_>>()?;
     let mut visits = vec![Visit { states, characters: 0, from: None }];
     let (mut queue, mut seen) = (VecDeque::from([0]), HashSet::new());
     while let Some(index) = queue.pop_front() {
         let (states, characters) = (visits[index].states.clone(), visits[index].characters);
-        let satisfied = automata.iter_mut().zip(&states).map(|(a, state)| a.is_satisfied_at(*state));
-        if characters >= length.least() && satisfied.collect::<Option<Vec<_>>>()?.iter().all(|yes| *yes) {
+        let satisfied =
+            automata.iter_mut().zip(&states).map(|(a, state)| a.is_satisfied_at(*state));
+        if characters >= length.least()
+            && satisfied.collect::<Option<Vec<_>>>()?.iter().all(|yes| *yes)
+        {
             return Some(Search::Found(spell(&visits, index)));
         }
         if visits.len() > MAX_STATES {
@@ -103,10 +115,16 @@ fn walk(automata: &mut [Automaton], length: Extent) -> Option<Search> {
         for &byte in &alphabet {
             let continues_a_character = byte & 0xc0 == 0x80;
             let characters = characters + i64::from(!continues_a_character);
-            let step = |(a, state): (&mut Automaton, &LazyStateID)| a.dfa.next_state(&mut a.cache, *state, byte).ok();
+            let step = |(a, state): (&mut Automaton, &LazyStateID)| {
+                a.dfa.next_state(&mut a.cache, *state, byte).ok()
+            };
             let next: Vec<_> = automata.iter_mut().zip(&states).map(step).collect::<Option<_>>()?;
-            let hopeless = automata.iter().zip(&next).any(|(a, state)| a.must_match && state.is_dead());
-            if hopeless || characters > length.most() || !seen.insert((next.clone(), characters.min(length.least()))) {
+            let hopeless =
+                automata.iter().zip(&next).any(|(a, state)| a.must_match && state.is_dead());
+            if hopeless
+                || characters > length.most()
+                || !seen.insert((next.clone(), characters.min(length.least())))
+            {
                 continue;
             }
             if continues_a_character {
@@ -122,10 +140,16 @@ fn walk(automata: &mut [Automaton], length: Extent) -> Option<Search> {
 
 /// One byte of each class that the automata tell apart, the most readable first.
 fn alphabet(automata: &[Automaton]) -> Vec<u8> {
-    let readable = (b'a'..=b'z').chain(b'0'..=b'9').chain(b'A'..=b'Z').chain(*b"-._").chain(b'!'..=b'~');
+    let readable =
+        (b'a'..=b'z').chain(b'0'..=b'9').chain(b'A'..=b'Z').chain(*b"-._").chain(b'!'..=b'~');
     let mut classes = HashSet::new();
-    let class_of = |byte: u8| automata.iter().map(|a| a.dfa.byte_classes().get(byte)).collect::<Vec<_>>();
-    readable.chain(*b" \n\t").chain((0..=u8::MAX).rev()).filter(|byte| classes.insert(class_of(*byte))).collect()
+    let class_of =
+        |byte: u8| automata.iter().map(|a| a.dfa.byte_classes().get(byte)).collect::<Vec<_>>();
+    readable
+        .chain(*b" \n\t")
+        .chain((0..=u8::MAX).rev())
+        .filter(|byte| classes.insert(class_of(*byte)))
+        .collect()
 }
 
 fn spell(visits: &[Visit], last: usize) -> String {

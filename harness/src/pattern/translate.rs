@@ -55,7 +55,9 @@ impl<'a> Reader<'a> {
         while !self.rest.is_empty() && !self.rest.starts_with(')') {
             if let Some((operator, count)) = self.repeat()? {
                 let Some(last) = pieces.last_mut().filter(|_| !after_repeat) else {
-                    return invalid(format!("`{operator}` has nothing to repeat, or repeats a repeat"));
+                    return invalid(format!(
+                        "`{operator}` has nothing to repeat, or repeats a repeat"
+                    ));
                 };
                 last.text = format!("(?:{}{operator})", last.text);
                 last.repeats = last.repeats.saturating_mul(count);
@@ -120,7 +122,10 @@ impl<'a> Reader<'a> {
             if !known || letters.ends_with('-') || !rest.starts_with([':', ')']) {
                 return invalid("Go has no such group or flag");
             }
-            flags = "imsU".chars().filter(|f| (flags.contains(*f) || on.contains(*f)) && !off.contains(*f)).collect();
+            flags = "imsU"
+                .chars()
+                .filter(|f| (flags.contains(*f) || on.contains(*f)) && !off.contains(*f))
+                .collect();
             if self.eat(")") {
                 *outer_flags = flags;
                 return Ok(None);
@@ -159,8 +164,14 @@ impl<'a> Reader<'a> {
             if self.rest.is_empty() {
                 return invalid("missing `]`");
             }
-            if let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
-                if regex_syntax::ast::ClassAsciiKind::from_name(name.strip_prefix('^').unwrap_or(name)).is_none() {
+            if let Some((name, rest)) =
+                self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]"))
+            {
+                if regex_syntax::ast::ClassAsciiKind::from_name(
+                    name.strip_prefix('^').unwrap_or(name),
+                )
+                .is_none()
+                {
                     return invalid(format!("Go has no class `[:{name}:]`"));
                 }
                 members += &format!("[:{name}:]");
@@ -209,8 +220,9 @@ impl<'a> Reader<'a> {
     fn character(&mut self) -> Result<u32> {
         let escaped = self.eat("\\");
         let Some(c) = self.next() else { return invalid("a trailing backslash") };
-        let digits =
-            |text: &str, radix| text.chars().all(|c| c.is_digit(radix)).then(|| u32::from_str_radix(text, radix).ok());
+        let digits = |text: &str, radix| {
+            text.chars().all(|c| c.is_digit(radix)).then(|| u32::from_str_radix(text, radix).ok())
+        };
         let octal_follows = self.rest.chars().take(2).take_while(|c| c.is_digit(8)).count();
         Ok(match c {
             _ if !escaped || (c.is_ascii() && !c.is_ascii_alphanumeric()) => c.into(),
@@ -222,7 +234,8 @@ impl<'a> Reader<'a> {
             '1'..='9' => return invalid("Go has no backreferences"),
             'x' => {
                 let braced = self.rest.strip_prefix('{').and_then(|rest| rest.split_once('}'));
-                let (hex, rest) = braced.or_else(|| self.rest.split_at_checked(2)).unwrap_or_default();
+                let (hex, rest) =
+                    braced.or_else(|| self.rest.split_at_checked(2)).unwrap_or_default();
                 self.rest = rest;
                 match digits(hex, 16).flatten().filter(|code| *code <= u32::from(char::MAX)) {
                     Some(code) => code,
@@ -254,7 +267,8 @@ impl<'a> Reader<'a> {
 fn counted_repeat(text: &str) -> Option<(u32, Option<u32>, &str)> {
     let number = |digits: &str| {
         let plain = !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit());
-        (plain && (digits == "0" || !digits.starts_with('0'))).then(|| digits.parse().unwrap_or(u32::MAX))
+        (plain && (digits == "0" || !digits.starts_with('0')))
+            .then(|| digits.parse().unwrap_or(u32::MAX))
     };
     let (inside, rest) = text.strip_prefix('{')?.split_once('}')?;
     match inside.split_once(',') {
@@ -266,9 +280,11 @@ fn counted_repeat(text: &str) -> Option<(u32, Option<u32>, &str)> {
 
 /// Go knows the short category names and the long script names, and only as Unicode capitalises them.
 fn unicode_class(name: &str) -> Option<String> {
-    const SHORT_SCRIPTS: [&str; 9] = ["Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto"];
+    const SHORT_SCRIPTS: [&str; 9] =
+        ["Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto"];
     let capitalised = |word: &str| {
-        word.starts_with(|c: char| c.is_ascii_uppercase()) && word.chars().skip(1).all(|c| c.is_ascii_lowercase())
+        word.starts_with(|c: char| c.is_ascii_uppercase())
+            && word.chars().skip(1).all(|c| c.is_ascii_lowercase())
     };
     let class = match name {
         "Any" => r"\p{Any}".to_owned(),

@@ -13,7 +13,8 @@ pub struct Entry<'a> {
 }
 
 pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Entry<'a>> {
-    let (mut entries, mut positions, mut seen) = (Vec::<Entry>::new(), HashMap::new(), BTreeSet::new());
+    let (mut entries, mut positions, mut seen) =
+        (Vec::<Entry>::new(), HashMap::new(), BTreeSet::new());
     for finding in findings {
         // Without a path, findings have nothing to be listed by.
         let alone = finding.path.is_none().then_some(&finding.what);
@@ -27,12 +28,17 @@ pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Entry<'a
         );
         let position = *positions.entry(key).or_insert(entries.len());
         if position == entries.len() {
-            entries.push(Entry { rows: Vec::new(), findings: Vec::new(), versions: BTreeSet::new() });
+            entries.push(Entry {
+                rows: Vec::new(),
+                findings: Vec::new(),
+                versions: BTreeSet::new(),
+            });
         }
         entries[position].versions.extend(finding.version.as_deref());
         entries[position].findings.push(finding);
         // Versions have their own lines in a CRD's file, but a Rust field or an object elsewhere is another row.
-        let place = finding.location.as_ref().filter(|at| at.snippet.is_some() || finding.object.is_some());
+        let place =
+            finding.location.as_ref().filter(|at| at.snippet.is_some() || finding.object.is_some());
         let place = place.map(|at| (&at.file, at.line));
         if seen.insert((position, &finding.path, &finding.what, &finding.object, place)) {
             entries[position].rows.push(finding);
@@ -55,13 +61,19 @@ impl<'a> Entry<'a> {
     /// The rule's summary as the start of a sentence, with the count.
     pub fn headline(&self) -> String {
         let summary = self.first().rule.summary;
-        let lowered = summary.split_at_checked(1).map(|(first, rest)| first.to_lowercase() + rest).unwrap_or_default();
+        let lowered = summary
+            .split_at_checked(1)
+            .map(|(first, rest)| first.to_lowercase() + rest)
+            .unwrap_or_default();
         format!("{lowered} ({})", prose::count(self.rows.len(), "place"))
     }
 
     /// The harm, if every row has the same.
     pub fn shared_harm(&self) -> Option<&'a str> {
-        self.first().harm.as_deref().filter(|_| self.rows.iter().all(|row| row.harm == self.first().harm))
+        self.first()
+            .harm
+            .as_deref()
+            .filter(|_| self.rows.iter().all(|row| row.harm == self.first().harm))
     }
 
     /// A line for each row, or for a long entry, for each distinct statement with its first `shown` paths.
@@ -80,8 +92,14 @@ impl<'a> Entry<'a> {
             if position == groups.len() {
                 groups.push((statement(row), Vec::new()));
             }
-            let file = row.object.as_ref().and(row.location.as_ref()).map(|at| format!(" ({}:{})", at.file, at.line));
-            groups[position].1.extend(row.subject().map(|subject| subject + &file.unwrap_or_default()));
+            let file = row
+                .object
+                .as_ref()
+                .and(row.location.as_ref())
+                .map(|at| format!(" ({}:{})", at.file, at.line));
+            groups[position]
+                .1
+                .extend(row.subject().map(|subject| subject + &file.unwrap_or_default()));
         }
         let line = |(statement, places): (String, Vec<String>)| match places.as_slice() {
             [] => statement,

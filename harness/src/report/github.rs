@@ -6,13 +6,14 @@ use crate::finding::{Finding, Severity};
 pub fn render(report: &Report) -> String {
     let annotation = |finding: &Finding| {
         let command = match finding.severity {
-            Severity::Error | Severity::Warning if finding.waiver.is_none() => finding.severity.name(),
+            Severity::Error | Severity::Warning if finding.waiver.is_none() => {
+                finding.severity.name()
+            }
             _ => "notice",
         };
-        let place = finding
-            .location
-            .as_ref()
-            .map(|at| format!("file={},line={},", property(&report.repository.path_of(at)), at.line));
+        let place = finding.location.as_ref().map(|at| {
+            format!("file={},line={},", property(&report.repository.path_of(at)), at.line)
+        });
         format!(
             "::{command} {}title={}::{}\n",
             place.unwrap_or_default(),
@@ -28,7 +29,12 @@ pub fn render(report: &Report) -> String {
 
 /// A finding that stands alone: its CRD, its message, and its waiver or way out.
 pub fn statement(finding: &Finding) -> String {
-    let subject = [&finding.crd, &finding.version].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
+    let subject = [&finding.crd, &finding.version]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(" ");
     let separator = if subject.is_empty() { "" } else { ": " };
     let ending = match &finding.waiver {
         Some(excuse) => Some(format!("\nwaived: {}", excuse.reason)),

@@ -73,10 +73,9 @@ fn workaround(marker: &Marker) -> Value {
 }
 
 fn totals(totals: &Totals) -> Value {
-    let changes = totals
-        .changes
-        .iter()
-        .map(|((crd, change), objects)| json!({ "crd": crd, "change": change, "objects": objects }));
+    let changes = totals.changes.iter().map(
+        |((crd, change), objects)| json!({ "crd": crd, "change": change, "objects": objects }),
+    );
     json!({
         "objects": totals.matched,
         "harmed": totals.harmed,

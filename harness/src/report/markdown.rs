@@ -11,17 +11,23 @@ const SECTIONS: [&str; 5] = ["Breaking changes", "Errors", "Warnings", "Other ch
 const ROWS_SHOWN: usize = 20;
 
 pub fn render(report: &Report) -> String {
-    let since = report.baseline.as_ref().map(|baseline| format!(" since {}", escape(&baseline.name)));
-    let mut blocks = vec![since.map_or("## CRD check".to_owned(), |since| format!("## CRD changes{since}"))];
+    let since =
+        report.baseline.as_ref().map(|baseline| format!(" since {}", escape(&baseline.name)));
+    let mut blocks =
+        vec![since.map_or("## CRD check".to_owned(), |since| format!("## CRD changes{since}"))];
     match report.topic {
-        Topic::List => blocks.extend([table(&tables::crd_rows(report)), table(&tables::left_out_rows(report))]),
+        Topic::List => {
+            blocks.extend([table(&tables::crd_rows(report)), table(&tables::left_out_rows(report))])
+        }
         Topic::Workarounds => blocks.push(table(&tables::workaround_rows(&report.workarounds))),
         _ => {}
     }
     let entries = fold(report.told());
     for (position, heading) in SECTIONS.iter().enumerate() {
-        let items: Vec<_> = entries.iter().filter(|entry| section(entry.first()) == position).map(item).collect();
-        blocks.extend((!items.is_empty()).then(|| format!("### {heading}\n\n{}", items.join("\n"))));
+        let items: Vec<_> =
+            entries.iter().filter(|entry| section(entry.first()) == position).map(item).collect();
+        blocks
+            .extend((!items.is_empty()).then(|| format!("### {heading}\n\n{}", items.join("\n"))));
     }
     blocks.extend(text::summary(report).iter().map(|line| escape(line)));
     // Users read these notes, and a count of no workarounds tells them nothing.
@@ -43,7 +49,8 @@ fn section(finding: &Finding) -> usize {
 
 fn item(entry: &Entry) -> String {
     let first = entry.first();
-    let subject = entry.subject().map(|subject| format!("**{}**: ", escape(&subject))).unwrap_or_default();
+    let subject =
+        entry.subject().map(|subject| format!("**{}**: ", escape(&subject))).unwrap_or_default();
     let mut details = Vec::new();
     let statement = if entry.rows.len() == 1 {
         first.message()
@@ -54,7 +61,12 @@ fn item(entry: &Entry) -> String {
     match &first.waiver {
         Some(excuse) => {
             details.push(format!("Waived: {}", escape(&excuse.reason)));
-            details.extend(excuse.migration.iter().map(|migration| format!("Migration: {}", escape(migration))));
+            details.extend(
+                excuse
+                    .migration
+                    .iter()
+                    .map(|migration| format!("Migration: {}", escape(migration))),
+            );
             details.extend(excuse.link.iter().map(|url| format!("See {}", link(url))));
         }
         None if first.severity != Severity::Note => {
@@ -68,10 +80,12 @@ fn item(entry: &Entry) -> String {
 
 pub fn table(rows: &[Vec<String>]) -> String {
     let [heading, body @ ..] = rows else { return String::new() };
-    let line =
-        |row: &Vec<String>| format!("| {} |", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "));
-    let lines =
-        [line(heading), format!("|{}", " --- |".repeat(heading.len()))].into_iter().chain(body.iter().map(line));
+    let line = |row: &Vec<String>| {
+        format!("| {} |", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
+    };
+    let lines = [line(heading), format!("|{}", " --- |".repeat(heading.len()))]
+        .into_iter()
+        .chain(body.iter().map(line));
     if body.is_empty() { String::new() } else { lines.collect::<Vec<_>>().join("\n") }
 }
 
@@ -100,12 +114,15 @@ fn escape(text: &str) -> String {
     let parts: Vec<_> = line.split('`').collect();
     let is_balanced = parts.len() % 2 == 1 && !line.contains("``");
     let looks_like_a_tag = |text: &str| {
-        text.split('<').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/' || c == '!'))
+        text.split('<')
+            .skip(1)
+            .any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/' || c == '!'))
     };
     let piece = |(index, part): (usize, &&str)| match index % 2 {
         1 if !part.contains('|') && !looks_like_a_tag(part) => format!("`{part}`"),
         _ => plain(part),
     };
-    let escaped = if is_balanced { parts.iter().enumerate().map(piece).collect() } else { plain(&line) };
+    let escaped =
+        if is_balanced { parts.iter().enumerate().map(piece).collect() } else { plain(&line) };
     if escaped.starts_with(['#', '-', '+']) { format!("\\{escaped}") } else { escaped }
 }

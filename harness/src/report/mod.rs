@@ -92,7 +92,13 @@ impl Report {
                 .collect(),
             ..Listed::of(&resource.crd)
         });
-        Self { topic, crds: crds.collect(), left_out: inventory.left_out.clone(), findings, ..Self::default() }
+        Self {
+            topic,
+            crds: crds.collect(),
+            left_out: inventory.left_out.clone(),
+            findings,
+            ..Self::default()
+        }
     }
 
     pub fn count(&self, severity: Severity) -> usize {
@@ -101,7 +107,9 @@ impl Report {
 
     /// The findings for a reader. A marker that is merely there has its row in the table, and its part in the count.
     fn told(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|it| it.rule.group != Group::Workaround || it.severity != Severity::Note)
+        self.findings
+            .iter()
+            .filter(|it| it.rule.group != Group::Workaround || it.severity != Severity::Note)
     }
 
     /// Text has colour codes in it, which the printer strips where they are not wanted.

@@ -11,7 +11,9 @@ pub fn render(rules: &[&Rule], format: Format) -> String {
             let each = rules.iter().map(|rule| {
                 json!({ "id": rule.id, "group": rule.group.name(), "level": level(rule), "summary": rule.summary, "explanation": explanation(rule) })
             });
-            json::pretty(json!({ "format_version": json::FORMAT_VERSION, "rules": each.collect::<Value>() }))
+            json::pretty(
+                json!({ "format_version": json::FORMAT_VERSION, "rules": each.collect::<Value>() }),
+            )
         }
         (Format::Markdown, _) => markdown(rules),
         (_, [rule]) => format!(
@@ -23,7 +25,8 @@ pub fn render(rules: &[&Rule], format: Format) -> String {
             explanation(rule)
         ),
         _ => {
-            let rows = rules.iter().map(|rule| [rule.id, rule.group.name(), level(rule), rule.summary]);
+            let rows =
+                rules.iter().map(|rule| [rule.id, rule.group.name(), level(rule), rule.summary]);
             let rows: Vec<_> = [["RULE", "GROUP", "LEVEL", "SUMMARY"]]
                 .into_iter()
                 .chain(rows)
@@ -36,8 +39,11 @@ pub fn render(rules: &[&Rule], format: Format) -> String {
 
 /// What breaks, for whom, and the way out.
 pub fn explanation(rule: &Rule) -> String {
-    let way_out =
-        if rule.way_out.is_empty() { "none is needed; the finding only tells what changed" } else { rule.way_out };
+    let way_out = if rule.way_out.is_empty() {
+        "none is needed; the finding only tells what changed"
+    } else {
+        rule.way_out
+    };
     format!("{}\n\nWay out: {way_out}.", rule.harm)
 }
 
@@ -53,7 +59,13 @@ fn markdown(rules: &[&Rule]) -> String {
     for group in rules.chunk_by(|a, b| a.group == b.group) {
         page += &format!("\n## {}\n", group[0].group.name());
         for rule in group {
-            page += &format!("\n### `{}`\n\n**{}** ({}). {}\n", rule.id, rule.summary, level(rule), explanation(rule));
+            page += &format!(
+                "\n### `{}`\n\n**{}** ({}). {}\n",
+                rule.id,
+                rule.summary,
+                level(rule),
+                explanation(rule)
+            );
         }
     }
     page

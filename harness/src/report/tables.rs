@@ -23,21 +23,28 @@ pub fn crd_rows(report: &Report) -> Vec<Vec<String>> {
                 version.clone()
             }
         };
-        let mut own = Some([crd.name.clone(), crd.versions.iter().map(mark).collect::<Vec<_>>().join(", ")]);
+        let mut own =
+            Some([crd.name.clone(), crd.versions.iter().map(mark).collect::<Vec<_>>().join(", ")]);
         let types = crd.types.iter().map(|(path, _, at)| [path.clone(), place(at)]);
         let printed = crd.types.is_empty().then(|| ["from `command`".to_owned(), String::new()]);
-        rows.extend(types.chain(printed).map(|rust| [own.take().unwrap_or_default(), rust].concat()));
+        rows.extend(
+            types.chain(printed).map(|rust| [own.take().unwrap_or_default(), rust].concat()),
+        );
     }
     rows
 }
 
 pub fn left_out_rows(report: &Report) -> Vec<Vec<String>> {
-    let rows = report.left_out.iter().map(|it| vec![it.path.clone(), place(&it.location), it.reason.clone()]);
+    let rows = report
+        .left_out
+        .iter()
+        .map(|it| vec![it.path.clone(), place(&it.location), it.reason.clone()]);
     [["LEFT OUT", "PLACE", "REASON"].map(str::to_owned).to_vec()].into_iter().chain(rows).collect()
 }
 
 pub fn workaround_rows(markers: &[Marker]) -> Vec<Vec<String>> {
-    let mut rows = vec![["PLACE", "MARKER", "STATE", "LINKS", "NEXT STEP"].map(str::to_owned).to_vec()];
+    let mut rows =
+        vec![["PLACE", "MARKER", "STATE", "LINKS", "NEXT STEP"].map(str::to_owned).to_vec()];
     for marker in markers {
         let tracking = marker.tracking.iter().map(|link| format!("{link} (tracking)"));
         let links = marker.upstream.iter().cloned().chain(tracking).collect::<Vec<_>>().join("\n");
@@ -46,7 +53,13 @@ pub fn workaround_rows(markers: &[Marker]) -> Vec<Vec<String>> {
             Some(Verification::Seen(seen)) => format!("{}\nverified: {seen}", marker.next_step),
             Some(Verification::NotTried(why)) => format!("{}\nnot tried: {why}", marker.next_step),
         };
-        rows.push(vec![place(&marker.location), marker.text.clone(), marker.state.name().to_owned(), links, next_step]);
+        rows.push(vec![
+            place(&marker.location),
+            marker.text.clone(),
+            marker.state.name().to_owned(),
+            links,
+            next_step,
+        ]);
     }
     rows
 }
@@ -62,16 +75,25 @@ pub fn workarounds(markers: &[Marker]) -> String {
 pub fn workaround_count(markers: &[Marker]) -> String {
     let mut by_state = BTreeMap::new();
     markers.iter().for_each(|marker| *by_state.entry(marker.state).or_insert(0) += 1);
-    let states: Vec<_> = by_state.into_iter().map(|(state, number)| format!("{number} {}", state.name())).collect();
-    format!("{}{}{}", count(markers.len(), "workaround"), if states.is_empty() { "" } else { ": " }, states.join(", "))
+    let states: Vec<_> =
+        by_state.into_iter().map(|(state, number)| format!("{number} {}", state.name())).collect();
+    format!(
+        "{}{}{}",
+        count(markers.len(), "workaround"),
+        if states.is_empty() { "" } else { ": " },
+        states.join(", ")
+    )
 }
 
 /// What happens to each object, under its name.
 pub fn objects(findings: &[Finding]) -> String {
     let mut lines = Vec::new();
-    for of_one in findings.chunk_by(|a, b| (&a.object, &a.crd, &a.location) == (&b.object, &b.crd, &b.location)) {
+    for of_one in findings
+        .chunk_by(|a, b| (&a.object, &a.crd, &a.location) == (&b.object, &b.crd, &b.location))
+    {
         let first = &of_one[0];
-        let [object, crd] = [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default());
+        let [object, crd] =
+            [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default());
         let at = first.location.as_ref().map(|at| format!(", {}", place(at))).unwrap_or_default();
         lines.push(one_line(&format!("{object} ({crd}{at})")));
         for finding in of_one {
@@ -95,10 +117,15 @@ pub fn totals(totals: &Totals) -> Vec<String> {
         ));
     }
     let without_objects = totals.matched.iter().filter(|(_, number)| **number == 0);
-    lines.extend(without_objects.map(|(crd, _)| format!("no object of {crd} was found, so nothing is known about it")));
-    let mut parts = vec![format!("{} harmed", of_all(totals.harmed, totals.matched.values().sum()))];
+    lines.extend(
+        without_objects
+            .map(|(crd, _)| format!("no object of {crd} was found, so nothing is known about it")),
+    );
+    let mut parts =
+        vec![format!("{} harmed", of_all(totals.harmed, totals.matched.values().sum()))];
     parts.extend((totals.not_checked > 0).then(|| format!("{} not checked", totals.not_checked)));
-    parts.extend((totals.skipped > 0).then(|| format!("{} of other kinds skipped", totals.skipped)));
+    parts
+        .extend((totals.skipped > 0).then(|| format!("{} of other kinds skipped", totals.skipped)));
     lines.push(parts.join(", "));
     lines
 }
@@ -111,7 +138,11 @@ fn place(at: &Location) -> String {
 pub fn aligned(rows: &[Vec<String>]) -> String {
     let [heading, _, ..] = rows else { return String::new() };
     let width = |column: usize| {
-        rows.iter().flat_map(|row| row[column].lines()).map(|line| line.chars().count()).max().unwrap_or(0)
+        rows.iter()
+            .flat_map(|row| row[column].lines())
+            .map(|line| line.chars().count())
+            .max()
+            .unwrap_or(0)
     };
     let widths: Vec<_> = (0..heading.len()).map(width).collect();
     let lines = rows.iter().flat_map(|row| {

@@ -6,11 +6,17 @@ use crate::{finding::Excuse, rules, testing::crd_with_field};
 /// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.
 fn hostile(format: Format) -> String {
     let name = r#""<b>*a*</b>|\n::error::x %0A \e[31m[y](z)""#;
-    let old = crd_with_field(&format!("type: object, properties: {{{name}: {{type: string}}, b: {{type: integer}}}}"));
+    let old = crd_with_field(&format!(
+        "type: object, properties: {{{name}: {{type: string}}, b: {{type: integer}}}}"
+    ));
     let mut findings = rules::compat::compare(&old, &crd_with_field("type: object"));
     findings[0].location = Some(Location::new("a,b: c.rs", 3));
     let reason = "# `kept` <script>\n- @all".to_owned();
-    findings[1].waiver = Some(Excuse { reason, migration: Some("Use `c`.".into()), link: Some("javascript:x".into()) });
+    findings[1].waiver = Some(Excuse {
+        reason,
+        migration: Some("Use `c`.".into()),
+        link: Some("javascript:x".into()),
+    });
     let report = Report { findings, crds: vec![Listed::of(&old)], ..Report::default() };
     anstream::adapter::strip_str(&report.render(format, false)).to_string()
 }
@@ -45,29 +51,49 @@ fn users_text_stays_text_in_markdown() {
 #[test]
 fn users_text_cannot_colour_a_terminal_or_command_a_runner() {
     let text = hostile(Format::Text);
-    assert!(text.contains(r"\u001b[31m") && !text.lines().any(|line| line.trim_start().starts_with("::")), "{text}");
-    assert_eq!(printable("\u{1b}[31m\n  ::error::a ##vso[task]"), "\u{fffd}[31m\n  \\::error::a #\\#vso[task]");
+    assert!(
+        text.contains(r"\u001b[31m")
+            && !text.lines().any(|line| line.trim_start().starts_with("::")),
+        "{text}"
+    );
+    assert_eq!(
+        printable("\u{1b}[31m\n  ::error::a ##vso[task]"),
+        "\u{fffd}[31m\n  \\::error::a #\\#vso[task]"
+    );
 }
 
 #[test]
 fn sarif_has_a_rule_for_each_result_and_marks_waivers() {
     let sarif: serde_json::Value = serde_json::from_str(&hostile(Format::Sarif)).unwrap();
-    let (rules, results) = (&sarif["runs"][0]["tool"]["driver"]["rules"], &sarif["runs"][0]["results"]);
+    let (rules, results) =
+        (&sarif["runs"][0]["tool"]["driver"]["rules"], &sarif["runs"][0]["results"]);
     assert_eq!(rules[results[0]["ruleIndex"].as_u64().unwrap() as usize]["id"], "field-removed");
-    assert_eq!(results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%2Cb%3A%20c.rs");
-    assert_eq!([results[0]["suppressions"].is_null(), results[1]["suppressions"].is_null()], [true, false]);
+    assert_eq!(
+        results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "a%2Cb%3A%20c.rs"
+    );
+    assert_eq!(
+        [results[0]["suppressions"].is_null(), results[1]["suppressions"].is_null()],
+        [true, false]
+    );
     assert_eq!([&results[0]["level"], &results[1]["level"]], ["error", "note"]);
     assert!(results[0]["message"]["text"].as_str().unwrap().contains(r"|\\n::error"));
 }
 
 #[test]
 fn every_declared_rule_is_in_the_catalogue_once() {
-    let source = crate::input::files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).unwrap();
+    let source =
+        crate::input::files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src"))
+            .unwrap();
     let declarations = source.iter().flat_map(|file| {
-        crate::pattern::find_all(r#"(?m)^    [A-Z_]+ "[a-z-]+" [A-Z]"#, &std::fs::read_to_string(file).unwrap())
-            .unwrap()
+        crate::pattern::find_all(
+            r#"(?m)^    [A-Z_]+ "[a-z-]+" [A-Z]"#,
+            &std::fs::read_to_string(file).unwrap(),
+        )
+        .unwrap()
     });
-    let mut declared: Vec<_> = declarations.map(|line| line.split('"').nth(1).unwrap().to_owned()).collect();
+    let mut declared: Vec<_> =
+        declarations.map(|line| line.split('"').nth(1).unwrap().to_owned()).collect();
     let mut listed: Vec<_> = rules::catalogue().iter().map(|rule| rule.id.to_owned()).collect();
     declared.sort();
     listed.sort();
@@ -87,10 +113,15 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     let mut findings = Vec::new();
     for version in ["v1", "v2"] {
         let mut out = crate::finding::Findings::new("a.b.c", Some(version), &mut findings);
-        out.add(&rules::compat::fields::FIELD_REMOVED, &crate::crd::FieldPath::dotted("spec").field("a.##[b"), "");
+        out.add(
+            &rules::compat::fields::FIELD_REMOVED,
+            &crate::crd::FieldPath::dotted("spec").field("a.##[b"),
+            "",
+        );
     }
     let report = Report { findings, ..Report::default() };
-    let (writer, [first, second]) = (waivers::WaiverWriter::new(&report), [0, 1].map(|it| &report.findings[it]));
+    let (writer, [first, second]) =
+        (waivers::WaiverWriter::new(&report), [0, 1].map(|it| &report.findings[it]));
     assert_snapshot!(writer.blocks(&[first]).unwrap(), @r#"
     [[waiver]]
     rule = "field-removed"

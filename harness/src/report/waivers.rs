@@ -38,17 +38,23 @@ impl<'a> WaiverWriter<'a> {
 
     /// The findings share their rule, CRD and level. There is no block unless they are unwaived breaks.
     pub fn blocks(&self, breaks: &[&Finding]) -> Option<String> {
-        let first = breaks.first().filter(|it| it.rule.group == Group::Compat && it.is_unwaived(Severity::Error))?;
+        let first = breaks
+            .first()
+            .filter(|it| it.rule.group == Group::Compat && it.is_unwaived(Severity::Error))?;
         let crd = first.crd.as_deref()?;
         let kin = self.findings.get(&(first.rule.id, crd))?;
         let mut own_versions_at: BTreeMap<&FieldPath, BTreeSet<_>> = BTreeMap::new();
         for finding in breaks {
-            own_versions_at.entry(finding.path.as_ref()?).or_default().insert(finding.version.as_deref());
+            own_versions_at
+                .entry(finding.path.as_ref()?)
+                .or_default()
+                .insert(finding.version.as_deref());
         }
         // A block names a version only where it would otherwise cover another version's finding too.
         let mut paths_by_version: BTreeMap<Option<&str>, Vec<_>> = BTreeMap::new();
         for (path, versions) in own_versions_at {
-            let named = if kin.versions_at.get(path) == Some(&versions) { [None].into() } else { versions };
+            let named =
+                if kin.versions_at.get(path) == Some(&versions) { [None].into() } else { versions };
             for version in named {
                 paths_by_version.entry(version).or_default().push(path);
             }
@@ -81,7 +87,9 @@ fn block(keys: &[(&str, Option<&str>)]) -> String {
 fn toml_string(text: &str) -> String {
     let spell = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
-        _ if c == '#' || c.is_control() || printable::is_unsafe(c) => format!("\\u{:04X}", u32::from(c)),
+        _ if c == '#' || c.is_control() || printable::is_unsafe(c) => {
+            format!("\\u{:04X}", u32::from(c))
+        }
         _ => c.to_string(),
     };
     format!("\"{}\"", text.chars().map(spell).collect::<String>())

@@ -44,23 +44,32 @@ pub enum Doubt {
 
 impl Doubt {
     pub fn finding(&self) -> Finding {
-        let paste = |pattern: &str| format!("under `[release]` in crd-check.toml, add `tags = {pattern:?}`");
+        let paste = |pattern: &str| {
+            format!("under `[release]` in crd-check.toml, add `tags = {pattern:?}`")
+        };
         match self {
             Self::PassedOver { higher, chosen } => {
                 let outcome = match chosen {
                     Some(chosen) => format!("the baseline is `{chosen}`"),
                     None => "nothing was compared".to_owned(),
                 };
-                Finding::new(&RELEASE_PASSED_OVER, format!("the release `{higher}` is not behind HEAD, so {outcome}"))
+                Finding::new(
+                    &RELEASE_PASSED_OVER,
+                    format!("the release `{higher}` is not behind HEAD, so {outcome}"),
+                )
             }
             Self::OtherSeries { higher, pattern } => {
-                let what = format!("the tag `{higher}` is higher than every release, and is not taken for one");
+                let what = format!(
+                    "the tag `{higher}` is higher than every release, and is not taken for one"
+                );
                 Finding::new(&RELEASE_PASSED_OVER, what)
                     .advising(format!("{}; if it is none, add `tags = \"*\"`", paste(pattern)))
             }
             Self::NoTagMatches { examples, pattern } => {
                 let examples = prose::code_list(examples);
-                let what = format!("no tag is taken for a release, so nothing was compared; there are {examples}");
+                let what = format!(
+                    "no tag is taken for a release, so nothing was compared; there are {examples}"
+                );
                 let finding = Finding::new(&TAGS_UNMATCHED, what);
                 match pattern {
                     Some(pattern) => finding.advising(paste(pattern)),

@@ -58,26 +58,38 @@ rules! { Convention;
 }
 
 const ACTIONS: [&str; 14] = [
-    "add", "create", "delete", "destroy", "drain", "evict", "kill", "purge", "reboot", "recreate", "remove", "replace",
-    "reset", "restart",
+    "add", "create", "delete", "destroy", "drain", "evict", "kill", "purge", "reboot", "recreate",
+    "remove", "replace", "reset", "restart",
 ];
 
 pub fn check(crd: &Crd, out: &mut Findings) {
     for version in crd.versions.iter().filter(|version| version.served) {
         let out = &mut out.in_version(&version.name);
         if version.schema.properties.contains_key("status") && !version.has_status_subresource {
-            out.add(&STATUS_WITHOUT_SUBRESOURCE, &FieldPath::dotted("status"), "it is not served as a subresource");
+            out.add(
+                &STATUS_WITHOUT_SUBRESOURCE,
+                &FieldPath::dotted("status"),
+                "it is not served as a subresource",
+            );
         }
         // The normal form drops `atomic`, but saying it is what `untyped-list` asks for.
-        let written = items_of(&crd.document["spec"]["versions"]).iter().find(|entry| entry["name"] == *version.name);
-        let root = written.map(|entry| Schema::read(&entry["schema"]["openAPIV3Schema"])).unwrap_or_default();
+        let written = items_of(&crd.document["spec"]["versions"])
+            .iter()
+            .find(|entry| entry["name"] == *version.name);
+        let root = written
+            .map(|entry| Schema::read(&entry["schema"]["openAPIV3Schema"]))
+            .unwrap_or_default();
         root.walk(&FieldPath::root(), &mut |path, schema| field(path, schema, out));
     }
 }
 
 fn field(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     if path.is_under("spec") && path.last_field().is_some_and(|name| is_imperative(name, schema)) {
-        out.add(&IMPERATIVE_FIELD, path, "the name asks for an action, where a spec describes a state");
+        out.add(
+            &IMPERATIVE_FIELD,
+            path,
+            "the name asks for an action, where a spec describes a state",
+        );
     }
     match (schema.kind, schema.items.as_deref()) {
         (Some(Type::Array), Some(item)) if *path == FieldPath::dotted("status.conditions") => {
@@ -88,7 +100,9 @@ fn field(path: &FieldPath, schema: &Schema, out: &mut Findings) {
         }
         (Some(Type::Boolean), _) => _ = out.add(&BOOLEAN_FIELD, path, "it is a boolean"),
         (Some(Type::Number), _) => _ = out.add(&FLOAT_FIELD, path, "it is a float"),
-        (Some(Type::Object), _) if schema.values().is_some_and(|values| values.kind != Some(Type::String)) => {
+        (Some(Type::Object), _)
+            if schema.values().is_some_and(|values| values.kind != Some(Type::String)) =>
+        {
             out.add(&MAP_FIELD, path, "it is a map");
         }
         _ if schema.format.as_deref().is_some_and(|format| format.starts_with("uint")) => {
@@ -100,7 +114,8 @@ fn field(path: &FieldPath, schema: &Schema, out: &mut Findings) {
 
 fn conditions(path: &FieldPath, list: &Schema, item: &Schema, out: &mut Findings) {
     let standard = ["type", "status", "reason", "message", "lastTransitionTime"];
-    let missing: Vec<_> = standard.into_iter().filter(|name| !item.properties.contains_key(*name)).collect();
+    let missing: Vec<_> =
+        standard.into_iter().filter(|name| !item.properties.contains_key(*name)).collect();
     if !missing.is_empty() && !item.preserves_unknown {
         out.add(&CONDITION_SHAPE, path, format!("the conditions lack {}", code_list(missing)));
     } else if list.list_type.is_none() {
@@ -110,8 +125,10 @@ fn conditions(path: &FieldPath, list: &Schema, item: &Schema, out: &mut Findings
 
 /// `nodesToDelete`, `restartNow`, `forceRestart`, `triggerBackup`. `restartPolicy` and `deleteOnFailure` are states.
 fn is_imperative(name: &str, schema: &Schema) -> bool {
-    let spaced: String =
-        name.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase())).collect();
+    let spaced: String = name
+        .chars()
+        .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()))
+        .collect();
     let words: Vec<&str> = spaced.split(['_', '-']).filter(|word| !word.is_empty()).collect();
     match words.as_slice() {
         // A proxy's `headersToRemove` describes what it does to every request, and `secondsToRestart` is a delay.
@@ -135,19 +152,27 @@ mod tests {
     #[test]
     fn actions_are_told_from_states() {
         let list = Schema { kind: Some(Type::Array), ..Schema::default() };
-        for name in ["nodesToDelete", "nodes_to_remove", "restartNow", "forceRestart", "triggerBackup"] {
+        for name in
+            ["nodesToDelete", "nodes_to_remove", "restartNow", "forceRestart", "triggerBackup"]
+        {
             assert!(is_imperative(name, &list), "{name}");
         }
-        for name in ["restartPolicy", "deleteOnFailure", "timeToLive", "headersToRemove", "create", "now"] {
+        for name in
+            ["restartPolicy", "deleteOnFailure", "timeToLive", "headersToRemove", "create", "now"]
+        {
             assert!(!is_imperative(name, &list), "{name}");
         }
-        assert!(!is_imperative("secondsToRestart", &Schema { kind: Some(Type::Integer), ..Schema::default() }));
+        assert!(!is_imperative(
+            "secondsToRestart",
+            &Schema { kind: Some(Type::Integer), ..Schema::default() }
+        ));
     }
 
     #[test]
     fn ordinary_fields_get_only_advice_that_is_off_by_default() {
         let findings = crate::rules::lint(&crd_with_field("{type: array, items: {type: boolean}}"));
-        let levels: Vec<_> = findings.iter().map(|finding| (finding.rule.id, finding.rule.level)).collect();
+        let levels: Vec<_> =
+            findings.iter().map(|finding| (finding.rule.id, finding.rule.level)).collect();
         assert_eq!(levels, [("untyped-list", None), ("boolean-field", None)]);
     }
 }

@@ -68,9 +68,12 @@ pub fn check(crd: &Crd, out: &mut Findings) {
         version.schema.walk(&FieldPath::root(), &mut |path, schema| {
             // A variant without data is an empty object by design.
             let parent = || version.schema.at(&path.parent()?);
-            let is_variant =
-                |name| parent().is_some_and(|parent| parent.one_of.iter().any(|branch| branch.requires(name)));
-            if schema.additional != Additional::Unset || !path.last_field().is_some_and(is_variant) {
+            let is_variant = |name| {
+                parent()
+                    .is_some_and(|parent| parent.one_of.iter().any(|branch| branch.requires(name)))
+            };
+            if schema.additional != Additional::Unset || !path.last_field().is_some_and(is_variant)
+            {
                 pruning(path, schema, out);
             }
             if !bare_words(crd, version, path, schema, out) {
@@ -84,7 +87,9 @@ pub fn check(crd: &Crd, out: &mut Findings) {
 }
 
 fn pruning(path: &FieldPath, schema: &Schema, out: &mut Findings) {
-    let is_bare = schema.kind == Some(Type::Object) && schema.properties.is_empty() && !schema.embedded_resource;
+    let is_bare = schema.kind == Some(Type::Object)
+        && schema.properties.is_empty()
+        && !schema.embedded_resource;
     // Object metadata is declared this way by convention, and the server handles it apart.
     if path.is_root() || path.mentions("metadata") {
         return;
@@ -94,8 +99,11 @@ fn pruning(path: &FieldPath, schema: &Schema, out: &mut Findings) {
             out.add(&NESTED_VALUES_PRUNED, path, "the map's values have no schema")
                 .harm("objects in it are stored empty");
         }
-        Additional::Unset if is_bare && !schema.preserves_unknown && schema.property_count.max != Some(0) => {
-            out.add(&EMPTY_OBJECT, path, "the object declares no fields").harm("whatever users put in it is pruned");
+        Additional::Unset
+            if is_bare && !schema.preserves_unknown && schema.property_count.max != Some(0) =>
+        {
+            out.add(&EMPTY_OBJECT, path, "the object declares no fields")
+                .harm("whatever users put in it is pruned");
         }
         Additional::Forbidden if is_bare => {
             out.add(&EMPTY_OBJECT, path, "the object declares no fields and forbids others")
@@ -107,18 +115,33 @@ fn pruning(path: &FieldPath, schema: &Schema, out: &mut Findings) {
 
 fn unguarded_rules(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     for rule in &schema.rules {
-        let reads = cel::parse(&rule.rule).map(|expr| cel::unguarded_reads(&expr, schema)).unwrap_or_default();
+        let reads = cel::parse(&rule.rule)
+            .map(|expr| cel::unguarded_reads(&expr, schema))
+            .unwrap_or_default();
         if !reads.is_empty() {
-            let what =
-                format!("the rule `{}` reads {} without `has()`", prose::shorten(&rule.rule, 100), code_list(reads));
-            out.add(&CEL_READS_OPTIONAL_FIELD, path, what).harm("it fails for objects that leave that out");
+            let what = format!(
+                "the rule `{}` reads {} without `has()`",
+                prose::shorten(&rule.rule, 100),
+                code_list(reads)
+            );
+            out.add(&CEL_READS_OPTIONAL_FIELD, path, what)
+                .harm("it fails for objects that leave that out");
         }
     }
 }
 
 /// Returns whether any was found.
-fn bare_words(crd: &Crd, version: &Version, path: &FieldPath, schema: &Schema, out: &mut Findings) -> bool {
-    let Some(origin) = crd.origin.as_ref().filter(|origin| !origin.layout.bare_words.is_empty()) else { return false };
+fn bare_words(
+    crd: &Crd,
+    version: &Version,
+    path: &FieldPath,
+    schema: &Schema,
+    out: &mut Findings,
+) -> bool {
+    let Some(origin) = crd.origin.as_ref().filter(|origin| !origin.layout.bare_words.is_empty())
+    else {
+        return false;
+    };
     let Some(place) = crd.places(&version.name, path).pop() else { return false };
     let mut suspects: Vec<Place> = Vec::new();
     if matches!(path.last_field(), Some("true" | "false")) {
@@ -127,13 +150,18 @@ fn bare_words(crd: &Crd, version: &Version, path: &FieldPath, schema: &Schema, o
     if schema.kind != Some(Type::Boolean) {
         // The file may repeat a value that the normal form has once.
         suspects.extend(
-            (0..schema.choices.len() + origin.layout.bare_words.len()).map(|index| place.key("enum").index(index)),
+            (0..schema.choices.len() + origin.layout.bare_words.len())
+                .map(|index| place.key("enum").index(index)),
         );
     }
     let words: Vec<_> = suspects.into_iter().filter_map(|place| origin.bare_word(place)).collect();
     if !words.is_empty() {
-        out.add(&BARE_YAML_WORD, path, format!("kubectl reads the bare {} as a boolean", code_list(&words)))
-            .harm("objects that use the word are refused or pruned");
+        out.add(
+            &BARE_YAML_WORD,
+            path,
+            format!("kubectl reads the bare {} as a boolean", code_list(&words)),
+        )
+        .harm("objects that use the word are refused or pruned");
     }
     !words.is_empty()
 }
@@ -158,29 +186,52 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
         .harm(REFUSED);
     }
     // The server turns a bound into an int64 to compare it with a whole number, and on x86-64 this one overflows.
-    if let Some(bound) = schema.maximum.filter(|bound| bound.value >= i64::MAX as f64 && schema.admits(Type::Integer)) {
-        out.add(&UNSTORABLE_VALUE, path, format!("`maximum: {:e}` does not fit an int64", bound.value))
-            .harm("a server on x86-64 refuses every whole number")
-            .help("remove the maximum, or keep it within 2^53");
+    if let Some(bound) = schema
+        .maximum
+        .filter(|bound| bound.value >= i64::MAX as f64 && schema.admits(Type::Integer))
+    {
+        out.add(
+            &UNSTORABLE_VALUE,
+            path,
+            format!("`maximum: {:e}` does not fit an int64", bound.value),
+        )
+        .harm("a server on x86-64 refuses every whole number")
+        .help("remove the maximum, or keep it within 2^53");
     }
-    let is_closed = compat::fields::undeclared(schema).is_none() && !schema.embedded_resource && !path.is_root();
-    let is_pruned =
-        |name: &&String| is_closed && schema.kind == Some(Type::Object) && !schema.properties.contains_key(*name);
+    let is_closed = compat::fields::undeclared(schema).is_none()
+        && !schema.embedded_resource
+        && !path.is_root();
+    let is_pruned = |name: &&String| {
+        is_closed && schema.kind == Some(Type::Object) && !schema.properties.contains_key(*name)
+    };
     if let Some(name) = schema.required.iter().find(is_pruned) {
-        out.add(&UNSTORABLE_VALUE, path, format!("`{name}` is required but not declared, so it is pruned first"))
-            .harm(REFUSED);
+        out.add(
+            &UNSTORABLE_VALUE,
+            path,
+            format!("`{name}` is required but not declared, so it is pruned first"),
+        )
+        .harm(REFUSED);
     }
     for (index, branch) in schema.one_of.iter().enumerate() {
-        let only_requires =
-            |branch: &Schema| *branch == Schema { required: branch.required.clone(), ..Schema::default() };
-        let also_matches =
-            |other: &Schema| only_requires(other) && other.required.iter().all(|name| branch.requires(name));
-        let is_shadowed =
-            schema.one_of.iter().enumerate().any(|(other, it)| other != index && (also_matches(it) || it == branch));
+        let only_requires = |branch: &Schema| {
+            *branch == Schema { required: branch.required.clone(), ..Schema::default() }
+        };
+        let also_matches = |other: &Schema| {
+            only_requires(other) && other.required.iter().all(|name| branch.requires(name))
+        };
+        let is_shadowed = schema
+            .one_of
+            .iter()
+            .enumerate()
+            .any(|(other, it)| other != index && (also_matches(it) || it == branch));
         let is_misfit = !branch.choices.is_empty()
-            && branch.choices.iter().all(|choice| Type::of(choice).is_some_and(|kind| !schema.admits(kind)));
+            && branch
+                .choices
+                .iter()
+                .all(|choice| Type::of(choice).is_some_and(|kind| !schema.admits(kind)));
         if is_shadowed || is_misfit || branch.required.iter().any(|name| is_pruned(&name)) {
-            let names = branch.required.iter().cloned().chain(branch.choices.iter().map(prose::value));
+            let names =
+                branch.required.iter().cloned().chain(branch.choices.iter().map(prose::value));
             out.add(
                 &UNSTORABLE_VALUE,
                 path,
@@ -192,7 +243,9 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
 }
 
 fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
-    let Some(stored) = crd.storage().filter(|stored| stored.name != version.name && !crd.converts_by_webhook()) else {
+    let Some(stored) =
+        crd.storage().filter(|stored| stored.name != version.name && !crd.converts_by_webhook())
+    else {
         return;
     };
     for path in compat::fields::lacking(&version.schema, &stored.schema) {
@@ -214,10 +267,15 @@ fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
     }
     let mut retyped = Vec::new();
     version.schema.walk(&FieldPath::root(), &mut |path, own| {
-        let differs =
-            |other: &&Schema| own.kind.zip(other.kind).is_some_and(|(a, b)| !other.admits(a) && !own.admits(b));
+        let differs = |other: &&Schema| {
+            own.kind.zip(other.kind).is_some_and(|(a, b)| !other.admits(a) && !own.admits(b))
+        };
         retyped.extend(
-            stored.schema.at(path).filter(differs).map(|other| (path.clone(), own.type_name(), other.type_name())),
+            stored
+                .schema
+                .at(path)
+                .filter(differs)
+                .map(|other| (path.clone(), own.type_name(), other.type_name())),
         );
     });
     for (path, own, other) in retyped {
@@ -233,17 +291,19 @@ fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
 fn size(crd: &Crd, out: &mut Findings) {
     let mut sent =
         serde_json::json!({ "apiVersion": crd.document["apiVersion"], "kind": crd.document["kind"] }).to_string();
-    sent.extend(
-        ["metadata", "spec"]
-            .map(|key| format!("\"{key}\":{},", if key == "spec" { &crd.document[key] } else { &crd.normal[key] })),
-    );
+    sent.extend(["metadata", "spec"].map(|key| {
+        format!("\"{key}\":{},", if key == "spec" { &crd.document[key] } else { &crd.normal[key] })
+    }));
     // kubectl escapes these three as `\u003c` and the like.
     let bytes = sent.len() + 5 * sent.matches(['<', '>', '&']).count();
     if bytes > ETCD_LIMIT {
-        out.add_whole(&CRD_TOO_LARGE, format!("the CRD is {bytes} bytes of JSON, over etcd's limit of 1.5 MiB"))
-            .harm("a cluster with default settings cannot store it")
-            .help("give large embedded types a schema that preserves unknown fields")
-            .severity = Severity::Error;
+        out.add_whole(
+            &CRD_TOO_LARGE,
+            format!("the CRD is {bytes} bytes of JSON, over etcd's limit of 1.5 MiB"),
+        )
+        .harm("a cluster with default settings cannot store it")
+        .help("give large embedded types a schema that preserves unknown fields")
+        .severity = Severity::Error;
     } else if bytes > APPLY_LIMIT {
         out.add_whole(
             &CRD_TOO_LARGE,

@@ -32,8 +32,7 @@ rules! { Snapshot;
     }
 }
 
-const OUT_OF_REACH: &str =
-    "run `crd-check --accept`; `cargo insta review` cannot reach snapshots/ until `crd-check init` makes it a member";
+const OUT_OF_REACH: &str = "run `crd-check --accept`; `cargo insta review` cannot reach snapshots/ until `crd-check init` makes it a member";
 
 pub fn check(mismatches: &[Mismatch]) -> Vec<Finding> {
     let missing = |name: &str, why: &str| Finding {
@@ -44,12 +43,18 @@ pub fn check(mismatches: &[Mismatch]) -> Vec<Finding> {
     for mismatch in mismatches {
         match mismatch {
             Mismatch::Unnameable(name) => {
-                findings.push(missing(name, "cannot have a snapshot, since no CRD may have that name"));
+                findings
+                    .push(missing(name, "cannot have a snapshot, since no CRD may have that name"));
             }
             Mismatch::Missing(name) => findings.push(missing(name, "has no snapshot")),
             Mismatch::Drifted { old, new } => findings.extend(differences(&DRIFT, old, new)),
             Mismatch::Orphaned(name) => {
-                findings.push(about_the_file(&ORPHANED, name, "", format!("no Rust type defines `{name}` any more")));
+                findings.push(about_the_file(
+                    &ORPHANED,
+                    name,
+                    "",
+                    format!("no Rust type defines `{name}` any more"),
+                ));
             }
         }
     }
@@ -58,27 +63,37 @@ pub fn check(mismatches: &[Mismatch]) -> Vec<Finding> {
 
 /// For a workspace whose `snapshots/` is in no package, where cargo-insta does not look.
 pub fn advise_without_insta(findings: &mut [Finding]) {
-    for finding in findings.iter_mut().filter(|finding| [&DRIFT, &MISSING].contains(&finding.rule)) {
+    for finding in findings.iter_mut().filter(|finding| [&DRIFT, &MISSING].contains(&finding.rule))
+    {
         finding.help(OUT_OF_REACH);
     }
 }
 
 /// For a release.
 pub fn pending(snapshots: &Snapshots) -> Vec<Finding> {
-    let names = snapshots.iter().filter(|(_, stored)| stored.pending.is_some()).map(|(name, _)| name);
-    names.map(|name| about_the_file(&PENDING, name, ".new", format!("a snapshot of `{name}` is pending"))).collect()
+    let names =
+        snapshots.iter().filter(|(_, stored)| stored.pending.is_some()).map(|(name, _)| name);
+    names
+        .map(|name| {
+            about_the_file(&PENDING, name, ".new", format!("a snapshot of `{name}` is pending"))
+        })
+        .collect()
 }
 
 /// One finding for each path that differs, which says whether the change would pass a release.
 pub fn differences(rule: &'static Rule, old: &Crd, new: &Crd) -> Vec<Finding> {
     let mut by_path: BTreeMap<_, Finding> = BTreeMap::new();
     for change in compat::compare(old, new) {
-        let verdict = (change.severity == Severity::Error).then(|| format!("this is a break ({})", change.rule.id));
-        let finding = by_path.entry((change.version.clone(), change.path.clone())).or_insert_with(|| Finding {
-            version: change.version,
-            path: change.path,
-            ..Finding::new(rule, "").of(change.crd)
-        });
+        let verdict = (change.severity == Severity::Error)
+            .then(|| format!("this is a break ({})", change.rule.id));
+        let finding =
+            by_path.entry((change.version.clone(), change.path.clone())).or_insert_with(|| {
+                Finding {
+                    version: change.version,
+                    path: change.path,
+                    ..Finding::new(rule, "").of(change.crd)
+                }
+            });
         finding.what.extend([if finding.what.is_empty() { "" } else { ", and " }, &change.what]);
         finding.harm = finding.harm.take().or(verdict);
     }

@@ -64,17 +64,26 @@ pub struct Totals {
 
 impl<'a> Survey<'a> {
     pub fn new(old: &'a [Crd], new: &'a [Crd], shows_values: bool) -> Self {
-        let totals = Totals { matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(), ..Totals::default() };
+        let totals = Totals {
+            matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(),
+            ..Totals::default()
+        };
         Self { old, new, shows_values, findings: Vec::new(), totals }
     }
 
     pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
-        let Some((old, version)) = crd_of(object, self.old) else { return self.totals.skipped += 1 };
+        let Some((old, version)) = crd_of(object, self.old) else {
+            return self.totals.skipped += 1;
+        };
         *self.totals.matched.entry(old.name.clone()).or_default() += 1;
         let mut found = Vec::new();
         let out = &mut Findings::new(&old.name, Some(version), &mut found);
         match self.new.iter().find(|new| new.name == old.name) {
-            None => _ = out.add_whole(&OBJECT_REFUSED, "its CRD is gone").harm("deleting the CRD deletes the object"),
+            None => {
+                _ = out
+                    .add_whole(&OBJECT_REFUSED, "its CRD is gone")
+                    .harm("deleting the CRD deletes the object")
+            }
             Some(new) if (old.scope(), old.kind()) != (new.scope(), new.kind()) => {
                 out.add_whole(&OBJECT_REFUSED, "its CRD's scope or kind changed")
                     .harm("the CRD must be deleted first, and the object with it");
@@ -87,11 +96,16 @@ impl<'a> Survey<'a> {
                         .harm("its manifest gets 404")
                 }
                 Err(Unknown::Webhook) => {
-                    _ = out.add_whole(&OBJECT_NOT_CHECKED, "not checked: a conversion webhook decides the outcome")
+                    _ = out.add_whole(
+                        &OBJECT_NOT_CHECKED,
+                        "not checked: a conversion webhook decides the outcome",
+                    )
                 }
                 Err(Unknown::ForeignVersion) => {
-                    _ = out
-                        .add_whole(&OBJECT_NOT_CHECKED, format!("not checked: the old CRD has no version `{version}`"))
+                    _ = out.add_whole(
+                        &OBJECT_NOT_CHECKED,
+                        format!("not checked: the old CRD has no version `{version}`"),
+                    )
                 }
             },
         }
@@ -104,21 +118,32 @@ impl<'a> Survey<'a> {
             let (rule, what) = match change.kind {
                 ChangeKind::Lost => (&VALUE_LOST, "the value is lost"),
                 ChangeKind::Altered => (&VALUE_CHANGED, "the stored value changes"),
-                ChangeKind::AlteredOnCreate => (&VALUE_CHANGED, "creating the object again gives another value"),
+                ChangeKind::AlteredOnCreate => {
+                    (&VALUE_CHANGED, "creating the object again gives another value")
+                }
             };
-            let finding =
-                out.add(rule, &change.path.general(), format!("{what}{}{}", exact(&change.path), self.values(change)));
+            let finding = out.add(
+                rule,
+                &change.path.general(),
+                format!("{what}{}{}", exact(&change.path), self.values(change)),
+            );
             if change.is_only_null_against_absent() {
-                finding.harm("the only difference is null against absent").severity = Severity::Warning;
+                finding.harm("the only difference is null against absent").severity =
+                    Severity::Warning;
             }
         }
         let blocks = |all: &[Violation], one: &Violation| {
             all.iter().any(|it| !it.forgiven && (&it.path, &it.detail) == (&one.path, &one.detail))
         };
         for violation in &fate.on_create {
-            let updates = match (blocks(&fate.on_label_edit, violation), blocks(&fate.on_spec_edit, violation)) {
+            let updates = match (
+                blocks(&fate.on_label_edit, violation),
+                blocks(&fate.on_spec_edit, violation),
+            ) {
                 (true, _) => "every update is refused",
-                (false, true) => "an update of a label is forgiven, but any edit of `spec` is refused",
+                (false, true) => {
+                    "an update of a label is forgiven, but any edit of `spec` is refused"
+                }
                 (false, false) => "an unrelated update is forgiven",
             };
             out.add(
@@ -128,7 +153,9 @@ impl<'a> Survey<'a> {
             )
             .harm(format!("the object cannot be created again, and {updates}"));
         }
-        for violation in fate.on_label_edit.iter().filter(|it| !it.forgiven && !blocks(&fate.on_create, it)) {
+        for violation in
+            fate.on_label_edit.iter().filter(|it| !it.forgiven && !blocks(&fate.on_create, it))
+        {
             out.add(
                 &OBJECT_REFUSED,
                 &violation.path.general(),
@@ -137,12 +164,18 @@ impl<'a> Survey<'a> {
             .harm("the object can be created again, but every update is refused");
         }
         for violation in &fate.not_checked {
-            out.add(&OBJECT_NOT_CHECKED, &violation.path.general(), format!("not checked: {}", violation.detail));
+            out.add(
+                &OBJECT_NOT_CHECKED,
+                &violation.path.general(),
+                format!("not checked: {}", violation.detail),
+            );
         }
     }
 
     fn values(&self, change: &Change) -> String {
-        let show = |value: &Option<Value>| value.as_ref().map_or("absent".to_owned(), |value| format!("`{value}`"));
+        let show = |value: &Option<Value>| {
+            value.as_ref().map_or("absent".to_owned(), |value| format!("`{value}`"))
+        };
         if self.shows_values {
             format!(": {} becomes {}", show(&change.before), show(&change.after))
         } else {
@@ -155,7 +188,11 @@ impl<'a> Survey<'a> {
         self.totals.harmed += has(Severity::Error);
         self.totals.not_checked += has(Severity::Note);
         let describe = |finding: &Finding| {
-            let place = finding.path.as_ref().filter(|path| !path.is_root()).map(|path| format!("`{path}`"));
+            let place = finding
+                .path
+                .as_ref()
+                .filter(|path| !path.is_root())
+                .map(|path| format!("`{path}`"));
             Some(match (finding.rule.id, place) {
                 (id, _) if id == OBJECT_NOT_CHECKED.id => return None,
                 (id, Some(place)) if id == VALUE_LOST.id => format!("lose {place}"),
@@ -188,7 +225,9 @@ pub fn check_sample(sample: &Value, origin: &Origin, crds: &[&Crd]) -> Option<Ve
         }
         for Violation { path, cause, detail, .. } in verdict.violations {
             let finding = match cause {
-                Cause::NotChecked => out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {detail}")),
+                Cause::NotChecked => {
+                    out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {detail}"))
+                }
                 _ => out
                     .add(&SAMPLE_REFUSED, &path.general(), format!("it {detail}{}", exact(&path)))
                     .harm("the sample is refused"),
@@ -196,19 +235,27 @@ pub fn check_sample(sample: &Value, origin: &Origin, crds: &[&Crd]) -> Option<Ve
             finding.location = Some(origin.locate(&path));
         }
     } else {
-        out.add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`")).harm("the sample is refused");
+        out.add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`"))
+            .harm("the sample is refused");
     }
     Some(found.into_iter().map(|finding| about(finding, sample, Some(origin))).collect())
 }
 
-fn crd_of<'a, 'b>(object: &'b Value, crds: impl IntoIterator<Item = &'a Crd>) -> Option<(&'a Crd, &'b str)> {
+fn crd_of<'a, 'b>(
+    object: &'b Value,
+    crds: impl IntoIterator<Item = &'a Crd>,
+) -> Option<(&'a Crd, &'b str)> {
     let (group, version) = object["apiVersion"].as_str()?.split_once('/')?;
-    crds.into_iter().find(|crd| crd.group() == group && object["kind"] == crd.kind()).map(|crd| (crd, version))
+    crds.into_iter()
+        .find(|crd| crd.group() == group && object["kind"] == crd.kind())
+        .map(|crd| (crd, version))
 }
 
 fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Finding {
-    let [namespace, name, prefix] = ["namespace", "name", "generateName"].map(|key| text_of(&object["metadata"][key]));
-    let name = [name, prefix].into_iter().find(|name| !name.is_empty()).unwrap_or("(no name)".to_owned());
+    let [namespace, name, prefix] =
+        ["namespace", "name", "generateName"].map(|key| text_of(&object["metadata"][key]));
+    let name =
+        [name, prefix].into_iter().find(|name| !name.is_empty()).unwrap_or("(no name)".to_owned());
     finding.object = Some(if namespace.is_empty() { name } else { format!("{namespace}/{name}") });
     finding.location = finding.location.or_else(|| origin.map(Origin::location));
     finding
@@ -216,5 +263,9 @@ fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Findi
 
 /// Says which item or key is meant, where the finding's own path stands for all of them.
 fn exact(path: &FieldPath) -> String {
-    if path.general() == *path { String::new() } else { format!(" (at `{}`)", prose::shorten(&path.to_string(), 200)) }
+    if path.general() == *path {
+        String::new()
+    } else {
+        format!(" (at `{}`)", prose::shorten(&path.to_string(), 200))
+    }
 }

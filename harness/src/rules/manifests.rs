@@ -44,23 +44,35 @@ fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
         Mismatch::Missing { file, crd } => {
             Finding::new(&MISSING, format!("{file} does not exist")).of(crd.clone()).at(top(file))
         }
-        Mismatch::MissingAndPartlyKnown { file } => Finding::new(&MISSING, format!("{file} does not exist"))
-            .advising("it is for all CRDs, so run `crd-check export` once they all render, and without `-p`")
-            .at(top(file)),
+        Mismatch::MissingAndPartlyKnown { file } => Finding::new(
+            &MISSING,
+            format!("{file} does not exist"),
+        )
+        .advising(
+            "it is for all CRDs, so run `crd-check export` once they all render, and without `-p`",
+        )
+        .at(top(file)),
         Mismatch::Lacks { file, crd } => {
             Finding::new(&MISSING, format!("{file} lacks `{crd}`")).of(crd.clone()).at(top(file))
         }
         Mismatch::Unreadable { file, crd, cause } => {
-            Finding::new(&STALE, format!("the manifest cannot be read: {cause}")).of(crd.clone()).at(top(file))
+            Finding::new(&STALE, format!("the manifest cannot be read: {cause}"))
+                .of(crd.clone())
+                .at(top(file))
         }
         Mismatch::Unframed { file, crd } => {
-            let what = format!("{file} lacks its header or footer, or has `{{{{` where Helm would run it");
+            let what =
+                format!("{file} lacks its header or footer, or has `{{{{` where Helm would run it");
             Finding::new(&STALE, what).of(crd.clone()).at(top(file))
         }
         Mismatch::Orphaned { place, crd, owner } => orphaned(place, crd, *owner),
         Mismatch::UnreadableStray { file, cause } => {
-            let what = format!("{file} fits a manifest's path, belongs to no CRD, and cannot be read: {cause}");
-            let finding = Finding::new(&ORPHANED, what).advising("correct the file, or delete it").at(top(file));
+            let what = format!(
+                "{file} fits a manifest's path, belongs to no CRD, and cannot be read: {cause}"
+            );
+            let finding = Finding::new(&ORPHANED, what)
+                .advising("correct the file, or delete it")
+                .at(top(file));
             Finding { severity: Severity::Warning, ..finding }
         }
     };
@@ -71,24 +83,25 @@ fn stale(file: &str, shipped: &Crd, wanted: &Crd) -> Vec<Finding> {
     let mut findings = drift::differences(&STALE, shipped, wanted);
     for finding in &mut findings {
         finding.what = format!("since {file} was written, {}", finding.what);
-        finding.location = shipped.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
+        finding.location =
+            shipped.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
     }
     findings
 }
 
 fn obstacle(obstacle: &Obstacle) -> Finding {
     match obstacle {
-        Obstacle::LeavesTheWorkspace { setting, file } => {
-            Finding::new(&INVALID_SETTING, format!("the manifest path `{file}` leaves the workspace"))
-                .at(setting.clone())
-        }
+        Obstacle::LeavesTheWorkspace { setting, file } => Finding::new(
+            &INVALID_SETTING,
+            format!("the manifest path `{file}` leaves the workspace"),
+        )
+        .at(setting.clone()),
         Obstacle::Collision { setting, file, crds: [first, second] } => {
             let what = format!("`{first}` and `{second}` would both be written to `{file}`");
             Finding::new(&INVALID_SETTING, what).at(setting.clone())
         }
         Obstacle::WouldLose { setting, file, loss } => {
-            const OWN_FILE: &str =
-                "give the CRDs a file of their own, or put the template's lines in `header` and `footer`";
+            const OWN_FILE: &str = "give the CRDs a file of their own, or put the template's lines in `header` and `footer`";
             let (why, help) = match loss {
                 Loss::OtherResources => ("it holds something other than CRDs".to_owned(), OWN_FILE),
                 Loss::HelmActions => ("its Helm actions would be lost".to_owned(), OWN_FILE),
@@ -106,7 +119,8 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
                 .at(setting.clone())
         }
         Obstacle::WouldDropConversion { place, crd } => {
-            let what = format!("{} has a conversion webhook, which the rendered CRD lacks", place.file);
+            let what =
+                format!("{} has a conversion webhook, which the rendered CRD lacks", place.file);
             Finding::new(&CONVERSION_DROPPED, what).of(crd.clone()).at(place.clone())
         }
     }

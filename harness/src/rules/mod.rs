@@ -58,8 +58,8 @@ pub fn catalogue() -> Vec<&'static Rule> {
 pub fn find(id: &str) -> Result<&'static Rule> {
     let all = catalogue();
     all.iter().copied().find(|rule| rule.id == id).ok_or_else(|| {
-        let similar =
-            prose::closest(id, all.iter().map(|rule| rule.id)).map(|similar| format!("did you mean `{similar}`? "));
+        let similar = prose::closest(id, all.iter().map(|rule| rule.id))
+            .map(|similar| format!("did you mean `{similar}`? "));
         Error::new(
             format!("there is no rule `{id}`"),
             format!("{}`crd-check explain` lists the rules", similar.unwrap_or_default()),

@@ -47,7 +47,9 @@ pub fn check(resource: &Resource, findings: &mut Vec<Finding>) {
             for slot in &rust.layout.slots {
                 let start = out.count();
                 check_slot(slot, rust, &version.schema, out);
-                out.since(start).iter_mut().for_each(|finding| finding.location = Some(slot.member.site.location()));
+                out.since(start)
+                    .iter_mut()
+                    .for_each(|finding| finding.location = Some(slot.member.site.location()));
             }
             let is_explained = |it: &Finding| {
                 it.version.as_ref() == Some(&version.name)
@@ -61,8 +63,13 @@ pub fn check(resource: &Resource, findings: &mut Vec<Finding>) {
 /// An empty struct or variant loses nothing, and a flattened map has a finding of its own.
 fn explains_emptiness(rust: &RustType, path: &FieldPath) -> bool {
     let is_empty = |(at, it): &(FieldPath, ItemRef)| match it.is_enum() {
-        true => Some(at) == path.parent().as_ref() && rust.layout.slots.iter().all(|slot| slot.path != *path),
-        false => at == path && it.members().iter().all(|field| field.attrs.for_schema("skip").is_some()),
+        true => {
+            Some(at) == path.parent().as_ref()
+                && rust.layout.slots.iter().all(|slot| slot.path != *path)
+        }
+        false => {
+            at == path && it.members().iter().all(|field| field.attrs.for_schema("skip").is_some())
+        }
     };
     rust.layout.types.iter().any(is_empty)
         || rust.layout.slots.iter().any(|slot| slot.path == *path && slot.holds_any_key())
@@ -74,9 +81,10 @@ fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
         flattened(slot, rust, schema, out);
     }
 
-    let skips_none =
-        ["skip_serializing_if", "skip_serializing", "serialize_with", "with"].iter().any(|key| attrs.has("serde", key))
-            || slot.owner.item.attrs.has("", "skip_serializing_none");
+    let skips_none = ["skip_serializing_if", "skip_serializing", "serialize_with", "with"]
+        .iter()
+        .any(|key| attrs.has("serde", key))
+        || slot.owner.item.attrs.has("", "skip_serializing_none");
     let is_named = !slot.member.name.is_empty() && !slot.is_flattened();
     if is_named
         && matches!(slot.shape, Shape::Option(_))
@@ -95,7 +103,8 @@ fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
     {
         let parent = slot.path.parent().and_then(|parent| root.at(&parent));
         let is_admitted = match schema.choices.is_empty() || !slot.is_variant {
-            true => parent.is_some_and(|parent| parent.member(alias).is_some() || parent.preserves_unknown),
+            true => parent
+                .is_some_and(|parent| parent.member(alias).is_some() || parent.preserves_unknown),
             false => schema.choices.iter().any(|choice| choice == alias),
         };
         if !is_admitted {
@@ -107,13 +116,18 @@ fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
     let (inner, path) = slot.shape.innermost(&slot.path);
     if let Some(Integer { rust: name, min, max, .. }) =
         INTEGERS.iter().find(|it| inner.is_named(&[it.rust]) && !attrs.replaces_schema())
-        && let Some(schema) = root.at(&path).filter(|schema| schema.choices.is_empty() && schema.rules.is_empty())
+        && let Some(schema) =
+            root.at(&path).filter(|schema| schema.choices.is_empty() && schema.rules.is_empty())
         && (schema.kind.is_some() || schema.int_or_string)
         && (schema.minimum.is_none_or(|low| low.value < *min as f64)
             || schema.maximum.is_none_or(|high| high.value > *max as f64))
     {
-        out.add(&NUMBER_OVERFLOWS, &path, format!("the schema admits numbers outside `{name}` ({min} to {max})"))
-            .harm("one stored object with such a number makes the whole list unreadable");
+        out.add(
+            &NUMBER_OVERFLOWS,
+            &path,
+            format!("the schema admits numbers outside `{name}` ({min} to {max})"),
+        )
+        .harm("one stored object with such a number makes the whole list unreadable");
     }
 }
 
@@ -130,14 +144,20 @@ fn flattened(slot: &Slot, rust: &RustType, schema: &Schema, out: &mut Findings) 
         .harm("no object with a key here can be read");
         return;
     }
-    if schema.preserves_unknown || matches!(schema.additional, Additional::Values(_) | Additional::Allowed) {
+    if schema.preserves_unknown
+        || matches!(schema.additional, Additional::Values(_) | Additional::Allowed)
+    {
         return;
     }
-    let is_alone = schema.properties.is_empty() && rust.layout.members_of(&slot.path, slot.owner).count() == 1;
+    let is_alone =
+        schema.properties.is_empty() && rust.layout.members_of(&slot.path, slot.owner).count() == 1;
     let finding = out.add(
         &FLATTENED_KEYS_LOST,
         &slot.path,
-        format!("the flattened `{}::{}` is missing from the schema", slot.owner.item.name, slot.member.name),
+        format!(
+            "the flattened `{}::{}` is missing from the schema",
+            slot.owner.item.name, slot.member.name
+        ),
     );
     finding.harm(if schema.additional == Additional::Forbidden {
         "the server refuses every key of it"

@@ -34,15 +34,20 @@ impl Attrs {
     pub fn read(attributes: &[syn::Attribute]) -> (Self, Cfg) {
         let (mut attrs, mut cfg) = (Self::default(), Cfg::default());
         for attribute in attributes {
-            let Some(name) = attribute.path().segments.last().map(|last| &last.ident).filter(|name| *name != "doc")
+            let Some(name) = attribute
+                .path()
+                .segments
+                .last()
+                .map(|last| &last.ident)
+                .filter(|name| *name != "doc")
             else {
                 continue;
             };
             let mut tokens = vec![TokenTree::Ident(name.clone())];
             match &attribute.meta {
-                syn::Meta::List(list) => {
-                    tokens.push(proc_macro2::Group::new(Delimiter::Parenthesis, list.tokens.clone()).into())
-                }
+                syn::Meta::List(list) => tokens.push(
+                    proc_macro2::Group::new(Delimiter::Parenthesis, list.tokens.clone()).into(),
+                ),
                 syn::Meta::NameValue(syn::MetaNameValue {
                     value: syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }),
                     ..
@@ -63,8 +68,12 @@ impl Attrs {
             _ => Vec::new(),
         };
         match (name.as_str(), parts.as_slice()) {
-            ("cfg", [predicate]) if *condition == Cfg::default() => *item_cfg = item_cfg.and(&Cfg::parse(predicate)),
-            ("test" | "rstest" | "bench", _) => *item_cfg = item_cfg.and(&Cfg::Other("test".into())),
+            ("cfg", [predicate]) if *condition == Cfg::default() => {
+                *item_cfg = item_cfg.and(&Cfg::parse(predicate))
+            }
+            ("test" | "rstest" | "bench", _) => {
+                *item_cfg = item_cfg.and(&Cfg::Other("test".into()))
+            }
             ("cfg_attr", [predicate, inner @ ..]) => {
                 let condition = condition.and(&Cfg::parse(predicate));
                 inner.iter().for_each(|tokens| self.add(tokens, &condition, item_cfg));
@@ -111,7 +120,8 @@ impl Attrs {
 }
 
 fn attr(tool: &str, tokens: &[TokenTree], cfg: &Cfg) -> Option<Attr> {
-    let arguments: String = tokens.iter().map(ToString::to_string).collect::<String>().split_whitespace().collect();
+    let arguments: String =
+        tokens.iter().map(ToString::to_string).collect::<String>().split_whitespace().collect();
     let key = match tool {
         "derive" | "" => last_name(tokens),
         _ => arguments.split(['=', '(']).next()?.to_owned(),
@@ -122,13 +132,23 @@ fn attr(tool: &str, tokens: &[TokenTree], cfg: &Cfg) -> Option<Attr> {
             .iter()
             .find(|part| last_name(part) == "deserialize")
             .and_then(|part| string_in(part.last()?)),
-        [_, TokenTree::Punct(sign), rest @ ..] if sign.as_char() == '=' => {
-            rest.first().and_then(string_in).or_else(|| Some(rest.iter().map(ToString::to_string).collect()))
-        }
+        [_, TokenTree::Punct(sign), rest @ ..] if sign.as_char() == '=' => rest
+            .first()
+            .and_then(string_in)
+            .or_else(|| Some(rest.iter().map(ToString::to_string).collect())),
         _ => tokens.last().and_then(string_in),
     };
     let (start, end) = (start_of(tokens.first()?.span()), end_of(tokens.last()?.span()));
-    Some(Attr { tool: tool.to_owned(), key, value, arguments, cfg: cfg.clone(), is_active: true, start, end })
+    Some(Attr {
+        tool: tool.to_owned(),
+        key,
+        value,
+        arguments,
+        cfg: cfg.clone(),
+        is_active: true,
+        start,
+        end,
+    })
 }
 
 pub fn start_of(span: Span) -> (usize, usize) {
@@ -142,14 +162,16 @@ pub fn end_of(span: Span) -> (usize, usize) {
 /// The last name of the path that the tokens start with.
 fn last_name(tokens: &[TokenTree]) -> String {
     let in_path = |token: &&TokenTree| {
-        matches!(token, TokenTree::Ident(_)) || matches!(token, TokenTree::Punct(p) if p.as_char() == ':')
+        matches!(token, TokenTree::Ident(_))
+            || matches!(token, TokenTree::Punct(p) if p.as_char() == ':')
     };
     tokens.iter().take_while(in_path).last().map(ToString::to_string).unwrap_or_default()
 }
 
 pub fn split_at_commas(stream: TokenStream) -> Vec<Vec<TokenTree>> {
     let tokens: Vec<_> = stream.into_iter().collect();
-    let parts = tokens.split(|token| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ','));
+    let parts =
+        tokens.split(|token| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ','));
     parts.filter(|part| !part.is_empty()).map(<[_]>::to_vec).collect()
 }
 

@@ -40,7 +40,8 @@ impl Cfg {
                 _ => Self::Other(tokens.iter().map(ToString::to_string).collect()),
             };
         };
-        let parts: Vec<_> = split_at_commas(group.stream()).iter().map(|part| Self::parse(part)).collect();
+        let parts: Vec<_> =
+            split_at_commas(group.stream()).iter().map(|part| Self::parse(part)).collect();
         match name.as_str() {
             "any" => Self::Any(parts),
             "not" => Self::Not(Box::new(Self::All(parts))),
@@ -86,8 +87,9 @@ impl Cfg {
 
     /// Whether no choice of features or platform builds it outside tests.
     pub fn is_test_only(&self) -> bool {
-        self.evaluate(&|atom| matches!(atom, Self::Other(name) if is_never_shipped(name)).then_some(false))
-            == Some(false)
+        self.evaluate(&|atom| {
+            matches!(atom, Self::Other(name) if is_never_shipped(name)).then_some(false)
+        }) == Some(false)
     }
 
     /// The features to turn on (`true`) or off, so that the condition comes to `wanted`.
@@ -132,7 +134,8 @@ fn is_never_shipped(name: &str) -> bool {
 
 impl fmt::Display for Cfg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |parts: &[Self]| parts.iter().map(Self::to_string).collect::<Vec<_>>().join(", ");
+        let list =
+            |parts: &[Self]| parts.iter().map(Self::to_string).collect::<Vec<_>>().join(", ");
         match self {
             Self::Feature(name) => write!(f, "feature = \"{name}\""),
             Self::Other(text) => f.write_str(text),

@@ -24,13 +24,17 @@ impl Comment {
 
 pub fn scan(source: &str, file: &Arc<str>) -> Vec<Comment> {
     let (mut comments, mut line, mut counted, mut at) = (Vec::<Comment>::new(), 1, 0, 0);
-    while let Some(skipped) = source.as_bytes()[at..].iter().position(|byte| matches!(byte, b'/' | b'"' | b'\'')) {
+    while let Some(skipped) =
+        source.as_bytes()[at..].iter().position(|byte| matches!(byte, b'/' | b'"' | b'\''))
+    {
         let (before, rest) = source.split_at(at + skipped);
         let length = match rest.as_bytes() {
             [b'/', b'/', ..] => rest.find('\n').unwrap_or(rest.len()),
             [b'/', b'*', ..] => block_length(rest),
             [b'"', ..] => string_length(before, rest),
-            [b'\'', b'\\', _, tail @ ..] => 3 + tail.iter().position(|byte| *byte == b'\'').map_or(0, |end| end + 1),
+            [b'\'', b'\\', _, tail @ ..] => {
+                3 + tail.iter().position(|byte| *byte == b'\'').map_or(0, |end| end + 1)
+            }
             [b'\'', b'"' | b'/', b'\'', ..] => 3,
             _ => 1,
         };
@@ -51,7 +55,10 @@ pub fn scan(source: &str, file: &Arc<str>) -> Vec<Comment> {
             is_trailing: !before.rsplit('\n').next().unwrap_or_default().trim().is_empty(),
         };
         let continues = |last: &&mut Comment| {
-            last.last_line + 1 == line && last.is_doc == comment.is_doc && !last.is_trailing && !comment.is_trailing
+            last.last_line + 1 == line
+                && last.is_doc == comment.is_doc
+                && !last.is_trailing
+                && !comment.is_trailing
         };
         match comments.last_mut().filter(continues) {
             Some(last) => {
@@ -98,15 +105,25 @@ mod tests {
 
     #[test]
     fn strings_and_characters_hold_no_comments() {
-        let source =
-            "// a\n// b\nf(\"// \\\" no\", r#\"\" // no\"#, '\"', '\\''); // c\n/* d /* e */ */\n/// f\nfn g<'a>() {}";
-        let found: Vec<_> =
-            scan(source, &"f".into()).into_iter().map(|it| (it.line, it.text, it.is_doc, it.is_trailing)).collect();
-        let expected =
-            [(1, "a\nb", false, false), (3, "c", false, true), (4, "d /* e */", false, false), (5, "f", true, false)];
+        let source = "// a\n// b\nf(\"// \\\" no\", r#\"\" // no\"#, '\"', '\\''); // c\n/* d /* e */ */\n/// f\nfn g<'a>() {}";
+        let found: Vec<_> = scan(source, &"f".into())
+            .into_iter()
+            .map(|it| (it.line, it.text, it.is_doc, it.is_trailing))
+            .collect();
+        let expected = [
+            (1, "a\nb", false, false),
+            (3, "c", false, true),
+            (4, "d /* e */", false, false),
+            (5, "f", true, false),
+        ];
         assert_eq!(
             found,
-            expected.map(|(line, text, is_doc, is_trailing)| (line, text.to_owned(), is_doc, is_trailing))
+            expected.map(|(line, text, is_doc, is_trailing)| (
+                line,
+                text.to_owned(),
+                is_doc,
+                is_trailing
+            ))
         );
     }
 
@@ -115,7 +132,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(13);
         for _ in 0..fuzz_rounds(20_000) {
             let source = word_salad("// /* */ / * \" ' \\ r # \n é a", "", &mut random);
-            assert!(scan(&source, &"f".into()).is_sorted_by_key(|comment| comment.line), "{source}");
+            assert!(
+                scan(&source, &"f".into()).is_sorted_by_key(|comment| comment.line),
+                "{source}"
+            );
         }
     }
 }

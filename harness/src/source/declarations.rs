@@ -39,26 +39,44 @@ impl<'a> Declaration<'a> {
     }
 
     pub fn version(&self) -> Option<&'a str> {
-        self.at.item.attrs.written().find(|attr| attr.tool == "kube" && attr.key == "version")?.value.as_deref()
+        self.at
+            .item
+            .attrs
+            .written()
+            .find(|attr| attr.tool == "kube" && attr.key == "version")?
+            .value
+            .as_deref()
     }
 
     /// Its `schema = "disabled"`, if that is in force.
     pub fn disabled_schema(&self) -> Option<&'a Attr> {
-        self.at.item.attrs.get("kube", "schema").filter(|attr| attr.value.as_deref() == Some("disabled"))
+        self.at
+            .item
+            .attrs
+            .get("kube", "schema")
+            .filter(|attr| attr.value.as_deref() == Some("disabled"))
     }
 
     /// How surely this is where the compiler's `type_path` is written; `None` if it is not.
     pub fn fit(&self, type_path: &str) -> Option<Fit> {
-        let bare =
-            type_path.split_once('<').filter(|(start, _)| !start.is_empty()).map_or(type_path, |(start, _)| start);
+        let bare = type_path
+            .split_once('<')
+            .filter(|(start, _)| !start.is_empty())
+            .map_or(type_path, |(start, _)| start);
         let name = bare.rsplit("::").next()?;
         let is_compiled = self.cfg.holds(&self.at.krate.enabled) != Some(false);
         match &self.at.item.body {
-            Body::MacroCall(words) if !is_compiled || !words.iter().any(|word| word == name) => None,
-            Body::MacroCall(_) if bare == self.at.sibling_path(name) => Some(Fit::NamedInAMacroCallInPlace),
+            Body::MacroCall(words) if !is_compiled || !words.iter().any(|word| word == name) => {
+                None
+            }
+            Body::MacroCall(_) if bare == self.at.sibling_path(name) => {
+                Some(Fit::NamedInAMacroCallInPlace)
+            }
             Body::MacroCall(_) => Some(Fit::NamedInAMacroCall),
             _ if self.type_name.as_deref() != Some(name) => None,
-            _ if bare == self.type_path() => Some(if is_compiled { Fit::InPlace } else { Fit::InPlaceButOff }),
+            _ if bare == self.type_path() => {
+                Some(if is_compiled { Fit::InPlace } else { Fit::InPlaceButOff })
+            }
             _ if !is_compiled => None,
             // An impl may stand apart from its type, and the compiler spells the way into a method or closure differently.
             _ if !self.is_derive() || !self.at.item.functions.is_empty() => Some(Fit::SameName),
@@ -73,16 +91,28 @@ impl Index {
         let macros = self.resource_macros();
         let declare = |at: ItemRef<'a>| match &at.item.body {
             Body::Struct(_) | Body::Enum(_) => derive(at),
-            Body::Impl { trait_path, may_have_crd: true } if self.is_kubes_trait(at, trait_path) => Some(Declaration {
-                at,
-                type_name: Some(at.item.name.clone()),
-                crd_name: None,
-                cfg: at.item.cfg.clone(),
-            }),
+            Body::Impl { trait_path, may_have_crd: true }
+                if self.is_kubes_trait(at, trait_path) =>
+            {
+                Some(Declaration {
+                    at,
+                    type_name: Some(at.item.name.clone()),
+                    crd_name: None,
+                    cfg: at.item.cfg.clone(),
+                })
+            }
             Body::MacroCall(_) => {
                 let (name, definition) = macros.iter().find(|(name, _)| *name == at.item.name)?;
-                let inside = Cfg::Macro { name: (*name).to_owned(), gate: definition.gate.clone().map(Box::new) };
-                Some(Declaration { at, type_name: None, crd_name: None, cfg: at.item.cfg.and(&inside) })
+                let inside = Cfg::Macro {
+                    name: (*name).to_owned(),
+                    gate: definition.gate.clone().map(Box::new),
+                };
+                Some(Declaration {
+                    at,
+                    type_name: None,
+                    crd_name: None,
+                    cfg: at.item.cfg.and(&inside),
+                })
             }
             _ => None,
         };
@@ -97,7 +127,8 @@ impl Index {
     /// Those that write a custom resource, by themselves or through another.
     fn resource_macros(&self) -> Vec<(&str, &MacroDefinition)> {
         let all = self.crates.iter().flat_map(|krate| &krate.items).filter_map(macro_definition);
-        let (mut found, mut others): (Vec<_>, Vec<_>) = all.partition(|(_, it)| it.writes_a_resource());
+        let (mut found, mut others): (Vec<_>, Vec<_>) =
+            all.partition(|(_, it)| it.writes_a_resource());
         let mut followed = 0;
         while let Some(&(name, _)) = found.get(followed) {
             found.extend(others.extract_if(.., |(_, it)| it.mentions(name)));
@@ -116,13 +147,18 @@ fn macro_definition(item: &Item) -> Option<(&str, &MacroDefinition)> {
 
 impl Crate {
     pub(super) fn macro_named(&self, name: &str) -> Option<&MacroDefinition> {
-        self.items.iter().filter_map(macro_definition).find(|(own, _)| *own == name).map(|(_, definition)| definition)
+        self.items
+            .iter()
+            .filter_map(macro_definition)
+            .find(|(own, _)| *own == name)
+            .map(|(_, definition)| definition)
     }
     /// For a type that another crate's macro made: the struct that looks like its spec, or else a mention of it.
     pub fn guess_origin(&self, type_name: &str) -> (Option<ItemRef<'_>>, Option<ItemRef<'_>>) {
         let compiled = || self.item_refs().filter(|it| it.is_compiled());
-        let spec =
-            compiled().find(|it| it.item.name == format!("{type_name}Spec") && matches!(it.item.body, Body::Struct(_)));
+        let spec = compiled().find(|it| {
+            it.item.name == format!("{type_name}Spec") && matches!(it.item.body, Body::Struct(_))
+        });
         let mentions = |it: &ItemRef| {
             it.item.name == type_name
                 || matches!(&it.item.body, Body::MacroCall(words) if words.iter().any(|word| word == type_name))
@@ -134,13 +170,17 @@ impl Crate {
 fn derive(at: ItemRef) -> Option<Declaration> {
     let attrs = &at.item.attrs;
     let kube = |key: &str| {
-        attrs.get("kube", key).or_else(|| attrs.written().find(|attr| attr.tool == "kube" && attr.key == key))
+        attrs
+            .get("kube", key)
+            .or_else(|| attrs.written().find(|attr| attr.tool == "kube" && attr.key == key))
     };
     let value = |key: &str| kube(key)?.value.clone();
-    let derives = attrs.written().filter(|attr| attr.tool == "derive" && attr.key == "CustomResource");
+    let derives =
+        attrs.written().filter(|attr| attr.tool == "derive" && attr.key == "CustomResource");
     let conditions: Vec<_> = derives.map(|attr| attr.cfg.clone()).collect();
     // The derive may be imported under another name, and an attribute macro may write the `kind`.
-    let condition = if conditions.is_empty() { kube("kind")?.cfg.clone() } else { Cfg::Any(conditions) };
+    let condition =
+        if conditions.is_empty() { kube("kind")?.cfg.clone() } else { Cfg::Any(conditions) };
     let singular = value("singular").or_else(|| value("kind")).map(|name| name.to_lowercase());
     let plural = value("plural").or_else(|| singular.map(|name| plural_of(&name)));
     Some(Declaration {
@@ -154,7 +194,9 @@ fn derive(at: ItemRef) -> Option<Declaration> {
 /// As kube forms it.
 fn plural_of(word: &str) -> String {
     match word.strip_suffix('y') {
-        _ if ["s", "x", "z", "ch", "sh"].iter().any(|ending| word.ends_with(ending)) => format!("{word}es"),
+        _ if ["s", "x", "z", "ch", "sh"].iter().any(|ending| word.ends_with(ending)) => {
+            format!("{word}es")
+        }
         Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
         _ => format!("{word}s"),
     }

@@ -20,7 +20,10 @@ impl MacroDefinition {
     pub fn read(tokens: &TokenStream) -> Self {
         let mut conditions = Vec::new();
         collect_conditions(tokens.clone(), &mut conditions);
-        Self { words: words(tokens.clone()), gate: (!conditions.is_empty()).then_some(Cfg::Any(conditions)) }
+        Self {
+            words: words(tokens.clone()),
+            gate: (!conditions.is_empty()).then_some(Cfg::Any(conditions)),
+        }
     }
 
     pub fn mentions(&self, word: &str) -> bool {
@@ -29,7 +32,8 @@ impl MacroDefinition {
 
     /// Whether its own text derives or implements a custom resource.
     pub fn writes_a_resource(&self) -> bool {
-        let implements = self.words.windows(2).any(|pair| pair == ["CustomResourceExt", "for"]) && self.mentions("crd");
+        let implements = self.words.windows(2).any(|pair| pair == ["CustomResourceExt", "for"])
+            && self.mentions("crd");
         implements || self.mentions("CustomResource")
     }
 }

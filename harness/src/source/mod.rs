@@ -176,7 +176,10 @@ impl Crate {
 impl<'a> ItemRef<'a> {
     /// The path that an item of this name would have in this one's place.
     pub fn sibling_path(self, name: &str) -> String {
-        let parents = [&self.krate.target.name].into_iter().chain(&self.item.module).chain(&self.item.functions);
+        let parents = [&self.krate.target.name]
+            .into_iter()
+            .chain(&self.item.module)
+            .chain(&self.item.functions);
         parents.map(String::as_str).chain([name]).collect::<Vec<_>>().join("::")
     }
 
@@ -198,12 +201,14 @@ impl<'a> ItemRef<'a> {
 
 impl File {
     fn new(label: String, text: String) -> Self {
-        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
         Self { comments: comments::scan(&text, &label.as_str().into()), label, line_starts, text }
     }
 
     fn line(&self, number: usize) -> &str {
-        let start = self.line_starts.get(number.saturating_sub(1)).copied().unwrap_or(self.text.len());
+        let start =
+            self.line_starts.get(number.saturating_sub(1)).copied().unwrap_or(self.text.len());
         self.text[start..].lines().next().unwrap_or_default()
     }
 
@@ -215,9 +220,14 @@ impl File {
     }
 
     /// Points at the text between two lines and columns, as far as its first line goes.
-    pub fn locate_between(&self, (line, from): (usize, usize), (last_line, to): (usize, usize)) -> Location {
+    pub fn locate_between(
+        &self,
+        (line, from): (usize, usize),
+        (last_line, to): (usize, usize),
+    ) -> Location {
         let text = self.line(line).trim_end();
-        let underline = byte_of(text, from)..if last_line == line { byte_of(text, to) } else { text.len() };
+        let underline =
+            byte_of(text, from)..if last_line == line { byte_of(text, to) } else { text.len() };
         Location { file: self.label.clone(), line, snippet: Some((text.to_owned(), underline)) }
     }
 }
@@ -235,9 +245,13 @@ impl Site {
     pub fn comments(&self) -> &[Comment] {
         let all = &self.file.comments;
         let end = all.partition_point(|comment| comment.line <= *self.extent.end());
-        let (mut start, mut top) =
-            (all.partition_point(|comment| comment.line < *self.extent.start()), *self.extent.start());
-        while let Some(above) = all[..start].last().filter(|above| above.last_line + 1 >= top && !above.is_trailing) {
+        let (mut start, mut top) = (
+            all.partition_point(|comment| comment.line < *self.extent.start()),
+            *self.extent.start(),
+        );
+        while let Some(above) =
+            all[..start].last().filter(|above| above.last_line + 1 >= top && !above.is_trailing)
+        {
             (start, top) = (start - 1, above.line);
         }
         &all[start..end]

@@ -51,14 +51,19 @@ pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
     };
     let cfg = Cfg::All(target.required_features.iter().cloned().map(Cfg::Feature).collect());
     let scope = Scope { cfg, folder: parent(&target.root_file), ..Scope::default() };
-    let mut walk = Walk { krate: &mut krate, root: workspace_root, generated_in: None, calls: Vec::new() };
+    let mut walk =
+        Walk { krate: &mut krate, root: workspace_root, generated_in: None, calls: Vec::new() };
     walk.read_file(&target.root_file, scope);
     walk.finish();
     krate
 }
 
 /// Reads the files that `include!(concat!(env!(..), ..))` names, given the package's variables.
-pub fn follow_computed_includes(krate: &mut Crate, workspace_root: &Path, variables: &BTreeMap<String, OsString>) {
+pub fn follow_computed_includes(
+    krate: &mut Crate,
+    workspace_root: &Path,
+    variables: &BTreeMap<String, OsString>,
+) {
     let generated_in = variables.get("OUT_DIR").map(Path::new);
     let value = |piece: &Piece| match piece {
         Piece::Text(text) => Some(OsString::from(text)),
@@ -67,14 +72,16 @@ pub fn follow_computed_includes(krate: &mut Crate, workspace_root: &Path, variab
     while let Some(Include { pieces, location, scope }) = krate.computed_includes.pop() {
         match pieces.iter().map(value).collect::<Option<OsString>>() {
             Some(path) => {
-                let mut walk = Walk { krate, root: workspace_root, generated_in, calls: Vec::new() };
+                let mut walk =
+                    Walk { krate, root: workspace_root, generated_in, calls: Vec::new() };
                 walk.read_file(&scope.own_folder().join(path), scope);
                 walk.finish();
             }
             None if scope.cfg.is_test_only() => {}
-            None => {
-                krate.unreadable.push((location, "the path of an `include!` has a variable that is not set".into()))
-            }
+            None => krate.unreadable.push((
+                location,
+                "the path of an `include!` has a variable that is not set".into(),
+            )),
         }
     }
 }
@@ -133,7 +140,9 @@ impl Walk<'_> {
         let text = match fs::read_to_string(&path) {
             Ok(text) => text.trim_start_matches('\u{feff}').to_owned(),
             Err(_) if scope.cfg != Cfg::default() && !path.exists() => return,
-            Err(error) => return self.krate.unreadable.push((Location::new(label, 1), error.to_string())),
+            Err(error) => {
+                return self.krate.unreadable.push((Location::new(label, 1), error.to_string()));
+            }
         };
         // Generated code can be huge, and is read after the build, when nothing else runs beside it.
         if generated.is_some() && !text.contains("CustomResource") {
@@ -144,12 +153,14 @@ impl Walk<'_> {
                 scope.cfg = scope.cfg.and(&Attrs::read(&syntax.attrs).1);
                 scope.files.push(path);
                 scope.is_inline = false;
-                let mut reader = Reader { walk: self, file: Arc::new(File::new(label, text)), scope };
+                let mut reader =
+                    Reader { walk: self, file: Arc::new(File::new(label, text)), scope };
                 syntax.items.iter().for_each(|item| reader.visit_item(item));
             }
-            Err(error) => {
-                self.krate.unreadable.push((Location::new(label, error.span().start().line), error.to_string()))
-            }
+            Err(error) => self
+                .krate
+                .unreadable
+                .push((Location::new(label, error.span().start().line), error.to_string())),
         }
     }
 
@@ -166,7 +177,8 @@ impl Walk<'_> {
         // The definition may say `mod $name;`, or name a module itself.
         let mut possible_modules = Vec::new();
         if let Some(definition) = definition.filter(|it| it.mentions("mod")) {
-            possible_modules.extend(definition.words.iter().cloned().chain(macros::words(tokens.clone())));
+            possible_modules
+                .extend(definition.words.iter().cloned().chain(macros::words(tokens.clone())));
         }
         let gate = definition.and_then(|it| it.gate.clone()).map(Box::new);
         scope.cfg = scope.cfg.and(&Cfg::Macro { name, gate });
@@ -195,7 +207,12 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
     fn visit_item_enum(&mut self, it: &'ast syn::ItemEnum) {
         let variant = |it: &syn::Variant| Member {
             fields: self.fields(&it.fields),
-            ..self.member(it.ident.unraw().to_string(), it.ident.span(), &it.attrs, TypeName::default())
+            ..self.member(
+                it.ident.unraw().to_string(),
+                it.ident.span(),
+                &it.attrs,
+                TypeName::default(),
+            )
         };
         let body = Body::Enum(it.variants.iter().map(variant).collect());
         self.add(&it.ident, &it.attrs, Some(&it.generics), None, body);
@@ -222,10 +239,20 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
                 other => matches!(other, syn::ImplItem::Macro(_)),
             };
             let body = Body::Impl {
-                trait_path: implemented.segments.iter().map(|step| step.ident.to_string()).collect(),
+                trait_path: implemented
+                    .segments
+                    .iter()
+                    .map(|step| step.ident.to_string())
+                    .collect(),
                 may_have_crd: it.items.iter().any(may_be_crd),
             };
-            self.add(&own.ident, &it.attrs, Some(&it.generics), Some(it.brace_token.span.close()), body);
+            self.add(
+                &own.ident,
+                &it.attrs,
+                Some(&it.generics),
+                Some(it.brace_token.span.close()),
+                body,
+            );
         }
         self.within(&it.attrs, |reader| syn::visit::visit_item_impl(reader, it));
     }
@@ -249,10 +276,14 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
 
     fn visit_item_mod(&mut self, it: &'ast syn::ItemMod) {
         let attrs = Attrs::read(&it.attrs).0;
-        let paths: Vec<_> = attrs.written().filter(|attr| attr.tool.is_empty() && attr.key == "path").collect();
+        let paths: Vec<_> =
+            attrs.written().filter(|attr| attr.tool.is_empty() && attr.key == "path").collect();
         self.within(&it.attrs, |reader| {
-            let path_base =
-                if reader.scope.is_inline { reader.scope.folder.clone() } else { reader.scope.own_folder() };
+            let path_base = if reader.scope.is_inline {
+                reader.scope.folder.clone()
+            } else {
+                reader.scope.own_folder()
+            };
             let default_file = reader.enter_module(it.ident.unraw().to_string());
             if let Some((_, items)) = &it.content {
                 reader.scope.is_inline = true;
@@ -266,8 +297,11 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
             }
             for attr in &paths {
                 let file = path_base.join(attr.value.as_deref().unwrap_or_default());
-                let scope =
-                    Scope { folder: parent(&file), cfg: reader.scope.cfg.and(&attr.cfg), ..reader.scope.clone() };
+                let scope = Scope {
+                    folder: parent(&file),
+                    cfg: reader.scope.cfg.and(&attr.cfg),
+                    ..reader.scope.clone()
+                };
                 reader.walk.read_file(&file, scope);
             }
             let always_has_a_path = paths.iter().any(|attr| attr.cfg == Cfg::default());
@@ -278,14 +312,28 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
     }
 
     fn visit_item_macro(&mut self, it: &'ast syn::ItemMacro) {
-        let (Some(last), tokens) = (it.mac.path.segments.last(), it.mac.tokens.clone()) else { return };
+        let (Some(last), tokens) = (it.mac.path.segments.last(), it.mac.tokens.clone()) else {
+            return;
+        };
         if let Some(defined) = &it.ident {
-            return self.add(defined, &it.attrs, None, None, Body::MacroDefinition(MacroDefinition::read(&tokens)));
+            return self.add(
+                defined,
+                &it.attrs,
+                None,
+                None,
+                Body::MacroDefinition(MacroDefinition::read(&tokens)),
+            );
         }
         if last.ident == "include" {
             return self.within(&it.attrs, |reader| reader.include(tokens, last.ident.span()));
         }
-        self.add(&last.ident, &it.attrs, None, None, Body::MacroCall(macros::words(tokens.clone())));
+        self.add(
+            &last.ident,
+            &it.attrs,
+            None,
+            None,
+            Body::MacroCall(macros::words(tokens.clone())),
+        );
         self.within(&it.attrs, |reader| match last.ident.to_string() {
             name if name == "cfg_if" => reader.cfg_if(tokens),
             name => {
@@ -308,13 +356,18 @@ impl Reader<'_, '_> {
 
     fn default_file(&self, module: &str) -> Option<PathBuf> {
         let folder = &self.scope.folder;
-        [folder.join(format!("{module}.rs")), folder.join(module).join("mod.rs")].into_iter().find(|file| file.exists())
+        [folder.join(format!("{module}.rs")), folder.join(module).join("mod.rs")]
+            .into_iter()
+            .find(|file| file.exists())
     }
 
     /// Reads the file of that name as a module, unless a `mod` has already brought it in.
     fn undeclared_module(&mut self, name: String) {
-        let is_declared =
-            self.walk.krate.modules.contains_key(&[&self.scope.module[..], std::slice::from_ref(&name)].concat());
+        let is_declared = self
+            .walk
+            .krate
+            .modules
+            .contains_key(&[&self.scope.module[..], std::slice::from_ref(&name)].concat());
         let is_a_root = ["lib", "main", "mod"].contains(&name.as_str());
         if is_declared || is_a_root {
             return;
@@ -328,13 +381,18 @@ impl Reader<'_, '_> {
     }
 
     fn include(&mut self, tokens: TokenStream, span: Span) {
-        let (location, scope) = (Location::new(&self.file.label, span.start().line), self.scope.clone());
+        let (location, scope) =
+            (Location::new(&self.file.label, span.start().line), self.scope.clone());
         match macros::path_pieces(tokens) {
             Some(pieces) => match pieces.as_slice() {
                 [Piece::Text(file)] => self.walk.read_file(&scope.own_folder().join(file), scope),
                 _ => self.walk.krate.computed_includes.push(Include { pieces, location, scope }),
             },
-            None => self.walk.krate.unreadable.push((location, "the path of an `include!` comes from a macro".into())),
+            None => self
+                .walk
+                .krate
+                .unreadable
+                .push((location, "the path of an `include!` comes from a macro".into())),
         }
     }
 
@@ -402,21 +460,31 @@ impl Reader<'_, '_> {
     fn fields(&self, fields: &syn::Fields) -> Vec<Member> {
         let field = |it: &syn::Field| {
             let name = it.ident.as_ref().map(|name| name.unraw().to_string()).unwrap_or_default();
-            let span = it.ident.as_ref().map_or_else(|| syn::spanned::Spanned::span(&it.ty), syn::Ident::span);
+            let span = it
+                .ident
+                .as_ref()
+                .map_or_else(|| syn::spanned::Spanned::span(&it.ty), syn::Ident::span);
             self.member(name, span, &it.attrs, type_name(&it.ty))
         };
         fields.iter().map(field).collect()
     }
 
-    fn member(&self, name: String, span: Span, attributes: &[syn::Attribute], ty: TypeName) -> Member {
+    fn member(
+        &self,
+        name: String,
+        span: Span,
+        attributes: &[syn::Attribute],
+        ty: TypeName,
+    ) -> Member {
         let (attrs, cfg) = Attrs::read(attributes);
         Member { name, site: self.site(span, attributes, None), cfg, attrs, ty, fields: Vec::new() }
     }
 
     fn site(&self, name: Span, attributes: &[syn::Attribute], end: Option<Span>) -> Site {
         let ((line, from), (_, to)) = (start_of(name), end_of(name));
-        let first_line =
-            attributes.first().map_or(line, |first| first.bracket_token.span.open().start().line.min(line));
+        let first_line = attributes
+            .first()
+            .map_or(line, |first| first.bracket_token.span.open().start().line.min(line));
         let extent = first_line..=end.map_or(line, |end| end.end().line);
         Site { file: self.file.clone(), line, columns: (from, to.max(from)), extent }
     }
@@ -427,28 +495,45 @@ impl Reader<'_, '_> {
                 path.push(step.ident.unraw().to_string());
                 return self.import(&step.tree, path);
             }
-            syn::UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(tree, path.clone())),
+            syn::UseTree::Group(group) => {
+                return group.items.iter().for_each(|tree| self.import(tree, path.clone()));
+            }
             syn::UseTree::Glob(_) => {
-                return self.walk.krate.modules.entry(self.scope.module.clone()).or_default().globs.push(path);
+                return self
+                    .walk
+                    .krate
+                    .modules
+                    .entry(self.scope.module.clone())
+                    .or_default()
+                    .globs
+                    .push(path);
             }
             syn::UseTree::Name(it) => (&it.ident, None),
             syn::UseTree::Rename(it) => (&it.ident, Some(it.rename.to_string())),
         };
         path.extend((name != "self").then(|| name.unraw().to_string()));
         if let Some(alias) = alias.or_else(|| path.last().cloned()) {
-            self.walk.krate.modules.entry(self.scope.module.clone()).or_default().imports.insert(alias, path);
+            self.walk
+                .krate
+                .modules
+                .entry(self.scope.module.clone())
+                .or_default()
+                .imports
+                .insert(alias, path);
         }
     }
 }
 
 fn type_name(ty: &syn::Type) -> TypeName {
-    let list_of = |item| TypeName { path: vec!["Vec".to_owned()], arguments: vec![type_name(item)] };
+    let list_of =
+        |item| TypeName { path: vec!["Vec".to_owned()], arguments: vec![type_name(item)] };
     match ty {
         syn::Type::Path(it) => {
-            let arguments = it.path.segments.last().into_iter().flat_map(|last| match &last.arguments {
-                syn::PathArguments::AngleBracketed(list) => list.args.iter().collect(),
-                _ => Vec::new(),
-            });
+            let arguments =
+                it.path.segments.last().into_iter().flat_map(|last| match &last.arguments {
+                    syn::PathArguments::AngleBracketed(list) => list.args.iter().collect(),
+                    _ => Vec::new(),
+                });
             let types = arguments.filter_map(|argument| match argument {
                 syn::GenericArgument::Type(ty) => Some(type_name(ty)),
                 _ => None,
@@ -466,7 +551,8 @@ fn type_name(ty: &syn::Type) -> TypeName {
 }
 
 fn attribute_macro(attributes: &[syn::Attribute]) -> Option<String> {
-    let mut names = attributes.iter().filter_map(|it| Some(it.path().segments.first()?.ident.to_string()));
+    let mut names =
+        attributes.iter().filter_map(|it| Some(it.path().segments.first()?.ident.to_string()));
     names.find(|name| name != "rustfmt" && !BUILT_IN_ATTRIBUTES.contains(&name.as_str()))
 }
 

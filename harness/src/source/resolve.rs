@@ -14,7 +14,9 @@ impl Index {
     /// What `path` means where `from` is written.
     pub(super) fn resolve<'a>(&'a self, from: ItemRef<'a>, path: &[String]) -> Named<'a> {
         let mut lookup = Lookup { index: self, from, visited: HashSet::new() };
-        lookup.path(from.krate, &from.item.module, path, true).unwrap_or_else(|| Named::Foreign(path.to_vec()))
+        lookup
+            .path(from.krate, &from.item.module, path, true)
+            .unwrap_or_else(|| Named::Foreign(path.to_vec()))
     }
 
     /// The function that an attribute's value names, as in `schema_with = "helpers::any_object"`.
@@ -30,7 +32,12 @@ impl Index {
 
 pub fn split_path(path: &str) -> Vec<String> {
     let without_arguments = path.split('<').next().unwrap_or(path);
-    without_arguments.split("::").map(str::trim).filter(|step| !step.is_empty()).map(str::to_owned).collect()
+    without_arguments
+        .split("::")
+        .map(str::trim)
+        .filter(|step| !step.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 struct Lookup<'a> {
@@ -42,7 +49,13 @@ struct Lookup<'a> {
 
 impl<'a> Lookup<'a> {
     /// `is_start` says that the first name may also be a crate.
-    fn path(&mut self, krate: &'a Crate, module: &[String], path: &[String], is_start: bool) -> Option<Named<'a>> {
+    fn path(
+        &mut self,
+        krate: &'a Crate,
+        module: &[String],
+        path: &[String],
+        is_start: bool,
+    ) -> Option<Named<'a>> {
         const MAX_LOOKUPS: usize = 2_000;
         let (first, rest) = path.split_first()?;
         let key = (std::ptr::from_ref(krate).addr(), module.to_vec(), path.to_vec());
@@ -61,12 +74,19 @@ impl<'a> Lookup<'a> {
             return self.path(krate, &inner, rest, false);
         }
         // `Type::function` is indexed beside its type.
-        let name = if rest.len() == 1 && scope.items.contains_key(first) { &rest[0] } else { first };
+        let name =
+            if rest.len() == 1 && scope.items.contains_key(first) { &rest[0] } else { first };
         let same_name = scope.items.get(name).filter(|_| rest.len() <= 1).into_iter().flatten();
-        let visible = same_name.map(|index| ItemRef { krate, item: &krate.items[*index] }).filter(|it| {
-            let is_named = !matches!(it.item.body, Body::Impl { .. } | Body::MacroCall(_) | Body::MacroDefinition(_));
-            is_named && it.is_compiled() && self.from.item.functions.starts_with(&it.item.functions)
-        });
+        let visible =
+            same_name.map(|index| ItemRef { krate, item: &krate.items[*index] }).filter(|it| {
+                let is_named = !matches!(
+                    it.item.body,
+                    Body::Impl { .. } | Body::MacroCall(_) | Body::MacroDefinition(_)
+                );
+                is_named
+                    && it.is_compiled()
+                    && self.from.item.functions.starts_with(&it.item.functions)
+            });
         if let Some(found) = visible.max_by_key(|it| it.item.functions.len()) {
             return Some(Named::Item(found));
         }
@@ -84,6 +104,9 @@ impl<'a> Lookup<'a> {
 
     fn sibling(&self, krate: &Crate, name: &str) -> Option<&'a Crate> {
         let (_, package) = krate.target.siblings.iter().find(|(own, _)| own == name)?;
-        self.index.crates.iter().find(|it| it.target.package == *package && it.target.kind == TargetKind::Library)
+        self.index
+            .crates
+            .iter()
+            .find(|it| it.target.package == *package && it.target.kind == TargetKind::Library)
     }
 }

@@ -45,11 +45,22 @@ pub struct Unit {
 
 impl Unit {
     pub fn enabled(&self) -> Enabled {
-        Enabled(self.invocation.windows(2).filter(|pair| pair[0] == "--cfg").map(|pair| pair[1].clone()).collect())
+        Enabled(
+            self.invocation
+                .windows(2)
+                .filter(|pair| pair[0] == "--cfg")
+                .map(|pair| pair[1].clone())
+                .collect(),
+        )
     }
 }
 
-pub fn run(workspace: &Workspace, config: &Config, before: &Lockfile, progress: Progress) -> Result<Build> {
+pub fn run(
+    workspace: &Workspace,
+    config: &Config,
+    before: &Lockfile,
+    progress: Progress,
+) -> Result<Build> {
     let build = run_once(workspace, config, before, progress)?;
     // A stale lockfile may have hidden that a member uses kube, and a stub was then built in its place.
     let stubbed = |lockfile: &Lockfile| lockfile.members_no_crd_needs(workspace.members());
@@ -59,10 +70,20 @@ pub fn run(workspace: &Workspace, config: &Config, before: &Lockfile, progress: 
     run_once(workspace, config, &build.lockfile, progress)
 }
 
-fn run_once(workspace: &Workspace, config: &Config, before: &Lockfile, progress: Progress) -> Result<Build> {
+fn run_once(
+    workspace: &Workspace,
+    config: &Config,
+    before: &Lockfile,
+    progress: Progress,
+) -> Result<Build> {
     // Cargo does not see the wrappers around ours, and would take what was built with one for fresh without it.
-    let wrappers = (WRAPPER, &workspace.cargo_config.rustc_wrapper, &workspace.cargo_config.workspace_wrapper);
-    let slot = workspace.scratch.join(format!("{}-{}", workspace.slot, &process::fingerprint(&wrappers)[..8]));
+    let wrappers =
+        (WRAPPER, &workspace.cargo_config.rustc_wrapper, &workspace.cargo_config.workspace_wrapper);
+    let slot = workspace.scratch.join(format!(
+        "{}-{}",
+        workspace.slot,
+        &process::fingerprint(&wrappers)[..8]
+    ));
     let wrapper = compile_wrapper(workspace, &slot)?;
     place_stubs(&slot, &before.members_no_crd_needs(workspace.members()))?;
 
@@ -74,7 +95,9 @@ fn run_once(workspace: &Workspace, config: &Config, before: &Lockfile, progress:
     let remembered = fs::read_to_string(&memo).ok();
     let mut outcome = attempt(remembered.as_deref());
     let is_about_the_version = |outcome: &Result<Build>| {
-        outcome.as_ref().is_err_and(|error| error.cause.contains("custom build command for `k8s-openapi"))
+        outcome
+            .as_ref()
+            .is_err_and(|error| error.cause.contains("custom build command for `k8s-openapi"))
     };
     if is_about_the_version(&outcome) && remembered.is_some() {
         files::remove(&memo)?;
@@ -84,7 +107,9 @@ fn run_once(workspace: &Workspace, config: &Config, before: &Lockfile, progress:
         && env::var_os(KUBERNETES_VERSION).is_none()
         && let Some(version) = newest_kubernetes(workspace, config)
     {
-        progress(&format!("    Choosing Kubernetes {version} for k8s-openapi, since no feature does"));
+        progress(&format!(
+            "    Choosing Kubernetes {version} for k8s-openapi, since no feature does"
+        ));
         files::write(&memo, &version)?;
         outcome = attempt(Some(&version));
     }
@@ -97,7 +122,8 @@ fn compile_wrapper(workspace: &Workspace, slot: &Path) -> Result<PathBuf> {
     let name = format!("wrapper{}", env::consts::EXE_SUFFIX);
     let shared = workspace.scratch.join(format!("{}-{name}", process::fingerprint(&WRAPPER)));
     if !shared.exists() {
-        let (source, unfinished) = (workspace.scratch.join("wrapper.rs"), workspace.scratch.join(&name));
+        let (source, unfinished) =
+            (workspace.scratch.join("wrapper.rs"), workspace.scratch.join(&name));
         files::write(&source, WRAPPER)?;
         let mut rustc = process::command(&workspace.cargo_config.rustc, &workspace.folder);
         rustc.args(["--edition=2021", "-Cstrip=symbols", "-o"]).args([&unfinished, &source]);
@@ -106,8 +132,9 @@ fn compile_wrapper(workspace: &Workspace, slot: &Path) -> Result<PathBuf> {
     }
     let own = slot.join(name);
     if !own.exists() {
-        let linked = fs::create_dir_all(slot)
-            .and_then(|()| fs::hard_link(&shared, &own).or_else(|_| fs::copy(&shared, &own).map(drop)));
+        let linked = fs::create_dir_all(slot).and_then(|()| {
+            fs::hard_link(&shared, &own).or_else(|_| fs::copy(&shared, &own).map(drop))
+        });
         linked.map_err(|error| Error::io("write", &own, &error))?;
     }
     Ok(own)
@@ -115,10 +142,15 @@ fn compile_wrapper(workspace: &Workspace, slot: &Path) -> Result<PathBuf> {
 
 /// The whole workspace is built so that features unify as in the user's own build; stubs make the rest of it cheap.
 fn place_stubs(slot: &Path, packages: &BTreeSet<&str>) -> Result<()> {
-    let wanted: Vec<_> = packages.iter().map(|name| slot.join("stubs").join(format!("{name}.rs"))).collect();
-    let present = fs::read_dir(slot.join("stubs")).into_iter().flatten().flatten().map(|entry| entry.path());
+    let wanted: Vec<_> =
+        packages.iter().map(|name| slot.join("stubs").join(format!("{name}.rs"))).collect();
+    let present =
+        fs::read_dir(slot.join("stubs")).into_iter().flatten().flatten().map(|entry| entry.path());
     present.filter(|stub| !wanted.contains(stub)).try_for_each(|stub| files::remove(&stub))?;
-    wanted.iter().filter(|stub| !stub.exists()).try_for_each(|stub| files::write(stub, "fn main() {}\n"))
+    wanted
+        .iter()
+        .filter(|stub| !stub.exists())
+        .try_for_each(|stub| files::write(stub, "fn main() {}\n"))
 }
 
 fn command(
@@ -142,11 +174,15 @@ fn command(
     // Cargo leaves the hash out of the names of dynamic libraries, and of executables on Windows, so ours would
     // overwrite the user's. The same goes for a copy's local packages, which the wrapper does not set apart.
     let mut targets = workspace.members().iter().flat_map(|package| &package.targets);
-    let would_collide = targets
-        .any(|target| target.is_cdylib() || target.is_dylib() || (cfg!(windows) && target.is_bin()))
-        || (workspace.slot == super::copy::SLOT && lockfile.has_local_outsiders(workspace.members()));
-    let build_directory =
-        if would_collide { workspace.scratch.join(&workspace.slot) } else { workspace.build_directory.clone() };
+    let would_collide = targets.any(|target| {
+        target.is_cdylib() || target.is_dylib() || (cfg!(windows) && target.is_bin())
+    }) || (workspace.slot == super::copy::SLOT
+        && lockfile.has_local_outsiders(workspace.members()));
+    let build_directory = if would_collide {
+        workspace.scratch.join(&workspace.slot)
+    } else {
+        workspace.build_directory.clone()
+    };
     cargo
         .env("RUSTC_WORKSPACE_WRAPPER", wrapper)
         .env("CARGO_TARGET_DIR", &workspace.scratch)
@@ -161,18 +197,25 @@ fn command(
 fn feature_arguments(workspace: &Workspace, config: &Config) -> Vec<String> {
     // The settings hold for the whole workspace, but cargo refuses a feature of a package that `-p` leaves out.
     let is_left_out = |feature: &&String| {
-        let mut owners = workspace.members().iter().filter(|package| match feature.split_once('/') {
-            Some((name, _)) => package.name == name,
-            None => package.features.contains_key(*feature),
-        });
-        owners.clone().next().is_some() && !owners.any(|package| workspace.selected().contains(package.name.as_str()))
+        let mut owners =
+            workspace.members().iter().filter(|package| match feature.split_once('/') {
+                Some((name, _)) => package.name == name,
+                None => package.features.contains_key(*feature),
+            });
+        owners.clone().next().is_some()
+            && !owners.any(|package| workspace.selected().contains(package.name.as_str()))
     };
-    let features = config.features.iter().filter(|feature| !is_left_out(feature)).chain(&workspace.flags.features);
+    let features = config
+        .features
+        .iter()
+        .filter(|feature| !is_left_out(feature))
+        .chain(&workspace.flags.features);
     let switches = [
         (workspace.flags.all_features, "--all-features"),
         (workspace.flags.no_default_features, "--no-default-features"),
     ];
-    let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned());
+    let switches =
+        switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned());
     features.map(|feature| format!("--features={feature}")).chain(switches).collect()
 }
 
@@ -183,7 +226,8 @@ fn newest_kubernetes(workspace: &Workspace, config: &Config) -> Option<String> {
         .args(["metadata", "--format-version=1", "--filter-platform=host-tuple"])
         .args(feature_arguments(workspace, config));
     cargo.args(workspace.flags.locked.then_some("--locked"));
-    let json = process::output(cargo.args(workspace.flags.offline.then_some("--offline")), "").ok()?;
+    let json =
+        process::output(cargo.args(workspace.flags.offline.then_some("--offline")), "").ok()?;
     let packages = MetadataCommand::parse(String::from_utf8_lossy(&json)).ok()?.packages;
     let minors = packages.iter().filter(|package| package.name == "k8s-openapi").map(|package| {
         package

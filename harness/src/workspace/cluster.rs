@@ -44,18 +44,23 @@ impl Cluster {
             namespace: namespace.map(str::to_owned),
             description: String::new(),
         };
-        let scope = namespace.map_or("all namespaces".to_owned(), |namespace| format!("the namespace `{namespace}`"));
+        let scope = namespace.map_or("all namespaces".to_owned(), |namespace| {
+            format!("the namespace `{namespace}`")
+        });
         let mut view = cluster.kubectl(&["config", "view", "--minify", "--output=json"]);
         let output = process::finish(&mut view)?;
         if output.status.success() {
             let config = json(&output.stdout)?;
-            let (name, server) =
-                (text_of(&config["contexts"][0]["name"]), text_of(&config["clusters"][0]["cluster"]["server"]));
+            let (name, server) = (
+                text_of(&config["contexts"][0]["name"]),
+                text_of(&config["clusters"][0]["cluster"]["server"]),
+            );
             cluster.description = format!("the context `{name}` ({server}), {scope}");
             cluster.context = cluster.context.or(Some(name).filter(|name| !name.is_empty()));
         } else if context.is_none() {
             // In a pod there is no kubeconfig. If kubectl has no cluster at all, its next call says so.
-            cluster.description = format!("the cluster that kubectl finds with no current context, {scope}");
+            cluster.description =
+                format!("the cluster that kubectl finds with no current context, {scope}");
         } else {
             return Err(process::failed(&view, &output, NEXT_STEP));
         }
@@ -63,7 +68,13 @@ impl Cluster {
     }
 
     pub fn installed(&self, name: &str) -> Result<Installed> {
-        let mut get = self.get(&["--ignore-not-found", "--output=json", "--", "customresourcedefinitions", name]);
+        let mut get = self.get(&[
+            "--ignore-not-found",
+            "--output=json",
+            "--",
+            "customresourcedefinitions",
+            name,
+        ]);
         let output = process::finish(&mut get)?;
         if output.status.success() {
             let document = json(&output.stdout)?;
@@ -80,9 +91,17 @@ impl Cluster {
     }
 
     /// Hands over every object of an installed CRD, a page at a time.
-    pub fn read_objects(&self, crd: &Crd, version: &str, mut take: impl FnMut(&Value)) -> Result<()> {
-        let namespace =
-            self.namespace.as_ref().filter(|_| crd.scope() == "Namespaced").map(|name| format!("namespaces/{name}/"));
+    pub fn read_objects(
+        &self,
+        crd: &Crd,
+        version: &str,
+        mut take: impl FnMut(&Value),
+    ) -> Result<()> {
+        let namespace = self
+            .namespace
+            .as_ref()
+            .filter(|_| crd.scope() == "Namespaced")
+            .map(|name| format!("namespaces/{name}/"));
         let list = format!(
             "/apis/{}/{version}/{}{}?limit={PAGE_SIZE}",
             crd.group(),
@@ -91,7 +110,8 @@ impl Cluster {
         );
         let mut url = list.clone();
         loop {
-            let page = json(&process::output(&mut self.get(&["--output=", "--raw", &url]), NEXT_STEP)?)?;
+            let page =
+                json(&process::output(&mut self.get(&["--output=", "--raw", &url]), NEXT_STEP)?)?;
             let Some(objects) = page["items"].as_array() else {
                 return Err(Error::new(
                     format!("`kubectl get --raw {url}` did not answer with a list"),
@@ -115,7 +135,9 @@ impl Cluster {
 
     fn kubectl(&self, arguments: &[&str]) -> Command {
         let mut kubectl = process::command("kubectl", Path::new("."));
-        kubectl.args(self.context.iter().map(|context| format!("--context={context}"))).args(arguments);
+        kubectl
+            .args(self.context.iter().map(|context| format!("--context={context}")))
+            .args(arguments);
         kubectl
     }
 }

@@ -28,10 +28,11 @@ impl TempCopy {
     pub(super) fn empty(original: &Workspace, prefix: &Path) -> Result<Self> {
         let path = original.scratch.join("copy-lock");
         let turn = fs::create_dir_all(&original.scratch).and_then(|()| fs::File::create(&path));
-        let turn =
-            turn.and_then(|file| file.lock().map(|()| file)).map_err(|error| Error::io("lock", &path, &error))?;
-        let folder =
-            TempDir::with_prefix("crd-check-").map_err(|error| Error::io("write to", &std::env::temp_dir(), &error))?;
+        let turn = turn
+            .and_then(|file| file.lock().map(|()| file))
+            .map_err(|error| Error::io("lock", &path, &error))?;
+        let folder = TempDir::with_prefix("crd-check-")
+            .map_err(|error| Error::io("write to", &std::env::temp_dir(), &error))?;
         Ok(Self { root: folder.path().join(prefix), folder, _turn: turn })
     }
 
@@ -50,10 +51,19 @@ impl TempCopy {
 
     /// The copy as a workspace that shares the original's compiled dependencies.
     pub fn open(&self, original: &Workspace) -> Result<Workspace> {
-        let flags =
-            CargoFlags { manifest_path: Some(self.root.join("Cargo.toml")), locked: false, ..original.flags.clone() };
-        let (scratch, build_directory) = (original.scratch.clone(), original.build_directory.clone());
-        Ok(Workspace { scratch, build_directory, slot: SLOT.to_owned(), ..Workspace::open(&flags)? })
+        let flags = CargoFlags {
+            manifest_path: Some(self.root.join("Cargo.toml")),
+            locked: false,
+            ..original.flags.clone()
+        };
+        let (scratch, build_directory) =
+            (original.scratch.clone(), original.build_directory.clone());
+        Ok(Workspace {
+            scratch,
+            build_directory,
+            slot: SLOT.to_owned(),
+            ..Workspace::open(&flags)?
+        })
     }
 }
 

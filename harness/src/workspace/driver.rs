@@ -33,7 +33,8 @@ pub unsafe fn main(entries: &[Entry<Crd>]) { serve(entries, |crd| k8s_openapi::s
 /// The linker takes the first definition, and the driver's own code comes first.
 const OUR_MAIN_WINS: &str = "-Clink-arg=-Wl,--allow-multiple-definition";
 
-const WAY_OUT: &str = "set `command` in crd-check.toml to a program that prints the CRDs, and report this";
+const WAY_OUT: &str =
+    "set `command` in crd-check.toml to a program that prints the CRDs, and report this";
 
 pub struct Driver {
     pub program: PathBuf,
@@ -42,7 +43,12 @@ pub struct Driver {
 }
 
 /// A driver for each copy of kube that the unit's resources use.
-pub fn link_all(workspace: &Workspace, build: &Build, unit: &Unit, progress: Progress) -> Result<Vec<Driver>> {
+pub fn link_all(
+    workspace: &Workspace,
+    build: &Build,
+    unit: &Unit,
+    progress: Progress,
+) -> Result<Vec<Driver>> {
     let Symbols { mut resources, has_main } = symbols::read(&unit.rlib)?;
     let link_flags: &[&str] = if has_main { &[OUR_MAIN_WINS] } else { &[] };
     resources.sort_by_key(|resource| (resource.kube_core, resource.type_path.clone()));
@@ -64,10 +70,20 @@ fn link(
     link_flags: &[&str],
     progress: Progress,
 ) -> Result<PathBuf> {
-    let folder = workspace.scratch.join("drivers").join(process::fingerprint(&(&unit.rlib, resources[0].kube_core)));
-    let (driver, stamp) = (folder.join(format!("driver{}", env::consts::EXE_SUFFIX)), folder.join("stamp"));
+    let folder = workspace
+        .scratch
+        .join("drivers")
+        .join(process::fingerprint(&(&unit.rlib, resources[0].kube_core)));
+    let (driver, stamp) =
+        (folder.join(format!("driver{}", env::consts::EXE_SUFFIX)), folder.join("stamp"));
     let source = source(resources);
-    let inputs = process::fingerprint(&(modified(&unit.rlib), &source, RUNTIME, SERIALIZER, &unit.invocation));
+    let inputs = process::fingerprint(&(
+        modified(&unit.rlib),
+        &source,
+        RUNTIME,
+        SERIALIZER,
+        &unit.invocation,
+    ));
     if driver.exists() && fs::read_to_string(&stamp).is_ok_and(|made_from| made_from == inputs) {
         return Ok(driver);
     }
@@ -77,7 +93,10 @@ fn link(
     files::write(&folder.join("driver.rs"), &source)?;
     let mut rustc = rustc(workspace, unit);
     rustc.args(["-Cstrip=symbols", "-o"]).args([&driver, &folder.join("driver.rs")]);
-    rustc.args(link_flags).args(extern_crate("member", &unit.rlib)).args(extern_crate("runtime", &runtime));
+    rustc
+        .args(link_flags)
+        .args(extern_crate("member", &unit.rlib))
+        .args(extern_crate("runtime", &runtime));
     process::output(&mut rustc, WAY_OUT)?;
     files::write(&stamp, &inputs)?;
     Ok(driver)
@@ -86,9 +105,16 @@ fn link(
 fn source(resources: &[Resource]) -> String {
     let (mut declarations, mut entries) = (String::new(), String::new());
     for (index, resource) in resources.iter().enumerate() {
-        let _ = writeln!(declarations, "#[link_name = {:?}] fn crd_{index}() -> runtime::Crd;", resource.crd);
+        let _ = writeln!(
+            declarations,
+            "#[link_name = {:?}] fn crd_{index}() -> runtime::Crd;",
+            resource.crd
+        );
         let name = resource.crd_name.as_ref().map_or("None".to_owned(), |symbol| {
-            let _ = writeln!(declarations, "#[link_name = {symbol:?}] fn name_{index}() -> &'static str;");
+            let _ = writeln!(
+                declarations,
+                "#[link_name = {symbol:?}] fn name_{index}() -> &'static str;"
+            );
             format!("Some(name_{index})")
         });
         let _ = writeln!(entries, "(crd_{index}, {name}),");
@@ -99,11 +125,17 @@ fn source(resources: &[Resource]) -> String {
 }
 
 /// Instantiating the serializer is the slow part of a driver, so it is a library of its own, compiled once.
-fn runtime(workspace: &Workspace, build: &Build, unit: &Unit, kube_core_id: u64) -> Result<PathBuf> {
+fn runtime(
+    workspace: &Workspace,
+    build: &Build,
+    unit: &Unit,
+    kube_core_id: u64,
+) -> Result<PathBuf> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let kube_core = kube_core_with_id(build, kube_core_id)
-        .ok_or_else(|| Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT))?;
+    let kube_core = kube_core_with_id(build, kube_core_id).ok_or_else(|| {
+        Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT)
+    })?;
     // kube-core is rebuilt whenever its k8s-openapi is.
     let inputs = process::fingerprint(&(kube_core, modified(kube_core), RUNTIME, SERIALIZER));
     let folder = workspace.scratch.join("runtimes").join(inputs);
@@ -118,7 +150,9 @@ fn runtime(workspace: &Workspace, build: &Build, unit: &Unit, kube_core_id: u64)
         rustc
             .args(["--crate-type=rlib", "--crate-name=crd_check_runtime", "-o"])
             .args([&unfinished, &folder.join("runtime.rs")]);
-        rustc.args(extern_crate("kube_core", kube_core)).args(extern_crate("k8s_openapi", k8s_openapi));
+        rustc
+            .args(extern_crate("kube_core", kube_core))
+            .args(extern_crate("k8s_openapi", k8s_openapi));
         outcome = process::output(&mut rustc, WAY_OUT);
         if outcome.is_ok() {
             break;
@@ -132,7 +166,8 @@ fn runtime(workspace: &Workspace, build: &Build, unit: &Unit, kube_core_id: u64)
 /// A crate's metadata holds its own id, and that of no other copy of it.
 fn kube_core_with_id(build: &Build, id: u64) -> Option<&PathBuf> {
     let has_id = |rlib: &&PathBuf| {
-        let bytes = fs::read(rlib.with_extension("rmeta")).or_else(|_| fs::read(rlib)).unwrap_or_default();
+        let bytes =
+            fs::read(rlib.with_extension("rmeta")).or_else(|_| fs::read(rlib)).unwrap_or_default();
         bytes.windows(8).any(|window| window == id.to_le_bytes())
     };
     build.kube_cores.iter().find(|rlib| build.kube_cores.len() == 1 || has_id(rlib))
@@ -160,11 +195,14 @@ fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
     while let Some(word) = words.next() {
         let flag = match word.as_str() {
             "-C" | "-L" | "-Z" => format!("{word}{}", words.next().map_or("", String::as_str)),
-            "--target" | "--sysroot" => format!("{word}={}", words.next().map_or("", String::as_str)),
+            "--target" | "--sysroot" => {
+                format!("{word}={}", words.next().map_or("", String::as_str))
+            }
             _ => word.clone(),
         };
         // Our own library is one file, so it must keep its metadata.
-        if LINKING.iter().any(|prefix| flag.starts_with(prefix)) && !flag.contains("embed-metadata") {
+        if LINKING.iter().any(|prefix| flag.starts_with(prefix)) && !flag.contains("embed-metadata")
+        {
             rustc.arg(flag);
         }
     }
@@ -173,7 +211,8 @@ fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
 
 /// Cargo may keep a crate's metadata out of its rlib, and the compiler then needs both files.
 fn extern_crate(name: &str, rlib: &Path) -> Vec<String> {
-    let files = [rlib.to_owned(), rlib.with_extension("rmeta")].into_iter().filter(|file| file.exists());
+    let files =
+        [rlib.to_owned(), rlib.with_extension("rmeta")].into_iter().filter(|file| file.exists());
     files.map(|file| format!("--extern={name}={}", file.display())).collect()
 }
 

@@ -36,9 +36,15 @@ pub struct CargoConfig {
 impl CargoConfig {
     pub fn load(folder: &Path) -> Result<Self> {
         let config = cargo_config2::Config::load_with_cwd(folder).map_err(|error| {
-            Error::new(format!("could not read cargo's configuration: {error}"), "correct .cargo/config.toml")
+            Error::new(
+                format!("could not read cargo's configuration: {error}"),
+                "correct .cargo/config.toml",
+            )
         })?;
-        let in_force = config.env.into_iter().filter(|(name, entry)| entry.force || env::var_os(name).is_none());
+        let in_force = config
+            .env
+            .into_iter()
+            .filter(|(name, entry)| entry.force || env::var_os(name).is_none());
         // An empty value turns a wrapper off.
         let program = |path: Option<PathBuf>| path.filter(|path| !path.as_os_str().is_empty());
         Ok(Self {
@@ -57,7 +63,10 @@ impl CargoConfig {
         }
         // sccache takes `wrapper rustc ..` for clippy, and runs rustc by itself. With a path there, it does not.
         if let Some(rustc) = on_path(&self.rustc) {
-            cargo.env(if env::var_os("RUSTC").is_some() { "RUSTC" } else { "CARGO_BUILD_RUSTC" }, rustc);
+            cargo.env(
+                if env::var_os("RUSTC").is_some() { "RUSTC" } else { "CARGO_BUILD_RUSTC" },
+                rustc,
+            );
         }
         // Without `CARGO`, which a subcommand inherits and we may not have, it takes the wrapper for a C compiler.
         if env::var_os("CARGO").is_none()
@@ -73,7 +82,10 @@ pub fn of_package(workspace: &Workspace, build: &Build, package: &Package) -> Va
     let version = &package.version;
     let text = |value: &Option<String>| value.clone().unwrap_or_default();
     let about_the_package = [
-        ("CARGO_MANIFEST_DIR", package.manifest_path.parent().map(ToString::to_string).unwrap_or_default()),
+        (
+            "CARGO_MANIFEST_DIR",
+            package.manifest_path.parent().map(ToString::to_string).unwrap_or_default(),
+        ),
         ("CARGO_MANIFEST_PATH", package.manifest_path.to_string()),
         ("CARGO_PKG_NAME", package.name.to_string()),
         ("CARGO_PKG_VERSION", version.to_string()),
@@ -102,7 +114,9 @@ pub fn of_package(workspace: &Workspace, build: &Build, package: &Package) -> Va
 
 /// Under coverage flags, a build script or a generator would leave a `.profraw` file among the user's sources.
 pub fn keep_coverage_out_of_the_sources(workspace: &Workspace, command: &mut Command) {
-    if env::var_os(PROFILE_FILE).is_none() && !workspace.cargo_config.variables.contains_key(PROFILE_FILE) {
+    if env::var_os(PROFILE_FILE).is_none()
+        && !workspace.cargo_config.variables.contains_key(PROFILE_FILE)
+    {
         command.env(PROFILE_FILE, coverage_file(workspace));
     }
 }
@@ -115,10 +129,16 @@ fn coverage_file(workspace: &Workspace) -> PathBuf {
 fn library_folders(workspace: &Workspace, build: &Build, variables: &Variables) -> Vec<PathBuf> {
     let searched = build.scripts.iter().flat_map(|script| &script.linked_paths);
     let mut folders: Vec<PathBuf> = searched
-        .map(|path| path.as_str().split_once('=').map_or(path.as_str(), |(_kind, folder)| folder).into())
+        .map(|path| {
+            path.as_str().split_once('=').map_or(path.as_str(), |(_kind, folder)| folder).into()
+        })
         .collect();
-    folders.retain(|folder| folder.starts_with(&workspace.build_directory) || folder.starts_with(&workspace.scratch));
-    if let Some(inherited) = variables.get(LIBRARY_PATH).cloned().or_else(|| env::var_os(LIBRARY_PATH)) {
+    folders.retain(|folder| {
+        folder.starts_with(&workspace.build_directory) || folder.starts_with(&workspace.scratch)
+    });
+    if let Some(inherited) =
+        variables.get(LIBRARY_PATH).cloned().or_else(|| env::var_os(LIBRARY_PATH))
+    {
         folders.extend(env::split_paths(&inherited));
     }
     folders
@@ -130,5 +150,7 @@ fn on_path(program: &Path) -> Option<PathBuf> {
         return None;
     }
     let file = program.with_extension(env::consts::EXE_EXTENSION);
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&file)).find(|path| path.is_file())
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join(&file))
+        .find(|path| path.is_file())
 }

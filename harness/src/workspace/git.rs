@@ -13,7 +13,8 @@ use crate::{
 };
 
 const CHECK_THE_CLONE: &str = "check the state of the clone with `git status`";
-const UNSHALLOW: &str = "run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`";
+const UNSHALLOW: &str =
+    "run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`";
 
 pub struct Tags {
     pub all: Vec<String>,
@@ -37,32 +38,62 @@ impl<'a> Git<'a> {
     }
 
     pub fn commit(&self, revision: &str) -> Result<String> {
-        let found =
-            self.lines(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]);
+        let found = self.lines(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ]);
         found.ok().and_then(|mut lines| lines.pop()).ok_or_else(|| {
-            let next_step = if self.is_shallow() { UNSHALLOW } else { "check its spelling, or run `git fetch --tags`" };
-            Error::new(format!("`{revision}` is neither a path nor a revision of this clone"), next_step)
+            let next_step = if self.is_shallow() {
+                UNSHALLOW
+            } else {
+                "check its spelling, or run `git fetch --tags`"
+            };
+            Error::new(
+                format!("`{revision}` is neither a path nor a revision of this clone"),
+                next_step,
+            )
         })
     }
 
     pub fn tags(&self) -> Result<Tags> {
         let list = |filter: &[&str]| {
-            self.lines(&[&["for-each-ref", "--format=%(refname:strip=2)"], filter, &["refs/tags"]].concat())
+            self.lines(
+                &[&["for-each-ref", "--format=%(refname:strip=2)"], filter, &["refs/tags"]]
+                    .concat(),
+            )
         };
         let is_before_the_first_commit = self.commit("HEAD").is_err();
         if is_before_the_first_commit {
             return Ok(Tags { all: list(&[])?, behind_head: Vec::new(), on_head: Vec::new() });
         }
-        Ok(Tags { all: list(&[])?, behind_head: list(&["--merged=HEAD"])?, on_head: list(&["--points-at=HEAD"])? })
+        Ok(Tags {
+            all: list(&[])?,
+            behind_head: list(&["--merged=HEAD"])?,
+            on_head: list(&["--points-at=HEAD"])?,
+        })
     }
 
     /// Fails if the clone's history is cut off anywhere that `tag` does not already cover.
     pub fn require_history_since(&self, tag: Option<&str>) -> Result<()> {
         let is_cut = |tag| {
-            Ok(!self.lines(&["rev-list", "--max-parents=0", "HEAD", &format!("^refs/tags/{tag}"), "--"])?.is_empty())
+            Ok(!self
+                .lines(&[
+                    "rev-list",
+                    "--max-parents=0",
+                    "HEAD",
+                    &format!("^refs/tags/{tag}"),
+                    "--",
+                ])?
+                .is_empty())
         };
         if self.is_shallow() && tag.map_or(Ok(true), is_cut)? {
-            return Err(Error::new("this is a shallow clone, which may hide the last release", UNSHALLOW));
+            return Err(Error::new(
+                "this is a shallow clone, which may hide the last release",
+                UNSHALLOW,
+            ));
         }
         Ok(())
     }
@@ -106,18 +137,33 @@ impl<'a> Git<'a> {
     pub fn read(&self, commit: &str, files: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
         let mut command = self.command();
         command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = command.spawn().map_err(|error| process::could_not_start(&command, &error))?;
-        let (stdin, requests) =
-            (child.stdin.take(), files.iter().map(|file| format!("{commit}:./{file}\n")).collect::<String>());
-        let (output, _) =
-            threads::both(|| child.wait_with_output(), || stdin.map(|mut stdin| stdin.write_all(requests.as_bytes())));
-        let failed =
-            || Error::new(format!("git could not read the files of {commit}"), "run `git fsck`, or fetch again");
-        let output = output.ok().filter(|output| output.status.success()).ok_or_else(failed)?.stdout;
+        let mut child =
+            command.spawn().map_err(|error| process::could_not_start(&command, &error))?;
+        let (stdin, requests) = (
+            child.stdin.take(),
+            files.iter().map(|file| format!("{commit}:./{file}\n")).collect::<String>(),
+        );
+        let (output, _) = threads::both(
+            || child.wait_with_output(),
+            || stdin.map(|mut stdin| stdin.write_all(requests.as_bytes())),
+        );
+        let failed = || {
+            Error::new(
+                format!("git could not read the files of {commit}"),
+                "run `git fsck`, or fetch again",
+            )
+        };
+        let output =
+            output.ok().filter(|output| output.status.success()).ok_or_else(failed)?.stdout;
         let mut rest = output.as_slice();
         let mut next = || {
             let (header, body) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);
-            let size = String::from_utf8_lossy(header).trim_end().rsplit(' ').next()?.parse::<usize>().ok();
+            let size = String::from_utf8_lossy(header)
+                .trim_end()
+                .rsplit(' ')
+                .next()?
+                .parse::<usize>()
+                .ok();
             rest = body.get(size.map_or(0, |size| size + 1)..)?;
             Some(size.map(|size| body[..size].to_vec()))
         };
@@ -133,7 +179,9 @@ impl<'a> Git<'a> {
         for arguments in [&["read-tree", commit][..], &["checkout-index", "--all", &destination]] {
             let mut command = self.command();
             command.current_dir(&top).env("GIT_INDEX_FILE", copy.folder().join("index"));
-            command.args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"]).args(arguments);
+            command
+                .args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"])
+                .args(arguments);
             process::output(&mut command, "check that the temporary folder has room")?;
         }
         Ok(copy)
@@ -148,7 +196,9 @@ impl<'a> Git<'a> {
         git.arg("--no-optional-locks");
         // A hook gets these for the top of its work tree. In a folder below, git would take that folder for the top.
         if work_tree_of(self.folder).is_some() {
-            for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"] {
+            for name in
+                ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"]
+            {
                 git.env_remove(name);
             }
         }

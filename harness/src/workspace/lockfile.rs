@@ -43,25 +43,33 @@ impl Lockfile {
         }
         let packages = toml::from_str::<Contents>(&text).unwrap_or_default().package;
         let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
-        packages.iter().enumerate().for_each(|(index, package)| by_name.entry(&package.name).or_default().push(index));
+        packages
+            .iter()
+            .enumerate()
+            .for_each(|(index, package)| by_name.entry(&package.name).or_default().push(index));
         // A dependency is written `name`, with its version and source only where they are needed.
         let find = |dependency: &String| {
             let mut words = dependency.split(' ');
             let (candidates, version) = (by_name.get(words.next()?)?, words.next());
-            candidates
-                .iter()
-                .copied()
-                .find(|index| version.is_none_or(|version| packages[*index].version.to_string() == version))
+            candidates.iter().copied().find(|index| {
+                version.is_none_or(|version| packages[*index].version.to_string() == version)
+            })
         };
-        let edges = packages.iter().map(|package| package.dependencies.iter().filter_map(find).collect()).collect();
+        let edges = packages
+            .iter()
+            .map(|package| package.dependencies.iter().filter_map(find).collect())
+            .collect();
         Self { text: Some(text), packages, edges }
     }
 
     /// The version of `name` that is nearest to the member, unless two are equally near.
     pub fn version_for(&self, member: &str, name: &str) -> Option<&Version> {
         let nearest = self.layers(self.member(member)).into_iter().find_map(|layer| {
-            let found: Vec<_> =
-                layer.into_iter().map(|index| &self.packages[index]).filter(|it| it.name == name).collect();
+            let found: Vec<_> = layer
+                .into_iter()
+                .map(|index| &self.packages[index])
+                .filter(|it| it.name == name)
+                .collect();
             (!found.is_empty()).then_some(found)
         })?;
         (nearest.len() == 1).then(|| &nearest[0].version)
@@ -69,21 +77,34 @@ impl Lockfile {
 
     /// The members that neither use kube nor are used by anything that is built in earnest.
     pub fn members_no_crd_needs<'a>(&self, members: &'a [Package]) -> BTreeSet<&'a str> {
-        let uses_kube =
-            |index: usize| self.layers(Some(index)).iter().flatten().any(|it| self.packages[*it].name == "kube-core");
-        let is_outsider = |index: &usize| {
-            self.packages[*index].source.is_some() || members.iter().all(|it| it.name != self.packages[*index].name)
+        let uses_kube = |index: usize| {
+            self.layers(Some(index))
+                .iter()
+                .flatten()
+                .any(|it| self.packages[*it].name == "kube-core")
         };
-        let in_earnest = members.iter().filter_map(|it| self.member(&it.name)).filter(|index| uses_kube(*index));
-        let needed: BTreeSet<_> =
-            self.layers(in_earnest.chain((0..self.packages.len()).filter(is_outsider))).into_iter().flatten().collect();
+        let is_outsider = |index: &usize| {
+            self.packages[*index].source.is_some()
+                || members.iter().all(|it| it.name != self.packages[*index].name)
+        };
+        let in_earnest =
+            members.iter().filter_map(|it| self.member(&it.name)).filter(|index| uses_kube(*index));
+        let needed: BTreeSet<_> = self
+            .layers(in_earnest.chain((0..self.packages.len()).filter(is_outsider)))
+            .into_iter()
+            .flatten()
+            .collect();
         // An entry that lacks one of the manifest's dependencies is out of date, and says nothing.
         let is_current = |package: &Package| {
             let locked = self.member(&package.name).map(|index| &self.edges[index]);
-            let is_locked =
-                |name: &str| locked.is_some_and(|edges| edges.iter().any(|it| self.packages[*it].name == name));
+            let is_locked = |name: &str| {
+                locked.is_some_and(|edges| edges.iter().any(|it| self.packages[*it].name == name))
+            };
             locked.is_some()
-                && package.dependencies.iter().all(|it| it.kind == DependencyKind::Development || is_locked(&it.name))
+                && package
+                    .dependencies
+                    .iter()
+                    .all(|it| it.kind == DependencyKind::Development || is_locked(&it.name))
         };
         if !members.iter().all(is_current) {
             return BTreeSet::new();
@@ -97,7 +118,9 @@ impl Lockfile {
 
     /// Whether some package comes from a folder without being a member.
     pub fn has_local_outsiders(&self, members: &[Package]) -> bool {
-        self.packages.iter().any(|locked| locked.source.is_none() && members.iter().all(|it| it.name != locked.name))
+        self.packages.iter().any(|locked| {
+            locked.source.is_none() && members.iter().all(|it| it.name != locked.name)
+        })
     }
 
     fn member(&self, name: &str) -> Option<usize> {
@@ -108,8 +131,10 @@ impl Lockfile {
     fn layers(&self, start: impl IntoIterator<Item = usize>) -> Vec<Vec<usize>> {
         let mut seen = vec![false; self.packages.len()];
         let mut unseen = |indices: Vec<usize>| {
-            let layer: Vec<_> =
-                indices.into_iter().filter(|index| !std::mem::replace(&mut seen[*index], true)).collect();
+            let layer: Vec<_> = indices
+                .into_iter()
+                .filter(|index| !std::mem::replace(&mut seen[*index], true))
+                .collect();
             (!layer.is_empty()).then_some(layer)
         };
         let first = unseen(start.into_iter().collect());
@@ -126,7 +151,9 @@ pub fn with_empty_member(text: &str, name: &str, version: &str) -> String {
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let opening = format!("[[package]]{newline}name = \"");
     let entry = format!("{opening}{name}\"{newline}version = \"{version}\"{newline}");
-    let is_later = |start: &usize| text[start + opening.len()..].split('"').next().is_some_and(|own| own > name);
+    let is_later = |start: &usize| {
+        text[start + opening.len()..].split('"').next().is_some_and(|own| own > name)
+    };
     let starts: Vec<_> = text.match_indices(&opening).map(|(start, _)| start).collect();
     // Other tables, such as `[[patch.unused]]`, come after the last package.
     let after_the_last = || {

@@ -7,7 +7,9 @@ use std::{
     process::{Command, Stdio},
 };
 
-use cargo_metadata::{Artifact, CompilerMessage, Message, PackageId, Target, diagnostic::DiagnosticLevel};
+use cargo_metadata::{
+    Artifact, CompilerMessage, Message, PackageId, Target, diagnostic::DiagnosticLevel,
+};
 
 use super::{
     Progress, Workspace,
@@ -35,7 +37,11 @@ pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> 
     };
     let (_, from_cargo) = threads::both(
         || stdout.map(|stdout| reader.read(BufReader::new(stdout))),
-        || stderr.map(|stderr| forward_progress(BufReader::new(stderr), progress)).unwrap_or_default(),
+        || {
+            stderr
+                .map(|stderr| forward_progress(BufReader::new(stderr), progress))
+                .unwrap_or_default()
+        },
     );
     if child.wait().is_ok_and(|status| status.success()) {
         return reader.finish();
@@ -48,7 +54,8 @@ pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> 
 
 /// Returns the lines that are not progress.
 fn forward_progress(stderr: impl BufRead, progress: Progress) -> String {
-    const VERBS: [&str; 6] = ["Compiling ", "Downloading ", "Downloaded ", "Updating ", "Locking ", "Blocking "];
+    const VERBS: [&str; 6] =
+        ["Compiling ", "Downloading ", "Downloaded ", "Updating ", "Locking ", "Blocking "];
     let mut others = String::new();
     for line in stderr.split(b'\n').map_while(std::io::Result::ok) {
         let line = String::from_utf8_lossy(&line);
@@ -78,33 +85,48 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&mut self, stdout: impl BufRead) {
         // Most lines are about dependencies that we have no use for, and parsing them is most of an idle check.
-        const WORDS_THAT_MATTER: [&str; 5] =
-            ["compiler-message", "\"kube_core\"", "\"k8s_openapi\"", "path+", "\"linked_paths\":[\""];
+        const WORDS_THAT_MATTER: [&str; 5] = [
+            "compiler-message",
+            "\"kube_core\"",
+            "\"k8s_openapi\"",
+            "path+",
+            "\"linked_paths\":[\"",
+        ];
         for line in stdout.split(b'\n').map_while(std::io::Result::ok) {
             let line = String::from_utf8_lossy(&line);
             // A procedural macro may print here too.
-            if !line.starts_with("{\"reason\"") || !WORDS_THAT_MATTER.iter().any(|word| line.contains(word)) {
+            if !line.starts_with("{\"reason\"")
+                || !WORDS_THAT_MATTER.iter().any(|word| line.contains(word))
+            {
                 continue;
             }
             match serde_json::from_str(&line) {
                 Ok(Message::CompilerArtifact(artifact)) => self.artifact(artifact),
                 Ok(Message::CompilerMessage(said)) => self.diagnostic(said),
                 Ok(Message::BuildScriptExecuted(script)) => self.build.scripts.push(script),
-                Err(error) if line.starts_with("{\"reason\":\"compiler-artifact\"") => self.unreadable = Some(error),
+                Err(error) if line.starts_with("{\"reason\":\"compiler-artifact\"") => {
+                    self.unreadable = Some(error)
+                }
                 _ => {}
             }
         }
     }
 
     fn artifact(&mut self, artifact: Artifact) {
-        let rlib = artifact.filenames.iter().find(|file| file.extension() == Some("rlib")).map(PathBuf::from);
+        let rlib = artifact
+            .filenames
+            .iter()
+            .find(|file| file.extension() == Some("rlib"))
+            .map(PathBuf::from);
         match artifact.target.name.as_str() {
             "kube_core" => self.build.kube_cores.extend(rlib),
             "k8s_openapi" => self.build.k8s_openapis.extend(rlib),
             _ => self.for_the_build_only.extend(rlib),
         }
-        let member = self.workspace.members().iter().find(|package| package.id == artifact.package_id);
-        let runs_in_the_build = artifact.target.is_custom_build() || artifact.target.is_proc_macro();
+        let member =
+            self.workspace.members().iter().find(|package| package.id == artifact.package_id);
+        let runs_in_the_build =
+            artifact.target.is_custom_build() || artifact.target.is_proc_macro();
         if let (Some(member), false) = (member, runs_in_the_build) {
             self.built.push((member.name.to_string(), artifact.target));
         }
@@ -125,7 +147,9 @@ impl Reader<'_> {
             // Cargo starts on a binary only when all that its package's library needs is whole, so that library's
             // drivers can be linked meanwhile. A failure shows again when they are asked for.
             (Some(member), Some("crd-check-binary")) if self.linked_early.insert(package_id) => {
-                for unit in self.build.units.iter().filter(|unit| unit.package == member.name.as_str()) {
+                for unit in
+                    self.build.units.iter().filter(|unit| unit.package == member.name.as_str())
+                {
                     let _ = driver::link_all(self.workspace, &self.build, unit, self.progress);
                 }
             }
@@ -138,10 +162,18 @@ impl Reader<'_> {
 
     fn finish(mut self) -> Result<Build> {
         if let Some(error) = self.unreadable {
-            return Err(Error::new(format!("could not read what cargo built: {error}"), "update crd-check"));
+            return Err(Error::new(
+                format!("could not read what cargo built: {error}"),
+                "update crd-check",
+            ));
         }
         for (package, target) in &self.built {
-            if !self.build.units.iter().any(|unit| unit.package == *package && unit.root_file == target.src_path) {
+            if !self
+                .build
+                .units
+                .iter()
+                .any(|unit| unit.package == *package && unit.root_file == target.src_path)
+            {
                 return Err(Error::new(
                     format!(
                         "cargo built `{}` of `{package}` without our wrapper, so its CRDs are unknown",
@@ -152,7 +184,9 @@ impl Reader<'_> {
             }
         }
         let units = &mut self.build.units;
-        units.sort_by_key(|it| (it.package.clone(), it.root_file.clone(), self.for_the_build_only.contains(&it.rlib)));
+        units.sort_by_key(|it| {
+            (it.package.clone(), it.root_file.clone(), self.for_the_build_only.contains(&it.rlib))
+        });
         units.dedup_by(|a, b| (&a.package, &a.root_file) == (&b.package, &b.root_file));
         Ok(self.build)
     }

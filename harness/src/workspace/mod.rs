@@ -101,7 +101,8 @@ pub struct Gathered {
 
 impl Workspace {
     pub fn open(flags: &CargoFlags) -> Result<Self> {
-        let here = std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
+        let here =
+            std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
         let manifest = flags.manifest_path.as_ref().map(|path| here.join(path));
         if let Some(missing) = flags.manifest_path.as_ref().filter(|path| !path.is_file()) {
             return Err(Error::new(
@@ -112,15 +113,23 @@ impl Workspace {
         let folder = manifest.as_deref().and_then(Path::parent).unwrap_or(&here).to_owned();
         let mut command = process::cargo(&folder);
         command.args(["metadata", "--no-deps", "--format-version", "1"]);
-        let json = process::output(&mut command, "run this in a Cargo workspace, or give `--manifest-path`")?;
-        let metadata = MetadataCommand::parse(String::from_utf8_lossy(&json))
-            .map_err(|error| Error::new(format!("could not read `cargo metadata`: {error}"), "update crd-check"))?;
+        let json = process::output(
+            &mut command,
+            "run this in a Cargo workspace, or give `--manifest-path`",
+        )?;
+        let metadata = MetadataCommand::parse(String::from_utf8_lossy(&json)).map_err(|error| {
+            Error::new(format!("could not read `cargo metadata`: {error}"), "update crd-check")
+        })?;
         let root = metadata.workspace_root.clone().into_std_path_buf();
         Ok(Self {
             selection: Selection::new(&metadata.packages, flags, &Config::default())?,
             cargo_config: CargoConfig::load(&folder)?,
             scratch: metadata.target_directory.join("crd-check").into(),
-            build_directory: metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).into(),
+            build_directory: metadata
+                .build_directory
+                .as_ref()
+                .unwrap_or(&metadata.target_directory)
+                .into(),
             slot: process::fingerprint(&root),
             flags: flags.clone(),
             root,
@@ -139,7 +148,12 @@ impl Workspace {
     }
 
     /// Builds and renders. With `reads_tests`, tests and examples are indexed too, though never built.
-    pub fn gather(&self, config: &Config, reads_tests: bool, progress: Progress) -> Result<Gathered> {
+    pub fn gather(
+        &self,
+        config: &Config,
+        reads_tests: bool,
+        progress: Progress,
+    ) -> Result<Gathered> {
         let lock = self.lock(progress)?;
         let before = Lockfile::read(&self.root);
         let read = |targets: Vec<Target>| Index {
@@ -160,7 +174,11 @@ impl Workspace {
         }
         for krate in &mut index.crates {
             if let Some(package) = self.member(&krate.target.package) {
-                source::follow_computed_includes(krate, &self.root, &environment::of_package(self, &build, package));
+                source::follow_computed_includes(
+                    krate,
+                    &self.root,
+                    &environment::of_package(self, &build, package),
+                );
             }
         }
         index.configure(|target| {
@@ -171,7 +189,9 @@ impl Workspace {
                 .map_or_else(Enabled::default, build::Unit::enabled)
         });
         let printed = match &config.command {
-            Some(command) if !generator::is_running(self) => Some(generator::run(self, command.get_ref(), progress)?),
+            Some(command) if !generator::is_running(self) => {
+                Some(generator::run(self, command.get_ref(), progress)?)
+            }
             _ => None,
         };
         Ok(Gathered {
@@ -203,19 +223,19 @@ impl Workspace {
 
     /// The member whose folder holds `path` most closely.
     pub fn owner_of(&self, path: &Path) -> Option<&Package> {
-        let holders = self
-            .members()
-            .iter()
-            .filter(|package| package.manifest_path.parent().is_some_and(|folder| path.starts_with(folder)));
+        let holders = self.members().iter().filter(|package| {
+            package.manifest_path.parent().is_some_and(|folder| path.starts_with(folder))
+        });
         holders.max_by_key(|package| package.manifest_path.as_str().len())
     }
 
     /// `feature` or `package/feature`. A dependency's feature is taken on trust.
     pub fn has_feature(&self, feature: &str) -> bool {
         match feature.split_once('/') {
-            Some((name, own)) => {
-                self.members().iter().all(|package| package.name != name || package.features.contains_key(own))
-            }
+            Some((name, own)) => self
+                .members()
+                .iter()
+                .all(|package| package.name != name || package.features.contains_key(own)),
             None => self.members().iter().any(|package| package.features.contains_key(feature)),
         }
     }
@@ -236,7 +256,9 @@ impl Workspace {
         let idle = lockfile.members_no_crd_needs(self.members());
         let members = self.members().iter().filter(|package| !idle.contains(package.name.as_str()));
         let mut targets: Vec<_> = members
-            .flat_map(|package| package.targets.iter().filter_map(|target| self.target(package, target)))
+            .flat_map(|package| {
+                package.targets.iter().filter_map(|target| self.target(package, target))
+            })
             .collect();
         targets.retain(|target| with_tests || target.kind != TargetKind::Auxiliary);
         targets
@@ -246,7 +268,9 @@ impl Workspace {
         let kind = match () {
             () if target.is_custom_build() => return None,
             () if target.is_bin() => TargetKind::Binary,
-            () if target.is_test() || target.is_bench() || target.is_example() => TargetKind::Auxiliary,
+            () if target.is_test() || target.is_bench() || target.is_example() => {
+                TargetKind::Auxiliary
+            }
             () => TargetKind::Library,
         };
         let library_name = |name: &str| {
@@ -254,12 +278,17 @@ impl Workspace {
             let library = member.targets.iter().find(|it| it.is_lib() || it.is_rlib())?;
             Some(library.name.replace('-', "_"))
         };
-        let dependencies =
-            package.dependencies.iter().filter(|it| it.path.is_some() && it.kind != DependencyKind::Build);
+        let dependencies = package
+            .dependencies
+            .iter()
+            .filter(|it| it.path.is_some() && it.kind != DependencyKind::Build);
         let mut siblings: Vec<_> = dependencies
             .filter_map(|it| {
                 Some((
-                    it.rename.as_ref().map(|name| name.replace('-', "_")).or(library_name(&it.name))?,
+                    it.rename
+                        .as_ref()
+                        .map(|name| name.replace('-', "_"))
+                        .or(library_name(&it.name))?,
                     it.name.clone(),
                 ))
             })

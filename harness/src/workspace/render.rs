@@ -42,20 +42,33 @@ pub enum Outcome {
     TimedOut,
 }
 
-pub fn all(workspace: &Workspace, build: &Build, config: &Config, progress: Progress) -> Result<Vec<Rendering>> {
+pub fn all(
+    workspace: &Workspace,
+    build: &Build,
+    config: &Config,
+    progress: Progress,
+) -> Result<Vec<Rendering>> {
     let of_unit = |unit: &Unit| {
         let mut renderings = Vec::new();
         let package = workspace.member(&unit.package);
-        let variables = &package.map(|package| environment::of_package(workspace, build, package)).unwrap_or_default();
+        let variables = &package
+            .map(|package| environment::of_package(workspace, build, package))
+            .unwrap_or_default();
         for Driver { program, resources } in driver::link_all(workspace, build, unit, progress)? {
             let timeout = Duration::from_secs(config.render_timeout.get().into());
             renderings.extend(
-                Runner { program: &program, folder: &workspace.root, variables, timeout }.render(unit, &resources)?,
+                Runner { program: &program, folder: &workspace.root, variables, timeout }
+                    .render(unit, &resources)?,
             );
         }
         Ok(renderings)
     };
-    Ok(threads::map(&build.units, of_unit).into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    Ok(threads::map(&build.units, of_unit)
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect())
 }
 
 struct Runner<'a> {
@@ -72,14 +85,20 @@ impl Runner<'_> {
         let all: Vec<usize> = (0..resources.len()).collect();
         let (first, second) = threads::both(|| self.ask(&all, false), || self.ask(&all, true));
         let mut answers = first?;
-        let has_a_list =
-            |index: &usize| matches!(&answers[*index].1, Outcome::Json(json) if has_a_list_in_a_default(json));
-        let repeated = all.iter().copied().filter(has_a_list).collect::<Vec<_>>().repeat(RENDERINGS_OF_A_LIST - 2);
+        let has_a_list = |index: &usize| matches!(&answers[*index].1, Outcome::Json(json) if has_a_list_in_a_default(json));
+        let repeated = all
+            .iter()
+            .copied()
+            .filter(has_a_list)
+            .collect::<Vec<_>>()
+            .repeat(RENDERINGS_OF_A_LIST - 2);
         let later = all.iter().zip(second?).chain(repeated.iter().zip(self.ask(&repeated, false)?));
         for (index, (_, again)) in later {
             if let Outcome::Json(json) = &answers[*index].1 {
                 answers[*index].1 = match again {
-                    Outcome::Json(other) if other != *json => Outcome::Unstable(json.clone(), other),
+                    Outcome::Json(other) if other != *json => {
+                        Outcome::Unstable(json.clone(), other)
+                    }
                     other => other,
                 };
             }
@@ -104,7 +123,9 @@ impl Runner<'_> {
                 .args(indices[answers.len()..].iter().map(usize::to_string))
                 .envs(clock_ahead.then_some(("CRD_CHECK_CLOCK_AHEAD", "1")));
             let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-            let mut session = Session::watch(spawned.map_err(|error| process::could_not_start(&command, &error))?);
+            let mut session = Session::watch(
+                spawned.map_err(|error| process::could_not_start(&command, &error))?,
+            );
             while answers.len() < indices.len() && session.is_alive {
                 answers.push(session.next_answer(self.timeout));
             }
@@ -118,7 +139,8 @@ fn has_a_list_in_a_default(json: &str) -> bool {
         value.as_array().is_some_and(|items| items.len() > 1 || items.iter().any(has_a_list))
             || value.as_object().is_some_and(|fields| fields.values().any(has_a_list))
     }
-    let mut defaults = json.split("\"default\":").skip(1).filter(|rest| rest.starts_with(['[', '{']));
+    let mut defaults =
+        json.split("\"default\":").skip(1).filter(|rest| rest.starts_with(['[', '{']));
     defaults.any(|rest| {
         serde_json::Deserializer::from_str(rest)
             .into_iter()
@@ -137,7 +159,8 @@ struct Session {
 
 impl Session {
     fn watch(mut child: Child) -> Self {
-        let ((send_line, lines), (send_error, last_error_line)) = (mpsc::channel(), mpsc::channel());
+        let ((send_line, lines), (send_error, last_error_line)) =
+            (mpsc::channel(), mpsc::channel());
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         // These threads are never joined: a process that `crd()` left behind may hold the pipes open.
         thread::spawn(move || {
@@ -148,8 +171,14 @@ impl Session {
             own.try_for_each(|line| send_line.send(line))
         });
         thread::spawn(move || {
-            send_error
-                .send(stderr.into_iter().flat_map(lines_of).filter(|line| !line.is_empty()).last().unwrap_or_default())
+            send_error.send(
+                stderr
+                    .into_iter()
+                    .flat_map(lines_of)
+                    .filter(|line| !line.is_empty())
+                    .last()
+                    .unwrap_or_default(),
+            )
         });
         Self { child, lines, last_error_line, is_alive: true }
     }
@@ -166,7 +195,9 @@ impl Session {
                 Ok(_) => break Outcome::Panicked(panic.unwrap_or_default()),
                 Err(RecvTimeoutError::Timeout) => break Outcome::TimedOut,
                 // With `panic = "abort"` a panic ends the process.
-                Err(RecvTimeoutError::Disconnected) => break panic.map_or_else(|| self.death(), Outcome::Panicked),
+                Err(RecvTimeoutError::Disconnected) => {
+                    break panic.map_or_else(|| self.death(), Outcome::Panicked);
+                }
             }
         };
         (name, outcome)
@@ -192,7 +223,9 @@ fn lines_of(pipe: impl Read) -> impl Iterator<Item = String> {
     let mut reader = BufReader::new(pipe);
     std::iter::from_fn(move || {
         let mut line = Vec::new();
-        let length = reader.by_ref().take(MAX_FILE_BYTES as u64).read_until(b'\n', &mut line).ok()?;
-        (length > 0).then(|| String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned())
+        let length =
+            reader.by_ref().take(MAX_FILE_BYTES as u64).read_until(b'\n', &mut line).ok()?;
+        (length > 0)
+            .then(|| String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned())
     })
 }

@@ -19,21 +19,27 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(members: &[Package], flags: &CargoFlags, config: &Config) -> Result<Self> {
-        let all: BTreeSet<String> = members.iter().map(|package| package.name.to_string()).collect();
+        let all: BTreeSet<String> =
+            members.iter().map(|package| package.name.to_string()).collect();
         let named = |spec: &str| {
             let pattern = spec.split_once('@').map_or(spec, |(name, _version)| name);
-            let found: Vec<_> = all.iter().filter(|name| glob::matches(pattern, name)).cloned().collect();
+            let found: Vec<_> =
+                all.iter().filter(|name| glob::matches(pattern, name)).cloned().collect();
             if found.is_empty() {
                 let known = prose::code_list(&all);
-                return Err(Error::new(format!("the workspace has no package `{spec}`"), format!("it has {known}")));
+                return Err(Error::new(
+                    format!("the workspace has no package `{spec}`"),
+                    format!("it has {known}"),
+                ));
             }
             Ok(found)
         };
 
         let mut holders = if config.packages.is_empty() { all.clone() } else { BTreeSet::new() };
         for spec in &config.packages {
-            let at_its_line =
-                |error: Error| Error::at(config::FILE, config.locate(spec).line, error.cause, error.next_step);
+            let at_its_line = |error: Error| {
+                Error::at(config::FILE, config.locate(spec).line, error.cause, error.next_step)
+            };
             holders.extend(named(spec.get_ref()).map_err(at_its_line)?);
         }
         let mut selected = BTreeSet::new();

@@ -24,8 +24,12 @@ pub struct Symbols {
 
 pub fn read(rlib: &Path) -> Result<Symbols> {
     let file = ReadCache::new(File::open(rlib).map_err(|error| Error::io("read", rlib, &error))?);
-    let unreadable =
-        |error| Error::new(format!("could not read the symbols of {}: {error}", rlib.display()), "run `cargo clean`");
+    let unreadable = |error| {
+        Error::new(
+            format!("could not read the symbols of {}: {error}", rlib.display()),
+            "run `cargo clean`",
+        )
+    };
     let archive = ArchiveFile::parse(&file).map_err(unreadable)?;
     let mut resources: BTreeMap<String, Resource> = BTreeMap::new();
     let mut has_main = false;
@@ -39,22 +43,34 @@ pub fn read(rlib: &Path) -> Result<Symbols> {
         let name = name.strip_prefix('_').filter(|name| name.starts_with("_R")).unwrap_or(&name);
         let demangled = rustc_demangle::demangle(name);
         let (plain, with_ids) = (format!("{demangled:#}"), demangled.to_string());
-        let Some((type_path, method)) =
-            plain.strip_prefix('<').and_then(|it| it.rsplit_once(" as kube_core::crd::v1::CustomResourceExt>::"))
+        let Some((type_path, method)) = plain
+            .strip_prefix('<')
+            .and_then(|it| it.rsplit_once(" as kube_core::crd::v1::CustomResourceExt>::"))
         else {
             continue;
         };
         let Some((implementor, id)) = with_ids.rsplit_once(" as kube_core[") else { continue };
-        let kube_core = id.split(']').next().and_then(|id| u64::from_str_radix(id, 16).ok()).unwrap_or_default();
+        let kube_core = id
+            .split(']')
+            .next()
+            .and_then(|id| u64::from_str_radix(id, 16).ok())
+            .unwrap_or_default();
         let resource = resources.entry(format!("{implementor} {kube_core}")).or_default();
         match method {
             "crd" => {
-                *resource =
-                    Resource { type_path: type_path.to_owned(), crd: name.to_owned(), kube_core, ..resource.clone() }
+                *resource = Resource {
+                    type_path: type_path.to_owned(),
+                    crd: name.to_owned(),
+                    kube_core,
+                    ..resource.clone()
+                }
             }
             "crd_name" => resource.crd_name = Some(name.to_owned()),
             _ => {}
         }
     }
-    Ok(Symbols { resources: resources.into_values().filter(|resource| !resource.crd.is_empty()).collect(), has_main })
+    Ok(Symbols {
+        resources: resources.into_values().filter(|resource| !resource.crd.is_empty()).collect(),
+        has_main,
+    })
 }

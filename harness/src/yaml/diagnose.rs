@@ -9,7 +9,11 @@ pub fn familiar_cause(text: &str) -> Option<Flaw> {
         } else if line.starts_with("```") {
             Some(Flaw::new(number, "a Markdown code fence", "remove that line and its partner"))
         } else if has_a_no_break_space_as_syntax(line) {
-            Some(Flaw::new(number, "a no-break space, as web pages have", "replace it with a plain space"))
+            Some(Flaw::new(
+                number,
+                "a no-break space, as web pages have",
+                "replace it with a plain space",
+            ))
         } else if is_cargo_output(line) {
             Some(Flaw::new(
                 number,
@@ -24,7 +28,8 @@ pub fn familiar_cause(text: &str) -> Option<Flaw> {
 
 fn has_a_no_break_space_as_syntax(line: &str) -> bool {
     let body = line.trim_start_matches([' ', '-']);
-    let after_key = body.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let after_key =
+        body.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_".contains(c));
     body.starts_with('\u{a0}') || after_key.starts_with(":\u{a0}")
 }
 

@@ -23,8 +23,9 @@ pub fn has_escapes(text: &str) -> bool {
 /// Whether some line has `{{` where YAML cannot, as against inside a description.
 pub fn has_actions(text: &str) -> bool {
     let text = LITERAL_BRACES.iter().fold(text.to_owned(), |text, escape| text.replace(escape, ""));
-    let is_action =
-        |line: &str| line.starts_with("{{") || ["{{-", ": {{", "- {{"].iter().any(|action| line.contains(action));
+    let is_action = |line: &str| {
+        line.starts_with("{{") || ["{{-", ": {{", "- {{"].iter().any(|action| line.contains(action))
+    };
     text.lines().any(is_action)
 }
 
@@ -34,7 +35,10 @@ pub fn strip(template: &str) -> Result<String, Flaw> {
     let lines: Vec<(usize, &str)> = (1..).zip(marked.lines()).collect();
     let mut yaml = String::new();
     for document in lines.chunk_by(|_, (_, next)| !next.starts_with("---")) {
-        if document.iter().any(|(_, line)| line.starts_with("kind:") && line.contains("CustomResourceDefinition")) {
+        if document
+            .iter()
+            .any(|(_, line)| line.starts_with("kind:") && line.contains("CustomResourceDefinition"))
+        {
             strip_crd(document, &mut yaml)?;
         } else {
             yaml.push_str(&"\n".repeat(document.len()));
@@ -48,7 +52,8 @@ fn mark_actions(template: &str) -> Result<String, Flaw> {
     while let Some(start) = rest.find("{{") {
         marked.push_str(&rest[..start]);
         rest = &rest[start..];
-        let literal = |escapes: [&str; 3]| escapes.iter().find_map(|escape| rest.strip_prefix(escape));
+        let literal =
+            |escapes: [&str; 3]| escapes.iter().find_map(|escape| rest.strip_prefix(escape));
         if let Some(after) = literal(LITERAL_BRACES) {
             marked.push_str("{{");
             rest = after;
@@ -71,8 +76,11 @@ fn mark_actions(template: &str) -> Result<String, Flaw> {
 }
 
 fn strip_crd(document: &[(usize, &str)], yaml: &mut String) -> Result<(), Flaw> {
-    let is_bare_action = |line: &str| line.contains(ACTION) && line.chars().all(|c| c == ACTION || c == ' ');
-    let is_content = |line: &str| !is_bare_action(line) && !line.trim().is_empty() && !line.trim().starts_with('#');
+    let is_bare_action =
+        |line: &str| line.contains(ACTION) && line.chars().all(|c| c == ACTION || c == ' ');
+    let is_content = |line: &str| {
+        !is_bare_action(line) && !line.trim().is_empty() && !line.trim().starts_with('#')
+    };
     // The keys that hold the current line, with their indentation.
     let mut keys: Vec<(usize, &str)> = Vec::new();
     for (position, &(number, line)) in document.iter().enumerate() {
@@ -95,7 +103,11 @@ fn strip_crd(document: &[(usize, &str)], yaml: &mut String) -> Result<(), Flaw> 
         };
         if matters {
             let cause = "a Helm expression decides part of the CRD's name or spec";
-            return Err(Flaw::new(number, cause, "render the chart with `helm template`, and check its output"));
+            return Err(Flaw::new(
+                number,
+                cause,
+                "render the chart with `helm template`, and check its output",
+            ));
         }
         if !is_bare_action(line) {
             yaml.push_str(&line.replace(ACTION, STAND_IN));

@@ -27,8 +27,9 @@ pub fn read(text: &str, take: &mut impl FnMut(Document) -> Result<(), Flaw>) -> 
         }
         let shifted = |flaw: Flaw| Flaw { line: flaw.line + line - 1, ..flaw };
         if !looks_like_json(start) {
-            let mut take =
-                |document: Document| take(Document { first_line: line, layout: Layout::default(), ..document });
+            let mut take = |document: Document| {
+                take(Document { first_line: line, layout: Layout::default(), ..document })
+            };
             return parse::read(start, &mut take).map_err(shifted);
         }
         let length = measure(start).map_err(shifted)?;
@@ -54,7 +55,11 @@ fn deserialize<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Flaw> {
         if error.is_eof() {
             parse::truncated(error.line(), cause)
         } else {
-            Flaw::new(error.line(), format!("not valid JSON: {cause}"), "correct the syntax on that line")
+            Flaw::new(
+                error.line(),
+                format!("not valid JSON: {cause}"),
+                "correct the syntax on that line",
+            )
         }
     })
 }
@@ -62,7 +67,11 @@ fn deserialize<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Flaw> {
 fn skip_separators(mut text: &str) -> &str {
     loop {
         text = text.trim_start();
-        if !text.starts_with('#') && !text.starts_with("---\n") && !text.starts_with("--- #") && text != "---" {
+        if !text.starts_with('#')
+            && !text.starts_with("---\n")
+            && !text.starts_with("--- #")
+            && text != "---"
+        {
             return text;
         }
         text = text.split_once('\n').map_or("", |(_, rest)| rest);
@@ -71,7 +80,8 @@ fn skip_separators(mut text: &str) -> &str {
 
 /// The length of the first value, found without building it so that the limits apply first.
 fn measure(text: &str) -> Result<usize, Flaw> {
-    let (mut depth, mut size, mut in_string, mut escaped) = (0_usize, Size::default(), false, false);
+    let (mut depth, mut size, mut in_string, mut escaped) =
+        (0_usize, Size::default(), false, false);
     for (offset, byte) in text.bytes().enumerate() {
         match byte {
             _ if escaped => escaped = false,
@@ -80,7 +90,9 @@ fn measure(text: &str) -> Result<usize, Flaw> {
             _ if in_string => {}
             b'}' | b']' if depth <= 1 => return Ok(offset + 1),
             b'}' | b']' => depth -= 1,
-            b'{' | b'[' if depth == MAX_DEPTH => return Err(limits::too_deep(line_at(text.as_bytes(), offset))),
+            b'{' | b'[' if depth == MAX_DEPTH => {
+                return Err(limits::too_deep(line_at(text.as_bytes(), offset)));
+            }
             b'{' | b'[' | b',' | b':' => {
                 let opens = usize::from(matches!(byte, b'{' | b'['));
                 depth += opens;

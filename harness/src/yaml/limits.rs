@@ -34,10 +34,13 @@ impl Size {
     /// The limit on what was passed, for the size of a whole document.
     pub fn excess(self) -> Option<String> {
         if self.collections > MAX_COLLECTIONS {
-            Some(format!("the document is too large: over the limit of {MAX_COLLECTIONS} mappings and lists"))
+            Some(format!(
+                "the document is too large: over the limit of {MAX_COLLECTIONS} mappings and lists"
+            ))
         } else {
-            (self.values > MAX_VALUES)
-                .then(|| format!("the document is too large: over the limit of {MAX_VALUES} values"))
+            (self.values > MAX_VALUES).then(|| {
+                format!("the document is too large: over the limit of {MAX_VALUES} values")
+            })
         }
     }
 
@@ -59,5 +62,9 @@ pub fn too_large(line: usize, excess: String) -> Flaw {
 }
 
 pub fn too_deep(line: usize) -> Flaw {
-    Flaw::new(line, format!("the nesting is deeper than the limit of {MAX_DEPTH} levels"), "flatten the document")
+    Flaw::new(
+        line,
+        format!("the nesting is deeper than the limit of {MAX_DEPTH} levels"),
+        "flatten the document",
+    )
 }

@@ -21,7 +21,9 @@ pub fn read(text: &str, take: &mut impl FnMut(Document) -> Result<(), Flaw>) -> 
     };
     let mut events = Parser::new_from_str_with_options(text, options);
     while let Some(event) = events.next() {
-        if let (Event::DocumentStart { .. }, _) = event.map_err(|error| syntax_flaw(&error, text))? {
+        if let (Event::DocumentStart { .. }, _) =
+            event.map_err(|error| syntax_flaw(&error, text))?
+        {
             let mut builder = Builder { events: &mut events, text, state: State::default() };
             let (event, first_line) = builder.next()?;
             let value = builder.value(event, first_line, Place::ROOT, 0)?;
@@ -54,7 +56,13 @@ impl<'text> Builder<'_, 'text> {
         }
     }
 
-    fn value(&mut self, event: Event<'text>, line: usize, place: Place, depth: usize) -> Result<Value, Flaw> {
+    fn value(
+        &mut self,
+        event: Event<'text>,
+        line: usize,
+        place: Place,
+        depth: usize,
+    ) -> Result<Value, Flaw> {
         if depth > MAX_DEPTH {
             return Err(limits::too_deep(line));
         }
@@ -86,7 +94,11 @@ impl<'text> Builder<'_, 'text> {
 
     fn alias(&mut self, anchor: usize, line: usize, depth: usize) -> Result<Value, Flaw> {
         let Some((value, size)) = self.state.anchors.get(&anchor) else {
-            return Err(Flaw::new(line, "an alias refers to the node that holds it", "remove the cycle"));
+            return Err(Flaw::new(
+                line,
+                "an alias refers to the node that holds it",
+                "remove the cycle",
+            ));
         };
         self.state.size.add(*size);
         self.state.aliased.add(*size);
@@ -133,14 +145,24 @@ impl<'text> Builder<'_, 'text> {
         }
     }
 
-    fn key(&mut self, event: Event<'text>, line: usize, parent: Place, depth: usize) -> Result<String, Flaw> {
+    fn key(
+        &mut self,
+        event: Event<'text>,
+        line: usize,
+        parent: Place,
+        depth: usize,
+    ) -> Result<String, Flaw> {
         let bare_words = self.state.layout.bare_words.len();
         let key = match self.value(event, line, parent, depth + 1)? {
             Value::String(text) => text,
             scalar @ (Value::Bool(_) | Value::Number(_)) => scalar.to_string(),
             Value::Null => return Err(Flaw::new(line, "a key is null", "put the key in quotes")),
             _ => {
-                return Err(Flaw::new(line, "a key is a list or a mapping", "put text that starts with `{` in quotes"));
+                return Err(Flaw::new(
+                    line,
+                    "a key is a list or a mapping",
+                    "put text that starts with `{` in quotes",
+                ));
             }
         };
         if let Some((place, _)) = self.state.layout.bare_words.get_mut(bare_words) {
@@ -151,7 +173,12 @@ impl<'text> Builder<'_, 'text> {
 }
 
 /// The value, and the word as written if it is a boolean only in YAML 1.1.
-fn scalar(word: Cow<str>, style: ScalarStyle, tag: Option<&Tag>, line: usize) -> Result<(Value, Option<String>), Flaw> {
+fn scalar(
+    word: Cow<str>,
+    style: ScalarStyle,
+    tag: Option<&Tag>,
+    line: usize,
+) -> Result<(Value, Option<String>), Flaw> {
     let resolves = match tag {
         Some(tag) => matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
         None => matches!(style, ScalarStyle::Plain { .. }),
@@ -162,7 +189,9 @@ fn scalar(word: Cow<str>, style: ScalarStyle, tag: Option<&Tag>, line: usize) ->
             let surprising = value.is_boolean() && word.len() < "true".len();
             Ok((value, surprising.then(|| word.into_owned())))
         }
-        Plain::NotFinite => Err(Flaw::new(line, format!("`{word}` is not a JSON number"), "put it in quotes")),
+        Plain::NotFinite => {
+            Err(Flaw::new(line, format!("`{word}` is not a JSON number"), "put it in quotes"))
+        }
     }
 }
 
@@ -173,8 +202,14 @@ fn merge(fields: &mut Map<String, Value>, source: Value, line: usize) -> Result<
             fields.extend(source);
             Ok(())
         }
-        Value::Array(sources) => sources.into_iter().rev().try_for_each(|source| merge(fields, source, line)),
-        _ => Err(Flaw::new(line, "`<<` merges something that is not a mapping", "put `<<` in quotes if it is a key")),
+        Value::Array(sources) => {
+            sources.into_iter().rev().try_for_each(|source| merge(fields, source, line))
+        }
+        _ => Err(Flaw::new(
+            line,
+            "`<<` merges something that is not a mapping",
+            "put `<<` in quotes if it is a key",
+        )),
     }
 }
 
@@ -190,17 +225,27 @@ fn syntax_flaw(error: &ScanError, text: &str) -> Flaw {
     let (line, cause) = (error.marker().line(), error.info());
     // The parser may point at the start of the value that the tab interrupts.
     let mut nearby = (1..).zip(text.lines()).skip(line.saturating_sub(1)).take(2);
-    if let Some((line, _)) = nearby.find(|(_, text)| text.trim_start_matches(' ').starts_with('\t')) {
+    if let Some((line, _)) = nearby.find(|(_, text)| text.trim_start_matches(' ').starts_with('\t'))
+    {
         Flaw::new(line, "a tab is used as indentation", "indent with spaces")
     } else if cause.contains("recursion") || cause.contains("nesting") {
         limits::too_deep(line)
-    } else if line >= text.lines().count() && (!text.ends_with('\n') || cause.contains("unclosed")) {
+    } else if line >= text.lines().count() && (!text.ends_with('\n') || cause.contains("unclosed"))
+    {
         truncated(line, &cause)
     } else {
-        Flaw::new(line, format!("not valid YAML: {cause}"), "correct the syntax at or just above that line")
+        Flaw::new(
+            line,
+            format!("not valid YAML: {cause}"),
+            "correct the syntax at or just above that line",
+        )
     }
 }
 
 pub fn truncated(line: usize, cause: &str) -> Flaw {
-    Flaw::new(line, format!("the file ends early and may be truncated: {cause}"), "write or download it again")
+    Flaw::new(
+        line,
+        format!("the file ends early and may be truncated: {cause}"),
+        "write or download it again",
+    )
 }

@@ -14,7 +14,9 @@ pub enum Plain {
 pub fn resolve(word: &str) -> Plain {
     match word {
         "" | "~" | "null" | "Null" | "NULL" => Plain::Value(Value::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Plain::Value(true.into()),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Plain::Value(true.into())
+        }
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
             Plain::Value(false.into())
         }
@@ -37,7 +39,9 @@ fn number(word: &str) -> Option<Value> {
         _ => (10, unsigned),
     };
     let magnitude = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
-    let mut number = match magnitude.map(|n| i128::from(n) * if word.starts_with('-') { -1 } else { 1 }) {
+    let mut number = match magnitude
+        .map(|n| i128::from(n) * if word.starts_with('-') { -1 } else { 1 })
+    {
         Some(whole) => i64::try_from(whole).map_or_else(|_| Value::from(whole as f64), Value::from),
         None => Value::from(word.parse::<f64>().ok().filter(|float| float.is_finite())?),
     };

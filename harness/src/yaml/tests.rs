@@ -30,8 +30,10 @@ fn files_as_people_save_them_read_as_the_same_crd() {
 #[test]
 fn a_refusal_names_the_file_the_line_and_the_cause() {
     let folder = corpus_path("files/refused");
-    let refusals =
-        input::files_in(&folder).unwrap().into_iter().map(|file| input::read_crds(&file).unwrap_err().cause + "\n");
+    let refusals = input::files_in(&folder)
+        .unwrap()
+        .into_iter()
+        .map(|file| input::read_crds(&file).unwrap_err().cause + "\n");
     insta::assert_snapshot!(refusals.collect::<String>().replace(&input::label(&folder), ""), @"
     /alias-bomb.yaml:27: excessive aliasing: aliases expand past the limit of 200000 values or 16 MiB
     /cargo-output-before-yaml.yaml:1: cargo's output is mixed into the YAML
@@ -73,7 +75,9 @@ fn scalars_resolve_as_in_kubectl() {
 
 #[test]
 fn a_merge_overrides_only_the_keys_before_it() {
-    let read = values("a: &a {p: 1, q: 1}\nb: &b {p: 2, r: 2}\nc: {q: 0, r: 0, <<: [*a, *b], r: 3}").unwrap();
+    let read =
+        values("a: &a {p: 1, q: 1}\nb: &b {p: 2, r: 2}\nc: {q: 0, r: 0, <<: [*a, *b], r: 3}")
+            .unwrap();
     assert_eq!(read[0]["c"], json!({ "p": 1, "q": 1, "r": 3 }));
 }
 
@@ -92,17 +96,26 @@ fn any_string_survives_writing_plain_or_into_a_helm_template() {
     let mut random = fastrand::Rng::with_seed(5);
     for round in 0..fuzz_rounds(3_000) {
         let text = word_salad(pieces, ["", " "][round % 2], &mut random);
-        let value = json!({ "kind": "CustomResourceDefinition", "list": [text], "map": { &text: text } });
+        let value =
+            json!({ "kind": "CustomResourceDefinition", "list": [text], "map": { &text: text } });
         let written = decode(write(&value).into_bytes()).unwrap();
         assert_eq!(values(&written).unwrap(), std::slice::from_ref(&value), "{written}");
-        assert_eq!(values(&helm::strip(&helm::escape(&written)).unwrap()).unwrap(), [value], "{written}");
+        assert_eq!(
+            values(&helm::strip(&helm::escape(&written)).unwrap()).unwrap(),
+            [value],
+            "{written}"
+        );
     }
 }
 
 #[test]
 fn damaged_files_are_read_or_refused_with_a_line() {
-    let samples = input::files_in(&corpus_path("files")).unwrap().into_iter().map(|file| std::fs::read(file).unwrap());
-    let samples: Vec<_> = samples.filter(|bytes| !bytes.starts_with(b"#") && bytes.len() < 2_200).collect();
+    let samples = input::files_in(&corpus_path("files"))
+        .unwrap()
+        .into_iter()
+        .map(|file| std::fs::read(file).unwrap());
+    let samples: Vec<_> =
+        samples.filter(|bytes| !bytes.starts_with(b"#") && bytes.len() < 2_200).collect();
     let mut random = fastrand::Rng::with_seed(9);
     for _ in 0..fuzz_rounds(600) {
         let mut bytes = samples[random.usize(..samples.len())].clone();
@@ -111,19 +124,27 @@ fn damaged_files_are_read_or_refused_with_a_line() {
             let end = bytes.len().min(at + random.usize(..20));
             bytes.splice(
                 at..end,
-                word_salad("{{ }} [ { \" : - \n \t *a &a <<: --- é ! null 7", "", &mut random).bytes(),
+                word_salad("{{ }} [ { \" : - \n \t *a &a <<: --- é ! null 7", "", &mut random)
+                    .bytes(),
             );
         }
         match input::decode(bytes, "f").and_then(|text| input::parse_crds(&text, "f")) {
-            Ok(crds) => crds.iter().flat_map(crate::rules::lint).for_each(|finding| assert!(!finding.what.is_empty())),
-            Err(error) => assert!(error.cause.starts_with("f:") && !error.next_step.is_empty(), "{error}"),
+            Ok(crds) => crds
+                .iter()
+                .flat_map(crate::rules::lint)
+                .for_each(|finding| assert!(!finding.what.is_empty())),
+            Err(error) => {
+                assert!(error.cause.starts_with("f:") && !error.next_step.is_empty(), "{error}")
+            }
         }
     }
 }
 
 #[test]
 fn deep_nesting_is_refused_in_both_syntaxes() {
-    for text in [format!("a: {}", "[".repeat(100_000)), "{\"a\":".repeat(100_000), "- ".repeat(100_000)] {
+    for text in
+        [format!("a: {}", "[".repeat(100_000)), "{\"a\":".repeat(100_000), "- ".repeat(100_000)]
+    {
         let flaw = crate::threads::on_a_deep_stack(|| values(&text).unwrap_err());
         assert!(flaw.cause.contains("limit of 256 levels"), "{}", flaw.cause);
     }
@@ -140,5 +161,8 @@ fn what_a_web_page_leaves_behind_is_named() {
 fn the_crds_of_one_file_have_a_limit_together() {
     let crd = json!({ "apiVersion": "apiextensions.k8s.io/v1", "kind": input::CRD_KIND, "a": vec![1; 260_000] });
     let refusal = input::parse_crds(&format!("{crd}\n{crd}"), "f").unwrap_err();
-    assert_eq!(refusal.cause, "f:2: the file's CRDs are too large: over the limit of 500000 values");
+    assert_eq!(
+        refusal.cause,
+        "f:2: the file's CRDs are too large: over the limit of 500000 values"
+    );
 }

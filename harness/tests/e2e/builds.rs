@@ -20,10 +20,16 @@ fn sccache_hides_no_crd() {
     let path = format!("{}/bin:{}", sysroot.trim(), std::env::var("PATH").unwrap());
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
     let cache = tempfile::tempdir().unwrap();
-    let server = [("SCCACHE_SERVER_PORT", port.as_str()), ("SCCACHE_DIR", cache.path().to_str().unwrap())];
+    let server =
+        [("SCCACHE_SERVER_PORT", port.as_str()), ("SCCACHE_DIR", cache.path().to_str().unwrap())];
 
     let mut direct = project.checker("--accept --format json");
-    direct.envs(server).env("PATH", path).env("RUSTC_WRAPPER", "sccache").env_remove("CARGO").env_remove("RUSTC");
+    direct
+        .envs(server)
+        .env("PATH", path)
+        .env("RUSTC_WRAPPER", "sccache")
+        .env_remove("CARGO")
+        .env_remove("RUSTC");
     let run = Run::of(&mut direct);
     Run::of(project.command("sccache", "--stop-server").envs(server)).passes();
     assert_eq!(run.passes().table("crds", "name"), "widgets.example.com");
@@ -33,9 +39,14 @@ fn sccache_hides_no_crd() {
 #[test]
 fn a_cache_that_bypasses_our_wrapper_is_no_verdict_and_leaves_no_trace() {
     let project = Project::package("bypass", NEW, &resource("Widget", ""));
-    project.write_script("cache", "case \"$1\" in */wrapper) shift ;; esac\nexec \"$@\"").check("--accept").passes();
+    project
+        .write_script("cache", "case \"$1\" in */wrapper) shift ;; esac\nexec \"$@\"")
+        .check("--accept")
+        .passes();
     let before = project.files();
-    let error = Run::of(project.checker("--accept").env("RUSTC_WRAPPER", project.root.join("cache"))).cannot_check();
+    let error =
+        Run::of(project.checker("--accept").env("RUSTC_WRAPPER", project.root.join("cache")))
+            .cannot_check();
     assert!(error.contains("cargo built `api` of `api` without our wrapper"), "{error}");
     assert_eq!(project.files(), before);
     project.check("").passes();
@@ -44,20 +55,27 @@ fn a_cache_that_bypasses_our_wrapper_is_no_verdict_and_leaves_no_trace() {
 #[test]
 fn the_driver_gets_the_variables_and_the_wrapper_that_cargo_would_use() {
     let read = "[\"SHADE\", \"FROM_SCRIPT\", \"CARGO_PKG_NAME\"].map(|name| std::env::var(name).unwrap()).join(\"-\")";
-    let project =
-        with_default("cargo-config", &format!("{read} + if cfg!(wrapped) {{ \"-wrapped\" }} else {{ \"\" }}"));
+    let project = with_default(
+        "cargo-config",
+        &format!("{read} + if cfg!(wrapped) {{ \"-wrapped\" }} else {{ \"\" }}"),
+    );
     project
         .write("build.rs", "fn main() { println!(\"cargo:rustc-env=FROM_SCRIPT=built\") }")
         .write_script("tools/wrap", "exec \"$@\" --cfg wrapped")
-        .write(".cargo/config.toml", "env.SHADE = 'blue'\nbuild.rustc-workspace-wrapper = 'tools/wrap'");
+        .write(
+            ".cargo/config.toml",
+            "env.SHADE = 'blue'\nbuild.rustc-workspace-wrapper = 'tools/wrap'",
+        );
     let rendered = project.check("render").passes().stdout;
     assert!(rendered.contains("default: blue-built-api-wrapped"), "{rendered}");
 }
 
 #[test]
 fn the_driver_finds_a_shared_library_that_a_build_script_made() {
-    let project =
-        with_default("shared-library", "extern \"C\" { fn answer() -> i32; } unsafe { answer() }.to_string()");
+    let project = with_default(
+        "shared-library",
+        "extern \"C\" { fn answer() -> i32; } unsafe { answer() }.to_string()",
+    );
     let script = r#"fn main() {
         let out = std::env::var("OUT_DIR").unwrap();
         let mut cc = std::process::Command::new("cc");
@@ -72,7 +90,9 @@ fn the_driver_finds_a_shared_library_that_a_build_script_made() {
 fn a_binary_may_bring_its_own_main() {
     let main = "#[no_mangle] extern \"C\" fn main() -> i32 { 7 }";
     let project = Project::package("no-main", NEW, &format!("{}{main}", resource("Widget", "")));
-    project.write("src/main.rs", &format!("#![no_main]\n{}", project.read("src/lib.rs"))).write("src/lib.rs", "");
+    project
+        .write("src/main.rs", &format!("#![no_main]\n{}", project.read("src/lib.rs")))
+        .write("src/lib.rs", "");
     assert_eq!(project.json("list").passes().table("crds", "name"), "widgets.example.com");
 }
 
@@ -81,8 +101,12 @@ fn a_binary_may_bring_its_own_main() {
 fn metadata_may_be_kept_out_of_rlibs_and_coverage_leaves_nothing_in_the_sources() {
     let project = Project::package("unstable-cargo", NEW, &resource("Widget", ""));
     let coverage = "[profile.dev.package.api]\nrustflags = ['-Cinstrument-coverage']\n";
-    let manifest = format!("cargo-features = ['profile-rustflags']\n{}{coverage}", project.read("Cargo.toml"));
-    let before = project.write("Cargo.toml", &manifest).write("build.rs", "fn main() {}").git("ls-files --others");
+    let manifest =
+        format!("cargo-features = ['profile-rustflags']\n{}{coverage}", project.read("Cargo.toml"));
+    let before = project
+        .write("Cargo.toml", &manifest)
+        .write("build.rs", "fn main() {}")
+        .git("ls-files --others");
     let mut list = project.checker("list --format json");
     list.envs([("RUSTC_BOOTSTRAP", "1"), ("CARGO_UNSTABLE_NO_EMBED_METADATA", "true")]);
     list.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target-unstable"));
@@ -100,19 +124,26 @@ fn a_stale_lockfile_is_cargos_to_update_and_an_edit_during_the_build_stays() {
     assert!(project.read("Cargo.lock").contains("name = \"api\"\nversion = \"0.2.0\""));
 
     let edit = "let text = std::fs::read_to_string(\"Cargo.lock\").unwrap(); std::fs::write(\"Cargo.lock\", text + \"# mine\")";
-    project.write("build.rs", &format!("fn main() {{ {edit}.unwrap() }}")).check("list --locked").passes();
+    project
+        .write("build.rs", &format!("fn main() {{ {edit}.unwrap() }}"))
+        .check("list --locked")
+        .passes();
     assert!(project.read("Cargo.lock").ends_with("# mine"));
 }
 
 #[test]
 fn a_command_may_pipe_what_render_prints() {
-    let project = Project::package("recursive-command", NEW, &resource("Widget", "/// See DOCS.\na: String"));
+    let project =
+        Project::package("recursive-command", NEW, &resource("Widget", "/// See DOCS.\na: String"));
     let command = |arguments: &str| {
         let line = format!("{} {arguments}", env!("CARGO_BIN_EXE_cargo-crd-check"));
-        fs::write(project.root.join("crd-check.toml"), format!("command = ['sh', '-c', {line:?}]")).unwrap();
+        fs::write(project.root.join("crd-check.toml"), format!("command = ['sh', '-c', {line:?}]"))
+            .unwrap();
     };
     command("render | sed s/DOCS/DOCS-v2/");
     assert!(project.check("render").passes().stdout.contains("See DOCS-v2."));
     command("--accept");
-    assert!(project.check("").cannot_check().contains("in `command`, call only `crd-check render`"));
+    assert!(
+        project.check("").cannot_check().contains("in `command`, call only `crd-check render`")
+    );
 }

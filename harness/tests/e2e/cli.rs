@@ -86,10 +86,19 @@ fn diff_reads_every_document_folders_and_standard_input() {
 fn impact_counts_the_harm_and_keeps_values_secret() {
     let project = a_break("impact");
     let object = |name, spec| {
-        format!("{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: {name}, namespace: a}}, spec: {spec}}}")
+        format!(
+            "{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: {name}, namespace: a}}, spec: {spec}}}"
+        )
     };
-    let objects = [object("fine", "{size: 1}"), object("big", "{size: 10}"), object("tagged", "{vlan: secret}")];
-    project.write("objects.yaml", &format!("{}\n---\nkind: Pod\napiVersion: v1", objects.join("\n---\n")));
+    let objects = [
+        object("fine", "{size: 1}"),
+        object("big", "{size: 10}"),
+        object("tagged", "{vlan: secret}"),
+    ];
+    project.write(
+        "objects.yaml",
+        &format!("{}\n---\nkind: Pod\napiVersion: v1", objects.join("\n---\n")),
+    );
     let command = "impact old.yaml new.yaml --objects objects.yaml";
     assert_snapshot!(project.check(command).fails().stdout, @"
     a/big (widgets.example.com, objects.yaml:3)
@@ -137,29 +146,43 @@ fn colour_is_optional_and_a_closed_pipe_changes_no_verdict() {
 fn the_same_input_gives_the_same_bytes() {
     let project = a_break("same-bytes");
     for format in ["text", "json", "sarif", "github", "markdown"] {
-        let [first, second] =
-            [(); 2].map(|()| project.check(&format!("diff old.yaml new.yaml --format {format}")).fails());
-        assert!(first.stdout == second.stdout && first.stdout.contains("field-removed"), "{format}");
+        let [first, second] = [(); 2]
+            .map(|()| project.check(&format!("diff old.yaml new.yaml --format {format}")).fails());
+        assert!(
+            first.stdout == second.stdout && first.stdout.contains("field-removed"),
+            "{format}"
+        );
     }
 }
 
 #[test]
 fn completions_know_the_subcommands() {
-    assert!(Project::empty("completions").check("completions bash").passes().stdout.contains("workarounds"));
+    assert!(
+        Project::empty("completions")
+            .check("completions bash")
+            .passes()
+            .stdout
+            .contains("workarounds")
+    );
 }
 
 #[test]
 fn the_rule_reference_is_current() {
     let generated = Project::empty("reference").check("explain --format markdown").passes().stdout;
     let committed = fs::read_to_string(repository().join("docs/rules.md")).unwrap();
-    assert!(generated == committed, "run `cargo xtask crd-check explain --format markdown > docs/rules.md`");
+    assert!(
+        generated == committed,
+        "run `cargo xtask crd-check explain --format markdown > docs/rules.md`"
+    );
 }
 
 #[test]
 fn impact_tells_objects_of_one_name_apart_by_their_files() {
     let project = a_break("same-name");
     for (file, spec) in [("a", "{}"), ("b", "{vlan: b}"), ("c", "{vlan: c}")] {
-        let object = format!("{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: demo}}, spec: {spec}}}");
+        let object = format!(
+            "{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: demo}}, spec: {spec}}}"
+        );
         project.write(&format!("objects/{file}.yaml"), &object);
     }
     let command = "impact old.yaml new.yaml --objects objects";
@@ -185,5 +208,10 @@ fn a_malformed_side_cannot_be_compared() {
     help: correct it; `crd-check lint` lists every such fault
     "#);
     project.write("misspelled.yaml", &crd("widgets", "size: {type: int}"));
-    assert!(project.check("diff misspelled.yaml new.yaml").cannot_check().contains("does not exist in CRDs"));
+    assert!(
+        project
+            .check("diff misspelled.yaml new.yaml")
+            .cannot_check()
+            .contains("does not exist in CRDs")
+    );
 }

@@ -20,10 +20,13 @@ fn impact_reads_every_page_of_a_cluster() {
         let spec = if index % 200 == 19 { json!({ "vlan": "7" }) } else { json!({ "size": 1 }) };
         let metadata = json!({ "name": format!("w{index:03}") });
         let object = json!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata, "spec": spec });
-        server.send("POST", &format!("/apis/example.com/v1/namespaces/{namespace}/widgets"), &object).unwrap();
+        server
+            .send("POST", &format!("/apis/example.com/v1/namespaces/{namespace}/widgets"), &object)
+            .unwrap();
     }
-    let impact =
-        |more: &str| Run::of(server.connect(&mut project.checker(&format!("impact new.yaml --cluster {more}"))));
+    let impact = |more: &str| {
+        Run::of(server.connect(&mut project.checker(&format!("impact new.yaml --cluster {more}"))))
+    };
     let before = server.get("/apis/example.com/v1/widgets").unwrap();
     let run = impact("").fails();
     assert_snapshot!(run.stdout, @"
@@ -40,12 +43,20 @@ fn impact_reads_every_page_of_a_cluster() {
     4 of 620 objects harmed
     ");
     assert!(run.stderr.contains("the context `fixture` (https://127.0.0.1:"));
-    assert!(impact("--context fixture --namespace kube-public").fails().stdout.contains("1 of 20 objects"));
+    assert!(
+        impact("--context fixture --namespace kube-public")
+            .fails()
+            .stdout
+            .contains("1 of 20 objects")
+    );
     let defaults = "[{name: output, default: yaml}, {name: show-labels, default: 'true'}]";
     let kuberc = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\ndefaults:";
     project.write("kuberc", &format!("{kuberc} [{{command: get, options: {defaults}}}]"));
     let mut with_kuberc = project.checker("impact new.yaml --cluster");
-    assert_eq!(Run::of(server.connect(&mut with_kuberc).env("KUBERC", "kuberc")).fails().stdout, run.stdout);
+    assert_eq!(
+        Run::of(server.connect(&mut with_kuberc).env("KUBERC", "kuberc")).fails().stdout,
+        run.stdout
+    );
     assert!(impact("--context elsewhere").cannot_check().contains("elsewhere"));
     assert_eq!(server.get("/apis/example.com/v1/widgets").unwrap()["items"], before["items"]);
 }
@@ -54,7 +65,9 @@ fn impact_reads_every_page_of_a_cluster() {
 #[cfg(unix)]
 fn a_kubectl_that_is_missing_or_fails_midway_is_no_verdict() {
     let project = a_break("failing-kubectl");
-    let impact = || Run::of(project.checker("impact old.yaml new.yaml --cluster").env("PATH", &project.root));
+    let impact = || {
+        Run::of(project.checker("impact old.yaml new.yaml --cluster").env("PATH", &project.root))
+    };
     assert_snapshot!(impact().cannot_check(), @"
     error: could not run `kubectl`: No such file or directory (os error 2)
     help: install it, and put it on PATH
@@ -86,7 +99,9 @@ fn a_pod_that_may_not_read_crds_still_reads_its_objects() {
   *) echo '{"items": [{"apiVersion": "example.com/v1", "kind": "Widget", "spec": {"vlan": "7"}}]}' ;;
 esac"#;
     project.write_script("kubectl", script);
-    let impact = |sides| Run::of(project.checker(&format!("impact {sides} --cluster")).env("PATH", &project.root));
+    let impact = |sides| {
+        Run::of(project.checker(&format!("impact {sides} --cluster")).env("PATH", &project.root))
+    };
     assert!(impact("old.yaml new.yaml").fails().stdout.contains("1 of 1 object harmed"));
     assert!(impact("new.yaml").cannot_check().contains("give the old CRDs as a file"));
 }
@@ -96,8 +111,12 @@ esac"#;
 fn the_server_takes_the_examples() {
     let (server, project) = (ApiServer::start(), Project::empty("examples"));
     let mut render = std::process::Command::new(env!("CARGO_BIN_EXE_cargo-crd-check"));
-    project.write("crds.yaml", &Run::of(render.arg("render").current_dir(repository())).passes().stdout);
-    let applied = Run::of(server.connect(&mut project.command("kubectl", "apply -f crds.yaml"))).passes();
+    project.write(
+        "crds.yaml",
+        &Run::of(render.arg("render").current_dir(repository())).passes().stdout,
+    );
+    let applied =
+        Run::of(server.connect(&mut project.command("kubectl", "apply -f crds.yaml"))).passes();
     assert_eq!((applied.stdout.matches("created").count(), applied.stderr.as_str()), (4, ""));
 }
 
@@ -105,7 +124,8 @@ fn the_server_takes_the_examples() {
 #[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
 fn kubectl_applies_the_manifests_plain_and_through_helm() {
     let spec = resource("Widget", "/// As in {{ .Values.a }}, or \"}}{{\".\nmode: Mode, y: bool");
-    let project = Project::package("applied", NEW, &format!("{spec}{DERIVE} enum Mode {{ On, Off }}"));
+    let project =
+        Project::package("applied", NEW, &format!("{spec}{DERIVE} enum Mode {{ On, Off }}"));
     project.write("chart/Chart.yaml", "apiVersion: v2\nname: widgets\nversion: 1.0.0\n").write(
         "crd-check.toml",
         "[[manifest]]\npath = 'crds.yaml'\n[[manifest]]\npath = 'crds.json'\n[[manifest]]\n\
@@ -114,15 +134,17 @@ fn kubectl_applies_the_manifests_plain_and_through_helm() {
     project.check("--accept").passes();
     project.check("").passes();
     let server = ApiServer::start();
-    let run = |program, arguments: &str| Run::of(server.connect(&mut project.command(program, arguments))).passes();
+    let run = |program, arguments: &str| {
+        Run::of(server.connect(&mut project.command(program, arguments))).passes()
+    };
     project.write("templated.yaml", &run("helm", "template chart --set crds=true").stdout);
 
     for file in ["crds.yaml", "crds.json", "templated.yaml"] {
         run("kubectl", &format!("apply -f {file}"));
         let installed = server.get(&format!("{CRDS}/widgets.example.com")).unwrap();
-        let fields = &installed["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
-        let mode =
-            json!({ "description": "As in {{ .Values.a }}, or \"}}{{\".", "type": "string", "enum": ["On", "Off"] });
+        let fields = &installed["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+            ["properties"];
+        let mode = json!({ "description": "As in {{ .Values.a }}, or \"}}{{\".", "type": "string", "enum": ["On", "Off"] });
         assert_eq!(*fields, json!({ "mode": mode, "y": { "type": "boolean" } }), "{file}");
     }
 }

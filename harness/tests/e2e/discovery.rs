@@ -20,26 +20,39 @@ const HAND_CRD: &str = "fn crd() -> k8s_openapi::apiextensions_apiserver::pkg::a
 
 fn types(run: &Run) -> String {
     let report = run.report();
-    let types = report["crds"].as_array().unwrap().iter().flat_map(|crd| crd["types"].as_array().unwrap());
-    types.map(|it| format!("{} {}:{}\n", it["path"], it["file"], it["line"]).replace('"', "")).collect()
+    let types =
+        report["crds"].as_array().unwrap().iter().flat_map(|crd| crd["types"].as_array().unwrap());
+    types
+        .map(|it| format!("{} {}:{}\n", it["path"], it["file"], it["line"]).replace('"', ""))
+        .collect()
 }
 
 #[test]
 fn types_are_found_wherever_they_hide() {
     let source = [
         resource("Base", ""),
-        format!("mod private {{ use super::*; {} }}\n", resource("Private", "").replace("pub struct", "struct").trim()),
+        format!(
+            "mod private {{ use super::*; {} }}\n",
+            resource("Private", "").replace("pub struct", "struct").trim()
+        ),
         format!("fn unused() {{ {} }}\n", resource("Local", "").trim()),
-        format!("macro_rules! make {{ ($kind:tt, $spec:ident) => {{ {} }} }}\n", resource("X", "").trim())
-            .replace("\"X\"", "$kind")
-            .replace("XSpec", "$spec"),
-        "make!(\"Made\", MadeSpec);\nstruct Hand;\nuse kube::CustomResource as Renamed;\n".to_owned(),
+        format!(
+            "macro_rules! make {{ ($kind:tt, $spec:ident) => {{ {} }} }}\n",
+            resource("X", "").trim()
+        )
+        .replace("\"X\"", "$kind")
+        .replace("XSpec", "$spec"),
+        "make!(\"Made\", MadeSpec);\nstruct Hand;\nuse kube::CustomResource as Renamed;\n"
+            .to_owned(),
         by_hand("impl kube::CustomResourceExt for Hand", HAND_CRD),
         resource("Aliased", "").replace("CustomResource", "Renamed"),
     ];
     for (name, stack) in [("hidden-old", OLD), ("hidden-new", NEW)] {
         let project = Project::package(name, stack, &source.concat());
-        project.write("src/bin/operator.rs", &format!("{PRELUDE}{}fn main() {{}}", resource("InBinary", "")));
+        project.write(
+            "src/bin/operator.rs",
+            &format!("{PRELUDE}{}fn main() {{}}", resource("InBinary", "")),
+        );
         insta::allow_duplicates! {
             assert_snapshot!(types(&project.json("list").passes()), @"
             api::Aliased src/lib.rs:10
@@ -56,9 +69,14 @@ fn types_are_found_wherever_they_hide() {
 
 #[test]
 fn kube_may_come_from_another_member_under_another_name() {
-    let spec = resource("Widget", "").replace("namespaced", "namespaced, crates(kube_core = \"base::k::core\")");
+    let spec = resource("Widget", "")
+        .replace("namespaced", "namespaced, crates(kube_core = \"base::k::core\")");
     let project = Project::workspace("re-exported", &[("base", "pub use k;"), ("api", "")]);
-    project.edit("base/Cargo.toml", "kube = { ", "k = { package = \"kube\", ").edit("base/src/lib.rs", "kube::", "k::");
+    project.edit("base/Cargo.toml", "kube = { ", "k = { package = \"kube\", ").edit(
+        "base/src/lib.rs",
+        "kube::",
+        "k::",
+    );
     project.edit("api/Cargo.toml", "kube = {", "base = { path = \"../base\" }\n# {");
     project.edit("api/src/lib.rs", "kube::", "base::k::").append("api/src/lib.rs", &spec).lock();
     assert_snapshot!(types(&project.json("list").passes()), @"api::Widget api/src/lib.rs:2");
@@ -67,7 +85,12 @@ fn kube_may_come_from_another_member_under_another_name() {
 #[test]
 fn this_workspace_with_its_two_kubes_passes() {
     let mut check = std::process::Command::new(env!("CARGO_BIN_EXE_cargo-crd-check"));
-    let run = Run::of(check.current_dir(repository()).env("CI", "true").args(["--format=json", "--deny=warnings"]));
+    let run = Run::of(
+        check
+            .current_dir(repository())
+            .env("CI", "true")
+            .args(["--format=json", "--deny=warnings"]),
+    );
     assert_snapshot!(types(&run.passes()), @"
     database_operator::backup::BackupSchedule examples/database/src/backup.rs:9
     database_operator::cluster::DatabaseCluster examples/database/src/cluster.rs:14
@@ -84,7 +107,9 @@ fn what_was_not_built_is_an_error_or_is_left_out_for_a_reason() {
         format!("#[cfg(feature = \"extra\")] {}", resource("Gated", "")),
         format!("#[cfg(test)] mod tests {{ use super::*; {} }}\n", resource("Fake", "").trim()),
         resource("Foreign", "").replace("example.com", "cert-manager.io"),
-        resource("Bare", "").replace(", JsonSchema", "").replace("namespaced", "schema = \"disabled\""),
+        resource("Bare", "")
+            .replace(", JsonSchema", "")
+            .replace("namespaced", "schema = \"disabled\""),
     ];
     let project = Project::package("not-built", NEW, &source.concat());
     project
@@ -118,12 +143,17 @@ fn a_generic_impl_is_reported_until_a_command_prints_it() {
     assert_snapshot!(project.json("list").fails().table("findings", "rule line message"), @"crd-not-built 4 `api::Hand` has no `crd()` to call: its impl is generic or `#[inline]`");
 
     let print = |name| {
-        format!("println!(\"{{}}\", serde_json::to_string(&<api::{name} as kube::CustomResourceExt>::crd()).unwrap());")
+        format!(
+            "println!(\"{{}}\", serde_json::to_string(&<api::{name} as kube::CustomResourceExt>::crd()).unwrap());"
+        )
     };
     project.write("crd-check.toml", "command = ['cargo', 'run', '--quiet', '--bin', 'print-crds']");
     project.write("src/bin/print-crds.rs", &format!("fn main() {{ {} }}", print("Hand<()>")));
     assert_snapshot!(project.json("list").fails().findings(), @"error crd-not-printed bases.example.com");
-    project.write("src/bin/print-crds.rs", &format!("fn main() {{ {} {} }}", print("Hand<()>"), print("Base")));
+    project.write(
+        "src/bin/print-crds.rs",
+        &format!("fn main() {{ {} {} }}", print("Hand<()>"), print("Base")),
+    );
     assert_snapshot!(project.json("list").passes().table("crds", "name"), @"
     bases.example.com
     hands.example.com
@@ -133,9 +163,13 @@ fn a_generic_impl_is_reported_until_a_command_prints_it() {
 #[test]
 fn versions_are_merged_and_a_duplicate_names_both_types() {
     let version = |module: &str, name: &str| {
-        format!("pub mod {module} {{ use super::*; {} }}\n", resource("Widget", "").trim().replace("v1", name))
+        format!(
+            "pub mod {module} {{ use super::*; {} }}\n",
+            resource("Widget", "").trim().replace("v1", name)
+        )
     };
-    let project = Project::package("versions", NEW, &[version("a", "v1beta1"), version("b", "v1")].concat());
+    let project =
+        Project::package("versions", NEW, &[version("a", "v1beta1"), version("b", "v1")].concat());
     assert_snapshot!(project.json("list").passes().table("crds", "name versions storage"), @r#"widgets.example.com ["v1","v1beta1"] v1"#);
     project.write("crd-check.toml", "[storage]\n'widgets.example.com' = 'v1beta1'");
     assert_snapshot!(project.json("list").passes().table("crds", "storage"), @"v1beta1");
@@ -170,7 +204,9 @@ fn a_crd_that_fails_to_render_is_a_finding_and_no_orphan() {
     render-failed hangs.example.com 4
     render-failed panics.example.com 6
     ");
-    assert!(run.stdout.contains("`api::Panic::crd()` for `panics.example.com` (src/lib.rs:6) panicked: no default"));
+    assert!(run.stdout.contains(
+        "`api::Panic::crd()` for `panics.example.com` (src/lib.rs:6) panicked: no default"
+    ));
     assert_eq!(project.files(), snapshots);
     let rendered = project.check("render").fails();
     assert_eq!(rendered.stdout.matches("kind: CustomResourceDefinition").count(), 1);
@@ -184,18 +220,29 @@ fn no_crd_and_no_build_cannot_be_checked() {
     error: no CRD was found in the workspace
     help: derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`
     ");
-    let error = project.append("src/lib.rs", &resource("Widget", "a: Missing")).check("").cannot_check();
-    assert!(error.contains("cannot find type `Missing`") && error.contains("src/lib.rs:2"), "{error}");
+    let error =
+        project.append("src/lib.rs", &resource("Widget", "a: Missing")).check("").cannot_check();
+    assert!(
+        error.contains("cannot find type `Missing`") && error.contains("src/lib.rs:2"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_check_compiles_no_dependency_again_and_leaves_the_build_alone() {
     let project = Project::package("shared-build", NEW, &resource("Widget", ""));
     project.edit("Cargo.toml", "\"api\"", "\"shared-build\"").lock();
-    project.write("src/main.rs", "fn main() { print!(\"the operator\") }").cargo("build --workspace").passes();
+    project
+        .write("src/main.rs", "fn main() { print!(\"the operator\") }")
+        .cargo("build --workspace")
+        .passes();
     let (before, run) = (project.files(), Run::of(project.checker("").env("CI", "true")).fails());
     let mut compiled = run.stderr.lines().filter(|line| line.contains("Compiling"));
-    assert!(compiled.next().is_some_and(|line| line.contains("shared-build")) && compiled.next().is_none(), "{run:?}");
+    assert!(
+        compiled.next().is_some_and(|line| line.contains("shared-build"))
+            && compiled.next().is_none(),
+        "{run:?}"
+    );
     assert_eq!(project.files(), before);
 
     let binary = format!("{}/target/debug/shared-build", env!("CARGO_TARGET_TMPDIR"));
@@ -224,8 +271,14 @@ fn a_feature_that_a_macro_or_a_computed_include_hides_is_named() {
         macro_rules! gated_mod {{ ($name:ident) => {{ #[cfg(feature = "extra")] mod $name; }} }}
         macro_rules! make {{ ($kind:tt, $spec:ident) => {{ #[cfg(feature = "extra")] {made} }} }}"#
     );
-    let project = Project::package("macro-gates", NEW, &format!("#[macro_use] mod macros;\n{}", source.concat()));
-    let write = format!("std::fs::write(std::env::var(\"OUT_DIR\").unwrap() + \"/made.rs\", {generated:?}).unwrap()");
+    let project = Project::package(
+        "macro-gates",
+        NEW,
+        &format!("#[macro_use] mod macros;\n{}", source.concat()),
+    );
+    let write = format!(
+        "std::fs::write(std::env::var(\"OUT_DIR\").unwrap() + \"/made.rs\", {generated:?}).unwrap()"
+    );
     project
         .append("Cargo.toml", "[features]\nextra = []\n")
         .write("build.rs", &format!("fn main() {{ {write} }}"))
@@ -241,24 +294,35 @@ fn a_feature_that_a_macro_or_a_computed_include_hides_is_named() {
     src/later.rs `api::later::Later` was not built: it needs the feature `api/extra`
     src/named.rs `api::named::Named` was not built: it needs the feature `api/extra`
     ");
-    assert_eq!(project.json("list --features extra").passes().table("crds", "name").lines().count(), 7);
+    assert_eq!(
+        project.json("list --features extra").passes().table("crds", "name").lines().count(),
+        7
+    );
 }
 
 #[test]
 fn a_trait_of_the_projects_own_is_not_kubes_whatever_its_name() {
-    let own =
-        "mod ext { pub trait CustomResourceExt { fn crd() {} }\nimpl<R> CustomResourceExt for R { fn crd() {} } }";
+    let own = "mod ext { pub trait CustomResourceExt { fn crd() {} }\nimpl<R> CustomResourceExt for R { fn crd() {} } }";
     let project = Project::package("own-trait", NEW, &(resource("Widget", "") + own));
     assert_eq!(project.json("list").passes().findings(), "");
 }
 
 #[test]
 fn packages_names_the_members_that_hold_crds() {
-    let members = [("api", resource("Widget", "") + &resource("Gadget", "")), ("vendored", resource("Issuer", ""))];
-    let project = Project::workspace("packages", &members.each_ref().map(|(name, source)| (*name, source.as_str())));
+    let members = [
+        ("api", resource("Widget", "") + &resource("Gadget", "")),
+        ("vendored", resource("Issuer", "")),
+    ];
+    let project = Project::workspace(
+        "packages",
+        &members.each_ref().map(|(name, source)| (*name, source.as_str())),
+    );
     project.write("crd-check.toml", "packages = ['api']").check("--accept").passes();
     assert_snapshot!(project.json("list").passes().table("left_out", "path reason"), @"vendored::Issuer `packages` does not name `vendored`");
-    assert_eq!(project.json("list -p vendored").passes().table("crds", "name"), "issuers.example.com");
+    assert_eq!(
+        project.json("list -p vendored").passes().table("crds", "name"),
+        "issuers.example.com"
+    );
 
     project.release("v1.0.0").edit("api/src/lib.rs", &resource("Gadget", ""), "");
     assert_snapshot!(project.json("--accept --release").fails().findings(), @"error crd-removed gadgets.example.com");

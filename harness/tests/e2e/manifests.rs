@@ -36,7 +36,11 @@ fn missing_stale_and_orphaned_manifests_fail_until_they_are_exported() {
             && !project.has("snapshots")
     );
 
-    project.edit("src/lib.rs", "size: u16", "size: u8").edit("src/lib.rs", &resource("Gadget", ""), "");
+    project.edit("src/lib.rs", "size: u16", "size: u8").edit(
+        "src/lib.rs",
+        &resource("Gadget", ""),
+        "",
+    );
     assert_snapshot!(project.json("").fails().table("findings", "rule file path"), @"
     manifest-orphaned all.json
     manifest-orphaned crds/gadgets.yaml
@@ -53,10 +57,13 @@ fn init_proposes_the_existing_file_and_an_export_of_it_changes_only_what_changed
     let project = two_crds("adopted");
     let crdgen = "use kube::CustomResourceExt; fn main() { \
         print!(\"{}\", serde_json::json!([api::Widget::crd(), api::Gadget::crd()].map(|it| serde_json::to_string(&it).unwrap()))) }";
-    let printed: Vec<String> =
-        serde_json::from_str(&project.write("src/bin/gen.rs", crdgen).cargo("run --bin gen").passes().stdout).unwrap();
-    let yaml =
-        |json: &String| serde_yaml::to_string(&serde_yaml::from_str::<serde_yaml::Value>(json).unwrap()).unwrap();
+    let printed: Vec<String> = serde_json::from_str(
+        &project.write("src/bin/gen.rs", crdgen).cargo("run --bin gen").passes().stdout,
+    )
+    .unwrap();
+    let yaml = |json: &String| {
+        serde_yaml::to_string(&serde_yaml::from_str::<serde_yaml::Value>(json).unwrap()).unwrap()
+    };
     let shipped = printed.iter().map(yaml).collect::<Vec<_>>().join("---\n");
     project.write("deploy/crds.yaml", &shipped).check("init").passes();
     assert_snapshot!(project.read("crd-check.toml"), @r#"
@@ -74,7 +81,8 @@ fn a_bad_path_or_a_shared_file_is_refused_and_nothing_is_written() {
     let project = two_crds("refused-paths");
     project.write("install.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n");
     let refusal = |path: &str| {
-        let settings = format!("[[manifest]]\npath = 'good/{{name}}.yaml'\n[[manifest]]\npath = '{path}'");
+        let settings =
+            format!("[[manifest]]\npath = 'good/{{name}}.yaml'\n[[manifest]]\npath = '{path}'");
         let before = project.write("crd-check.toml", &settings).files();
         let report = project.json("export").fails().table("findings", "group line message");
         assert_eq!(project.files(), before);
@@ -87,14 +95,18 @@ fn a_bad_path_or_a_shared_file_is_refused_and_nothing_is_written() {
 
 #[test]
 fn under_p_only_the_selected_crds_of_a_shared_file_are_checked_and_written() {
-    let members = [("a", &*resource("Widget", "size: u16")), ("b", &resource("Gadget", "dial: u16"))];
+    let members =
+        [("a", &*resource("Widget", "size: u16")), ("b", &resource("Gadget", "dial: u16"))];
     let project = Project::workspace("partly-shipped", &members);
-    project
-        .write("crd-check.toml", "snapshots = false\n[[manifest]]\npath = 'all.yaml'\n[[manifest]]\npath = 'all.json'");
+    project.write(
+        "crd-check.toml",
+        "snapshots = false\n[[manifest]]\npath = 'all.yaml'\n[[manifest]]\npath = 'all.json'",
+    );
     assert!(project.json("export -p a").fails().table("findings", "help").contains("without `-p`"));
     assert!(!project.has("all.yaml"));
     project.check("export").passes();
-    let shipped = project.edit("all.yaml", "kind: Gadget\n", "kind:   Gadget # by hand\n").read("all.yaml");
+    let shipped =
+        project.edit("all.yaml", "kind: Gadget\n", "kind:   Gadget # by hand\n").read("all.yaml");
 
     project.edit("a/src/lib.rs", "size", "sizes").edit("b/src/lib.rs", "dial", "dials");
     assert_snapshot!(project.json("-p a").fails().table("findings", "rule file path"), @"
@@ -134,7 +146,8 @@ fn a_shipped_webhook_or_helm_action_is_never_dropped() {
     assert_snapshot!(refusal("\nspec:\n", webhook), @"conversion-dropped 7 crd.yaml has a conversion webhook, which the rendered CRD lacks");
     assert_snapshot!(refusal("\nspec:\n", &format!("{webhook}<<<<<<< HEAD\n")), @"conversion-dropped 8 crd.yaml has a conversion webhook, which the rendered CRD lacks");
     for label in ["{{ .Release.Name }}", "\"{{ .Release.Name }}\""] {
-        let refused = refusal("\nmetadata:\n", &format!("\nmetadata:\n  labels:\n    a: {label}\n"));
+        let refused =
+            refusal("\nmetadata:\n", &format!("\nmetadata:\n  labels:\n    a: {label}\n"));
         assert!(refused.ends_with("its Helm actions would be lost"), "{refused}");
     }
 }
@@ -142,7 +155,10 @@ fn a_shipped_webhook_or_helm_action_is_never_dropped() {
 #[test]
 fn a_file_that_may_be_anothers_is_reported_and_not_deleted() {
     let project = Project::package("strays", NEW, &resource("Widget", ""));
-    project.write("crd-check.toml", "[[manifest]]\npath = 'crds/{plural}.yaml'").check("--accept").passes();
+    project
+        .write("crd-check.toml", "[[manifest]]\npath = 'crds/{plural}.yaml'")
+        .check("--accept")
+        .passes();
     let sibling = project.read("crds/widgets.yaml").replace("idget", "indow");
     project.write("crds/cut.yaml", &format!("{sibling}\"")).write("crds/windows.yaml", &sibling);
     let before = project.files();

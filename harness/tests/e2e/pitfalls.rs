@@ -68,13 +68,21 @@ fn words<S: FromIterator<String> + IntoIterator<Item = String>>() -> Vec<String>
 /// What the check says of each case, which is a CRD of its own. A case that is not listed got no finding.
 fn report(name: &str, stack: Stack) -> String {
     let module = |(kind, field, items): &Case| {
-        let items = items.replace('@', DERIVE).replace("MARKER", "#[schemars(deny_unknown_fields)] // schemars#259\n");
-        let spec = resource(kind, field).replace("namespaced", &format!("plural = \"{}\"", kind.to_lowercase()));
+        let items = items
+            .replace('@', DERIVE)
+            .replace("MARKER", "#[schemars(deny_unknown_fields)] // schemars#259\n");
+        let spec = resource(kind, field)
+            .replace("namespaced", &format!("plural = \"{}\"", kind.to_lowercase()));
         format!("mod {} {{ use super::*;\n{spec}{items}\n}}\n", kind.to_lowercase())
     };
-    let project = Project::package(name, stack, &format!("{HELPERS}{}", CASES.iter().map(module).collect::<String>()));
+    let project = Project::package(
+        name,
+        stack,
+        &format!("{HELPERS}{}", CASES.iter().map(module).collect::<String>()),
+    );
     let mut by_case: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for line in project.json("--accept").fails().table("findings", "crd severity rule path").lines() {
+    for line in project.json("--accept").fails().table("findings", "crd severity rule path").lines()
+    {
         let (case, finding) = line.split_once(".example.com ").unwrap();
         by_case.entry(case.to_owned()).or_default().push(finding.trim().to_owned());
     }
@@ -137,9 +145,14 @@ fn on_kube_5_with_schemars_1() {
 
 #[test]
 fn the_original_bug_is_shown_at_the_field_with_a_fix_for_the_locked_version() {
-    let selector =
-        format!("{DERIVE}\nstruct Selector {{\n    #[serde(flatten)]\n    labels: BTreeMap<String, String>,\n}}\n");
-    let project = Project::package("original-bug", OLD, &(selector + &resource("Widget", "node_selector: Selector")));
+    let selector = format!(
+        "{DERIVE}\nstruct Selector {{\n    #[serde(flatten)]\n    labels: BTreeMap<String, String>,\n}}\n"
+    );
+    let project = Project::package(
+        "original-bug",
+        OLD,
+        &(selector + &resource("Widget", "node_selector: Selector")),
+    );
     assert_snapshot!(project.check("--accept").fails().stdout, @"
     error[flattened-keys-lost]: widgets.example.com v1: `spec.nodeSelector`: the flattened `Selector::labels` is missing from the schema
      --> src/lib.rs:5:5
@@ -162,7 +175,11 @@ fn the_enum_that_kube_panics_on_is_named() {
     let source = format!(
         "{DERIVE} #[serde(tag = \"kind\")]\nenum Source {{ Disk {{ path: String }}, Bucket {{ url: String }} }}\n"
     );
-    let project = Project::package("panicking-enum", NEW, &(source + &resource("Widget", "source: Source")));
+    let project =
+        Project::package("panicking-enum", NEW, &(source + &resource("Widget", "source: Source")));
     let message = project.json("list").fails().table("findings", "line message");
-    assert!(message.starts_with("3 ") && message.contains("the enum `Source` (src/lib.rs:3)"), "{message}");
+    assert!(
+        message.starts_with("3 ") && message.contains("the enum `Source` (src/lib.rs:3)"),
+        "{message}"
+    );
 }

@@ -16,8 +16,7 @@ pub struct Stack([&'static str; 3]);
 pub const OLD: Stack = Stack(["0.90", "0.21", "0.8"]);
 pub const NEW: Stack = Stack(["5.3", "0.29", "1"]);
 
-pub const PRELUDE: &str =
-    "use {kube::CustomResource, schemars::JsonSchema, serde::{Deserialize, Serialize}, std::collections::*};\n";
+pub const PRELUDE: &str = "use {kube::CustomResource, schemars::JsonSchema, serde::{Deserialize, Serialize}, std::collections::*};\n";
 pub const DERIVE: &str = "#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]";
 
 /// The spec of a `v1` resource in `example.com`, on one line.
@@ -40,7 +39,8 @@ pub struct Project {
 impl Project {
     /// A git repository with nothing in it. The name must be the test's own.
     pub fn empty(name: &str) -> Self {
-        let project = Self { root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects").join(name) };
+        let project =
+            Self { root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects").join(name) };
         let _ = fs::remove_dir_all(&project.root);
         fs::create_dir_all(&project.root).unwrap();
         project.git("init --initial-branch=main");
@@ -58,8 +58,14 @@ impl Project {
     /// A virtual workspace. Each member is a name and the source of its library.
     pub fn workspace(name: &str, members: &[(&str, &str)]) -> Self {
         let project = Self::empty(name);
-        let listed: String = members.iter().map(|(name, _)| format!("    \"{name}\", # the {name} crate\n")).collect();
-        project.write("Cargo.toml", &format!("[workspace]\nresolver = \"2\"\nmembers = [\n{listed}]\n"));
+        let listed: String = members
+            .iter()
+            .map(|(name, _)| format!("    \"{name}\", # the {name} crate\n"))
+            .collect();
+        project.write(
+            "Cargo.toml",
+            &format!("[workspace]\nresolver = \"2\"\nmembers = [\n{listed}]\n"),
+        );
         for (name, source) in members {
             project.write(&format!("{name}/Cargo.toml"), &package_manifest(name, NEW));
             project.write(&format!("{name}/src/lib.rs"), &format!("{PRELUDE}{source}"));
@@ -123,7 +129,11 @@ impl Project {
     /// Every file but git's own, to compare before and after.
     pub fn files(&self) -> BTreeMap<String, String> {
         let listed = self.git("ls-files --cached --others");
-        listed.lines().filter(|file| self.has(file)).map(|file| (file.to_owned(), self.read(file))).collect()
+        listed
+            .lines()
+            .filter(|file| self.has(file))
+            .map(|file| (file.to_owned(), self.read(file)))
+            .collect()
     }
 
     #[track_caller]
@@ -162,14 +172,24 @@ impl Project {
     pub fn command(&self, program: &str, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.root);
-        for name in
-            ["CI", "TF_BUILD", "INSTA_UPDATE", "INSTA_WORKSPACE_ROOT", "CLICOLOR_FORCE", "NO_COLOR", "CARGO_TERM_COLOR"]
-        {
+        for name in [
+            "CI",
+            "TF_BUILD",
+            "INSTA_UPDATE",
+            "INSTA_WORKSPACE_ROOT",
+            "CLICOLOR_FORCE",
+            "NO_COLOR",
+            "CARGO_TERM_COLOR",
+        ] {
             command.env_remove(name);
         }
         command
             .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"))
-            .envs([("CARGO_PROFILE_DEV_DEBUG", "false"), ("CARGO_INCREMENTAL", "0"), ("GIT_CONFIG_NOSYSTEM", "1")])
+            .envs([
+                ("CARGO_PROFILE_DEV_DEBUG", "false"),
+                ("CARGO_INCREMENTAL", "0"),
+                ("GIT_CONFIG_NOSYSTEM", "1"),
+            ])
             .envs(["GIT_CONFIG_GLOBAL", "KUBECONFIG"].map(|name| (name, self.root.join("none"))));
         command
     }
@@ -202,7 +222,8 @@ pub struct Run {
 impl Run {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { status: output.status.code(), stdout, stderr }
     }
 
@@ -232,15 +253,17 @@ impl Run {
 
     #[track_caller]
     pub fn report(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON:\n{}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("no JSON:\n{}\n{}", self.stdout, self.stderr))
     }
 
     /// A line for each entry in one of the report's lists, with the values of these keys.
     #[track_caller]
     pub fn table(&self, list: &str, keys: &str) -> String {
         let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let row =
-            |entry: &Value| keys.split(' ').filter_map(|key| entry.get(key).map(cell)).collect::<Vec<_>>().join(" ");
+        let row = |entry: &Value| {
+            keys.split(' ').filter_map(|key| entry.get(key).map(cell)).collect::<Vec<_>>().join(" ")
+        };
         self.report()[list].as_array().into_iter().flatten().map(row).collect::<Vec<_>>().join("\n")
     }
 

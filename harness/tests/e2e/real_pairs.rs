@@ -16,9 +16,12 @@ fn judge(pair: &str) -> String {
         let lint = project.json(&format!("lint {side}")).table("findings", "severity group");
         assert!(!lint.contains("error validity"), "{side}");
     }
-    let findings = project.json("diff old.yaml new.yaml").table("findings", "severity rule version path");
-    let (defaults, others): (Vec<_>, Vec<_>) =
-        findings.lines().filter(|line| !line.starts_with("note")).partition(|line| line.contains("default-added"));
+    let findings =
+        project.json("diff old.yaml new.yaml").table("findings", "severity rule version path");
+    let (defaults, others): (Vec<_>, Vec<_>) = findings
+        .lines()
+        .filter(|line| !line.starts_with("note"))
+        .partition(|line| line.contains("default-added"));
     let entries = project.check("diff old.yaml new.yaml").stdout.matches("[default-added]").count();
     format!("{}\n{} new defaults in {entries} entries", others.join("\n"), defaults.len())
 }

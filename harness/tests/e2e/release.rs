@@ -4,8 +4,7 @@ use insta::assert_snapshot;
 
 use crate::project::{NEW, OLD, Project, Run, package_manifest, resource};
 
-const FIELDS: &str =
-    "\n    pub workers: u16,\n    pub nodes_to_delete: Option<Vec<String>>,\n    pub vlan: Option<u16>,\n";
+const FIELDS: &str = "\n    pub workers: u16,\n    pub nodes_to_delete: Option<Vec<String>>,\n    pub vlan: Option<u16>,\n";
 
 fn operator(name: &str) -> Project {
     Project::package(name, NEW, &resource("NodeSet", FIELDS))
@@ -25,7 +24,11 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
     note imperative-field nodesets.example.com spec.nodesToDelete
     ");
 
-    project.release("v1.4.0").edit("src/lib.rs", "    pub nodes_to_delete: Option<Vec<String>>,\n", "");
+    project.release("v1.4.0").edit(
+        "src/lib.rs",
+        "    pub nodes_to_delete: Option<Vec<String>>,\n",
+        "",
+    );
     project.check("--accept").passes();
     let run = project.commit().check("--release").fails();
     assert_snapshot!(run.stdout, @r#"
@@ -53,8 +56,12 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
     "#);
 
     let block = project.json("--release").table("findings", "waive_with");
-    project.write("crd-check.toml", &block.replace("<why this is worth it>", "It names an action."));
-    project.append("crd-check.toml", "\nmigration = \"Annotate the machines, then lower `spec.workers`.\"\n");
+    project
+        .write("crd-check.toml", &block.replace("<why this is worth it>", "It names an action."));
+    project.append(
+        "crd-check.toml",
+        "\nmigration = \"Annotate the machines, then lower `spec.workers`.\"\n",
+    );
     assert_snapshot!(project.check("--release --format markdown").passes().stdout, @"
     ## CRD changes since v1.4.0
 
@@ -82,7 +89,12 @@ fn the_baseline_is_the_highest_release_behind_head() {
     let project = operator("baseline");
     let baseline = || project.json("--release").passes().report()["baseline"].clone();
     project.check("init").passes();
-    project.release("v1.10.0").release("v1.9.0").release("chart-9.0.0").release("v1.11.0-rc.1").commit();
+    project
+        .release("v1.10.0")
+        .release("v1.9.0")
+        .release("chart-9.0.0")
+        .release("v1.11.0-rc.1")
+        .commit();
     project.git("switch --create elsewhere");
     project.release("v3.0.0").git("switch main");
     assert_eq!(baseline(), "v1.10.0");
@@ -133,7 +145,10 @@ fn a_release_without_either_is_built_and_the_work_tree_is_left_alone() {
 fn a_moved_generator_is_named() {
     let project = Project::package("moved", OLD, &resource("Widget", "port: u16"));
     project.check("init").passes();
-    project.release("v1.0.0").write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW))).lock();
+    project
+        .release("v1.0.0")
+        .write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW)))
+        .lock();
     assert_snapshot!(project.json("--accept --against v1.0.0").fails().table("findings", "rule message"), @"
     bound-tightened `spec.port`: `maximum: 65535` was added; objects with a higher value are refused
     generator-moved since v1.0.0, k8s-openapi moved from 0.21.1 to 0.29.0, kube moved from 0.90.0 to 5.3.0, schemars moved from 0.8.22 to 1.2.3
@@ -163,7 +178,10 @@ fn a_release_on_a_branch_of_its_own_is_named_until_the_settings_choose() {
     let project = operator("release-branches");
     project.check("init").passes();
     project.release("2021.01.05").git("switch --create release");
-    project.edit("src/lib.rs", "pub workers", "zone: Option<String>, pub workers").check("--accept").passes();
+    project
+        .edit("src/lib.rs", "pub workers", "zone: Option<String>, pub workers")
+        .check("--accept")
+        .passes();
     project.release("2025.04.25").git("switch main");
     assert_snapshot!(project.commit().json("--release").passes().table("findings", "severity message"), @"warning the release `2025.04.25` is not behind HEAD, so the baseline is `2021.01.05`");
     project.write("crd-check.toml", "release.baseline = 'highest'");
@@ -174,7 +192,9 @@ fn a_release_on_a_branch_of_its_own_is_named_until_the_settings_choose() {
 fn a_crd_that_the_releases_manifests_lack_does_not_pass_as_new() {
     let project = operator("partial-manifests");
     project.append("src/lib.rs", &resource("Widget", ""));
-    project.write("widgets.yaml", &project.check("render widgets").passes().stdout).release("v1.0.0");
+    project
+        .write("widgets.yaml", &project.check("render widgets").passes().stdout)
+        .release("v1.0.0");
     assert_snapshot!(remove_vlan(&project).commit().json("--release").fails().findings(), @"error field-removed nodesets.example.com spec.vlan");
 }
 
@@ -187,7 +207,9 @@ fn a_hook_of_a_linked_worktree_finds_the_release_from_a_subfolder() {
     let linked = Project { root: project.root.join("linked/operator") };
     let mut in_a_hook = remove_vlan(&linked).checker("--release --format json");
     let git_dir = project.root.join(".git/worktrees/linked");
-    let run = Run::of(in_a_hook.env("GIT_INDEX_FILE", git_dir.join("index")).env("GIT_DIR", git_dir)).fails();
+    let run =
+        Run::of(in_a_hook.env("GIT_INDEX_FILE", git_dir.join("index")).env("GIT_DIR", git_dir))
+            .fails();
     assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
 }
 
@@ -202,9 +224,16 @@ fn github_gets_paths_from_the_top_of_the_repository_and_a_place_for_every_result
     field-removed src/lib.rs
     crd-removed
     ");
-    assert!(project.check("--release --format github").stdout.contains("::error file=operator/src/lib.rs,"));
+    assert!(
+        project
+            .check("--release --format github")
+            .stdout
+            .contains("::error file=operator/src/lib.rs,")
+    );
     let sarif = project.check("--release --format sarif").report();
     let results = sarif["runs"][0]["results"].as_array().unwrap().iter();
-    let files: Vec<_> = results.map(|it| &it["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).collect();
+    let files: Vec<_> = results
+        .map(|it| &it["locations"][0]["physicalLocation"]["artifactLocation"]["uri"])
+        .collect();
     assert_eq!(files, ["operator/src/lib.rs", "operator/Cargo.toml"]);
 }

@@ -9,9 +9,14 @@ use crate::project::{DERIVE, NEW, OLD, PRELUDE, Project, Run, package_manifest, 
 
 #[test]
 fn every_rule_has_a_case() {
-    let mut with_a_case: Vec<_> = file_cases().into_keys().chain(workspace_cases().into_keys()).collect();
-    let mut all: Vec<_> =
-        Project::empty("all-rules").json("explain").table("rules", "id").lines().map(String::from).collect();
+    let mut with_a_case: Vec<_> =
+        file_cases().into_keys().chain(workspace_cases().into_keys()).collect();
+    let mut all: Vec<_> = Project::empty("all-rules")
+        .json("explain")
+        .table("rules", "id")
+        .lines()
+        .map(String::from)
+        .collect();
     with_a_case.sort();
     all.sort();
     assert_eq!(with_a_case, all);
@@ -24,7 +29,8 @@ fn rules_on_files() {
     for (rule, case) in file_cases() {
         // Some rules are off until they are given a level.
         project.write("crd-check.toml", &format!("rules.{rule} = 'warning'"));
-        let [near_miss, hit] = [&case.near_miss, &case.hit].map(|sketch| case.run(sketch, &project));
+        let [near_miss, hit] =
+            [&case.near_miss, &case.hit].map(|sketch| case.run(sketch, &project));
         wrong.extend(disagreement(&rule, &case.says, &near_miss, &hit));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -38,7 +44,8 @@ fn rules_on_workspaces() {
         let project = Project::package(&format!("rule-{rule}"), stack, &resource("Widget", ""));
         let mut stage = Stage { project, fields: String::new(), rust: String::new() };
         stage.set(&case.given);
-        let [near_miss, hit] = [&case.near_miss, &case.hit].map(|scene| stage.set(scene).json(&case.run));
+        let [near_miss, hit] =
+            [&case.near_miss, &case.hit].map(|scene| stage.set(scene).json(&case.run));
         wrong.extend(disagreement(&rule, &case.says, &near_miss, &hit));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -47,7 +54,10 @@ fn rules_on_workspaces() {
 fn disagreement(rule: &str, expected: &str, near_miss: &Run, hit: &Run) -> Option<String> {
     let message = |run: &Run| {
         let findings: Vec<Value> = serde_json::from_value(run.report()["findings"].take()).unwrap();
-        findings.iter().find(|finding| finding["rule"] == rule).map(|finding| finding["message"].clone())
+        findings
+            .iter()
+            .find(|finding| finding["rule"] == rule)
+            .map(|finding| finding["message"].clone())
     };
     match (message(near_miss), message(hit)) {
         (Some(message), _) => Some(format!("{rule}: the near miss says {message}")),
@@ -101,12 +111,16 @@ struct Sketch {
 
 impl FileCase {
     fn run(&self, sketch: &Sketch, project: &Project) -> Run {
-        let Some(old) = &self.old else { return project.write("crd.yaml", &sketch.crds()).json("lint crd.yaml") };
+        let Some(old) = &self.old else {
+            return project.write("crd.yaml", &sketch.crds()).json("lint crd.yaml");
+        };
         project.write("old.yaml", &old.crds());
         let Some(spec) = &sketch.object else {
             return project.write("new.yaml", &sketch.crds()).json("diff old.yaml new.yaml");
         };
-        let object = format!("{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: a}}, spec: {{{spec}}}}}");
+        let object = format!(
+            "{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: a}}, spec: {{{spec}}}}}"
+        );
         project.write("new.yaml", &self.new.crds()).write("a.yaml", &object);
         project.json("impact old.yaml new.yaml --objects a.yaml")
     }
@@ -117,7 +131,8 @@ impl Sketch {
         let x = self.x.as_deref().unwrap_or("type: string");
         let mut versions = vec![self.version("name: v1, storage: true", x, &self.version)];
         if self.v2.is_some() || self.v2_x.is_some() {
-            let (x, more) = (self.v2_x.as_deref().unwrap_or(x), self.v2.as_deref().unwrap_or_default());
+            let (x, more) =
+                (self.v2_x.as_deref().unwrap_or(x), self.v2.as_deref().unwrap_or_default());
             versions.push(self.version("name: v2, storage: false", x, more));
         }
         let crd = |plural: &str, group: &str, kind: &str| {
@@ -131,7 +146,8 @@ impl Sketch {
             )
         };
         let beside = self.beside.as_ref().map(|plural| crd(plural, "example.org", "Gadget"));
-        crd(self.plural.as_deref().unwrap_or("widgets"), "example.com", "Widget") + &beside.unwrap_or_default()
+        crd(self.plural.as_deref().unwrap_or("widgets"), "example.com", "Widget")
+            + &beside.unwrap_or_default()
     }
 
     fn version(&self, identity: &str, x: &str, more: &str) -> String {
@@ -140,8 +156,13 @@ impl Sketch {
             properties += &format!(", status: {{type: object, properties: {{{status}}}}}");
         }
         let description = "a".repeat(self.padding);
-        let root = format!("type: object, description: '{description}', properties: {{{properties}}}, {}", self.root);
-        format!("{{{identity}, served: true, schema: {{openAPIV3Schema: {{{root}}}}}, <<: {{{more}}}}}")
+        let root = format!(
+            "type: object, description: '{description}', properties: {{{properties}}}, {}",
+            self.root
+        );
+        format!(
+            "{{{identity}, served: true, schema: {{openAPIV3Schema: {{{root}}}}}, <<: {{{more}}}}}"
+        )
     }
 }
 
@@ -195,11 +216,16 @@ impl Stage {
         if scene.fields.is_some() || scene.rust.is_some() {
             self.fields = scene.fields.clone().unwrap_or(self.fields.clone());
             self.rust = scene.rust.clone().unwrap_or(self.rust.clone());
-            project
-                .write("src/lib.rs", &format!("{PRELUDE}{}{}", resource("Widget", &self.fields), expand(&self.rust)));
+            project.write(
+                "src/lib.rs",
+                &format!("{PRELUDE}{}{}", resource("Widget", &self.fields), expand(&self.rust)),
+            );
         }
         if let Some(rust) = &scene.member {
-            project.write("Cargo.toml", &format!("[workspace]\nmembers = ['more']\n{}", package_manifest("api", NEW)));
+            project.write(
+                "Cargo.toml",
+                &format!("[workspace]\nmembers = ['more']\n{}", package_manifest("api", NEW)),
+            );
             project.write("more/Cargo.toml", &package_manifest("more", NEW));
             project.write("more/src/lib.rs", &format!("{PRELUDE}{}", expand(rust))).lock();
         }
@@ -217,7 +243,12 @@ impl Stage {
                 ("tag", name) => _ = project.release(name).commit(),
                 ("git", arguments) => _ = project.git(arguments),
                 ("upgrade", _) => {
-                    project.write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW))).lock();
+                    project
+                        .write(
+                            "Cargo.toml",
+                            &format!("[workspace]\n{}", package_manifest("api", NEW)),
+                        )
+                        .lock();
                 }
                 _ => _ = project.check(step).passes(),
             }

@@ -11,7 +11,8 @@ const PENDING: &str = "snapshots/widgets.example.com.snap.new";
 
 #[test]
 fn drift_is_shown_at_the_rust_field_and_waits_for_review() {
-    let project = Project::package("drift", NEW, &resource("Widget", "\n    pub log_level: String,\n"));
+    let project =
+        Project::package("drift", NEW, &resource("Widget", "\n    pub log_level: String,\n"));
     assert_snapshot!(project.json("").fails().findings(), @"error snapshot-missing widgets.example.com");
     project.check("--accept").passes();
     assert!(project.has(SNAPSHOT) && !project.has(PENDING));
@@ -36,7 +37,10 @@ fn drift_is_shown_at_the_rust_field_and_waits_for_review() {
     1 CRD: 1 error
     0 workarounds
     ");
-    assert!(project.read(PENDING).contains("type: boolean") && !project.read(SNAPSHOT).contains("type: boolean"));
+    assert!(
+        project.read(PENDING).contains("type: boolean")
+            && !project.read(SNAPSHOT).contains("type: boolean")
+    );
 
     project.edit("src/lib.rs", "bool", "String").check("").passes();
     assert!(!project.has(PENDING));
@@ -52,7 +56,10 @@ fn a_released_snapshot_shows_no_drift() {
 
 #[test]
 fn an_orphan_fails_unless_its_package_was_not_selected() {
-    let project = Project::workspace("orphans", &[("a", &resource("Widget", "")), ("b", &resource("Gadget", ""))]);
+    let project = Project::workspace(
+        "orphans",
+        &[("a", &resource("Widget", "")), ("b", &resource("Gadget", ""))],
+    );
     project.check("--accept").passes();
     assert_snapshot!(project.json("-p b --accept").passes().table("crds", "name"), @"gadgets.example.com");
     project.check("--exclude a").passes();
@@ -98,7 +105,9 @@ fn no_name_leads_out_of_the_snapshots_folder() {
 #[test]
 fn runs_at_once_leave_a_snapshot_whole() {
     let project = Project::package("at-once", NEW, &resource("Widget", "a: String"));
-    thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| project.check("--accept").passes())));
+    thread::scope(|scope| {
+        (0..3).for_each(|_| _ = scope.spawn(|| project.check("--accept").passes()))
+    });
     project.check("").passes();
 }
 
@@ -151,7 +160,10 @@ fn render_keeps_the_codes_own_form_and_descriptions_can_be_left_out_of_snapshots
     project.write("crd-check.toml", "descriptions = 'ignore'").check("--accept").passes();
     project.edit("src/lib.rs", "First", "Second").check("").passes();
     let rendered = project.check("render widgets").passes().stdout;
-    assert!(rendered.contains("description: Second.") && rendered.contains("singular: widget"), "{rendered}");
+    assert!(
+        rendered.contains("description: Second.") && rendered.contains("singular: widget"),
+        "{rendered}"
+    );
     assert_snapshot!(project.check("render gadgets").cannot_check(), @"
     error: there is no CRD `gadgets`
     help: the workspace has `widgets.example.com`
@@ -161,8 +173,13 @@ fn render_keeps_the_codes_own_form_and_descriptions_can_be_left_out_of_snapshots
 #[test]
 fn a_sample_that_would_be_pruned_or_refused_fails_the_check() {
     let project = Project::package("samples", NEW, &resource("Widget", "size: u16"));
-    let sample = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  size: 1\n";
-    project.write("crd-check.toml", "samples = ['samples']").write("samples/a.yaml", sample).check("--accept").passes();
+    let sample =
+        "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  size: 1\n";
+    project
+        .write("crd-check.toml", "samples = ['samples']")
+        .write("samples/a.yaml", sample)
+        .check("--accept")
+        .passes();
     project.edit("samples/a.yaml", "size: 1", "size: -1\n  colour: red");
     assert_snapshot!(project.json("").fails().table("findings", "rule file line message"), @"
     sample-refused samples/a.yaml 6 `spec.colour` of `a`: the CRD has no such field; it is pruned, or kubectl refuses the sample
@@ -173,10 +190,14 @@ fn a_sample_that_would_be_pruned_or_refused_fails_the_check() {
 #[test]
 fn other_tools_files_are_neither_orphans_nor_part_of_a_release() {
     let project = Project::package("foreign-snapshots", NEW, &resource("Widget", ""));
-    project.write("snapshots/help.stdout.snap", "Usage: api").write("snapshots/help.stdout.snap.new", "Usage: api!");
+    project
+        .write("snapshots/help.stdout.snap", "Usage: api")
+        .write("snapshots/help.stdout.snap.new", "Usage: api!");
     let before = project.write(SNAPSHOT, "cut sh").files();
     project.check("--accept").passes();
-    assert!(before.keys().eq(project.files().keys()) && project.read(SNAPSHOT).contains("kind: Widget"));
+    assert!(
+        before.keys().eq(project.files().keys()) && project.read(SNAPSHOT).contains("kind: Widget")
+    );
     project.release("v1.0.0").commit().check("--release").passes();
 
     let of_a_test = "---\nsource: tests/crd.rs\nexpression: crd\n---\na\n";

@@ -11,7 +11,8 @@ const ISSUE: &str = "https://github.com/GREsau/schemars/issues/259";
 
 /// The database example, on a stack of our choice.
 fn database(name: &str, stack: Stack) -> Project {
-    let example = fs::read_to_string(repository().join("examples/database/src/cluster.rs")).unwrap();
+    let example =
+        fs::read_to_string(repository().join("examples/database/src/cluster.rs")).unwrap();
     let project = Project::package(name, stack, "");
     project.write("src/lib.rs", &example);
     project
@@ -55,26 +56,43 @@ fn the_marker_is_needed_then_harmful_then_gone() {
 #[test]
 fn a_copy_that_does_not_compile_gives_unknown() {
     let project = database("unverifiable", OLD);
-    let guard = format!("fn main() {{ assert!(include_str!(\"src/lib.rs\").contains({MARKER:?})) }}");
+    let guard =
+        format!("fn main() {{ assert!(include_str!(\"src/lib.rs\").contains({MARKER:?})) }}");
     let run = project.write("build.rs", &guard).json("workarounds --verify").passes();
     let verdict = run.table("workarounds", "state verified");
-    assert!(verdict.starts_with("unknown the copy without it does not build: error: failed to run"), "{verdict}");
+    assert!(
+        verdict.starts_with("unknown the copy without it does not build: error: failed to run"),
+        "{verdict}"
+    );
 }
 
 #[test]
 fn links_count_wherever_people_put_them() {
     let headings = [
         format!("// See {ISSUE}, tracked in #41.\n{DERIVE}\n{MARKER}"),
-        format!("{DERIVE}\n/* GREsau/schemars#259 */\n#[cfg_attr(all(), schemars(deny_unknown_fields))]"),
+        format!(
+            "{DERIVE}\n/* GREsau/schemars#259 */\n#[cfg_attr(all(), schemars(deny_unknown_fields))]"
+        ),
         format!("{DERIVE}\n{MARKER} // schemars#259"),
         format!("/// Because of {ISSUE}\n{DERIVE}\n{MARKER}"),
         format!("{DERIVE}\n{MARKER}"),
     ];
     let body = "{ #[serde(flatten)] m: BTreeMap<String, String> }";
-    let types: String =
-        headings.iter().enumerate().map(|(n, heading)| format!("{heading}\nstruct T{n} {body}\n\n")).collect();
-    let project = Project::package("links", OLD, &(types + &resource("Widget", "a: T0, b: T1, c: T2, d: T3, e: T4")));
-    project.edit("Cargo.toml", "edition", "repository = \"https://github.com/acme/widgets\"\nedition");
+    let types: String = headings
+        .iter()
+        .enumerate()
+        .map(|(n, heading)| format!("{heading}\nstruct T{n} {body}\n\n"))
+        .collect();
+    let project = Project::package(
+        "links",
+        OLD,
+        &(types + &resource("Widget", "a: T0, b: T1, c: T2, d: T3, e: T4")),
+    );
+    project.edit(
+        "Cargo.toml",
+        "edition",
+        "repository = \"https://github.com/acme/widgets\"\nedition",
+    );
     let run = project.json("workarounds").fails();
     assert_snapshot!(run.table("workarounds", "line state upstream tracking"), @r#"
     4 needed ["https://github.com/GREsau/schemars/issues/259"] ["https://github.com/acme/widgets/issues/41"]
@@ -127,13 +145,17 @@ fn comments_pins_and_own_entries_are_markers_and_ordinary_attributes_are_not() {
     src/lib.rs 7 WORKAROUND comment needed fixed in kube 9.0.0: remove it from there on
     src/lib.rs 12 schemars(title="E") needless fixed in schemars 1.0.0: remove it from there on
     "#);
-    assert!(project.json("workarounds --all").table("workarounds", "marker").contains("schemars(with"));
+    assert!(
+        project.json("workarounds --all").table("workarounds", "marker").contains("schemars(with")
+    );
 }
 
 #[test]
 fn a_file_that_cannot_be_parsed_is_named_and_the_rest_are_read() {
     let project = database("unparsable", OLD);
-    project.append("src/lib.rs", "#[cfg(feature = \"next\")]\nmod next;\n").write("src/next.rs", "struct {");
+    project
+        .append("src/lib.rs", "#[cfg(feature = \"next\")]\nmod next;\n")
+        .write("src/next.rs", "struct {");
     assert_snapshot!(project.json("workarounds").passes().table("findings", "rule file"), @"
     source-unreadable src/next.rs
     workaround-needed src/lib.rs

@@ -37,7 +37,10 @@ pub fn operator(shell: &Shell, folder: &Path, crds: usize) -> Result<()> {
         "fn main() {{ {crdgen} }}\n\
          fn print<T: kube::CustomResourceExt>() {{ println!(\"---\\n{{}}\", serde_yaml::to_string(&T::crd()).unwrap()) }}"
     );
-    shell.write_file(folder.join("Cargo.toml"), MANIFEST.replace("NAME", &format!("operator{crds}")))?;
+    shell.write_file(
+        folder.join("Cargo.toml"),
+        MANIFEST.replace("NAME", &format!("operator{crds}")),
+    )?;
     shell.write_file(folder.join("src/lib.rs"), library)?;
     shell.write_file(folder.join("src/bin/crdgen.rs"), crdgen)?;
     shell.copy_file(crate::repository().join("Cargo.lock"), folder)?;
@@ -61,14 +64,21 @@ pub fn add_xtask(shell: &Shell, folder: &Path) -> Result<()> {
 }
 
 fn update_lockfile(shell: &Shell, folder: &Path) -> Result<()> {
-    Ok(cmd!(shell, "cargo update --workspace --quiet --manifest-path {folder}/Cargo.toml").quiet().run()?)
+    Ok(cmd!(shell, "cargo update --workspace --quiet --manifest-path {folder}/Cargo.toml")
+        .quiet()
+        .run()?)
 }
 
 /// Gives one type a field that it has never had.
 pub fn edit(shell: &Shell, folder: &Path) -> Result<()> {
     const FIELD: &str = "    pub storage: Quantity,\n";
     let now = std::time::UNIX_EPOCH.elapsed()?.as_millis();
-    write_resource(shell, folder, 0, &RESOURCE.replace(FIELD, &format!("{FIELD}    pub added{now}: Option<String>,\n")))
+    write_resource(
+        shell,
+        folder,
+        0,
+        &RESOURCE.replace(FIELD, &format!("{FIELD}    pub added{now}: Option<String>,\n")),
+    )
 }
 
 /// Each has a module and a group of its own.
@@ -86,5 +96,7 @@ pub fn removal(shell: &Shell, folder: &Path) -> Result<()> {
 /// Copies of the sample, each of which loses a value.
 pub fn objects(count: usize) -> String {
     let cluster = SAMPLE.split("---\n").next().unwrap_or_default();
-    (0..count).map(|index| cluster.replace("name: ", &format!("name: n{index}-")) + "---\n").collect()
+    (0..count)
+        .map(|index| cluster.replace("name: ", &format!("name: n{index}-")) + "---\n")
+        .collect()
 }

@@ -30,7 +30,10 @@ pub fn side_by_side<const N: usize>(
             samples.extend((round > 0).then_some(cost));
         }
     }
-    Ok(samples.map(|costs| Cost { ms: median(&costs, |it| it.ms), megabytes: median(&costs, |it| it.megabytes) }))
+    Ok(samples.map(|costs| Cost {
+        ms: median(&costs, |it| it.ms),
+        megabytes: median(&costs, |it| it.megabytes),
+    }))
 }
 
 fn once(command: &mut Command) -> Result<Cost> {

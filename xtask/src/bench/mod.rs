@@ -35,14 +35,22 @@ pub fn run(args: &Args) -> Result<()> {
     let folder = shell.create_dir(crate::repository().join("target/bench-fixtures"))?;
     let bench = Bench { checker: crate::build_checker("release")?, folder, shell };
     let pair = std::path::absolute(args.real_pairs.join("prometheus"))?;
-    let groups = [bench.beside_crdgen()?, bench.diff(&pair)?, bench.many_crds()?, bench.many_objects()?];
+    let groups =
+        [bench.beside_crdgen()?, bench.diff(&pair)?, bench.many_crds()?, bench.many_objects()?];
 
     println!("\n| Work | Ours | Beside | Ratio | Limit |\n|---|---|---|---|---|");
     for Figure { work, ours, beside, unit, limit } in groups.iter().flatten() {
-        println!("| {work} | {ours:.0} {unit} | {beside:.0} {unit} | {:.2} | {limit} |", ours / beside);
+        println!(
+            "| {work} | {ours:.0} {unit} | {beside:.0} {unit} | {:.2} | {limit} |",
+            ours / beside
+        );
     }
-    let missed: Vec<_> =
-        groups.iter().flatten().filter(|it| it.ours > it.beside * it.limit).map(|it| it.work).collect();
+    let missed: Vec<_> = groups
+        .iter()
+        .flatten()
+        .filter(|it| it.ours > it.beside * it.limit)
+        .map(|it| it.work)
+        .collect();
     ensure!(missed.is_empty(), "over the limit: {}", missed.join("; "));
     Ok(())
 }
@@ -68,30 +76,49 @@ impl Bench {
             ]
         };
         let [idle, crdgen_idle, xtask_idle] = side_by_side(commands(), || Ok(()))?;
-        let [edited, crdgen_edited, xtask_edited] = side_by_side(commands(), || fixtures::edit(&self.shell, &project))?;
+        let [edited, crdgen_edited, xtask_edited] =
+            side_by_side(commands(), || fixtures::edit(&self.shell, &project))?;
         let allowed = |installed: Cost| installed.ms + crdgen_idle.ms + XTASK_ALLOWANCE_MS;
         Ok(vec![
             time("Check, nothing changed, beside crdgen", idle.ms, crdgen_idle.ms, 1.5),
             time("Check after an edit, beside crdgen", edited.ms, crdgen_edited.ms, 1.0),
-            time("Through xtask, nothing changed, beside its allowance", xtask_idle.ms, allowed(idle), 1.0),
-            time("Through xtask after an edit, beside its allowance", xtask_edited.ms, allowed(edited), 1.0),
+            time(
+                "Through xtask, nothing changed, beside its allowance",
+                xtask_idle.ms,
+                allowed(idle),
+                1.0,
+            ),
+            time(
+                "Through xtask after an edit, beside its allowance",
+                xtask_edited.ms,
+                allowed(edited),
+                1.0,
+            ),
         ])
     }
 
     fn diff(&self, pair: &Path) -> Result<Vec<Figure>> {
-        const LOAD: &str = "import sys, yaml; [yaml.load(open(f), yaml.CSafeLoader) for f in sys.argv[1:]]";
+        const LOAD: &str =
+            "import sys, yaml; [yaml.load(open(f), yaml.CSafeLoader) for f in sys.argv[1:]]";
         let Self { shell, folder, .. } = self;
         for side in ["old.yaml", "new.yaml"] {
-            shell.write_file(folder.join(side), cmd!(shell, "gzip -dc {pair}/{side}.gz").read()?)?;
+            shell
+                .write_file(folder.join(side), cmd!(shell, "gzip -dc {pair}/{side}.gz").read()?)?;
         }
         // A version manager's shim would add its own time to Python's.
         let python = cmd!(shell, "python3 -c 'import sys; print(sys.executable)'").read()?;
         let mut load = self.command(folder, &python, "-c");
         load.args([LOAD, "old.yaml", "new.yaml"]);
         cmd!(shell, "{python} -c 'from yaml import CSafeLoader'").quiet().run()?;
-        let [ours, pyyaml] = side_by_side([self.check(folder, "diff old.yaml new.yaml"), load], || Ok(()))?;
+        let [ours, pyyaml] =
+            side_by_side([self.check(folder, "diff old.yaml new.yaml"), load], || Ok(()))?;
         Ok(vec![
-            time("`diff` of the Prometheus pair, beside PyYAML loading it", ours.ms, pyyaml.ms, 0.2),
+            time(
+                "`diff` of the Prometheus pair, beside PyYAML loading it",
+                ours.ms,
+                pyyaml.ms,
+                0.2,
+            ),
             memory("Its peak memory, beside 40 MB", ours.megabytes, 40.0, 1.0),
         ])
     }
@@ -102,7 +129,8 @@ impl Bench {
             fixtures::operator(&self.shell, project, *crds)?;
             self.accept(project)?;
         }
-        let [few, many] = side_by_side([self.check(&few.1, ""), self.check(&many.1, "")], || Ok(()))?;
+        let [few, many] =
+            side_by_side([self.check(&few.1, ""), self.check(&many.1, "")], || Ok(()))?;
         Ok(vec![
             time("200 CRDs, beside 20", many.ms, few.ms, 10.0),
             memory("Their peak memory", many.megabytes, few.megabytes, 10.0),
@@ -113,7 +141,8 @@ impl Bench {
         let folder = self.folder.join("impact");
         fixtures::removal(&self.shell, &folder)?;
         let impact = |objects: usize| -> Result<Command> {
-            self.shell.write_file(folder.join(format!("{objects}.yaml")), fixtures::objects(objects))?;
+            self.shell
+                .write_file(folder.join(format!("{objects}.yaml")), fixtures::objects(objects))?;
             Ok(self.check(&folder, &format!("impact old.yaml new.yaml --objects {objects}.yaml")))
         };
         let [few, many] = side_by_side([impact(10_000)?, impact(100_000)?], || Ok(()))?;
@@ -124,7 +153,11 @@ impl Bench {
     }
 
     fn accept(&self, project: &Path) -> Result<()> {
-        ensure!(self.check(project, "--accept").output()?.status.success(), "{} fails its check", project.display());
+        ensure!(
+            self.check(project, "--accept").output()?.status.success(),
+            "{} fails its check",
+            project.display()
+        );
         Ok(())
     }
 
@@ -137,7 +170,9 @@ impl Bench {
         command.current_dir(folder);
         // Build scripts watch what `cargo run` says about this xtask, so passing it on would rebuild dependencies.
         let inherited = env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
-        for name in inherited.filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        for name in inherited
+            .filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+        {
             command.env_remove(name);
         }
         command

@@ -29,7 +29,8 @@ fn quote(rule: &CelRule) -> String {
 }
 
 pub fn compare(Pair { old, new, path }: &Pair, out: &mut Findings) {
-    let is_kept = |rule: &CelRule, other: &Schema| other.rules.iter().any(|own| is_same_check(own, rule));
+    let is_kept =
+        |rule: &CelRule, other: &Schema| other.rules.iter().any(|own| is_same_check(own, rule));
     let mut dropped: Vec<_> = old.rules.iter().filter(|rule| !is_kept(rule, new)).collect();
     for rule in new.rules.iter().filter(|rule| !old.rules.contains(rule)) {
         if is_kept(rule, old) {
@@ -41,9 +42,13 @@ pub fn compare(Pair { old, new, path }: &Pair, out: &mut Findings) {
             continue;
         }
         let is_safe = is_safe(rule, old, new);
-        let by_itself =
-            |was: &&CelRule| cel::proves(&Premises { old: &Schema::default(), new, rules: &[(*was).clone()] }, rule);
-        let predecessor = dropped.iter().position(|was| !is_safe || by_itself(was)).map(|index| dropped.remove(index));
+        let by_itself = |was: &&CelRule| {
+            cel::proves(&Premises { old: &Schema::default(), new, rules: &[(*was).clone()] }, rule)
+        };
+        let predecessor = dropped
+            .iter()
+            .position(|was| !is_safe || by_itself(was))
+            .map(|index| dropped.remove(index));
         let what = match predecessor {
             Some(was) => format!("the CEL rule {} became {}", quote(was), quote(rule)),
             None => format!("the CEL rule {} was added", quote(rule)),
@@ -64,17 +69,29 @@ pub fn compare(Pair { old, new, path }: &Pair, out: &mut Findings) {
 
 fn is_same_check(a: &CelRule, b: &CelRule) -> bool {
     a.runs_without_old_self() == b.runs_without_old_self()
-        && (a.rule == b.rule || matches!((cel::parse(&a.rule), cel::parse(&b.rule)), (Ok(a), Ok(b)) if a == b))
+        && (a.rule == b.rule
+            || matches!((cel::parse(&a.rule), cel::parse(&b.rule)), (Ok(a), Ok(b)) if a == b))
 }
 
 fn is_safe(rule: &CelRule, old: &Schema, new: &Schema) -> bool {
     let holds_for_every_value = || {
-        let values = values::finite_values(old).filter(|values| values.len() <= MAX_VALUES_TRIED)?;
-        let earlier: Vec<_> = values.iter().map(Some).filter(|_| cel::is_transition_rule(rule)).chain([None]).collect();
+        let values =
+            values::finite_values(old).filter(|values| values.len() <= MAX_VALUES_TRIED)?;
+        let earlier: Vec<_> = values
+            .iter()
+            .map(Some)
+            .filter(|_| cel::is_transition_rule(rule))
+            .chain([None])
+            .collect();
         let holds = |rule: &CelRule, value, earlier| cel::holds(rule, new, false, value, earlier);
-        let was_refused = |value, earlier| old.rules.iter().any(|was| holds(was, value, earlier) == Ok(false));
-        let mut cases = values.iter().flat_map(|value| earlier.iter().map(move |earlier| (value, *earlier)));
-        Some(cases.all(|(value, earlier)| holds(rule, value, earlier) == Ok(true) || was_refused(value, earlier)))
+        let was_refused =
+            |value, earlier| old.rules.iter().any(|was| holds(was, value, earlier) == Ok(false));
+        let mut cases =
+            values.iter().flat_map(|value| earlier.iter().map(move |earlier| (value, *earlier)));
+        Some(cases.all(|(value, earlier)| {
+            holds(rule, value, earlier) == Ok(true) || was_refused(value, earlier)
+        }))
     };
-    cel::proves(&Premises { old, new, rules: &old.rules }, rule) || holds_for_every_value() == Some(true)
+    cel::proves(&Premises { old, new, rules: &old.rules }, rule)
+        || holds_for_every_value() == Some(true)
 }

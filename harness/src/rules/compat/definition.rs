@@ -46,21 +46,30 @@ rules! { Compat;
 pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
     const REFUSED: &str = "the server refuses the CRD update";
     if old.scope() != new.scope() {
-        out.add_whole(&SCOPE_CHANGED, format!("the scope changed from `{}` to `{}`", old.scope(), new.scope()))
-            .harm(REFUSED);
+        out.add_whole(
+            &SCOPE_CHANGED,
+            format!("the scope changed from `{}` to `{}`", old.scope(), new.scope()),
+        )
+        .harm(REFUSED);
     }
     if old.kind() == new.kind() {
         names(old, new, out);
     } else {
-        out.add_whole(&KIND_CHANGED, format!("the kind changed from `{}` to `{}`", old.kind(), new.kind()))
-            .harm(REFUSED);
+        out.add_whole(
+            &KIND_CHANGED,
+            format!("the kind changed from `{}` to `{}`", old.kind(), new.kind()),
+        )
+        .harm(REFUSED);
     }
 
     conversion(old, new, out);
     for key in ["labels", "annotations"] {
         let changed = changed_keys(&old.normal["metadata"][key], &new.normal["metadata"][key]);
         if !changed.is_empty() {
-            out.add_whole(&DOCUMENTATION_CHANGED, format!("the CRD's {key} changed: {}", code_list(changed)));
+            out.add_whole(
+                &DOCUMENTATION_CHANGED,
+                format!("the CRD's {key} changed: {}", code_list(changed)),
+            );
         }
     }
 }
@@ -70,20 +79,30 @@ fn conversion(old: &Crd, new: &Crd, out: &mut Findings) {
     if was == now {
         return;
     }
-    let versions_differ = new.versions.windows(2).any(|pair| pair[0].schema.properties != pair[1].schema.properties);
+    let versions_differ =
+        new.versions.windows(2).any(|pair| pair[0].schema.properties != pair[1].schema.properties);
     match (old.converts_by_webhook(), new.converts_by_webhook()) {
         (true, false) if versions_differ => {
-            out.add_whole(&CONVERSION_REMOVED, "the conversion strategy changed from `Webhook` to `None`")
-                .harm("objects are no longer converted between versions that differ");
+            out.add_whole(
+                &CONVERSION_REMOVED,
+                "the conversion strategy changed from `Webhook` to `None`",
+            )
+            .harm("objects are no longer converted between versions that differ");
         }
         (true, true) => {
             let changed = webhook_changes(&was["webhook"], &now["webhook"]).join(", ");
-            out.add_whole(&CONVERSION_CHANGED, format!("the conversion webhook changed: {changed}"))
-                .harm("whether it answers there is not checked, and conversions fail if it does not");
+            out.add_whole(
+                &CONVERSION_CHANGED,
+                format!("the conversion webhook changed: {changed}"),
+            )
+            .harm("whether it answers there is not checked, and conversions fail if it does not");
         }
         (false, true) => {
-            out.add_whole(&CONVERSION_CHANGED, "a conversion webhook was added; what it does is not checked")
-                .severity = Severity::Note;
+            out.add_whole(
+                &CONVERSION_CHANGED,
+                "a conversion webhook was added; what it does is not checked",
+            )
+            .severity = Severity::Note;
         }
         (_, false) => {
             out.add_whole(
@@ -96,8 +115,11 @@ fn conversion(old: &Crd, new: &Crd, out: &mut Findings) {
 
 fn webhook_changes(old: &Value, new: &Value) -> Vec<String> {
     let mut changes = Vec::new();
-    let service = ["name", "namespace", "path", "port"].map(|key| format!("clientConfig/service/{key}"));
-    for key in service.iter().map(String::as_str).chain(["clientConfig/url", "conversionReviewVersions"]) {
+    let service =
+        ["name", "namespace", "path", "port"].map(|key| format!("clientConfig/service/{key}"));
+    for key in
+        service.iter().map(String::as_str).chain(["clientConfig/url", "conversionReviewVersions"])
+    {
         let [was, now] = [old, new].map(|webhook| webhook.pointer(&format!("/{key}")));
         if was != now {
             let name = key.trim_start_matches("clientConfig/").replace('/', ".");
@@ -111,7 +133,9 @@ fn webhook_changes(old: &Value, new: &Value) -> Vec<String> {
 }
 
 fn names(old: &Crd, new: &Crd, out: &mut Findings) {
-    let list_kind = |crd: &Crd| crd.names()["listKind"].as_str().map_or(format!("{}List", crd.kind()), str::to_owned);
+    let list_kind = |crd: &Crd| {
+        crd.names()["listKind"].as_str().map_or(format!("{}List", crd.kind()), str::to_owned)
+    };
     if list_kind(old) != list_kind(new) {
         out.add_whole(
             &NAME_REMOVED,
@@ -120,9 +144,14 @@ fn names(old: &Crd, new: &Crd, out: &mut Findings) {
         .harm("clients that expect the old one cannot read a list");
     }
     // kubectl also knows a resource by its kind, so only a singular that differs from it is a name of its own.
-    for (key, noun) in [("singular", "singular"), ("shortNames", "short name"), ("categories", "category")] {
-        let of =
-            |crd: &Crd| crd.names()[key].as_str().map_or(strings_of(&crd.names()[key]), |name| vec![name.to_owned()]);
+    for (key, noun) in
+        [("singular", "singular"), ("shortNames", "short name"), ("categories", "category")]
+    {
+        let of = |crd: &Crd| {
+            crd.names()[key]
+                .as_str()
+                .map_or(strings_of(&crd.names()[key]), |name| vec![name.to_owned()])
+        };
         let (was, now) = (of(old), of(new));
         for name in was.iter().filter(|name| !now.contains(name)) {
             out.add_whole(&NAME_REMOVED, format!("the {noun} `{name}` was removed"))

@@ -74,8 +74,13 @@ pub fn compare(pair: &Pair, out: &mut Findings) {
 /// The outermost fields of `full` that `other` would prune.
 pub fn lacking(full: &Schema, other: &Schema) -> Vec<FieldPath> {
     let mut findings = Vec::new();
-    compare(&Pair { old: full, new: other, path: FieldPath::root() }, &mut Findings::new("", None, &mut findings));
-    let pruned = findings.into_iter().filter(|found| [&FIELD_REMOVED, &UNKNOWN_FIELDS_PRUNED].contains(&found.rule));
+    compare(
+        &Pair { old: full, new: other, path: FieldPath::root() },
+        &mut Findings::new("", None, &mut findings),
+    );
+    let pruned = findings
+        .into_iter()
+        .filter(|found| [&FIELD_REMOVED, &UNKNOWN_FIELDS_PRUNED].contains(&found.rule));
     pruned.filter_map(|found| found.path).collect()
 }
 
@@ -104,8 +109,12 @@ fn object(pair: &Pair, out: &mut Findings) {
 
     if old.kind == Some(Type::Object) && old.is_atomic_map() != new.is_atomic_map() {
         let name = |schema: &Schema| if schema.is_atomic_map() { "atomic" } else { "granular" };
-        out.add(&MERGE_CHANGED, path, format!("the map type changed from `{}` to `{}`", name(old), name(new)))
-            .harm("server-side apply now merges it differently");
+        out.add(
+            &MERGE_CHANGED,
+            path,
+            format!("the map type changed from `{}` to `{}`", name(old), name(new)),
+        )
+        .harm("server-side apply now merges it differently");
     }
     let keeps = |name: &&str| new.properties.contains_key(*name) || new.preserves_unknown;
     if !old.embedded_resource && new.embedded_resource {
@@ -130,12 +139,19 @@ fn field(parent: &Pair, name: &str, out: &mut Findings) {
             let start = out.count();
             presence::compare(
                 &pair,
-                Holder::Field { was_required: parent.old.requires(name), is_required: parent.new.requires(name) },
+                Holder::Field {
+                    was_required: parent.old.requires(name),
+                    is_required: parent.new.requires(name),
+                },
                 out,
             );
             compare(&pair, out);
             if declared_old.is_none() && out.count() == start {
-                out.add(&FIELD_ADDED, &pair.path, format!("the field ({}) is now declared", new.type_name()));
+                out.add(
+                    &FIELD_ADDED,
+                    &pair.path,
+                    format!("the field ({}) is now declared", new.type_name()),
+                );
             } else if declared_new.is_none() && parent.new.values().is_none() {
                 // All that the field's schema no longer checks has one cause.
                 out.retain_since(start, |finding| finding.severity == Severity::Error);
@@ -147,7 +163,11 @@ fn field(parent: &Pair, name: &str, out: &mut Findings) {
             }
         }
         (Some(old), None) => {
-            let finding = out.add(&FIELD_REMOVED, &path, format!("the field ({}) was removed", old.type_name()));
+            let finding = out.add(
+                &FIELD_REMOVED,
+                &path,
+                format!("the field ({}) was removed", old.type_name()),
+            );
             finding.harm("stored objects lose the value, and manifests that set it are refused");
             if let Some(successor) = likely_successor(parent, name, old) {
                 let (successor, name) = (successor.escape_debug(), name.escape_debug());
@@ -158,12 +178,19 @@ fn field(parent: &Pair, name: &str, out: &mut Findings) {
             }
         }
         (None, Some(new)) => {
-            let default = new.default.as_ref().map(|value| format!(", with the default `{}`", prose::value(value)));
+            let default = new
+                .default
+                .as_ref()
+                .map(|value| format!(", with the default `{}`", prose::value(value)));
             if default.is_some() || !parent.new.requires(name) {
                 out.add(
                     &FIELD_ADDED,
                     &path,
-                    format!("the field ({}) was added{}", new.type_name(), default.unwrap_or_default()),
+                    format!(
+                        "the field ({}) was added{}",
+                        new.type_name(),
+                        default.unwrap_or_default()
+                    ),
                 );
             }
         }
@@ -184,7 +211,14 @@ fn resource_field(parent: &Pair, name: &str, out: &mut Findings) {
         }
         own
     };
-    compare(&Pair { old: &governing(parent.old), new: &governing(parent.new), path: parent.path.field(name) }, out);
+    compare(
+        &Pair {
+            old: &governing(parent.old),
+            new: &governing(parent.new),
+            path: parent.path.field(name),
+        },
+        out,
+    );
 }
 
 fn likely_successor<'a>(parent: &Pair<'a>, name: &str, removed: &Schema) -> Option<&'a str> {
@@ -195,15 +229,18 @@ fn likely_successor<'a>(parent: &Pair<'a>, name: &str, removed: &Schema) -> Opti
     let alike: Vec<&str> = (parent.new.fields())
         .filter(|(added, _)| !parent.old.properties.contains_key(*added))
         .filter(|(_, added)| {
-            added.type_name() == removed.type_name() && added.properties.keys().eq(removed.properties.keys())
+            added.type_name() == removed.type_name()
+                && added.properties.keys().eq(removed.properties.keys())
         })
         .map(|(added, _)| added.as_str())
         .collect();
-    prose::closest(name, alike.iter().copied()).or(alike.first().copied().filter(|_| alike.len() == 1))
+    prose::closest(name, alike.iter().copied())
+        .or(alike.first().copied().filter(|_| alike.len() == 1))
 }
 
 fn undeclared_keys(pair: &Pair, out: &mut Findings) {
-    let path = if pair.old.values().is_some() { pair.path.then(Step::Values) } else { pair.path.clone() };
+    let path =
+        if pair.old.values().is_some() { pair.path.then(Step::Values) } else { pair.path.clone() };
     let keeper = if pair.old.additional == Additional::Unset {
         "x-kubernetes-preserve-unknown-fields"
     } else {
@@ -211,8 +248,12 @@ fn undeclared_keys(pair: &Pair, out: &mut Findings) {
     };
     match (undeclared(pair.old).as_deref(), undeclared(pair.new).as_deref()) {
         (Some(_), None) if pair.new.additional == Additional::Forbidden => {
-            out.add(&UNKNOWN_FIELDS_PRUNED, &path, format!("`{keeper}` gave way to `additionalProperties: false`"))
-                .harm("objects with any undeclared key here can no longer be written");
+            out.add(
+                &UNKNOWN_FIELDS_PRUNED,
+                &path,
+                format!("`{keeper}` gave way to `additionalProperties: false`"),
+            )
+            .harm("objects with any undeclared key here can no longer be written");
         }
         (Some(_), None) => {
             out.add(&UNKNOWN_FIELDS_PRUNED, &path, format!("`{keeper}` was removed"))
@@ -233,7 +274,9 @@ fn undeclared_keys(pair: &Pair, out: &mut Findings) {
                 finding.path = Some(path.clone());
             }
         }
-        (None, Some(_)) => _ = out.add(&values::WIDENED, &path, "it now keeps keys that are not declared"),
+        (None, Some(_)) => {
+            _ = out.add(&values::WIDENED, &path, "it now keeps keys that are not declared")
+        }
         _ => {}
     }
 }
@@ -265,8 +308,10 @@ fn list(pair: &Pair, out: &mut Findings) {
 
 /// A list that preserves unknown fields does so for its items.
 fn items(list: &Schema) -> Cow<'_, Schema> {
-    let mut items =
-        list.items.as_deref().map_or(Cow::Owned(Schema { nullable: true, ..Schema::default() }), Cow::Borrowed);
+    let mut items = list
+        .items
+        .as_deref()
+        .map_or(Cow::Owned(Schema { nullable: true, ..Schema::default() }), Cow::Borrowed);
     if list.preserves_unknown {
         items.to_mut().preserves_unknown = true;
     }

@@ -49,7 +49,8 @@ pub struct Pair<'a> {
 /// Compares two sets of CRDs, and backs each break with a witness where one can be found.
 pub fn compare_all(old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut added: Vec<&Crd> = new.iter().copied().filter(|crd| old.iter().all(|old| old.name != crd.name)).collect();
+    let mut added: Vec<&Crd> =
+        new.iter().copied().filter(|crd| old.iter().all(|old| old.name != crd.name)).collect();
     for old in old {
         if let Some(new) = new.iter().find(|new| new.name == old.name) {
             let mut found = compare(old, new);
@@ -60,9 +61,14 @@ pub fn compare_all(old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
         let mut out = Findings::new(&old.name, None, &mut findings);
         match added.iter().position(|new| is_renamed(old, new)).map(|index| added.remove(index)) {
             Some(new) => out
-                .add_whole(&CRD_RENAMED, format!("the CRD was renamed from `{}` to `{}`", old.name, new.name))
+                .add_whole(
+                    &CRD_RENAMED,
+                    format!("the CRD was renamed from `{}` to `{}`", old.name, new.name),
+                )
                 .harm("stored objects stay behind under the old name"),
-            None => out.add_whole(&CRD_REMOVED, "the CRD was removed").harm("uninstalling it deletes all its objects"),
+            None => out
+                .add_whole(&CRD_REMOVED, "the CRD was removed")
+                .harm("uninstalling it deletes all its objects"),
         };
     }
     for new in added {
@@ -89,9 +95,13 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
 }
 
 fn is_renamed(old: &Crd, new: &Crd) -> bool {
-    let spec = |crd: &'_ Crd| crd.storage().and_then(|version| version.schema.field("spec")).cloned();
-    let has_the_same_fields = || spec(old).is_some_and(|old| !old.properties.is_empty() && Some(old) == spec(new));
-    old.kind() == new.kind() || old.plural() == new.plural() || (old.group() == new.group() && has_the_same_fields())
+    let spec =
+        |crd: &'_ Crd| crd.storage().and_then(|version| version.schema.field("spec")).cloned();
+    let has_the_same_fields =
+        || spec(old).is_some_and(|old| !old.properties.is_empty() && Some(old) == spec(new));
+    old.kind() == new.kind()
+        || old.plural() == new.plural()
+        || (old.group() == new.group() && has_the_same_fields())
 }
 
 #[cfg(test)]

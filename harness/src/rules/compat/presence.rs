@@ -69,19 +69,32 @@ fn defaults(Pair { old, new, path }: &Pair, holder: Holder, out: &mut Findings) 
         (None, Some(now)) => {
             let what = format!("the default `{}` was added", prose::value(now));
             match could_be_absent {
-                true => out.add(&DEFAULT_ADDED, path, what).harm("objects that leave the field out now get that value"),
+                true => out
+                    .add(&DEFAULT_ADDED, path, what)
+                    .harm("objects that leave the field out now get that value"),
                 false => out.add(&WIDENED, path, what),
             };
         }
         (Some(was), None) => {
             let harm = match holder {
-                Holder::Field { is_required: true, .. } => "manifests that leave the field out are now refused",
+                Holder::Field { is_required: true, .. } => {
+                    "manifests that leave the field out are now refused"
+                }
                 _ => "manifests that leave the field out no longer get the value",
             };
-            out.add(&DEFAULT_CHANGED, path, format!("the default `{}` was removed", prose::value(was))).harm(harm);
+            out.add(
+                &DEFAULT_CHANGED,
+                path,
+                format!("the default `{}` was removed", prose::value(was)),
+            )
+            .harm(harm);
         }
         (Some(was), Some(now)) if was != now => {
-            let what = format!("the default changed from `{}` to `{}`", prose::value(was), prose::value(now));
+            let what = format!(
+                "the default changed from `{}` to `{}`",
+                prose::value(was),
+                prose::value(now)
+            );
             // Only what the old schema could hold counts: new fields have findings of their own, as do children.
             let as_stored = |default: &Value, schema: &Schema| {
                 let mut value = default.clone();
@@ -90,11 +103,13 @@ fn defaults(Pair { old, new, path }: &Pair, holder: Holder, out: &mut Findings) 
                 object::prune(&mut value, new, false);
                 value
             };
-            match as_stored(was, old) == as_stored(now, new) || as_stored(was, new) == as_stored(now, new) {
+            match as_stored(was, old) == as_stored(now, new)
+                || as_stored(was, new) == as_stored(now, new)
+            {
                 true => out.add(&WIDENED, path, format!("{what}, which alters no existing field")),
-                false => {
-                    out.add(&DEFAULT_CHANGED, path, what).harm("manifests that leave the field out get another value")
-                }
+                false => out
+                    .add(&DEFAULT_CHANGED, path, what)
+                    .harm("manifests that leave the field out get another value"),
             };
         }
         _ => {}
@@ -138,27 +153,47 @@ fn null_in(schema: &Schema, must_stay: bool) -> Null {
 
 pub fn compare_required(pair: &Pair, out: &mut Findings) {
     let Pair { old, new, path } = pair;
-    let has_default = |object: &Schema, name: &str| object.field(name).is_some_and(|field| field.default.is_some());
+    let has_default = |object: &Schema, name: &str| {
+        object.field(name).is_some_and(|field| field.default.is_some())
+    };
     for name in new.required.iter().filter(|name| !old.requires(name)) {
         let is_implied = (path.is_root() && RESOURCE_FIELDS.contains(&name.as_str()))
             || (old.embedded_resource && ["apiVersion", "kind"].contains(&name.as_str()));
         let is_new = !old.properties.contains_key(name);
-        if is_implied || has_default(old, name) || has_default(new, name) || junctors::always_has(old, name) {
+        if is_implied
+            || has_default(old, name)
+            || has_default(new, name)
+            || junctors::always_has(old, name)
+        {
             if !is_new {
-                out.add(&WIDENED, &path.field(name), "the field is now required, and every object has it");
+                out.add(
+                    &WIDENED,
+                    &path.field(name),
+                    "the field is now required, and every object has it",
+                );
             }
             continue;
         }
-        let what = if is_new { "a required field was added" } else { "the field went from optional to required" };
+        let what = if is_new {
+            "a required field was added"
+        } else {
+            "the field went from optional to required"
+        };
         out.add(&REQUIRED_ADDED, &path.field(name), what).harm("objects without it are refused");
     }
-    for name in old.required.iter().filter(|name| !new.requires(name) && new.properties.contains_key(*name)) {
+    for name in
+        old.required.iter().filter(|name| !new.requires(name) && new.properties.contains_key(*name))
+    {
         out.add(&WIDENED, &path.field(name), "the field went from required to optional");
     }
 
     // A new field's default takes up room that the old objects may have filled.
-    let filled_in = new.properties.keys().filter(|name| !old.properties.contains_key(*name) && has_default(new, name));
-    let declared = if fields::undeclared(old).is_some() { i64::MAX } else { old.properties.len() as i64 };
+    let filled_in = new
+        .properties
+        .keys()
+        .filter(|name| !old.properties.contains_key(*name) && has_default(new, name));
+    let declared =
+        if fields::undeclared(old).is_some() { i64::MAX } else { old.properties.len() as i64 };
     let room = new.property_count.most().saturating_sub(declared.min(old.property_count.most()));
     if let (Some(max), Ok(room)) = (new.property_count.max, usize::try_from(room)) {
         for name in filled_in.skip(room) {

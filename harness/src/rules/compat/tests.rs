@@ -14,7 +14,10 @@ fn sides(case: &Value) -> [Crd; 2] {
 
 fn errors(case: &Value) -> Vec<Finding> {
     let [old, new] = sides(case);
-    super::compare_all(&[&old], &[&new]).into_iter().filter(|finding| finding.severity == Severity::Error).collect()
+    super::compare_all(&[&old], &[&new])
+        .into_iter()
+        .filter(|finding| finding.severity == Severity::Error)
+        .collect()
 }
 
 fn is_null_only(case: &Value) -> bool {
@@ -23,7 +26,8 @@ fn is_null_only(case: &Value) -> bool {
 
 fn an_object_can_show(case: &Value) -> bool {
     let effects = ["data-pruned", "value-changed", "create-rejected", "update-rejected"];
-    !is_null_only(case) && strings_of(&case["effects"]).iter().any(|effect| effects.contains(&effect.as_str()))
+    !is_null_only(case)
+        && strings_of(&case["effects"]).iter().any(|effect| effects.contains(&effect.as_str()))
 }
 
 #[test]
@@ -43,7 +47,9 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
             "compatible" => errors.is_empty() && !all.is_empty(),
             _ => all.is_empty(),
         };
-        wrong.extend((!is_right).then(|| format!("{} at {}:\n{}", case["name"], case["path"], lines(&all))));
+        wrong.extend(
+            (!is_right).then(|| format!("{} at {}:\n{}", case["name"], case["path"], lines(&all))),
+        );
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
@@ -52,7 +58,10 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
 fn a_shuffled_copy_is_silent() {
     let mut random = fastrand::Rng::with_seed(3);
     for case in changes() {
-        let (crd, copy) = (Crd::new(case["new"].clone(), None), Crd::new(shuffle(&case["new"], &mut random), None));
+        let (crd, copy) = (
+            Crd::new(case["new"].clone(), None),
+            Crd::new(shuffle(&case["new"], &mut random), None),
+        );
         assert_eq!(lines(&super::compare_all(&[&crd], &[&copy])), "", "{}", case["name"]);
     }
 }
@@ -60,8 +69,12 @@ fn a_shuffled_copy_is_silent() {
 #[test]
 fn every_break_that_an_object_can_show_has_a_witness() {
     let showable: Vec<_> = changes().into_iter().filter(an_object_can_show).collect();
-    let without = showable.iter().filter(|case| errors(case).iter().all(|finding| finding.witness.is_none()));
-    assert_eq!((showable.len(), without.map(|case| case["name"].to_string()).collect::<Vec<_>>()), (86, vec![]));
+    let without =
+        showable.iter().filter(|case| errors(case).iter().all(|finding| finding.witness.is_none()));
+    assert_eq!(
+        (showable.len(), without.map(|case| case["name"].to_string()).collect::<Vec<_>>()),
+        (86, vec![])
+    );
 }
 
 #[test]
@@ -74,7 +87,12 @@ fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
             assert_eq!(survey.totals.harmed, 1, "{}", case["name"]);
         } else if case["verdict"] != "breaking" {
             case["probes"].as_array().unwrap().iter().for_each(|probe| survey.add(probe, None));
-            assert_eq!((lines(&survey.findings), survey.totals.skipped), (String::new(), 0), "{}", case["name"]);
+            assert_eq!(
+                (lines(&survey.findings), survey.totals.skipped),
+                (String::new(), 0),
+                "{}",
+                case["name"]
+            );
         }
     }
 }
@@ -91,9 +109,9 @@ fn a_removed_field_hides_its_children_and_hints_at_a_rename() {
     note field-added: `spec.x.replicas`: the field (object) was added
     error field-removed: `spec.x.size`: the field (object) was removed; stored objects lose the value, and manifests that set it are refused
     ");
-    assert!(
-        findings.iter().any(|finding| finding.help.as_ref().is_some_and(|help| help.contains("renamed to `replicas`")))
-    );
+    assert!(findings.iter().any(|finding| {
+        finding.help.as_ref().is_some_and(|help| help.contains("renamed to `replicas`"))
+    }));
 }
 
 #[test]
@@ -117,7 +135,8 @@ fn a_keyword_that_another_already_implied_is_safe() {
 fn narrowing_to_int32_or_float_counts_unless_the_bounds_fit() {
     assert_snapshot!(compare("type: integer, format: int64", "type: integer, format: int32"), @"error format-narrowed: `spec.x`: `format` changed from `int64` to `int32`; servers newer than 1.34 refuse values that do not fit `int32`");
     assert_snapshot!(compare("type: number, format: double", "type: number, format: float"), @"error format-narrowed: `spec.x`: `format` changed from `double` to `float`; servers newer than 1.34 refuse values that do not fit `float`");
-    let bounded = |format: &str| format!("type: integer, minimum: 0, maximum: 9000, format: {format}");
+    let bounded =
+        |format: &str| format!("type: integer, minimum: 0, maximum: 9000, format: {format}");
     assert_snapshot!(compare(&bounded("int64"), &bounded("int32")), @"note widened: `spec.x`: `format` changed from `int64` to `int32`");
 }
 
@@ -160,14 +179,22 @@ fn a_cel_rule_is_safe_only_with_a_proof() {
         (&["self.a == oldSelf.a && self.a > 0"], "self.a > 0", false),
     ] {
         let found = compare(&object("", old), &object(", b: {type: integer}", &[new]));
-        assert_eq!(!found.contains("could not prove this safe"), is_safe, "{old:?} to {new}: {found}");
+        assert_eq!(
+            !found.contains("could not prove this safe"),
+            is_safe,
+            "{old:?} to {new}: {found}"
+        );
     }
 }
 
 #[test]
 fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
-    let with =
-        |last: u32| crate::testing::crd_with_field(&format!("type: integer, enum: {:?}", Vec::from_iter(0..last)));
+    let with = |last: u32| {
+        crate::testing::crd_with_field(&format!(
+            "type: integer, enum: {:?}",
+            Vec::from_iter(0..last)
+        ))
+    };
     let findings = super::compare_all(&[&with(20_000)], &[&with(19_999)]);
     assert_snapshot!(lines(&findings), @"error enum-narrowed: `spec.x`: `enum` lost `19999`; objects with `19999` are refused");
     assert_eq!(findings[0].witness.as_ref().unwrap().object["spec"]["x"], 19_999);
@@ -176,7 +203,9 @@ fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
 #[test]
 fn only_an_inclusive_bound_is_the_integer_types_own() {
     let help = |bound: &str| {
-        let with = |more: &str| crate::testing::crd_with_field(&format!("type: integer, format: uint8{more}"));
+        let with = |more: &str| {
+            crate::testing::crd_with_field(&format!("type: integer, format: uint8{more}"))
+        };
         super::compare(&with(""), &with(bound)).remove(0).help.unwrap()
     };
     assert!(help(", maximum: 255").contains("that of the integer type"));
@@ -189,7 +218,8 @@ fn a_moved_webhook_is_not_called_harmless() {
     let with = |service: &str| {
         let mut crd = crate::testing::crd_with_field("type: string").document;
         let client = serde_json::json!({ "service": { "name": service, "namespace": "n" } });
-        crd["spec"]["conversion"] = serde_json::json!({ "strategy": "Webhook", "webhook": { "clientConfig": client } });
+        crd["spec"]["conversion"] =
+            serde_json::json!({ "strategy": "Webhook", "webhook": { "clientConfig": client } });
         Crd::new(crd, None)
     };
     assert_snapshot!(lines(&super::compare(&with("a"), &with("b"))), @r#"warning conversion-changed: the conversion webhook changed: `service.name` from `"a"` to `"b"`; whether it answers there is not checked, and conversions fail if it does not"#);

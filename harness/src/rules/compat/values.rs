@@ -58,7 +58,8 @@ const MAX_ENUMERATED: f64 = 512.0;
 pub fn compare_types(Pair { old, new, path }: &Pair, out: &mut Findings) -> bool {
     let what = || format!("the type changed from {} to {}", old.type_name(), new.type_name());
     if kinds(old).any(|kind| !new.admits(kind)) {
-        out.add(&TYPE_CHANGED, path, what()).harm("objects with a value of the old type are refused");
+        out.add(&TYPE_CHANGED, path, what())
+            .harm("objects with a value of the old type are refused");
         return false;
     }
     if (old.kind, old.int_or_string) != (new.kind, new.int_or_string) {
@@ -74,13 +75,26 @@ pub fn compare_keywords(Pair { old, new, path }: &Pair, out: &mut Findings) {
         let what = match (&was, &now) {
             (Some(_), Some(_)) if keyword.name == "enum" => enum_change(old, new),
             (Some(_), Some(_)) => {
-                format!("`{}` changed from {} to {}", keyword.name, optional(was.as_ref()), optional(now.as_ref()))
+                format!(
+                    "`{}` changed from {} to {}",
+                    keyword.name,
+                    optional(was.as_ref()),
+                    optional(now.as_ref())
+                )
             }
             (None, _) => {
-                format!("`{}: {}` was added", keyword.name, prose::shorten(now.as_deref().unwrap_or_default(), 100))
+                format!(
+                    "`{}: {}` was added",
+                    keyword.name,
+                    prose::shorten(now.as_deref().unwrap_or_default(), 100)
+                )
             }
             (_, None) => {
-                format!("`{}: {}` was removed", keyword.name, prose::shorten(was.as_deref().unwrap_or_default(), 100))
+                format!(
+                    "`{}: {}` was removed",
+                    keyword.name,
+                    prose::shorten(was.as_deref().unwrap_or_default(), 100)
+                )
             }
         };
         let is_lost = || match keyword.name {
@@ -103,11 +117,16 @@ pub fn compare_keywords(Pair { old, new, path }: &Pair, out: &mut Findings) {
 
 /// schemars 1 spells out the range of small integers, which 0.8 left to the format.
 fn is_the_formats_own_bound(keyword: &str, old: &Schema, new: &Schema) -> bool {
-    let own_range =
-        formats::INTEGERS.iter().find(|it| Some(it.format) == old.format.as_deref() && old.format == new.format);
+    let own_range = formats::INTEGERS
+        .iter()
+        .find(|it| Some(it.format) == old.format.as_deref() && old.format == new.format);
     own_range.is_some_and(|it| match keyword {
-        "minimum" => new.minimum.is_some_and(|bound| !bound.exclusive && bound.value == it.min as f64),
-        "maximum" => new.maximum.is_some_and(|bound| !bound.exclusive && bound.value == it.max as f64),
+        "minimum" => {
+            new.minimum.is_some_and(|bound| !bound.exclusive && bound.value == it.min as f64)
+        }
+        "maximum" => {
+            new.maximum.is_some_and(|bound| !bound.exclusive && bound.value == it.max as f64)
+        }
         _ => false,
     })
 }
@@ -115,9 +134,9 @@ fn is_the_formats_own_bound(keyword: &str, old: &Schema, new: &Schema) -> bool {
 /// Whether every value that `inner`'s own keywords admit, `outer`'s admit too.
 pub fn is_within(inner: &Schema, outer: &Schema) -> bool {
     kinds(inner).all(|kind| outer.admits(kind))
-        && KEYWORDS
-            .iter()
-            .all(|keyword| (keyword.show)(inner) == (keyword.show)(outer) || keyword.loss(inner, outer).is_none())
+        && KEYWORDS.iter().all(|keyword| {
+            (keyword.show)(inner) == (keyword.show)(outer) || keyword.loss(inner, outer).is_none()
+        })
 }
 
 /// Every value that the node admits, null apart, where there are few.
@@ -126,14 +145,17 @@ pub fn finite_values(schema: &Schema) -> Option<Vec<Value>> {
         _ if !schema.choices.is_empty() => schema.choices.clone(),
         _ if schema.int_or_string => return None,
         (Some(Type::Boolean), _) => vec![json!(true), json!(false)],
-        (Some(Type::Integer), (Some(low), Some(high))) if high.value - low.value <= MAX_ENUMERATED => {
+        (Some(Type::Integer), (Some(low), Some(high)))
+            if high.value - low.value <= MAX_ENUMERATED =>
+        {
             (low.value as i64..=high.value as i64).map(Value::from).collect()
         }
         _ => return None,
     };
     let rest = schema.without_choices();
-    let passes =
-        |value: &Value| object::check_value(value, None, &rest).iter().all(|found| found.cause == Cause::NotChecked);
+    let passes = |value: &Value| {
+        object::check_value(value, None, &rest).iter().all(|found| found.cause == Cause::NotChecked)
+    };
     values.retain(|value| !value.is_null() && passes(value));
     Some(values)
 }
@@ -153,17 +175,23 @@ fn is_whole(schema: &Schema) -> bool {
 
 /// The bounds, pulled in to the nearest value that the node admits.
 fn range(schema: &Schema) -> (Option<Bound>, Option<Bound>) {
-    let step =
-        schema.multiple_of.filter(|factor| *factor >= 1.0 && factor.fract() == 0.0).or(is_whole(schema).then_some(1.0));
+    let step = schema
+        .multiple_of
+        .filter(|factor| *factor >= 1.0 && factor.fract() == 0.0)
+        .or(is_whole(schema).then_some(1.0));
     let pull_in = |bound: Bound, inwards: f64| match step {
         Some(step) => {
             let steps = bound.value / step * inwards;
-            let value = if bound.exclusive { steps.floor() + 1.0 } else { steps.ceil() } * step * inwards;
+            let value =
+                if bound.exclusive { steps.floor() + 1.0 } else { steps.ceil() } * step * inwards;
             Bound { value, exclusive: false }
         }
         None => bound,
     };
-    (schema.minimum.map(|bound| pull_in(bound, 1.0)), schema.maximum.map(|bound| pull_in(bound, -1.0)))
+    (
+        schema.minimum.map(|bound| pull_in(bound, 1.0)),
+        schema.maximum.map(|bound| pull_in(bound, -1.0)),
+    )
 }
 
 struct Keyword {
@@ -195,7 +223,9 @@ impl Keyword {
             true => !object::check_value(value, None, &alone).is_empty(),
             false => value.is_null() || !listed.contains(value),
         });
-        (!values.is_empty()).then(|| format!("objects with {} are refused", code_list(values.iter().map(prose::value))))
+        (!values.is_empty()).then(|| {
+            format!("objects with {} are refused", code_list(values.iter().map(prose::value)))
+        })
     }
 }
 
@@ -217,7 +247,9 @@ static KEYWORDS: [Keyword; 12] = [
         name: "enum",
         rule: &ENUM_NARROWED,
         applies_to: None,
-        show: |schema| (!schema.choices.is_empty()).then(|| Value::from(schema.choices.clone()).to_string()),
+        show: |schema| {
+            (!schema.choices.is_empty()).then(|| Value::from(schema.choices.clone()).to_string())
+        },
         copy: |from, to| to.choices.clone_from(&from.choices),
         refused: refused_by_enum,
     },
@@ -228,7 +260,8 @@ static KEYWORDS: [Keyword; 12] = [
         show: |schema| schema.minimum.map(show_bound),
         copy: |from, to| to.minimum = from.minimum,
         refused: |old, new| {
-            is_beyond(range(old).0, new.minimum?, -1.0).then(|| "objects with a lower value are refused".into())
+            is_beyond(range(old).0, new.minimum?, -1.0)
+                .then(|| "objects with a lower value are refused".into())
         },
     },
     Keyword {
@@ -238,7 +271,8 @@ static KEYWORDS: [Keyword; 12] = [
         show: |schema| schema.maximum.map(show_bound),
         copy: |from, to| to.maximum = from.maximum,
         refused: |old, new| {
-            is_beyond(range(old).1, new.maximum?, 1.0).then(|| "objects with a higher value are refused".into())
+            is_beyond(range(old).1, new.maximum?, 1.0)
+                .then(|| "objects with a higher value are refused".into())
         },
     },
     Keyword {
@@ -248,7 +282,8 @@ static KEYWORDS: [Keyword; 12] = [
         show: |schema| schema.multiple_of.map(|factor| factor.to_string()),
         copy: |from, to| to.multiple_of = from.multiple_of,
         refused: |old, new| {
-            let (step, factor) = (old.multiple_of.or(is_whole(old).then_some(1.0)), new.multiple_of?);
+            let (step, factor) =
+                (old.multiple_of.or(is_whole(old).then_some(1.0)), new.multiple_of?);
             (!step.is_some_and(|step| object::is_multiple(step, factor)))
                 .then(|| "objects with other values are refused".into())
         },
@@ -310,7 +345,8 @@ fn show_bound(bound: Bound) -> String {
 /// Whether values that reach `old` can pass `new`, going in the direction of `outwards`.
 fn is_beyond(old: Option<Bound>, new: Bound, outwards: f64) -> bool {
     old.is_none_or(|old| {
-        old.value * outwards > new.value * outwards || (old.value == new.value && new.exclusive && !old.exclusive)
+        old.value * outwards > new.value * outwards
+            || (old.value == new.value && new.exclusive && !old.exclusive)
     })
 }
 
@@ -329,47 +365,64 @@ fn enum_change(old: &Schema, new: &Schema) -> String {
 }
 
 fn refused_by_enum(old: &Schema, new: &Schema) -> Option<String> {
-    let texts: Vec<_> = new.choices.iter().filter_map(Value::as_str).map(|text| format!(r"\Q{text}\E")).collect();
-    let is_only_text = old.kind == Some(Type::String) && !old.int_or_string && !old.nullable && !texts.is_empty();
+    let texts: Vec<_> =
+        new.choices.iter().filter_map(Value::as_str).map(|text| format!(r"\Q{text}\E")).collect();
+    let is_only_text =
+        old.kind == Some(Type::String) && !old.int_or_string && !old.nullable && !texts.is_empty();
     let is_covered = is_only_text
         && old.pattern.as_deref().is_some_and(|pattern| {
-            find_string(&[pattern], Some(&format!("^(?:{})$", texts.join("|"))), old.length) == Search::NoneExists
+            find_string(&[pattern], Some(&format!("^(?:{})$", texts.join("|"))), old.length)
+                == Search::NoneExists
         });
     (!is_covered).then(|| "objects with any other value are refused".into())
 }
 
 /// Looks for a string of this length that the old pattern takes and `pattern` does not.
-fn refused_string(old: &Schema, pattern: Option<&str>, length: Extent, description: &str) -> Option<String> {
+fn refused_string(
+    old: &Schema,
+    pattern: Option<&str>,
+    length: Extent,
+    description: &str,
+) -> Option<String> {
     let refused = format!("objects with {description} are refused");
     if old.pattern.is_none() && pattern.is_none() {
         return (length.least() <= length.most()).then_some(refused);
     }
     match find_string(old.pattern.as_deref().as_slice(), pattern, length) {
         Search::NoneExists => None,
-        Search::Found(text) if pattern.is_some() => {
-            Some(format!("objects with a string such as `{}` are refused", prose::value(&text.into())))
-        }
+        Search::Found(text) if pattern.is_some() => Some(format!(
+            "objects with a string such as `{}` are refused",
+            prose::value(&text.into())
+        )),
         Search::Found(_) => Some(refused),
         Search::GaveUp => Some(UNPROVEN.into()),
     }
 }
 
 fn refused_count(old: Extent, new: Extent, noun: &str) -> Option<String> {
-    let word = if old.least() < new.least() { "fewer" } else { (old.most() > new.most()).then_some("more")? };
+    let word = if old.least() < new.least() {
+        "fewer"
+    } else {
+        (old.most() > new.most()).then_some("more")?
+    };
     Some(format!("objects with {word} {noun} here are refused"))
 }
 
 fn item_count(list: &Schema) -> Extent {
     let distinct = list.items.as_deref().filter(|_| list.is_list_of("set")).and_then(finite_values);
     Extent {
-        max: distinct.map(|values| list.item_count.most().min(values.len() as i64)).or(list.item_count.max),
+        max: distinct
+            .map(|values| list.item_count.most().min(values.len() as i64))
+            .or(list.item_count.max),
         ..list.item_count
     }
 }
 
 fn key_count(object: &Schema) -> Extent {
-    let defaulted = object.fields().filter(|(name, field)| field.default.is_some() && !object.requires(name));
-    let always = (object.required.len() + defaulted.count()).max(junctors::needs_a_field(object).into());
+    let defaulted =
+        object.fields().filter(|(name, field)| field.default.is_some() && !object.requires(name));
+    let always =
+        (object.required.len() + defaulted.count()).max(junctors::needs_a_field(object).into());
     let is_closed = fields::undeclared(object).is_none() && !object.embedded_resource;
     let declared = if is_closed { object.properties.len() as i64 } else { i64::MAX };
     Extent {
@@ -391,13 +444,16 @@ fn refused_by_format(old: &Schema, new: &Schema) -> Option<String> {
     if let Some(format) = formats::enforced(now).filter(|_| old.admits(Type::String)) {
         let was = formats::enforced(was).map_or("", |format| format.name);
         let is_wider = was == format.name || NARROWER.contains(&(was, format.name));
-        return (!is_wider).then(|| format!("objects with a string that is no `{now}` are refused"));
+        return (!is_wider)
+            .then(|| format!("objects with a string that is no `{now}` are refused"));
     }
     let (lowest, highest, narrower) = match now {
         "int32" if old.admits(Type::Integer) => {
             (f64::from(i32::MIN), f64::from(i32::MAX), ["int8", "int16", "uint8", "uint16"])
         }
-        "float" if old.admits(Type::Number) => (f64::from(f32::MIN), f64::from(f32::MAX), ["float"; 4]),
+        "float" if old.admits(Type::Number) => {
+            (f64::from(f32::MIN), f64::from(f32::MAX), ["float"; 4])
+        }
         _ => return None,
     };
     let fits = matches!(range(old), (Some(low), Some(high)) if low.value >= lowest && high.value <= highest);

@@ -56,11 +56,16 @@ pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
             None => removed(was, is_stored(old, was), out),
         }
     }
-    for now in new.versions.iter().filter(|now| now.served && old.version(&now.name).is_none_or(|was| !was.served)) {
+    for now in new
+        .versions
+        .iter()
+        .filter(|now| now.served && old.version(&now.name).is_none_or(|was| !was.served))
+    {
         newly_served(now, new, &mut out.in_version(&now.name));
     }
     for now in new.versions.iter().filter(|now| !now.served && old.version(&now.name).is_none()) {
-        out.in_version(&now.name).add_whole(&VERSION_CHANGED, format!("`{}` was added, and is not served", now.name));
+        out.in_version(&now.name)
+            .add_whole(&VERSION_CHANGED, format!("`{}` was added, and is not served", now.name));
     }
     if let (Some(was), Some(now)) = (old.storage(), new.storage())
         && was.name != now.name
@@ -71,7 +76,11 @@ pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
 
 /// `None` when nothing says.
 fn is_stored(crd: &Crd, version: &Version) -> Option<bool> {
-    if version.storage { Some(true) } else { crd.stored_versions().map(|stored| stored.contains(&version.name)) }
+    if version.storage {
+        Some(true)
+    } else {
+        crd.stored_versions().map(|stored| stored.contains(&version.name))
+    }
 }
 
 fn removed(was: &Version, is_stored: Option<bool>, out: &mut Findings) {
@@ -80,28 +89,34 @@ fn removed(was: &Version, is_stored: Option<bool>, out: &mut Findings) {
         out.add_whole(&VERSION_REMOVED, format!("the stored version `{name}` was removed"))
             .harm("the server refuses the CRD update");
     } else if was.served {
-        out.add_whole(&VERSION_REMOVED, format!("the served version `{name}` was removed")).harm("its clients get 404");
+        out.add_whole(&VERSION_REMOVED, format!("the served version `{name}` was removed"))
+            .harm("its clients get 404");
     } else if is_stored.is_none() {
         out.add_whole(&VERSION_REMOVED, format!("the unserved version `{name}` was removed"))
             .harm("a cluster that still lists it in `status.storedVersions` refuses the CRD update")
             .severity = Severity::Warning;
     } else {
-        out.add_whole(&VERSION_CHANGED, format!("`{name}` was removed; it was neither served nor stored"));
+        out.add_whole(
+            &VERSION_CHANGED,
+            format!("`{name}` was removed; it was neither served nor stored"),
+        );
     }
 }
 
 fn kept(was: &Version, now: &Version, is_stored: Option<bool>, out: &mut Findings) {
     let name = &was.name;
     if was.served && !now.served {
-        out.add_whole(&VERSION_UNSERVED, format!("`{name}` is no longer served")).harm("its clients get 404");
+        out.add_whole(&VERSION_UNSERVED, format!("`{name}` is no longer served"))
+            .harm("its clients get 404");
     }
     if was.deprecated != now.deprecated {
         let state = if now.deprecated { "now" } else { "no longer" };
         out.add_whole(&VERSION_CHANGED, format!("`{name}` is {state} deprecated"));
     }
     if was.printer_columns != now.printer_columns {
-        let names =
-            |version: &Version| code_list(version.printer_columns.iter().filter_map(|column| column["name"].as_str()));
+        let names = |version: &Version| {
+            code_list(version.printer_columns.iter().filter_map(|column| column["name"].as_str()))
+        };
         out.add_whole(
             &DOCUMENTATION_CHANGED,
             format!("the printer columns changed from {} to {}", names(was), names(now)),
@@ -115,7 +130,8 @@ fn kept(was: &Version, now: &Version, is_stored: Option<bool>, out: &mut Finding
         return;
     }
     // No request goes through this version, so its schema matters only to the objects stored in it.
-    for finding in out.since(start).iter_mut().filter(|finding| finding.severity != Severity::Note) {
+    for finding in out.since(start).iter_mut().filter(|finding| finding.severity != Severity::Note)
+    {
         match now.storage.then_some(true).or(is_stored) {
             Some(true) if alters_stored_objects(finding) => {}
             None if alters_stored_objects(finding) => finding.severity = Severity::Warning,
@@ -128,26 +144,44 @@ fn kept(was: &Version, now: &Version, is_stored: Option<bool>, out: &mut Finding
 }
 
 fn alters_stored_objects(finding: &Finding) -> bool {
-    let rules =
-        [&fields::FIELD_REMOVED, &fields::UNKNOWN_FIELDS_PRUNED, &presence::DEFAULT_ADDED, &presence::DEFAULT_CHANGED];
+    let rules = [
+        &fields::FIELD_REMOVED,
+        &fields::UNKNOWN_FIELDS_PRUNED,
+        &presence::DEFAULT_ADDED,
+        &presence::DEFAULT_CHANGED,
+    ];
     finding.severity == Severity::Error && rules.contains(&finding.rule)
 }
 
 fn newly_served(now: &Version, new: &Crd, out: &mut Findings) {
-    let lacking =
-        new.storage().filter(|_| !new.converts_by_webhook()).map(|stored| fields::lacking(&stored.schema, &now.schema));
+    let lacking = new
+        .storage()
+        .filter(|_| !new.converts_by_webhook())
+        .map(|stored| fields::lacking(&stored.schema, &now.schema));
     match lacking.filter(|paths| !paths.is_empty()) {
         Some(paths) => out
-            .add_whole(&VERSION_LACKS_FIELDS, format!("the new version `{}` lacks {}", now.name, code_list(paths)))
+            .add_whole(
+                &VERSION_LACKS_FIELDS,
+                format!("the new version `{}` lacks {}", now.name, code_list(paths)),
+            )
             .harm("a write through it erases them"),
         None => out.add_whole(&VERSION_CHANGED, format!("`{}` is now served", now.name)),
     };
 }
 
-fn storage_moved(old: &Crd, new: &Crd, [was, now]: [&Version; 2], start: usize, out: &mut Findings) {
+fn storage_moved(
+    old: &Crd,
+    new: &Crd,
+    [was, now]: [&Version; 2],
+    start: usize,
+    out: &mut Findings,
+) {
     let moved = format!("storage moved from `{}` to `{}`", was.name, now.name);
     if new.converts_by_webhook() {
-        out.add_whole(&VERSION_CHANGED, format!("{moved}; what the conversion webhook does is not checked"));
+        out.add_whole(
+            &VERSION_CHANGED,
+            format!("{moved}; what the conversion webhook does is not checked"),
+        );
         return;
     }
     let mut differences = Vec::new();
@@ -156,22 +190,31 @@ fn storage_moved(old: &Crd, new: &Crd, [was, now]: [&Version; 2], start: usize, 
     out.add_whole(&VERSION_CHANGED, &moved);
     for difference in differences.into_iter().filter(alters_stored_objects) {
         let path = difference.path.unwrap_or_default();
-        let is_told =
-            out.since(start).iter().any(|told| told.path.as_ref() == Some(&path) && alters_stored_objects(told));
-        let is_pruned = ![&presence::DEFAULT_ADDED, &presence::DEFAULT_CHANGED].contains(&difference.rule);
+        let is_told = out
+            .since(start)
+            .iter()
+            .any(|told| told.path.as_ref() == Some(&path) && alters_stored_objects(told));
+        let is_pruned =
+            ![&presence::DEFAULT_ADDED, &presence::DEFAULT_CHANGED].contains(&difference.rule);
         // A version that fills in a default of its own never lets the storage version's show.
-        let is_affected =
-            |version: &&Version| version.schema.at(&path).is_some_and(|own| is_pruned || own.default.is_none());
-        let Some(affected) = old.versions.iter().filter(|version| version.served && !is_told).find(is_affected) else {
+        let is_affected = |version: &&Version| {
+            version.schema.at(&path).is_some_and(|own| is_pruned || own.default.is_none())
+        };
+        let Some(affected) =
+            old.versions.iter().filter(|version| version.served && !is_told).find(is_affected)
+        else {
             continue;
         };
         let (difference, harm) = match is_pruned {
             true => ("does not keep this field", "objects lose its value on their next write"),
-            false => {
-                ("has another default for this field", "objects that leave it out get that value on their next write")
-            }
+            false => (
+                "has another default for this field",
+                "objects that leave it out get that value on their next write",
+            ),
         };
-        out.in_version(&affected.name).add(&STORAGE_CHANGED, &path, format!("{moved}, which {difference}")).harm(harm);
+        out.in_version(&affected.name)
+            .add(&STORAGE_CHANGED, &path, format!("{moved}, which {difference}"))
+            .harm(harm);
     }
 }
 
@@ -183,8 +226,11 @@ fn subresources(was: &Version, now: &Version, out: &mut Findings) {
                 .harm("writes to `/status` get 404");
         }
         (false, true) if held_status => {
-            out.add_whole(&SUBRESOURCE_CHANGED, "the `status` subresource was added over an existing status")
-                .harm("status that is written with the object now vanishes silently");
+            out.add_whole(
+                &SUBRESOURCE_CHANGED,
+                "the `status` subresource was added over an existing status",
+            )
+            .harm("status that is written with the object now vanishes silently");
         }
         (false, true) => _ = out.add_whole(&VERSION_CHANGED, "the `status` subresource was added"),
         _ => {}
@@ -198,11 +244,13 @@ fn subresources(was: &Version, now: &Version, out: &mut Findings) {
         (None, Some(scale)) => scale_added(scale, &was.schema, out),
         (None, None) => {}
     }
-    for field in was.selectable_fields.iter().filter(|field| !now.selectable_fields.contains(field)) {
+    for field in was.selectable_fields.iter().filter(|field| !now.selectable_fields.contains(field))
+    {
         out.add_whole(&SELECTABLE_FIELD_REMOVED, format!("`{field}` is no longer selectable"))
             .harm("lists with that field selector fail");
     }
-    for field in now.selectable_fields.iter().filter(|field| !was.selectable_fields.contains(field)) {
+    for field in now.selectable_fields.iter().filter(|field| !was.selectable_fields.contains(field))
+    {
         out.add_whole(&VERSION_CHANGED, format!("`{field}` is now selectable"));
     }
 }
@@ -216,22 +264,33 @@ fn scale_paths(old: &Scale, new: &Scale, out: &mut Findings) {
         if was.is_empty() && !now.is_empty() {
             out.add_whole(&VERSION_CHANGED, format!("`scale` gained the `{key}` `{now}`"));
         } else if was != now {
-            out.add_whole(&SUBRESOURCE_CHANGED, format!("the `{key}` of `scale` changed from `{was}` to `{now}`"))
-                .harm("autoscalers and `kubectl scale` now use another field");
+            out.add_whole(
+                &SUBRESOURCE_CHANGED,
+                format!("the `{key}` of `scale` changed from `{was}` to `{now}`"),
+            )
+            .harm("autoscalers and `kubectl scale` now use another field");
         }
     }
 }
 
 fn scale_added(scale: &Scale, old_root: &Schema, out: &mut Findings) {
     let bound = |value: i32| Some(Bound { value: value.into(), exclusive: false });
-    let replicas =
-        Schema { kind: Some(Type::Integer), minimum: bound(0), maximum: bound(i32::MAX), ..Schema::default() };
+    let replicas = Schema {
+        kind: Some(Type::Integer),
+        minimum: bound(0),
+        maximum: bound(i32::MAX),
+        ..Schema::default()
+    };
     out.add_whole(&VERSION_CHANGED, "the `scale` subresource was added");
     for path in [&scale.spec_replicas, &scale.status_replicas].map(|path| FieldPath::dotted(path)) {
         if old_root.at(&path).is_some_and(|field| !values::is_within(field, &replicas)) {
-            out.add(&SUBRESOURCE_CHANGED, &path, format!("the new `scale` subresource limits it to 0 to {}", i32::MAX))
-                .harm("objects with another value can no longer be written")
-                .help("bound the field in one release, and add `scale` in a later one");
+            out.add(
+                &SUBRESOURCE_CHANGED,
+                &path,
+                format!("the new `scale` subresource limits it to 0 to {}", i32::MAX),
+            )
+            .harm("objects with another value can no longer be written")
+            .help("bound the field in one release, and add `scale` in a later one");
         }
     }
 }

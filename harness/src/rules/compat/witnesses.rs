@@ -15,7 +15,12 @@ const SEARCH_BUDGET: usize = 100_000;
 
 pub fn attach(findings: &mut [Finding], old: &Crd, new: &Crd) {
     let breaks = findings.iter_mut().filter(|finding| finding.severity == Severity::Error);
-    let widest = old.versions.iter().chain(&new.versions).map(|version| widest(&version.schema)).fold(1, usize::max);
+    let widest = old
+        .versions
+        .iter()
+        .chain(&new.versions)
+        .map(|version| widest(&version.schema))
+        .fold(1, usize::max);
     let breaks: Vec<_> = breaks.take(SEARCH_BUDGET / widest).collect();
     let witnesses = threads::map(&breaks, |finding| search(finding, old, new));
     for (finding, witness) in breaks.into_iter().zip(witnesses) {
@@ -27,15 +32,22 @@ pub fn attach(findings: &mut [Finding], old: &Crd, new: &Crd) {
 }
 
 fn widest(schema: &Schema) -> usize {
-    let below = schema.properties.values().map(Box::as_ref).chain(schema.items.as_deref()).chain(schema.values());
+    let below = schema
+        .properties
+        .values()
+        .map(Box::as_ref)
+        .chain(schema.items.as_deref())
+        .chain(schema.values());
     below.map(widest).fold(schema.properties.len(), usize::max)
 }
 
 fn search(finding: &Finding, old: &Crd, new: &Crd) -> Option<Witness> {
     let (path, own) = (finding.path.as_ref()?, old.version(finding.version.as_deref()?)?);
     // An object cannot be sent in a version that is not served, but it is stored through one that is.
-    let mut versions =
-        old.versions.iter().filter(|version| version.served && (!own.served || version.name == own.name));
+    let mut versions = old
+        .versions
+        .iter()
+        .filter(|version| version.served && (!own.served || version.name == own.name));
     let (object, (excerpt, fate)) = versions.find_map(|version| {
         find_witness(old, new, version, path, |object, fate| evidence(finding, path, object, fate))
     })?;
@@ -73,25 +85,38 @@ static SHOWN_BY_A_REFUSAL: [(&Rule, &[Cause]); 14] = [
 ];
 
 /// The part of the object that shows this finding's harm, and what happens to it.
-fn evidence(finding: &Finding, path: &FieldPath, object: &Value, fate: &Fate) -> Option<(String, String)> {
+fn evidence(
+    finding: &Finding,
+    path: &FieldPath,
+    object: &Value,
+    fate: &Fate,
+) -> Option<(String, String)> {
     let is_its_change = |change: &&Change| {
         SHOWN_BY_A_CHANGE.contains(&finding.rule)
             && change.path.starts_with(path)
             && !change.is_only_null_against_absent()
     };
-    let causes =
-        SHOWN_BY_A_REFUSAL.iter().find(|(rule, _)| *rule == finding.rule).map_or(&[][..], |(_, causes)| causes);
+    let causes = SHOWN_BY_A_REFUSAL
+        .iter()
+        .find(|(rule, _)| *rule == finding.rule)
+        .map_or(&[][..], |(_, causes)| causes);
     let is_its_violation = |violation: &&Violation| {
-        let (is_at_or_below, is_at_or_above) = (violation.path.starts_with(path), path.starts_with(&violation.path));
+        let (is_at_or_below, is_at_or_above) =
+            (violation.path.starts_with(path), path.starts_with(&violation.path));
         causes.contains(&violation.cause)
             && match violation.cause {
-                Cause::Rule => is_at_or_below && is_at_or_above && names_the_same_rule(finding, violation),
+                Cause::Rule => {
+                    is_at_or_below && is_at_or_above && names_the_same_rule(finding, violation)
+                }
                 Cause::Junctor | Cause::Bound => is_at_or_above || is_at_or_below,
                 _ => is_at_or_below,
             }
     };
     if let Some(change) = fate.changes.iter().find(is_its_change) {
-        let after = change.after.as_ref().map_or("nothing".to_owned(), |value| format!("`{}`", prose::value(value)));
+        let after = change
+            .after
+            .as_ref()
+            .map_or("nothing".to_owned(), |value| format!("`{}`", prose::value(value)));
         let fate = match change.kind {
             ChangeKind::Lost => "loses the value".to_owned(),
             ChangeKind::Altered => format!("reads as {after}"),
@@ -99,9 +124,14 @@ fn evidence(finding: &Finding, path: &FieldPath, object: &Value, fate: &Fate) ->
         };
         return Some((excerpt(object, &change.path), fate));
     }
-    let blocks_updates = fate.on_label_edit.iter().filter(|violation| !violation.forgiven).find(is_its_violation);
+    let blocks_updates =
+        fate.on_label_edit.iter().filter(|violation| !violation.forgiven).find(is_its_violation);
     let violation = blocks_updates.or_else(|| fate.on_create.iter().find(is_its_violation))?;
-    let fate = if blocks_updates.is_some() { "can no longer be updated" } else { "can no longer be created" };
+    let fate = if blocks_updates.is_some() {
+        "can no longer be updated"
+    } else {
+        "can no longer be created"
+    };
     Some((excerpt(object, &violation.path), fate.to_owned()))
 }
 

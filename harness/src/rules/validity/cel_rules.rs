@@ -27,9 +27,18 @@ const SCHEMA_BUDGET: u64 = 100_000_000;
 
 pub fn check(root: &Schema, out: &mut Findings) {
     let start = out.count();
-    let total = node(root, &Position { path: FieldPath::root(), repeats: Some(1), has_old_self: true }, out);
-    if total > SCHEMA_BUDGET && out.since(start).iter().all(|finding| finding.rule.id != CEL_TOO_COSTLY.id) {
-        out.add_whole(&CEL_TOO_COSTLY, format!("all the rules together {}", over(total, SCHEMA_BUDGET)));
+    let total = node(
+        root,
+        &Position { path: FieldPath::root(), repeats: Some(1), has_old_self: true },
+        out,
+    );
+    if total > SCHEMA_BUDGET
+        && out.since(start).iter().all(|finding| finding.rule.id != CEL_TOO_COSTLY.id)
+    {
+        out.add_whole(
+            &CEL_TOO_COSTLY,
+            format!("all the rules together {}", over(total, SCHEMA_BUDGET)),
+        );
     }
 }
 
@@ -46,11 +55,16 @@ fn node(schema: &Schema, at: &Position, out: &mut Findings) -> u64 {
     let mut total: u64 = 0;
     if !schema.rules.is_empty() {
         match Declared::of(schema, at.path.is_root()) {
-            Some(subject) => schema
-                .rules
-                .iter()
-                .for_each(|rule| total = total.saturating_add(check_rule(rule, schema, &subject, at, out))),
-            None => _ = out.add(&INVALID_CEL, &at.path, "a rule cannot be attached to a value that has no type"),
+            Some(subject) => schema.rules.iter().for_each(|rule| {
+                total = total.saturating_add(check_rule(rule, schema, &subject, at, out))
+            }),
+            None => {
+                _ = out.add(
+                    &INVALID_CEL,
+                    &at.path,
+                    "a rule cannot be attached to a value that has no type",
+                )
+            }
         }
     }
     let elements = match schema.kind {
@@ -58,15 +72,28 @@ fn node(schema: &Schema, at: &Position, out: &mut Findings) -> u64 {
         Some(Type::Object) if schema.additional != Additional::Unset => schema.property_count.max,
         _ => Some(1),
     };
-    let repeats = at.repeats.zip(elements).map(|(outer, own)| outer.saturating_mul(own.max(0).unsigned_abs()));
+    let repeats = at
+        .repeats
+        .zip(elements)
+        .map(|(outer, own)| outer.saturating_mul(own.max(0).unsigned_abs()));
     for (step, child) in schema.children() {
         let has_old_self = at.has_old_self && (step != Step::Items || schema.is_list_of("map"));
-        total = total.saturating_add(node(child, &Position { path: at.path.then(step), repeats, has_old_self }, out));
+        total = total.saturating_add(node(
+            child,
+            &Position { path: at.path.then(step), repeats, has_old_self },
+            out,
+        ));
     }
     total
 }
 
-fn check_rule(rule: &CelRule, schema: &Schema, subject: &Declared, at: &Position, out: &mut Findings) -> u64 {
+fn check_rule(
+    rule: &CelRule,
+    schema: &Schema,
+    subject: &Declared,
+    at: &Position,
+    out: &mut Findings,
+) -> u64 {
     let quoted = |source: &str| format!("`{}`", prose::shorten(source, 100));
     if let Some(problem) = options(rule, schema, at) {
         out.add(&INVALID_CEL, &at.path, format!("the rule {} {problem}", quoted(&rule.rule)));
@@ -78,11 +105,18 @@ fn check_rule(rule: &CelRule, schema: &Schema, subject: &Declared, at: &Position
         ("messageExpression", &rule.message_expression, Expected::String, 1),
     ];
     let mut total: u64 = 0;
-    for (noun, source, expected, repeats) in expressions.into_iter().filter(|(_, source, ..)| !source.is_empty()) {
+    for (noun, source, expected, repeats) in
+        expressions.into_iter().filter(|(_, source, ..)| !source.is_empty())
+    {
         let what = format!("the {noun} {}", quoted(source));
-        match cel::compile(source, rule, subject, expected).map(|cost| cost.saturating_mul(repeats)) {
+        match cel::compile(source, rule, subject, expected).map(|cost| cost.saturating_mul(repeats))
+        {
             Ok(cost) if cost > RULE_BUDGET => {
-                _ = out.add(&CEL_TOO_COSTLY, &at.path, format!("{what} may {}", over(cost, RULE_BUDGET)))
+                _ = out.add(
+                    &CEL_TOO_COSTLY,
+                    &at.path,
+                    format!("{what} may {}", over(cost, RULE_BUDGET)),
+                )
             }
             Ok(cost) => total += cost,
             Err(CompileError::Invalid(cause)) => {
@@ -106,9 +140,18 @@ fn options(rule: &CelRule, schema: &Schema, at: &Position) -> Option<&'static st
         (rule.rule.trim().is_empty(), "is empty"),
         (is_blank(&rule.message) || is_blank(&rule.message_expression), "has a blank message"),
         (has_line_break(&rule.message), "has a line break in its message"),
-        (has_line_break(&rule.rule) && rule.message.is_empty(), "has a line break, so it needs a `message`"),
-        (rule.reason.as_deref().is_some_and(|reason| !REASONS.contains(&reason)), "has an unknown `reason`"),
-        (resolve(&rule.field_path, schema, true).is_none(), "has a `fieldPath` that is not in the schema"),
+        (
+            has_line_break(&rule.rule) && rule.message.is_empty(),
+            "has a line break, so it needs a `message`",
+        ),
+        (
+            rule.reason.as_deref().is_some_and(|reason| !REASONS.contains(&reason)),
+            "has an unknown `reason`",
+        ),
+        (
+            resolve(&rule.field_path, schema, true).is_none(),
+            "has a `fieldPath` that is not in the schema",
+        ),
         (
             uses_old_self && !at.has_old_self,
             "uses `oldSelf` inside a list that is not of type `map`, where items have no stored self",

@@ -45,10 +45,17 @@ enum Shape {
 
 use Shape::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 
-const DEFINITION: Shape =
-    Record(&[("apiVersion kind", Text), ("metadata", METADATA), ("spec", SPEC), ("status", Map(&Anything))]);
+const DEFINITION: Shape = Record(&[
+    ("apiVersion kind", Text),
+    ("metadata", METADATA),
+    ("spec", SPEC),
+    ("status", Map(&Anything)),
+]);
 const METADATA: Shape = Record(&[
-    ("name generateName namespace selfLink uid resourceVersion creationTimestamp deletionTimestamp", Text),
+    (
+        "name generateName namespace selfLink uid resourceVersion creationTimestamp deletionTimestamp",
+        Text,
+    ),
     ("generation deletionGracePeriodSeconds", Integer),
     ("labels annotations", Map(&Text)),
     ("finalizers", List(&Text)),
@@ -61,12 +68,16 @@ const SPEC: Shape = Record(&[
     ("versions", List(&VERSION)),
     ("conversion", Record(&[("strategy", Text), ("webhook", WEBHOOK)])),
 ]);
-const NAMES: Shape = Record(&[("plural singular kind listKind", Text), ("shortNames categories", List(&Text))]);
+const NAMES: Shape =
+    Record(&[("plural singular kind listKind", Text), ("shortNames categories", List(&Text))]);
 const WEBHOOK: Shape = Record(&[
     ("conversionReviewVersions", List(&Text)),
     (
         "clientConfig",
-        Record(&[("url caBundle", Text), ("service", Record(&[("name namespace path", Text), ("port", Integer)]))]),
+        Record(&[
+            ("url caBundle", Text),
+            ("service", Record(&[("name namespace path", Text), ("port", Integer)])),
+        ]),
     ),
 ]);
 const VERSION: Shape = Record(&[
@@ -82,7 +93,10 @@ const VERSION: Shape = Record(&[
 ]);
 const SCALE: Shape = Record(&[("specReplicasPath statusReplicasPath labelSelectorPath", Text)]);
 const KEYWORDS: Shape = Record(&[
-    ("type description format title pattern id $schema $ref x-kubernetes-list-type x-kubernetes-map-type", Text),
+    (
+        "type description format title pattern id $schema $ref x-kubernetes-list-type x-kubernetes-map-type",
+        Text,
+    ),
     ("properties patternProperties definitions", Map(&Schema)),
     ("required x-kubernetes-list-map-keys", List(&Text)),
     ("default example items additionalProperties additionalItems dependencies", Anything),
@@ -96,7 +110,10 @@ const KEYWORDS: Shape = Record(&[
     ("externalDocs", Record(&[("description url", Text)])),
     (
         "x-kubernetes-validations",
-        List(&Record(&[("rule message messageExpression reason fieldPath", Text), ("optionalOldSelf", Flag)])),
+        List(&Record(&[
+            ("rule message messageExpression reason fieldPath", Text),
+            ("optionalOldSelf", Flag),
+        ])),
     ),
 ]);
 
@@ -110,14 +127,30 @@ pub fn first_unreadable_value(crd: &Crd) -> Option<Finding> {
     for entry in items_of(&spec["versions"]) {
         let out = &mut out.in_version(entry["name"].as_str().unwrap_or_default());
         conform(entry, VERSION, "spec.versions", &FieldPath::root(), out);
-        for_each_node(&entry["schema"]["openAPIV3Schema"], &FieldPath::root(), &mut |node, path| {
-            check_types(node, path, out);
-            if node["type"].as_str().is_some_and(|name| !name.is_empty() && Type::named(name).is_none()) {
-                out.add(&MALFORMED, path, format!("the type `{}` does not exist in CRDs", prose::value(&node["type"])));
-            }
-        });
+        for_each_node(
+            &entry["schema"]["openAPIV3Schema"],
+            &FieldPath::root(),
+            &mut |node, path| {
+                check_types(node, path, out);
+                if node["type"]
+                    .as_str()
+                    .is_some_and(|name| !name.is_empty() && Type::named(name).is_none())
+                {
+                    out.add(
+                        &MALFORMED,
+                        path,
+                        format!(
+                            "the type `{}` does not exist in CRDs",
+                            prose::value(&node["type"])
+                        ),
+                    );
+                }
+            },
+        );
     }
-    findings.into_iter().find(|finding| finding.rule == &MALFORMED && finding.severity == Severity::Error)
+    findings
+        .into_iter()
+        .find(|finding| finding.rule == &MALFORMED && finding.severity == Severity::Error)
 }
 
 pub fn check_definition(document: &Value, out: &mut Findings) {
@@ -171,7 +204,10 @@ pub fn branches(node: &Value) -> impl Iterator<Item = (&'static str, &Value)> {
 
 /// Whether the server sees the keyword as set. It cannot tell an empty or false value from none.
 pub fn is_set(value: &Value) -> bool {
-    !(value.is_null() || value == false || value == "" || value.as_array().is_some_and(Vec::is_empty))
+    !(value.is_null()
+        || value == false
+        || value == ""
+        || value.as_array().is_some_and(Vec::is_empty))
 }
 
 /// As `is_set`, for a keyword whose value may be a map, where an empty one is none too.
@@ -198,9 +234,9 @@ fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
     let unsupported = ["id", "$schema", "patternProperties", "definitions"]
         .into_iter()
         .filter(|keyword| has_content(&node[*keyword]));
-    for keyword in
-        unsupported.chain(["additionalItems", "dependencies"].into_iter().filter(|keyword| !node[*keyword].is_null()))
-    {
+    for keyword in unsupported.chain(
+        ["additionalItems", "dependencies"].into_iter().filter(|keyword| !node[*keyword].is_null()),
+    ) {
         let finding = out.add(&FORBIDDEN_KEYWORD, path, format!("`{keyword}` is not supported"));
         match keyword {
             "definitions" => finding
@@ -216,7 +252,10 @@ fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
 fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut Findings) {
     let expected = match (shape, value) {
         (Anything, _) | (_, Value::Null) => return,
-        (Text, Value::String(_)) | (Flag, Value::Bool(_)) | (Number, Value::Number(_)) | (Schema, Value::Object(_)) => {
+        (Text, Value::String(_))
+        | (Flag, Value::Bool(_))
+        | (Number, Value::Number(_))
+        | (Schema, Value::Object(_)) => {
             return;
         }
         (Integer, Value::Number(number)) if number.is_i64() => return,
@@ -224,8 +263,12 @@ fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut 
             return items.iter().for_each(|item| conform(item, *inner, name, path, out));
         }
         (Map(inner), Value::Object(entries)) => {
-            let misfits = entries.iter().filter(|(_, entry)| !matches!((inner, entry), (Schema, Value::Object(_))));
-            return misfits.for_each(|(key, entry)| conform(entry, *inner, &format!("{name}.{key}"), path, out));
+            let misfits = entries
+                .iter()
+                .filter(|(_, entry)| !matches!((inner, entry), (Schema, Value::Object(_))));
+            return misfits.for_each(|(key, entry)| {
+                conform(entry, *inner, &format!("{name}.{key}"), path, out)
+            });
         }
         (Record(known), Value::Object(fields)) => {
             for (key, field) in fields {
@@ -233,13 +276,25 @@ fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut 
                 match known.iter().find(|(names, _)| names.split(' ').any(|own| own == key)) {
                     Some((_, inner)) => conform(field, *inner, &qualified, path, out),
                     None => {
-                        let similar = prose::closest(key, known.iter().flat_map(|(names, _)| names.split(' ')));
-                        let finding =
-                            out.add(&UNKNOWN_KEYWORD, path, format!("`{qualified}` is not a keyword of CRDs"));
-                        finding.help = similar.map(|word| format!("write `{word}`")).or(finding.help.take());
+                        let similar = prose::closest(
+                            key,
+                            known.iter().flat_map(|(names, _)| names.split(' ')),
+                        );
+                        let finding = out.add(
+                            &UNKNOWN_KEYWORD,
+                            path,
+                            format!("`{qualified}` is not a keyword of CRDs"),
+                        );
+                        finding.help =
+                            similar.map(|word| format!("write `{word}`")).or(finding.help.take());
                         // Strict decoding does not reach below `items` or `additionalProperties`.
-                        if path.steps().iter().any(|step| matches!(step, Step::Items | Step::Values)) {
-                            finding.harm("the server drops it without a word").severity = Severity::Warning;
+                        if path
+                            .steps()
+                            .iter()
+                            .any(|step| matches!(step, Step::Items | Step::Values))
+                        {
+                            finding.harm("the server drops it without a word").severity =
+                                Severity::Warning;
                         }
                     }
                 }
@@ -253,7 +308,11 @@ fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut 
         (List(_), _) => "a list",
         (Map(_) | Record(_) | Schema, _) => "an object",
     };
-    let finding = out.add(&MALFORMED, path, format!("`{name}` has `{}` where {expected} must be", prose::value(value)));
+    let finding = out.add(
+        &MALFORMED,
+        path,
+        format!("`{name}` has `{}` where {expected} must be", prose::value(value)),
+    );
     if value.is_boolean() && matches!(shape, Text) {
         finding.help("if the YAML has a bare `y`, `n`, `on` or `off` here, put it in quotes");
     }

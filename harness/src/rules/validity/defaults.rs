@@ -22,7 +22,11 @@ pub fn check(root: &Schema, out: &mut Findings) {
         canonical_numbers(&mut default);
         let what = format!("the default `{}`", prose::value(&default));
         if RESOURCE_FIELDS.iter().any(|field| path.is_under(field)) {
-            out.add(&INVALID_DEFAULT, path, format!("{what} is in the resource's own metadata, where none may be"));
+            out.add(
+                &INVALID_DEFAULT,
+                path,
+                format!("{what} is in the resource's own metadata, where none may be"),
+            );
             return;
         }
         // The server does not look at defaults below a map's values.
@@ -32,20 +36,36 @@ pub fn check(root: &Schema, out: &mut Findings) {
         let mut pruned = default.clone();
         object::prune(&mut pruned, schema, path.is_root());
         if pruned != default && !path.mentions("metadata") {
-            out.add(&INVALID_DEFAULT, path, format!("{what} has fields that the schema would prune"));
+            out.add(
+                &INVALID_DEFAULT,
+                path,
+                format!("{what} has fields that the schema would prune"),
+            );
             return;
         }
-        let as_a_resource = path.is_root().then(|| Schema { embedded_resource: true, ..schema.clone() });
+        let as_a_resource =
+            path.is_root().then(|| Schema { embedded_resource: true, ..schema.clone() });
         let schema = as_a_resource.as_ref().unwrap_or(schema);
         // It is tried both as an update to itself and as a new value. Lists are not checked for duplicates.
-        let mut violations = [Some(&default), None].map(|old| object::check_value(&default, old, schema)).concat();
+        let mut violations =
+            [Some(&default), None].map(|old| object::check_value(&default, old, schema)).concat();
         violations.retain(|violation| violation.cause != Cause::Duplicate);
         violations.sort_by_key(|violation| violation.cause);
         let Some(violation) = violations.first() else { return };
-        let part = if violation.path.is_root() { "it".to_owned() } else { format!("`{}`", violation.path) };
+        let part = if violation.path.is_root() {
+            "it".to_owned()
+        } else {
+            format!("`{}`", violation.path)
+        };
         match violation.cause {
-            Cause::NotChecked => out.add(&NOT_CHECKED, path, format!("{what} was not checked: {}", violation.detail)),
-            _ => out.add(&INVALID_DEFAULT, path, format!("{what} is invalid: {part} {}", violation.detail)),
+            Cause::NotChecked => {
+                out.add(&NOT_CHECKED, path, format!("{what} was not checked: {}", violation.detail))
+            }
+            _ => out.add(
+                &INVALID_DEFAULT,
+                path,
+                format!("{what} is invalid: {part} {}", violation.detail),
+            ),
         };
     });
 }

@@ -35,8 +35,7 @@ rules! { Validity;
     }
 }
 
-const LABEL_RULE: &str =
-    "must be lower-case letters, digits and `-`, start with a letter, and have at most 63 characters";
+const LABEL_RULE: &str = "must be lower-case letters, digits and `-`, start with a letter, and have at most 63 characters";
 const MAX_SELECTABLE_FIELDS: usize = 8;
 
 pub fn check(document: &Value, out: &mut Findings) {
@@ -50,7 +49,10 @@ pub fn check(document: &Value, out: &mut Findings) {
     let versions = items_of(&spec["versions"]);
     let stored = versions.iter().filter(|version| version["storage"] == true).count();
     if stored != 1 {
-        out.add_whole(&INVALID_VERSION, format!("exactly one version must be stored, and {stored} are"));
+        out.add_whole(
+            &INVALID_VERSION,
+            format!("exactly one version must be stored, and {stored} are"),
+        );
     }
     if let Some(name) = first_repeat(versions.iter().map(|version| text_of(&version["name"]))) {
         out.add_whole(&INVALID_VERSION, format!("the version `{name}` is listed twice"));
@@ -70,7 +72,8 @@ pub fn check_version(entry: &Value, version: &Version, out: &mut Findings) {
         out.add_whole(&INVALID_VERSION, format!("the version `{name}` has no schema"));
     }
     if let Some(warning) = entry["deprecationWarning"].as_str() {
-        let is_printable = warning.chars().all(|c| c == ' ' || !(c.is_control() || c.is_whitespace()));
+        let is_printable =
+            warning.chars().all(|c| c == ' ' || !(c.is_control() || c.is_whitespace()));
         if !version.deprecated || !(1..=256).contains(&warning.len()) || !is_printable {
             out.add_whole(
                 &INVALID_VERSION,
@@ -79,7 +82,9 @@ pub fn check_version(entry: &Value, version: &Version, out: &mut Findings) {
             .help("correct `#[kube(deprecated = ..)]`");
         }
     }
-    for problem in columns(version).into_iter().chain(scale(version)).chain(selectable_fields(version)) {
+    for problem in
+        columns(version).into_iter().chain(scale(version)).chain(selectable_fields(version))
+    {
         out.add_whole(&INVALID_COLUMN, problem);
     }
 }
@@ -92,24 +97,37 @@ fn first_repeat<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Option<T>
 fn names(document: &Value) -> Vec<String> {
     let (spec, mut problems) = (&document["spec"], Vec::new());
     let name_of = |key: &str| text_of(&spec["names"][key]);
-    let (name, group, kind) = (text_of(&document["metadata"]["name"]), text_of(&spec["group"]), name_of("kind"));
+    let (name, group, kind) =
+        (text_of(&document["metadata"]["name"]), text_of(&spec["group"]), name_of("kind"));
     if name != format!("{}.{group}", name_of("plural")) || name.len() > 253 {
-        problems.push(format!("the name `{name}` must be `{}.{group}`, within 253 characters", name_of("plural")));
+        problems.push(format!(
+            "the name `{name}` must be `{}.{group}`, within 253 characters",
+            name_of("plural")
+        ));
     }
     if !formats::is_dns_subdomain(&group) || !group.contains('.') {
-        problems.push(format!("the group `{group}` must be a lower-case domain with at least one dot"));
+        problems
+            .push(format!("the group `{group}` must be a lower-case domain with at least one dot"));
     }
     if !["Namespaced", "Cluster"].contains(&text_of(&spec["scope"]).as_str()) {
-        problems.push(format!("the scope `{}` must be `Namespaced` or `Cluster`", text_of(&spec["scope"])));
+        problems.push(format!(
+            "the scope `{}` must be `Namespaced` or `Cluster`",
+            text_of(&spec["scope"])
+        ));
     }
-    let list_kind = Some(name_of("listKind")).filter(|own| !own.is_empty()).unwrap_or(format!("{kind}List"));
-    if let Some(bad) = [&kind, &list_kind].into_iter().find(|kind| !formats::is_dns_name(&kind.to_lowercase())) {
+    let list_kind =
+        Some(name_of("listKind")).filter(|own| !own.is_empty()).unwrap_or(format!("{kind}List"));
+    if let Some(bad) =
+        [&kind, &list_kind].into_iter().find(|kind| !formats::is_dns_name(&kind.to_lowercase()))
+    {
         problems.push(format!("the kind `{bad}` may have capitals, but otherwise {LABEL_RULE}"));
     } else if kind == list_kind {
         problems.push(format!("the kind and the list kind are both `{kind}`"));
     }
     let mut labels = vec![("plural", name_of("plural"))];
-    labels.extend(Some(("singular", name_of("singular"))).filter(|(_, singular)| !singular.is_empty()));
+    labels.extend(
+        Some(("singular", name_of("singular"))).filter(|(_, singular)| !singular.is_empty()),
+    );
     for (key, noun) in [("shortNames", "short name"), ("categories", "category")] {
         labels.extend(items_of(&spec["names"][key]).iter().map(|name| (noun, text_of(name))));
     }
@@ -127,18 +145,26 @@ fn metadata(document: &Value) -> Vec<String> {
             problems.push(format!("the label `{key}: {value}` is not a valid label"));
         }
     }
-    let malformed = entries("annotations").filter(|(key, _)| !formats::is_qualified_name(&key.to_lowercase()));
+    let malformed =
+        entries("annotations").filter(|(key, _)| !formats::is_qualified_name(&key.to_lowercase()));
     problems.extend(malformed.map(|(key, _)| format!("`{key}` is not a valid annotation key")));
-    let malformed = strings_of(&metadata["finalizers"]).into_iter().filter(|name| !formats::is_qualified_name(name));
+    let malformed = strings_of(&metadata["finalizers"])
+        .into_iter()
+        .filter(|name| !formats::is_qualified_name(name));
     problems.extend(malformed.map(|name| format!("`{name}` is not a valid finalizer")));
-    if entries("annotations").map(|(key, value)| key.len() + text_of(value).len()).sum::<usize>() > 256 << 10 {
+    if entries("annotations").map(|(key, value)| key.len() + text_of(value).len()).sum::<usize>()
+        > 256 << 10
+    {
         problems.push("the annotations total more than 262144 bytes".to_owned());
     }
     let group = text_of(&document["spec"]["group"]);
     let approval = text_of(&metadata["annotations"][APPROVAL]);
-    let is_reserved =
-        ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(&format!(".{domain}")));
-    if is_reserved && !approval.starts_with("unapproved") && Url::parse(&approval).is_none_or(|url| url.host.is_empty())
+    let is_reserved = ["k8s.io", "kubernetes.io"]
+        .iter()
+        .any(|domain| format!(".{group}").ends_with(&format!(".{domain}")));
+    if is_reserved
+        && !approval.starts_with("unapproved")
+        && Url::parse(&approval).is_none_or(|url| url.host.is_empty())
     {
         problems.push(format!(
             "the group `{group}` is reserved, and needs the annotation `{APPROVAL}` with a URL or `unapproved`"
@@ -149,13 +175,18 @@ fn metadata(document: &Value) -> Vec<String> {
 
 fn columns(version: &Version) -> Vec<String> {
     const TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
-    const FORMATS: [&str; 8] = ["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
+    const FORMATS: [&str; 8] =
+        ["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
     let mut problems = Vec::new();
     for column in &version.printer_columns {
-        let [name, kind, format, path] = ["name", "type", "format", "jsonPath"].map(|key| text_of(&column[key]));
+        let [name, kind, format, path] =
+            ["name", "type", "format", "jsonPath"].map(|key| text_of(&column[key]));
         let flaws = [
             (name.is_empty(), "a name".to_owned()),
-            (!TYPES.contains(&kind.as_str()), format!("a type among {}, not `{kind}`", code_list(TYPES))),
+            (
+                !TYPES.contains(&kind.as_str()),
+                format!("a type among {}, not `{kind}`", code_list(TYPES)),
+            ),
             (
                 !format.is_empty() && !FORMATS.contains(&format.as_str()),
                 format!("a format among {}, not `{format}`", code_list(FORMATS)),
@@ -181,7 +212,9 @@ fn scale(version: &Version) -> Vec<String> {
     if !scale.label_selector.is_empty() {
         paths.push(("labelSelectorPath", &scale.label_selector, &[".spec.", ".status."]));
     }
-    let misplaced = paths.into_iter().filter(|(_, path, roots)| !roots.iter().any(|root| path.starts_with(root)));
+    let misplaced = paths
+        .into_iter()
+        .filter(|(_, path, roots)| !roots.iter().any(|root| path.starts_with(root)));
     misplaced
         .map(|(key, path, roots)| {
             format!("the `{key}` of `scale` is `{path}`, and must start with {}", code_list(roots))
@@ -192,26 +225,33 @@ fn scale(version: &Version) -> Vec<String> {
 fn selectable_fields(version: &Version) -> Vec<String> {
     let is_scalar = |path: &str| {
         let kind = resolve(path, &version.schema, false).and_then(|field| field.kind);
-        matches!(kind, Some(Type::String | Type::Integer | Type::Boolean)) && !path.starts_with(".metadata.")
+        matches!(kind, Some(Type::String | Type::Integer | Type::Boolean))
+            && !path.starts_with(".metadata.")
     };
     let fields = &version.selectable_fields;
     let unfit = fields.iter().filter(|path| !is_scalar(path));
     let unfit = unfit.map(|path| {
         format!("the selectable field `{path}` must be a string, integer or boolean of the schema, outside metadata")
     });
-    let repeated = first_repeat(fields).map(|path| format!("the selectable field `{path}` is listed twice"));
+    let repeated =
+        first_repeat(fields).map(|path| format!("the selectable field `{path}` is listed twice"));
     let too_many = (fields.len() > MAX_SELECTABLE_FIELDS)
         .then(|| format!("there may be at most {MAX_SELECTABLE_FIELDS} selectable fields"));
     unfit.chain(repeated).chain(too_many).collect()
 }
 
 fn conversion(conversion: &Value) -> Vec<String> {
-    let (client, reviews) =
-        (&conversion["webhook"]["clientConfig"], strings_of(&conversion["webhook"]["conversionReviewVersions"]));
+    let (client, reviews) = (
+        &conversion["webhook"]["clientConfig"],
+        strings_of(&conversion["webhook"]["conversionReviewVersions"]),
+    );
     let flaws = match text_of(&conversion["strategy"]).as_str() {
         _ if !conversion.is_object() => vec![],
         "None" => {
-            vec![(!client.is_null() || !reviews.is_empty(), "`webhook` may be set only with `strategy: Webhook`")]
+            vec![(
+                !client.is_null() || !reviews.is_empty(),
+                "`webhook` may be set only with `strategy: Webhook`",
+            )]
         }
         "Webhook" => vec![
             (
@@ -227,7 +267,9 @@ fn conversion(conversion: &Value) -> Vec<String> {
                 "the `service` needs a name, a namespace, a port from 1 to 65535 and a plain path",
             ),
             (
-                client["caBundle"].as_str().is_some_and(|bundle| formats::base64(&bundle.replace('\n', "")).is_none()),
+                client["caBundle"]
+                    .as_str()
+                    .is_some_and(|bundle| formats::base64(&bundle.replace('\n', "")).is_none()),
                 "the `caBundle` must be base64",
             ),
             (
@@ -235,13 +277,18 @@ fn conversion(conversion: &Value) -> Vec<String> {
                 "`conversionReviewVersions` must list `v1` or `v1beta1`",
             ),
             (
-                first_repeat(&reviews).is_some() || !reviews.iter().all(|review| formats::is_dns_name(review)),
+                first_repeat(&reviews).is_some()
+                    || !reviews.iter().all(|review| formats::is_dns_name(review)),
                 "`conversionReviewVersions` must be distinct version names",
             ),
         ],
         _ => vec![(true, "the strategy must be `None` or `Webhook`")],
     };
-    flaws.into_iter().filter(|(found, _)| *found).map(|(_, problem)| format!("conversion: {problem}")).collect()
+    flaws
+        .into_iter()
+        .filter(|(found, _)| *found)
+        .map(|(_, problem)| format!("conversion: {problem}"))
+        .collect()
 }
 
 fn is_webhook_url(text: &str) -> bool {
@@ -256,8 +303,11 @@ fn is_webhook_url(text: &str) -> bool {
 
 fn is_service(service: &Value) -> bool {
     let path = text_of(&service["path"]);
-    let segments = path.strip_prefix('/').map(|rest| rest.strip_suffix('/').unwrap_or(rest).split('/'));
+    let segments =
+        path.strip_prefix('/').map(|rest| rest.strip_suffix('/').unwrap_or(rest).split('/'));
     ["name", "namespace"].iter().all(|key| !text_of(&service[key]).is_empty())
         && service["port"].as_i64().is_none_or(|port| (1..=65535).contains(&port))
-        && (path.is_empty() || path == "/" || segments.is_some_and(|mut all| all.all(formats::is_dns_subdomain)))
+        && (path.is_empty()
+            || path == "/"
+            || segments.is_some_and(|mut all| all.all(formats::is_dns_subdomain)))
 }

@@ -28,8 +28,9 @@ pub fn check(crd: &Crd, out: &mut Findings) {
     definition::check(&crd.document, out);
     let entries = items_of(&crd.document["spec"]["versions"]);
     // Where all versions have the same schema, the server keeps and judges the first.
-    let shared =
-        entries.first().filter(|first| entries[1..].iter().all(|it| is_alike(&first["schema"], &it["schema"])));
+    let shared = entries
+        .first()
+        .filter(|first| entries[1..].iter().all(|it| is_alike(&first["schema"], &it["schema"])));
     for entry in entries {
         let version = Version::read(entry);
         let out = &mut out.in_version(&version.name);
@@ -40,7 +41,9 @@ pub fn check(crd: &Crd, out: &mut Findings) {
         }
         // As on the server, each stage runs only on a schema that passed the one before.
         let start = out.count();
-        let is_sound = |out: &mut Findings| out.since(start).iter().all(|finding| finding.severity != Severity::Error);
+        let is_sound = |out: &mut Findings| {
+            out.since(start).iter().all(|finding| finding.severity != Severity::Error)
+        };
         decoding::check_schema(root, out);
         if is_sound(out) {
             structure::check(root, &version, out);
@@ -77,9 +80,9 @@ fn resolve<'a>(mut path: &str, mut schema: &'a Schema, brackets: bool) -> Option
     while !path.is_empty() {
         let (name, rest) = match path.strip_prefix("['").filter(|_| brackets) {
             Some(quoted) => quoted.split_once("']")?,
-            None => {
-                path.strip_prefix('.').map(|rest| rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())))?
-            }
+            None => path
+                .strip_prefix('.')
+                .map(|rest| rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())))?,
         };
         schema = schema.member(&name.replace("\\'", "'")).filter(|_| !name.is_empty())?.1;
         path = rest;

@@ -41,22 +41,27 @@ const ENUM_HELP: &str = "an untagged or documented enum in Rust is the usual cau
 pub fn check(json: &Value, version: &Version, out: &mut Findings) {
     let (root, path) = (&version.schema, FieldPath::root());
     let mut problems = Vec::new();
-    if root.kind.is_some_and(|kind| kind != Type::Object) || root.nullable || root.additional != Additional::Unset {
-        problems.push("the root must be an object, not nullable, and without `additionalProperties`".to_owned());
+    if root.kind.is_some_and(|kind| kind != Type::Object)
+        || root.nullable
+        || root.additional != Additional::Unset
+    {
+        problems.push(
+            "the root must be an object, not nullable, and without `additionalProperties`"
+                .to_owned(),
+        );
     }
     if version.has_status_subresource {
-        problems.extend(
-            keywords_beside_status(json)
-                .map(|keyword| format!("with the status subresource, the root may not have `{keyword}`")),
-        );
+        problems.extend(keywords_beside_status(json).map(|keyword| {
+            format!("with the status subresource, the root may not have `{keyword}`")
+        }));
     }
     if !is_plain_metadata(&json["properties"]["metadata"]) {
         problems.push("`metadata` may restrict only `name` and `generateName`".to_owned());
     }
     let undeclared = root.branches().filter_map(|branch| first_undeclared(branch, root, &path));
-    problems.extend(
-        undeclared.map(|field| format!("a junctor at the root names `{field}`, which the schema does not declare")),
-    );
+    problems.extend(undeclared.map(|field| {
+        format!("a junctor at the root names `{field}`, which the schema does not declare")
+    }));
     for problem in problems {
         out.add_whole(&NOT_STRUCTURAL, problem);
     }
@@ -69,23 +74,31 @@ fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out:
         nested(junctor, branch, path, out);
     }
     if json["type"].as_str().is_some_and(|name| !name.is_empty()) && schema.kind.is_none() {
-        out.add(&NOT_STRUCTURAL, path, format!("the type `{}` does not exist in CRDs", prose::value(&json["type"])))
-            .help("use `nullable: true` for null; in Rust, replace `()` or a unit struct");
+        out.add(
+            &NOT_STRUCTURAL,
+            path,
+            format!("the type `{}` does not exist in CRDs", prose::value(&json["type"])),
+        )
+        .help("use `nullable: true` for null; in Rust, replace `()` or a unit struct");
     } else if schema.kind.is_none() && !schema.int_or_string && !schema.preserves_unknown {
         out.retain_since(start, |_| false);
-        out.add(&NOT_STRUCTURAL, path, "`type` must not be empty").help(if schema.branches().next().is_some() {
-            ENUM_HELP
-        } else {
-            FREE_FORM_HELP
-        });
+        out.add(&NOT_STRUCTURAL, path, "`type` must not be empty")
+            .help(if schema.branches().next().is_some() { ENUM_HELP } else { FREE_FORM_HELP });
     }
-    if !schema.properties.is_empty() && !matches!(schema.additional, Additional::Unset | Additional::Allowed) {
-        out.add(&NOT_STRUCTURAL, path, "`additionalProperties` and `properties` are mutually exclusive").help(
-            match schema.additional {
-                Additional::Forbidden => "remove `deny_unknown_fields` from the struct, or upgrade to kube 3.0.1",
-                _ => "make the flattened map a named field",
-            },
-        );
+    if !schema.properties.is_empty()
+        && !matches!(schema.additional, Additional::Unset | Additional::Allowed)
+    {
+        out.add(
+            &NOT_STRUCTURAL,
+            path,
+            "`additionalProperties` and `properties` are mutually exclusive",
+        )
+        .help(match schema.additional {
+            Additional::Forbidden => {
+                "remove `deny_unknown_fields` from the struct, or upgrade to kube 3.0.1"
+            }
+            _ => "make the flattened map a named field",
+        });
     }
     for problem in extensions(json, schema, path.is_root(), in_metadata) {
         out.add(&NOT_STRUCTURAL, path, problem);
@@ -98,7 +111,8 @@ fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out:
         let (json, enters_metadata) = match &step {
             Step::Field(name) => (
                 &json["properties"][name],
-                (path.is_root() || schema.embedded_resource) && RESOURCE_FIELDS.contains(&name.as_str()),
+                (path.is_root() || schema.embedded_resource)
+                    && RESOURCE_FIELDS.contains(&name.as_str()),
             ),
             Step::Items => (&json["items"], false),
             _ => (&json["additionalProperties"], false),
@@ -107,9 +121,15 @@ fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out:
     }
 }
 
-fn extensions(json: &Value, schema: &Schema, is_root: bool, in_metadata: bool) -> impl Iterator<Item = &'static str> {
+fn extensions(
+    json: &Value,
+    schema: &Schema,
+    is_root: bool,
+    in_metadata: bool,
+) -> impl Iterator<Item = &'static str> {
     let is_embedded = schema.embedded_resource;
-    let is_mistyped = |name: &str, kind| schema.field(name).is_some_and(|field| field.kind != Some(kind));
+    let is_mistyped =
+        |name: &str, kind| schema.field(name).is_some_and(|field| field.kind != Some(kind));
     let has_mistyped_fields = is_mistyped("apiVersion", Type::String)
         || is_mistyped("kind", Type::String)
         || is_mistyped("metadata", Type::Object);
@@ -124,7 +144,8 @@ fn extensions(json: &Value, schema: &Schema, is_root: bool, in_metadata: bool) -
             "an int-or-string can neither preserve unknown fields nor be a resource",
         ),
         (
-            is_embedded && (schema.kind != Some(Type::Object) || schema.additional != Additional::Unset),
+            is_embedded
+                && (schema.kind != Some(Type::Object) || schema.additional != Additional::Unset),
             "an embedded resource must be an object without `additionalProperties`",
         ),
         (
@@ -146,18 +167,29 @@ fn merging(schema: &Schema) -> Vec<String> {
         ("x-kubernetes-map-type", &schema.map_type, Type::Object, &["atomic", "granular"][..]),
         ("x-kubernetes-list-type", &schema.list_type, Type::Array, &["atomic", "set", "map"]),
     ] {
-        if value.as_deref().is_some_and(|value| schema.kind != Some(kind) || !allowed.contains(&value)) {
-            problems.push(format!("`{keyword}` belongs on an {}, and is one of {}", kind.name(), code_list(allowed)));
+        if value
+            .as_deref()
+            .is_some_and(|value| schema.kind != Some(kind) || !allowed.contains(&value))
+        {
+            problems.push(format!(
+                "`{keyword}` belongs on an {}, and is one of {}",
+                kind.name(),
+                code_list(allowed)
+            ));
         }
     }
     if schema.is_list_of("map") == schema.list_map_keys.is_empty() {
-        problems.push("`x-kubernetes-list-map-keys` and the list type `map` go together".to_owned());
+        problems
+            .push("`x-kubernetes-list-map-keys` and the list type `map` go together".to_owned());
     }
-    let Some(item) = schema.items.as_deref().filter(|_| schema.is_list_of("set") || schema.is_list_of("map")) else {
+    let Some(item) =
+        schema.items.as_deref().filter(|_| schema.is_list_of("set") || schema.is_list_of("map"))
+    else {
         return problems;
     };
     if item.nullable {
-        problems.push("the items of a set or of a list of type `map` cannot be nullable".to_owned());
+        problems
+            .push("the items of a set or of a list of type `map` cannot be nullable".to_owned());
     }
     let is_granular = (item.kind == Some(Type::Object) && !item.is_atomic_map())
         || (item.kind == Some(Type::Array) && !item.is_list_of("atomic"));
@@ -168,7 +200,9 @@ fn merging(schema: &Schema) -> Vec<String> {
         let flaw = match item.field(key).filter(|_| item.kind == Some(Type::Object)) {
             None => "is not a field of the items",
             Some(_) if schema.list_map_keys[..index].contains(key) => "is listed twice",
-            Some(field) if matches!(field.kind, Some(Type::Object | Type::Array)) => "is not a scalar",
+            Some(field) if matches!(field.kind, Some(Type::Object | Type::Array)) => {
+                "is not a scalar"
+            }
             Some(field) if field.nullable || (!item.requires(key) && field.default.is_none()) => {
                 "must be required or defaulted, and no `Option`"
             }
@@ -193,9 +227,10 @@ fn nested_branches(json: &Value) -> Vec<(&'static str, &Value)> {
 fn nested(junctor: &str, branch: &Value, path: &FieldPath, out: &mut Findings) {
     let Some(keywords) = branch.as_object() else { return };
     let is_misplaced = |keyword: &str, value: &Value| match keyword {
-        "default" | "x-kubernetes-preserve-unknown-fields" | "x-kubernetes-list-type" | "x-kubernetes-map-type" => {
-            !value.is_null()
-        }
+        "default"
+        | "x-kubernetes-preserve-unknown-fields"
+        | "x-kubernetes-list-type"
+        | "x-kubernetes-map-type" => !value.is_null(),
         "additionalProperties" if value == false => {
             branch["properties"].as_object().is_some_and(|fields| !fields.is_empty())
         }
@@ -203,10 +238,19 @@ fn nested(junctor: &str, branch: &Value, path: &FieldPath, out: &mut Findings) {
         "properties" => value.get("metadata").is_some(),
         _ => keyword.starts_with("x-kubernetes-") && is_set(value),
     };
-    let misplaced: Vec<_> =
-        keywords.iter().filter(|(keyword, value)| is_misplaced(keyword, value)).map(|(keyword, _)| keyword).collect();
-    let what = format!("a branch of `{junctor}` may only validate, so it cannot set {}", code_list(&misplaced));
-    let is_told = out.since(0).last().is_some_and(|last| last.what == what && last.path.as_ref() == Some(path));
+    let misplaced: Vec<_> = keywords
+        .iter()
+        .filter(|(keyword, value)| is_misplaced(keyword, value))
+        .map(|(keyword, _)| keyword)
+        .collect();
+    let what = format!(
+        "a branch of `{junctor}` may only validate, so it cannot set {}",
+        code_list(&misplaced)
+    );
+    let is_told = out
+        .since(0)
+        .last()
+        .is_some_and(|last| last.what == what && last.path.as_ref() == Some(path));
     if !misplaced.is_empty() && !is_told {
         out.add(&NOT_STRUCTURAL, path, what).help(ENUM_HELP);
     }
@@ -223,7 +267,11 @@ fn check_pattern(json: &Value, path: &FieldPath, out: &mut Findings) {
     match pattern::translate(text) {
         Ok(_) => {}
         Err(Unreadable::Invalid(cause)) => {
-            _ = out.add(&INVALID_PATTERN, path, format!("the pattern `{shown}` is invalid: {cause}"))
+            _ = out.add(
+                &INVALID_PATTERN,
+                path,
+                format!("the pattern `{shown}` is invalid: {cause}"),
+            )
         }
         Err(Unreadable::BeyondLimits) => {
             out.add(
@@ -241,28 +289,35 @@ fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
                    x-kubernetes-map-type x-kubernetes-list-map-keys"
         .split(' ');
     let flags = ["x-kubernetes-embedded-resource", "x-kubernetes-int-or-string"].into_iter();
-    present.filter(|keyword| !root[keyword].is_null()).chain(flags.filter(|keyword| root[keyword] == true))
+    present
+        .filter(|keyword| !root[keyword].is_null())
+        .chain(flags.filter(|keyword| root[keyword] == true))
 }
 
 fn is_plain_metadata(metadata: &Value) -> bool {
     metadata.as_object().into_iter().flatten().all(|(keyword, value)| match keyword.as_str() {
         "type" | "default" | "example" | "externalDocs" => true,
         "definitions" | "patternProperties" => !has_content(value),
-        "properties" => {
-            value.as_object().into_iter().flatten().all(|(name, _)| name == "name" || name == "generateName")
-        }
+        "properties" => value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .all(|(name, _)| name == "name" || name == "generateName"),
         "additionalProperties" => value.is_null(),
         _ => !is_set(value),
     })
 }
 
 fn first_undeclared(branch: &Schema, declared: &Schema, path: &FieldPath) -> Option<FieldPath> {
-    let below = branch.children().filter(|(step, _)| *step != Step::Values).find_map(|(step, inner)| {
-        let own = match &step {
-            Step::Field(name) => declared.field(name),
-            _ => declared.items.as_deref(),
-        };
-        own.map_or(Some(path.then(step.clone())), |own| first_undeclared(inner, own, &path.then(step)))
-    });
+    let below =
+        branch.children().filter(|(step, _)| *step != Step::Values).find_map(|(step, inner)| {
+            let own = match &step {
+                Step::Field(name) => declared.field(name),
+                _ => declared.items.as_deref(),
+            };
+            own.map_or(Some(path.then(step.clone())), |own| {
+                first_undeclared(inner, own, &path.then(step))
+            })
+        });
     below.or_else(|| branch.branches().find_map(|inner| first_undeclared(inner, declared, path)))
 }

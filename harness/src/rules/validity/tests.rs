@@ -10,7 +10,8 @@ fn every_recorded_verdict_agrees() {
     let cases = corpus("validity.jsonl");
     let disagreements: Vec<_> = (cases.iter().map(|case| (case, validity(&case["crd"]))))
         .filter(|(case, found)| {
-            case["accepted"] != found.is_empty() || found.iter().any(|it| it.severity != Severity::Error)
+            case["accepted"] != found.is_empty()
+                || found.iter().any(|it| it.severity != Severity::Error)
         })
         .map(|(case, found)| format!("{}: {}", case["name"], lines(&found)))
         .collect();
@@ -20,7 +21,12 @@ fn every_recorded_verdict_agrees() {
 #[test]
 fn both_sides_of_every_change_are_valid() {
     for case in changes() {
-        assert_eq!(lines(&[validity(&case["old"]), validity(&case["new"])].concat()), "", "{}", case["name"]);
+        assert_eq!(
+            lines(&[validity(&case["old"]), validity(&case["new"])].concat()),
+            "",
+            "{}",
+            case["name"]
+        );
     }
 }
 
@@ -40,7 +46,10 @@ fn what_is_beyond_a_limit_is_not_checked() {
     let found = crate::threads::on_a_deep_stack(|| {
         lint(&format!("{{type: string, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"))
     });
-    assert!(found.starts_with("note not-checked:") && found.contains("limit of 200 levels"), "{found}");
+    assert!(
+        found.starts_with("note not-checked:") && found.contains("limit of 200 levels"),
+        "{found}"
+    );
 }
 
 #[test]
@@ -70,7 +79,9 @@ fn finalizers_are_names_and_an_empty_junctor_counts_beside_status() {
 
 #[test]
 fn a_format_clause_must_suit_its_value() {
-    let with = |rule: &str| lint(&format!("{{type: integer, x-kubernetes-validations: [{{rule: \"{rule}\"}}]}}"));
+    let with = |rule: &str| {
+        lint(&format!("{{type: integer, x-kubernetes-validations: [{{rule: \"{rule}\"}}]}}"))
+    };
     assert_snapshot!(with("'%d%% %.1f %s'.format([self, 1.5, [duration(self)]]) != ''"), @"");
     assert_snapshot!(with("'%f'.format([self]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%f'.format([self]) != ''` does not compile: `%f` cannot format int");
     assert_snapshot!(with("'%s'.format([[optional.of(1)]]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%s'.format([[optional.of(1)]]) != ''` does not compile: `%s` cannot format optional(int)");
@@ -101,9 +112,13 @@ fn a_default_at_the_root_must_be_a_resource() {
 fn an_empty_keyword_does_not_restrict_metadata() {
     let with = |metadata| {
         let mut crd = crd_with_field("type: string").document;
-        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["metadata"] = metadata;
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["metadata"] =
+            metadata;
         validity(&crd).len()
     };
-    assert_eq!(with(serde_json::json!({ "type": "object", "patternProperties": {}, "definitions": {} })), 0);
+    assert_eq!(
+        with(serde_json::json!({ "type": "object", "patternProperties": {}, "definitions": {} })),
+        0
+    );
     assert_eq!(with(serde_json::json!({ "type": "object", "maxProperties": 1 })), 1);
 }

@@ -74,8 +74,9 @@ pub fn built_in() -> &'static [Entry] {
     struct Catalog {
         workaround: Vec<Entry>,
     }
-    static CATALOG: LazyLock<Catalog> =
-        LazyLock::new(|| toml::from_str(include_str!("catalog.toml")).expect("the catalog is valid"));
+    static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+        toml::from_str(include_str!("catalog.toml")).expect("the catalog is valid")
+    });
     &CATALOG.workaround
 }
 
@@ -83,9 +84,13 @@ impl Entry {
     /// `text` is an attribute without spaces. `tool(key)` stands for that key with any value.
     pub fn is_marked_by(&self, text: &str) -> bool {
         self.marker.iter().any(|marker| {
-            let marker: String = marker.trim_start_matches("#[").trim_end_matches(']').split_whitespace().collect();
-            let with_a_value =
-                |opening| marker.strip_suffix(')').is_some_and(|key| text.starts_with(&format!("{key}{opening}")));
+            let marker: String =
+                marker.trim_start_matches("#[").trim_end_matches(']').split_whitespace().collect();
+            let with_a_value = |opening| {
+                marker
+                    .strip_suffix(')')
+                    .is_some_and(|key| text.starts_with(&format!("{key}{opening}")))
+            };
             glob::matches(&marker, &text.replace(' ', "")) || with_a_value('=') || with_a_value('(')
         })
     }
@@ -102,7 +107,9 @@ impl Entry {
             Some(locked) if self.fixed.as_ref().is_some_and(|fixed| locked >= fixed) => {
                 self.once_fixed.unwrap_or(State::Needless)
             }
-            Some(locked) if self.since.as_ref().is_some_and(|since| locked < since) => State::Needless,
+            Some(locked) if self.since.as_ref().is_some_and(|since| locked < since) => {
+                State::Needless
+            }
             Some(_) => affected,
         }
     }
@@ -111,10 +118,18 @@ impl Entry {
     pub fn next_step(&self) -> String {
         match (&self.fixed, &self.then) {
             (Some(fixed), then) => {
-                format!("fixed in {} {fixed}: {}", self.package, then.as_deref().unwrap_or("remove it from there on"))
+                format!(
+                    "fixed in {} {fixed}: {}",
+                    self.package,
+                    then.as_deref().unwrap_or("remove it from there on")
+                )
             }
             (None, then) => {
-                format!("no release of {} fixes this: {}", self.package, then.as_deref().unwrap_or("keep it"))
+                format!(
+                    "no release of {} fixes this: {}",
+                    self.package,
+                    then.as_deref().unwrap_or("keep it")
+                )
             }
         }
     }
@@ -122,10 +137,16 @@ impl Entry {
 
 /// The shapes of a struct or an enum, given its fields.
 pub fn shapes_of_type(it: ItemRef, fields: &[&Slot]) -> Vec<Shape> {
-    let flattened = fields.iter().find(|slot| slot.holds_any_key()).map(|slot| match slot.shape.without_option() {
-        RustShape::Map(values) if !matches!(**values, RustShape::Json) && fields.len() == 1 => Shape::FlattenedMap,
-        RustShape::Map(values) if !matches!(**values, RustShape::Json) => Shape::FlattenedMapBesideFields,
-        _ => Shape::FlattenedJson,
+    let flattened = fields.iter().find(|slot| slot.holds_any_key()).map(|slot| {
+        match slot.shape.without_option() {
+            RustShape::Map(values) if !matches!(**values, RustShape::Json) && fields.len() == 1 => {
+                Shape::FlattenedMap
+            }
+            RustShape::Map(values) if !matches!(**values, RustShape::Json) => {
+                Shape::FlattenedMapBesideFields
+            }
+            _ => Shape::FlattenedJson,
+        }
     });
     let has = |key| it.is_enum() && it.item.attrs.for_schema(key).is_some();
     [
@@ -142,20 +163,32 @@ pub fn shapes_of_type(it: ItemRef, fields: &[&Slot]) -> Vec<Shape> {
 pub fn shapes_of_field(slot: &Slot) -> Vec<Shape> {
     let (shape, (innermost, _)) = (slot.shape.without_option(), slot.shape.innermost(&slot.path));
     let is_optional = matches!(slot.shape, RustShape::Option(_));
-    let is_unit_enum = |it: ItemRef| it.is_enum() && it.members().iter().all(|variant| variant.fields.is_empty());
+    let is_unit_enum =
+        |it: ItemRef| it.is_enum() && it.members().iter().all(|variant| variant.fields.is_empty());
     let tests = [
         (Shape::Set, matches!(shape, RustShape::Set(_))),
         (Shape::Json, matches!(innermost, RustShape::Json)),
-        (Shape::JsonMap, matches!(shape, RustShape::Map(values) if matches!(**values, RustShape::Json))),
+        (
+            Shape::JsonMap,
+            matches!(shape, RustShape::Map(values) if matches!(**values, RustShape::Json)),
+        ),
         (Shape::Quantity, innermost.is_named(&["Quantity"])),
         (Shape::OptionalIntOrString, is_optional && shape.is_named(&["IntOrString", "Quantity"])),
         (Shape::OptionalUnitEnum, is_optional && shape.own().is_some_and(is_unit_enum)),
         (Shape::SmallInteger, shape.is_named(&["u8", "i8", "u16", "i16"])),
         (Shape::Integer32, shape.is_named(&["u32", "i32"])),
-        (Shape::Conditions, matches!(shape, RustShape::List(_)) && innermost.is_named(&["Condition"])),
+        (
+            Shape::Conditions,
+            matches!(shape, RustShape::List(_)) && innermost.is_named(&["Condition"]),
+        ),
     ];
     let of_its_type = innermost.own().map_or(vec![Shape::Any], |it| shapes_of_type(it, &[]));
-    tests.into_iter().filter(|(_, holds)| *holds).map(|(shape, _)| shape).chain(of_its_type).collect()
+    tests
+        .into_iter()
+        .filter(|(_, holds)| *holds)
+        .map(|(shape, _)| shape)
+        .chain(of_its_type)
+        .collect()
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

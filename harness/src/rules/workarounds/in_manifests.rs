@@ -12,10 +12,16 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
         for (table, is_patch) in dependency_tables(document.as_item()) {
             for (key, dependency) in table.iter() {
                 let name = dependency.get("package").and_then(Item::as_str).unwrap_or(key);
-                let Some(kind) = departure(dependency, is_patch).filter(|_| links::generator_of(name).is_some()) else {
+                let Some(kind) =
+                    departure(dependency, is_patch).filter(|_| links::generator_of(name).is_some())
+                else {
                     continue;
                 };
-                let span = table.key(key).and_then(|key| key.span()).or(dependency.span()).unwrap_or_default();
+                let span = table
+                    .key(key)
+                    .and_then(|key| key.span())
+                    .or(dependency.span())
+                    .unwrap_or_default();
                 let line = line_at(text.as_bytes(), span.start);
                 let comments = comments_at(text, line);
                 let links = sources.links_in(&comments, package);
@@ -51,10 +57,15 @@ fn fit(sources: &Sources, entry: &Entry, dependency: &str, member: &str) -> Fit 
 
 fn dependency_tables(manifest: &Item) -> Vec<(&dyn TableLike, bool)> {
     let below = |key| {
-        manifest.get(key).and_then(Item::as_table_like).into_iter().flat_map(|table| table.iter().map(|(_, item)| item))
+        manifest
+            .get(key)
+            .and_then(Item::as_table_like)
+            .into_iter()
+            .flat_map(|table| table.iter().map(|(_, item)| item))
     };
     let holders = [manifest].into_iter().chain(manifest.get("workspace")).chain(below("target"));
-    let dependencies = holders.filter_map(|holder| holder.get("dependencies")).map(|table| (table, false));
+    let dependencies =
+        holders.filter_map(|holder| holder.get("dependencies")).map(|table| (table, false));
     dependencies
         .chain(below("patch").map(|table| (table, true)))
         .filter_map(|(table, is_patch)| Some((table.as_table_like()?, is_patch)))
@@ -74,7 +85,10 @@ fn departure(dependency: &Item, is_patch: bool) -> Option<&'static str> {
 fn comments_at(text: &str, line: usize) -> String {
     let lines: Vec<_> = text.lines().take(line).collect();
     let Some((own, above)) = lines.split_last() else { return String::new() };
-    let first = above.iter().rposition(|line| !line.trim_start().starts_with('#')).map_or(0, |position| position + 1);
+    let first = above
+        .iter()
+        .rposition(|line| !line.trim_start().starts_with('#'))
+        .map_or(0, |position| position + 1);
     let above = above[first..].iter().map(|line| line.trim_start_matches([' ', '\t', '#']));
     above.chain(own.split_once(" #").map(|(_, comment)| comment)).collect::<Vec<_>>().join("\n")
 }

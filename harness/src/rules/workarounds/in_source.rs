@@ -22,7 +22,11 @@ const OWN_SCHEMA: &str = "impl JsonSchema";
 pub fn find(sources: &Sources) -> Vec<Marker> {
     let mut finder = Finder { sources, seen: HashSet::new(), markers: Vec::new() };
     let types = || {
-        sources.inventory.resources.iter().flat_map(|resource| resource.types.iter().map(move |rust| (resource, rust)))
+        sources
+            .inventory
+            .resources
+            .iter()
+            .flat_map(|resource| resource.types.iter().map(move |rust| (resource, rust)))
     };
     for (resource, rust) in types() {
         finder.layout(&rust.layout, &|path| {
@@ -30,8 +34,10 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
         });
     }
     // Where a macro hides what a CRD is made of, any type with a schema in that package may be part of it.
-    let opaque: HashSet<_> =
-        types().filter(|(_, rust)| rust.layout.types.is_empty()).map(|(_, rust)| &rust.package).collect();
+    let opaque: HashSet<_> = types()
+        .filter(|(_, rust)| rust.layout.types.is_empty())
+        .map(|(_, rust)| &rust.package)
+        .collect();
     let items = sources
         .index
         .crates
@@ -69,14 +75,25 @@ impl<'a> Finder<'a> {
         for (path, it) in &layout.types {
             if self.is_new(&it.item.site) {
                 let fields: Vec<_> = layout.members_of(path, *it).collect();
-                let impls: Vec<_> = self.sources.index.impls(*it, "JsonSchema").map(|it| &it.item.site).collect();
+                let impls: Vec<_> =
+                    self.sources.index.impls(*it, "JsonSchema").map(|it| &it.item.site).collect();
                 let is_marked = it.item.attrs.has("schemars", "deny_unknown_fields");
-                let flattened =
-                    fields.iter().filter(|slot| is_marked && slot.holds_any_key()).map(|slot| &slot.member.site);
+                let flattened = fields
+                    .iter()
+                    .filter(|slot| is_marked && slot.holds_any_key())
+                    .map(|slot| &slot.member.site);
                 let explaining: Vec<_> = flattened.chain(impls.iter().copied()).collect();
-                let subject =
-                    self.subject(*it, &it.item.site, &it.item.attrs, catalog::shapes_of_type(*it, &fields), explaining);
-                self.inspect(&Subject { has_own_schema: !impls.is_empty(), ..subject }, &place(path));
+                let subject = self.subject(
+                    *it,
+                    &it.item.site,
+                    &it.item.attrs,
+                    catalog::shapes_of_type(*it, &fields),
+                    explaining,
+                );
+                self.inspect(
+                    &Subject { has_own_schema: !impls.is_empty(), ..subject },
+                    &place(path),
+                );
             }
         }
         for slot in &layout.slots {
@@ -106,9 +123,11 @@ impl<'a> Finder<'a> {
         explaining: Vec<&'a Site>,
     ) -> Subject<'a> {
         let named = attrs.active().filter(|attr| NAMES_A_HELPER.contains(&attr.key.as_str()));
-        let helpers =
-            named.filter_map(|attr| self.sources.index.function(owner, attr.value.as_deref()?)).map(|it| &it.item.site);
-        let comments = [site].into_iter().chain(explaining).chain(helpers).flat_map(Site::comments).collect();
+        let helpers = named
+            .filter_map(|attr| self.sources.index.function(owner, attr.value.as_deref()?))
+            .map(|it| &it.item.site);
+        let comments =
+            [site].into_iter().chain(explaining).chain(helpers).flat_map(Site::comments).collect();
         Subject { owner, site, attrs, shapes, comments, has_own_schema: false }
     }
 
@@ -128,7 +147,9 @@ impl<'a> Finder<'a> {
 
     fn attribute_markers(&self, subject: &Subject<'a>) -> Vec<Marker> {
         let mut markers = Vec::new();
-        for attr in subject.attrs.active().filter(|attr| attr.tool != "derive" && attr.tool != "kube") {
+        for attr in
+            subject.attrs.active().filter(|attr| attr.tool != "derive" && attr.tool != "kube")
+        {
             let entry = self.entry_for(subject, &attr.text());
             if entry.is_some() || is_suspect(attr) {
                 let location = subject.site.file.locate_between(attr.start, attr.end);
@@ -138,22 +159,39 @@ impl<'a> Finder<'a> {
         }
         if subject.has_own_schema {
             let entry = self.entry_for(subject, OWN_SCHEMA);
-            markers.push(self.code_marker(subject, subject.site.location(), OWN_SCHEMA.to_owned(), entry));
+            markers.push(self.code_marker(
+                subject,
+                subject.site.location(),
+                OWN_SCHEMA.to_owned(),
+                entry,
+            ));
         }
         markers
     }
 
     fn entry_for(&self, subject: &Subject, text: &str) -> Option<&'a Entry> {
-        self.sources.entries().find(|entry| subject.shapes.contains(&entry.shape) && entry.is_marked_by(text))
+        self.sources
+            .entries()
+            .find(|entry| subject.shapes.contains(&entry.shape) && entry.is_marked_by(text))
     }
 
     /// An attribute, or a hand-written schema.
-    fn code_marker(&self, subject: &Subject, location: Location, text: String, entry: Option<&Entry>) -> Marker {
-        let links: Vec<Link> = subject.comments.iter().flat_map(|comment| self.links_of(subject, comment)).collect();
-        let comments: String = subject.comments.iter().map(|comment| format!("{}\n", comment.text)).collect();
+    fn code_marker(
+        &self,
+        subject: &Subject,
+        location: Location,
+        text: String,
+        entry: Option<&Entry>,
+    ) -> Marker {
+        let links: Vec<Link> =
+            subject.comments.iter().flat_map(|comment| self.links_of(subject, comment)).collect();
+        let comments: String =
+            subject.comments.iter().map(|comment| format!("{}\n", comment.text)).collect();
         let (show, fit) = match entry {
             None => (Show::Cited, Fit::Loose),
-            Some(entry) if entry.is_cited_by(&links) && entry.show == Show::Cited => (Show::Always, Fit::Whole),
+            Some(entry) if entry.is_cited_by(&links) && entry.show == Show::Cited => {
+                (Show::Always, Fit::Whole)
+            }
             Some(entry) if entry.is_cited_by(&links) => (entry.show, Fit::Whole),
             Some(entry) if entry.show == Show::Cited => (Show::Cited, Fit::Loose),
             // Whoever wrote the entry knows what the attribute is for in this project.
@@ -162,11 +200,20 @@ impl<'a> Finder<'a> {
         };
         let has_links = !links.is_empty();
         let (package, judged_by) = (subject.package(), entry.map(|entry| (entry, fit)));
-        let mut marker =
-            self.sources.marker(Found { location, text, entry: judged_by, comments: &comments, links, package });
+        let mut marker = self.sources.marker(Found {
+            location,
+            text,
+            entry: judged_by,
+            comments: &comments,
+            links,
+            package,
+        });
         marker.show = show;
-        if !has_links && let Some(entry) = entry.filter(|entry| self.sources.may_speak(entry, fit, package)) {
-            marker.missing_link = entry.links.first().map(|link| format!("// Workaround for {link}"));
+        if !has_links
+            && let Some(entry) = entry.filter(|entry| self.sources.may_speak(entry, fit, package))
+        {
+            marker.missing_link =
+                entry.links.first().map(|link| format!("// Workaround for {link}"));
         }
         marker
     }
@@ -177,7 +224,10 @@ impl<'a> Finder<'a> {
         let entry = cited.min_by_key(|entry| !subject.shapes.contains(&entry.shape));
         let is_explicit = links::is_explicit(&comment.text);
         let blames_a_generator = links.iter().any(|link| link.upstream_crate().is_some());
-        if entry.is_none() && !is_explicit && !(blames_a_generator && links::admits_to_a_workaround(&comment.text)) {
+        if entry.is_none()
+            && !is_explicit
+            && !(blames_a_generator && links::admits_to_a_workaround(&comment.text))
+        {
             return None;
         }
         let has_links = !links.is_empty();
@@ -192,7 +242,8 @@ impl<'a> Finder<'a> {
         marker.state = marker.state.as_remark();
         marker.removable = subject.suspects().find_map(|attr| subject.removable(attr));
         if !has_links {
-            marker.missing_link = Some("// WORKAROUND: <the issue's link> until <crate> <version>".to_owned());
+            marker.missing_link =
+                Some("// WORKAROUND: <the issue's link> until <crate> <version>".to_owned());
         }
         Some(marker)
     }
@@ -208,7 +259,8 @@ impl<'a> Finder<'a> {
 
     fn leaks_into_docs(&self, subject: &Subject, marker: &Marker) -> bool {
         let docs = subject.site.comments().iter().filter(|comment| comment.is_doc);
-        docs.flat_map(|comment| self.links_of(subject, comment)).any(|link| marker.upstream.contains(&link.url))
+        docs.flat_map(|comment| self.links_of(subject, comment))
+            .any(|link| marker.upstream.contains(&link.url))
     }
 }
 
@@ -224,7 +276,8 @@ impl Subject<'_> {
     /// Only what schemars alone reads can be taken out with no change to the program.
     fn removable(&self, attr: &Attr) -> Option<(Arc<File>, Range<usize>)> {
         let file = &self.site.file;
-        (attr.tool == "schemars").then(|| (file.clone(), file.offset(attr.start)..file.offset(attr.end)))
+        (attr.tool == "schemars")
+            .then(|| (file.clone(), file.offset(attr.start)..file.offset(attr.end)))
     }
 
     /// A comment that cites the entry's issue may be left over from its attribute, or explain another way around it.

@@ -29,7 +29,9 @@ impl PartialEq for Link {
 
 impl Link {
     pub fn from_url(url: &str) -> Self {
-        let path = url.split_once("github.com/").map(|(_, path)| path.split(['/', '#', '?']).collect::<Vec<_>>());
+        let path = url
+            .split_once("github.com/")
+            .map(|(_, path)| path.split(['/', '#', '?']).collect::<Vec<_>>());
         match path.as_deref() {
             Some([owner, name, kind @ ("issues" | "pull" | "discussions"), number, ..]) => {
                 Self::on_github(&format!("{owner}/{name}"), kind, number)
@@ -39,9 +41,14 @@ impl Link {
     }
 
     fn on_github(repository: &str, kind: &str, number: &str) -> Self {
-        let name = if OLD_NAMES_OF_KUBE.contains(&repository.to_lowercase().as_str()) { "kube" } else { repository };
-        let known =
-            UPSTREAM.iter().find(|(package, own)| name.eq_ignore_ascii_case(package) || name.eq_ignore_ascii_case(own));
+        let name = if OLD_NAMES_OF_KUBE.contains(&repository.to_lowercase().as_str()) {
+            "kube"
+        } else {
+            repository
+        };
+        let known = UPSTREAM.iter().find(|(package, own)| {
+            name.eq_ignore_ascii_case(package) || name.eq_ignore_ascii_case(own)
+        });
         let repository = known.map_or(repository, |(_, own)| own);
         Self {
             url: format!("https://github.com/{repository}/{kind}/{number}"),
@@ -54,7 +61,9 @@ impl Link {
         let url = self.url.to_lowercase();
         UPSTREAM
             .iter()
-            .find(|(_, repository)| url.contains(&format!("github.com/{}/", repository.to_lowercase())))
+            .find(|(_, repository)| {
+                url.contains(&format!("github.com/{}/", repository.to_lowercase()))
+            })
             .map(|(name, _)| *name)
     }
 
@@ -62,7 +71,8 @@ impl Link {
     pub fn is_to_an_issue(&self) -> bool {
         self.issue.is_some()
             || self.url.starts_with('#')
-            || find(r"/(issues?|merge_requests|pulls?|browse|tickets?|bugs?)/|show_bug", &self.url).is_some()
+            || find(r"/(issues?|merge_requests|pulls?|browse|tickets?|bugs?)/|show_bug", &self.url)
+                .is_some()
     }
 }
 
@@ -72,10 +82,15 @@ pub fn links_in(text: &str, own_repository: Option<&str>) -> Vec<Link> {
         return Vec::new();
     }
     let mentions = r#"https?://[^\s<>()\[\]"'`]*[^\s<>()\[\]"'`.,;:!]|(?i:(kube(-rs)?|schemars|k8s-openapi|serde)('s)? (issue |bug |PR )?|[\w.-]+(/[\w.-]+)?)?#\d+\b"#;
-    let link = |mention: String| match mention.rsplit_once('#').filter(|_| !mention.contains("://")) {
+    let link = |mention: String| match mention.rsplit_once('#').filter(|_| !mention.contains("://"))
+    {
         None => Link::from_url(&mention),
         Some((before, number)) => {
-            let link = Link::on_github(before.split([' ', '\'']).next().unwrap_or_default(), "issues", number);
+            let link = Link::on_github(
+                before.split([' ', '\'']).next().unwrap_or_default(),
+                "issues",
+                number,
+            );
             match own_repository.map(|url| url.trim_end_matches('/').trim_end_matches(".git")) {
                 _ if before.contains('/') || link.upstream_crate().is_some() => link,
                 Some(repository) => Link::from_url(&format!("{repository}/issues/{number}")),
@@ -96,7 +111,8 @@ pub fn admits_to_a_workaround(text: &str) -> bool {
 
 /// `until kube 3.1`, `until = "schemars 1.0"` or `until 3.1.0`: the crate, if it is named, and the version.
 pub fn until(text: &str) -> Option<(Option<String>, Version)> {
-    let clause = find(r#"(?i)\buntil[\s:="`]+([a-z][\w-]*[\s@>=`]+)?v?\d+(\.\d+){0,2}(-[\w.]*\w)?"#, text)?;
+    let clause =
+        find(r#"(?i)\buntil[\s:="`]+([a-z][\w-]*[\s@>=`]+)?v?\d+(\.\d+){0,2}(-[\w.]*\w)?"#, text)?;
     let mut words = clause
         .split(|c: char| c.is_whitespace() || ":=\"`@>".contains(c))
         .filter(|word| !word.is_empty())
@@ -108,9 +124,11 @@ pub fn until(text: &str) -> Option<(Option<String>, Version)> {
 
 /// The generator that a package belongs to: `kube-derive` is `kube`'s.
 pub fn generator_of(package: &str) -> Option<&'static str> {
-    let family = package
-        .strip_suffix("_derive")
-        .or_else(|| ["-core", "-derive", "-client", "-runtime"].iter().find_map(|part| package.strip_suffix(part)));
+    let family = package.strip_suffix("_derive").or_else(|| {
+        ["-core", "-derive", "-client", "-runtime"]
+            .iter()
+            .find_map(|part| package.strip_suffix(part))
+    });
     UPSTREAM.iter().map(|(name, _)| *name).find(|name| *name == family.unwrap_or(package))
 }
 
@@ -126,8 +144,10 @@ mod tests {
     fn links_are_read_as_people_write_them() {
         let text = "see <https://github.com/clux/kube-rs/issues/1#issuecomment-2>, gresau/schemars#259. Ours: #41 (kube #7, \
                     schemars#8), [x](https://jira.example.com/browse/OP-1). Not #[derive] or #ff0000.";
-        let urls: Vec<_> =
-            links_in(text, Some("https://github.com/acme/op.git")).into_iter().map(|link| link.url).collect();
+        let urls: Vec<_> = links_in(text, Some("https://github.com/acme/op.git"))
+            .into_iter()
+            .map(|link| link.url)
+            .collect();
         insta::assert_snapshot!(urls.join("\n"), @"
         https://github.com/kube-rs/kube/issues/1
         https://github.com/GREsau/schemars/issues/259
@@ -140,7 +160,10 @@ mod tests {
 
     #[test]
     fn until_takes_a_crate_and_a_short_version() {
-        assert_eq!(until("WORKAROUND(x) until kube >= 3.1."), Some((Some("kube".into()), Version::new(3, 1, 0))));
+        assert_eq!(
+            until("WORKAROUND(x) until kube >= 3.1."),
+            Some((Some("kube".into()), Version::new(3, 1, 0)))
+        );
         assert_eq!(until("until = \"v1.0.4\""), Some((None, Version::new(1, 0, 4))));
         assert_eq!(until("until it is fixed"), None);
     }

@@ -151,26 +151,31 @@ pub struct Sources<'a> {
 pub fn find(sources: &Sources) -> Vec<Marker> {
     let mut markers = in_source::find(sources);
     markers.extend(in_manifests::find(sources));
-    markers.sort_by(|a, b| (&a.location.file, a.location.line).cmp(&(&b.location.file, b.location.line)));
+    markers.sort_by(|a, b| {
+        (&a.location.file, a.location.line).cmp(&(&b.location.file, b.location.line))
+    });
     let mut seen = BTreeSet::new();
-    markers.retain(|marker| seen.insert((marker.location.file.clone(), marker.location.line, marker.text.clone())));
+    markers.retain(|marker| {
+        seen.insert((marker.location.file.clone(), marker.location.line, marker.text.clone()))
+    });
     markers
 }
 
 pub fn findings(markers: &[Marker]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for marker in markers.iter().filter(|marker| marker.show == Show::Always) {
-        let (crd, version, path) = marker
-            .place
-            .clone()
-            .map_or((None, None, None), |(crd, version, path)| (Some(crd), Some(version), Some(path)));
+        let (crd, version, path) =
+            marker.place.clone().map_or((None, None, None), |(crd, version, path)| {
+                (Some(crd), Some(version), Some(path))
+            });
         let finding = |rule, what: String| Finding {
             version: version.clone(),
             path: path.clone(),
             ..Finding::new(rule, what).of(crd.clone()).at(marker.location.clone())
         };
         let (text, state) = (&marker.text, marker.state);
-        let with_version = marker.locked.as_ref().map(|locked| format!(" with {locked}")).unwrap_or_default();
+        let with_version =
+            marker.locked.as_ref().map(|locked| format!(" with {locked}")).unwrap_or_default();
         let what = if state == State::Unknown {
             format!("the state of `{text}` is unknown")
         } else {
@@ -178,7 +183,8 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
         };
         findings.push(finding(state.rule(), what).advising(&marker.next_step));
         // One that has to go needs no link first.
-        if let Some(comment) = marker.missing_link.as_ref().filter(|_| matches!(state, State::Needed | State::Unknown))
+        if let Some(comment) =
+            marker.missing_link.as_ref().filter(|_| matches!(state, State::Needed | State::Unknown))
         {
             findings.push(
                 finding(&UNLINKED, format!("`{text}` has no link to its issue"))
@@ -188,7 +194,9 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
         if marker.leaks_into_docs {
             findings.push(finding(
                 &LINK_IN_DOCS,
-                format!("the link of `{text}` is in a `///` comment, so it is in the CRD's description"),
+                format!(
+                    "the link of `{text}` is in a `///` comment, so it is in the CRD's description"
+                ),
             ));
         }
     }
@@ -209,7 +217,9 @@ impl Sources<'_> {
     fn marker(&self, found: Found) -> Marker {
         let Found { location, text, entry, comments, links, package } = found;
         let stated = stated_in(comments, &links);
-        let trusted = entry.filter(|(entry, fit)| self.may_speak(entry, *fit, package)).map(|(entry, _)| entry);
+        let trusted = entry
+            .filter(|(entry, fit)| self.may_speak(entry, *fit, package))
+            .map(|(entry, _)| entry);
         let judge = trusted.or(stated.as_ref());
         let locked = judge.and_then(|entry| self.locked(entry, package));
         let next_step = match (judge, entry) {
@@ -220,8 +230,13 @@ impl Sources<'_> {
 
         let (mut upstream, mut tracking) = (Vec::new(), Vec::new());
         for link in links {
-            let is_its_issue = entry.is_some_and(|(entry, _)| entry.is_cited_by(std::slice::from_ref(&link)));
-            let urls = if is_its_issue || link.upstream_crate().is_some() { &mut upstream } else { &mut tracking };
+            let is_its_issue =
+                entry.is_some_and(|(entry, _)| entry.is_cited_by(std::slice::from_ref(&link)));
+            let urls = if is_its_issue || link.upstream_crate().is_some() {
+                &mut upstream
+            } else {
+                &mut tracking
+            };
             if !urls.contains(&link.url) {
                 urls.push(link.url);
             }
@@ -230,7 +245,9 @@ impl Sources<'_> {
             location,
             text,
             state: judge.map_or(State::Unknown, |entry| entry.state(locked)),
-            locked: judge.zip(locked).map(|(entry, version)| format!("{} {version}", entry.package)),
+            locked: judge
+                .zip(locked)
+                .map(|(entry, version)| format!("{} {version}", entry.package)),
             upstream,
             tracking,
             next_step,
@@ -279,6 +296,7 @@ struct Found<'a> {
 /// The entry that an `until` in a comment amounts to.
 fn stated_in(comments: &str, links: &[Link]) -> Option<Entry> {
     let (named, fixed) = links::until(comments)?;
-    let package = named.or_else(|| links.iter().find_map(Link::upstream_crate).map(str::to_owned))?;
+    let package =
+        named.or_else(|| links.iter().find_map(Link::upstream_crate).map(str::to_owned))?;
     Some(Entry { package, fixed: Some(fixed), ..Entry::default() })
 }

@@ -11,7 +11,8 @@ use crate::{
 
 /// The marker's file and its text without the attribute, or why there is nothing to try.
 pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
-    let (file, range) = marker.removable.as_ref().ok_or("only a `schemars` attribute can be taken out")?;
+    let (file, range) =
+        marker.removable.as_ref().ok_or("only a `schemars` attribute can be taken out")?;
     if std::path::Path::new(&file.label).is_absolute() || file.label.starts_with('$') {
         return Err("its file is generated, or outside the workspace");
     }
@@ -30,10 +31,19 @@ impl Control<'_> {
     /// `without` is the copy's inventory, or why it does not build.
     pub fn judge(&self, marker: &mut Marker, without: Result<&Inventory, &str>) {
         let (state, seen) = match without {
-            Err(cause) => (State::Unknown, format!("the copy without it does not build: {}", first_error(cause))),
+            Err(cause) => (
+                State::Unknown,
+                format!("the copy without it does not build: {}", first_error(cause)),
+            ),
             Ok(without) => match compare(marker.state, self.inventory, without) {
-                (State::Needless, _) if !self.is_whole_workspace || !self.inventory.is_complete() => {
-                    (State::Unknown, "without it, nothing changes in the CRDs that this run could render".to_owned())
+                (State::Needless, _)
+                    if !self.is_whole_workspace || !self.inventory.is_complete() =>
+                {
+                    (
+                        State::Unknown,
+                        "without it, nothing changes in the CRDs that this run could render"
+                            .to_owned(),
+                    )
                 }
                 outcome => outcome,
             },
@@ -56,16 +66,25 @@ fn next_step(state: State) -> &'static str {
 }
 
 fn compare(expected: State, with: &Inventory, without: &Inventory) -> (State, String) {
-    if let Some(name) =
-        with.finished().map(|own| &own.crd.name).find(|name| without.finished().all(|it| it.crd.name != **name))
+    if let Some(name) = with
+        .finished()
+        .map(|own| &own.crd.name)
+        .find(|name| without.finished().all(|it| it.crd.name != **name))
     {
         return (State::Needed, format!("without it, `{name}` fails to render"));
     }
-    let pairs: Vec<_> =
-        with.resources.iter().filter_map(|own| Some((&own.crd, &without.get(&own.crd.name)?.crd))).collect();
-    let changes: Vec<_> = pairs.iter().flat_map(|(with, without)| compat::compare(with, without)).collect();
+    let pairs: Vec<_> = with
+        .resources
+        .iter()
+        .filter_map(|own| Some((&own.crd, &without.get(&own.crd.name)?.crd)))
+        .collect();
+    let changes: Vec<_> =
+        pairs.iter().flat_map(|(with, without)| compat::compare(with, without)).collect();
     let flaws = |crd: &Crd| {
-        rules::lint(crd).iter().filter(|it| it.rule.group != Group::Convention && it.severity != Severity::Note).count()
+        rules::lint(crd)
+            .iter()
+            .filter(|it| it.rule.group != Group::Convention && it.severity != Severity::Note)
+            .count()
     };
     let (flaws_with, flaws_without) =
         pairs.iter().fold((0, 0), |(a, b), (with, without)| (a + flaws(with), b + flaws(without)));

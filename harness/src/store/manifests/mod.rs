@@ -115,9 +115,15 @@ impl<'a> Reviewer<'a> {
         let Some(on_disk) = &target.on_disk else { return };
         if let Some(loss) = self.loss(target, on_disk) {
             let setting = self.config.locate(&target.setting.path);
-            review.obstacles.push(Obstacle::WouldLose { setting, file: target.label.clone(), loss });
+            review.obstacles.push(Obstacle::WouldLose {
+                setting,
+                file: target.label.clone(),
+                loss,
+            });
         } else {
-            review.obstacles.extend(dropped_conversion(on_disk, |name| Some(&target.wanted_crd(name)?.crd)));
+            review
+                .obstacles
+                .extend(dropped_conversion(on_disk, |name| Some(&target.wanted_crd(name)?.crd)));
         }
     }
 
@@ -126,7 +132,11 @@ impl<'a> Reviewer<'a> {
         let shipped = match &on_disk.crds {
             Ok(shipped) => shipped,
             Err(error) => {
-                return vec![Mismatch::Unreadable { file: file(), crd: target.sole_crd(), cause: error.cause.clone() }];
+                return vec![Mismatch::Unreadable {
+                    file: file(),
+                    crd: target.sole_crd(),
+                    cause: error.cause.clone(),
+                }];
             }
         };
         let mut mismatches = Vec::new();
@@ -144,8 +154,15 @@ impl<'a> Reviewer<'a> {
             }
         }
         if target.share == Share::Whole {
-            let is_extra = |crd: &&Crd| target.wanted_crd(&crd.name).is_none() && !self.config.ignores(&crd.name);
-            mismatches.extend(shipped.iter().filter(is_extra).map(|crd| orphaned(crd, on_disk, Owner::ThisProject)));
+            let is_extra = |crd: &&Crd| {
+                target.wanted_crd(&crd.name).is_none() && !self.config.ignores(&crd.name)
+            };
+            mismatches.extend(
+                shipped
+                    .iter()
+                    .filter(is_extra)
+                    .map(|crd| orphaned(crd, on_disk, Owner::ThisProject)),
+            );
         }
         if mismatches.is_empty() && !text::has_its_frame(target, &on_disk.text) {
             mismatches.push(Mismatch::Unframed { file: file(), crd: target.sole_crd() });
@@ -164,7 +181,10 @@ impl<'a> Reviewer<'a> {
         match target.share {
             Share::Part => on_disk.crds.is_err().then_some(Loss::UnknownCrds),
             Share::Whole => {
-                let foreign = on_disk.readable_crds().iter().find(|crd| self.owner(crd) != Owner::ThisProject)?;
+                let foreign = on_disk
+                    .readable_crds()
+                    .iter()
+                    .find(|crd| self.owner(crd) != Owner::ThisProject)?;
                 Some(Loss::AnotherProjectsCrd(foreign.name.clone()))
             }
         }
@@ -173,10 +193,15 @@ impl<'a> Reviewer<'a> {
     /// Looks at the files that fit a per-CRD path and belong to no CRD.
     fn strays(&self, setting: &Manifest, targets: &[Target], review: &mut Review) -> Result<()> {
         let root = &self.workspace.root;
-        for path in input::files_matching(root, &config::fill_placeholders(setting.path.get_ref(), |_| "*"))? {
+        for path in input::files_matching(
+            root,
+            &config::fill_placeholders(setting.path.get_ref(), |_| "*"),
+        )? {
             let file = input::label_within(root, &path);
             let real_path = target::inside(root, &file);
-            if real_path.is_none_or(|real_path| targets.iter().any(|target| target.path == real_path)) {
+            if real_path
+                .is_none_or(|real_path| targets.iter().any(|target| target.path == real_path))
+            {
                 continue;
             }
             match OnDisk::read(&path, file.clone()) {
@@ -192,7 +217,8 @@ impl<'a> Reviewer<'a> {
 
     fn stray(&self, stray: &OnDisk, review: &mut Review) {
         let crds = stray.readable_crds();
-        let is_settled = |crd: &Crd| self.inventory.lacks(&crd.name) || self.finished_crd(&crd.name).is_some();
+        let is_settled =
+            |crd: &Crd| self.inventory.lacks(&crd.name) || self.finished_crd(&crd.name).is_some();
         if crds.iter().any(|crd| self.config.ignores(&crd.name) || !is_settled(crd)) {
             return;
         }
@@ -215,7 +241,8 @@ impl<'a> Reviewer<'a> {
         let is_related = self.inventory.resources.iter().any(|own| own.crd.is_related_to(crd));
         if self.config.ignores(&crd.name) {
             Owner::Another
-        } else if self.inventory.get(&crd.name).is_some() || self.snapshots.contains_key(&crd.name) {
+        } else if self.inventory.get(&crd.name).is_some() || self.snapshots.contains_key(&crd.name)
+        {
             Owner::ThisProject
         } else if !is_related {
             Owner::Another
@@ -242,20 +269,35 @@ fn would_lose_actions(target: &Target, on_disk: &OnDisk) -> bool {
         let metadata = crd.document["metadata"].to_string();
         metadata.contains("{{") || metadata.contains(helm::STAND_IN)
     };
-    let is_new = |crd: &Crd| target.wanted_crd(&crd.name).is_some_and(|wanted| !has_quoted_action(&wanted.crd));
+    let is_new = |crd: &Crd| {
+        target.wanted_crd(&crd.name).is_some_and(|wanted| !has_quoted_action(&wanted.crd))
+    };
     on_disk.has_actions_within()
         || (on_disk.has_helm_actions && !has_a_frame)
-        || (target.is_template && on_disk.readable_crds().iter().any(|crd| has_quoted_action(crd) && is_new(crd)))
+        || (target.is_template
+            && on_disk.readable_crds().iter().any(|crd| has_quoted_action(crd) && is_new(crd)))
 }
 
 /// kube cannot derive a conversion webhook, so one in a shipped file was put there by hand, or by a generator.
-fn dropped_conversion<'a>(file: &OnDisk, successor: impl Fn(&str) -> Option<&'a Crd>) -> Option<Obstacle> {
+fn dropped_conversion<'a>(
+    file: &OnDisk,
+    successor: impl Fn(&str) -> Option<&'a Crd>,
+) -> Option<Obstacle> {
     let has_conversion = |crd: &Crd| !crd.normal["spec"]["conversion"].is_null();
     let Ok(shipped) = &file.crds else {
-        let line = file.text.lines().position(|line| line.contains("strategy") && line.contains("Webhook"))? + 1;
-        return Some(Obstacle::WouldDropConversion { place: Location::new(&file.label, line), crd: None });
+        let line = file
+            .text
+            .lines()
+            .position(|line| line.contains("strategy") && line.contains("Webhook"))?
+            + 1;
+        return Some(Obstacle::WouldDropConversion {
+            place: Location::new(&file.label, line),
+            crd: None,
+        });
     };
-    let loses_it = |crd: &&Crd| has_conversion(crd) && successor(&crd.name).is_some_and(|new| !has_conversion(new));
+    let loses_it = |crd: &&Crd| {
+        has_conversion(crd) && successor(&crd.name).is_some_and(|new| !has_conversion(new))
+    };
     let crd = shipped.iter().find(loses_it)?;
     let place = crd.origin.as_ref()?.locate(&FieldPath::dotted("spec.conversion"));
     Some(Obstacle::WouldDropConversion { place, crd: Some(crd.name.clone()) })

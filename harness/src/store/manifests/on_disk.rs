@@ -25,7 +25,11 @@ impl OnDisk {
         Ok(Self {
             path: path.to_owned(),
             crds: input::parse_crds(&text, &label),
-            holds_other_resources: if is_plain { has_others } else { !seems_to_hold_only_crds(&text) },
+            holds_other_resources: if is_plain {
+                has_others
+            } else {
+                !seems_to_hold_only_crds(&text)
+            },
             has_helm_actions: !is_plain && helm::has_actions(&text),
             label,
             text,
@@ -47,7 +51,8 @@ impl OnDisk {
 
     /// Whether it has more Helm actions than a header and a footer can keep.
     pub fn has_actions_within(&self) -> bool {
-        self.has_helm_actions && self.split_frame().is_none_or(|[_, documents, _]| helm::has_actions(&documents))
+        self.has_helm_actions
+            && self.split_frame().is_none_or(|[_, documents, _]| helm::has_actions(&documents))
     }
 }
 

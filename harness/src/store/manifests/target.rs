@@ -48,7 +48,8 @@ impl<'a> Target<'a> {
     ) -> Result<Self> {
         let on_disk = if path.exists() { Some(OnDisk::read(&path, label.clone())?) } else { None };
         let before = on_disk.as_ref().map_or(&[][..], OnDisk::readable_crds);
-        let position = |resource: &Resource| before.iter().position(|old| old.name == resource.crd.name);
+        let position =
+            |resource: &Resource| before.iter().position(|old| old.name == resource.crd.name);
 
         // A file keeps its order of CRDs and of versions, so that a change shows as no more than itself.
         let mut resources = resources.to_vec();
@@ -60,9 +61,20 @@ impl<'a> Target<'a> {
             if let Some(index) = position(resource) {
                 order_versions_as_in(&before[index], &mut document);
             }
-            wanted.push(Wanted { crd: Crd::new(serde_json::to_value(&document).unwrap_or_default(), None), document });
+            wanted.push(Wanted {
+                crd: Crd::new(serde_json::to_value(&document).unwrap_or_default(), None),
+                document,
+            });
         }
-        Ok(Self { is_template: is_template(setting, &path), setting, path, label, wanted, share, on_disk })
+        Ok(Self {
+            is_template: is_template(setting, &path),
+            setting,
+            path,
+            label,
+            wanted,
+            share,
+            on_disk,
+        })
     }
 
     pub fn wanted_crd(&self, name: &str) -> Option<&Wanted> {
@@ -106,20 +118,27 @@ pub fn inside(root: &Path, relative: &str) -> Option<PathBuf> {
 }
 
 fn is_template(setting: &Manifest, path: &Path) -> bool {
-    let is_in_a_chart =
-        path.ancestors().any(|folder| folder.ends_with("templates") && folder.with_file_name("Chart.yaml").exists());
-    let has_actions = [&setting.header, &setting.footer].into_iter().flatten().any(|text| text.contains("{{"));
+    let is_in_a_chart = path.ancestors().any(|folder| {
+        folder.ends_with("templates") && folder.with_file_name("Chart.yaml").exists()
+    });
+    let has_actions =
+        [&setting.header, &setting.footer].into_iter().flatten().any(|text| text.contains("{{"));
     setting.helm.unwrap_or(is_in_a_chart || has_actions)
 }
 
 fn add_metadata(document: &mut Ordered, setting: &Manifest) {
-    let Some(metadata) = document.get_mut("metadata").and_then(Ordered::as_mapping_mut) else { return };
+    let Some(metadata) = document.get_mut("metadata").and_then(Ordered::as_mapping_mut) else {
+        return;
+    };
     for (key, added) in [("annotations", &setting.annotations), ("labels", &setting.labels)] {
         if added.is_empty() {
             continue;
         }
-        let mut entries = metadata.get(key).and_then(Ordered::as_mapping).cloned().unwrap_or_default();
-        entries.extend(added.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())));
+        let mut entries =
+            metadata.get(key).and_then(Ordered::as_mapping).cloned().unwrap_or_default();
+        entries.extend(
+            added.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())),
+        );
         metadata.insert(key.into(), sorted(entries).into());
         *metadata = sorted(std::mem::take(metadata));
     }
@@ -130,7 +149,10 @@ fn order_versions_as_in(before: &Crd, document: &mut Ordered) {
     let Some(versions) = versions.and_then(Ordered::as_sequence_mut) else { return };
     let earlier = items_of(&before.document["spec"]["versions"]);
     versions.sort_by_key(|version| {
-        earlier.iter().position(|old| old["name"].as_str() == version["name"].as_str()).unwrap_or(usize::MAX)
+        earlier
+            .iter()
+            .position(|old| old["name"].as_str() == version["name"].as_str())
+            .unwrap_or(usize::MAX)
     });
 }
 

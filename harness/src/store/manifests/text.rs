@@ -35,10 +35,11 @@ pub fn of(target: &Target) -> String {
 
 /// Whether the file has the setting's header and footer, and `{{` escaped exactly if Helm runs it.
 pub fn has_its_frame(target: &Target, text: &str) -> bool {
-    let [header, footer] =
-        [&target.setting.header, &target.setting.footer].map(|part| part.as_deref().unwrap_or_default().trim());
+    let [header, footer] = [&target.setting.header, &target.setting.footer]
+        .map(|part| part.as_deref().unwrap_or_default().trim());
     let body = text.trim().strip_prefix(header).and_then(|rest| rest.strip_suffix(footer));
-    let has_braces = target.wanted.iter().any(|wanted| wanted.crd.document.to_string().contains("{{"));
+    let has_braces =
+        target.wanted.iter().any(|wanted| wanted.crd.document.to_string().contains("{{"));
     body.is_some_and(|body| !has_braces || helm::has_escapes(body) == target.is_template)
 }
 
@@ -48,8 +49,13 @@ fn whole(target: &Target, documents: &[&Ordered]) -> String {
         json(documents)
     } else {
         // `println!` after serde_yaml leaves an empty line behind each document.
-        let gap = if before.ends_with("\n\n") && target.setting.footer.is_none() { "\n" } else { "" };
-        documents.iter().map(|document| yaml::write(document) + gap).collect::<Vec<_>>().join("---\n")
+        let gap =
+            if before.ends_with("\n\n") && target.setting.footer.is_none() { "\n" } else { "" };
+        documents
+            .iter()
+            .map(|document| yaml::write(document) + gap)
+            .collect::<Vec<_>>()
+            .join("---\n")
     };
     let header = match &target.setting.header {
         Some(header) => as_lines(header),
@@ -70,7 +76,9 @@ fn spliced(target: &Target, on_disk: &OnDisk) -> Option<String> {
         let own = lines_of(crd, &lines)?;
         text += &lines.get(copied..own.start)?.concat();
         text += &match target.wanted_crd(&crd.name) {
-            Some(wanted) if wanted.crd.normal != crd.normal => escaped(target, yaml::write(&wanted.document)),
+            Some(wanted) if wanted.crd.normal != crd.normal => {
+                escaped(target, yaml::write(&wanted.document))
+            }
             _ => as_lines(&lines[own.clone()].concat()),
         };
         copied = own.end;
@@ -88,14 +96,20 @@ fn lines_of(crd: &Crd, lines: &[&str]) -> Option<Range<usize>> {
     if !lines.get(start)?.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return None;
     }
-    let document = lines[start..].iter().take_while(|line| !line.starts_with("---")).collect::<Vec<_>>();
-    let is_content = |line: &str| !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("{{");
+    let document =
+        lines[start..].iter().take_while(|line| !line.starts_with("---")).collect::<Vec<_>>();
+    let is_content =
+        |line: &str| !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("{{");
     Some(start..start + document.iter().rposition(|line| is_content(line))? + 1)
 }
 
 fn new_to<'a>(on_disk: &OnDisk, target: &'a Target) -> impl Iterator<Item = &'a Ordered> {
     let is_there = |name: &str| on_disk.readable_crds().iter().any(|crd| crd.name == name);
-    target.wanted.iter().filter(move |wanted| !is_there(&wanted.crd.name)).map(|wanted| &wanted.document)
+    target
+        .wanted
+        .iter()
+        .filter(move |wanted| !is_there(&wanted.crd.name))
+        .map(|wanted| &wanted.document)
 }
 
 fn is_json(target: &Target) -> bool {
@@ -111,7 +125,8 @@ fn as_lines(text: &str) -> String {
 }
 
 fn opening_comments(text: &str) -> String {
-    let opening = text.lines().take_while(|line| line.starts_with('#') || line.is_empty() || *line == "---");
+    let opening =
+        text.lines().take_while(|line| line.starts_with('#') || line.is_empty() || *line == "---");
     opening.map(|line| format!("{line}\n")).collect()
 }
 

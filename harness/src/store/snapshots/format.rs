@@ -49,11 +49,17 @@ pub fn parse(text: &str, file: &str) -> Result<Crd, Unreadable> {
     }
     if is_a_tests_snapshot(text) {
         let cause = "this is the snapshot of a test, and it has the name of a CRD";
-        return Err(Unreadable::NotOurs(Error::at(file, 2, cause, "give the test's snapshot another name")));
+        return Err(Unreadable::NotOurs(Error::at(
+            file,
+            2,
+            cause,
+            "give the test's snapshot another name",
+        )));
     }
     let damaged = |line, cause| Err(Unreadable::Damaged(Error::at(file, line, cause, REPAIR)));
-    let mut crds = input::plain_crds(text, file)
-        .map_err(|error| Unreadable::Damaged(Error::new(error.cause, format!("{}, or {REPAIR}", error.next_step))))?;
+    let mut crds = input::plain_crds(text, file).map_err(|error| {
+        Unreadable::Damaged(Error::new(error.cause, format!("{}, or {REPAIR}", error.next_step)))
+    })?;
     match crds.as_slice() {
         [crd] if crd.versions.is_empty() => {
             damaged(text.lines().count(), "the snapshot's CRD has no versions; it may be truncated")
@@ -68,7 +74,8 @@ fn is_a_tests_snapshot(text: &str) -> bool {
 }
 
 fn format_of(text: &str) -> Option<u32> {
-    let (_, number) = text.lines().take(HEADER_LINES).find_map(|line| line.split_once(DESCRIPTION))?;
+    let (_, number) =
+        text.lines().take(HEADER_LINES).find_map(|line| line.split_once(DESCRIPTION))?;
     number.trim_matches([' ', '"', '\'']).parse().ok()
 }
 

@@ -57,7 +57,11 @@ impl<'a> Reviewer<'a> {
         }
         let nothing = Stored::default();
         for resource in self.inventory.finished() {
-            self.current(resource, snapshots.get(&resource.crd.name).unwrap_or(&nothing), &mut review)?;
+            self.current(
+                resource,
+                snapshots.get(&resource.crd.name).unwrap_or(&nothing),
+                &mut review,
+            )?;
         }
         for (name, stored) in snapshots {
             if self.inventory.lacks(name) && self.would_be_in_view(stored) {
@@ -67,7 +71,12 @@ impl<'a> Reviewer<'a> {
         Ok(review)
     }
 
-    fn current(&self, resource: &'a Resource, stored: &Stored, review: &mut Review<'a>) -> Result<()> {
+    fn current(
+        &self,
+        resource: &'a Resource,
+        stored: &Stored,
+        review: &mut Review<'a>,
+    ) -> Result<()> {
         let (crd, name) = (&resource.crd, resource.crd.name.as_str());
         if !format::is_crd_name(name) {
             review.mismatches.push(Mismatch::Unnameable(name));
@@ -126,7 +135,8 @@ impl<'a> Reviewer<'a> {
         // Under `-p` it may only have moved to another package, so it is reported but never deleted.
         let source = stored.accepted.as_ref().and_then(File::input_file);
         let owner = source.and_then(|file| workspace.owner_of(&workspace.root.join(file)));
-        self.mode != Mode::Accept && owner.is_some_and(|package| workspace.selected().contains(package.name.as_str()))
+        self.mode != Mode::Accept
+            && owner.is_some_and(|package| workspace.selected().contains(package.name.as_str()))
     }
 
     fn drop_pending(&self, name: &str, stored: &Stored, review: &mut Review) {
@@ -137,7 +147,8 @@ impl<'a> Reviewer<'a> {
 }
 
 fn write(resource: &Resource, path: &Path, before: Option<&File>) -> Option<Action> {
-    let text = format::text(&resource.crd, resource.types.first().map(|rust| rust.location.file.as_str()));
+    let text =
+        format::text(&resource.crd, resource.types.first().map(|rust| rust.location.file.as_str()));
     if before.is_some_and(|file| file.already_holds(&text)) {
         return None;
     }

@@ -51,8 +51,8 @@ impl Mode {
             return Ok(Self::automatic());
         };
         let text = input::read_text_as(&root.join(file), file)?;
-        let settings: Option<InstaSettings> =
-            serde_yaml::from_str(&text).map_err(|error| Error::new(format!("{file}: {error}"), "correct it"))?;
+        let settings: Option<InstaSettings> = serde_yaml::from_str(&text)
+            .map_err(|error| Error::new(format!("{file}: {error}"), "correct it"))?;
         let Behavior { update, force_update } = settings.unwrap_or_default().behavior;
         match update {
             _ if force_update => Ok(Self::AcceptChanges),

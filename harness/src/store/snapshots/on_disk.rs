@@ -109,6 +109,8 @@ impl File {
 
     /// Whether writing `text` would change nothing that a reviewer sees.
     pub fn already_holds(&self, text: &str) -> bool {
-        self.view.as_ref().is_some_and(|view| text.trim_end() == format::header(self.input_file()) + &view.body)
+        self.view
+            .as_ref()
+            .is_some_and(|view| text.trim_end() == format::header(self.input_file()) + &view.body)
     }
 }

@@ -16,12 +16,17 @@ const MARK: &str = "@@crd-check";
 pub unsafe fn serve<Crd>(entries: &[Entry<Crd>], to_json: fn(&Crd) -> String) {
     panic::set_hook(Box::new(|info| {
         let payload = info.payload();
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         say("panic", &text.unwrap_or("no message").replace(['\n', '\r'], " "));
     }));
     for index in env::args().skip(1).filter_map(|arg| arg.parse::<usize>().ok()) {
         let (crd, crd_name) = entries[index];
-        if let Some(Ok(name)) = crd_name.map(|crd_name| panic::catch_unwind(|| unsafe { crd_name() })) {
+        if let Some(Ok(name)) =
+            crd_name.map(|crd_name| panic::catch_unwind(|| unsafe { crd_name() }))
+        {
             say("name", &name.replace(['\n', '\r'], " "));
         }
         match panic::catch_unwind(|| to_json(&unsafe { crd() })) {
@@ -38,7 +43,12 @@ fn say(kind: &str, text: &str) {
 
 /// Two renderings run within one second, so a default that reads the clock would look stable. The second
 /// rendering therefore gets a clock that is over a year ahead.
-#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64", not(target_feature = "crt-static")))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64",
+    not(target_feature = "crt-static")
+))]
 mod clock {
     use std::ffi::{c_char, c_void};
 
@@ -53,9 +63,12 @@ mod clock {
         const NEXT_LIBRARY: isize = -1;
         const WALL_CLOCK: i32 = 0;
         const AHEAD_SECONDS: i64 = 400 * 86_400 + 3_661;
-        let Some(real) = dlsym(NEXT_LIBRARY as *mut c_void, c"clock_gettime".as_ptr()) else { return -1 };
+        let Some(real) = dlsym(NEXT_LIBRARY as *mut c_void, c"clock_gettime".as_ptr()) else {
+            return -1;
+        };
         let status = real(clock, time);
-        if status == 0 && clock == WALL_CLOCK && std::env::var_os("CRD_CHECK_CLOCK_AHEAD").is_some() {
+        if status == 0 && clock == WALL_CLOCK && std::env::var_os("CRD_CHECK_CLOCK_AHEAD").is_some()
+        {
             (*time)[0] += AHEAD_SECONDS;
         }
         status

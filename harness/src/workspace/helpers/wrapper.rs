@@ -18,14 +18,23 @@ fn main() -> io::Result<()> {
     }
     let value_of = |flag: &str| args.iter().skip_while(|arg| *arg != flag).nth(1).cloned();
     // Cargo also asks the compiler about itself through the wrapper.
-    let (Some(name), Some(out_dir)) = (value_of("--crate-name"), value_of("--out-dir")) else { return run(&args) };
-    let suffix = args.iter().find_map(|arg| arg.strip_prefix("extra-filename=")).unwrap_or_default().to_owned();
+    let (Some(name), Some(out_dir)) = (value_of("--crate-name"), value_of("--out-dir")) else {
+        return run(&args);
+    };
+    let suffix = args
+        .iter()
+        .find_map(|arg| arg.strip_prefix("extra-filename="))
+        .unwrap_or_default()
+        .to_owned();
     let is_binary = env::var_os("CARGO_BIN_NAME").is_some();
-    let runs_in_the_build = !is_binary && matches!(value_of("--crate-type").as_deref(), Some("bin" | "proc-macro"));
+    let runs_in_the_build =
+        !is_binary && matches!(value_of("--crate-type").as_deref(), Some("bin" | "proc-macro"));
     let is_only_for_c = !is_binary && !args.iter().any(|arg| arg == "lib" || arg == "rlib");
 
     // A member that no CRD can depend on has a stub. Cargo rebuilds it from its real source once the stub is gone.
-    let stub = env::current_exe()?.with_file_name("stubs").join(env::var("CARGO_PKG_NAME").unwrap_or_default() + ".rs");
+    let stub = env::current_exe()?
+        .with_file_name("stubs")
+        .join(env::var("CARGO_PKG_NAME").unwrap_or_default() + ".rs");
     if let Some(source) = args.iter_mut().find(|arg| arg.ends_with(".rs") && stub.exists()) {
         *source = stub.to_string_lossy().into_owned();
     }
@@ -33,13 +42,16 @@ fn main() -> io::Result<()> {
     if runs_in_the_build {
         return run(&args);
     }
-    if let Some(position) = args.iter().position(|arg| arg == "--crate-type").filter(|_| is_binary) {
+    if let Some(position) = args.iter().position(|arg| arg == "--crate-type").filter(|_| is_binary)
+    {
         args[position + 1] = "rlib".into();
         tell("crd-check-binary", "");
     }
     args.extend(is_only_for_c.then(|| "--crate-type=rlib".into()));
     // Optimizing could inline `crd()` away, and only v0 symbols say which copy of kube they belong to.
-    args.extend(["-Cdebuginfo=0", "-Copt-level=0", "-Csymbol-mangling-version=v0"].map(String::from));
+    args.extend(
+        ["-Cdebuginfo=0", "-Copt-level=0", "-Csymbol-mangling-version=v0"].map(String::from),
+    );
     run(&args)?;
 
     let out_dir = Path::new(&out_dir);
@@ -53,14 +65,22 @@ fn main() -> io::Result<()> {
 
 /// Cargo stores diagnostics and replays them for fresh units, so this one reaches every later check.
 fn tell(code: &str, text: &str) {
-    let escape =
-        |c: char| if c < ' ' || c == '"' || c == '\\' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    let escape = |c: char| {
+        if c < ' ' || c == '"' || c == '\\' {
+            format!("\\u{:04x}", c as u32)
+        } else {
+            c.to_string()
+        }
+    };
     let message: String = text.chars().map(escape).collect();
-    eprintln!(r#"{{"message":"{message}","code":{{"code":"{code}"}},"level":"note","spans":[],"children":[]}}"#);
+    eprintln!(
+        r#"{{"message":"{message}","code":{{"code":"{code}"}},"level":"note","spans":[],"children":[]}}"#
+    );
 }
 
 fn run(args: &[String]) -> io::Result<()> {
-    let status = match env::var_os("CRD_CHECK_USERS_WRAPPER").filter(|wrapper| !wrapper.is_empty()) {
+    let status = match env::var_os("CRD_CHECK_USERS_WRAPPER").filter(|wrapper| !wrapper.is_empty())
+    {
         Some(wrapper) => Command::new(wrapper).args(args).status()?,
         None => Command::new(&args[0]).args(&args[1..]).status()?,
     };
