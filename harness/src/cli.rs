@@ -11,11 +11,14 @@ use clap::{Args as _, Subcommand, ValueEnum};
 
 use crate::{
     commands::{self, check, impact, init, offline, workarounds},
-    error::{Error, Result},
-    finding::Severity,
+    diagnostic::{
+        error::{Error, Result},
+        finding::Severity,
+    },
+    gather::CargoFlags,
     report::{self, Format, Report, reference},
-    rules, threads,
-    workspace::CargoFlags,
+    rules,
+    support::threads,
 };
 
 /// Checks the CRDs that a workspace's Rust types generate.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    error::{Error, Result},
+    diagnostic::error::{Error, Result},
     input,
 };
 

@@ -10,10 +10,10 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    crd::{Crd, Origin, Place},
-    error::{Error, Result},
-    glob::FileGlob,
-    yaml::{self, Document, Flaw, MAX_FILE_BYTES, helm},
+    codec::yaml::{self, Document, Flaw, MAX_FILE_BYTES, helm},
+    config::glob::FileGlob,
+    diagnostic::error::{Error, Result},
+    model::crd::{Crd, Origin, Place},
 };
 
 pub const STDIN_LABEL: &str = "<stdin>";

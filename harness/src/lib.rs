@@ -15,35 +15,21 @@
 //! }
 //! ```
 
-mod cel;
 mod cli;
+mod codec;
 mod commands;
 mod config;
-mod crd;
-#[cfg(test)]
-mod differential;
-mod error;
+mod diagnostic;
 mod files;
-mod finding;
-mod formats;
-mod glob;
+mod gather;
 mod input;
 mod inventory;
-
-mod object;
-mod pattern;
-mod policy;
-mod prose;
-mod release;
+mod model;
 mod report;
 mod rules;
-
-mod source;
 mod store;
+mod support;
 #[cfg(test)]
 mod testing;
-mod threads;
-mod workspace;
-mod yaml;
 
 pub use cli::{Args, run};

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::{
-    crd::Crd,
-    finding::{Finding, Group},
+    diagnostic::finding::{Finding, Group},
     input,
+    model::crd::Crd,
     rules::{self, compat},
 };
 

@@ -4,20 +4,21 @@ use std::path::Path;
 
 use super::{last_release, offline};
 use crate::{
-    config::{self, Config, Reach},
-    crd::Crd,
-    error::{Error, Result},
-    finding::{Group, Severity},
-    input,
-    inventory::{self, Inventory},
-    release::ReleaseVersion,
-    rules::baseline::Doubt,
-    store::snapshots::{self, format},
-    workspace::{
+    config::{self, Config, Reach, release::ReleaseVersion},
+    diagnostic::{
+        error::{Error, Result},
+        finding::{Group, Severity},
+    },
+    gather::{
         Progress, Workspace,
         git::Git,
         lockfile::{self, Lockfile},
     },
+    input,
+    inventory::{self, Inventory},
+    model::crd::Crd,
+    rules::baseline::Doubt,
+    store::snapshots::{self, format},
 };
 
 #[derive(Default)]

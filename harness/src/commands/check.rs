@@ -9,24 +9,27 @@ use super::{
 };
 use crate::{
     config::Waiver,
-    crd::Crd,
-    error::Result,
+    diagnostic::{
+        error::Result,
+        finding::{Finding, Group, Rule, Severity},
+    },
     files,
-    finding::{Finding, Group, Rule, Severity},
+    gather::{CargoFlags, Progress},
     input,
     inventory::Inventory,
-    policy::Policy,
+    model::crd::Crd,
     report::{Compared, Report, Topic},
     rules::{
         self,
         baseline::{Doubt, NO_BASELINE},
-        compat, drift, impact, serde_gaps,
+        compat, drift, impact,
+        policy::Policy,
+        serde_gaps,
         settings::{INVALID_SETTING, UNUSED_SETTING},
         workarounds::catalog::Show,
     },
     store::snapshots::{self, Mode},
-    threads,
-    workspace::{CargoFlags, Progress},
+    support::threads,
 };
 
 pub struct Options<'a> {

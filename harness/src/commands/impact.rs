@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::{Project, offline, repository_here, with_policy};
 use crate::{
-    crd::Crd,
-    error::{Error, Result},
-    input, prose,
-    report::{Listed, Report, Topic},
-    rules::impact::Survey,
-    workspace::{
+    diagnostic::error::{Error, Result},
+    gather::{
         CargoFlags, Progress,
         cluster::{Cluster, Installed},
     },
+    input,
+    model::crd::Crd,
+    report::{Listed, Report, Topic},
+    rules::impact::Survey,
+    support::prose,
 };
 
 #[derive(Debug, Clone, clap::Args)]

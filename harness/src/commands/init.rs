@@ -7,17 +7,17 @@ use toml_edit::{Array, DocumentMut};
 use super::Project;
 use crate::{
     config,
-    crd::Crd,
-    error::{Error, Result},
+    diagnostic::error::{Error, Result},
     files::{self, Action},
+    gather::{CargoFlags, Progress, Workspace, lockfile},
     input,
     inventory::Inventory,
+    model::crd::Crd,
     report::{Report, Topic},
     store::{
         manifests::OnDisk,
         snapshots::{self, Mode},
     },
-    workspace::{CargoFlags, Progress, Workspace, lockfile},
 };
 
 const SNAPSHOTS_MANIFEST: &str = r#"# cargo-insta looks for snapshots only inside packages, so this folder is one.

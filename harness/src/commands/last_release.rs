@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    config::{Reach, Release},
-    release::{self, ReleaseVersion},
+    config::{
+        Reach, Release,
+        release::{self, ReleaseVersion},
+    },
+    gather::git::Tags,
     rules::baseline::Doubt,
-    workspace::git::Tags,
 };
 
 pub struct Choice<'a> {

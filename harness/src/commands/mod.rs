@@ -13,23 +13,24 @@ use std::path::Path;
 use serde_yaml::Value as Ordered;
 
 use crate::{
+    codec::yaml,
     config::Config,
-    crd::Crd,
-    error::{Error, Result},
+    diagnostic::{
+        error::{Error, Result},
+        finding::Finding,
+    },
     files,
-    finding::Finding,
+    gather::{CargoFlags, Gathered, Progress, Workspace, git},
     input,
     inventory::{self, Inventory},
-    policy::Policy,
-    prose,
+    model::crd::Crd,
     report::{Format, Report, Repository, Topic},
-    rules::{self, drift},
+    rules::{self, drift, policy::Policy},
     store::{
         manifests,
         snapshots::{self, Mode, Snapshots},
     },
-    workspace::{CargoFlags, Gathered, Progress, Workspace, git},
-    yaml,
+    support::prose,
 };
 
 /// A workspace that has been built and rendered.

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use super::{repository_here, with_policy};
 use crate::{
     config::Config,
-    crd::Crd,
-    error::{Error, Result},
-    finding::Finding,
+    diagnostic::{
+        error::{Error, Result},
+        finding::Finding,
+    },
+    gather::CargoFlags,
     input,
+    model::crd::Crd,
     report::{Listed, Report},
     rules::{self, compat},
-    threads,
-    workspace::CargoFlags,
+    support::threads,
 };
 
 pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {

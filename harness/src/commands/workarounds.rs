@@ -4,12 +4,13 @@ use std::fs;
 
 use super::Project;
 use crate::{
-    error::Result,
-    files, input,
+    diagnostic::error::Result,
+    files,
+    gather::{CargoFlags, Progress, TempCopy},
+    input,
     inventory::{self, Inventory},
     report::{Report, Topic},
     rules::workarounds::{self, Marker, Sources, Verification, catalog::Show, verify},
-    workspace::{CargoFlags, Progress, TempCopy},
 };
 
 pub fn run(

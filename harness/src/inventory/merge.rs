@@ -4,12 +4,12 @@ use serde_yaml::Value as Ordered;
 
 use super::{Inventory, Resource, renderings::Rendered};
 use crate::{
+    codec::yaml,
     config::Config,
-    crd::{Crd, items_of, priority, text_of},
-    finding::{Finding, rules},
-    prose,
+    diagnostic::finding::{Finding, rules},
+    model::crd::{Crd, items_of, priority, text_of},
     rules::settings::INVALID_SETTING,
-    yaml,
+    support::prose,
 };
 
 rules! { Render;

@@ -10,10 +10,12 @@ use renderings::Rendered;
 
 use crate::{
     config::Config,
-    crd::{Crd, FieldPath, Location},
-    finding::{Finding, rules},
-    source::{Declaration, RustLayout, TargetKind},
-    workspace::Gathered,
+    diagnostic::finding::{Finding, rules},
+    gather::{
+        Gathered,
+        source::{Declaration, RustLayout, TargetKind},
+    },
+    model::crd::{Crd, FieldPath, Location},
 };
 
 rules! { Render;

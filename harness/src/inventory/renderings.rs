@@ -6,13 +6,15 @@ use serde_json::Value;
 
 use super::{Inventory, LeftOut, RustType, Stock};
 use crate::{
-    crd::{Crd, Location, items_of, text_of},
-    finding::{Finding, rules},
-    prose,
+    codec::yaml,
+    diagnostic::finding::{Finding, rules},
+    gather::{
+        Outcome, Rendering,
+        source::{Declaration, ItemRef, RustLayout},
+    },
+    model::crd::{Crd, Location, items_of, text_of},
     rules::compat,
-    source::{Declaration, ItemRef, RustLayout},
-    workspace::{Outcome, Rendering},
-    yaml,
+    support::prose,
 };
 
 rules! { Render;

@@ -7,8 +7,8 @@ use super::{
     renderings::{DeclarationId, Rendered},
 };
 use crate::{
-    finding::{Finding, Severity, rules},
-    source::{Cfg, Declaration, TargetKind},
+    diagnostic::finding::{Finding, Severity, rules},
+    gather::source::{Cfg, Declaration, TargetKind},
 };
 
 rules! { Render;

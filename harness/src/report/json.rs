@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Report, waivers::WaiverWriter};
 use crate::{
-    finding::Finding,
+    diagnostic::finding::Finding,
     rules::{
         impact::Totals,
         workarounds::{Marker, Verification},

@@ -4,7 +4,6 @@ mod entries;
 mod github;
 mod json;
 mod markdown;
-mod printable;
 pub mod reference;
 mod repository;
 mod sarif;
@@ -12,13 +11,13 @@ mod tables;
 mod text;
 mod waivers;
 
-pub use printable::printable;
 pub use repository::Repository;
+pub use safe_text::printable;
 
 use crate::{
-    crd::{Crd, Location},
-    finding::{Finding, Group, Severity},
+    diagnostic::finding::{Finding, Group, Severity},
     inventory::{Inventory, LeftOut},
+    model::crd::{Crd, Location},
     rules::{impact::Totals, workarounds::Marker},
 };
 
@@ -135,5 +134,6 @@ fn order(finding: &Finding, topic: Topic) -> impl Ord {
     (object, which_object, severity, waiver.is_some(), rule.group, crd, rule.id, path, version)
 }
 
+mod safe_text;
 #[cfg(test)]
 mod tests;

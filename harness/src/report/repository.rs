@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{crd::Location, input};
+use crate::{input, model::crd::Location};
 
 #[derive(Default)]
 pub struct Repository {

@@ -7,10 +7,10 @@ use super::{
     json::{present, pretty},
 };
 use crate::{
-    crd::Location,
-    finding::{Finding, Rule, Severity},
-    prose::percent_encode,
+    diagnostic::finding::{Finding, Rule, Severity},
+    model::crd::Location,
     rules,
+    support::prose::percent_encode,
 };
 
 pub fn render(report: &Report) -> String {

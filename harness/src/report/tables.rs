@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{Report, printable, printable::one_line};
+use super::{
+    Report,
+    safe_text::{one_line, printable},
+};
 use crate::{
-    crd::Location,
-    finding::Finding,
-    prose::count,
+    diagnostic::finding::Finding,
+    model::crd::Location,
     rules::{
         impact::Totals,
         workarounds::{Marker, Verification},
     },
+    support::prose::count,
 };
 
 pub fn crd_rows(report: &Report) -> Vec<Vec<String>> {

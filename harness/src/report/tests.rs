@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::{finding::Excuse, rules, testing::crd_with_field};
+use crate::{diagnostic::finding::Excuse, rules, testing::crd_with_field};
 
 /// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.
 fn hostile(format: Format) -> String {
@@ -86,7 +86,7 @@ fn every_declared_rule_is_in_the_catalogue_once() {
         crate::input::files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src"))
             .unwrap();
     let declarations = source.iter().flat_map(|file| {
-        crate::pattern::find_all(
+        crate::model::pattern::find_all(
             r#"(?m)^    [A-Z_]+ "[a-z-]+" [A-Z]"#,
             &std::fs::read_to_string(file).unwrap(),
         )
@@ -112,10 +112,11 @@ fn every_rule_that_can_fail_a_check_has_a_way_out() {
 fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     let mut findings = Vec::new();
     for version in ["v1", "v2"] {
-        let mut out = crate::finding::Findings::new("a.b.c", Some(version), &mut findings);
+        let mut out =
+            crate::diagnostic::finding::Findings::new("a.b.c", Some(version), &mut findings);
         out.add(
             &rules::compat::fields::FIELD_REMOVED,
-            &crate::crd::FieldPath::dotted("spec").field("a.##[b"),
+            &crate::model::crd::FieldPath::dotted("spec").field("a.##[b"),
             "",
         );
     }

@@ -5,14 +5,13 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{
     Report, Topic,
     entries::{Entry, fold},
-    printable,
-    printable::one_line,
+    safe_text::{one_line, printable},
     tables,
     waivers::WaiverWriter,
 };
 use crate::{
-    finding::{Finding, Severity},
-    prose::count,
+    diagnostic::finding::{Finding, Severity},
+    support::prose::count,
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Report, printable};
+use super::{Report, safe_text};
 use crate::{
-    config::REASON_PLACEHOLDER,
-    crd::FieldPath,
-    finding::{Finding, Group, Severity},
-    glob::Neighbours,
+    config::{REASON_PLACEHOLDER, glob::Neighbours},
+    diagnostic::finding::{Finding, Group, Severity},
+    model::crd::FieldPath,
 };
 
 pub struct WaiverWriter<'a> {
@@ -87,7 +86,7 @@ fn block(keys: &[(&str, Option<&str>)]) -> String {
 fn toml_string(text: &str) -> String {
     let spell = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
-        _ if c == '#' || c.is_control() || printable::is_unsafe(c) => {
+        _ if c == '#' || c.is_control() || safe_text::is_unsafe(c) => {
             format!("\\u{:04X}", u32::from(c))
         }
         _ => c.to_string(),

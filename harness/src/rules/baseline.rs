@@ -1,8 +1,8 @@
 //! What there is to say about the release that a check compares with.
 
 use crate::{
-    finding::{Finding, rules},
-    prose,
+    diagnostic::finding::{Finding, rules},
+    support::prose,
 };
 
 rules! { Compat;

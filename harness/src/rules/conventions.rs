@@ -1,9 +1,9 @@
 //! Advice from the Kubernetes API conventions. None of it is an error by default.
 
 use crate::{
-    crd::{Crd, FieldPath, Schema, Type, items_of},
-    finding::{Findings, rules},
-    prose::code_list,
+    diagnostic::finding::{Findings, rules},
+    model::crd::{Crd, FieldPath, Schema, Type, items_of},
+    support::prose::code_list,
 };
 
 rules! { Convention;

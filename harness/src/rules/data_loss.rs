@@ -6,11 +6,13 @@ use serde_json::Value;
 
 use super::compat;
 use crate::{
-    cel,
-    crd::{Additional, Crd, FieldPath, Place, Schema, Type, Version},
-    finding::{Findings, Severity, rules},
-    object::{self, Cause},
-    prose::{self, code_list},
+    diagnostic::finding::{Findings, Severity, rules},
+    model::{
+        cel,
+        crd::{Additional, Crd, FieldPath, Place, Schema, Type, Version},
+        object::{self, Cause},
+    },
+    support::prose::{self, code_list},
 };
 
 rules! { DataLoss;

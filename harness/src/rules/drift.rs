@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::compat;
 use crate::{
-    crd::{Crd, FieldPath, Location},
-    finding::{Finding, Rule, Severity, rules},
+    diagnostic::finding::{Finding, Rule, Severity, rules},
+    model::crd::{Crd, FieldPath, Location},
     store::snapshots::{self, Mismatch, Snapshots},
 };
 

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::{
-    crd::{Crd, FieldPath, Origin, text_of},
-    finding::{Finding, Findings, Severity, rules},
-    object::{self, Cause, Change, ChangeKind, Fate, Unknown, Violation},
-    prose,
+    diagnostic::finding::{Finding, Findings, Severity, rules},
+    model::{
+        crd::{Crd, FieldPath, Origin, text_of},
+        object::{self, Cause, Change, ChangeKind, Fate, Unknown, Violation},
+    },
+    support::prose,
 };
 
 rules! { Impact;

@@ -2,8 +2,8 @@
 
 use super::{drift, settings::INVALID_SETTING};
 use crate::{
-    crd::{Crd, Location},
-    finding::{Finding, Severity, rules},
+    diagnostic::finding::{Finding, Severity, rules},
+    model::crd::{Crd, Location},
     store::manifests::{Loss, Mismatch, Obstacle, Owner, Review},
 };
 

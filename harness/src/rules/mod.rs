@@ -4,19 +4,25 @@ pub mod baseline;
 pub mod compat;
 pub mod conventions;
 pub mod data_loss;
+#[cfg(test)]
+pub mod differential;
 pub mod drift;
 pub mod impact;
 pub mod manifests;
+pub mod policy;
 pub mod serde_gaps;
 pub mod settings;
 pub mod validity;
 pub mod workarounds;
 
 use crate::{
-    crd::Crd,
-    error::{Error, Result},
-    finding::{Finding, Findings, Group, Rule},
-    inventory, prose,
+    diagnostic::{
+        error::{Error, Result},
+        finding::{Finding, Findings, Group, Rule},
+    },
+    inventory,
+    model::crd::Crd,
+    support::prose,
 };
 
 /// Every rule, by group.

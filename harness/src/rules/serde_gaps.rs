@@ -2,11 +2,13 @@
 
 use super::data_loss::EMPTY_OBJECT;
 use crate::{
-    crd::{Additional, FieldPath, Schema},
-    finding::{Finding, Findings, rules},
-    formats::{INTEGERS, Integer},
+    diagnostic::finding::{Finding, Findings, rules},
+    gather::source::{ItemRef, Shape, Slot},
     inventory::{Resource, RustType},
-    source::{ItemRef, Shape, Slot},
+    model::{
+        crd::{Additional, FieldPath, Schema},
+        formats::{INTEGERS, Integer},
+    },
 };
 
 rules! { DataLoss;

@@ -1,6 +1,6 @@
 //! Findings about `crd-check.toml` itself.
 
-use crate::finding::rules;
+use crate::diagnostic::finding::rules;
 
 rules! { Config;
     INVALID_SETTING "invalid-setting" Error {

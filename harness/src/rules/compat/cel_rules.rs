@@ -6,10 +6,12 @@ use super::{
     values::{self, VALIDATION_LOST, WIDENED},
 };
 use crate::{
-    cel::{self, Premises},
-    crd::{CelRule, Schema},
-    finding::{Findings, rules},
-    prose,
+    diagnostic::finding::{Findings, rules},
+    model::{
+        cel::{self, Premises},
+        crd::{CelRule, Schema},
+    },
+    support::prose,
 };
 
 rules! { Compat;

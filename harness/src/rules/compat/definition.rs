@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::{
-    crd::{Crd, strings_of},
-    finding::{Findings, Severity, rules},
-    prose::{code_list, optional},
+    diagnostic::finding::{Findings, Severity, rules},
+    model::crd::{Crd, strings_of},
+    support::prose::{code_list, optional},
 };
 
 rules! { Compat;

@@ -10,10 +10,12 @@ use super::{
     values::{self, VALIDATION_LOST},
 };
 use crate::{
-    crd::{Additional, FieldPath, Schema, Step, Type},
-    finding::{Findings, Severity, rules},
-    object::RESOURCE_FIELDS,
-    prose,
+    diagnostic::finding::{Findings, Severity, rules},
+    model::{
+        crd::{Additional, FieldPath, Schema, Step, Type},
+        object::RESOURCE_FIELDS,
+    },
+    support::prose,
 };
 
 rules! { Compat;

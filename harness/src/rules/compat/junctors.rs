@@ -9,10 +9,12 @@ use super::{
     values::{self, VALIDATION_LOST, WIDENED},
 };
 use crate::{
-    crd::{Bound, Extent, FieldPath, Schema},
-    finding::{Findings, rules},
-    object,
-    prose::code_list,
+    diagnostic::finding::{Findings, rules},
+    model::{
+        crd::{Bound, Extent, FieldPath, Schema},
+        object,
+    },
+    support::prose::code_list,
 };
 
 rules! { Compat;

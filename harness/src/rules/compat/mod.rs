@@ -12,8 +12,8 @@ pub mod versions;
 mod witnesses;
 
 use crate::{
-    crd::{Crd, FieldPath, Schema},
-    finding::{Finding, Findings, rules},
+    diagnostic::finding::{Finding, Findings, rules},
+    model::crd::{Crd, FieldPath, Schema},
 };
 
 rules! { Compat;

@@ -7,10 +7,12 @@ use super::{
     values::{BOUND_TIGHTENED, WIDENED},
 };
 use crate::{
-    crd::Schema,
-    finding::{Findings, Severity, rules},
-    object::{self, RESOURCE_FIELDS},
-    prose,
+    diagnostic::finding::{Findings, Severity, rules},
+    model::{
+        crd::Schema,
+        object::{self, RESOURCE_FIELDS},
+    },
+    support::prose,
 };
 
 rules! { Compat;

@@ -2,8 +2,8 @@ use insta::assert_snapshot;
 use serde_json::Value;
 
 use crate::{
-    crd::{Crd, strings_of},
-    finding::{Finding, Severity},
+    diagnostic::finding::{Finding, Severity},
+    model::crd::{Crd, strings_of},
     rules::impact::Survey,
     testing::{changes, compare, lines, shuffle},
 };

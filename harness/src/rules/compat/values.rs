@@ -6,12 +6,14 @@ use serde_json::{Value, json};
 
 use super::{Pair, UNPROVEN, fields, junctors};
 use crate::{
-    crd::{Bound, Extent, Schema, Type},
-    finding::{Findings, Rule, rules},
-    formats,
-    object::{self, Cause},
-    pattern::{Search, find_string},
-    prose::{self, code_list, optional},
+    diagnostic::finding::{Findings, Rule, rules},
+    model::{
+        crd::{Bound, Extent, Schema, Type},
+        formats,
+        object::{self, Cause},
+        pattern::{Search, find_string},
+    },
+    support::prose::{self, code_list, optional},
 };
 
 rules! { Compat;

@@ -2,9 +2,9 @@
 
 use super::{Pair, definition::DOCUMENTATION_CHANGED, fields, presence, values};
 use crate::{
-    crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version},
-    finding::{Finding, Findings, Severity, rules},
-    prose::code_list,
+    diagnostic::finding::{Finding, Findings, Severity, rules},
+    model::crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version},
+    support::prose::code_list,
 };
 
 rules! { Compat;

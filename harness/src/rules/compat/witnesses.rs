@@ -4,10 +4,12 @@ use serde_json::Value;
 
 use super::{UNPROVEN, cel_rules, fields, junctors, presence, values, versions};
 use crate::{
-    crd::{Crd, FieldPath, Schema, Step},
-    finding::{Finding, Rule, Severity, Witness},
-    object::{Cause, Change, ChangeKind, Fate, Violation, find_witness},
-    prose, threads,
+    diagnostic::finding::{Finding, Rule, Severity, Witness},
+    model::{
+        crd::{Crd, FieldPath, Schema, Step},
+        object::{Cause, Change, ChangeKind, Fate, Violation, find_witness},
+    },
+    support::{prose, threads},
 };
 
 /// A search takes time in step with the fields of an object, so a CRD gets this many, divided by those of its widest.

@@ -2,10 +2,12 @@
 
 use super::{NOT_CHECKED, resolve};
 use crate::{
-    cel::{self, CompileError, Declared, Expected, MAX_REQUEST_BYTES},
-    crd::{Additional, CelRule, FieldPath, Schema, Step, Type},
-    finding::{Findings, rules},
-    prose,
+    diagnostic::finding::{Findings, rules},
+    model::{
+        cel::{self, CompileError, Declared, Expected, MAX_REQUEST_BYTES},
+        crd::{Additional, CelRule, FieldPath, Schema, Step, Type},
+    },
+    support::prose,
 };
 
 rules! { Validity;

@@ -1,11 +1,12 @@
 //! Keywords that the server does not know or does not support, and values of the wrong JSON type.
 
+use Shape::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 use serde_json::Value;
 
 use crate::{
-    crd::{Crd, FieldPath, Step, Type, items_of},
-    finding::{Finding, Findings, Severity, rules},
-    prose,
+    diagnostic::finding::{Finding, Findings, Severity, rules},
+    model::crd::{Crd, FieldPath, Step, Type, items_of},
+    support::prose,
 };
 
 rules! { Validity;
@@ -42,8 +43,6 @@ enum Shape {
     /// Its keywords are checked where the walk comes to it.
     Schema,
 }
-
-use Shape::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 
 const DEFINITION: Shape = Record(&[
     ("apiVersion kind", Text),

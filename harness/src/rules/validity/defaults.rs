@@ -2,10 +2,12 @@
 
 use super::NOT_CHECKED;
 use crate::{
-    crd::{FieldPath, Schema, Step, canonical_numbers},
-    finding::{Findings, rules},
-    object::{self, Cause, RESOURCE_FIELDS},
-    prose,
+    diagnostic::finding::{Findings, rules},
+    model::{
+        crd::{FieldPath, Schema, Step, canonical_numbers},
+        object::{self, Cause, RESOURCE_FIELDS},
+    },
+    support::prose,
 };
 
 rules! { Validity;

@@ -6,10 +6,12 @@ use serde_json::Value;
 
 use super::resolve;
 use crate::{
-    crd::{Type, Version, items_of, strings_of, text_of},
-    finding::{Findings, rules},
-    formats::{self, Url},
-    prose::code_list,
+    diagnostic::finding::{Findings, rules},
+    model::{
+        crd::{Type, Version, items_of, strings_of, text_of},
+        formats::{self, Url},
+    },
+    support::prose::code_list,
 };
 
 rules! { Validity;

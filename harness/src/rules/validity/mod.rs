@@ -11,8 +11,8 @@ pub mod structure;
 use serde_json::{Map, Value};
 
 use crate::{
-    crd::{Crd, Schema, Version, items_of},
-    finding::{Findings, Severity, rules},
+    diagnostic::finding::{Findings, Severity, rules},
+    model::crd::{Crd, Schema, Version, items_of},
 };
 
 rules! { Validity;

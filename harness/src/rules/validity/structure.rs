@@ -7,11 +7,13 @@ use super::{
     decoding::{branches, has_content, is_set},
 };
 use crate::{
-    crd::{Additional, FieldPath, Schema, Step, Type, Version},
-    finding::{Findings, rules},
-    object::RESOURCE_FIELDS,
-    pattern::{self, Unreadable},
-    prose::{self, code_list},
+    diagnostic::finding::{Findings, rules},
+    model::{
+        crd::{Additional, FieldPath, Schema, Step, Type, Version},
+        object::RESOURCE_FIELDS,
+        pattern::{self, Unreadable},
+    },
+    support::prose::{self, code_list},
 };
 
 rules! { Validity;

@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use crate::{
-    finding::Severity,
+    diagnostic::finding::Severity,
     testing::{changes, corpus, crd_with_field, lines, lint, validity},
 };
 
@@ -43,7 +43,7 @@ fn a_malformed_keyword_is_a_finding_at_its_path() {
 #[test]
 fn what_is_beyond_a_limit_is_not_checked() {
     let rule = format!("{}true{}", "(".repeat(300), ")".repeat(300));
-    let found = crate::threads::on_a_deep_stack(|| {
+    let found = crate::support::threads::on_a_deep_stack(|| {
         lint(&format!("{{type: string, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"))
     });
     assert!(

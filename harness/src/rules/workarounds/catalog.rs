@@ -7,9 +7,8 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::{State, links::Link};
 use crate::{
-    config::lenient_version,
-    glob,
-    source::{ItemRef, Shape as RustShape, Slot},
+    config::{glob, lenient_version},
+    gather::source::{ItemRef, Shape as RustShape, Slot},
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

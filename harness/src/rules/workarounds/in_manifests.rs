@@ -3,7 +3,7 @@
 use toml_edit::{Document, Item, TableLike};
 
 use super::{Fit, Found, Marker, Sources, catalog::Entry, links};
-use crate::{crd::Location, yaml::line_at};
+use crate::{codec::yaml::line_at, model::crd::Location};
 
 pub fn find(sources: &Sources) -> Vec<Marker> {
     let mut markers = Vec::new();

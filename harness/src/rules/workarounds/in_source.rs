@@ -8,8 +8,8 @@ use super::{
     links::{self, Link},
 };
 use crate::{
-    crd::{FieldPath, Location},
-    source::{Attr, Attrs, Comment, File, ItemRef, RustLayout, Site},
+    gather::source::{Attr, Attrs, Comment, File, ItemRef, RustLayout, Site},
+    model::crd::{FieldPath, Location},
 };
 
 /// Attributes that often work around something, and far more often are permanent and right.

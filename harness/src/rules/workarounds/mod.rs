@@ -15,11 +15,13 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    crd::{FieldPath, Location},
-    finding::{Finding, Rule, rules},
+    diagnostic::finding::{Finding, Rule, rules},
+    gather::{
+        lockfile::Lockfile,
+        source::{File, Index},
+    },
     inventory::Inventory,
-    source::{File, Index},
-    workspace::lockfile::Lockfile,
+    model::crd::{FieldPath, Location},
 };
 
 rules! { Workaround;

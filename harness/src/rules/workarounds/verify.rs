@@ -2,11 +2,11 @@
 
 use super::{Marker, State, Verification};
 use crate::{
-    crd::Crd,
-    finding::{Group, Severity},
+    diagnostic::finding::{Group, Severity},
     inventory::Inventory,
-    prose,
+    model::crd::Crd,
     rules::{self, compat},
+    support::prose,
 };
 
 /// The marker's file and its text without the attribute, or why there is nothing to try.

@@ -8,19 +8,20 @@ mod text;
 pub use on_disk::OnDisk;
 pub use problem::{Loss, Mismatch, Obstacle, Owner};
 use target::{Share, Target};
-pub use text::json;
 
 use super::snapshots::Snapshots;
 use crate::{
+    codec::yaml::helm,
     config::{self, Config, Manifest},
-    crd::{Crd, FieldPath, Location},
-    error::Result,
+    diagnostic::error::Result,
     files::Action,
+    gather::Workspace,
     input,
     inventory::{Inventory, Resource},
-    workspace::Workspace,
-    yaml::helm,
+    model::crd::{Crd, FieldPath, Location},
 };
+
+pub use text::json;
 
 #[derive(Default)]
 pub struct Review {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{crd::Crd, error::Result, input, yaml::helm};
+use crate::{codec::yaml::helm, diagnostic::error::Result, input, model::crd::Crd};
 
 pub struct OnDisk {
     pub path: PathBuf,

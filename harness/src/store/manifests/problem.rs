@@ -1,6 +1,6 @@
 //! What can be out of step between a manifest and the CRDs, or keep us from writing it.
 
-use crate::crd::{Crd, Location};
+use crate::model::crd::{Crd, Location};
 
 pub enum Mismatch {
     Missing {

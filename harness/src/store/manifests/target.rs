@@ -7,9 +7,9 @@ use serde_yaml::Value as Ordered;
 use super::OnDisk;
 use crate::{
     config::{self, Manifest},
-    crd::{Crd, items_of},
-    error::Result,
+    diagnostic::error::Result,
     inventory::Resource,
+    model::crd::{Crd, items_of},
 };
 
 pub struct Target<'a> {

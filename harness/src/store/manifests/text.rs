@@ -9,9 +9,9 @@ use super::{
     target::{Share, Target},
 };
 use crate::{
-    crd::{Crd, Place},
+    codec::yaml::{self, helm},
     input,
-    yaml::{self, helm},
+    model::crd::{Crd, Place},
 };
 
 pub fn of(target: &Target) -> String {

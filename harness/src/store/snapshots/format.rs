@@ -2,7 +2,12 @@
 
 use std::path::Path;
 
-use crate::{crd::Crd, error::Error, formats, input, yaml};
+use crate::{
+    codec::yaml,
+    diagnostic::error::Error,
+    input,
+    model::{crd::Crd, formats},
+};
 
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "crd-check snapshot, format";

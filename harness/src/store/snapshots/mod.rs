@@ -7,18 +7,19 @@ mod on_disk;
 use std::path::Path;
 
 use format::Unreadable;
-pub use mode::Mode;
 use on_disk::{File, Stored};
-pub use on_disk::{Snapshots, read_all};
 
 use crate::{
     config::Config,
-    crd::Crd,
-    error::Result,
+    diagnostic::error::Result,
     files::Action,
+    gather::Workspace,
     inventory::{Inventory, Resource},
-    workspace::Workspace,
+    model::crd::Crd,
 };
+
+pub use mode::Mode;
+pub use on_disk::{Snapshots, read_all};
 
 pub const FOLDER: &str = "snapshots";
 

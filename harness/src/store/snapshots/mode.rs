@@ -5,7 +5,7 @@ use std::{env, path::Path};
 use serde::Deserialize;
 
 use crate::{
-    error::{Error, Result},
+    diagnostic::error::{Error, Result},
     input,
 };
 

@@ -12,10 +12,10 @@ use super::{
     format::{self, Unreadable},
 };
 use crate::{
-    crd::Crd,
-    error::{Error, Result},
+    diagnostic::error::{Error, Result},
     input,
     inventory::Inventory,
+    model::crd::Crd,
 };
 
 /// What there is for each CRD name.

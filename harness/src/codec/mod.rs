@@ -1,0 +1,3 @@
+//! Text and values: YAML, JSON and Helm templates, read with their lines and written back.
+
+pub mod yaml;

@@ -1,0 +1,59 @@
+//! YAML and JSON, read as kubectl reads them and written so that kubectl agrees.
+
+mod diagnose;
+mod encoding;
+pub mod helm;
+mod json;
+mod limits;
+mod parse;
+mod scalar;
+mod write;
+
+pub use diagnose::familiar_cause;
+pub use encoding::{decode, line_at};
+pub use json::parse_json;
+pub use limits::MAX_FILE_BYTES;
+use serde_json::Value;
+
+use crate::{diagnostic::error::Error, model::crd::Layout};
+
+pub use write::write;
+
+pub struct Document {
+    pub value: Value,
+    pub first_line: usize,
+    pub layout: Layout,
+}
+
+/// Why a text cannot be read. The caller knows which file it is.
+#[derive(Debug)]
+pub struct Flaw {
+    pub line: usize,
+    pub cause: String,
+    pub next_step: &'static str,
+}
+
+impl Flaw {
+    fn new(line: usize, cause: impl Into<String>, next_step: &'static str) -> Self {
+        Self { line, cause: cause.into(), next_step }
+    }
+
+    pub fn in_file(self, file: &str) -> Error {
+        Error::at(file, self.line, self.cause, self.next_step)
+    }
+}
+
+/// Hands over the documents one by one, so that a long stream is never in memory at once. Empty ones are skipped.
+pub fn read(text: &str, mut take: impl FnMut(Document) -> Result<(), Flaw>) -> Result<(), Flaw> {
+    let mut take_unless_empty =
+        |document: Document| if document.value.is_null() { Ok(()) } else { take(document) };
+    let outcome = if json::looks_like_json(text) {
+        json::read(text, &mut take_unless_empty)
+    } else {
+        parse::read(text, &mut take_unless_empty)
+    };
+    outcome.map_err(|flaw| diagnose::familiar_cause(text).unwrap_or(flaw))
+}
+
+#[cfg(test)]
+mod tests;

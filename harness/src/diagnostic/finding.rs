@@ -1,0 +1,261 @@
+//! What a check says: rules, and the findings that they give.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::crd::{FieldPath, Location};
+
+/// A kind of problem. `explain`, SARIF and the rule reference all print this text.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub group: Group,
+    /// `None` for a rule that is off until `[rules]` turns it on.
+    pub level: Option<Severity>,
+    pub summary: &'static str,
+    /// What breaks, and for whom.
+    pub harm: &'static str,
+    pub way_out: &'static str,
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+/// Declares the rules of one file, and `RULES`, which lists them for the catalogue.
+macro_rules! rules {
+    ($group:ident; $($name:ident $id:literal $level:ident { $summary:literal, $harm:literal, $way_out:literal $(,)? })+) => {
+        $(pub static $name: $crate::diagnostic::finding::Rule = $crate::diagnostic::finding::Rule {
+            id: $id,
+            group: $crate::diagnostic::finding::Group::$group,
+            level: $crate::diagnostic::finding::Level::$level.severity(),
+            summary: $summary,
+            harm: $harm,
+            way_out: $way_out,
+        };)+
+        pub static RULES: &[&$crate::diagnostic::finding::Rule] = &[$(&$name),+];
+    };
+}
+pub(crate) use rules;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Render,
+    Config,
+    Validity,
+    DataLoss,
+    Compat,
+    Impact,
+    Workaround,
+    Snapshot,
+    Convention,
+}
+
+impl Group {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Render => "render",
+            Self::Config => "config",
+            Self::Validity => "validity",
+            Self::DataLoss => "data-loss",
+            Self::Compat => "compat",
+            Self::Impact => "impact",
+            Self::Workaround => "workaround",
+            Self::Snapshot => "snapshot",
+            Self::Convention => "convention",
+        }
+    }
+}
+
+/// Ordered worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// A severity as a setting, which can also turn a rule off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    Warning,
+    Note,
+    Off,
+}
+
+impl Level {
+    pub const fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Note => Some(Severity::Note),
+            Self::Off => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub crd: Option<String>,
+    pub version: Option<String>,
+    pub path: Option<FieldPath>,
+    /// What was seen. It leaves the path out, so that the same change at many paths can be folded.
+    pub what: String,
+    /// Who is hurt, and how.
+    pub harm: Option<String>,
+    pub help: Option<String>,
+    pub location: Option<Location>,
+    /// `namespace/name` of the object that an `impact` finding is about.
+    pub object: Option<String>,
+    pub witness: Option<Witness>,
+    pub waiver: Option<Excuse>,
+}
+
+/// An object that the old CRD stores, and what the new one does to it.
+#[derive(Debug, Clone)]
+pub struct Witness {
+    pub object: Value,
+    /// The part of the object that matters.
+    pub excerpt: String,
+    pub fate: String,
+}
+
+/// What a waiver says about the finding that it covers.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Excuse {
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub migration: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+}
+
+impl Finding {
+    pub fn new(rule: &'static Rule, what: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: rule.level.unwrap_or(Severity::Note),
+            crd: None,
+            version: None,
+            path: None,
+            what: what.into(),
+            harm: None,
+            help: (!rule.way_out.is_empty()).then(|| rule.way_out.to_owned()),
+            location: None,
+            object: None,
+            witness: None,
+            waiver: None,
+        }
+    }
+
+    pub fn of(mut self, crd: impl Into<Option<String>>) -> Self {
+        self.crd = crd.into();
+        self
+    }
+
+    pub fn at(mut self, location: impl Into<Option<Location>>) -> Self {
+        self.location = location.into();
+        self
+    }
+
+    pub fn advising(mut self, help: impl Into<String>) -> Self {
+        self.help(help);
+        self
+    }
+
+    pub fn harm(&mut self, harm: impl Into<String>) -> &mut Self {
+        self.harm = Some(harm.into());
+        self
+    }
+
+    pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// The object and the field, as far as there are any.
+    pub fn subject(&self) -> Option<String> {
+        let field = self.path.as_ref().filter(|path| !path.is_root());
+        match (&self.object, field) {
+            (Some(object), Some(field)) => Some(format!("`{field}` of `{object}`")),
+            (Some(object), None) => Some(format!("`{object}`")),
+            (None, field) => field.map(|field| format!("`{field}`")),
+        }
+    }
+
+    /// The whole statement: the subject, what was seen, and the harm.
+    pub fn message(&self) -> String {
+        let subject = self.subject().map(|subject| format!("{subject}: "));
+        let harm = self.harm.as_ref().map(|harm| format!("; {harm}"));
+        format!("{}{}{}", subject.unwrap_or_default(), self.what, harm.unwrap_or_default())
+    }
+
+    pub fn is_unwaived(&self, severity: Severity) -> bool {
+        self.severity == severity && self.waiver.is_none()
+    }
+}
+
+/// Collects the findings about one CRD, or one version of it.
+pub struct Findings<'a> {
+    crd: &'a str,
+    version: Option<&'a str>,
+    list: &'a mut Vec<Finding>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(crd: &'a str, version: Option<&'a str>, list: &'a mut Vec<Finding>) -> Self {
+        Self { crd, version, list }
+    }
+
+    pub fn in_version<'b>(&'b mut self, version: &'b str) -> Findings<'b> {
+        Findings { crd: self.crd, version: Some(version), list: self.list }
+    }
+
+    pub fn add(
+        &mut self,
+        rule: &'static Rule,
+        path: &FieldPath,
+        what: impl Into<String>,
+    ) -> &mut Finding {
+        let mut finding = Finding::new(rule, what).of(self.crd.to_owned());
+        finding.version = self.version.map(str::to_owned);
+        finding.path = Some(path.clone());
+        let index = self.list.len();
+        self.list.push(finding);
+        &mut self.list[index]
+    }
+
+    /// Adds a finding about the CRD or the version as a whole.
+    pub fn add_whole(&mut self, rule: &'static Rule, what: impl Into<String>) -> &mut Finding {
+        self.add(rule, &FieldPath::root(), what)
+    }
+
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    /// The findings added since `count` returned `mark`.
+    pub fn since(&mut self, mark: usize) -> &mut [Finding] {
+        &mut self.list[mark..]
+    }
+
+    pub fn retain_since(&mut self, mark: usize, keep: impl Fn(&Finding) -> bool) {
+        self.list.extract_if(mark.., |finding| !keep(finding)).for_each(drop);
+    }
+}

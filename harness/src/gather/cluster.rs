@@ -1,0 +1,153 @@
+//! Reads CRDs and objects from a cluster, through the user's `kubectl`. Nothing else in the tool contacts one.
+
+use std::{path::Path, process::Command};
+
+use serde_json::Value;
+
+use super::process;
+use crate::{
+    codec::yaml,
+    diagnostic::error::{Error, Result},
+    model::{
+        crd::{Crd, text_of},
+        formats,
+    },
+    support::prose::percent_encode,
+};
+
+const PAGE_SIZE: usize = 500;
+const NEXT_STEP: &str = "check that `kubectl get crd` works with this context, then run again";
+
+pub enum Installed {
+    Found(Box<Crd>),
+    Absent,
+    /// The user may not read CRDs, which are cluster-scoped.
+    Forbidden(Error),
+}
+
+pub struct Cluster {
+    /// Fixed at the start, so that every page comes from the same cluster.
+    context: Option<String>,
+    namespace: Option<String>,
+    /// The context and its server, for the user to read.
+    pub description: String,
+}
+
+impl Cluster {
+    pub fn connect(context: Option<&str>, namespace: Option<&str>) -> Result<Self> {
+        if let Some(namespace) = namespace.filter(|namespace| !formats::is_dns_label(namespace)) {
+            return Err(Error::new(
+                format!("`{namespace}` cannot be the name of a namespace"),
+                "correct `--namespace`",
+            ));
+        }
+        let mut cluster = Self {
+            context: context.map(str::to_owned),
+            namespace: namespace.map(str::to_owned),
+            description: String::new(),
+        };
+        let scope = namespace.map_or("all namespaces".to_owned(), |namespace| {
+            format!("the namespace `{namespace}`")
+        });
+        let mut view = cluster.kubectl(&["config", "view", "--minify", "--output=json"]);
+        let output = process::finish(&mut view)?;
+        if output.status.success() {
+            let config = json(&output.stdout)?;
+            let (name, server) = (
+                text_of(&config["contexts"][0]["name"]),
+                text_of(&config["clusters"][0]["cluster"]["server"]),
+            );
+            cluster.description = format!("the context `{name}` ({server}), {scope}");
+            cluster.context = cluster.context.or(Some(name).filter(|name| !name.is_empty()));
+        } else if context.is_none() {
+            // In a pod there is no kubeconfig. If kubectl has no cluster at all, its next call says so.
+            cluster.description =
+                format!("the cluster that kubectl finds with no current context, {scope}");
+        } else {
+            return Err(process::failed(&view, &output, NEXT_STEP));
+        }
+        Ok(cluster)
+    }
+
+    pub fn installed(&self, name: &str) -> Result<Installed> {
+        let mut get = self.get(&[
+            "--ignore-not-found",
+            "--output=json",
+            "--",
+            "customresourcedefinitions",
+            name,
+        ]);
+        let output = process::finish(&mut get)?;
+        if output.status.success() {
+            let document = json(&output.stdout)?;
+            return Ok(match document {
+                Value::Null => Installed::Absent,
+                _ => Installed::Found(Box::new(Crd::new(document, None))),
+            });
+        }
+        if String::from_utf8_lossy(&output.stderr).contains("(Forbidden)") {
+            let next_step = "give the old CRDs as a file: `impact OLD NEW --cluster`";
+            return Ok(Installed::Forbidden(process::failed(&get, &output, next_step)));
+        }
+        Err(process::failed(&get, &output, NEXT_STEP))
+    }
+
+    /// Hands over every object of an installed CRD, a page at a time.
+    pub fn read_objects(
+        &self,
+        crd: &Crd,
+        version: &str,
+        mut take: impl FnMut(&Value),
+    ) -> Result<()> {
+        let namespace = self
+            .namespace
+            .as_ref()
+            .filter(|_| crd.scope() == "Namespaced")
+            .map(|name| format!("namespaces/{name}/"));
+        let list = format!(
+            "/apis/{}/{version}/{}{}?limit={PAGE_SIZE}",
+            crd.group(),
+            namespace.unwrap_or_default(),
+            crd.plural()
+        );
+        let mut url = list.clone();
+        loop {
+            let page =
+                json(&process::output(&mut self.get(&["--output=", "--raw", &url]), NEXT_STEP)?)?;
+            let Some(objects) = page["items"].as_array() else {
+                return Err(Error::new(
+                    format!("`kubectl get --raw {url}` did not answer with a list"),
+                    "run it to see why",
+                ));
+            };
+            objects.iter().for_each(&mut take);
+            match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
+                Some(token) => url = format!("{list}&continue={}", percent_encode(token, "")),
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// A `kuberc` gives its defaults only to flags that are not set, so we set those that would clash with ours.
+    fn get(&self, arguments: &[&str]) -> Command {
+        let mut get = self.kubectl(&["get", "--show-labels=false", "--all-namespaces=false"]);
+        get.args(arguments);
+        get
+    }
+
+    fn kubectl(&self, arguments: &[&str]) -> Command {
+        let mut kubectl = process::command("kubectl", Path::new("."));
+        kubectl
+            .args(self.context.iter().map(|context| format!("--context={context}")))
+            .args(arguments);
+        kubectl
+    }
+}
+
+/// Null if kubectl printed nothing.
+fn json(output: &[u8]) -> Result<Value> {
+    match String::from_utf8_lossy(output).trim() {
+        "" => Ok(Value::Null),
+        json => yaml::parse_json(json).map_err(|flaw| flaw.in_file("<output of kubectl>")),
+    }
+}

@@ -1,0 +1,90 @@
+//! A throw-away copy of a workspace, to build what must not be built in the user's tree.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use tempfile::TempDir;
+
+use super::{CargoFlags, Workspace};
+use crate::{
+    diagnostic::error::{Error, Result},
+    input,
+};
+
+/// Every copy builds under this name. Its files are always new, so cargo never takes an earlier copy's for fresh.
+pub const SLOT: &str = "copy";
+
+pub struct TempCopy {
+    folder: TempDir,
+    /// The workspace's root within it.
+    pub root: PathBuf,
+    _turn: fs::File,
+}
+
+impl TempCopy {
+    /// An empty folder, with the workspace to come at `prefix` within it.
+    pub(super) fn empty(original: &Workspace, prefix: &Path) -> Result<Self> {
+        let path = original.scratch.join("copy-lock");
+        let turn = fs::create_dir_all(&original.scratch).and_then(|()| fs::File::create(&path));
+        let turn = turn
+            .and_then(|file| file.lock().map(|()| file))
+            .map_err(|error| Error::io("lock", &path, &error))?;
+        let folder = TempDir::with_prefix("crd-check-")
+            .map_err(|error| Error::io("write to", &std::env::temp_dir(), &error))?;
+        Ok(Self { root: folder.path().join(prefix), folder, _turn: turn })
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The work tree as it is now. Links are followed, so that no edit of the copy can reach the original.
+    pub fn of(original: &Workspace) -> Result<Self> {
+        let copy = Self::empty(original, Path::new("workspace"))?;
+        let skipped = [original.metadata.target_directory.as_std_path(), &original.build_directory];
+        copy_folder(&original.root, &copy.root, &skipped, 0)
+            .map_err(|error| Error::io("copy", &original.root, &error))?;
+        Ok(copy)
+    }
+
+    /// The copy as a workspace that shares the original's compiled dependencies.
+    pub fn open(&self, original: &Workspace) -> Result<Workspace> {
+        let flags = CargoFlags {
+            manifest_path: Some(self.root.join("Cargo.toml")),
+            locked: false,
+            ..original.flags.clone()
+        };
+        let (scratch, build_directory) =
+            (original.scratch.clone(), original.build_directory.clone());
+        Ok(Workspace {
+            scratch,
+            build_directory,
+            slot: SLOT.to_owned(),
+            ..Workspace::open(&flags)?
+        })
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path, skipped: &[&Path], links_followed: usize) -> io::Result<()> {
+    const MAX_NESTED_LINKS: usize = 2;
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let path = entry?.path();
+        let destination = to.join(path.file_name().unwrap_or_default());
+        let links_followed = links_followed + usize::from(path.is_symlink());
+        if path.is_file() {
+            // `fs::copy` may keep the old modification time, which cargo would take for no change.
+            io::copy(&mut fs::File::open(&path)?, &mut fs::File::create(&destination)?)?;
+        } else if path.is_dir()
+            && links_followed <= MAX_NESTED_LINKS
+            && !path.ends_with(".git")
+            && !input::is_generated(&path)
+            && !skipped.contains(&path.as_path())
+        {
+            copy_folder(&path, &destination, skipped, links_followed)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! Compiles the small program that calls a member's `crd()` functions by their symbols and prints JSON.
+
+use std::{
+    env,
+    fmt::Write,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Mutex, PoisonError},
+};
+
+use super::{
+    Progress, Workspace,
+    build::{Build, Unit},
+    process,
+    symbols::{self, Resource, Symbols},
+};
+use crate::{
+    diagnostic::error::{Error, Result},
+    files,
+};
+
+const RUNTIME: &str = include_str!("helpers/runtime.rs");
+
+/// Follows the runtime. It compiles only if this k8s-openapi is the one that this kube-core returns, which is
+/// what makes it safe to declare the symbols with that type.
+const SERIALIZER: &str = "
+pub use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd;
+fn _is_kubes_own<T: kube_core::crd::v1::CustomResourceExt>() -> Crd { T::crd() }
+pub unsafe fn main(entries: &[Entry<Crd>]) { serve(entries, |crd| k8s_openapi::serde_json::to_string(crd).unwrap()) }
+";
+
+/// The linker takes the first definition, and the driver's own code comes first.
+const OUR_MAIN_WINS: &str = "-Clink-arg=-Wl,--allow-multiple-definition";
+
+const WAY_OUT: &str =
+    "set `command` in crd-check.toml to a program that prints the CRDs, and report this";
+
+pub struct Driver {
+    pub program: PathBuf,
+    /// In the order that it knows them by.
+    pub resources: Vec<Resource>,
+}
+
+/// A driver for each copy of kube that the unit's resources use.
+pub fn link_all(
+    workspace: &Workspace,
+    build: &Build,
+    unit: &Unit,
+    progress: Progress,
+) -> Result<Vec<Driver>> {
+    let Symbols { mut resources, has_main } = symbols::read(&unit.rlib)?;
+    let link_flags: &[&str] = if has_main { &[OUR_MAIN_WINS] } else { &[] };
+    resources.sort_by_key(|resource| (resource.kube_core, resource.type_path.clone()));
+    let driver = |resources: &[Resource]| {
+        Ok(Driver {
+            program: link(workspace, build, unit, resources, link_flags, progress)?,
+            resources: resources.to_vec(),
+        })
+    };
+    resources.chunk_by(|a, b| a.kube_core == b.kube_core).map(driver).collect()
+}
+
+/// It is linked again only if cargo rebuilt the member.
+fn link(
+    workspace: &Workspace,
+    build: &Build,
+    unit: &Unit,
+    resources: &[Resource],
+    link_flags: &[&str],
+    progress: Progress,
+) -> Result<PathBuf> {
+    let folder = workspace
+        .scratch
+        .join("drivers")
+        .join(process::fingerprint(&(&unit.rlib, resources[0].kube_core)));
+    let (driver, stamp) =
+        (folder.join(format!("driver{}", env::consts::EXE_SUFFIX)), folder.join("stamp"));
+    let source = source(resources);
+    let inputs = process::fingerprint(&(
+        modified(&unit.rlib),
+        &source,
+        RUNTIME,
+        SERIALIZER,
+        &unit.invocation,
+    ));
+    if driver.exists() && fs::read_to_string(&stamp).is_ok_and(|made_from| made_from == inputs) {
+        return Ok(driver);
+    }
+    progress(&format!("   Rendering {}", unit.package));
+    let runtime = runtime(workspace, build, unit, resources[0].kube_core)?;
+    files::remove(&stamp)?;
+    files::write(&folder.join("driver.rs"), &source)?;
+    let mut rustc = rustc(workspace, unit);
+    rustc.args(["-Cstrip=symbols", "-o"]).args([&driver, &folder.join("driver.rs")]);
+    rustc
+        .args(link_flags)
+        .args(extern_crate("member", &unit.rlib))
+        .args(extern_crate("runtime", &runtime));
+    process::output(&mut rustc, WAY_OUT)?;
+    files::write(&stamp, &inputs)?;
+    Ok(driver)
+}
+
+fn source(resources: &[Resource]) -> String {
+    let (mut declarations, mut entries) = (String::new(), String::new());
+    for (index, resource) in resources.iter().enumerate() {
+        let _ = writeln!(
+            declarations,
+            "#[link_name = {:?}] fn crd_{index}() -> runtime::Crd;",
+            resource.crd
+        );
+        let name = resource.crd_name.as_ref().map_or("None".to_owned(), |symbol| {
+            let _ = writeln!(
+                declarations,
+                "#[link_name = {symbol:?}] fn name_{index}() -> &'static str;"
+            );
+            format!("Some(name_{index})")
+        });
+        let _ = writeln!(entries, "(crd_{index}, {name}),");
+    }
+    format!(
+        "extern crate member;\nextern \"Rust\" {{\n{declarations}}}\nfn main() {{ unsafe {{ runtime::main(&[\n{entries}]) }} }}\n"
+    )
+}
+
+/// Instantiating the serializer is the slow part of a driver, so it is a library of its own, compiled once.
+fn runtime(
+    workspace: &Workspace,
+    build: &Build,
+    unit: &Unit,
+    kube_core_id: u64,
+) -> Result<PathBuf> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let kube_core = kube_core_with_id(build, kube_core_id).ok_or_else(|| {
+        Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT)
+    })?;
+    // kube-core is rebuilt whenever its k8s-openapi is.
+    let inputs = process::fingerprint(&(kube_core, modified(kube_core), RUNTIME, SERIALIZER));
+    let folder = workspace.scratch.join("runtimes").join(inputs);
+    let (library, unfinished) = (folder.join("libruntime.rlib"), folder.join("libunfinished.rlib"));
+    if library.exists() {
+        return Ok(library);
+    }
+    files::write(&folder.join("runtime.rs"), &format!("{RUNTIME}{SERIALIZER}"))?;
+    let mut outcome = Err(Error::new("the build has no k8s-openapi", WAY_OUT));
+    for k8s_openapi in &build.k8s_openapis {
+        let mut rustc = rustc(workspace, unit);
+        rustc
+            .args(["--crate-type=rlib", "--crate-name=crd_check_runtime", "-o"])
+            .args([&unfinished, &folder.join("runtime.rs")]);
+        rustc
+            .args(extern_crate("kube_core", kube_core))
+            .args(extern_crate("k8s_openapi", k8s_openapi));
+        outcome = process::output(&mut rustc, WAY_OUT);
+        if outcome.is_ok() {
+            break;
+        }
+    }
+    outcome?;
+    fs::rename(&unfinished, &library).map_err(|error| Error::io("write", &library, &error))?;
+    Ok(library)
+}
+
+/// A crate's metadata holds its own id, and that of no other copy of it.
+fn kube_core_with_id(build: &Build, id: u64) -> Option<&PathBuf> {
+    let has_id = |rlib: &&PathBuf| {
+        let bytes =
+            fs::read(rlib.with_extension("rmeta")).or_else(|_| fs::read(rlib)).unwrap_or_default();
+        bytes.windows(8).any(|window| window == id.to_le_bytes())
+    };
+    build.kube_cores.iter().find(|rlib| build.kube_cores.len() == 1 || has_id(rlib))
+}
+
+/// The member's compiler, with the flags that decide how its code links: search paths, target, linker, panics.
+fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
+    const LINKING: [&str; 12] = [
+        "-L",
+        "-Z",
+        "--target",
+        "--sysroot",
+        "-Clinker",
+        "-Clink-",
+        "-Cpanic",
+        "-Ctarget-",
+        "-Crelocation-model",
+        "-Cdefault-linker-libraries",
+        "-Cinstrument-coverage",
+        "-Cprofile-generate",
+    ];
+    let mut words = unit.invocation.iter();
+    let mut rustc = process::command(words.next().map_or("rustc", String::as_str), &workspace.root);
+    rustc.args(["--edition=2021", "--cap-lints=allow"]);
+    while let Some(word) = words.next() {
+        let flag = match word.as_str() {
+            "-C" | "-L" | "-Z" => format!("{word}{}", words.next().map_or("", String::as_str)),
+            "--target" | "--sysroot" => {
+                format!("{word}={}", words.next().map_or("", String::as_str))
+            }
+            _ => word.clone(),
+        };
+        // Our own library is one file, so it must keep its metadata.
+        if LINKING.iter().any(|prefix| flag.starts_with(prefix)) && !flag.contains("embed-metadata")
+        {
+            rustc.arg(flag);
+        }
+    }
+    rustc
+}
+
+/// Cargo may keep a crate's metadata out of its rlib, and the compiler then needs both files.
+fn extern_crate(name: &str, rlib: &Path) -> Vec<String> {
+    let files =
+        [rlib.to_owned(), rlib.with_extension("rmeta")].into_iter().filter(|file| file.exists());
+    files.map(|file| format!("--extern={name}={}", file.display())).collect()
+}
+
+fn modified(file: &Path) -> Option<(std::time::SystemTime, u64)> {
+    fs::metadata(file).and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok()
+}

@@ -1,0 +1,221 @@
+//! Reads history. No command here touches the work tree or the index.
+
+use std::{
+    io::Write,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use super::{TempCopy, Workspace, process};
+use crate::{
+    diagnostic::error::{Error, Result},
+    support::threads,
+};
+
+const CHECK_THE_CLONE: &str = "check the state of the clone with `git status`";
+const UNSHALLOW: &str =
+    "run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`";
+
+pub struct Tags {
+    pub all: Vec<String>,
+    /// Including those on it.
+    pub behind_head: Vec<String>,
+    pub on_head: Vec<String>,
+}
+
+pub struct Git<'a> {
+    folder: &'a Path,
+}
+
+impl<'a> Git<'a> {
+    pub fn open(folder: &'a Path) -> Result<Self> {
+        let git = Self { folder };
+        process::output(
+            git.command().args(["rev-parse", "--git-dir"]),
+            "run this in a git clone, or give `--against` a file or folder",
+        )?;
+        Ok(git)
+    }
+
+    pub fn commit(&self, revision: &str) -> Result<String> {
+        let found = self.lines(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ]);
+        found.ok().and_then(|mut lines| lines.pop()).ok_or_else(|| {
+            let next_step = if self.is_shallow() {
+                UNSHALLOW
+            } else {
+                "check its spelling, or run `git fetch --tags`"
+            };
+            Error::new(
+                format!("`{revision}` is neither a path nor a revision of this clone"),
+                next_step,
+            )
+        })
+    }
+
+    pub fn tags(&self) -> Result<Tags> {
+        let list = |filter: &[&str]| {
+            self.lines(
+                &[&["for-each-ref", "--format=%(refname:strip=2)"], filter, &["refs/tags"]]
+                    .concat(),
+            )
+        };
+        let is_before_the_first_commit = self.commit("HEAD").is_err();
+        if is_before_the_first_commit {
+            return Ok(Tags { all: list(&[])?, behind_head: Vec::new(), on_head: Vec::new() });
+        }
+        Ok(Tags {
+            all: list(&[])?,
+            behind_head: list(&["--merged=HEAD"])?,
+            on_head: list(&["--points-at=HEAD"])?,
+        })
+    }
+
+    /// Fails if the clone's history is cut off anywhere that `tag` does not already cover.
+    pub fn require_history_since(&self, tag: Option<&str>) -> Result<()> {
+        let is_cut = |tag| {
+            Ok(!self
+                .lines(&[
+                    "rev-list",
+                    "--max-parents=0",
+                    "HEAD",
+                    &format!("^refs/tags/{tag}"),
+                    "--",
+                ])?
+                .is_empty())
+        };
+        if self.is_shallow() && tag.map_or(Ok(true), is_cut)? {
+            return Err(Error::new(
+                "this is a shallow clone, which may hide the last release",
+                UNSHALLOW,
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn require_all_history(&self) -> Result<()> {
+        self.require_history_since(None)
+    }
+
+    pub fn has_uncommitted_changes(&self) -> Result<bool> {
+        Ok(!self.lines(&["status", "--porcelain"])?.is_empty())
+    }
+
+    /// The files in a folder of the workspace, relative to the workspace.
+    pub fn files_in(&self, commit: &str, folder: &str) -> Result<Vec<String>> {
+        self.lines(&["ls-tree", "-z", "--name-only", commit, "--", &format!("{folder}/")])
+    }
+
+    /// The YAML and JSON files anywhere in the repository that hold `text`.
+    pub fn data_files_with(&self, commit: &str, text: &str) -> Result<Vec<String>> {
+        self.grep(&["-F", "-e", text, commit, "--", ":/*.yaml", ":/*.yml", ":/*.json"])
+    }
+
+    /// Whether some Rust file of the workspace has a line that matches the extended regular expression.
+    pub fn rust_source_has(&self, commit: &str, pattern: &str) -> Result<bool> {
+        Ok(!self.grep(&["-E", "-e", pattern, commit, "--", "*.rs"])?.is_empty())
+    }
+
+    fn grep(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        const NOTHING_MATCHES: i32 = 1;
+        let mut command = self.command();
+        command.args(["grep", "-z", "-l", "--no-color", "--no-full-name"]).args(arguments);
+        let output = process::finish(&mut command)?;
+        if !output.status.success() && output.status.code() != Some(NOTHING_MATCHES) {
+            return Err(process::failed(&command, &output, CHECK_THE_CLONE));
+        }
+        let found = String::from_utf8_lossy(&output.stdout);
+        Ok(found.split('\0').filter_map(|line| Some(line.split_once(':')?.1.to_owned())).collect())
+    }
+
+    /// The contents of each file, or `None` where the commit has no such file.
+    pub fn read(&self, commit: &str, files: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        let mut command = self.command();
+        command.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child =
+            command.spawn().map_err(|error| process::could_not_start(&command, &error))?;
+        let (stdin, requests) = (
+            child.stdin.take(),
+            files.iter().map(|file| format!("{commit}:./{file}\n")).collect::<String>(),
+        );
+        let (output, _) = threads::both(
+            || child.wait_with_output(),
+            || stdin.map(|mut stdin| stdin.write_all(requests.as_bytes())),
+        );
+        let failed = || {
+            Error::new(
+                format!("git could not read the files of {commit}"),
+                "run `git fsck`, or fetch again",
+            )
+        };
+        let output =
+            output.ok().filter(|output| output.status.success()).ok_or_else(failed)?.stdout;
+        let mut rest = output.as_slice();
+        let mut next = || {
+            let (header, body) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);
+            let size = String::from_utf8_lossy(header)
+                .trim_end()
+                .rsplit(' ')
+                .next()?
+                .parse::<usize>()
+                .ok();
+            rest = body.get(size.map_or(0, |size| size + 1)..)?;
+            Some(size.map(|size| body[..size].to_vec()))
+        };
+        files.iter().map(|_| next().ok_or_else(failed)).collect()
+    }
+
+    /// The whole repository at `commit`, in a temporary folder, by way of an index of its own.
+    pub fn check_out(&self, commit: &str, workspace: &Workspace) -> Result<TempCopy> {
+        let prefix = self.lines(&["rev-parse", "--show-prefix"])?.concat();
+        let copy = TempCopy::empty(workspace, &Path::new("tree").join(prefix))?;
+        let top = self.lines(&["rev-parse", "--show-toplevel"])?.concat();
+        let destination = format!("--prefix={}/tree/", copy.folder().display());
+        for arguments in [&["read-tree", commit][..], &["checkout-index", "--all", &destination]] {
+            let mut command = self.command();
+            command.current_dir(&top).env("GIT_INDEX_FILE", copy.folder().join("index"));
+            command
+                .args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"])
+                .args(arguments);
+            process::output(&mut command, "check that the temporary folder has room")?;
+        }
+        Ok(copy)
+    }
+
+    fn is_shallow(&self) -> bool {
+        self.lines(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|lines| lines == ["true"])
+    }
+
+    fn command(&self) -> Command {
+        let mut git = process::command("git", self.folder);
+        git.arg("--no-optional-locks");
+        // A hook gets these for the top of its work tree. In a folder below, git would take that folder for the top.
+        if work_tree_of(self.folder).is_some() {
+            for name in
+                ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"]
+            {
+                git.env_remove(name);
+            }
+        }
+        git
+    }
+
+    fn lines(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        let output = process::output(self.command().args(arguments), CHECK_THE_CLONE)?;
+        Ok(String::from_utf8_lossy(&output)
+            .split(['\n', '\0'])
+            .filter(|line| !line.is_empty())
+            .map(str::to_owned)
+            .collect())
+    }
+}
+
+/// The top of the work tree that holds `folder`.
+pub fn work_tree_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}

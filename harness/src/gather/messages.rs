@@ -1,0 +1,193 @@
+//! Runs `cargo build`, and reads what it and our wrapper say while it runs.
+
+use std::{
+    collections::HashSet,
+    io::{BufRead, BufReader},
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use cargo_metadata::{
+    Artifact, CompilerMessage, Message, PackageId, Target, diagnostic::DiagnosticLevel,
+};
+
+use super::{
+    Progress, Workspace,
+    build::{Build, Unit},
+    driver, process,
+};
+use crate::{
+    diagnostic::error::{Error, Result},
+    support::threads,
+};
+
+pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> Result<Build> {
+    let spawned = cargo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|error| process::could_not_start(&cargo, &error))?;
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let mut reader = Reader {
+        workspace,
+        progress,
+        build: Build::default(),
+        errors: String::new(),
+        built: Vec::new(),
+        unreadable: None,
+        for_the_build_only: Vec::new(),
+        linked_early: HashSet::new(),
+    };
+    let (_, from_cargo) = threads::both(
+        || stdout.map(|stdout| reader.read(BufReader::new(stdout))),
+        || {
+            stderr
+                .map(|stderr| forward_progress(BufReader::new(stderr), progress))
+                .unwrap_or_default()
+        },
+    );
+    if child.wait().is_ok_and(|status| status.success()) {
+        return reader.finish();
+    }
+    Err(Error::new(
+        format!("the workspace does not build:\n\n{}", (reader.errors + &from_cargo).trim_end()),
+        "make `cargo build --workspace` pass, then check again",
+    ))
+}
+
+/// Returns the lines that are not progress.
+fn forward_progress(stderr: impl BufRead, progress: Progress) -> String {
+    const VERBS: [&str; 6] =
+        ["Compiling ", "Downloading ", "Downloaded ", "Updating ", "Locking ", "Blocking "];
+    let mut others = String::new();
+    for line in stderr.split(b'\n').map_while(std::io::Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        if VERBS.iter().any(|verb| line.trim_start().starts_with(verb)) {
+            progress(&line);
+        } else {
+            others.extend([&line, "\n"]);
+        }
+    }
+    others
+}
+
+struct Reader<'a> {
+    workspace: &'a Workspace,
+    progress: Progress<'a>,
+    build: Build,
+    errors: String,
+    /// The members' libraries and binaries, by cargo's word. Our wrapper must have spoken of each.
+    built: Vec<(String, Target)>,
+    unreadable: Option<serde_json::Error>,
+    /// A member that a build script uses is built twice. Only the real one is copied out of the build directory.
+    for_the_build_only: Vec<PathBuf>,
+    /// A package may have many binaries, and the first is enough.
+    linked_early: HashSet<PackageId>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, stdout: impl BufRead) {
+        // Most lines are about dependencies that we have no use for, and parsing them is most of an idle check.
+        const WORDS_THAT_MATTER: [&str; 5] = [
+            "compiler-message",
+            "\"kube_core\"",
+            "\"k8s_openapi\"",
+            "path+",
+            "\"linked_paths\":[\"",
+        ];
+        for line in stdout.split(b'\n').map_while(std::io::Result::ok) {
+            let line = String::from_utf8_lossy(&line);
+            // A procedural macro may print here too.
+            if !line.starts_with("{\"reason\"")
+                || !WORDS_THAT_MATTER.iter().any(|word| line.contains(word))
+            {
+                continue;
+            }
+            match serde_json::from_str(&line) {
+                Ok(Message::CompilerArtifact(artifact)) => self.artifact(artifact),
+                Ok(Message::CompilerMessage(said)) => self.diagnostic(said),
+                Ok(Message::BuildScriptExecuted(script)) => self.build.scripts.push(script),
+                Err(error) if line.starts_with("{\"reason\":\"compiler-artifact\"") => {
+                    self.unreadable = Some(error)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn artifact(&mut self, artifact: Artifact) {
+        let rlib = artifact
+            .filenames
+            .iter()
+            .find(|file| file.extension() == Some("rlib"))
+            .map(PathBuf::from);
+        match artifact.target.name.as_str() {
+            "kube_core" => self.build.kube_cores.extend(rlib),
+            "k8s_openapi" => self.build.k8s_openapis.extend(rlib),
+            _ => self.for_the_build_only.extend(rlib),
+        }
+        let member =
+            self.workspace.members().iter().find(|package| package.id == artifact.package_id);
+        let runs_in_the_build =
+            artifact.target.is_custom_build() || artifact.target.is_proc_macro();
+        if let (Some(member), false) = (member, runs_in_the_build) {
+            self.built.push((member.name.to_string(), artifact.target));
+        }
+    }
+
+    fn diagnostic(&mut self, CompilerMessage { package_id, target, message, .. }: CompilerMessage) {
+        let member = self.workspace.members().iter().find(|package| package.id == package_id);
+        match (member, message.code.as_ref().map(|code| code.code.as_str())) {
+            (Some(member), Some("crd-check")) => {
+                let mut words = message.message.split('\0').map(str::to_owned);
+                self.build.units.extend(words.next().map(|rlib| Unit {
+                    package: member.name.to_string(),
+                    root_file: target.src_path.into(),
+                    rlib: rlib.into(),
+                    invocation: words.collect(),
+                }));
+            }
+            // Cargo starts on a binary only when all that its package's library needs is whole, so that library's
+            // drivers can be linked meanwhile. A failure shows again when they are asked for.
+            (Some(member), Some("crd-check-binary")) if self.linked_early.insert(package_id) => {
+                for unit in
+                    self.build.units.iter().filter(|unit| unit.package == member.name.as_str())
+                {
+                    let _ = driver::link_all(self.workspace, &self.build, unit, self.progress);
+                }
+            }
+            _ if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) => {
+                self.errors.extend(message.rendered);
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(mut self) -> Result<Build> {
+        if let Some(error) = self.unreadable {
+            return Err(Error::new(
+                format!("could not read what cargo built: {error}"),
+                "update crd-check",
+            ));
+        }
+        for (package, target) in &self.built {
+            if !self
+                .build
+                .units
+                .iter()
+                .any(|unit| unit.package == *package && unit.root_file == target.src_path)
+            {
+                return Err(Error::new(
+                    format!(
+                        "cargo built `{}` of `{package}` without our wrapper, so its CRDs are unknown",
+                        target.name
+                    ),
+                    "a compiler cache may bypass it: check again with `RUSTC_WRAPPER=` (empty), and report this",
+                ));
+            }
+        }
+        let units = &mut self.build.units;
+        units.sort_by_key(|it| {
+            (it.package.clone(), it.root_file.clone(), self.for_the_build_only.contains(&it.rlib))
+        });
+        units.dedup_by(|a, b| (&a.package, &a.root_file) == (&b.package, &b.root_file));
+        Ok(self.build)
+    }
+}

@@ -1,0 +1,68 @@
+//! Which members a run is about: those that cargo's flags name, or else those that `packages` does.
+
+use std::collections::BTreeSet;
+
+use cargo_metadata::Package;
+
+use super::CargoFlags;
+use crate::{
+    config::{self, Config, glob},
+    diagnostic::error::{Error, Result},
+    support::prose,
+};
+
+pub struct Selection {
+    pub selected: BTreeSet<String>,
+    /// The members that hold the project's CRDs.
+    pub holders: BTreeSet<String>,
+}
+
+impl Selection {
+    pub fn new(members: &[Package], flags: &CargoFlags, config: &Config) -> Result<Self> {
+        let all: BTreeSet<String> =
+            members.iter().map(|package| package.name.to_string()).collect();
+        let named = |spec: &str| {
+            let pattern = spec.split_once('@').map_or(spec, |(name, _version)| name);
+            let found: Vec<_> =
+                all.iter().filter(|name| glob::matches(pattern, name)).cloned().collect();
+            if found.is_empty() {
+                let known = prose::code_list(&all);
+                return Err(Error::new(
+                    format!("the workspace has no package `{spec}`"),
+                    format!("it has {known}"),
+                ));
+            }
+            Ok(found)
+        };
+
+        let mut holders = if config.packages.is_empty() { all.clone() } else { BTreeSet::new() };
+        for spec in &config.packages {
+            let at_its_line = |error: Error| {
+                Error::at(config::FILE, config.locate(spec).line, error.cause, error.next_step)
+            };
+            holders.extend(named(spec.get_ref()).map_err(at_its_line)?);
+        }
+        let mut selected = BTreeSet::new();
+        for spec in &flags.packages {
+            selected.extend(named(spec)?);
+        }
+        if flags.workspace {
+            selected = all.clone();
+        } else if flags.packages.is_empty() {
+            selected = holders.clone();
+        }
+        for spec in &flags.exclude {
+            let excluded = named(spec)?;
+            selected.retain(|name| !excluded.contains(name));
+        }
+        if selected.is_empty() {
+            return Err(Error::new("`--exclude` leaves no package to check", "exclude fewer"));
+        }
+        Ok(Self { selected, holders })
+    }
+
+    /// Whether every CRD of the project is in view, so that one that is not found is gone.
+    pub fn is_whole(&self) -> bool {
+        self.selected.is_superset(&self.holders)
+    }
+}

@@ -1,0 +1,343 @@
+//! Which Rust type and field stands at each path of a CRD, as serde names them.
+
+use super::{
+    Attrs, Body, Index, ItemRef, Member, Site, TypeName,
+    resolve::{Named, split_path},
+};
+use crate::model::crd::{FieldPath, Location, Step};
+
+/// Types nest deeper than this only when they are recursive.
+const MAX_DEPTH: usize = 64;
+const MAX_SLOTS: usize = 100_000;
+
+/// A field's type, as far as it decides the JSON.
+#[derive(Clone)]
+pub enum Shape<'a> {
+    /// Of this workspace, with its type arguments.
+    Own(ItemRef<'a>, Vec<Shape<'a>>),
+    Option(Box<Shape<'a>>),
+    List(Box<Shape<'a>>),
+    Set(Box<Shape<'a>>),
+    Map(Box<Shape<'a>>),
+    /// `serde_json::Value`.
+    Json,
+    /// Any other type, by its last name.
+    Foreign(String),
+}
+
+impl<'a> Shape<'a> {
+    pub fn without_option(&self) -> &Self {
+        match self {
+            Self::Option(inner) => inner.without_option(),
+            other => other,
+        }
+    }
+
+    pub fn own(&self) -> Option<ItemRef<'a>> {
+        match self.without_option() {
+            Self::Own(item, _) => Some(*item),
+            _ => None,
+        }
+    }
+
+    pub fn is_named(&self, names: &[&str]) -> bool {
+        matches!(self.without_option(), Self::Foreign(name) if names.contains(&name.as_str()))
+    }
+
+    /// What is left inside every option, list and map, and its path.
+    pub fn innermost(&self, path: &FieldPath) -> (&Self, FieldPath) {
+        match self {
+            Self::Option(inner) => inner.innermost(path),
+            Self::List(inner) | Self::Set(inner) => inner.innermost(&path.then(Step::Items)),
+            Self::Map(inner) => inner.innermost(&path.then(Step::Values)),
+            other => (other, path.clone()),
+        }
+    }
+}
+
+/// A field or variant at a path. One that is flattened or unnamed has its parent's path.
+pub struct Slot<'a> {
+    pub path: FieldPath,
+    pub owner: ItemRef<'a>,
+    pub member: &'a Member,
+    pub shape: Shape<'a>,
+    pub is_variant: bool,
+}
+
+impl Slot<'_> {
+    pub fn is_flattened(&self) -> bool {
+        self.member.attrs.has("serde", "flatten")
+    }
+
+    /// Whether serde gives it every key that no other field takes.
+    pub fn holds_any_key(&self) -> bool {
+        self.is_flattened() && matches!(self.shape.without_option(), Shape::Map(_) | Shape::Json)
+    }
+}
+
+#[derive(Default)]
+pub struct RustLayout<'a> {
+    pub types: Vec<(FieldPath, ItemRef<'a>)>,
+    pub slots: Vec<Slot<'a>>,
+}
+
+impl<'a> RustLayout<'a> {
+    /// The layout of a type on its own.
+    pub fn of_type(index: &'a Index, it: ItemRef<'a>) -> Self {
+        let mut walk = Walk { index, layout: Self::default(), open: Vec::new() };
+        walk.item(it, &[], &FieldPath::root());
+        walk.layout
+    }
+
+    /// The layout of the resource that `spec` derives.
+    pub fn of_resource(index: &'a Index, spec: ItemRef<'a>) -> Self {
+        let mut walk = Walk { index, layout: Self::default(), open: Vec::new() };
+        walk.item(spec, &[], &FieldPath::dotted("spec"));
+        if let Some(status) =
+            spec.item.attrs.get("kube", "status").and_then(|attr| attr.value.as_deref())
+        {
+            let status = walk.shape(
+                spec,
+                &TypeName { path: split_path(status), arguments: Vec::new() },
+                &[],
+                0,
+            );
+            walk.value(&status, &FieldPath::dotted("status"));
+        }
+        walk.layout
+    }
+
+    /// The field at `path`. For one that is gone, or belongs to another crate, what would hold it.
+    pub fn locate(&self, path: &FieldPath) -> Option<Location> {
+        let field_at = |at: &FieldPath| {
+            self.slots.iter().find(|slot| slot.path == *at).map(|slot| &slot.member.site)
+        };
+        let type_at = |at: &FieldPath| {
+            self.types.iter().find(|(own, _)| own == at).map(|(_, it)| &it.item.site)
+        };
+        let is_top = path.steps().len() == 1;
+        let exact = if is_top { type_at(path) } else { field_at(path) };
+        exact
+            .or_else(|| path.ancestors().find_map(|at| type_at(&at).or_else(|| field_at(&at))))
+            .map(Site::location)
+    }
+
+    /// The slots of the type at `path`.
+    pub fn members_of(&self, path: &FieldPath, owner: ItemRef) -> impl Iterator<Item = &Slot<'a>> {
+        let (path, item) = (path.clone(), std::ptr::from_ref(owner.item));
+        let is_at = move |slot: &Slot| {
+            if slot.is_flattened() {
+                slot.path == path
+            } else {
+                slot.path.parent().as_ref() == Some(&path)
+            }
+        };
+        self.slots.iter().filter(move |slot| std::ptr::eq(slot.owner.item, item) && is_at(slot))
+    }
+}
+
+struct Walk<'a> {
+    index: &'a Index,
+    layout: RustLayout<'a>,
+    /// The types being walked, to stop at recursion.
+    open: Vec<ItemRef<'a>>,
+}
+
+impl<'a> Walk<'a> {
+    fn value(&mut self, shape: &Shape<'a>, path: &FieldPath) {
+        if let (Shape::Own(item, arguments), path) = shape.innermost(path) {
+            self.item(*item, arguments, &path);
+        }
+    }
+
+    fn item(&mut self, owner: ItemRef<'a>, arguments: &[Shape<'a>], path: &FieldPath) {
+        let is_open = self.open.iter().any(|open| std::ptr::eq(open.item, owner.item));
+        if (is_open && arguments.is_empty())
+            || self.open.len() > MAX_DEPTH
+            || self.layout.slots.len() > MAX_SLOTS
+        {
+            return;
+        }
+        self.layout.types.push((path.clone(), owner));
+        let attrs = &owner.item.attrs;
+        if attrs.replaces_schema() || self.index.impls(owner, "JsonSchema").next().is_some() {
+            return;
+        }
+        self.open.push(owner);
+        if owner.is_enum() {
+            owner
+                .members()
+                .iter()
+                .for_each(|variant| self.variant(owner, arguments, variant, path));
+        } else {
+            let is_transparent = attrs.for_schema("transparent").is_some();
+            self.fields(
+                owner,
+                arguments,
+                owner.members(),
+                path,
+                attrs.value_for_schema("rename_all"),
+                is_transparent,
+            );
+        }
+        self.open.pop();
+    }
+
+    fn variant(
+        &mut self,
+        owner: ItemRef<'a>,
+        arguments: &[Shape<'a>],
+        variant: &'a Member,
+        path: &FieldPath,
+    ) {
+        let attrs = &owner.item.attrs;
+        let is_untagged =
+            [attrs, &variant.attrs].iter().any(|attrs| attrs.for_schema("untagged").is_some());
+        let path = match (attrs.value_for_schema("content"), attrs.for_schema("tag")) {
+            (Some(content), _) => path.field(content),
+            (None, None) if !is_untagged && !variant.fields.is_empty() => {
+                path.field(&serialized_name(
+                    &variant.name,
+                    &variant.attrs,
+                    attrs.value_for_schema("rename_all"),
+                ))
+            }
+            _ => path.clone(),
+        };
+        self.layout.slots.push(Slot {
+            path: path.clone(),
+            owner,
+            member: variant,
+            shape: Shape::Foreign(String::new()),
+            is_variant: true,
+        });
+        let case = variant
+            .attrs
+            .value_for_schema("rename_all")
+            .or(attrs.value_for_schema("rename_all_fields"));
+        self.fields(owner, arguments, &variant.fields, &path, case, false);
+    }
+
+    fn fields(
+        &mut self,
+        owner: ItemRef<'a>,
+        arguments: &[Shape<'a>],
+        fields: &'a [Member],
+        parent: &FieldPath,
+        case: Option<&str>,
+        is_transparent: bool,
+    ) {
+        for member in fields.iter().filter(|field| field.attrs.for_schema("skip").is_none()) {
+            let has_no_key = is_transparent
+                || member.name.is_empty()
+                || member.attrs.for_schema("flatten").is_some();
+            let path = if has_no_key {
+                parent.clone()
+            } else {
+                parent.field(&serialized_name(&member.name, &member.attrs, case))
+            };
+            let shape = self.shape(owner, &member.ty, arguments, 0);
+            self.layout.slots.push(Slot {
+                path: path.clone(),
+                owner,
+                member,
+                shape: shape.clone(),
+                is_variant: false,
+            });
+            if !member.attrs.replaces_schema() {
+                self.value(&shape, &path);
+            }
+        }
+    }
+
+    fn shape(
+        &self,
+        from: ItemRef<'a>,
+        ty: &TypeName,
+        bound: &[Shape<'a>],
+        depth: usize,
+    ) -> Shape<'a> {
+        let unknown = || Shape::Foreign(String::new());
+        if let Some(position) =
+            from.item.generics.iter().position(|parameter| ty.path == [parameter.clone()])
+        {
+            return bound.get(position).cloned().unwrap_or_else(unknown);
+        }
+        let arguments: Vec<_> =
+            ty.arguments.iter().map(|argument| self.shape(from, argument, bound, depth)).collect();
+        let inner =
+            |position: usize| Box::new(arguments.get(position).cloned().unwrap_or_else(unknown));
+        let path = match self.index.resolve(from, &ty.path) {
+            Named::Item(found) => match &found.item.body {
+                Body::Alias(target) if depth < MAX_DEPTH => {
+                    return self.shape(found, target, &arguments, depth + 1);
+                }
+                Body::Struct(_) | Body::Enum(_) => return Shape::Own(found, arguments),
+                _ => return unknown(),
+            },
+            Named::Foreign(path) => path,
+        };
+        match path.last().map_or("", String::as_str) {
+            "Option" => Shape::Option(inner(0)),
+            "Box" | "Arc" | "Rc" | "Cow" => *inner(0),
+            "Vec" | "VecDeque" | "LinkedList" => Shape::List(inner(0)),
+            "BTreeSet" | "HashSet" | "IndexSet" => Shape::Set(inner(0)),
+            "BTreeMap" | "HashMap" | "IndexMap" | "Map" => Shape::Map(inner(1)),
+            "Value" if path.len() == 1 || path.iter().any(|step| step == "serde_json") => {
+                Shape::Json
+            }
+            name => Shape::Foreign(name.to_owned()),
+        }
+    }
+}
+
+impl Index {
+    /// The hand-written impls of a trait for a type, beside that type.
+    pub fn impls<'a>(
+        &self,
+        of: ItemRef<'a>,
+        name: &'a str,
+    ) -> impl Iterator<Item = ItemRef<'a>> + use<'a> {
+        let same_name = of
+            .krate
+            .modules
+            .get(&of.item.module)
+            .and_then(|module| module.items.get(&of.item.name));
+        let items = same_name
+            .into_iter()
+            .flatten()
+            .map(move |index| ItemRef { item: &of.krate.items[*index], ..of });
+        items.filter(move |it| {
+            matches!(&it.item.body, Body::Impl { trait_path, .. } if trait_path.last().is_some_and(|own| own == name))
+                && it.is_compiled()
+        })
+    }
+}
+
+/// Takes a field's `snake_case` or a variant's `PascalCase` to the case that `rename_all` names.
+fn serialized_name(name: &str, attrs: &Attrs, case: Option<&str>) -> String {
+    if let Some(renamed) = attrs.value_for_schema("rename") {
+        return renamed.to_owned();
+    }
+    let with_breaks = name
+        .char_indices()
+        .flat_map(|(at, c)| (at > 0 && c.is_uppercase()).then_some('_').into_iter().chain([c]));
+    let snake = with_breaks.collect::<String>().to_ascii_lowercase();
+    let pascal: String =
+        name.split('_').map(|word| change_first(word, str::to_ascii_uppercase)).collect();
+    match case.unwrap_or_default() {
+        "lowercase" => name.to_ascii_lowercase(),
+        "UPPERCASE" => name.to_ascii_uppercase(),
+        "PascalCase" => pascal,
+        "camelCase" => change_first(&pascal, str::to_ascii_lowercase),
+        "snake_case" => snake,
+        "SCREAMING_SNAKE_CASE" => snake.to_ascii_uppercase(),
+        "kebab-case" => snake.replace('_', "-"),
+        "SCREAMING-KEBAB-CASE" => snake.replace('_', "-").to_ascii_uppercase(),
+        _ => name.to_owned(),
+    }
+}
+
+fn change_first(word: &str, change: fn(&str) -> String) -> String {
+    word.split_at_checked(1).map_or(word.to_owned(), |(first, rest)| change(first) + rest)
+}

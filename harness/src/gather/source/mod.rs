@@ -1,0 +1,260 @@
+//! An index of the workspace's Rust source: where types are, their attributes, and the comments around them.
+//!
+//! The compiler says which CRDs exist. This only says where they are written, and what should have been built.
+
+mod attrs;
+mod cfg;
+mod comments;
+mod declarations;
+mod layout;
+mod macros;
+mod parse;
+mod resolve;
+
+use std::{collections::HashMap, ops::RangeInclusive, path::PathBuf, sync::Arc};
+
+use macros::MacroDefinition;
+
+use crate::model::crd::Location;
+
+pub use attrs::{Attr, Attrs};
+pub use cfg::{Cfg, Enabled};
+pub use comments::Comment;
+pub use declarations::Declaration;
+pub use layout::{RustLayout, Shape, Slot};
+pub use parse::{follow_computed_includes, read_crate};
+
+#[derive(Default)]
+pub struct Index {
+    pub crates: Vec<Crate>,
+}
+
+/// One compilation target of a member.
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub package: String,
+    /// As it starts a type's path.
+    pub name: String,
+    pub kind: TargetKind,
+    pub root_file: PathBuf,
+    pub required_features: Vec<String>,
+    /// The members that it can name: their name here, and their package.
+    pub siblings: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TargetKind {
+    Library,
+    Binary,
+    /// A test, benchmark or example, which is never built.
+    Auxiliary,
+}
+
+pub struct Crate {
+    pub target: Target,
+    pub root_label: String,
+    pub items: Vec<Item>,
+    modules: HashMap<Vec<String>, Module>,
+    pub unreadable: Vec<(Location, String)>,
+    /// Those whose path has a variable in it, until the build has said what that is.
+    computed_includes: Vec<parse::Include>,
+    /// What the build turned on. Empty until `configure`.
+    pub enabled: Enabled,
+}
+
+#[derive(Default)]
+struct Module {
+    /// Indices into the crate's items, by name.
+    items: HashMap<String, Vec<usize>>,
+    imports: HashMap<String, Vec<String>>,
+    globs: Vec<Vec<String>>,
+}
+
+#[derive(Debug)]
+pub struct File {
+    pub label: String,
+    pub text: String,
+    line_starts: Vec<usize>,
+    comments: Vec<Comment>,
+}
+
+/// Where a name is written.
+#[derive(Debug, Clone)]
+pub struct Site {
+    pub file: Arc<File>,
+    pub line: usize,
+    /// In characters.
+    columns: (usize, usize),
+    /// From the first attribute to the end of what belongs to this name alone.
+    extent: RangeInclusive<usize>,
+}
+
+#[derive(Debug)]
+pub struct Item {
+    pub name: String,
+    pub module: Vec<String>,
+    /// The functions that it is written inside.
+    pub functions: Vec<String>,
+    pub site: Site,
+    /// Its own conditions, and those of everything around it.
+    pub cfg: Cfg,
+    pub attrs: Attrs,
+    generics: Vec<String>,
+    pub body: Body,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Struct(Vec<Member>),
+    Enum(Vec<Member>),
+    Alias(TypeName),
+    Function,
+    Trait,
+    /// `impl Trait for Name`.
+    Impl {
+        trait_path: Vec<String>,
+        /// Whether it has a function `crd`, or a macro that may write one.
+        may_have_crd: bool,
+    },
+    /// A use of the macro `name`, with the identifiers and strings that it is given.
+    MacroCall(Vec<String>),
+    MacroDefinition(MacroDefinition),
+}
+
+/// A field, or a variant with its fields.
+#[derive(Debug)]
+pub struct Member {
+    /// Empty in a tuple.
+    pub name: String,
+    pub site: Site,
+    cfg: Cfg,
+    pub attrs: Attrs,
+    ty: TypeName,
+    pub fields: Vec<Member>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct TypeName {
+    path: Vec<String>,
+    arguments: Vec<TypeName>,
+}
+
+/// An item, with the crate that gives its names their meaning.
+#[derive(Clone, Copy)]
+pub struct ItemRef<'a> {
+    pub krate: &'a Crate,
+    pub item: &'a Item,
+}
+
+impl Index {
+    /// Drops the fields and attributes that the build's features leave out.
+    pub fn configure(&mut self, enabled_for: impl Fn(&Target) -> Enabled) {
+        fn configure_members(members: &mut Vec<Member>, enabled: &Enabled) {
+            members.retain(|member| member.cfg.holds(enabled) != Some(false));
+            for member in members {
+                member.attrs.configure(enabled);
+                configure_members(&mut member.fields, enabled);
+            }
+        }
+        for krate in &mut self.crates {
+            krate.enabled = enabled_for(&krate.target);
+            for item in &mut krate.items {
+                item.attrs.configure(&krate.enabled);
+                if let Body::Struct(members) | Body::Enum(members) = &mut item.body {
+                    configure_members(members, &krate.enabled);
+                }
+            }
+        }
+    }
+}
+
+impl Crate {
+    pub fn item_refs(&self) -> impl Iterator<Item = ItemRef<'_>> {
+        self.items.iter().map(|item| ItemRef { krate: self, item })
+    }
+}
+
+impl<'a> ItemRef<'a> {
+    /// The path that an item of this name would have in this one's place.
+    pub fn sibling_path(self, name: &str) -> String {
+        let parents = [&self.krate.target.name]
+            .into_iter()
+            .chain(&self.item.module)
+            .chain(&self.item.functions);
+        parents.map(String::as_str).chain([name]).collect::<Vec<_>>().join("::")
+    }
+
+    pub fn is_compiled(self) -> bool {
+        self.item.cfg.holds(&self.krate.enabled) != Some(false)
+    }
+
+    pub fn members(self) -> &'a [Member] {
+        match &self.item.body {
+            Body::Struct(members) | Body::Enum(members) => members,
+            _ => &[],
+        }
+    }
+
+    pub fn is_enum(self) -> bool {
+        matches!(self.item.body, Body::Enum(_))
+    }
+}
+
+impl File {
+    fn new(label: String, text: String) -> Self {
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
+        Self { comments: comments::scan(&text, &label.as_str().into()), label, line_starts, text }
+    }
+
+    fn line(&self, number: usize) -> &str {
+        let start =
+            self.line_starts.get(number.saturating_sub(1)).copied().unwrap_or(self.text.len());
+        self.text[start..].lines().next().unwrap_or_default()
+    }
+
+    /// The byte offset of a line and a column in characters.
+    pub fn offset(&self, (line, column): (usize, usize)) -> usize {
+        self.line_starts
+            .get(line.saturating_sub(1))
+            .map_or(self.text.len(), |start| start + byte_of(self.line(line), column))
+    }
+
+    /// Points at the text between two lines and columns, as far as its first line goes.
+    pub fn locate_between(
+        &self,
+        (line, from): (usize, usize),
+        (last_line, to): (usize, usize),
+    ) -> Location {
+        let text = self.line(line).trim_end();
+        let underline =
+            byte_of(text, from)..if last_line == line { byte_of(text, to) } else { text.len() };
+        Location { file: self.label.clone(), line, snippet: Some((text.to_owned(), underline)) }
+    }
+}
+
+fn byte_of(line: &str, column: usize) -> usize {
+    line.char_indices().nth(column).map_or(line.len(), |(offset, _)| offset)
+}
+
+impl Site {
+    pub fn location(&self) -> Location {
+        self.file.locate_between((self.line, self.columns.0), (self.line, self.columns.1))
+    }
+
+    /// The comments just above it, among its attributes, and at the ends of its lines.
+    pub fn comments(&self) -> &[Comment] {
+        let all = &self.file.comments;
+        let end = all.partition_point(|comment| comment.line <= *self.extent.end());
+        let (mut start, mut top) = (
+            all.partition_point(|comment| comment.line < *self.extent.start()),
+            *self.extent.start(),
+        );
+        while let Some(above) =
+            all[..start].last().filter(|above| above.last_line + 1 >= top && !above.is_trailing)
+        {
+            (start, top) = (start - 1, above.line);
+        }
+        &all[start..end]
+    }
+}

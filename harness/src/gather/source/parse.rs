@@ -1,0 +1,561 @@
+//! Follows a target's modules through its files, and keeps the items that matter to a CRD.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use syn::{ext::IdentExt, visit::Visit};
+
+use super::{
+    Attrs, Body, Cfg, Crate, Enabled, File, Item, Member, Site, Target, TypeName,
+    attrs::{end_of, start_of},
+    macros::{self, MacroDefinition, Piece},
+};
+use crate::{
+    input::{self, tidy},
+    model::crd::Location,
+};
+
+/// What a module can have that is no macro.
+const BUILT_IN_ATTRIBUTES: [&str; 13] = [
+    "allow",
+    "cfg",
+    "cfg_attr",
+    "clippy",
+    "coverage",
+    "deny",
+    "deprecated",
+    "doc",
+    "expect",
+    "forbid",
+    "macro_use",
+    "path",
+    "warn",
+];
+
+pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
+    let mut krate = Crate {
+        target: target.clone(),
+        root_label: input::label_within(workspace_root, &target.root_file),
+        items: Vec::new(),
+        modules: HashMap::new(),
+        unreadable: Vec::new(),
+        computed_includes: Vec::new(),
+        enabled: Enabled::default(),
+    };
+    let cfg = Cfg::All(target.required_features.iter().cloned().map(Cfg::Feature).collect());
+    let scope = Scope { cfg, folder: parent(&target.root_file), ..Scope::default() };
+    let mut walk =
+        Walk { krate: &mut krate, root: workspace_root, generated_in: None, calls: Vec::new() };
+    walk.read_file(&target.root_file, scope);
+    walk.finish();
+    krate
+}
+
+/// Reads the files that `include!(concat!(env!(..), ..))` names, given the package's variables.
+pub fn follow_computed_includes(
+    krate: &mut Crate,
+    workspace_root: &Path,
+    variables: &BTreeMap<String, OsString>,
+) {
+    let generated_in = variables.get("OUT_DIR").map(Path::new);
+    let value = |piece: &Piece| match piece {
+        Piece::Text(text) => Some(OsString::from(text)),
+        Piece::Variable(name) => variables.get(name).cloned().or_else(|| env::var_os(name)),
+    };
+    while let Some(Include { pieces, location, scope }) = krate.computed_includes.pop() {
+        match pieces.iter().map(value).collect::<Option<OsString>>() {
+            Some(path) => {
+                let mut walk =
+                    Walk { krate, root: workspace_root, generated_in, calls: Vec::new() };
+                walk.read_file(&scope.own_folder().join(path), scope);
+                walk.finish();
+            }
+            None if scope.cfg.is_test_only() => {}
+            None => krate.unreadable.push((
+                location,
+                "the path of an `include!` has a variable that is not set".into(),
+            )),
+        }
+    }
+}
+
+pub struct Include {
+    pieces: Vec<Piece>,
+    location: Location,
+    scope: Scope,
+}
+
+#[derive(Clone, Default)]
+struct Scope {
+    module: Vec<String>,
+    functions: Vec<String>,
+    cfg: Cfg,
+    /// Where `mod name;` looks for its file.
+    folder: PathBuf,
+    is_inline: bool,
+    /// The files being read, innermost last.
+    files: Vec<PathBuf>,
+}
+
+impl Scope {
+    fn own_folder(&self) -> PathBuf {
+        self.files.last().map(|file| parent(file)).unwrap_or_default()
+    }
+}
+
+struct Walk<'a> {
+    krate: &'a mut Crate,
+    root: &'a Path,
+    /// The build script's `OUT_DIR`.
+    generated_in: Option<&'a Path>,
+    /// They are read last, since a macro may be defined after its use.
+    calls: Vec<MacroCall>,
+}
+
+struct MacroCall {
+    name: String,
+    tokens: TokenStream,
+    file: Arc<File>,
+    scope: Scope,
+}
+
+impl Walk<'_> {
+    fn read_file(&mut self, path: &Path, mut scope: Scope) {
+        let path = tidy(path);
+        if scope.files.contains(&path) {
+            return;
+        }
+        let generated = self.generated_in.and_then(|folder| path.strip_prefix(folder).ok());
+        let label = match generated {
+            Some(name) => format!("$OUT_DIR/{}", input::label(name)),
+            None => input::label_within(self.root, &path),
+        };
+        let text = match fs::read_to_string(&path) {
+            Ok(text) => text.trim_start_matches('\u{feff}').to_owned(),
+            Err(_) if scope.cfg != Cfg::default() && !path.exists() => return,
+            Err(error) => {
+                return self.krate.unreadable.push((Location::new(label, 1), error.to_string()));
+            }
+        };
+        // Generated code can be huge, and is read after the build, when nothing else runs beside it.
+        if generated.is_some() && !text.contains("CustomResource") {
+            return;
+        }
+        match syn::parse_file(&text) {
+            Ok(syntax) => {
+                scope.cfg = scope.cfg.and(&Attrs::read(&syntax.attrs).1);
+                scope.files.push(path);
+                scope.is_inline = false;
+                let mut reader =
+                    Reader { walk: self, file: Arc::new(File::new(label, text)), scope };
+                syntax.items.iter().for_each(|item| reader.visit_item(item));
+            }
+            Err(error) => self
+                .krate
+                .unreadable
+                .push((Location::new(label, error.span().start().line), error.to_string())),
+        }
+    }
+
+    fn finish(mut self) {
+        while let Some(call) = self.calls.pop() {
+            self.read_call(call);
+        }
+        // The spans of all that was parsed are no longer needed, and would otherwise stay with the thread.
+        proc_macro2::extra::invalidate_current_thread_spans();
+    }
+
+    fn read_call(&mut self, MacroCall { name, tokens, file, mut scope }: MacroCall) {
+        let definition = self.krate.macro_named(&name);
+        // The definition may say `mod $name;`, or name a module itself.
+        let mut possible_modules = Vec::new();
+        if let Some(definition) = definition.filter(|it| it.mentions("mod")) {
+            possible_modules
+                .extend(definition.words.iter().cloned().chain(macros::words(tokens.clone())));
+        }
+        let gate = definition.and_then(|it| it.gate.clone()).map(Box::new);
+        scope.cfg = scope.cfg.and(&Cfg::Macro { name, gate });
+        let mut reader = Reader { walk: self, file, scope };
+        for item in macros::items_in(tokens) {
+            reader.visit_item(&item);
+        }
+        for name in possible_modules {
+            reader.undeclared_module(name);
+        }
+    }
+}
+
+struct Reader<'a, 'b> {
+    walk: &'a mut Walk<'b>,
+    file: Arc<File>,
+    scope: Scope,
+}
+
+impl<'ast> Visit<'ast> for Reader<'_, '_> {
+    fn visit_item_struct(&mut self, it: &'ast syn::ItemStruct) {
+        let body = Body::Struct(self.fields(&it.fields));
+        self.add(&it.ident, &it.attrs, Some(&it.generics), None, body);
+    }
+
+    fn visit_item_enum(&mut self, it: &'ast syn::ItemEnum) {
+        let variant = |it: &syn::Variant| Member {
+            fields: self.fields(&it.fields),
+            ..self.member(
+                it.ident.unraw().to_string(),
+                it.ident.span(),
+                &it.attrs,
+                TypeName::default(),
+            )
+        };
+        let body = Body::Enum(it.variants.iter().map(variant).collect());
+        self.add(&it.ident, &it.attrs, Some(&it.generics), None, body);
+    }
+
+    fn visit_item_type(&mut self, it: &'ast syn::ItemType) {
+        self.add(&it.ident, &it.attrs, Some(&it.generics), None, Body::Alias(type_name(&it.ty)));
+    }
+
+    fn visit_item_fn(&mut self, it: &'ast syn::ItemFn) {
+        self.function(&it.sig.ident, &it.attrs, &it.block);
+    }
+
+    fn visit_impl_item_fn(&mut self, it: &'ast syn::ImplItemFn) {
+        self.function(&it.sig.ident, &it.attrs, &it.block);
+    }
+
+    fn visit_item_impl(&mut self, it: &'ast syn::ItemImpl) {
+        if let (Some((implemented, _)), syn::Type::Path(own)) = (&it.trait_, &*it.self_ty)
+            && let Some(own) = own.path.segments.last()
+        {
+            let may_be_crd = |item: &syn::ImplItem| match item {
+                syn::ImplItem::Fn(function) => function.sig.ident == "crd",
+                other => matches!(other, syn::ImplItem::Macro(_)),
+            };
+            let body = Body::Impl {
+                trait_path: implemented
+                    .segments
+                    .iter()
+                    .map(|step| step.ident.to_string())
+                    .collect(),
+                may_have_crd: it.items.iter().any(may_be_crd),
+            };
+            self.add(
+                &own.ident,
+                &it.attrs,
+                Some(&it.generics),
+                Some(it.brace_token.span.close()),
+                body,
+            );
+        }
+        self.within(&it.attrs, |reader| syn::visit::visit_item_impl(reader, it));
+    }
+
+    fn visit_item_trait(&mut self, it: &'ast syn::ItemTrait) {
+        self.add(&it.ident, &it.attrs, None, None, Body::Trait);
+        self.within(&it.attrs, |reader| syn::visit::visit_item_trait(reader, it));
+    }
+
+    fn visit_item_const(&mut self, it: &'ast syn::ItemConst) {
+        self.within(&it.attrs, |reader| reader.visit_expr(&it.expr));
+    }
+
+    fn visit_expr_block(&mut self, it: &'ast syn::ExprBlock) {
+        self.within(&it.attrs, |reader| reader.visit_block(&it.block));
+    }
+
+    fn visit_item_use(&mut self, it: &'ast syn::ItemUse) {
+        self.import(&it.tree, Vec::new());
+    }
+
+    fn visit_item_mod(&mut self, it: &'ast syn::ItemMod) {
+        let attrs = Attrs::read(&it.attrs).0;
+        let paths: Vec<_> =
+            attrs.written().filter(|attr| attr.tool.is_empty() && attr.key == "path").collect();
+        self.within(&it.attrs, |reader| {
+            let path_base = if reader.scope.is_inline {
+                reader.scope.folder.clone()
+            } else {
+                reader.scope.own_folder()
+            };
+            let default_file = reader.enter_module(it.ident.unraw().to_string());
+            if let Some((_, items)) = &it.content {
+                reader.scope.is_inline = true;
+                if let Some(path) = paths.first().and_then(|attr| attr.value.as_ref()) {
+                    reader.scope.folder = path_base.join(path);
+                }
+                if let Some(name) = attribute_macro(&it.attrs) {
+                    reader.scope.cfg = reader.scope.cfg.and(&Cfg::Macro { name, gate: None });
+                }
+                return items.iter().for_each(|item| reader.visit_item(item));
+            }
+            for attr in &paths {
+                let file = path_base.join(attr.value.as_deref().unwrap_or_default());
+                let scope = Scope {
+                    folder: parent(&file),
+                    cfg: reader.scope.cfg.and(&attr.cfg),
+                    ..reader.scope.clone()
+                };
+                reader.walk.read_file(&file, scope);
+            }
+            let always_has_a_path = paths.iter().any(|attr| attr.cfg == Cfg::default());
+            if !always_has_a_path && let Some(file) = default_file {
+                reader.walk.read_file(&file, reader.scope.clone());
+            }
+        });
+    }
+
+    fn visit_item_macro(&mut self, it: &'ast syn::ItemMacro) {
+        let (Some(last), tokens) = (it.mac.path.segments.last(), it.mac.tokens.clone()) else {
+            return;
+        };
+        if let Some(defined) = &it.ident {
+            return self.add(
+                defined,
+                &it.attrs,
+                None,
+                None,
+                Body::MacroDefinition(MacroDefinition::read(&tokens)),
+            );
+        }
+        if last.ident == "include" {
+            return self.within(&it.attrs, |reader| reader.include(tokens, last.ident.span()));
+        }
+        self.add(
+            &last.ident,
+            &it.attrs,
+            None,
+            None,
+            Body::MacroCall(macros::words(tokens.clone())),
+        );
+        self.within(&it.attrs, |reader| match last.ident.to_string() {
+            name if name == "cfg_if" => reader.cfg_if(tokens),
+            name => {
+                let (file, scope) = (reader.file.clone(), reader.scope.clone());
+                reader.walk.calls.push(MacroCall { name, tokens, file, scope });
+            }
+        });
+    }
+}
+
+impl Reader<'_, '_> {
+    /// Returns the module's file, if it has one where the compiler looks by default.
+    fn enter_module(&mut self, name: String) -> Option<PathBuf> {
+        let file = self.default_file(&name);
+        self.scope.folder.push(&name);
+        self.scope.module.push(name);
+        self.walk.krate.modules.entry(self.scope.module.clone()).or_default();
+        file
+    }
+
+    fn default_file(&self, module: &str) -> Option<PathBuf> {
+        let folder = &self.scope.folder;
+        [folder.join(format!("{module}.rs")), folder.join(module).join("mod.rs")]
+            .into_iter()
+            .find(|file| file.exists())
+    }
+
+    /// Reads the file of that name as a module, unless a `mod` has already brought it in.
+    fn undeclared_module(&mut self, name: String) {
+        let is_declared = self
+            .walk
+            .krate
+            .modules
+            .contains_key(&[&self.scope.module[..], std::slice::from_ref(&name)].concat());
+        let is_a_root = ["lib", "main", "mod"].contains(&name.as_str());
+        if is_declared || is_a_root {
+            return;
+        }
+        if let Some(file) = self.default_file(&name) {
+            self.within(&[], |reader| {
+                reader.enter_module(name);
+                reader.walk.read_file(&file, reader.scope.clone());
+            });
+        }
+    }
+
+    fn include(&mut self, tokens: TokenStream, span: Span) {
+        let (location, scope) =
+            (Location::new(&self.file.label, span.start().line), self.scope.clone());
+        match macros::path_pieces(tokens) {
+            Some(pieces) => match pieces.as_slice() {
+                [Piece::Text(file)] => self.walk.read_file(&scope.own_folder().join(file), scope),
+                _ => self.walk.krate.computed_includes.push(Include { pieces, location, scope }),
+            },
+            None => self
+                .walk
+                .krate
+                .unreadable
+                .push((location, "the path of an `include!` comes from a macro".into())),
+        }
+    }
+
+    /// Runs `read` under the conditions in `attributes`, and then restores the scope.
+    fn within(&mut self, attributes: &[syn::Attribute], read: impl FnOnce(&mut Self)) {
+        let outer = self.scope.clone();
+        self.scope.cfg = outer.cfg.and(&Attrs::read(attributes).1);
+        read(self);
+        self.scope = outer;
+    }
+
+    /// `if #[cfg(a)] { .. } else if #[cfg(b)] { .. } else { .. }`
+    fn cfg_if(&mut self, tokens: TokenStream) {
+        let (mut otherwise, mut condition) = (self.scope.cfg.clone(), Cfg::default());
+        for token in tokens {
+            let TokenTree::Group(group) = token else { continue };
+            if group.delimiter() == Delimiter::Bracket {
+                condition = Cfg::parse(&group.stream().into_iter().collect::<Vec<_>>());
+            } else {
+                self.scope.cfg = otherwise.and(&condition);
+                macros::items_in(group.stream()).iter().for_each(|item| self.visit_item(item));
+                otherwise = otherwise.and(&Cfg::Not(Box::new(std::mem::take(&mut condition))));
+            }
+        }
+    }
+
+    fn function(&mut self, name: &syn::Ident, attributes: &[syn::Attribute], body: &syn::Block) {
+        self.add(name, attributes, None, Some(body.brace_token.span.close()), Body::Function);
+        self.within(attributes, |reader| {
+            reader.scope.functions.push(name.to_string());
+            reader.visit_block(body);
+        });
+    }
+
+    fn add(
+        &mut self,
+        name: &syn::Ident,
+        attributes: &[syn::Attribute],
+        generics: Option<&syn::Generics>,
+        end: Option<Span>,
+        body: Body,
+    ) {
+        let (attrs, cfg) = Attrs::read(attributes);
+        let site = self.site(name.span(), attributes, end);
+        let name = name.unraw().to_string();
+        let krate = &mut self.walk.krate;
+        let module = krate.modules.entry(self.scope.module.clone()).or_default();
+        module.items.entry(name.clone()).or_default().push(krate.items.len());
+        krate.items.push(Item {
+            name,
+            module: self.scope.module.clone(),
+            functions: self.scope.functions.clone(),
+            site,
+            cfg: self.scope.cfg.and(&cfg),
+            attrs,
+            generics: generics
+                .into_iter()
+                .flat_map(syn::Generics::type_params)
+                .map(|it| it.ident.to_string())
+                .collect(),
+            body,
+        });
+    }
+
+    fn fields(&self, fields: &syn::Fields) -> Vec<Member> {
+        let field = |it: &syn::Field| {
+            let name = it.ident.as_ref().map(|name| name.unraw().to_string()).unwrap_or_default();
+            let span = it
+                .ident
+                .as_ref()
+                .map_or_else(|| syn::spanned::Spanned::span(&it.ty), syn::Ident::span);
+            self.member(name, span, &it.attrs, type_name(&it.ty))
+        };
+        fields.iter().map(field).collect()
+    }
+
+    fn member(
+        &self,
+        name: String,
+        span: Span,
+        attributes: &[syn::Attribute],
+        ty: TypeName,
+    ) -> Member {
+        let (attrs, cfg) = Attrs::read(attributes);
+        Member { name, site: self.site(span, attributes, None), cfg, attrs, ty, fields: Vec::new() }
+    }
+
+    fn site(&self, name: Span, attributes: &[syn::Attribute], end: Option<Span>) -> Site {
+        let ((line, from), (_, to)) = (start_of(name), end_of(name));
+        let first_line = attributes
+            .first()
+            .map_or(line, |first| first.bracket_token.span.open().start().line.min(line));
+        let extent = first_line..=end.map_or(line, |end| end.end().line);
+        Site { file: self.file.clone(), line, columns: (from, to.max(from)), extent }
+    }
+
+    fn import(&mut self, tree: &syn::UseTree, mut path: Vec<String>) {
+        let (name, alias) = match tree {
+            syn::UseTree::Path(step) => {
+                path.push(step.ident.unraw().to_string());
+                return self.import(&step.tree, path);
+            }
+            syn::UseTree::Group(group) => {
+                return group.items.iter().for_each(|tree| self.import(tree, path.clone()));
+            }
+            syn::UseTree::Glob(_) => {
+                return self
+                    .walk
+                    .krate
+                    .modules
+                    .entry(self.scope.module.clone())
+                    .or_default()
+                    .globs
+                    .push(path);
+            }
+            syn::UseTree::Name(it) => (&it.ident, None),
+            syn::UseTree::Rename(it) => (&it.ident, Some(it.rename.to_string())),
+        };
+        path.extend((name != "self").then(|| name.unraw().to_string()));
+        if let Some(alias) = alias.or_else(|| path.last().cloned()) {
+            self.walk
+                .krate
+                .modules
+                .entry(self.scope.module.clone())
+                .or_default()
+                .imports
+                .insert(alias, path);
+        }
+    }
+}
+
+fn type_name(ty: &syn::Type) -> TypeName {
+    let list_of =
+        |item| TypeName { path: vec!["Vec".to_owned()], arguments: vec![type_name(item)] };
+    match ty {
+        syn::Type::Path(it) => {
+            let arguments =
+                it.path.segments.last().into_iter().flat_map(|last| match &last.arguments {
+                    syn::PathArguments::AngleBracketed(list) => list.args.iter().collect(),
+                    _ => Vec::new(),
+                });
+            let types = arguments.filter_map(|argument| match argument {
+                syn::GenericArgument::Type(ty) => Some(type_name(ty)),
+                _ => None,
+            });
+            TypeName {
+                path: it.path.segments.iter().map(|step| step.ident.unraw().to_string()).collect(),
+                arguments: types.collect(),
+            }
+        }
+        syn::Type::Array(it) => list_of(&it.elem),
+        syn::Type::Slice(it) => list_of(&it.elem),
+        syn::Type::Reference(it) => type_name(&it.elem),
+        _ => TypeName::default(),
+    }
+}
+
+fn attribute_macro(attributes: &[syn::Attribute]) -> Option<String> {
+    let mut names =
+        attributes.iter().filter_map(|it| Some(it.path().segments.first()?.ident.to_string()));
+    names.find(|name| name != "rustfmt" && !BUILT_IN_ATTRIBUTES.contains(&name.as_str()))
+}
+
+fn parent(file: &Path) -> PathBuf {
+    file.parent().unwrap_or(file).to_owned()
+}

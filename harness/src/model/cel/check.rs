@@ -1,0 +1,283 @@
+//! The type checker, and the server's checks on literal arguments.
+
+use std::collections::HashMap;
+
+use super::{
+    CompileError,
+    ast::{Entry, Expr, Literal, Loop, LoopKind},
+    eval,
+    signatures::{self, Signature},
+    template,
+    types::{Declared, RESERVED_WORDS, Ty},
+    value::{Fault, type_named},
+};
+use crate::{
+    model::pattern::{self, Unreadable},
+    support::prose,
+};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Expected {
+    Bool,
+    String,
+}
+
+/// What the checker learned about each node, by `Expr::id`.
+#[derive(Default)]
+pub struct Checked {
+    types: HashMap<usize, Ty>,
+    overloads: HashMap<usize, Vec<Signature>>,
+}
+
+impl Checked {
+    pub fn type_of(&self, expr: &Expr) -> &Ty {
+        self.types.get(&expr.id()).unwrap_or(&Ty::Dyn)
+    }
+
+    /// The signatures that a call may resolve to; more than one when an argument is `dyn`.
+    pub fn overloads_of(&self, call: &Expr) -> &[Signature] {
+        self.overloads.get(&call.id()).map_or(&[], Vec::as_slice)
+    }
+}
+
+type Result<T> = std::result::Result<T, CompileError>;
+
+fn invalid<T>(cause: String) -> Result<T> {
+    Err(CompileError::Invalid(cause))
+}
+
+pub fn check(
+    expr: &Expr,
+    subject: &Declared,
+    old_self_is_optional: bool,
+    expected: Expected,
+) -> Result<Checked> {
+    let own = subject.ty.clone();
+    let old = if old_self_is_optional { Ty::optional(own.clone()) } else { own.clone() };
+    let mut checker =
+        Checker { variables: vec![("self", own), ("oldSelf", old)], ..Checker::default() };
+    let expected = match expected {
+        Expected::Bool => Ty::BOOL,
+        Expected::String => Ty::STRING,
+    };
+    match checker.check(expr)? {
+        found if found == expected => Ok(checker.checked),
+        found => invalid(format!("it must evaluate to a {expected}, not to {found}")),
+    }
+}
+
+#[derive(Default)]
+struct Checker<'a> {
+    variables: Vec<(&'a str, Ty)>,
+    checked: Checked,
+    /// Only within `format`'s arguments may a list mix types.
+    in_format: bool,
+}
+
+impl<'a> Checker<'a> {
+    fn check(&mut self, expr: &'a Expr) -> Result<Ty> {
+        let ty = match expr {
+            Expr::Literal(literal) => literal_type(literal),
+            Expr::Name(name) => {
+                match self.variables.iter().rev().find(|(variable, _)| variable == name) {
+                    Some((_, ty)) => ty.clone(),
+                    None if type_named(name).is_some() => Ty::Simple("type"),
+                    None => {
+                        return invalid(format!(
+                            "undeclared reference to `{name}`; fields are read as `self.{name}`"
+                        ));
+                    }
+                }
+            }
+            Expr::Select { .. }
+                if expr.dotted().is_some_and(|name| type_named(&name).is_some()) =>
+            {
+                Ty::Simple("type")
+            }
+            Expr::Select { operand, field, optional } => {
+                select(&self.check(operand)?, field, *optional)?
+            }
+            Expr::Has { operand, field } => {
+                select(&self.check(operand)?, field, false).map(|_| Ty::BOOL)?
+            }
+            Expr::Call { function, args, is_method } => {
+                self.call(expr, function, args, *is_method)?
+            }
+            Expr::List(entries) => Ty::list(self.entries(entries)?.1),
+            Expr::Map(entries) => self.entries(entries).map(|(key, value)| Ty::map(key, value))?,
+            Expr::Loop(it) => self.comprehension(it)?,
+        };
+        self.checked.types.insert(expr.id(), ty.clone());
+        Ok(ty)
+    }
+
+    fn call(
+        &mut self,
+        call: &Expr,
+        function: &str,
+        args: &'a [Expr],
+        is_method: bool,
+    ) -> Result<Ty> {
+        let was_in_format = self.in_format;
+        self.in_format |= function == "format";
+        let types = args.iter().map(|arg| self.check(arg)).collect::<Result<Vec<_>>>()?;
+        self.in_format = was_in_format;
+        let signatures = signatures::of(function);
+        if signatures.is_empty() {
+            return invalid(format!("Kubernetes 1.34 has no function `{function}` for new rules"));
+        }
+        let fitting =
+            signatures.iter().filter_map(|it| Some((it.clone(), it.apply(is_method, &types)?)));
+        let (overloads, results): (Vec<_>, Vec<_>) = fitting.unzip();
+        let Some(result) = results.into_iter().reduce(|a, b| if a == b { a } else { Ty::Dyn })
+        else {
+            let types: Vec<_> = types.iter().map(Ty::to_string).collect();
+            return invalid(format!("`{function}` cannot be applied to ({})", types.join(", ")));
+        };
+        check_literal_arguments(call, function, args, &self.checked)?;
+        self.checked.overloads.insert(call.id(), overloads);
+        Ok(result)
+    }
+
+    /// The types of the keys and of the values.
+    fn entries(&mut self, entries: &'a [Entry]) -> Result<(Ty, Ty)> {
+        let (mut keys, mut values) = (None, None);
+        for entry in entries {
+            if let Some(key) = &entry.key {
+                let key = self.check(key)?;
+                keys = Some(self.common_type(keys, key)?);
+            }
+            let value = self.check(&entry.value)?;
+            let value = if entry.optional { inside_optional(&value)? } else { value };
+            values = Some(self.common_type(values, value)?);
+        }
+        Ok((keys.unwrap_or(Ty::Open), values.unwrap_or(Ty::Open)))
+    }
+
+    fn common_type(&self, so_far: Option<Ty>, next: Ty) -> Result<Ty> {
+        let Some(so_far) = so_far else { return Ok(next) };
+        match so_far.join(&next).filter(|_| is_same_once_closed(&so_far, &next)) {
+            Some(joined) => Ok(joined),
+            None if self.in_format => Ok(Ty::Dyn),
+            None => invalid(format!("a list or map literal mixes {so_far} and {next}")),
+        }
+    }
+
+    fn comprehension(&mut self, it: &'a Loop) -> Result<Ty> {
+        let range = self.check(&it.range)?;
+        let bound = match (it.kind, range.name(), range.arguments()) {
+            (LoopKind::OptMap | LoopKind::OptFlatMap, ..) => vec![inside_optional(&range)?],
+            (_, "list", [item]) if it.variables.len() == 1 => vec![item.clone()],
+            (_, "list", [item]) => vec![Ty::INT, item.clone()],
+            (_, "map", key_and_value) => key_and_value.to_vec(),
+            (_, "dyn", _) => vec![Ty::Dyn, Ty::Dyn],
+            _ => {
+                return invalid(format!(
+                    "a macro can only go over a list or a map, not over {range}"
+                ));
+            }
+        };
+        let outer = self.variables.len();
+        self.variables.extend(it.variables.iter().map(String::as_str).zip(bound.iter().cloned()));
+        if let Some(filter) = &it.filter {
+            require(&self.check(filter)?, &Ty::BOOL)?;
+        }
+        let body = self.check(&it.body)?;
+        self.variables.truncate(outer);
+        match it.kind {
+            LoopKind::All | LoopKind::Exists | LoopKind::ExistsOne => {
+                require(&body, &Ty::BOOL).map(|_| Ty::BOOL)
+            }
+            LoopKind::ToList => Ok(Ty::list(body)),
+            LoopKind::ToMap => Ok(Ty::map(bound[0].clone(), body)),
+            LoopKind::ToMapEntries => require(&body, &Ty::map(Ty::Open, Ty::Open)),
+            LoopKind::OptMap => Ok(Ty::optional(body)),
+            LoopKind::OptFlatMap => require(&body, &Ty::optional(Ty::Open)),
+        }
+    }
+}
+
+fn literal_type(literal: &Literal) -> Ty {
+    Ty::Simple(match literal {
+        Literal::Null => "null",
+        Literal::Bool(_) => "bool",
+        Literal::Int(_) => "int",
+        Literal::Uint(_) => "uint",
+        Literal::Double(_) => "double",
+        Literal::String(_) => "string",
+        Literal::Bytes(_) => "bytes",
+    })
+}
+
+fn is_same_once_closed(left: &Ty, right: &Ty) -> bool {
+    match (left, right) {
+        (Ty::Open, _) | (_, Ty::Open) => true,
+        (Ty::Generic(_, left), Ty::Generic(_, right)) => {
+            left.iter().zip(right).all(|(a, b)| is_same_once_closed(a, b))
+        }
+        _ => left == right,
+    }
+}
+
+fn require(found: &Ty, expected: &Ty) -> Result<Ty> {
+    found.join(expected).ok_or_else(|| {
+        CompileError::Invalid(format!("expected {}, found {found}", expected.name()))
+    })
+}
+
+fn inside_optional(ty: &Ty) -> Result<Ty> {
+    Ok(require(ty, &Ty::optional(Ty::Open))?.arguments().first().cloned().unwrap_or(Ty::Dyn))
+}
+
+fn select(operand: &Ty, field: &str, optional: bool) -> Result<Ty> {
+    let selected = match (operand, operand.name(), operand.arguments()) {
+        (_, "optional", [inner]) => return select(inner, field, true),
+        (_, "map", [_, value]) => value.clone(),
+        (_, "dyn", _) => Ty::Dyn,
+        (Ty::Object(fields), ..) => {
+            let keyword = RESERVED_WORDS.contains(&field).then(|| format!("__{field}__"));
+            let Some(declared) = fields.get(keyword.as_deref().unwrap_or(field)) else {
+                let similar =
+                    prose::closest(&field.replace('_', ""), fields.keys().map(String::as_str));
+                let hint =
+                    similar.map(|name| format!("; the schema has `{name}`")).unwrap_or_default();
+                return invalid(format!("undefined field `{field}`{hint}"));
+            };
+            declared.ty.clone()
+        }
+        _ => return invalid(format!("{operand} has no field `{field}`")),
+    };
+    Ok(if optional { Ty::optional(selected) } else { selected })
+}
+
+/// The server compiles literal patterns and folds conversions of literals up front, and refuses those that fail.
+fn check_literal_arguments(
+    call: &Expr,
+    function: &str,
+    args: &[Expr],
+    checked: &Checked,
+) -> Result<()> {
+    match (function, args) {
+        ("matches" | "find" | "findAll", [_, Expr::Literal(Literal::String(text)), ..]) => {
+            match pattern::translate(text) {
+                Ok(_) => Ok(()),
+                Err(Unreadable::Invalid(cause)) => {
+                    invalid(format!("the pattern `{text}` is invalid: {cause}"))
+                }
+                Err(Unreadable::BeyondLimits) => {
+                    Err(CompileError::NotChecked("a pattern is beyond the limits".into()))
+                }
+            }
+        }
+        ("int" | "uint" | "double" | "bool" | "duration" | "timestamp", [Expr::Literal(_)]) => {
+            match eval::evaluate(call, Vec::new()) {
+                Err(Fault::Error(cause)) => invalid(cause),
+                _ => Ok(()),
+            }
+        }
+        ("format", [Expr::Literal(Literal::String(template)), Expr::List(values)]) => {
+            template::check(template, values, checked).or_else(invalid)
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,341 @@
+//! The string formats that Kubernetes enforces, for schemas and for CEL's functions.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use crate::model::pattern;
+
+pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
+
+const LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+
+pub struct Format {
+    pub name: &'static str,
+    pub accepts: fn(&str) -> bool,
+    pub example: &'static str,
+}
+
+const fn format(name: &'static str, example: &'static str, accepts: fn(&str) -> bool) -> Format {
+    Format { name, accepts, example }
+}
+
+pub static ENFORCED: [Format; 25] = [
+    format("bsonobjectid", "507f1f77bcf86cd799439011", |text| is(text, "^[0-9a-fA-F]{24}$")),
+    format("uri", "https://example.com", |text| Url::parse(text).is_some()),
+    format("email", "a@example.com", |text| {
+        is(text, r#"^([^<>@]*<)?[^\s<>@(),:;]+@[^\s<>@(),:;]+>?$"#)
+    }),
+    format("hostname", "example.com", is_hostname),
+    format("ipv4", "192.0.2.1", |text| text.contains('.') && is_lenient_ip(text)),
+    format("ipv6", "2001:db8::1", |text| text.contains(':') && is_lenient_ip(text)),
+    format("cidr", "192.0.2.0/24", is_lenient_cidr),
+    format("mac", "00:00:5e:00:53:01", is_mac),
+    format("uuid", "123e4567-e89b-12d3-a456-426614174000", |text| {
+        is_uuid(text, "[0-9a-f]", "[0-9a-f]")
+    }),
+    format("uuid3", "123e4567-e89b-32d3-a456-426614174000", |text| is_uuid(text, "3", "[0-9a-f]")),
+    format("uuid4", "123e4567-e89b-42d3-a456-426614174000", |text| is_uuid(text, "4", "[89ab]")),
+    format("uuid5", "123e4567-e89b-52d3-a456-426614174000", |text| is_uuid(text, "5", "[89ab]")),
+    format("isbn", "0321751043", |text| is_isbn10(text) || is_isbn13(text)),
+    format("isbn10", "0321751043", is_isbn10),
+    format("isbn13", "978-0321751041", is_isbn13),
+    format("creditcard", "4111111111111111", passes_luhn),
+    format("ssn", "111-22-3333", |text| is(text, r"^\d{3}[- ]\d{2}[- ]\d{4}$")),
+    format("hexcolor", "#ffffff", |text| is(text, "^#?([0-9a-fA-F]{3}|[0-9a-fA-F]{6})$")),
+    format("rgbcolor", "rgb(0,0,0)", is_rgb),
+    format("byte", "YQ==", |text| base64(text).is_some() && !text.is_empty()),
+    format("date", "2024-01-01", |text| date(text).is_some()),
+    format("duration", "1s", |text| lenient_duration(text).is_some()),
+    format("datetime", "2024-01-01T00:00:00Z", |text| timestamp(&text.to_uppercase()).is_some()),
+    format("k8sshortname", "a", is_dns_label),
+    format("k8slongname", "a.b", is_dns_subdomain),
+];
+
+/// An integer type of Rust that is narrower than the server's, and the format that schemars gives it.
+pub struct Integer {
+    pub rust: &'static str,
+    pub format: &'static str,
+    pub min: i64,
+    pub max: i64,
+}
+
+pub const INTEGERS: [Integer; 6] = [
+    Integer { rust: "i8", format: "int8", min: i8::MIN as i64, max: i8::MAX as i64 },
+    Integer { rust: "u8", format: "uint8", min: 0, max: u8::MAX as i64 },
+    Integer { rust: "i16", format: "int16", min: i16::MIN as i64, max: i16::MAX as i64 },
+    Integer { rust: "u16", format: "uint16", min: 0, max: u16::MAX as i64 },
+    Integer { rust: "i32", format: "int32", min: i32::MIN as i64, max: i32::MAX as i64 },
+    Integer { rust: "u32", format: "uint32", min: 0, max: u32::MAX as i64 },
+];
+
+/// The check behind a schema's `format`. The server ignores any other name, and hyphens within one.
+pub fn enforced(name: &str) -> Option<&'static Format> {
+    ENFORCED.iter().find(|format| format.name.chars().eq(name.chars().filter(|c| *c != '-')))
+}
+
+pub fn is_dns_label(text: &str) -> bool {
+    text.len() <= 63 && is(text, LABEL)
+}
+
+/// A DNS label that starts with a letter (RFC 1035).
+pub fn is_dns_name(text: &str) -> bool {
+    is_dns_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase())
+}
+
+pub fn is_dns_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(|label| is(label, LABEL))
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    text.len() <= 63 && is(text, "^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$")
+}
+
+/// The key of a label or an annotation.
+pub fn is_qualified_name(text: &str) -> bool {
+    let (prefix, name) =
+        text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
+fn is(text: &str, pattern: &str) -> bool {
+    pattern::is_match(pattern, text) == Some(true)
+}
+
+fn is_hostname(text: &str) -> bool {
+    let letter = r"[a-zA-Z0-9\pS\pL]";
+    let inner = r"[a-zA-Z0-9\pS\pL-]";
+    let shape =
+        format!(r"^({letter}(-?{letter}*)|({letter}({inner}*{letter})?\.)+[a-zA-Z\pL]{{2,}})$");
+    text.len() <= 255 && text.split('.').all(|label| label.len() <= 63) && is(text, &shape)
+}
+
+/// Unlike Rust, the server allows leading zeros.
+fn is_lenient_ip(text: &str) -> bool {
+    let octets =
+        text.split('.').map(|part| is(part, r"^\d+$").then(|| part.parse::<u8>().ok()).flatten());
+    text.parse::<IpAddr>().is_ok()
+        || octets.collect::<Option<Vec<_>>>().is_some_and(|octets| octets.len() == 4)
+}
+
+fn is_lenient_cidr(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(address, prefix)| {
+        let bits = if address.contains(':') { 128 } else { Ipv4Addr::BITS };
+        is_lenient_ip(address)
+            && is(prefix, r"^\d+$")
+            && prefix.parse().is_ok_and(|prefix: u32| prefix <= bits)
+    })
+}
+
+fn is_mac(text: &str) -> bool {
+    [(':', 2), ('-', 2), ('.', 4)].into_iter().any(|(separator, width)| {
+        let well_formed =
+            |group: &str| group.len() == width && group.bytes().all(|b| b.is_ascii_hexdigit());
+        text.split(separator).all(well_formed)
+            && [6, 8, 20].contains(&(text.split(separator).count() * width / 2))
+    })
+}
+
+fn is_uuid(text: &str, version: &str, variant: &str) -> bool {
+    let hex = "[0-9a-f]";
+    is(
+        text,
+        &format!(
+            "(?i)^{hex}{{8}}-?{hex}{{4}}-?{version}{hex}{{3}}-?{variant}{hex}{{3}}-?{hex}{{12}}$"
+        ),
+    )
+}
+
+fn is_rgb(text: &str) -> bool {
+    let channel = r"\s*(0|[1-9]\d?|1\d\d|2[0-4]\d|25[0-5])\s*";
+    is(text, &format!(r"^rgb\({channel},{channel},{channel}\)$"))
+}
+
+fn isbn_digits(text: &str, shape: &str) -> Option<Vec<u32>> {
+    let bare = text.replace([' ', '-'], "");
+    is(&bare, shape).then(|| bare.chars().map(|c| c.to_digit(10).unwrap_or(10)).collect())
+}
+
+fn is_isbn10(text: &str) -> bool {
+    isbn_digits(text, r"^\d{9}[\dX]$")
+        .is_some_and(|digits| (1..).zip(digits).map(|(w, d)| w * d).sum::<u32>() % 11 == 0)
+}
+
+fn is_isbn13(text: &str) -> bool {
+    let weighted =
+        |digits: Vec<u32>| [1, 3].iter().cycle().zip(digits).map(|(w, d)| w * d).sum::<u32>();
+    isbn_digits(text, r"^\d{13}$").is_some_and(|digits| weighted(digits) % 10 == 0)
+}
+
+fn passes_luhn(text: &str) -> bool {
+    let digits: Vec<u32> = text.chars().rev().filter_map(|c| c.to_digit(10)).collect();
+    let sum =
+        || [1, 2].iter().cycle().zip(&digits).map(|(w, d)| w * d / 10 + w * d % 10).sum::<u32>();
+    (13..=16).contains(&digits.len()) && sum() % 10 == 0
+}
+
+pub fn base64(text: &str) -> Option<Vec<u8>> {
+    const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let body = text.strip_suffix("==").or_else(|| text.strip_suffix('=')).unwrap_or(text);
+    let sextets = body
+        .bytes()
+        .map(|byte| ALPHABET.iter().position(|own| *own == byte))
+        .collect::<Option<Vec<_>>>()?;
+    let bytes = sextets.chunks(4).flat_map(|chunk| {
+        let bits = chunk.iter().fold(0, |bits, sextet| bits << 6 | *sextet as u32)
+            << (6 * (4 - chunk.len()));
+        bits.to_be_bytes().into_iter().skip(1).take(chunk.len() - 1)
+    });
+    text.len().is_multiple_of(4).then(|| bytes.collect())
+}
+
+fn numbers<const N: usize>(text: &str, separator: char) -> Option<[i128; N]> {
+    text.split(separator).map(|part| part.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+/// `2024-01-31`, as nanoseconds since 1970.
+pub fn date(text: &str) -> Option<i128> {
+    let [year, month, day] =
+        numbers(text, '-').filter(|_| is(text, r"^\d{4}-(0[1-9]|1[0-2])-\d\d$"))?;
+    let first_of = |month: i128| {
+        // Years start in March here, which puts the leap day last.
+        let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+        year * 365 + year.div_euclid(4) - year.div_euclid(100)
+            + year.div_euclid(400)
+            + (153 * month + 2) / 5
+            - 719_468
+    };
+    let days = first_of(month) + day - 1;
+    (day >= 1 && days < first_of(month + 1)).then_some(days * 86_400 * NANOS_PER_SECOND)
+}
+
+/// An RFC 3339 time, as nanoseconds since 1970.
+pub fn timestamp(text: &str) -> Option<i128> {
+    let (day, time) = text.split_once('T')?;
+    if !is(time, r"^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)$") {
+        return None;
+    }
+    let (clock, zone) = time.split_at(time.find(['Z', '+', '-'])?);
+    let (whole, fraction) = clock.split_once('.').unwrap_or((clock, ""));
+    let [hours, minutes, seconds] = numbers(whole, ':')?;
+    let east = numbers(&zone[1..], ':').map_or(0, |[hours, minutes]| hours * 3600 + minutes * 60);
+    let seconds =
+        hours * 3600 + minutes * 60 + seconds - if zone.starts_with('-') { -east } else { east };
+    Some(
+        date(day)?
+            + seconds * NANOS_PER_SECOND
+            + format!("{fraction:0<9.9}").parse::<i128>().ok()?,
+    )
+}
+
+/// Go's `1h30m`, in nanoseconds.
+pub fn duration(text: &str) -> Option<i128> {
+    if !is(text, r"^[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$") {
+        return None;
+    }
+    let total = sum_of_terms(text, r"[\d.]+[^\d.]+").unwrap_or(0);
+    Some(if text.starts_with('-') { -total } else { total })
+        .filter(|total| i64::try_from(*total).is_ok())
+}
+
+/// A schema's `duration`, which also takes `3 days` and `1w`.
+pub fn lenient_duration(text: &str) -> Option<i128> {
+    duration(text).or_else(|| sum_of_terms(text, r"\d+\s*[A-Za-zµ]+"))
+}
+
+fn sum_of_terms(text: &str, term: &str) -> Option<i128> {
+    const UNITS: [(&[&str], &str, f64); 8] = [
+        (&["ns"], "nano", 1.0),
+        (&["us", "µs", "μs"], "micro", 1e3),
+        (&["ms"], "milli", 1e6),
+        (&["s"], "sec", 1e9),
+        (&["m"], "min", 6e10),
+        (&["h", "hr"], "hour", 36e11),
+        (&["d"], "day", 864e11),
+        (&["w", "wk"], "week", 6048e11),
+    ];
+    let nanos = |term: String| {
+        let (amount, unit) = term.split_at(term.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let unit = unit.trim().to_lowercase();
+        let (_, _, scale) = UNITS
+            .iter()
+            .find(|(short, long, _)| short.contains(&&*unit) || unit.starts_with(long))?;
+        Some((amount.parse::<f64>().ok()? * scale).round() as i128)
+    };
+    pattern::find_all(term, text)?.into_iter().filter_map(nanos).reduce(i128::saturating_add)
+}
+
+/// An absolute URL or an absolute path, as Go's `ParseRequestURI` takes them.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Url {
+    pub scheme: String,
+    pub user: Option<String>,
+    /// With its port.
+    pub host: String,
+    pub path: String,
+    pub query: String,
+    pub fragment: String,
+}
+
+impl Url {
+    pub fn parse(text: &str) -> Option<Self> {
+        let has_scheme = is(text, "^[A-Za-z][-A-Za-z0-9+.]*:");
+        if !(has_scheme || text.starts_with('/') || text == "*")
+            || text.contains(|c: char| c.is_ascii_control())
+        {
+            return None;
+        }
+        let (scheme, rest) = text.split_once(':').filter(|_| has_scheme).unwrap_or(("", text));
+        let (rest, fragment) = rest.split_once('#').unwrap_or((rest, ""));
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (authority, path) = match rest.strip_prefix("//").filter(|_| has_scheme) {
+            Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
+            None => ("", if rest.starts_with('/') { rest } else { "" }),
+        };
+        let (user, host) =
+            authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+        let sound = is(host, r"^(\[[^]]*\]|[^ \\^`{|}\[]*?)(:\d*)?$")
+            && (host.starts_with('[') || is(host, r"^[^:]*$|:\d*$"))
+            && is(path, "^([^%]|%[0-9a-fA-F]{2})*$");
+        sound.then(|| Self {
+            scheme: scheme.to_lowercase(),
+            user: user.map(str::to_owned),
+            host: host.to_owned(),
+            path: path.to_owned(),
+            query: query.to_owned(),
+            fragment: fragment.to_owned(),
+        })
+    }
+
+    pub fn hostname_and_port(&self) -> (&str, &str) {
+        let split = self.host.rsplit_once(':').filter(|(_, port)| !port.contains(']'));
+        let (name, port) = split.unwrap_or((&self.host, ""));
+        (name.trim_matches(['[', ']']), port)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_format_takes_its_example_and_refuses_punctuation() {
+        for format in &ENFORCED {
+            assert!((format.accepts)(format.example), "{}", format.name);
+            assert!(!(format.accepts)("?!"), "{}", format.name);
+        }
+    }
+
+    #[test]
+    fn times_are_counted_from_1970() {
+        assert_eq!(
+            timestamp("1970-01-02T01:00:00.5+01:00"),
+            Some(86_400 * NANOS_PER_SECOND + 500_000_000)
+        );
+        assert_eq!(date("2024-02-29"), Some(1_709_164_800 * NANOS_PER_SECOND));
+        assert_eq!(date("2023-02-29"), None);
+        assert_eq!(duration("-1m30s"), Some(-90 * NANOS_PER_SECOND));
+        assert_eq!(
+            (duration("1d"), lenient_duration("1d")),
+            (None, Some(86_400 * NANOS_PER_SECOND))
+        );
+    }
+}

@@ -1,0 +1,9 @@
+//! The API server, as pure functions: what it makes of a CRD, and what it does to an object.
+//!
+//! Nothing here reads a file or knows of findings.
+
+pub mod cel;
+pub mod crd;
+pub mod formats;
+pub mod object;
+pub mod pattern;

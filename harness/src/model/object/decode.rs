@@ -1,0 +1,74 @@
+//! Pruning and defaulting, which the server applies whenever it reads an object, from a request or from storage.
+
+use serde_json::Value;
+
+use super::RESOURCE_FIELDS;
+use crate::model::crd::{Additional, Schema};
+
+const METADATA_FIELDS: &str = "name generateName namespace selfLink uid resourceVersion generation creationTimestamp \
+    deletionTimestamp deletionGracePeriodSeconds labels annotations ownerReferences finalizers managedFields";
+
+/// Removes the fields that the schema does not know. A resource keeps its kind, API version and metadata.
+pub fn prune(value: &mut Value, schema: &Schema, is_root: bool) {
+    prune_below(value, Some(schema), is_root, false);
+}
+
+fn prune_below(value: &mut Value, schema: Option<&Schema>, is_root: bool, list_preserves: bool) {
+    let preserves = list_preserves || schema.is_some_and(|schema| schema.preserves_unknown);
+    match (value, schema) {
+        (Value::Array(items), _) => {
+            let item_schema = schema.and_then(|schema| schema.items.as_deref());
+            items.iter_mut().for_each(|item| prune_below(item, item_schema, false, preserves));
+        }
+        (Value::Object(fields), None) if !preserves => fields.clear(),
+        (Value::Object(fields), Some(schema)) => fields.retain(|name, field| {
+            if (is_root || schema.embedded_resource) && RESOURCE_FIELDS.contains(&name.as_str()) {
+                if name == "metadata" && field.is_null() {
+                    *field = Value::Object(Default::default());
+                }
+                if let Some(metadata) = field.as_object_mut() {
+                    metadata.retain(|name, _| {
+                        METADATA_FIELDS.split_whitespace().any(|known| known == name)
+                    });
+                }
+                return true;
+            }
+            let own = schema.for_key(name);
+            if own.is_none() && schema.additional == Additional::Unset {
+                return preserves;
+            }
+            // `additionalProperties: true` keeps the key, but gives its value no schema to survive by.
+            prune_below(field, own, false, false);
+            true
+        }),
+        _ => {}
+    }
+}
+
+/// Fills in defaults. A null that the schema does not allow is taken for an absent value.
+pub fn apply_defaults(value: &mut Value, schema: &Schema) {
+    let settle = |value: &mut Value, schema: &Schema| {
+        if let (true, false, Some(default)) = (value.is_null(), schema.nullable, &schema.default) {
+            *value = default.clone();
+        }
+        apply_defaults(value, schema);
+        !value.is_null() || schema.nullable
+    };
+    match (value, &schema.items) {
+        (Value::Object(fields), _) => {
+            for (name, field) in &schema.properties {
+                if let Some(default) = field.default.as_ref().filter(|_| !fields.contains_key(name))
+                {
+                    fields.insert(name.clone(), default.clone());
+                }
+            }
+            fields.retain(|name, field| schema.for_key(name).is_none_or(|own| settle(field, own)));
+        }
+        (Value::Array(items), Some(item_schema)) => {
+            for item in items {
+                settle(item, item_schema);
+            }
+        }
+        _ => {}
+    }
+}

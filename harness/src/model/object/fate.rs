@@ -1,0 +1,213 @@
+//! Follows one stored object through an upgrade of its CRD: read it, update it, create it again.
+
+use serde_json::Value;
+
+use super::{
+    decode::{apply_defaults, prune},
+    keywords::Cause,
+    validate::{Update, Violation, validate},
+};
+use crate::model::crd::{Crd, FieldPath, Schema, Step, Version};
+
+#[derive(Debug, Default)]
+pub struct Fate {
+    pub changes: Vec<Change>,
+    /// Why it could not be created again. What the old CRD already refused is left out, here and below.
+    pub on_create: Vec<Violation>,
+    /// What an update of a label meets.
+    pub on_label_edit: Vec<Violation>,
+    /// What an update of some other field of `spec` meets.
+    pub on_spec_edit: Vec<Violation>,
+    /// What the model could not decide.
+    pub not_checked: Vec<Violation>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    pub path: FieldPath,
+    pub kind: ChangeKind,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ChangeKind {
+    Lost,
+    /// The stored object reads differently.
+    Altered,
+    /// The stored object keeps its value, but its manifest now gives another.
+    AlteredOnCreate,
+}
+
+impl Change {
+    pub fn is_only_null_against_absent(&self) -> bool {
+        self.before.iter().chain(&self.after).all(Value::is_null)
+    }
+}
+
+/// Why an object's fate cannot be told field by field.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unknown {
+    /// The old CRD does not have the object's version.
+    ForeignVersion,
+    /// The new CRD does not serve it.
+    NotServed,
+    Webhook,
+}
+
+/// What the server makes of an object that a client sends.
+pub struct Verdict {
+    pub stored: Value,
+    pub pruned: Vec<Change>,
+    pub violations: Vec<Violation>,
+}
+
+/// Creates `object`, or with `stored`, updates to it.
+pub fn admit(object: &Value, version: &Version, stored: Option<&Value>) -> Verdict {
+    let decoded = decode(object, &version.schema);
+    let violations =
+        check(&decoded, version, stored.map(|stored| Update { stored, edits_spec: false }));
+    let mut pruned = differences(object, &decoded, &version.schema, ChangeKind::Altered);
+    pruned
+        .retain(|change| change.kind == ChangeKind::Lost && !change.is_only_null_against_absent());
+    Verdict { stored: decoded, pruned, violations }
+}
+
+pub fn fate(object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
+    let name =
+        object["apiVersion"].as_str().and_then(|api| api.rsplit('/').next()).unwrap_or_default();
+    let old_version = old.version(name).ok_or(Unknown::ForeignVersion)?;
+    let new_version =
+        new.version(name).filter(|version| version.served).ok_or(Unknown::NotServed)?;
+    let old_storage = old.storage().unwrap_or(old_version);
+    let new_storage = new.storage().unwrap_or(new_version);
+    let converts = old_storage.name != name || new_storage.name != name;
+    if converts && (old.converts_by_webhook() || new.converts_by_webhook()) {
+        return Err(Unknown::Webhook);
+    }
+
+    let sent = decode(object, &old_version.schema);
+    let in_etcd = convert(sent.clone(), old_version, old_storage);
+    let before = convert(decode(&in_etcd, &old_storage.schema), old_storage, old_version);
+
+    let stored_as = new.version(&old_storage.name).unwrap_or(new_storage);
+    let read = convert(decode(&in_etcd, &stored_as.schema), stored_as, new_version);
+    let updated = decode(&read, &new_version.schema);
+    let mut created = decode(object, &new_version.schema);
+    if let Some(fields) = created.as_object_mut()
+        && new_version.has_status_subresource
+        && !old_version.has_status_subresource
+    {
+        // A client of the old CRD writes status with the object, which the server now ignores.
+        fields.remove("status");
+    }
+    let write_and_read = |value: &Value| match new_storage.name == name {
+        true => value.clone(),
+        false => convert(decode(value, &new_storage.schema), new_storage, new_version),
+    };
+
+    let mut changes =
+        differences(&before, &write_and_read(&updated), &old_version.schema, ChangeKind::Altered);
+    for change in differences(
+        &before,
+        &write_and_read(&created),
+        &old_version.schema,
+        ChangeKind::AlteredOnCreate,
+    ) {
+        if !changes.iter().any(|known| change.path.starts_with(&known.path)) {
+            changes.push(Change { kind: ChangeKind::AlteredOnCreate, ..change });
+        }
+    }
+
+    let update =
+        |edits_spec| check(&updated, new_version, Some(Update { stored: &read, edits_spec }));
+    let (on_create, on_label_edit) = (check(&created, new_version, None), update(false));
+    if on_create.is_empty() && on_label_edit.is_empty() {
+        return Ok(Fate { changes, ..Fate::default() });
+    }
+    let mut already = check(&sent, old_version, None);
+    already.extend(check(&before, old_version, Some(Update { stored: &before, edits_spec: true })));
+    let mut not_checked = Vec::new();
+    let mut only_new = |mut violations: Vec<Violation>| {
+        violations.retain(|found| {
+            !already.iter().any(|old| (&old.path, &old.detail) == (&found.path, &found.detail))
+        });
+        for undecided in violations.extract_if(.., |found| found.cause == Cause::NotChecked) {
+            if !not_checked.contains(&undecided) {
+                not_checked.push(undecided);
+            }
+        }
+        violations
+    };
+    let (on_create, on_label_edit, on_spec_edit) =
+        (only_new(on_create), only_new(on_label_edit), only_new(update(true)));
+    Ok(Fate { changes, on_create, on_label_edit, on_spec_edit, not_checked })
+}
+
+fn decode(object: &Value, schema: &Schema) -> Value {
+    let mut decoded = object.clone();
+    prune(&mut decoded, schema, true);
+    apply_defaults(&mut decoded, schema);
+    decoded
+}
+
+/// Without a webhook, converting only drops what the other version lacks.
+fn convert(mut object: Value, from: &Version, to: &Version) -> Value {
+    if from.name != to.name {
+        prune(&mut object, &to.schema, true);
+    }
+    object
+}
+
+fn check(object: &Value, version: &Version, update: Option<Update>) -> Vec<Violation> {
+    let mut violations = validate(object, &version.schema, update);
+    for path in
+        version.scale.iter().flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas])
+    {
+        let replicas = object.pointer(&path.replace('.', "/"));
+        if replicas.is_some_and(|count| {
+            !count.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count))
+        }) {
+            let detail = format!("must be from 0 to {}, as the replicas of `scale`", i32::MAX);
+            violations.push(Violation {
+                path: FieldPath::dotted(path),
+                cause: Cause::Resource,
+                detail,
+                forgiven: false,
+            });
+        }
+    }
+    violations
+}
+
+/// A value that appears counts only where `schema` had a place for it: a new field's default alters nothing.
+fn differences(before: &Value, after: &Value, schema: &Schema, altered: ChangeKind) -> Vec<Change> {
+    let mut changes = Vec::new();
+    let mut pending = vec![(FieldPath::root(), Some(before), Some(after), Some(schema))];
+    while let Some((path, before, after, schema)) = pending.pop() {
+        match (before, after) {
+            _ if before == after => {}
+            (Some(Value::Object(was)), Some(Value::Object(now))) => {
+                for name in was.keys().chain(now.keys().filter(|name| !was.contains_key(*name))) {
+                    let (step, own) = schema.and_then(|schema| schema.member(name)).unzip();
+                    let step = step.unwrap_or_else(|| Step::Field(name.clone()));
+                    pending.push((path.then(step), was.get(name), now.get(name), own));
+                }
+            }
+            (Some(Value::Array(was)), Some(Value::Array(now))) if was.len() == now.len() => {
+                let own = schema.and_then(|schema| schema.items.as_deref());
+                let pairs = was.iter().zip(now).enumerate();
+                pending.extend(pairs.map(|(index, (was, now))| {
+                    (path.then(Step::Index(index)), Some(was), Some(now), own)
+                }));
+            }
+            (None, _) if schema.is_none() => {}
+            _ => {
+                let kind = if after.is_none() { ChangeKind::Lost } else { altered };
+                changes.push(Change { path, kind, before: before.cloned(), after: after.cloned() });
+            }
+        }
+    }
+    changes.sort_by(|a, b| a.path.cmp(&b.path));
+    changes
+}

@@ -1,0 +1,263 @@
+//! Validates a pruned and defaulted value. On an update, the server forgives much of what has not changed.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::{
+    embedded,
+    keywords::{Cause, complaints},
+};
+use crate::{
+    model::{
+        cel::{self, Fault},
+        crd::{Additional, FieldPath, Schema, Step},
+    },
+    support::prose,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Violation {
+    pub path: FieldPath,
+    pub cause: Cause,
+    /// What is asked. It never repeats the value, which may be a secret.
+    pub detail: String,
+    /// Whether ratcheting lets the update through all the same.
+    pub forgiven: bool,
+}
+
+/// What an update replaces.
+#[derive(Clone, Copy)]
+pub struct Update<'a> {
+    pub stored: &'a Value,
+    /// Whether to pretend that some other field directly in `spec` changes too.
+    pub edits_spec: bool,
+}
+
+/// Validates a whole object, for a create or an update.
+pub fn validate(object: &Value, schema: &Schema, update: Option<Update>) -> Vec<Violation> {
+    let mut walk = Walk {
+        edits_spec: update.is_some_and(|update| update.edits_spec),
+        is_object: true,
+        ..Walk::default()
+    };
+    walk.node(object, update.map(|update| update.stored), schema, false);
+    let has_duplicates =
+        |violations: &[Violation]| violations.iter().any(|found| found.cause == Cause::Duplicate);
+    // One duplicate anywhere in the stored object turns the check off for all lists.
+    if has_duplicates(&walk.found)
+        && update.is_some_and(|update| has_duplicates(&validate(update.stored, schema, None)))
+    {
+        walk.found
+            .iter_mut()
+            .filter(|found| found.cause == Cause::Duplicate)
+            .for_each(|found| found.forgiven = true);
+    }
+    walk.found
+}
+
+/// Validates one value on its own. With `old`, transition rules run too.
+pub fn check_value(value: &Value, old: Option<&Value>, schema: &Schema) -> Vec<Violation> {
+    let mut walk = Walk::default();
+    walk.node(value, old, schema, false);
+    walk.found
+}
+
+#[derive(Default)]
+struct Walk {
+    path: Vec<Step>,
+    found: Vec<Violation>,
+    is_object: bool,
+    edits_spec: bool,
+}
+
+impl Walk {
+    /// `old` is the stored value that corresponds to this one. Where none can, the nearest parent decides.
+    fn node(
+        &mut self,
+        value: &Value,
+        old: Option<&Value>,
+        schema: &Schema,
+        parent_unchanged: bool,
+    ) {
+        let is_edited = self.is_object
+            && match self.path.as_slice() {
+                [] => true,
+                [Step::Field(name)] => self.edits_spec && name == "spec",
+                _ => false,
+            };
+        let unchanged = parent_unchanged
+            || (!is_edited && old.is_some_and(|old| is_unchanged(value, old, schema)));
+        for (cause, detail) in complaints(value, schema) {
+            self.add(None, cause, detail, unchanged);
+        }
+        match value {
+            Value::Null => return,
+            Value::Object(fields) => self.object(fields, old, schema, unchanged),
+            Value::Array(items) => self.list(items, old, schema, unchanged),
+            _ => {}
+        }
+        self.junctors(value, schema, unchanged);
+        self.rules(value, old.filter(|old| !old.is_null()), schema, unchanged);
+    }
+
+    fn object(
+        &mut self,
+        fields: &Map<String, Value>,
+        old: Option<&Value>,
+        schema: &Schema,
+        unchanged: bool,
+    ) {
+        for name in schema.required.iter().filter(|name| !fields.contains_key(*name)) {
+            self.add(
+                Some(Step::Field(name.clone())),
+                Cause::Required,
+                "is required".into(),
+                unchanged,
+            );
+        }
+        if schema.embedded_resource {
+            for (name, detail) in embedded::complaints(fields) {
+                self.add(Some(Step::Field(name.into())), Cause::Resource, detail.into(), false);
+            }
+        }
+        for (name, field) in fields {
+            if let Some((step, own)) = schema.member(name) {
+                self.below(step, field, old.and_then(|old| old.get(name)), own, unchanged);
+            } else if schema.additional == Additional::Forbidden {
+                self.add(
+                    Some(Step::Key(name.clone())),
+                    Cause::Type,
+                    "is a forbidden property".into(),
+                    unchanged,
+                );
+            }
+        }
+    }
+
+    fn list(&mut self, items: &[Value], old: Option<&Value>, schema: &Schema, unchanged: bool) {
+        let mut seen = HashSet::new();
+        for (index, item) in items.iter().enumerate() {
+            if !schema.is_list_of("atomic") && !seen.insert(identity(item, schema)) {
+                self.add(
+                    Some(Step::Index(index)),
+                    Cause::Duplicate,
+                    "repeats an earlier item".into(),
+                    false,
+                );
+            }
+            if let Some(own) = &schema.items {
+                self.below(
+                    Step::Index(index),
+                    item,
+                    counterpart(item, old, schema),
+                    own,
+                    unchanged,
+                );
+            }
+        }
+    }
+
+    fn junctors(&mut self, value: &Value, schema: &Schema, unchanged: bool) {
+        let matching = |branches: &[Schema]| {
+            branches.iter().filter(|b| check_value(value, None, b).is_empty()).count()
+        };
+        for (failed, detail) in [
+            (matching(&schema.all_of) < schema.all_of.len(), "must match every branch of `allOf`"),
+            (
+                !schema.any_of.is_empty() && matching(&schema.any_of) == 0,
+                "must match a branch of `anyOf`",
+            ),
+            (
+                !schema.one_of.is_empty() && matching(&schema.one_of) != 1,
+                "must match exactly one branch of `oneOf`",
+            ),
+            (
+                schema.not.as_deref().is_some_and(|not| matching(std::slice::from_ref(not)) == 1),
+                "must not match `not`",
+            ),
+        ] {
+            if failed {
+                self.add(None, Cause::Junctor, detail.into(), unchanged);
+            }
+        }
+    }
+
+    fn rules(&mut self, value: &Value, old: Option<&Value>, schema: &Schema, unchanged: bool) {
+        for rule in &schema.rules {
+            let text = || prose::shorten(&rule.rule, 100);
+            match cel::holds(rule, schema, self.is_object && self.path.is_empty(), value, old) {
+                Ok(true) => {}
+                Ok(false) => {
+                    let forgiven = unchanged && !cel::is_transition_rule(rule);
+                    self.add(None, Cause::Rule, format!("must satisfy `{}`", text()), forgiven);
+                }
+                Err(Fault::Error(cause)) => {
+                    self.add(None, Cause::Rule, format!("makes `{}` fail: {cause}", text()), false)
+                }
+                Err(Fault::Unsupported(what)) => {
+                    self.add(None, Cause::NotChecked, format!("`{}` needs {what}", text()), false)
+                }
+            }
+        }
+    }
+
+    fn below(
+        &mut self,
+        step: Step,
+        value: &Value,
+        old: Option<&Value>,
+        schema: &Schema,
+        unchanged: bool,
+    ) {
+        self.path.push(step);
+        self.node(value, old, schema, unchanged);
+        self.path.pop();
+    }
+
+    fn add(&mut self, step: Option<Step>, cause: Cause, detail: String, forgiven: bool) {
+        self.found.push(Violation {
+            path: self.path.iter().cloned().chain(step).collect(),
+            cause,
+            detail,
+            forgiven,
+        });
+    }
+}
+
+/// What makes an item of a set, or of a list of type `map`, the same as another.
+fn identity<'a>(item: &'a Value, list: &Schema) -> Vec<&'a Value> {
+    if list.is_list_of("map") {
+        list.list_map_keys.iter().map(|key| &item[key]).collect()
+    } else {
+        vec![item]
+    }
+}
+
+/// Only in a list of type `map` can an item be matched with its stored self.
+fn counterpart<'a>(item: &Value, old_list: Option<&'a Value>, list: &Schema) -> Option<&'a Value> {
+    let old_items = old_list.filter(|_| list.is_list_of("map"))?.as_array()?;
+    old_items.iter().find(|old| identity(old, list) == identity(item, list))
+}
+
+/// The server compares through the schema, so an object with a key that has none always counts as changed.
+fn is_unchanged(value: &Value, old: &Value, schema: &Schema) -> bool {
+    match (value, old) {
+        (Value::Object(fields), Value::Object(old_fields)) => {
+            let same = |(name, field): (&String, _)| {
+                let own = schema.for_key(name);
+                own.zip(old_fields.get(name))
+                    .is_some_and(|(own, old)| is_unchanged(field, old, own))
+            };
+            fields.len() == old_fields.len() && fields.iter().all(same)
+        }
+        (Value::Array(items), Value::Array(old_items)) if schema.is_list_of("map") => {
+            let same = |item| {
+                let pair = counterpart(item, Some(old), schema).zip(schema.items.as_deref());
+                pair.is_some_and(|(old, own)| is_unchanged(item, old, own))
+            };
+            items.len() == old_items.len() && items.iter().all(same)
+        }
+        _ => value == old,
+    }
+}

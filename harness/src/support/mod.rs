@@ -1,0 +1,4 @@
+//! Helpers that know nothing of Kubernetes or cargo.
+
+pub mod prose;
+pub mod threads;
