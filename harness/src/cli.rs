@@ -11,10 +11,7 @@ use clap::{Args as _, Subcommand, ValueEnum};
 
 use crate::{
     commands::{self, check, impact, init, offline, workarounds},
-    diagnostic::{
-        error::{Error, Result},
-        finding::Severity,
-    },
+    diagnostic::{Error, Result, Severity},
     gather::CargoFlags,
     report::{self, Format, Report, reference},
     rules,

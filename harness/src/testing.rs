@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    diagnostic::finding::{Finding, Group},
-    input,
+    codec::documents,
+    diagnostic::{Finding, Group},
     model::crd::Crd,
     rules::{self, compat},
 };
@@ -43,7 +43,7 @@ spec:
     schema:
       openAPIV3Schema: {{type: object, properties: {{spec: {{type: object, properties: {{x: {schema} }} }} }} }}"
     );
-    input::parse_crds(&text, "test.yaml").unwrap().remove(0)
+    documents::parse_crds(&text, "test.yaml").unwrap().remove(0)
 }
 
 pub fn lines(findings: &[Finding]) -> String {

@@ -1,3 +1,5 @@
 //! Text and values: YAML, JSON and Helm templates, read with their lines and written back.
 
+pub mod documents;
+pub mod file;
 pub mod yaml;

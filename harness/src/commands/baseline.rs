@@ -4,17 +4,14 @@ use std::path::Path;
 
 use super::{last_release, offline};
 use crate::{
+    codec::{documents, file},
     config::{self, Config, Reach, release::ReleaseVersion},
-    diagnostic::{
-        error::{Error, Result},
-        finding::{Group, Severity},
-    },
+    diagnostic::{Error, Group, Result, Severity},
     gather::{
         Progress, Workspace,
         git::Git,
         lockfile::{self, Lockfile},
     },
-    input,
     inventory::{self, Inventory},
     model::crd::Crd,
     rules::baseline::Doubt,
@@ -110,7 +107,7 @@ impl Finder<'_> {
                 .zip(contents)
                 .filter_map(|(file, bytes)| Some((format!("{name}:{file}"), bytes?)));
             Ok(labelled
-                .map(|(label, bytes)| (label.clone(), input::decode(bytes, &label)))
+                .map(|(label, bytes)| (label.clone(), file::decode(bytes, &label)))
                 .collect())
         };
         let mut files = git.files_in(commit, snapshots::FOLDER)?;
@@ -121,7 +118,7 @@ impl Finder<'_> {
         }
         if crds.is_empty() {
             crds = self
-                .own_manifests(texts(git.data_files_with(commit, input::CRD_KIND)?)?)
+                .own_manifests(texts(git.data_files_with(commit, documents::CRD_KIND)?)?)
                 .unwrap_or_default();
             if crds.is_empty() || self.had_unshipped_crd(git, commit, &crds)? {
                 crds = self.build(git, name, commit)?;
@@ -156,7 +153,7 @@ impl Finder<'_> {
         let (mut crds, mut unreadable) = (Vec::<Crd>::new(), String::new());
         for (label, text) in files {
             let text = text.ok()?;
-            let Ok(found) = input::parse_crds(&text, &label) else {
+            let Ok(found) = documents::parse_crds(&text, &label) else {
                 unreadable.push_str(&text);
                 continue;
             };

@@ -8,14 +8,10 @@ use super::{
     workarounds,
 };
 use crate::{
+    codec::{documents, file},
     config::Waiver,
-    diagnostic::{
-        error::Result,
-        finding::{Finding, Group, Rule, Severity},
-    },
-    files,
-    gather::{CargoFlags, Progress},
-    input,
+    diagnostic::{Finding, Group, Result, Rule, Severity},
+    gather::{CargoFlags, Progress, files},
     inventory::Inventory,
     model::crd::Crd,
     report::{Compared, Report, Topic},
@@ -28,8 +24,11 @@ use crate::{
         settings::{INVALID_SETTING, UNUSED_SETTING},
         workarounds::catalog::Show,
     },
-    store::snapshots::{self, Mode},
-    support::threads,
+    store::{
+        action,
+        snapshots::{self, Mode},
+    },
+    support::{paths, threads},
 };
 
 pub struct Options<'a> {
@@ -78,9 +77,9 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
         was_judged(rule, waiver, &project, &inventory, baseline.as_ref())
     });
 
-    let changes = files::apply(root, &[snapshots.actions, exports].concat())?;
+    let changes = action::apply(root, &[snapshots.actions, exports].concat())?;
     for draft in snapshots.drafts {
-        match files::apply(root, &[draft]) {
+        match action::apply(root, &[draft]) {
             Ok(done) => progress(&done.concat()),
             // A read-only checkout has drifted or not all the same.
             Err(error) => progress(&format!("note: {}", error.cause)),
@@ -185,15 +184,15 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
     for setting in &project.config.samples {
         let pattern = setting.get_ref();
         let files = if root.join(pattern).exists() {
-            input::files_in(&root.join(pattern))?
+            files::files_in(&root.join(pattern))?
         } else {
-            input::files_matching(root, pattern)?
+            files::files_matching(root, pattern)?
         };
         let mut matched = 0;
         for file in files {
-            input::parse_objects(
-                &input::read_text(&file)?,
-                &input::label_within(root, &file),
+            documents::parse_objects(
+                &file::read_text(&file)?,
+                &paths::label_within(root, &file),
                 |sample, origin| {
                     let found = impact::check_sample(&sample, &origin, &crds);
                     matched += usize::from(found.is_some());

@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 
 use super::{Project, offline, repository_here, with_policy};
 use crate::{
-    diagnostic::error::{Error, Result},
+    codec::{documents, file},
+    diagnostic::{Error, Result},
     gather::{
         CargoFlags, Progress,
         cluster::{Cluster, Installed},
+        files,
     },
-    input,
     model::crd::Crd,
     report::{Listed, Report, Topic},
     rules::impact::Survey,
-    support::prose,
+    support::{paths, prose},
 };
 
 #[derive(Debug, Clone, clap::Args)]
@@ -95,14 +96,18 @@ pub fn run(
     for file in options
         .objects
         .iter()
-        .map(|path| input::files_in(path))
+        .map(|path| files::files_in(path))
         .collect::<Result<Vec<_>>>()?
         .concat()
     {
-        input::parse_objects(&input::read_text(&file)?, &input::label(&file), |object, origin| {
-            survey.add(&object, Some(&origin));
-            Ok(())
-        })?;
+        documents::parse_objects(
+            &file::read_text(&file)?,
+            &paths::label(&file),
+            |object, origin| {
+                survey.add(&object, Some(&origin));
+                Ok(())
+            },
+        )?;
     }
 
     let Survey { findings, totals, .. } = survey;

@@ -6,18 +6,19 @@ use toml_edit::{Array, DocumentMut};
 
 use super::Project;
 use crate::{
+    codec::{documents, file},
     config,
-    diagnostic::error::{Error, Result},
-    files::{self, Action},
-    gather::{CargoFlags, Progress, Workspace, lockfile},
-    input,
+    diagnostic::{Error, Result},
+    gather::{CargoFlags, Progress, Workspace, files, lockfile},
     inventory::Inventory,
     model::crd::Crd,
     report::{Report, Topic},
     store::{
+        action::{self, Action},
         manifests::OnDisk,
         snapshots::{self, Mode},
     },
+    support::paths,
 };
 
 const SNAPSHOTS_MANIFEST: &str = r#"# cargo-insta looks for snapshots only inside packages, so this folder is one.
@@ -48,7 +49,7 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     }
     actions.extend(ignore_pending(root)?);
     actions.extend(settings(&project, &inventory)?);
-    let changes = files::apply(root, &actions)?;
+    let changes = action::apply(root, &actions)?;
 
     let mut findings = project.with_policy([inventory.findings.clone(), drift].concat());
     inventory.locate(&mut findings);
@@ -166,13 +167,14 @@ fn settings(project: &Project, inventory: &Inventory) -> Result<Option<Action>> 
 fn proposals(root: &Path, inventory: &Inventory) -> Result<Vec<String>> {
     let is_ours = |crd: &Crd| inventory.get(&crd.name).is_some();
     let mut blocks = Vec::new();
-    for file in input::files_below(root)?
+    for file in files::files_below(root)?
         .iter()
-        .filter(|file| input::has_extension(file, &["yaml", "yml", "json"]))
+        .filter(|file| paths::has_extension(file, &["yaml", "yml", "json"]))
     {
-        let is_candidate = input::read_text(file).is_ok_and(|text| text.contains(input::CRD_KIND));
+        let is_candidate =
+            file::read_text(file).is_ok_and(|text| text.contains(documents::CRD_KIND));
         let Some(Ok(found)) =
-            is_candidate.then(|| OnDisk::read(file, input::label_within(root, file)))
+            is_candidate.then(|| OnDisk::read(file, paths::label_within(root, file)))
         else {
             continue;
         };

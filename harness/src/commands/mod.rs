@@ -15,22 +15,17 @@ use serde_yaml::Value as Ordered;
 use crate::{
     codec::yaml,
     config::Config,
-    diagnostic::{
-        error::{Error, Result},
-        finding::Finding,
-    },
-    files,
+    diagnostic::{Error, Finding, Result},
     gather::{CargoFlags, Gathered, Progress, Workspace, git},
-    input,
     inventory::{self, Inventory},
     model::crd::Crd,
     report::{Format, Report, Repository, Topic},
     rules::{self, drift, policy::Policy},
     store::{
-        manifests,
+        action, manifests,
         snapshots::{self, Mode, Snapshots},
     },
-    support::prose,
+    support::{paths, prose},
 };
 
 /// A workspace that has been built and rendered.
@@ -142,7 +137,7 @@ fn repository(folder: &Path, main_file: &str) -> Repository {
 fn repository_here(main_file: &Path) -> Result<Repository> {
     let here =
         std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
-    Ok(repository(&here, &input::label(main_file)))
+    Ok(repository(&here, &paths::label(main_file)))
 }
 
 pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
@@ -205,7 +200,7 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let root = &project.workspace.root;
     let mut review =
         project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
-    let changes = files::apply(root, &review.take_actions())?;
+    let changes = action::apply(root, &review.take_actions())?;
     let findings = project
         .with_policy([inventory.findings.clone(), rules::manifests::check(&review)].concat());
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })

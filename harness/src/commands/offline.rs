@@ -5,12 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{repository_here, with_policy};
 use crate::{
     config::Config,
-    diagnostic::{
-        error::{Error, Result},
-        finding::Finding,
-    },
-    gather::CargoFlags,
-    input,
+    diagnostic::{Error, Finding, Result},
+    gather::{CargoFlags, files},
     model::crd::Crd,
     report::{Listed, Report},
     rules::{self, compat},
@@ -47,7 +43,7 @@ pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
     let config = settings(flags)?;
     let mut crds = paths
         .iter()
-        .map(|path| input::read_crds(path))
+        .map(|path| files::read_crds(path))
         .collect::<Result<Vec<_>>>()?
         .into_iter()
         .flatten()
@@ -85,7 +81,7 @@ pub fn sides(old: &Path, new: &Path) -> Result<[Vec<Crd>; 2]> {
 
 /// The CRDs to compare.
 pub fn side(path: &Path) -> Result<Vec<Crd>> {
-    let crds = input::read_distinct_crds(path)?;
+    let crds = files::read_distinct_crds(path)?;
     require_readable(&crds, "correct it; `crd-check lint` lists every such fault")?;
     Ok(crds)
 }

@@ -4,13 +4,13 @@ use std::fs;
 
 use super::Project;
 use crate::{
-    diagnostic::error::Result,
-    files,
+    codec::file,
+    diagnostic::Result,
     gather::{CargoFlags, Progress, TempCopy},
-    input,
     inventory::{self, Inventory},
     report::{Report, Topic},
     rules::workarounds::{self, Marker, Sources, Verification, catalog::Show, verify},
+    support::paths,
 };
 
 pub fn run(
@@ -59,7 +59,7 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
     let manifests: Vec<_> = paths
         .filter_map(|(path, package)| {
             Some((
-                input::label_within(&workspace.root, &path),
+                paths::label_within(&workspace.root, &path),
                 fs::read_to_string(&path).ok()?,
                 package.name.to_string(),
             ))
@@ -90,7 +90,7 @@ fn try_without(
     };
     progress(&format!("   Verifying {file}:{} in a temporary copy", marker.location.line));
     let copy = TempCopy::of(&project.workspace)?;
-    files::write(&copy.root.join(file), &text)?;
+    file::write(&copy.root.join(file), &text)?;
     let control =
         verify::Control { inventory: with, is_whole_workspace: project.workspace.is_whole() };
     let workspace =

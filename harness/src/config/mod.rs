@@ -9,13 +9,9 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use toml::Spanned;
 
 use crate::{
-    codec::yaml,
+    codec::{file, yaml},
     config::{glob::FieldGlob, release::ReleaseVersion},
-    diagnostic::{
-        error::{Error, Result},
-        finding::Level,
-    },
-    input,
+    diagnostic::{Error, Level, Result},
     model::crd::{Descriptions, Location},
     rules::{self, workarounds::catalog::Entry},
     support::prose,
@@ -153,7 +149,7 @@ impl Config {
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
         if path.exists() || path.is_symlink() {
-            Self::parse(input::read_text(&path)?)
+            Self::parse(file::read_text(&path)?)
         } else {
             Ok(Self::default())
         }
@@ -161,7 +157,7 @@ impl Config {
 
     /// The settings of an earlier release, to build it with. Its waivers have no say today, however they are written.
     pub fn load_without_waivers(folder: &Path) -> Result<Self> {
-        let text = input::read_text(&folder.join(FILE))?;
+        let text = file::read_text(&folder.join(FILE))?;
         let Ok(mut document) = text.parse::<toml_edit::DocumentMut>() else {
             return Self::parse(text);
         };

@@ -1,112 +1,10 @@
-//! What a check says: rules, and the findings that they give.
+//! What a rule says about one place.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
+use super::{Rule, Severity};
 use crate::model::crd::{FieldPath, Location};
-
-/// A kind of problem. `explain`, SARIF and the rule reference all print this text.
-#[derive(Debug)]
-pub struct Rule {
-    pub id: &'static str,
-    pub group: Group,
-    /// `None` for a rule that is off until `[rules]` turns it on.
-    pub level: Option<Severity>,
-    pub summary: &'static str,
-    /// What breaks, and for whom.
-    pub harm: &'static str,
-    pub way_out: &'static str,
-}
-
-impl PartialEq for Rule {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
-    }
-}
-
-/// Declares the rules of one file, and `RULES`, which lists them for the catalogue.
-macro_rules! rules {
-    ($group:ident; $($name:ident $id:literal $level:ident { $summary:literal, $harm:literal, $way_out:literal $(,)? })+) => {
-        $(pub static $name: $crate::diagnostic::finding::Rule = $crate::diagnostic::finding::Rule {
-            id: $id,
-            group: $crate::diagnostic::finding::Group::$group,
-            level: $crate::diagnostic::finding::Level::$level.severity(),
-            summary: $summary,
-            harm: $harm,
-            way_out: $way_out,
-        };)+
-        pub static RULES: &[&$crate::diagnostic::finding::Rule] = &[$(&$name),+];
-    };
-}
-pub(crate) use rules;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Group {
-    Render,
-    Config,
-    Validity,
-    DataLoss,
-    Compat,
-    Impact,
-    Workaround,
-    Snapshot,
-    Convention,
-}
-
-impl Group {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Render => "render",
-            Self::Config => "config",
-            Self::Validity => "validity",
-            Self::DataLoss => "data-loss",
-            Self::Compat => "compat",
-            Self::Impact => "impact",
-            Self::Workaround => "workaround",
-            Self::Snapshot => "snapshot",
-            Self::Convention => "convention",
-        }
-    }
-}
-
-/// Ordered worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    Error,
-    Warning,
-    Note,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Note => "note",
-        }
-    }
-}
-
-/// A severity as a setting, which can also turn a rule off.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    Error,
-    Warning,
-    Note,
-    Off,
-}
-
-impl Level {
-    pub const fn severity(self) -> Option<Severity> {
-        match self {
-            Self::Error => Some(Severity::Error),
-            Self::Warning => Some(Severity::Warning),
-            Self::Note => Some(Severity::Note),
-            Self::Off => None,
-        }
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -124,7 +22,7 @@ pub struct Finding {
     /// `namespace/name` of the object that an `impact` finding is about.
     pub object: Option<String>,
     pub witness: Option<Witness>,
-    pub waiver: Option<Excuse>,
+    pub waiver: Option<Justification>,
 }
 
 /// An object that the old CRD stores, and what the new one does to it.
@@ -138,7 +36,7 @@ pub struct Witness {
 
 /// What a waiver says about the finding that it covers.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Excuse {
+pub struct Justification {
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub migration: Option<String>,

@@ -1,4 +1,10 @@
 //! What we tell users: findings about their CRDs, and errors when we could not look.
 
-pub mod error;
-pub mod finding;
+mod error;
+mod finding;
+mod rule;
+
+pub use error::{Error, Result};
+pub use finding::{Finding, Findings, Justification, Witness};
+pub(crate) use rule::rules;
+pub use rule::{Group, Level, Rule, Severity};

@@ -11,9 +11,9 @@ use cargo_metadata::{BuildScript, MetadataCommand};
 
 use super::{Progress, Workspace, environment, lockfile::Lockfile, messages, process};
 use crate::{
+    codec::file,
     config::Config,
-    diagnostic::error::{Error, Result},
-    files,
+    diagnostic::{Error, Result},
     gather::source::Enabled,
 };
 
@@ -100,7 +100,7 @@ fn run_once(
             .is_err_and(|error| error.cause.contains("custom build command for `k8s-openapi"))
     };
     if is_about_the_version(&outcome) && remembered.is_some() {
-        files::remove(&memo)?;
+        file::remove(&memo)?;
         outcome = attempt(None);
     }
     if is_about_the_version(&outcome)
@@ -110,7 +110,7 @@ fn run_once(
         progress(&format!(
             "    Choosing Kubernetes {version} for k8s-openapi, since no feature does"
         ));
-        files::write(&memo, &version)?;
+        file::write(&memo, &version)?;
         outcome = attempt(Some(&version));
     }
 
@@ -124,7 +124,7 @@ fn compile_wrapper(workspace: &Workspace, slot: &Path) -> Result<PathBuf> {
     if !shared.exists() {
         let (source, unfinished) =
             (workspace.scratch.join("wrapper.rs"), workspace.scratch.join(&name));
-        files::write(&source, WRAPPER)?;
+        file::write(&source, WRAPPER)?;
         let mut rustc = process::command(&workspace.cargo_config.rustc, &workspace.folder);
         rustc.args(["--edition=2021", "-Cstrip=symbols", "-o"]).args([&unfinished, &source]);
         process::output(&mut rustc, "check that rustc can link a program here")?;
@@ -146,11 +146,11 @@ fn place_stubs(slot: &Path, packages: &BTreeSet<&str>) -> Result<()> {
         packages.iter().map(|name| slot.join("stubs").join(format!("{name}.rs"))).collect();
     let present =
         fs::read_dir(slot.join("stubs")).into_iter().flatten().flatten().map(|entry| entry.path());
-    present.filter(|stub| !wanted.contains(stub)).try_for_each(|stub| files::remove(&stub))?;
+    present.filter(|stub| !wanted.contains(stub)).try_for_each(|stub| file::remove(&stub))?;
     wanted
         .iter()
         .filter(|stub| !stub.exists())
-        .try_for_each(|stub| files::write(stub, "fn main() {}\n"))
+        .try_for_each(|stub| file::write(stub, "fn main() {}\n"))
 }
 
 fn command(

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::process;
 use crate::{
     codec::yaml,
-    diagnostic::error::{Error, Result},
+    diagnostic::{Error, Result},
     model::{
         crd::{Crd, text_of},
         formats,

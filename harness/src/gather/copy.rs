@@ -9,8 +9,8 @@ use tempfile::TempDir;
 
 use super::{CargoFlags, Workspace};
 use crate::{
-    diagnostic::error::{Error, Result},
-    input,
+    diagnostic::{Error, Result},
+    gather::files,
 };
 
 /// Every copy builds under this name. Its files are always new, so cargo never takes an earlier copy's for fresh.
@@ -80,7 +80,7 @@ fn copy_folder(from: &Path, to: &Path, skipped: &[&Path], links_followed: usize)
         } else if path.is_dir()
             && links_followed <= MAX_NESTED_LINKS
             && !path.ends_with(".git")
-            && !input::is_generated(&path)
+            && !files::is_generated(&path)
             && !skipped.contains(&path.as_path())
         {
             copy_folder(&path, &destination, skipped, links_followed)?;

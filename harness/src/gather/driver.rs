@@ -16,8 +16,8 @@ use super::{
     symbols::{self, Resource, Symbols},
 };
 use crate::{
-    diagnostic::error::{Error, Result},
-    files,
+    codec::file,
+    diagnostic::{Error, Result},
 };
 
 const RUNTIME: &str = include_str!("helpers/runtime.rs");
@@ -89,8 +89,8 @@ fn link(
     }
     progress(&format!("   Rendering {}", unit.package));
     let runtime = runtime(workspace, build, unit, resources[0].kube_core)?;
-    files::remove(&stamp)?;
-    files::write(&folder.join("driver.rs"), &source)?;
+    file::remove(&stamp)?;
+    file::write(&folder.join("driver.rs"), &source)?;
     let mut rustc = rustc(workspace, unit);
     rustc.args(["-Cstrip=symbols", "-o"]).args([&driver, &folder.join("driver.rs")]);
     rustc
@@ -98,7 +98,7 @@ fn link(
         .args(extern_crate("member", &unit.rlib))
         .args(extern_crate("runtime", &runtime));
     process::output(&mut rustc, WAY_OUT)?;
-    files::write(&stamp, &inputs)?;
+    file::write(&stamp, &inputs)?;
     Ok(driver)
 }
 
@@ -143,7 +143,7 @@ fn runtime(
     if library.exists() {
         return Ok(library);
     }
-    files::write(&folder.join("runtime.rs"), &format!("{RUNTIME}{SERIALIZER}"))?;
+    file::write(&folder.join("runtime.rs"), &format!("{RUNTIME}{SERIALIZER}"))?;
     let mut outcome = Err(Error::new("the build has no k8s-openapi", WAY_OUT));
     for k8s_openapi in &build.k8s_openapis {
         let mut rustc = rustc(workspace, unit);

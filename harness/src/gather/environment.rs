@@ -11,7 +11,7 @@ use std::{
 use cargo_metadata::Package;
 
 use super::{Workspace, build::Build};
-use crate::diagnostic::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 
 const LIBRARY_PATH: &str = if cfg!(windows) {
     "PATH"

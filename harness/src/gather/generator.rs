@@ -4,8 +4,8 @@ use std::env;
 
 use super::{Progress, Workspace, environment, process};
 use crate::{
-    diagnostic::error::{Error, Result},
-    input,
+    codec::{documents, file},
+    diagnostic::{Error, Result},
     model::crd::Crd,
 };
 
@@ -34,5 +34,5 @@ pub fn run(workspace: &Workspace, command: &[String], progress: Progress) -> Res
         generator.args(arguments).env(RUNNING, roots),
         "correct `command` in crd-check.toml",
     )?;
-    input::parse_crds(&input::decode(output, SOURCE)?, SOURCE)
+    documents::parse_crds(&file::decode(output, SOURCE)?, SOURCE)
 }

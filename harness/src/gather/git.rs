@@ -8,7 +8,7 @@ use std::{
 
 use super::{TempCopy, Workspace, process};
 use crate::{
-    diagnostic::error::{Error, Result},
+    diagnostic::{Error, Result},
     support::threads,
 };
 

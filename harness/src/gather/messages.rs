@@ -17,7 +17,7 @@ use super::{
     driver, process,
 };
 use crate::{
-    diagnostic::error::{Error, Result},
+    diagnostic::{Error, Result},
     support::threads,
 };
 

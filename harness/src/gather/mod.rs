@@ -5,6 +5,7 @@ pub mod cluster;
 mod copy;
 mod driver;
 mod environment;
+pub mod files;
 mod generator;
 pub mod git;
 pub mod lockfile;
@@ -28,7 +29,7 @@ use selection::Selection;
 
 use crate::{
     config::Config,
-    diagnostic::error::{Error, Result},
+    diagnostic::{Error, Result},
     gather::source::{Enabled, Index, Target, TargetKind},
     model::crd::Crd,
     support::threads,

@@ -8,7 +8,7 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use crate::diagnostic::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 
 /// A command without what `cargo run` says about the xtask itself. Build scripts watch those variables, so
 /// passing them on would rebuild the user's dependencies.

@@ -17,9 +17,7 @@ use super::{
     process,
     symbols::Resource,
 };
-use crate::{
-    codec::yaml::MAX_FILE_BYTES, config::Config, diagnostic::error::Result, support::threads,
-};
+use crate::{codec::yaml::MAX_FILE_BYTES, config::Config, diagnostic::Result, support::threads};
 
 /// A set of two has its order by chance half the time, so one with a list in a default is rendered this often.
 const RENDERINGS_OF_A_LIST: usize = 12;

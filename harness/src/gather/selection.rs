@@ -7,7 +7,7 @@ use cargo_metadata::Package;
 use super::CargoFlags;
 use crate::{
     config::{self, Config, glob},
-    diagnostic::error::{Error, Result},
+    diagnostic::{Error, Result},
     support::prose,
 };
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs::File, path::Path};
 
 use object::{ReadCache, read::archive::ArchiveFile};
 
-use crate::diagnostic::error::{Error, Result};
+use crate::diagnostic::{Error, Result};
 
 #[derive(Debug, Clone, Default, Hash)]
 pub struct Resource {

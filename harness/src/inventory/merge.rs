@@ -6,7 +6,7 @@ use super::{Inventory, Resource, renderings::Rendered};
 use crate::{
     codec::yaml,
     config::Config,
-    diagnostic::finding::{Finding, rules},
+    diagnostic::{Finding, rules},
     model::crd::{Crd, items_of, priority, text_of},
     rules::settings::INVALID_SETTING,
     support::prose,

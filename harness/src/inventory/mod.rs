@@ -10,7 +10,7 @@ use renderings::Rendered;
 
 use crate::{
     config::Config,
-    diagnostic::finding::{Finding, rules},
+    diagnostic::{Finding, rules},
     gather::{
         Gathered,
         source::{Declaration, RustLayout, TargetKind},

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Inventory, LeftOut, RustType, Stock};
 use crate::{
     codec::yaml,
-    diagnostic::finding::{Finding, rules},
+    diagnostic::{Finding, rules},
     gather::{
         Outcome, Rendering,
         source::{Declaration, ItemRef, RustLayout},

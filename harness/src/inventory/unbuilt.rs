@@ -7,7 +7,7 @@ use super::{
     renderings::{DeclarationId, Rendered},
 };
 use crate::{
-    diagnostic::finding::{Finding, Severity, rules},
+    diagnostic::{Finding, Severity, rules},
     gather::source::{Cfg, Declaration, TargetKind},
 };
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::{diagnostic::finding::Finding, support::prose};
+use crate::{diagnostic::Finding, support::prose};
 
 pub struct Entry<'a> {
     /// One finding for each path and statement. They share their rule, CRD, severity, help and waiver.

@@ -1,7 +1,7 @@
 //! The report as GitHub Actions annotations.
 
 use super::{Report, printable, text};
-use crate::diagnostic::finding::{Finding, Severity};
+use crate::diagnostic::{Finding, Severity};
 
 pub fn render(report: &Report) -> String {
     let annotation = |finding: &Finding| {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Report, waivers::WaiverWriter};
 use crate::{
-    diagnostic::finding::Finding,
+    diagnostic::Finding,
     rules::{
         impact::Totals,
         workarounds::{Marker, Verification},

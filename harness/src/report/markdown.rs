@@ -5,7 +5,7 @@ use super::{
     entries::{Entry, fold},
     printable, tables, text,
 };
-use crate::diagnostic::finding::{Finding, Group, Severity};
+use crate::diagnostic::{Finding, Group, Severity};
 
 const SECTIONS: [&str; 5] = ["Breaking changes", "Errors", "Warnings", "Other changes", "Notes"];
 const ROWS_SHOWN: usize = 20;

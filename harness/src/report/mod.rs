@@ -15,7 +15,7 @@ pub use repository::Repository;
 pub use safe_text::printable;
 
 use crate::{
-    diagnostic::finding::{Finding, Group, Severity},
+    diagnostic::{Finding, Group, Severity},
     inventory::{Inventory, LeftOut},
     model::crd::{Crd, Location},
     rules::{impact::Totals, workarounds::Marker},

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Format, json, tables};
-use crate::diagnostic::finding::{Rule, Severity};
+use crate::diagnostic::{Rule, Severity};
 
 pub fn render(rules: &[&Rule], format: Format) -> String {
     match (format, rules) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{input, model::crd::Location};
+use crate::{model::crd::Location, support::paths};
 
 #[derive(Default)]
 pub struct Repository {
@@ -16,9 +16,9 @@ pub struct Repository {
 
 impl Repository {
     pub fn path_of(&self, location: &Location) -> String {
-        let file = input::tidy(&self.folder.join(&location.file));
+        let file = paths::tidy(&self.folder.join(&location.file));
         match self.top.as_ref().and_then(|top| file.strip_prefix(top).ok()) {
-            Some(within) if location.file != input::STDIN_LABEL => input::label(within),
+            Some(within) if location.file != paths::STDIN_LABEL => paths::label(within),
             _ => location.file.clone(),
         }
     }

@@ -7,7 +7,7 @@ use super::{
     json::{present, pretty},
 };
 use crate::{
-    diagnostic::finding::{Finding, Rule, Severity},
+    diagnostic::{Finding, Rule, Severity},
     model::crd::Location,
     rules,
     support::prose::percent_encode,

@@ -7,7 +7,7 @@ use super::{
     safe_text::{one_line, printable},
 };
 use crate::{
-    diagnostic::finding::Finding,
+    diagnostic::Finding,
     model::crd::Location,
     rules::{
         impact::Totals,

@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::{diagnostic::finding::Excuse, rules, testing::crd_with_field};
+use crate::{diagnostic::Justification, rules, testing::crd_with_field};
 
 /// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.
 fn hostile(format: Format) -> String {
@@ -12,7 +12,7 @@ fn hostile(format: Format) -> String {
     let mut findings = rules::compat::compare(&old, &crd_with_field("type: object"));
     findings[0].location = Some(Location::new("a,b: c.rs", 3));
     let reason = "# `kept` <script>\n- @all".to_owned();
-    findings[1].waiver = Some(Excuse {
+    findings[1].waiver = Some(Justification {
         reason,
         migration: Some("Use `c`.".into()),
         link: Some("javascript:x".into()),
@@ -82,9 +82,10 @@ fn sarif_has_a_rule_for_each_result_and_marks_waivers() {
 
 #[test]
 fn every_declared_rule_is_in_the_catalogue_once() {
-    let source =
-        crate::input::files_below(&std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src"))
-            .unwrap();
+    let source = crate::gather::files::files_below(
+        &std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src"),
+    )
+    .unwrap();
     let declarations = source.iter().flat_map(|file| {
         crate::model::pattern::find_all(
             r#"(?m)^    [A-Z_]+ "[a-z-]+" [A-Z]"#,
@@ -112,8 +113,7 @@ fn every_rule_that_can_fail_a_check_has_a_way_out() {
 fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     let mut findings = Vec::new();
     for version in ["v1", "v2"] {
-        let mut out =
-            crate::diagnostic::finding::Findings::new("a.b.c", Some(version), &mut findings);
+        let mut out = crate::diagnostic::Findings::new("a.b.c", Some(version), &mut findings);
         out.add(
             &rules::compat::fields::FIELD_REMOVED,
             &crate::model::crd::FieldPath::dotted("spec").field("a.##[b"),

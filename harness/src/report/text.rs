@@ -10,7 +10,7 @@ use super::{
     waivers::WaiverWriter,
 };
 use crate::{
-    diagnostic::finding::{Finding, Severity},
+    diagnostic::{Finding, Severity},
     support::prose::count,
 };
 

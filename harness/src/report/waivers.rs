@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Report, safe_text};
 use crate::{
     config::{REASON_PLACEHOLDER, glob::Neighbours},
-    diagnostic::finding::{Finding, Group, Severity},
+    diagnostic::{Finding, Group, Severity},
     model::crd::FieldPath,
 };
 

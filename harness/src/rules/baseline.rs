@@ -1,7 +1,7 @@
 //! What there is to say about the release that a check compares with.
 
 use crate::{
-    diagnostic::finding::{Finding, rules},
+    diagnostic::{Finding, rules},
     support::prose,
 };
 

@@ -1,7 +1,7 @@
 //! Advice from the Kubernetes API conventions. None of it is an error by default.
 
 use crate::{
-    diagnostic::finding::{Findings, rules},
+    diagnostic::{Findings, rules},
     model::crd::{Crd, FieldPath, Schema, Type, items_of},
     support::prose::code_list,
 };

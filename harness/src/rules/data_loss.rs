@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::compat;
 use crate::{
-    diagnostic::finding::{Findings, Severity, rules},
+    diagnostic::{Findings, Severity, rules},
     model::{
         cel,
         crd::{Additional, Crd, FieldPath, Place, Schema, Type, Version},

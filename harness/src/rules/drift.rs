@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::compat;
 use crate::{
-    diagnostic::finding::{Finding, Rule, Severity, rules},
+    diagnostic::{Finding, Rule, Severity, rules},
     model::crd::{Crd, FieldPath, Location},
     store::snapshots::{self, Mismatch, Snapshots},
 };

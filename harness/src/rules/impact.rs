@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::{
-    diagnostic::finding::{Finding, Findings, Severity, rules},
+    diagnostic::{Finding, Findings, Severity, rules},
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
         object::{self, Cause, Change, ChangeKind, Fate, Unknown, Violation},

@@ -2,7 +2,7 @@
 
 use super::{drift, settings::INVALID_SETTING};
 use crate::{
-    diagnostic::finding::{Finding, Severity, rules},
+    diagnostic::{Finding, Severity, rules},
     model::crd::{Crd, Location},
     store::manifests::{Loss, Mismatch, Obstacle, Owner, Review},
 };

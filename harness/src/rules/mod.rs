@@ -16,10 +16,7 @@ pub mod validity;
 pub mod workarounds;
 
 use crate::{
-    diagnostic::{
-        error::{Error, Result},
-        finding::{Finding, Findings, Group, Rule},
-    },
+    diagnostic::{Error, Finding, Findings, Group, Result, Rule},
     inventory,
     model::crd::Crd,
     support::prose,

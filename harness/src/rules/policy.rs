@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
-    diagnostic::finding::{Excuse, Finding, Group, Rule, Severity},
+    diagnostic::{Finding, Group, Justification, Rule, Severity},
     model::crd::{FieldPath, Maturity, maturity},
     rules::{
         self,
@@ -101,7 +101,7 @@ fn waive(waiver: &Waiver, findings: &mut [Finding]) -> bool {
         |path: &FieldPath| waiver.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
     covered.extend(others.into_iter().filter(|finding| is_meant(&path_of(finding))));
 
-    let excuse = Excuse {
+    let excuse = Justification {
         reason: waiver.reason.get_ref().clone(),
         migration: waiver.migration.clone(),
         link: waiver.link.clone(),
@@ -172,11 +172,8 @@ mod tests {
         let waived = |removed: &[&FieldPath], pattern: &str| {
             let mut findings = Vec::new();
             for path in removed {
-                let mut out = crate::diagnostic::finding::Findings::new(
-                    "widgets.example.com",
-                    None,
-                    &mut findings,
-                );
+                let mut out =
+                    crate::diagnostic::Findings::new("widgets.example.com", None, &mut findings);
                 out.add(&compat::fields::FIELD_REMOVED, path, "");
             }
             let config = Config::parse(format!("{WAIVER}path = '{pattern}'")).unwrap();

@@ -2,7 +2,7 @@
 
 use super::data_loss::EMPTY_OBJECT;
 use crate::{
-    diagnostic::finding::{Finding, Findings, rules},
+    diagnostic::{Finding, Findings, rules},
     gather::source::{ItemRef, Shape, Slot},
     inventory::{Resource, RustType},
     model::{

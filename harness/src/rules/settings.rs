@@ -1,6 +1,6 @@
 //! Findings about `crd-check.toml` itself.
 
-use crate::diagnostic::finding::rules;
+use crate::diagnostic::rules;
 
 rules! { Config;
     INVALID_SETTING "invalid-setting" Error {

@@ -1,4 +1,5 @@
 //! Helpers that know nothing of Kubernetes or cargo.
 
+pub mod paths;
 pub mod prose;
 pub mod threads;

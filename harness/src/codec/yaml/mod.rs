@@ -15,7 +15,7 @@ pub use json::parse_json;
 pub use limits::MAX_FILE_BYTES;
 use serde_json::Value;
 
-use crate::{diagnostic::error::Error, model::crd::Layout};
+use crate::{diagnostic::Error, model::crd::Layout};
 
 pub use write::write;
 

@@ -2,7 +2,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    input,
+    codec::{documents, file},
+    gather::files,
+    support::paths,
     testing::{corpus_path, fuzz_rounds, word_salad},
 };
 
@@ -17,11 +19,11 @@ fn values(text: &str) -> Result<Vec<Value>, Flaw> {
 
 #[test]
 fn files_as_people_save_them_read_as_the_same_crd() {
-    let clean = input::read_crds(&corpus_path("files/clean.yaml")).unwrap().remove(0);
-    let files = input::files_in(&corpus_path("files/same")).unwrap();
+    let clean = files::read_crds(&corpus_path("files/clean.yaml")).unwrap().remove(0);
+    let files = files::files_in(&corpus_path("files/same")).unwrap();
     assert_eq!(files.len(), 16);
     for file in files {
-        let crds = input::read_crds(&file).unwrap_or_else(|error| panic!("{error}"));
+        let crds = files::read_crds(&file).unwrap_or_else(|error| panic!("{error}"));
         let read: Vec<_> = crds.iter().map(|crd| (&crd.name, &crd.normal["spec"])).collect();
         assert_eq!(read, [(&clean.name, &clean.normal["spec"])], "{}", file.display());
     }
@@ -30,11 +32,11 @@ fn files_as_people_save_them_read_as_the_same_crd() {
 #[test]
 fn a_refusal_names_the_file_the_line_and_the_cause() {
     let folder = corpus_path("files/refused");
-    let refusals = input::files_in(&folder)
+    let refusals = files::files_in(&folder)
         .unwrap()
         .into_iter()
-        .map(|file| input::read_crds(&file).unwrap_err().cause + "\n");
-    insta::assert_snapshot!(refusals.collect::<String>().replace(&input::label(&folder), ""), @"
+        .map(|file| files::read_crds(&file).unwrap_err().cause + "\n");
+    insta::assert_snapshot!(refusals.collect::<String>().replace(&paths::label(&folder), ""), @"
     /alias-bomb.yaml:27: excessive aliasing: aliases expand past the limit of 200000 values or 16 MiB
     /cargo-output-before-yaml.yaml:1: cargo's output is mixed into the YAML
     /git-conflict-markers.yaml:40: a git conflict marker
@@ -110,7 +112,7 @@ fn any_string_survives_writing_plain_or_into_a_helm_template() {
 
 #[test]
 fn damaged_files_are_read_or_refused_with_a_line() {
-    let samples = input::files_in(&corpus_path("files"))
+    let samples = files::files_in(&corpus_path("files"))
         .unwrap()
         .into_iter()
         .map(|file| std::fs::read(file).unwrap());
@@ -128,7 +130,7 @@ fn damaged_files_are_read_or_refused_with_a_line() {
                     .bytes(),
             );
         }
-        match input::decode(bytes, "f").and_then(|text| input::parse_crds(&text, "f")) {
+        match file::decode(bytes, "f").and_then(|text| documents::parse_crds(&text, "f")) {
             Ok(crds) => crds
                 .iter()
                 .flat_map(crate::rules::lint)
@@ -152,15 +154,15 @@ fn deep_nesting_is_refused_in_both_syntaxes() {
 
 #[test]
 fn what_a_web_page_leaves_behind_is_named() {
-    let cause = |text| input::parse_crds(text, "f").unwrap_err().cause;
+    let cause = |text| documents::parse_crds(text, "f").unwrap_err().cause;
     assert_eq!(cause("```yaml\nkind: A\n```"), "f:1: a Markdown code fence");
     assert_eq!(cause("a: 1\nkind:\u{a0}A\nb: 1"), "f:2: a no-break space, as web pages have");
 }
 
 #[test]
 fn the_crds_of_one_file_have_a_limit_together() {
-    let crd = json!({ "apiVersion": "apiextensions.k8s.io/v1", "kind": input::CRD_KIND, "a": vec![1; 260_000] });
-    let refusal = input::parse_crds(&format!("{crd}\n{crd}"), "f").unwrap_err();
+    let crd = json!({ "apiVersion": "apiextensions.k8s.io/v1", "kind": documents::CRD_KIND, "a": vec![1; 260_000] });
+    let refusal = documents::parse_crds(&format!("{crd}\n{crd}"), "f").unwrap_err();
     assert_eq!(
         refusal.cause,
         "f:2: the file's CRDs are too large: over the limit of 500000 values"

@@ -18,8 +18,8 @@ use super::{
     macros::{self, MacroDefinition, Piece},
 };
 use crate::{
-    input::{self, tidy},
     model::crd::Location,
+    support::paths::{self, tidy},
 };
 
 /// What a module can have that is no macro.
@@ -42,7 +42,7 @@ const BUILT_IN_ATTRIBUTES: [&str; 13] = [
 pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
     let mut krate = Crate {
         target: target.clone(),
-        root_label: input::label_within(workspace_root, &target.root_file),
+        root_label: paths::label_within(workspace_root, &target.root_file),
         items: Vec::new(),
         modules: HashMap::new(),
         unreadable: Vec::new(),
@@ -134,8 +134,8 @@ impl Walk<'_> {
         }
         let generated = self.generated_in.and_then(|folder| path.strip_prefix(folder).ok());
         let label = match generated {
-            Some(name) => format!("$OUT_DIR/{}", input::label(name)),
-            None => input::label_within(self.root, &path),
+            Some(name) => format!("$OUT_DIR/{}", paths::label(name)),
+            None => paths::label_within(self.root, &path),
         };
         let text = match fs::read_to_string(&path) {
             Ok(text) => text.trim_start_matches('\u{feff}').to_owned(),

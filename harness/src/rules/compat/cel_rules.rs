@@ -6,7 +6,7 @@ use super::{
     values::{self, VALIDATION_LOST, WIDENED},
 };
 use crate::{
-    diagnostic::finding::{Findings, rules},
+    diagnostic::{Findings, rules},
     model::{
         cel::{self, Premises},
         crd::{CelRule, Schema},

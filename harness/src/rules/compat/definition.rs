@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    diagnostic::finding::{Findings, Severity, rules},
+    diagnostic::{Findings, Severity, rules},
     model::crd::{Crd, strings_of},
     support::prose::{code_list, optional},
 };

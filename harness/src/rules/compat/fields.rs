@@ -10,7 +10,7 @@ use super::{
     values::{self, VALIDATION_LOST},
 };
 use crate::{
-    diagnostic::finding::{Findings, Severity, rules},
+    diagnostic::{Findings, Severity, rules},
     model::{
         crd::{Additional, FieldPath, Schema, Step, Type},
         object::RESOURCE_FIELDS,

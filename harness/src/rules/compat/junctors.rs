@@ -9,7 +9,7 @@ use super::{
     values::{self, VALIDATION_LOST, WIDENED},
 };
 use crate::{
-    diagnostic::finding::{Findings, rules},
+    diagnostic::{Findings, rules},
     model::{
         crd::{Bound, Extent, FieldPath, Schema},
         object,

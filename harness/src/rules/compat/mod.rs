@@ -12,7 +12,7 @@ pub mod versions;
 mod witnesses;
 
 use crate::{
-    diagnostic::finding::{Finding, Findings, rules},
+    diagnostic::{Finding, Findings, rules},
     model::crd::{Crd, FieldPath, Schema},
 };
 

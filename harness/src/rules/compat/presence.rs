@@ -7,7 +7,7 @@ use super::{
     values::{BOUND_TIGHTENED, WIDENED},
 };
 use crate::{
-    diagnostic::finding::{Findings, Severity, rules},
+    diagnostic::{Findings, Severity, rules},
     model::{
         crd::Schema,
         object::{self, RESOURCE_FIELDS},

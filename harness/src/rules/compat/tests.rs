@@ -2,7 +2,7 @@ use insta::assert_snapshot;
 use serde_json::Value;
 
 use crate::{
-    diagnostic::finding::{Finding, Severity},
+    diagnostic::{Finding, Severity},
     model::crd::{Crd, strings_of},
     rules::impact::Survey,
     testing::{changes, compare, lines, shuffle},

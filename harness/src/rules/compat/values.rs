@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Pair, UNPROVEN, fields, junctors};
 use crate::{
-    diagnostic::finding::{Findings, Rule, rules},
+    diagnostic::{Findings, Rule, rules},
     model::{
         crd::{Bound, Extent, Schema, Type},
         formats,

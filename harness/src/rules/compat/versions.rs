@@ -2,7 +2,7 @@
 
 use super::{Pair, definition::DOCUMENTATION_CHANGED, fields, presence, values};
 use crate::{
-    diagnostic::finding::{Finding, Findings, Severity, rules},
+    diagnostic::{Finding, Findings, Severity, rules},
     model::crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version},
     support::prose::code_list,
 };

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{UNPROVEN, cel_rules, fields, junctors, presence, values, versions};
 use crate::{
-    diagnostic::finding::{Finding, Rule, Severity, Witness},
+    diagnostic::{Finding, Rule, Severity, Witness},
     model::{
         crd::{Crd, FieldPath, Schema, Step},
         object::{Cause, Change, ChangeKind, Fate, Violation, find_witness},

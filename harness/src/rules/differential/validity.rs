@@ -5,7 +5,7 @@ use test_apiserver::{ApiServer, CRDS};
 
 use super::{mutate, seeded};
 use crate::{
-    diagnostic::finding::Severity,
+    diagnostic::Severity,
     support::prose,
     testing::{changes, corpus, fuzz_rounds, lines, validity},
 };

@@ -2,7 +2,7 @@
 
 use super::{NOT_CHECKED, resolve};
 use crate::{
-    diagnostic::finding::{Findings, rules},
+    diagnostic::{Findings, rules},
     model::{
         cel::{self, CompileError, Declared, Expected, MAX_REQUEST_BYTES},
         crd::{Additional, CelRule, FieldPath, Schema, Step, Type},

@@ -4,7 +4,7 @@ use Shape::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 use serde_json::Value;
 
 use crate::{
-    diagnostic::finding::{Finding, Findings, Severity, rules},
+    diagnostic::{Finding, Findings, Severity, rules},
     model::crd::{Crd, FieldPath, Step, Type, items_of},
     support::prose,
 };

@@ -2,7 +2,7 @@
 
 use super::NOT_CHECKED;
 use crate::{
-    diagnostic::finding::{Findings, rules},
+    diagnostic::{Findings, rules},
     model::{
         crd::{FieldPath, Schema, Step, canonical_numbers},
         object::{self, Cause, RESOURCE_FIELDS},

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::resolve;
 use crate::{
-    diagnostic::finding::{Findings, rules},
+    diagnostic::{Findings, rules},
     model::{
         crd::{Type, Version, items_of, strings_of, text_of},
         formats::{self, Url},

@@ -11,7 +11,7 @@ pub mod structure;
 use serde_json::{Map, Value};
 
 use crate::{
-    diagnostic::finding::{Findings, Severity, rules},
+    diagnostic::{Findings, Severity, rules},
     model::crd::{Crd, Schema, Version, items_of},
 };
 

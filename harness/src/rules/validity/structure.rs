@@ -7,7 +7,7 @@ use super::{
     decoding::{branches, has_content, is_set},
 };
 use crate::{
-    diagnostic::finding::{Findings, rules},
+    diagnostic::{Findings, rules},
     model::{
         crd::{Additional, FieldPath, Schema, Step, Type, Version},
         object::RESOURCE_FIELDS,

@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use crate::{
-    diagnostic::finding::Severity,
+    diagnostic::Severity,
     testing::{changes, corpus, crd_with_field, lines, lint, validity},
 };
 

@@ -15,7 +15,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    diagnostic::finding::{Finding, Rule, rules},
+    diagnostic::{Finding, Rule, rules},
     gather::{
         lockfile::Lockfile,
         source::{File, Index},

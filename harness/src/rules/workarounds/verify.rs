@@ -2,7 +2,7 @@
 
 use super::{Marker, State, Verification};
 use crate::{
-    diagnostic::finding::{Group, Severity},
+    diagnostic::{Group, Severity},
     inventory::Inventory,
     model::crd::Crd,
     rules::{self, compat},

@@ -13,12 +13,12 @@ use super::snapshots::Snapshots;
 use crate::{
     codec::yaml::helm,
     config::{self, Config, Manifest},
-    diagnostic::error::Result,
-    files::Action,
-    gather::Workspace,
-    input,
+    diagnostic::Result,
+    gather::{Workspace, files},
     inventory::{Inventory, Resource},
     model::crd::{Crd, FieldPath, Location},
+    store::action::Action,
+    support::paths,
 };
 
 pub use text::json;
@@ -194,11 +194,11 @@ impl<'a> Reviewer<'a> {
     /// Looks at the files that fit a per-CRD path and belong to no CRD.
     fn strays(&self, setting: &Manifest, targets: &[Target], review: &mut Review) -> Result<()> {
         let root = &self.workspace.root;
-        for path in input::files_matching(
+        for path in files::files_matching(
             root,
             &config::fill_placeholders(setting.path.get_ref(), |_| "*"),
         )? {
-            let file = input::label_within(root, &path);
+            let file = paths::label_within(root, &path);
             let real_path = target::inside(root, &file);
             if real_path
                 .is_none_or(|real_path| targets.iter().any(|target| target.path == real_path))

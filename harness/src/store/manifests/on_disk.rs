@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{codec::yaml::helm, diagnostic::error::Result, input, model::crd::Crd};
+use crate::{
+    codec::{documents, file, yaml::helm},
+    diagnostic::Result,
+    model::crd::Crd,
+};
 
 pub struct OnDisk {
     pub path: PathBuf,
@@ -15,16 +19,16 @@ pub struct OnDisk {
 
 impl OnDisk {
     pub fn read(path: &Path, label: String) -> Result<Self> {
-        let text = input::read_text(path)?;
+        let text = file::read_text(path)?;
         let mut has_others = false;
-        let parsed = input::parse_objects(&text, &label, |object, _| {
-            has_others |= object["kind"] != input::CRD_KIND;
+        let parsed = documents::parse_objects(&text, &label, |object, _| {
+            has_others |= object["kind"] != documents::CRD_KIND;
             Ok(())
         });
         let is_plain = parsed.is_ok();
         Ok(Self {
             path: path.to_owned(),
-            crds: input::parse_crds(&text, &label),
+            crds: documents::parse_crds(&text, &label),
             holds_other_resources: if is_plain {
                 has_others
             } else {
@@ -59,5 +63,5 @@ impl OnDisk {
 /// A template or a damaged file cannot be parsed, so its lines must tell.
 fn seems_to_hold_only_crds(text: &str) -> bool {
     let mut kinds = text.lines().filter_map(|line| line.strip_prefix("kind:"));
-    text.contains(input::CRD_KIND) && kinds.all(|kind| kind.contains(input::CRD_KIND))
+    text.contains(documents::CRD_KIND) && kinds.all(|kind| kind.contains(documents::CRD_KIND))
 }

@@ -7,7 +7,7 @@ use serde_yaml::Value as Ordered;
 use super::OnDisk;
 use crate::{
     config::{self, Manifest},
-    diagnostic::error::Result,
+    diagnostic::Result,
     inventory::Resource,
     model::crd::{Crd, items_of},
 };

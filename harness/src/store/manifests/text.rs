@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     codec::yaml::{self, helm},
-    input,
     model::crd::{Crd, Place},
+    support::paths,
 };
 
 pub fn of(target: &Target) -> String {
@@ -113,7 +113,7 @@ fn new_to<'a>(on_disk: &OnDisk, target: &'a Target) -> impl Iterator<Item = &'a 
 }
 
 fn is_json(target: &Target) -> bool {
-    input::has_extension(&target.path, &["json"])
+    paths::has_extension(&target.path, &["json"])
 }
 
 fn escaped(target: &Target, text: String) -> String {

@@ -11,11 +11,11 @@ use on_disk::{File, Stored};
 
 use crate::{
     config::Config,
-    diagnostic::error::Result,
-    files::Action,
+    diagnostic::Result,
     gather::Workspace,
     inventory::{Inventory, Resource},
     model::crd::Crd,
+    store::action::Action,
 };
 
 pub use mode::Mode;

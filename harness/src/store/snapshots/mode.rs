@@ -5,8 +5,8 @@ use std::{env, path::Path};
 use serde::Deserialize;
 
 use crate::{
-    diagnostic::error::{Error, Result},
-    input,
+    codec::file,
+    diagnostic::{Error, Result},
 };
 
 const SETTINGS_FILES: [&str; 3] = [".config/insta.yaml", "insta.yaml", ".insta.yaml"];
@@ -50,7 +50,7 @@ impl Mode {
         let Some(file) = SETTINGS_FILES.iter().find(|file| root.join(file).is_file()) else {
             return Ok(Self::automatic());
         };
-        let text = input::read_text_as(&root.join(file), file)?;
+        let text = file::read_text_as(&root.join(file), file)?;
         let settings: Option<InstaSettings> = serde_yaml::from_str(&text)
             .map_err(|error| Error::new(format!("{file}: {error}"), "correct it"))?;
         let Behavior { update, force_update } = settings.unwrap_or_default().behavior;

@@ -12,10 +12,11 @@ use super::{
     format::{self, Unreadable},
 };
 use crate::{
-    diagnostic::error::{Error, Result},
-    input,
+    codec::file,
+    diagnostic::{Error, Result},
     inventory::Inventory,
     model::crd::Crd,
+    support::paths,
 };
 
 /// What there is for each CRD name.
@@ -55,14 +56,14 @@ pub fn read_all(root: &Path, inventory: &Inventory) -> Result<Snapshots> {
     }
     for entry in fs::read_dir(&folder).map_err(|error| Error::io("read", &folder, &error))? {
         let path = entry.map_err(|error| Error::io("read", &folder, &error))?.path();
-        let is_pending = input::has_extension(&path, &["new"]);
+        let is_pending = paths::has_extension(&path, &["new"]);
         let accepted_path = if is_pending { path.with_extension("") } else { path.clone() };
         let Some(name) = format::crd_name(&accepted_path) else { continue };
         if !path.is_file() {
             continue;
         }
-        let label = input::label_within(root, &path);
-        let text = input::read_text_as(&path, &label);
+        let label = paths::label_within(root, &path);
+        let text = file::read_text_as(&path, &label);
         let has_header = match &text {
             Ok(text) => format::has_our_header(text),
             Err(_) => format::has_our_header(&String::from_utf8_lossy(&opening_bytes(&path)?)),

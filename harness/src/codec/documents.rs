@@ -1,0 +1,124 @@
+//! The CRDs and other Kubernetes objects in a text.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::yaml::{self, Document, Flaw, helm};
+use crate::{
+    diagnostic::Result,
+    model::crd::{Crd, Origin, Place},
+};
+
+pub const CRD_KIND: &str = "CustomResourceDefinition";
+
+/// For all the CRDs of a file, which unlike objects are held in memory together.
+const MAX_CRD_VALUES: usize = 500_000;
+
+/// The CRDs in a text, which may be a Helm template. Other resources are passed over.
+pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
+    let from_template = || plain_crds(&helm::strip(text).map_err(|flaw| flaw.in_file(file))?, file);
+    if helm::has_escapes(text) {
+        return from_template();
+    }
+    plain_crds(text, file).or_else(|error| match text.contains("{{").then(from_template) {
+        Some(Ok(crds)) if !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")) => {
+            Ok(crds)
+        }
+        Some(Err(template_error)) if helm::has_actions(text) => Err(template_error),
+        _ => Err(error),
+    })
+}
+
+pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
+    let (mut crds, mut values) = (Vec::new(), 0);
+    parse_objects(text, file, |object, origin| {
+        if object["kind"] != CRD_KIND {
+            return Ok(());
+        }
+        let flaw = |key: &str, cause: String, next_step| {
+            let line = origin.line_of(origin.place.key(key)).unwrap_or(origin.first_line);
+            Err(Flaw { line, cause, next_step })
+        };
+        match object["apiVersion"].as_str().unwrap_or_default() {
+            "apiextensions.k8s.io/v1" => {}
+            "apiextensions.k8s.io/v1beta1" => {
+                let cause = "a v1beta1 CRD, which Kubernetes has not served since 1.22".to_owned();
+                return flaw("apiVersion", cause, "convert it to apiextensions.k8s.io/v1");
+            }
+            other => {
+                let cause = format!("a CRD with the apiVersion `{other}`");
+                return flaw("apiVersion", cause, "write `apiVersion: apiextensions.k8s.io/v1`");
+            }
+        }
+        values += count_values(&object);
+        if values > MAX_CRD_VALUES {
+            let cause =
+                format!("the file's CRDs are too large: over the limit of {MAX_CRD_VALUES} values");
+            return flaw("kind", cause, "split it into several files in a folder");
+        }
+        crds.push(Crd::new(object, Some(origin)));
+        Ok(())
+    })?;
+    Ok(crds)
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(fields) => fields.values().map(count_values).sum(),
+        _ => 0,
+    }
+}
+
+/// Hands over each object of a text, with lists unwrapped.
+pub fn parse_objects(
+    text: &str,
+    file: &str,
+    mut take: impl FnMut(Value, Origin) -> Result<(), Flaw>,
+) -> Result<()> {
+    let each_document = |Document { value, first_line, mut layout }: Document| {
+        layout.lines.sort_by_key(|(place, _)| *place);
+        let origin = Origin {
+            file: file.to_owned(),
+            first_line,
+            place: Place::ROOT,
+            layout: Arc::new(layout),
+        };
+        unwrap_lists(value, origin, &mut take)
+    };
+    yaml::read(text, each_document).map_err(|flaw| flaw.in_file(file))
+}
+
+fn unwrap_lists(
+    mut object: Value,
+    origin: Origin,
+    take: &mut impl FnMut(Value, Origin) -> Result<(), Flaw>,
+) -> Result<(), Flaw> {
+    if !object.is_object() {
+        let what = if object.is_array() { "a bare list" } else { "a bare value" };
+        return Err(Flaw {
+            line: origin.location().line,
+            cause: format!("{what} stands where a Kubernetes object should be"),
+            next_step: "separate objects with `---`, or put them in the `items` of a `kind: List`",
+        });
+    }
+    let item_kind =
+        object["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
+    let (Some(item_kind), Some(Value::Array(items))) = (item_kind, object.get_mut("items")) else {
+        return take(object, origin);
+    };
+    for (index, mut item) in std::mem::take(items).into_iter().enumerate() {
+        // The API's own lists say the kind once, at the top.
+        if let Some(item) = item.as_object_mut().filter(|_| !item_kind.is_empty()) {
+            item.entry("kind").or_insert_with(|| item_kind.as_str().into());
+            item.entry("apiVersion").or_insert_with(|| object["apiVersion"].clone());
+        }
+        unwrap_lists(
+            item,
+            Origin { place: origin.place.key("items").index(index), ..origin.clone() },
+            take,
+        )?;
+    }
+    Ok(())
+}

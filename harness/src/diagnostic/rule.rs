@@ -1,0 +1,106 @@
+//! A rule: a kind of problem, with its level and its explanation.
+
+use serde::Deserialize;
+
+/// A kind of problem. `explain`, SARIF and the rule reference all print this text.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub group: Group,
+    /// `None` for a rule that is off until `[rules]` turns it on.
+    pub level: Option<Severity>,
+    pub summary: &'static str,
+    /// What breaks, and for whom.
+    pub harm: &'static str,
+    pub way_out: &'static str,
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+/// Declares the rules of one file, and `RULES`, which lists them for the catalogue.
+macro_rules! rules {
+    ($group:ident; $($name:ident $id:literal $level:ident { $summary:literal, $harm:literal, $way_out:literal $(,)? })+) => {
+        $(pub static $name: $crate::diagnostic::Rule = $crate::diagnostic::Rule {
+            id: $id,
+            group: $crate::diagnostic::Group::$group,
+            level: $crate::diagnostic::Level::$level.severity(),
+            summary: $summary,
+            harm: $harm,
+            way_out: $way_out,
+        };)+
+        pub static RULES: &[&$crate::diagnostic::Rule] = &[$(&$name),+];
+    };
+}
+pub(crate) use rules;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Render,
+    Config,
+    Validity,
+    DataLoss,
+    Compat,
+    Impact,
+    Workaround,
+    Snapshot,
+    Convention,
+}
+
+impl Group {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Render => "render",
+            Self::Config => "config",
+            Self::Validity => "validity",
+            Self::DataLoss => "data-loss",
+            Self::Compat => "compat",
+            Self::Impact => "impact",
+            Self::Workaround => "workaround",
+            Self::Snapshot => "snapshot",
+            Self::Convention => "convention",
+        }
+    }
+}
+
+/// Ordered worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// A severity as a setting, which can also turn a rule off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    Warning,
+    Note,
+    Off,
+}
+
+impl Level {
+    pub const fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Note => Some(Severity::Note),
+            Self::Off => None,
+        }
+    }
+}

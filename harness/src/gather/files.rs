@@ -1,0 +1,123 @@
+//! Finds the files that the user names, and reads the CRDs in them.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    codec::{
+        documents::{CRD_KIND, parse_crds},
+        file::read_text,
+    },
+    config::glob::FileGlob,
+    diagnostic::{Error, Result},
+    model::crd::{Crd, Origin},
+    support::paths::{has_extension, label, label_within},
+};
+
+/// Every CRD in a file, a folder or `-`. Finding none is an error: an empty comparison would pass.
+pub fn read_crds(path: &Path) -> Result<Vec<Crd>> {
+    let mut crds = Vec::new();
+    for file in files_in(path)? {
+        let text = read_text(&file)?;
+        // A folder may hold any kind of YAML beside its CRDs.
+        if file == path || text.contains(CRD_KIND) {
+            crds.extend(parse_crds(&text, &label(&file))?);
+        }
+    }
+    if crds.is_empty() {
+        let next_step =
+            "name a file or folder that holds a document with `kind: CustomResourceDefinition`";
+        let cause = "no CRD (CustomResourceDefinition) was found here";
+        return Err(if path.is_dir() {
+            Error::new(format!("{}: {cause}", label(path)), next_step)
+        } else {
+            Error::at(&label(path), 1, cause, next_step)
+        });
+    }
+    Ok(crds)
+}
+
+/// One side of a comparison. A CRD may be there twice only if both copies say the same.
+pub fn read_distinct_crds(path: &Path) -> Result<Vec<Crd>> {
+    let mut crds = read_crds(path)?;
+    let refuse = |crd: &Crd, cause: String, next_step| {
+        let at = crd.origin.as_ref().map(Origin::location);
+        Err(at.map_or(Error::new(&cause, next_step), |at| {
+            Error::at(&at.file, at.line, &cause, next_step)
+        }))
+    };
+    if let Some(crd) = crds.iter().find(|crd| crd.name.is_empty() || crd.versions.is_empty()) {
+        return refuse(
+            crd,
+            "the CRD has no name or no versions, so it cannot be compared".into(),
+            "it may be truncated; `crd-check lint` says more",
+        );
+    }
+    crds.sort_by(|a, b| a.name.cmp(&b.name));
+    if let Some([first, second]) = crds.windows(2).find(|pair| {
+        pair[0].name == pair[1].name && pair[0].normal["spec"] != pair[1].normal["spec"]
+    }) {
+        let other = first.origin.as_ref().map_or("", |origin| &origin.file);
+        return refuse(
+            second,
+            format!("`{}` is also in {other}, and the two differ", first.name),
+            "name only one of them",
+        );
+    }
+    crds.dedup_by(|a, b| a.name == b.name);
+    Ok(crds)
+}
+
+/// `path` itself, or the YAML, JSON and snapshot files below it, sorted.
+pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = files_below(path)?;
+    files.retain(|file| has_extension(file, &["yaml", "yml", "json", "snap"]));
+    Ok(files)
+}
+
+/// The files whose path within the workspace fits a pattern from the settings.
+pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let pattern = pattern.trim_start_matches("./");
+    let fixed = &pattern[..pattern.find(['*', '{']).unwrap_or(0)];
+    let folder = root.join(fixed.rsplit_once('/').map_or("", |(folder, _)| folder));
+    let glob = FileGlob::new(pattern).map_err(|flaw| {
+        Error::new(
+            format!("crd-check.toml: the glob `{pattern}` is malformed: {flaw}"),
+            "correct it",
+        )
+    })?;
+    let mut files = if folder.is_dir() { files_below(&folder)? } else { Vec::new() };
+    files.retain(|file| glob.matches(&label_within(root, file)));
+    Ok(files)
+}
+
+/// Every file below a folder, sorted. Hidden folders, build output and links to folders are passed over.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let unreadable = |error| Error::io("read", folder, &error);
+    let mut entries = fs::read_dir(folder)
+        .and_then(Iterator::collect::<io::Result<Vec<_>>>)
+        .map_err(unreadable)?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let mut files = Vec::new();
+    for entry in entries {
+        let path = entry.path();
+        if !path.is_dir() {
+            files.push(path);
+        } else if !path.is_symlink()
+            && !is_generated(&path)
+            && !entry.file_name().to_string_lossy().starts_with('.')
+        {
+            files.extend(files_below(&path)?);
+        }
+    }
+    Ok(files)
+}
+
+pub fn is_generated(folder: &Path) -> bool {
+    folder.join("CACHEDIR.TAG").exists() || folder.ends_with("node_modules")
+}
