@@ -12,7 +12,7 @@ use clap::{Args as _, Subcommand, ValueEnum};
 use crate::{
     commands::{self, check, impact, init, offline, workarounds},
     diagnostic::{Error, Result, Severity},
-    gather::CargoFlags,
+    gather::cargo::CargoFlags,
     report::{self, Format, Report, reference},
     rules,
     support::threads,

@@ -8,9 +8,12 @@ use crate::{
     config::{self, Config, Reach, release::ReleaseVersion},
     diagnostic::{Error, Group, Result, Severity},
     gather::{
-        Progress, Workspace,
+        self, Progress,
+        cargo::{
+            Workspace,
+            lockfile::{self, Lockfile},
+        },
         git::Git,
-        lockfile::{self, Lockfile},
     },
     inventory::{self, Inventory},
     model::crd::Crd,
@@ -206,8 +209,8 @@ impl Finder<'_> {
             config.packages.clear();
         }
         let old = old.configured(&config)?;
-        let gathered =
-            old.gather(&config, false, self.progress).map_err(|error| explain(error.cause))?;
+        let gathered = gather::gather(&old, &config, false, self.progress)
+            .map_err(|error| explain(error.cause))?;
         let inventory = inventory::take(&gathered, &config, old.selected());
         match inventory.findings.iter().find(|finding| {
             finding.severity == Severity::Error && finding.rule.group == Group::Render

@@ -11,7 +11,7 @@ use crate::{
     codec::{documents, file},
     config::Waiver,
     diagnostic::{Finding, Group, Result, Rule, Severity},
-    gather::{CargoFlags, Progress, files},
+    gather::{Progress, cargo::CargoFlags, files},
     inventory::Inventory,
     model::crd::Crd,
     report::{Compared, Report, Topic},

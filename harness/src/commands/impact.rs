@@ -7,7 +7,8 @@ use crate::{
     codec::{documents, file},
     diagnostic::{Error, Result},
     gather::{
-        CargoFlags, Progress,
+        Progress,
+        cargo::CargoFlags,
         cluster::{Cluster, Installed},
         files,
     },

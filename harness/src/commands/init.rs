@@ -9,7 +9,11 @@ use crate::{
     codec::{documents, file},
     config,
     diagnostic::{Error, Result},
-    gather::{CargoFlags, Progress, Workspace, files, lockfile},
+    gather::{
+        Progress,
+        cargo::{CargoFlags, Workspace, lockfile},
+        files,
+    },
     inventory::Inventory,
     model::crd::Crd,
     report::{Report, Topic},

@@ -16,7 +16,11 @@ use crate::{
     codec::yaml,
     config::Config,
     diagnostic::{Error, Finding, Result},
-    gather::{CargoFlags, Gathered, Progress, Workspace, git},
+    gather::{
+        self, Gathered, Progress,
+        cargo::{CargoFlags, Workspace},
+        git,
+    },
     inventory::{self, Inventory},
     model::crd::Crd,
     report::{Format, Report, Repository, Topic},
@@ -39,7 +43,7 @@ impl Project {
     pub fn gather(flags: &CargoFlags, reads_tests: bool, progress: Progress) -> Result<Self> {
         let workspace = Workspace::open(flags)?;
         // There we see the CRDs as they are before `command`, which must be neither compared nor written.
-        if workspace.was_started_by_its_command() {
+        if gather::is_within_command(&workspace) {
             let next_step = "in `command`, call only `crd-check render`";
             return Err(Error::new(
                 "`command` in crd-check.toml starts the check that runs it",
@@ -52,7 +56,7 @@ impl Project {
     fn of(workspace: Workspace, reads_tests: bool, progress: Progress) -> Result<Self> {
         let config = Config::load(&workspace.root)?;
         let workspace = workspace.configured(&config)?;
-        let gathered = workspace.gather(&config, reads_tests, progress)?;
+        let gathered = gather::gather(&workspace, &config, reads_tests, progress)?;
         Ok(Self { workspace, config, gathered })
     }
 

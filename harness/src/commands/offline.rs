@@ -6,7 +6,7 @@ use super::{repository_here, with_policy};
 use crate::{
     config::Config,
     diagnostic::{Error, Finding, Result},
-    gather::{CargoFlags, files},
+    gather::{cargo::CargoFlags, files},
     model::crd::Crd,
     report::{Listed, Report},
     rules::{self, compat},

@@ -6,7 +6,10 @@ use super::Project;
 use crate::{
     codec::file,
     diagnostic::Result,
-    gather::{CargoFlags, Progress, TempCopy},
+    gather::{
+        self, Progress,
+        cargo::{CargoFlags, TempCopy},
+    },
     inventory::{self, Inventory},
     report::{Report, Topic},
     rules::workarounds::{self, Marker, Sources, Verification, catalog::Show, verify},
@@ -95,7 +98,9 @@ fn try_without(
         verify::Control { inventory: with, is_whole_workspace: project.workspace.is_whole() };
     let workspace =
         copy.open(&project.workspace).and_then(|workspace| workspace.configured(&project.config));
-    match workspace.and_then(|workspace| workspace.gather(&project.config, false, progress)) {
+    match workspace
+        .and_then(|workspace| gather::gather(&workspace, &project.config, false, progress))
+    {
         Ok(gathered) => {
             control.judge(
                 marker,

@@ -2,7 +2,11 @@
 
 use std::env;
 
-use super::{Progress, Workspace, environment, process};
+use super::{
+    Progress,
+    cargo::{Workspace, environment},
+    process,
+};
 use crate::{
     codec::{documents, file},
     diagnostic::{Error, Result},

@@ -6,7 +6,10 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{TempCopy, Workspace, process};
+use super::{
+    cargo::{TempCopy, Workspace},
+    process,
+};
 use crate::{
     diagnostic::{Error, Result},
     support::threads,

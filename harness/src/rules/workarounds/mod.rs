@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     diagnostic::{Finding, Rule, rules},
     gather::{
-        lockfile::Lockfile,
+        cargo::lockfile::Lockfile,
         source::{File, Index},
     },
     inventory::Inventory,

@@ -14,7 +14,7 @@ use crate::{
     codec::yaml::helm,
     config::{self, Config, Manifest},
     diagnostic::Result,
-    gather::{Workspace, files},
+    gather::{cargo::Workspace, files},
     inventory::{Inventory, Resource},
     model::crd::{Crd, FieldPath, Location},
     store::action::Action,

@@ -12,7 +12,7 @@ use on_disk::{File, Stored};
 use crate::{
     config::Config,
     diagnostic::Result,
-    gather::Workspace,
+    gather::cargo::Workspace,
     inventory::{Inventory, Resource},
     model::crd::Crd,
     store::action::Action,

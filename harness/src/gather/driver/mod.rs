@@ -1,5 +1,10 @@
 //! Compiles the small program that calls a member's `crd()` functions by their symbols and prints JSON.
 
+mod render;
+mod symbols;
+
+pub use render::{Outcome, Rendering, all as render_all};
+
 use std::{
     env,
     fmt::Write,
@@ -9,18 +14,22 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use symbols::{Resource, Symbols};
+
 use super::{
-    Progress, Workspace,
-    build::{Build, Unit},
+    Progress,
+    cargo::{
+        Workspace,
+        build::{Build, Unit},
+    },
     process,
-    symbols::{self, Resource, Symbols},
 };
 use crate::{
     codec::file,
     diagnostic::{Error, Result},
 };
 
-const RUNTIME: &str = include_str!("helpers/runtime.rs");
+const RUNTIME: &str = include_str!("../helpers/runtime.rs");
 
 /// Follows the runtime. It compiles only if this k8s-openapi is the one that this kube-core returns, which is
 /// what makes it safe to declare the symbols with that type.

@@ -9,15 +9,15 @@ use std::{
 
 use cargo_metadata::{BuildScript, MetadataCommand};
 
-use super::{Progress, Workspace, environment, lockfile::Lockfile, messages, process};
+use super::{Workspace, environment, lockfile::Lockfile, messages};
 use crate::{
     codec::file,
     config::Config,
     diagnostic::{Error, Result},
-    gather::source::Enabled,
+    gather::{Progress, process, source::Enabled},
 };
 
-const WRAPPER: &str = include_str!("helpers/wrapper.rs");
+const WRAPPER: &str = include_str!("../helpers/wrapper.rs");
 /// Tells our wrapper of the user's own, which it runs in the compiler's place.
 const USERS_WRAPPER: &str = "CRD_CHECK_USERS_WRAPPER";
 const KUBERNETES_VERSION: &str = "K8S_OPENAPI_ENABLED_VERSION";

@@ -9,15 +9,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    Progress, Workspace,
-    build::{Build, Unit},
-    driver::{self, Driver},
-    environment::{self, Variables},
-    process,
-    symbols::Resource,
+use super::{Driver, Progress, link_all, process, symbols::Resource};
+use crate::{
+    codec::yaml::MAX_FILE_BYTES,
+    config::Config,
+    diagnostic::Result,
+    gather::cargo::{
+        Workspace,
+        build::{Build, Unit},
+        environment::{self, Variables},
+    },
+    support::threads,
 };
-use crate::{codec::yaml::MAX_FILE_BYTES, config::Config, diagnostic::Result, support::threads};
 
 /// A set of two has its order by chance half the time, so one with a list in a default is rendered this often.
 const RENDERINGS_OF_A_LIST: usize = 12;
@@ -54,7 +57,7 @@ pub fn all(
         let variables = &package
             .map(|package| environment::of_package(workspace, build, package))
             .unwrap_or_default();
-        for Driver { program, resources } in driver::link_all(workspace, build, unit, progress)? {
+        for Driver { program, resources } in link_all(workspace, build, unit, progress)? {
             let timeout = Duration::from_secs(config.render_timeout.get().into());
             renderings.extend(
                 Runner { program: &program, folder: &workspace.root, variables, timeout }

@@ -25,7 +25,7 @@ pub struct TempCopy {
 
 impl TempCopy {
     /// An empty folder, with the workspace to come at `prefix` within it.
-    pub(super) fn empty(original: &Workspace, prefix: &Path) -> Result<Self> {
+    pub fn empty(original: &Workspace, prefix: &Path) -> Result<Self> {
         let path = original.scratch.join("copy-lock");
         let turn = fs::create_dir_all(&original.scratch).and_then(|()| fs::File::create(&path));
         let turn = turn
@@ -36,7 +36,7 @@ impl TempCopy {
         Ok(Self { root: folder.path().join(prefix), folder, _turn: turn })
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 

@@ -12,12 +12,12 @@ use cargo_metadata::{
 };
 
 use super::{
-    Progress, Workspace,
+    Workspace,
     build::{Build, Unit},
-    driver, process,
 };
 use crate::{
     diagnostic::{Error, Result},
+    gather::{Progress, driver, process},
     support::threads,
 };
 

@@ -1,0 +1,229 @@
+//! A Cargo workspace: its members, which of them are selected, and how to build them.
+
+pub mod build;
+mod copy;
+pub mod environment;
+pub mod lockfile;
+mod messages;
+mod selection;
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
+use environment::CargoConfig;
+use lockfile::Lockfile;
+use selection::Selection;
+
+use super::Progress;
+use crate::{
+    config::Config,
+    diagnostic::{Error, Result},
+    gather::{
+        process,
+        source::{Target, TargetKind},
+    },
+};
+
+pub use copy::TempCopy;
+
+/// Cargo's own flags, with their usual meaning.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Cargo options")]
+pub struct CargoFlags {
+    /// Path to Cargo.toml
+    #[arg(long, global = true, value_name = "PATH")]
+    pub manifest_path: Option<PathBuf>,
+    /// Check only this package
+    #[arg(short, long = "package", global = true, value_name = "SPEC")]
+    pub packages: Vec<String>,
+    /// Check every package (the default, unless `packages` is set)
+    #[arg(long, global = true)]
+    pub workspace: bool,
+    /// Leave this package out
+    #[arg(long, global = true, value_name = "SPEC")]
+    pub exclude: Vec<String>,
+    /// Features to turn on, separated by commas or spaces
+    #[arg(short = 'F', long, global = true)]
+    pub features: Vec<String>,
+    /// Turn on all features
+    #[arg(long, global = true)]
+    pub all_features: bool,
+    /// Leave the default features off
+    #[arg(long, global = true)]
+    pub no_default_features: bool,
+    /// Fail if Cargo.lock is out of date
+    #[arg(long, global = true)]
+    pub locked: bool,
+    /// Do not use the network
+    #[arg(long, global = true)]
+    pub offline: bool,
+}
+
+pub struct Workspace {
+    pub root: PathBuf,
+    pub flags: CargoFlags,
+    metadata: Metadata,
+    /// Where cargo runs, which decides its configuration and toolchain.
+    pub(super) folder: PathBuf,
+    pub(super) cargo_config: CargoConfig,
+    selection: Selection,
+    /// Our own files, under the target directory.
+    pub(super) scratch: PathBuf,
+    pub(super) build_directory: PathBuf,
+    /// Names this workspace's members apart from any other's in a shared build directory.
+    pub(super) slot: String,
+}
+
+impl Workspace {
+    pub fn open(flags: &CargoFlags) -> Result<Self> {
+        let here =
+            std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
+        let manifest = flags.manifest_path.as_ref().map(|path| here.join(path));
+        if let Some(missing) = flags.manifest_path.as_ref().filter(|path| !path.is_file()) {
+            return Err(Error::new(
+                format!("{} is not a manifest", missing.display()),
+                "give `--manifest-path` a Cargo.toml",
+            ));
+        }
+        let folder = manifest.as_deref().and_then(Path::parent).unwrap_or(&here).to_owned();
+        let mut command = process::cargo(&folder);
+        command.args(["metadata", "--no-deps", "--format-version", "1"]);
+        let json = process::output(
+            &mut command,
+            "run this in a Cargo workspace, or give `--manifest-path`",
+        )?;
+        let metadata = MetadataCommand::parse(String::from_utf8_lossy(&json)).map_err(|error| {
+            Error::new(format!("could not read `cargo metadata`: {error}"), "update crd-check")
+        })?;
+        let root = metadata.workspace_root.clone().into_std_path_buf();
+        Ok(Self {
+            selection: Selection::new(&metadata.packages, flags, &Config::default())?,
+            cargo_config: CargoConfig::load(&folder)?,
+            scratch: metadata.target_directory.join("crd-check").into(),
+            build_directory: metadata
+                .build_directory
+                .as_ref()
+                .unwrap_or(&metadata.target_directory)
+                .into(),
+            slot: process::fingerprint(&root),
+            flags: flags.clone(),
+            root,
+            metadata,
+            folder,
+        })
+    }
+
+    /// Narrows the selection to `packages`, which is known only once the root is.
+    pub fn configured(self, config: &Config) -> Result<Self> {
+        Ok(Self { selection: Selection::new(self.members(), &self.flags, config)?, ..self })
+    }
+
+    pub fn members(&self) -> &[Package] {
+        &self.metadata.packages
+    }
+
+    pub fn selected(&self) -> &BTreeSet<String> {
+        &self.selection.selected
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Package> {
+        self.members().iter().find(|package| package.name == name)
+    }
+
+    /// Whether every CRD of the project is in view.
+    pub fn is_whole(&self) -> bool {
+        self.selection.is_whole()
+    }
+
+    /// The member whose folder holds `path` most closely.
+    pub fn owner_of(&self, path: &Path) -> Option<&Package> {
+        let holders = self.members().iter().filter(|package| {
+            package.manifest_path.parent().is_some_and(|folder| path.starts_with(folder))
+        });
+        holders.max_by_key(|package| package.manifest_path.as_str().len())
+    }
+
+    /// `feature` or `package/feature`. A dependency's feature is taken on trust.
+    pub fn has_feature(&self, feature: &str) -> bool {
+        match feature.split_once('/') {
+            Some((name, own)) => self
+                .members()
+                .iter()
+                .all(|package| package.name != name || package.features.contains_key(own)),
+            None => self.members().iter().any(|package| package.features.contains_key(feature)),
+        }
+    }
+
+    /// Two checks at once take turns, since they share the drivers.
+    pub(super) fn lock(&self, progress: Progress) -> Result<fs::File> {
+        let path = self.scratch.join("lock");
+        let file = fs::create_dir_all(&self.scratch).and_then(|()| fs::File::create(&path));
+        let file = file.map_err(|error| Error::io("create", &path, &error))?;
+        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+            progress("    Blocking waiting for another crd-check");
+            file.lock().map_err(|error| Error::io("lock", &path, &error))?;
+        }
+        Ok(file)
+    }
+
+    pub(super) fn targets(&self, lockfile: &Lockfile, with_tests: bool) -> Vec<Target> {
+        let idle = lockfile.members_no_crd_needs(self.members());
+        let members = self.members().iter().filter(|package| !idle.contains(package.name.as_str()));
+        let mut targets: Vec<_> = members
+            .flat_map(|package| {
+                package.targets.iter().filter_map(|target| self.target(package, target))
+            })
+            .collect();
+        targets.retain(|target| with_tests || target.kind != TargetKind::Auxiliary);
+        targets
+    }
+
+    fn target(&self, package: &Package, target: &cargo_metadata::Target) -> Option<Target> {
+        let kind = match () {
+            () if target.is_custom_build() => return None,
+            () if target.is_bin() => TargetKind::Binary,
+            () if target.is_test() || target.is_bench() || target.is_example() => {
+                TargetKind::Auxiliary
+            }
+            () => TargetKind::Library,
+        };
+        let library_name = |name: &str| {
+            let member = self.member(name)?;
+            let library = member.targets.iter().find(|it| it.is_lib() || it.is_rlib())?;
+            Some(library.name.replace('-', "_"))
+        };
+        let dependencies = package
+            .dependencies
+            .iter()
+            .filter(|it| it.path.is_some() && it.kind != DependencyKind::Build);
+        let mut siblings: Vec<_> = dependencies
+            .filter_map(|it| {
+                Some((
+                    it.rename
+                        .as_ref()
+                        .map(|name| name.replace('-', "_"))
+                        .or(library_name(&it.name))?,
+                    it.name.clone(),
+                ))
+            })
+            .collect();
+        siblings.extend(library_name(&package.name).map(|name| (name, package.name.to_string())));
+        Some(Target {
+            package: package.name.to_string(),
+            name: target.name.replace('-', "_"),
+            kind,
+            root_file: target.src_path.clone().into(),
+            required_features: target.required_features.clone(),
+            siblings,
+        })
+    }
+
+    /// The members that hold the project's CRDs, selected or not.
+    pub fn holders(&self) -> &BTreeSet<String> {
+        &self.selection.holders
+    }
+}
