@@ -183,10 +183,10 @@ fn execute(args: &Args) -> Result<Output> {
             return Ok(Output { stdout, stderr, has_failed });
         }
         Some(Command::Explain { rule: Some(id) }) => {
-            return data(reference::render(&[rules::find(id)?], args.format));
+            return data(reference::render(&[rules::catalogue().find(id)?], args.format));
         }
         Some(Command::Explain { rule: None }) => {
-            return data(reference::render(&rules::catalogue(), args.format));
+            return data(reference::render(rules::catalogue().rules(), args.format));
         }
         Some(Command::Completions { shell }) => return data(completions(*shell)),
     };

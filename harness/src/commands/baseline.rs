@@ -17,7 +17,7 @@ use crate::{
     },
     inventory::{self, Inventory},
     model::crd::Crd,
-    rules::baseline::Doubt,
+    rules::{self, baseline::Doubt},
     store::snapshots::{self, format},
 };
 
@@ -200,12 +200,12 @@ impl Finder<'_> {
         let copy = git.check_out(commit, self.workspace)?;
         let old = copy.open(self.workspace).map_err(|error| explain(error.cause))?;
         let mut config = if copy.root.join(config::FILE).exists() {
-            Config::load_without_waivers(&copy.root)?
+            Config::load_without_waivers(&copy.root, &rules::catalogue())?
         } else {
             self.config.clone()
         };
         config.features.retain(|feature| old.has_feature(feature));
-        if config.packages.iter().any(|name| old.member(name.get_ref()).is_none()) {
+        if config.packages.iter().any(|name| old.member(&name.value).is_none()) {
             config.packages.clear();
         }
         let old = old.configured(&config)?;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     codec::{documents, file},
-    config::Waiver,
+    config::{Located, Waiver, workaround::Show},
     diagnostic::{Finding, Group, Result, Rule, Severity},
     gather::{Progress, cargo::CargoFlags, files},
     inventory::Inventory,
@@ -22,7 +22,6 @@ use crate::{
         policy::Policy,
         serde_gaps,
         settings::{INVALID_SETTING, UNUSED_SETTING},
-        workarounds::catalog::Show,
     },
     store::{
         action,
@@ -52,7 +51,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     let exports = if options.accepts { manifests.take_actions() } else { Vec::new() };
     let mut findings = inventory.findings.clone();
     findings.extend(project.drift(&snapshots));
-    if options.is_release && !options.accepts && *project.config.snapshots.get_ref() {
+    if options.is_release && !options.accepts && project.config.snapshots {
         findings.extend(drift::pending(&stored));
     }
     findings.extend(rules::manifests::check(&manifests));
@@ -182,7 +181,7 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
     let (root, mut findings) = (&project.workspace.root, Vec::new());
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
     for setting in &project.config.samples {
-        let pattern = setting.get_ref();
+        let pattern = &setting.value;
         let files = if root.join(pattern).exists() {
             files::files_in(&root.join(pattern))?
         } else {
@@ -203,7 +202,7 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
         }
         if matched == 0 && project.workspace.is_whole() && inventory.unfinished.is_empty() {
             let what = format!("the samples `{pattern}` hold no object of the workspace's CRDs");
-            findings.push(Finding::new(&INVALID_SETTING, what).at(project.config.locate(setting)));
+            findings.push(Finding::new(&INVALID_SETTING, what).at(setting.location.clone()));
         }
     }
     Ok(findings)
@@ -215,9 +214,9 @@ fn unused_settings(project: &Project, inventory: &Inventory) -> Vec<Finding> {
         .storage
         .iter()
         .filter(|(name, _)| project.workspace.is_whole() && inventory.lacks(name));
-    let finding = |(name, version)| {
+    let finding = |(name, version): (_, &Located<String>)| {
         Finding::new(&UNUSED_SETTING, format!("`[storage]` names `{name}`, which no type defines"))
-            .at(project.config.locate(version))
+            .at(version.location.clone())
     };
     unknown.map(finding).collect()
 }

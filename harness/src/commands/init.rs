@@ -48,7 +48,7 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let drift = project.drift(&review);
 
     let mut actions = [review.actions, review.drafts].concat();
-    if *project.config.snapshots.get_ref() && !project.is_within_instas_reach() {
+    if project.config.snapshots && !project.is_within_instas_reach() {
         actions.extend(snapshots_member(&project.workspace)?);
     }
     actions.extend(ignore_pending(root)?);

@@ -137,8 +137,11 @@ mod tests {
             behind_head: list(&[on_head, behind]),
             all: list(&[on_head, behind, elsewhere]),
         };
-        let choice =
-            choose(&tags, &Config::parse(settings.to_owned()).unwrap().release, &["api"].into());
+        let choice = choose(
+            &tags,
+            &Config::parse(settings, &crate::rules::catalogue()).unwrap().release,
+            &["api"].into(),
+        );
         let findings: Vec<_> = choice.doubts.iter().map(Doubt::finding).collect();
         let helps: String = findings.iter().filter_map(|finding| finding.help.clone()).collect();
         format!("{}\n{}{helps}", choice.earlier.unwrap_or("none"), lines(&findings))

@@ -54,7 +54,7 @@ impl Project {
     }
 
     fn of(workspace: Workspace, reads_tests: bool, progress: Progress) -> Result<Self> {
-        let config = Config::load(&workspace.root)?;
+        let config = Config::load(&workspace.root, &rules::catalogue())?;
         let workspace = workspace.configured(&config)?;
         let gathered = gather::gather(&workspace, &config, reads_tests, progress)?;
         Ok(Self { workspace, config, gathered })

@@ -65,7 +65,8 @@ pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
 /// The nearest settings, so that levels and waivers mean the same as in the main check.
 pub fn settings(flags: &CargoFlags) -> Result<Config> {
     let start = flags.manifest_path.as_deref().unwrap_or(Path::new("."));
-    Config::find(&std::path::absolute(start).map_err(|error| Error::io("find", start, &error))?)
+    let start = std::path::absolute(start).map_err(|error| Error::io("find", start, &error))?;
+    Config::find(&start, &rules::catalogue())
 }
 
 pub fn sides(old: &Path, new: &Path) -> Result<[Vec<Crd>; 2]> {

@@ -5,6 +5,7 @@ use std::fs;
 use super::Project;
 use crate::{
     codec::file,
+    config::workaround::Show,
     diagnostic::Result,
     gather::{
         self, Progress,
@@ -12,7 +13,7 @@ use crate::{
     },
     inventory::{self, Inventory},
     report::{Report, Topic},
-    rules::workarounds::{self, Marker, Sources, Verification, catalog::Show, verify},
+    rules::workarounds::{self, Marker, Sources, Verification, verify},
     support::paths,
 };
 

@@ -7,4 +7,4 @@ mod rule;
 pub use error::{Error, Result};
 pub use finding::{Finding, Findings, Justification, Witness};
 pub(crate) use rule::rules;
-pub use rule::{Group, Level, Rule, Severity};
+pub use rule::{Catalogue, Group, Level, Rule, Severity};

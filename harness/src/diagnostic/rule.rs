@@ -2,6 +2,9 @@
 
 use serde::Deserialize;
 
+use super::{Error, Result};
+use crate::support::prose;
+
 /// A kind of problem. `explain`, SARIF and the rule reference all print this text.
 #[derive(Debug)]
 pub struct Rule {
@@ -37,6 +40,34 @@ macro_rules! rules {
 }
 pub(crate) use rules;
 
+/// Every rule, by group.
+pub struct Catalogue(Vec<&'static Rule>);
+
+impl Catalogue {
+    pub fn new(mut rules: Vec<&'static Rule>) -> Self {
+        rules.sort_by_key(|rule| rule.group);
+        Self(rules)
+    }
+
+    pub fn rules(&self) -> &[&'static Rule] {
+        &self.0
+    }
+
+    pub fn find(&self, id: &str) -> Result<&'static Rule> {
+        if let Some(rule) = self.0.iter().find(|rule| rule.id == id) {
+            return Ok(rule);
+        }
+        let suggestion = match prose::closest(id, self.0.iter().map(|rule| rule.id)) {
+            Some(similar) => format!("did you mean `{similar}`? "),
+            None => String::new(),
+        };
+        Err(Error::new(
+            format!("there is no rule `{id}`"),
+            format!("{suggestion}`crd-check explain` lists the rules"),
+        ))
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     Render,
@@ -63,6 +94,11 @@ impl Group {
             Self::Snapshot => "snapshot",
             Self::Convention => "convention",
         }
+    }
+
+    /// Whether a finding can be about a file, so that its waiver need not name a CRD.
+    pub fn may_have_no_crd(self) -> bool {
+        matches!(self, Self::Render | Self::Config | Self::Workaround | Self::Snapshot)
     }
 }
 

@@ -80,7 +80,7 @@ pub fn gather(
     });
     let printed = match &config.command {
         Some(command) if !generator::is_running(workspace) => {
-            Some(generator::run(workspace, command.get_ref(), progress)?)
+            Some(generator::run(workspace, command, progress)?)
         }
         _ => None,
     };

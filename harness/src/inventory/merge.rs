@@ -130,15 +130,15 @@ fn storage(
 ) -> Option<String> {
     let versions = || parts.iter().flat_map(|part| items_of(&part.document["spec"]["versions"]));
     if let Some(chosen) = config.storage.get(name) {
-        if versions().any(|version| version["name"] == **chosen.get_ref()) {
-            return Some(chosen.get_ref().clone());
+        if versions().any(|version| version["name"] == *chosen.value) {
+            return Some(chosen.value.clone());
         } else if !inventory.unfinished.contains(name) {
             let known = prose::code_list(versions().map(|version| text_of(&version["name"])));
             let finding = Finding::new(
                 &INVALID_SETTING,
-                format!("`[storage]` names `{chosen}`, but `{name}` has only {known}"),
+                format!("`[storage]` names `{}`, but `{name}` has only {known}", chosen.value),
             );
-            inventory.fail(finding.of(name.to_owned()).at(config.locate(chosen)));
+            inventory.fail(finding.of(name.to_owned()).at(chosen.location.clone()));
         }
     }
     let best = versions()

@@ -81,9 +81,12 @@ pub(super) fn sort_out<'a>(
                 &FAILED,
                 format!("{} cannot be read: {}", subject(&rust, name.as_ref()), flaw.cause),
             )),
-            _ => {
-                failure(&rendering.outcome, &rust, name.as_ref(), stock.config.render_timeout.get())
-            }
+            _ => failure(
+                &rendering.outcome,
+                &rust,
+                name.as_ref(),
+                stock.config.render_timeout.as_secs() as u32,
+            ),
         };
         match finding.map(|finding| Finding {
             location: finding.location.clone().or(Some(rust.location.clone())),

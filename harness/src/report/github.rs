@@ -37,7 +37,7 @@ pub fn statement(finding: &Finding) -> String {
         .join(" ");
     let separator = if subject.is_empty() { "" } else { ": " };
     let ending = match &finding.waiver {
-        Some(excuse) => Some(format!("\nwaived: {}", excuse.reason)),
+        Some(justification) => Some(format!("\nwaived: {}", justification.reason)),
         None => finding.help.as_ref().map(|help| format!("\nhelp: {help}")),
     };
     format!("{subject}{separator}{}{}", finding.message(), ending.unwrap_or_default())

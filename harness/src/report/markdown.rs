@@ -59,15 +59,15 @@ fn item(entry: &Entry) -> String {
         entry.shared_harm().map_or(entry.headline(), |harm| format!("{}; {harm}", entry.headline()))
     };
     match &first.waiver {
-        Some(excuse) => {
-            details.push(format!("Waived: {}", escape(&excuse.reason)));
+        Some(justification) => {
+            details.push(format!("Waived: {}", escape(&justification.reason)));
             details.extend(
-                excuse
+                justification
                     .migration
                     .iter()
                     .map(|migration| format!("Migration: {}", escape(migration))),
             );
-            details.extend(excuse.link.iter().map(|url| format!("See {}", link(url))));
+            details.extend(justification.link.iter().map(|url| format!("See {}", link(url))));
         }
         None if first.severity != Severity::Note => {
             details.extend(first.help.iter().map(|help| format!("Way out: {}", escape(help))))

@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub fn render(report: &Report) -> String {
-    let mut rules = rules::catalogue();
+    let mut rules = rules::catalogue().rules().to_vec();
     rules.retain(|rule| report.findings.iter().any(|finding| finding.rule == *rule));
     pretty(json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -48,7 +48,7 @@ fn result(finding: &Finding, rules: &[&Rule], repository: &Repository) -> Value 
         "level": level.name(),
         "message": { "text": escape(&super::github::statement(finding)) },
         "locations": [{ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": at.line.max(1) } } }],
-        "suppressions": finding.waiver.as_ref().map(|excuse| json!([{ "kind": "external", "justification": excuse.reason }])),
+        "suppressions": finding.waiver.as_ref().map(|justification| json!([{ "kind": "external", "justification": justification.reason }])),
     }))
 }
 

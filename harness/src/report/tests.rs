@@ -95,7 +95,8 @@ fn every_declared_rule_is_in_the_catalogue_once() {
     });
     let mut declared: Vec<_> =
         declarations.map(|line| line.split('"').nth(1).unwrap().to_owned()).collect();
-    let mut listed: Vec<_> = rules::catalogue().iter().map(|rule| rule.id.to_owned()).collect();
+    let mut listed: Vec<_> =
+        rules::catalogue().rules().iter().map(|rule| rule.id.to_owned()).collect();
     declared.sort();
     listed.sort();
     listed.dedup();
@@ -104,7 +105,9 @@ fn every_declared_rule_is_in_the_catalogue_once() {
 
 #[test]
 fn every_rule_that_can_fail_a_check_has_a_way_out() {
-    for rule in rules::catalogue().into_iter().filter(|rule| rule.level != Some(Severity::Note)) {
+    for rule in
+        rules::catalogue().rules().iter().copied().filter(|rule| rule.level != Some(Severity::Note))
+    {
         assert!(!rule.way_out.is_empty() && rule.harm.ends_with('.'), "{}", rule.id);
     }
 }

@@ -109,11 +109,11 @@ fn diagnostic(entry: &Entry, rows_shown: usize) -> String {
         ("witness", one_line(&format!("an object {} {}", witness.excerpt, witness.fate)))
     }));
     match &first.waiver {
-        Some(excuse) => {
+        Some(justification) => {
             let parts = [
-                ("reason", Some(&excuse.reason)),
-                ("migration", excuse.migration.as_ref()),
-                ("link", excuse.link.as_ref()),
+                ("reason", Some(&justification.reason)),
+                ("migration", justification.migration.as_ref()),
+                ("link", justification.link.as_ref()),
             ];
             remarks.extend(
                 parts.into_iter().filter_map(|(name, text)| Some((name, text?.trim().to_owned()))),

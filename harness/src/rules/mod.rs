@@ -16,15 +16,13 @@ pub mod validity;
 pub mod workarounds;
 
 use crate::{
-    diagnostic::{Error, Finding, Findings, Group, Result, Rule},
+    diagnostic::{Catalogue, Finding, Findings},
     inventory,
     model::crd::Crd,
-    support::prose,
 };
 
-/// Every rule, by group.
-pub fn catalogue() -> Vec<&'static Rule> {
-    let mut all = [
+pub fn catalogue() -> Catalogue {
+    let by_file = [
         inventory::unbuilt::RULES,
         inventory::renderings::RULES,
         inventory::merge::RULES,
@@ -52,27 +50,8 @@ pub fn catalogue() -> Vec<&'static Rule> {
         drift::RULES,
         manifests::RULES,
         conventions::RULES,
-    ]
-    .concat();
-    all.sort_by_key(|rule| rule.group);
-    all
-}
-
-pub fn find(id: &str) -> Result<&'static Rule> {
-    let all = catalogue();
-    all.iter().copied().find(|rule| rule.id == id).ok_or_else(|| {
-        let similar = prose::closest(id, all.iter().map(|rule| rule.id))
-            .map(|similar| format!("did you mean `{similar}`? "));
-        Error::new(
-            format!("there is no rule `{id}`"),
-            format!("{}`crd-check explain` lists the rules", similar.unwrap_or_default()),
-        )
-    })
-}
-
-/// Whether the rule can be about a file, so that its waiver need not name a CRD.
-pub fn may_have_no_crd(rule: &Rule) -> bool {
-    matches!(rule.group, Group::Render | Group::Config | Group::Workaround | Group::Snapshot)
+    ];
+    Catalogue::new(by_file.concat())
 }
 
 /// The rules that need only a CRD.

@@ -4,12 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
-    diagnostic::{Finding, Group, Justification, Rule, Severity},
+    diagnostic::{Finding, Group, Rule, Severity},
     model::crd::{FieldPath, Maturity, maturity},
-    rules::{
-        self,
-        settings::{WAIVER_LAPSED, WAIVER_UNUSED},
-    },
+    rules::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
 };
 
 pub struct Policy<'a> {
@@ -28,7 +25,7 @@ impl Policy<'_> {
         findings.retain_mut(|finding| self.set_level(finding));
         let mut remarks = Vec::new();
         for waiver in &self.config.waivers {
-            let Ok(rule) = rules::find(waiver.rule.get_ref()) else { continue };
+            let rule = waiver.rule;
             let at_path = Some(waiver.path.text())
                 .filter(|path| !path.is_empty())
                 .map(|path| format!(" at `{path}`"));
@@ -43,7 +40,7 @@ impl Policy<'_> {
                 }
                 None => continue,
             };
-            remarks.push(remark.of(waiver.crd.clone()).at(self.config.locate(&waiver.rule)));
+            remarks.push(remark.of(waiver.crd.clone()).at(waiver.location.clone()));
         }
         remarks.retain_mut(|finding| self.set_level(finding));
         findings.extend(remarks);
@@ -52,7 +49,7 @@ impl Policy<'_> {
 
     /// `false` if the rule is off.
     fn set_level(&self, finding: &mut Finding) -> bool {
-        let chosen = self.config.rules.get(finding.rule.id).map(|level| level.severity());
+        let chosen = self.config.levels.get(finding.rule.id).map(|level| level.severity());
         // A finding that was judged harmless stays a note, whatever its rule is worth elsewhere.
         let was_cleared =
             finding.severity == Severity::Note && finding.rule.level == Some(Severity::Error);
@@ -84,7 +81,7 @@ impl Policy<'_> {
 /// Returns whether the waiver covers anything.
 fn waive(waiver: &Waiver, findings: &mut [Finding]) -> bool {
     let is_about_it = |finding: &&mut Finding| {
-        finding.rule.id == waiver.rule.get_ref()
+        finding.rule == waiver.rule
             && finding.crd == waiver.crd
             && (waiver.version.is_none() || finding.version == waiver.version)
     };
@@ -101,13 +98,8 @@ fn waive(waiver: &Waiver, findings: &mut [Finding]) -> bool {
         |path: &FieldPath| waiver.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
     covered.extend(others.into_iter().filter(|finding| is_meant(&path_of(finding))));
 
-    let excuse = Justification {
-        reason: waiver.reason.get_ref().clone(),
-        migration: waiver.migration.clone(),
-        link: waiver.link.clone(),
-    };
     for finding in &mut covered {
-        finding.waiver.get_or_insert_with(|| excuse.clone());
+        finding.waiver.get_or_insert_with(|| waiver.justification.clone());
     }
     !covered.is_empty()
 }
@@ -129,7 +121,7 @@ mod tests {
         let mut findings = compat::compare(&old, &crd_with_field("type: object"));
         findings.iter_mut().for_each(|finding| finding.version = Some(version.to_owned()));
         let policy = Policy {
-            config: &Config::parse(settings.to_owned()).unwrap(),
+            config: &Config::parse(settings, &crate::rules::catalogue()).unwrap(),
             release: Some(&ReleaseVersion::parse("1.4.0").unwrap()),
         };
         let told = policy.apply(findings, |_, _| true).into_iter();
@@ -176,7 +168,9 @@ mod tests {
                     crate::diagnostic::Findings::new("widgets.example.com", None, &mut findings);
                 out.add(&compat::fields::FIELD_REMOVED, path, "");
             }
-            let config = Config::parse(format!("{WAIVER}path = '{pattern}'")).unwrap();
+            let config =
+                Config::parse(&format!("{WAIVER}path = '{pattern}'"), &crate::rules::catalogue())
+                    .unwrap();
             waive(&config.waivers[0], &mut findings);
             findings.iter().map(|finding| finding.waiver.is_some()).collect::<Vec<_>>()
         };

@@ -3,7 +3,7 @@
 use super::data_loss::EMPTY_OBJECT;
 use crate::{
     diagnostic::{Finding, Findings, rules},
-    gather::source::{ItemRef, Shape, Slot},
+    gather::source::{FieldType, ItemRef, Slot},
     inventory::{Resource, RustType},
     model::{
         crd::{Additional, FieldPath, Schema},
@@ -89,7 +89,7 @@ fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
         || slot.owner.item.attrs.has("", "skip_serializing_none");
     let is_named = !slot.member.name.is_empty() && !slot.is_flattened();
     if is_named
-        && matches!(slot.shape, Shape::Option(_))
+        && matches!(slot.ty, FieldType::Option(_))
         && schema.nullable
         && !schema.choices.is_empty()
         && !skips_none
@@ -115,7 +115,7 @@ fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
         }
     }
 
-    let (inner, path) = slot.shape.innermost(&slot.path);
+    let (inner, path) = slot.ty.innermost(&slot.path);
     if let Some(Integer { rust: name, min, max, .. }) =
         INTEGERS.iter().find(|it| inner.is_named(&[it.rust]) && !attrs.replaces_schema())
         && let Some(schema) =
@@ -166,8 +166,8 @@ fn flattened(slot: &Slot, rust: &RustType, schema: &Schema, out: &mut Findings) 
     } else {
         "the server prunes every key of it"
     });
-    match slot.shape.without_option() {
-        Shape::Json => finding.help("flatten a `BTreeMap<String, serde_json::Value>` in its place"),
+    match slot.ty.without_option() {
+        FieldType::Json => finding.help("flatten a `BTreeMap<String, serde_json::Value>` in its place"),
         // Only schemars 0.8 loses a map that stands alone, so that is the version to advise for.
         _ if is_alone && schema.additional == Additional::Unset => finding.help(
             "replace `#[serde(flatten)]` with `#[serde(transparent)]` on the struct, which suits every version; or, on \

@@ -25,6 +25,11 @@ impl FieldGlob {
         Ok(Self { text: pattern.to_owned(), regex: anchored(&translate(pattern)?)? })
     }
 
+    /// Matches the CRD itself, and none of its fields.
+    pub fn whole_crd() -> Self {
+        Self::new("").expect("the empty pattern is well formed")
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -38,9 +38,9 @@ impl Selection {
         let mut holders = if config.packages.is_empty() { all.clone() } else { BTreeSet::new() };
         for spec in &config.packages {
             let at_its_line = |error: Error| {
-                Error::at(config::FILE, config.locate(spec).line, error.cause, error.next_step)
+                Error::at(config::FILE, spec.location.line, error.cause, error.next_step)
             };
-            holders.extend(named(spec.get_ref()).map_err(at_its_line)?);
+            holders.extend(named(&spec.value).map_err(at_its_line)?);
         }
         let mut selected = BTreeSet::new();
         for spec in &flags.packages {

@@ -58,7 +58,7 @@ pub fn all(
             .map(|package| environment::of_package(workspace, build, package))
             .unwrap_or_default();
         for Driver { program, resources } in link_all(workspace, build, unit, progress)? {
-            let timeout = Duration::from_secs(config.render_timeout.get().into());
+            let timeout = config.render_timeout;
             renderings.extend(
                 Runner { program: &program, folder: &workspace.root, variables, timeout }
                     .render(unit, &resources)?,

@@ -12,20 +12,20 @@ const MAX_SLOTS: usize = 100_000;
 
 /// A field's type, as far as it decides the JSON.
 #[derive(Clone)]
-pub enum Shape<'a> {
+pub enum FieldType<'a> {
     /// Of this workspace, with its type arguments.
-    Own(ItemRef<'a>, Vec<Shape<'a>>),
-    Option(Box<Shape<'a>>),
-    List(Box<Shape<'a>>),
-    Set(Box<Shape<'a>>),
-    Map(Box<Shape<'a>>),
+    Own(ItemRef<'a>, Vec<FieldType<'a>>),
+    Option(Box<FieldType<'a>>),
+    List(Box<FieldType<'a>>),
+    Set(Box<FieldType<'a>>),
+    Map(Box<FieldType<'a>>),
     /// `serde_json::Value`.
     Json,
     /// Any other type, by its last name.
     Foreign(String),
 }
 
-impl<'a> Shape<'a> {
+impl<'a> FieldType<'a> {
     pub fn without_option(&self) -> &Self {
         match self {
             Self::Option(inner) => inner.without_option(),
@@ -60,7 +60,7 @@ pub struct Slot<'a> {
     pub path: FieldPath,
     pub owner: ItemRef<'a>,
     pub member: &'a Member,
-    pub shape: Shape<'a>,
+    pub ty: FieldType<'a>,
     pub is_variant: bool,
 }
 
@@ -71,7 +71,8 @@ impl Slot<'_> {
 
     /// Whether serde gives it every key that no other field takes.
     pub fn holds_any_key(&self) -> bool {
-        self.is_flattened() && matches!(self.shape.without_option(), Shape::Map(_) | Shape::Json)
+        self.is_flattened()
+            && matches!(self.ty.without_option(), FieldType::Map(_) | FieldType::Json)
     }
 }
 
@@ -96,7 +97,7 @@ impl<'a> RustLayout<'a> {
         if let Some(status) =
             spec.item.attrs.get("kube", "status").and_then(|attr| attr.value.as_deref())
         {
-            let status = walk.shape(
+            let status = walk.field_type(
                 spec,
                 &TypeName { path: split_path(status), arguments: Vec::new() },
                 &[],
@@ -144,13 +145,13 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn value(&mut self, shape: &Shape<'a>, path: &FieldPath) {
-        if let (Shape::Own(item, arguments), path) = shape.innermost(path) {
+    fn value(&mut self, ty: &FieldType<'a>, path: &FieldPath) {
+        if let (FieldType::Own(item, arguments), path) = ty.innermost(path) {
             self.item(*item, arguments, &path);
         }
     }
 
-    fn item(&mut self, owner: ItemRef<'a>, arguments: &[Shape<'a>], path: &FieldPath) {
+    fn item(&mut self, owner: ItemRef<'a>, arguments: &[FieldType<'a>], path: &FieldPath) {
         let is_open = self.open.iter().any(|open| std::ptr::eq(open.item, owner.item));
         if (is_open && arguments.is_empty())
             || self.open.len() > MAX_DEPTH
@@ -186,7 +187,7 @@ impl<'a> Walk<'a> {
     fn variant(
         &mut self,
         owner: ItemRef<'a>,
-        arguments: &[Shape<'a>],
+        arguments: &[FieldType<'a>],
         variant: &'a Member,
         path: &FieldPath,
     ) {
@@ -208,7 +209,7 @@ impl<'a> Walk<'a> {
             path: path.clone(),
             owner,
             member: variant,
-            shape: Shape::Foreign(String::new()),
+            ty: FieldType::Foreign(String::new()),
             is_variant: true,
         });
         let case = variant
@@ -221,7 +222,7 @@ impl<'a> Walk<'a> {
     fn fields(
         &mut self,
         owner: ItemRef<'a>,
-        arguments: &[Shape<'a>],
+        arguments: &[FieldType<'a>],
         fields: &'a [Member],
         parent: &FieldPath,
         case: Option<&str>,
@@ -236,57 +237,60 @@ impl<'a> Walk<'a> {
             } else {
                 parent.field(&serialized_name(&member.name, &member.attrs, case))
             };
-            let shape = self.shape(owner, &member.ty, arguments, 0);
+            let ty = self.field_type(owner, &member.ty, arguments, 0);
             self.layout.slots.push(Slot {
                 path: path.clone(),
                 owner,
                 member,
-                shape: shape.clone(),
+                ty: ty.clone(),
                 is_variant: false,
             });
             if !member.attrs.replaces_schema() {
-                self.value(&shape, &path);
+                self.value(&ty, &path);
             }
         }
     }
 
-    fn shape(
+    fn field_type(
         &self,
         from: ItemRef<'a>,
         ty: &TypeName,
-        bound: &[Shape<'a>],
+        bound: &[FieldType<'a>],
         depth: usize,
-    ) -> Shape<'a> {
-        let unknown = || Shape::Foreign(String::new());
+    ) -> FieldType<'a> {
+        let unknown = || FieldType::Foreign(String::new());
         if let Some(position) =
             from.item.generics.iter().position(|parameter| ty.path == [parameter.clone()])
         {
             return bound.get(position).cloned().unwrap_or_else(unknown);
         }
-        let arguments: Vec<_> =
-            ty.arguments.iter().map(|argument| self.shape(from, argument, bound, depth)).collect();
+        let arguments: Vec<_> = ty
+            .arguments
+            .iter()
+            .map(|argument| self.field_type(from, argument, bound, depth))
+            .collect();
         let inner =
             |position: usize| Box::new(arguments.get(position).cloned().unwrap_or_else(unknown));
         let path = match self.index.resolve(from, &ty.path) {
             Named::Item(found) => match &found.item.body {
                 Body::Alias(target) if depth < MAX_DEPTH => {
-                    return self.shape(found, target, &arguments, depth + 1);
+                    return self.field_type(found, target, &arguments, depth + 1);
                 }
-                Body::Struct(_) | Body::Enum(_) => return Shape::Own(found, arguments),
+                Body::Struct(_) | Body::Enum(_) => return FieldType::Own(found, arguments),
                 _ => return unknown(),
             },
             Named::Foreign(path) => path,
         };
         match path.last().map_or("", String::as_str) {
-            "Option" => Shape::Option(inner(0)),
+            "Option" => FieldType::Option(inner(0)),
             "Box" | "Arc" | "Rc" | "Cow" => *inner(0),
-            "Vec" | "VecDeque" | "LinkedList" => Shape::List(inner(0)),
-            "BTreeSet" | "HashSet" | "IndexSet" => Shape::Set(inner(0)),
-            "BTreeMap" | "HashMap" | "IndexMap" | "Map" => Shape::Map(inner(1)),
+            "Vec" | "VecDeque" | "LinkedList" => FieldType::List(inner(0)),
+            "BTreeSet" | "HashSet" | "IndexSet" => FieldType::Set(inner(0)),
+            "BTreeMap" | "HashMap" | "IndexMap" | "Map" => FieldType::Map(inner(1)),
             "Value" if path.len() == 1 || path.iter().any(|step| step == "serde_json") => {
-                Shape::Json
+                FieldType::Json
             }
-            name => Shape::Foreign(name.to_owned()),
+            name => FieldType::Foreign(name.to_owned()),
         }
     }
 }

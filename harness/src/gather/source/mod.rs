@@ -21,7 +21,7 @@ pub use attrs::{Attr, Attrs};
 pub use cfg::{Cfg, Enabled};
 pub use comments::Comment;
 pub use declarations::Declaration;
-pub use layout::{RustLayout, Shape, Slot};
+pub use layout::{FieldType, RustLayout, Slot};
 pub use parse::{follow_computed_includes, read_crate};
 
 #[derive(Default)]

@@ -1,77 +1,23 @@
-//! Known workarounds as data: what each looks like, and what it does under each version of the crate at fault.
+//! The built-in workarounds, and how a known workaround is recognized and judged.
 
 use std::sync::LazyLock;
 
 use semver::Version;
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::Deserialize;
 
-use super::{State, links::Link};
+use super::links::Link;
 use crate::{
-    config::{glob, lenient_version},
-    gather::source::{ItemRef, Shape as RustShape, Slot},
+    config::{
+        glob,
+        workaround::{KnownWorkaround, Shape, State},
+    },
+    gather::source::{FieldType, ItemRef, Slot},
 };
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Entry {
-    /// With none, only a comment that cites a link marks it.
-    #[serde(default, deserialize_with = "one_or_many")]
-    pub marker: Vec<String>,
-    #[serde(default)]
-    pub shape: Shape,
-    pub links: Vec<String>,
-    #[serde(rename = "crate")]
-    pub package: String,
-    #[serde(default, deserialize_with = "version")]
-    pub since: Option<Version>,
-    #[serde(default, deserialize_with = "version")]
-    pub fixed: Option<Version>,
-    pub while_affected: Option<State>,
-    pub once_fixed: Option<State>,
-    #[serde(default)]
-    pub show: Show,
-    pub then: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Show {
-    /// It is listed, has a finding, and needs a link.
-    #[default]
-    Always,
-    /// It is listed, and that is all.
-    Listed,
-    /// It is usually permanent and right, so it counts only beside a comment that cites the issue.
-    Cited,
-}
-
-/// The kind of type that a marker must stand on.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Shape {
-    #[default]
-    Any,
-    FlattenedMap,
-    FlattenedMapBesideFields,
-    FlattenedJson,
-    Set,
-    Json,
-    JsonMap,
-    Quantity,
-    OptionalIntOrString,
-    OptionalUnitEnum,
-    SmallInteger,
-    #[serde(rename = "32-bit-integer")]
-    Integer32,
-    Conditions,
-    TaggedEnum,
-    UntaggedEnum,
-}
-
-pub fn built_in() -> &'static [Entry] {
+pub fn built_in() -> &'static [KnownWorkaround] {
     #[derive(Deserialize)]
     struct Catalog {
-        workaround: Vec<Entry>,
+        workaround: Vec<KnownWorkaround>,
     }
     static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
         toml::from_str(include_str!("catalog.toml")).expect("the catalog is valid")
@@ -79,7 +25,7 @@ pub fn built_in() -> &'static [Entry] {
     &CATALOG.workaround
 }
 
-impl Entry {
+impl KnownWorkaround {
     /// `text` is an attribute without spaces. `tool(key)` stands for that key with any value.
     pub fn is_marked_by(&self, text: &str) -> bool {
         self.marker.iter().any(|marker| {
@@ -137,11 +83,11 @@ impl Entry {
 /// The shapes of a struct or an enum, given its fields.
 pub fn shapes_of_type(it: ItemRef, fields: &[&Slot]) -> Vec<Shape> {
     let flattened = fields.iter().find(|slot| slot.holds_any_key()).map(|slot| {
-        match slot.shape.without_option() {
-            RustShape::Map(values) if !matches!(**values, RustShape::Json) && fields.len() == 1 => {
+        match slot.ty.without_option() {
+            FieldType::Map(values) if !matches!(**values, FieldType::Json) && fields.len() == 1 => {
                 Shape::FlattenedMap
             }
-            RustShape::Map(values) if !matches!(**values, RustShape::Json) => {
+            FieldType::Map(values) if !matches!(**values, FieldType::Json) => {
                 Shape::FlattenedMapBesideFields
             }
             _ => Shape::FlattenedJson,
@@ -160,16 +106,16 @@ pub fn shapes_of_type(it: ItemRef, fields: &[&Slot]) -> Vec<Shape> {
 }
 
 pub fn shapes_of_field(slot: &Slot) -> Vec<Shape> {
-    let (shape, (innermost, _)) = (slot.shape.without_option(), slot.shape.innermost(&slot.path));
-    let is_optional = matches!(slot.shape, RustShape::Option(_));
+    let (shape, (innermost, _)) = (slot.ty.without_option(), slot.ty.innermost(&slot.path));
+    let is_optional = matches!(slot.ty, FieldType::Option(_));
     let is_unit_enum =
         |it: ItemRef| it.is_enum() && it.members().iter().all(|variant| variant.fields.is_empty());
     let tests = [
-        (Shape::Set, matches!(shape, RustShape::Set(_))),
-        (Shape::Json, matches!(innermost, RustShape::Json)),
+        (Shape::Set, matches!(shape, FieldType::Set(_))),
+        (Shape::Json, matches!(innermost, FieldType::Json)),
         (
             Shape::JsonMap,
-            matches!(shape, RustShape::Map(values) if matches!(**values, RustShape::Json)),
+            matches!(shape, FieldType::Map(values) if matches!(**values, FieldType::Json)),
         ),
         (Shape::Quantity, innermost.is_named(&["Quantity"])),
         (Shape::OptionalIntOrString, is_optional && shape.is_named(&["IntOrString", "Quantity"])),
@@ -178,7 +124,7 @@ pub fn shapes_of_field(slot: &Slot) -> Vec<Shape> {
         (Shape::Integer32, shape.is_named(&["u32", "i32"])),
         (
             Shape::Conditions,
-            matches!(shape, RustShape::List(_)) && innermost.is_named(&["Condition"]),
+            matches!(shape, FieldType::List(_)) && innermost.is_named(&["Condition"]),
         ),
     ];
     let of_its_type = innermost.own().map_or(vec![Shape::Any], |it| shapes_of_type(it, &[]));
@@ -188,24 +134,4 @@ pub fn shapes_of_field(slot: &Slot) -> Vec<Shape> {
         .map(|(shape, _)| shape)
         .chain(of_its_type)
         .collect()
-}
-
-fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected an attribute, or a list of them")]
-    enum OneOrMany {
-        One(String),
-        Many(Vec<String>),
-    }
-    Ok(match OneOrMany::deserialize(deserializer)? {
-        OneOrMany::One(one) => vec![one],
-        OneOrMany::Many(many) => many,
-    })
-}
-
-fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Version>, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    lenient_version(&text)
-        .map(Some)
-        .ok_or_else(|| D::Error::custom(format!("`{text}` is not a version such as `1.2.3`")))
 }

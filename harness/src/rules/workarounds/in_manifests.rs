@@ -2,8 +2,8 @@
 
 use toml_edit::{Document, Item, TableLike};
 
-use super::{Fit, Found, Marker, Sources, catalog::Entry, links};
-use crate::{codec::yaml::line_at, model::crd::Location};
+use super::{Fit, Found, Marker, Sources, links};
+use crate::{codec::yaml::line_at, config::workaround::KnownWorkaround, model::crd::Location};
 
 pub fn find(sources: &Sources) -> Vec<Marker> {
     let mut markers = Vec::new();
@@ -44,7 +44,7 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
 }
 
 /// A pin may be what keeps a fault away, so it is needless only where the pinned crate itself has the fix.
-fn fit(sources: &Sources, entry: &Entry, dependency: &str, member: &str) -> Fit {
+fn fit(sources: &Sources, entry: &KnownWorkaround, dependency: &str, member: &str) -> Fit {
     let is_about_it = links::generator_of(dependency) == Some(entry.package.as_str());
     let locked = sources.locked(entry, member);
     let is_fixed = locked.zip(entry.fixed.as_ref()).is_some_and(|(locked, fixed)| locked >= fixed);

@@ -3,11 +3,11 @@
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::{
-    Fit, Found, Marker, Sources,
-    catalog::{self, Entry, Shape, Show},
+    Fit, Found, Marker, Sources, catalog,
     links::{self, Link},
 };
 use crate::{
+    config::workaround::{KnownWorkaround, Shape, Show},
     gather::source::{Attr, Attrs, Comment, File, ItemRef, RustLayout, Site},
     model::crd::{FieldPath, Location},
 };
@@ -169,7 +169,7 @@ impl<'a> Finder<'a> {
         markers
     }
 
-    fn entry_for(&self, subject: &Subject, text: &str) -> Option<&'a Entry> {
+    fn entry_for(&self, subject: &Subject, text: &str) -> Option<&'a KnownWorkaround> {
         self.sources
             .entries()
             .find(|entry| subject.shapes.contains(&entry.shape) && entry.is_marked_by(text))
@@ -181,7 +181,7 @@ impl<'a> Finder<'a> {
         subject: &Subject,
         location: Location,
         text: String,
-        entry: Option<&Entry>,
+        entry: Option<&KnownWorkaround>,
     ) -> Marker {
         let links: Vec<Link> =
             subject.comments.iter().flat_map(|comment| self.links_of(subject, comment)).collect();
@@ -281,7 +281,7 @@ impl Subject<'_> {
     }
 
     /// A comment that cites the entry's issue may be left over from its attribute, or explain another way around it.
-    fn fit_of_a_comment(&self, entry: &Entry) -> Fit {
+    fn fit_of_a_comment(&self, entry: &KnownWorkaround) -> Fit {
         let has_another_way = self.has_own_schema || self.suspects().next().is_some();
         if self.shapes.contains(&entry.shape) && (entry.marker.is_empty() || !has_another_way) {
             Fit::Whole

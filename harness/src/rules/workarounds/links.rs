@@ -2,7 +2,7 @@
 
 use semver::Version;
 
-use crate::{config::lenient_version, model::pattern};
+use crate::{config::workaround::lenient_version, model::pattern};
 
 /// The crates that write or carry a schema, and their repositories.
 const UPSTREAM: [(&str, &str); 5] = [

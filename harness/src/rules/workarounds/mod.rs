@@ -9,12 +9,11 @@ pub mod verify;
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
-use catalog::{Entry, Show};
 use links::Link;
 use semver::Version;
-use serde::{Deserialize, Serialize};
 
 use crate::{
+    config::workaround::{KnownWorkaround, Show, State},
     diagnostic::{Finding, Rule, rules},
     gather::{
         cargo::lockfile::Lockfile,
@@ -64,21 +63,7 @@ rules! { Workaround;
 
 const UNSURE: &str = "it only resembles a known workaround: test it with `workarounds --verify`";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    Harmful,
-    Insufficient,
-    Needless,
-    Needed,
-    Unknown,
-}
-
 impl State {
-    pub fn name(self) -> &'static str {
-        self.rule().id.trim_start_matches("workaround-")
-    }
-
     /// For a comment or a pin. Only an attribute can do harm or fall short; these are at worst out of date.
     fn as_remark(self) -> Self {
         match self {
@@ -146,7 +131,7 @@ pub struct Sources<'a> {
     pub members: &'a [cargo_metadata::Package],
     /// The name and text of each Cargo.toml, and the member that decides its versions.
     pub manifests: &'a [(String, String, String)],
-    pub own_entries: &'a [Entry],
+    pub own_entries: &'a [KnownWorkaround],
 }
 
 /// Every marker in order of place, including those that show only on request.
@@ -206,7 +191,7 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
 }
 
 impl Sources<'_> {
-    fn entries(&self) -> impl Iterator<Item = &Entry> {
+    fn entries(&self) -> impl Iterator<Item = &KnownWorkaround> {
         self.own_entries.iter().chain(catalog::built_in())
     }
 
@@ -263,7 +248,7 @@ impl Sources<'_> {
     }
 
     /// Whether the entry fits well enough for what it would say.
-    fn may_speak(&self, entry: &Entry, fit: Fit, package: &str) -> bool {
+    fn may_speak(&self, entry: &KnownWorkaround, fit: Fit, package: &str) -> bool {
         let is_needless = entry.state(self.locked(entry, package)) == State::Needless;
         match fit {
             Fit::Whole => true,
@@ -273,14 +258,14 @@ impl Sources<'_> {
     }
 
     /// The version of the entry's crate that a member is built with.
-    fn locked(&self, entry: &Entry, member: &str) -> Option<&Version> {
+    fn locked(&self, entry: &KnownWorkaround, member: &str) -> Option<&Version> {
         let name = &entry.package;
         // A member may reach kube only through a re-export, which always leads to kube-core.
         let through_core = || self.lockfile.version_for(member, &format!("{name}-core"));
         self.lockfile.version_for(member, name).or_else(through_core)
     }
 
-    fn is_own(&self, entry: &Entry) -> bool {
+    fn is_own(&self, entry: &KnownWorkaround) -> bool {
         self.own_entries.contains(entry)
     }
 }
@@ -289,16 +274,16 @@ impl Sources<'_> {
 struct Found<'a> {
     location: Location,
     text: String,
-    entry: Option<(&'a Entry, Fit)>,
+    entry: Option<(&'a KnownWorkaround, Fit)>,
     comments: &'a str,
     links: Vec<Link>,
     package: &'a str,
 }
 
 /// The entry that an `until` in a comment amounts to.
-fn stated_in(comments: &str, links: &[Link]) -> Option<Entry> {
+fn stated_in(comments: &str, links: &[Link]) -> Option<KnownWorkaround> {
     let (named, fixed) = links::until(comments)?;
     let package =
         named.or_else(|| links.iter().find_map(Link::upstream_crate).map(str::to_owned))?;
-    Some(Entry { package, fixed: Some(fixed), ..Entry::default() })
+    Some(KnownWorkaround { package, fixed: Some(fixed), ..KnownWorkaround::default() })
 }

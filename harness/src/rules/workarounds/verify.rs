@@ -1,7 +1,8 @@
 //! Judges a marker by experiment: the CRDs with it, against the CRDs of a copy without it.
 
-use super::{Marker, State, Verification};
+use super::{Marker, Verification};
 use crate::{
+    config::workaround::State,
     diagnostic::{Group, Severity},
     inventory::Inventory,
     model::crd::Crd,

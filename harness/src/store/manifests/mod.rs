@@ -12,7 +12,7 @@ use target::{Share, Target};
 use super::snapshots::Snapshots;
 use crate::{
     codec::yaml::helm,
-    config::{self, Config, Manifest},
+    config::{Config, Manifest},
     diagnostic::Result,
     gather::{cargo::Workspace, files},
     inventory::{Inventory, Resource},
@@ -60,7 +60,9 @@ impl<'a> Reviewer<'a> {
             self.target(target, &mut review);
         }
         if self.workspace.is_whole() {
-            for setting in self.config.manifests.iter().filter(|setting| setting.is_per_crd()) {
+            for setting in
+                self.config.manifests.iter().filter(|setting| setting.path.value.is_per_crd())
+            {
                 self.strays(setting, &targets, &mut review)?;
             }
         }
@@ -72,8 +74,8 @@ impl<'a> Reviewer<'a> {
         for setting in &self.config.manifests {
             for (resources, share) in self.files_of(setting) {
                 let first = &resources[0].crd;
-                let file = target::path_for(setting.path.get_ref(), first);
-                let at = self.config.locate(&setting.path);
+                let file = setting.path.value.path_for(first);
+                let at = setting.path.location.clone();
                 let Some(path) = target::inside(&self.workspace.root, &file) else {
                     obstacles.push(Obstacle::LeavesTheWorkspace { setting: at, file });
                     continue;
@@ -92,7 +94,7 @@ impl<'a> Reviewer<'a> {
     /// The CRDs of each file that a setting stands for.
     fn files_of(&self, setting: &Manifest) -> Vec<(Vec<&'a Resource<'a>>, Share)> {
         let finished: Vec<_> = self.inventory.finished().collect();
-        if setting.is_per_crd() || finished.is_empty() {
+        if setting.path.value.is_per_crd() || finished.is_empty() {
             return finished.into_iter().map(|resource| (vec![resource], Share::Whole)).collect();
         }
         let knows_all = self.workspace.is_whole() && self.inventory.is_complete();
@@ -115,7 +117,7 @@ impl<'a> Reviewer<'a> {
         review.actions.push(Action::Write(target.path.clone(), text::of(target)));
         let Some(on_disk) = &target.on_disk else { return };
         if let Some(loss) = self.loss(target, on_disk) {
-            let setting = self.config.locate(&target.setting.path);
+            let setting = target.setting.path.location.clone();
             review.obstacles.push(Obstacle::WouldLose {
                 setting,
                 file: target.label.clone(),
@@ -194,10 +196,7 @@ impl<'a> Reviewer<'a> {
     /// Looks at the files that fit a per-CRD path and belong to no CRD.
     fn strays(&self, setting: &Manifest, targets: &[Target], review: &mut Review) -> Result<()> {
         let root = &self.workspace.root;
-        for path in files::files_matching(
-            root,
-            &config::fill_placeholders(setting.path.get_ref(), |_| "*"),
-        )? {
+        for path in files::files_matching(root, &setting.path.value.glob())? {
             let file = paths::label_within(root, &path);
             let real_path = target::inside(root, &file);
             if real_path

@@ -6,7 +6,7 @@ use serde_yaml::Value as Ordered;
 
 use super::OnDisk;
 use crate::{
-    config::{self, Manifest},
+    config::Manifest,
     diagnostic::Result,
     inventory::Resource,
     model::crd::{Crd, items_of},
@@ -88,15 +88,6 @@ impl<'a> Target<'a> {
             _ => None,
         }
     }
-}
-
-pub fn path_for(pattern: &str, crd: &Crd) -> String {
-    config::fill_placeholders(pattern, |placeholder| match placeholder {
-        "{name}" => &crd.name,
-        "{plural}" => crd.plural(),
-        "{kind}" => crd.kind(),
-        _ => crd.group(),
-    })
 }
 
 /// The real path, if it is still in the workspace once `..` and links are followed.

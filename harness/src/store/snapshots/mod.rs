@@ -53,7 +53,7 @@ pub struct Reviewer<'a> {
 impl<'a> Reviewer<'a> {
     pub fn review(&self, snapshots: &'a Snapshots) -> Result<Review<'a>> {
         let mut review = Review::default();
-        if !self.config.snapshots.get_ref() {
+        if !self.config.snapshots {
             return Ok(review);
         }
         let nothing = Stored::default();

@@ -1,0 +1,62 @@
+//! `crd-check.toml` as it is written. Spans are kept, so that a mistake gets its line.
+
+use std::{collections::BTreeMap, num::NonZeroU32};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Alpha, Reach, workaround::KnownWorkaround};
+use crate::{diagnostic::Level, model::crd::Descriptions};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub packages: Vec<Spanned<String>>,
+    pub features: Vec<String>,
+    pub ignore: Vec<String>,
+    pub descriptions: Descriptions,
+    pub command: Option<Spanned<Vec<String>>>,
+    pub render_timeout: Option<NonZeroU32>,
+    pub snapshots: Option<Spanned<bool>>,
+    pub samples: Vec<Spanned<String>>,
+    pub storage: BTreeMap<String, Spanned<String>>,
+    pub rules: BTreeMap<Spanned<String>, Level>,
+    pub release: Release,
+    pub manifest: Vec<Manifest>,
+    pub waiver: Vec<Waiver>,
+    pub workaround: Vec<KnownWorkaround>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Release {
+    pub tags: Option<Spanned<String>>,
+    pub alpha: Alpha,
+    pub baseline: Option<Reach>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    pub path: Spanned<String>,
+    pub header: Option<String>,
+    pub footer: Option<String>,
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+    pub helm: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Waiver {
+    pub rule: Spanned<String>,
+    pub crd: Option<String>,
+    pub version: Option<String>,
+    pub path: Option<Spanned<String>>,
+    pub against: Option<String>,
+    pub reason: Spanned<String>,
+    pub migration: Option<String>,
+    pub link: Option<String>,
+}

@@ -1,0 +1,186 @@
+//! Turns the text of `crd-check.toml` into settings that the rest of the program can trust.
+
+use std::{collections::BTreeMap, ops::Range, time::Duration};
+
+use toml::Spanned;
+
+use super::{
+    Config, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Release, TagPattern, Waiver,
+    glob::FieldGlob, raw,
+};
+use crate::{
+    codec::yaml,
+    diagnostic::{Catalogue, Error, Justification, Result, Rule},
+    model::crd::Location,
+    support::prose,
+};
+
+const MAX_BYTES: usize = 4 << 20;
+const SEE_THE_DOCS: &str = "correct it; docs/settings.md lists every setting";
+
+pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Config> {
+    if text.len() > MAX_BYTES {
+        let cause = "the file is larger than the limit of 4 MiB";
+        return Err(Error::at(FILE, 1, cause, "is this the right file?"));
+    }
+    let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let validator = Validator { catalogue, line_ends };
+    match toml::from_str(text) {
+        Ok(raw) => validator.config(raw),
+        Err(error) => {
+            let line = validator.line_of(&error.span().unwrap_or_default());
+            // On another line, the same text may be part of a string, such as a `migration`.
+            let own_text = text.lines().nth(line - 1).unwrap_or_default();
+            Err(match yaml::familiar_cause(own_text) {
+                Some(flaw) => Error::at(FILE, line, flaw.cause, flaw.next_step),
+                None => Error::at(FILE, line, error.message().trim(), SEE_THE_DOCS),
+            })
+        }
+    }
+}
+
+struct Validator<'a> {
+    catalogue: &'a Catalogue,
+    line_ends: Vec<usize>,
+}
+
+impl Validator<'_> {
+    fn config(&self, raw: raw::Config) -> Result<Config> {
+        if let Some(command) = &raw.command
+            && command.get_ref().is_empty()
+        {
+            let next_step = "list the program and its arguments, or remove it";
+            return Err(self.error(command, "`command` is empty", next_step));
+        }
+        if let Some(snapshots) = &raw.snapshots
+            && !snapshots.get_ref()
+            && raw.manifest.is_empty()
+        {
+            let cause = "without snapshots, nothing would be compared";
+            return Err(self.error(snapshots, cause, "add a `[[manifest]]`"));
+        }
+        let mut levels = BTreeMap::new();
+        for (id, level) in &raw.rules {
+            levels.insert(self.rule(id)?.id, *level);
+        }
+        let defaults = Config::default();
+        Ok(Config {
+            packages: raw.packages.into_iter().map(|name| self.located(name)).collect(),
+            features: raw.features,
+            ignore: raw.ignore,
+            descriptions: raw.descriptions,
+            command: raw.command.map(Spanned::into_inner),
+            render_timeout: raw.render_timeout.map_or(defaults.render_timeout, |seconds| {
+                Duration::from_secs(seconds.get().into())
+            }),
+            snapshots: raw.snapshots.map_or(defaults.snapshots, Spanned::into_inner),
+            samples: raw.samples.into_iter().map(|pattern| self.located(pattern)).collect(),
+            storage: raw.storage.into_iter().map(|(crd, it)| (crd, self.located(it))).collect(),
+            levels,
+            release: self.release(raw.release)?,
+            manifests: raw
+                .manifest
+                .into_iter()
+                .map(|it| self.manifest(it))
+                .collect::<Result<_>>()?,
+            waivers: raw.waiver.into_iter().map(|it| self.waiver(it)).collect::<Result<_>>()?,
+            workarounds: raw.workaround,
+        })
+    }
+
+    fn release(&self, raw: raw::Release) -> Result<Release> {
+        let mut tags = None;
+        if let Some(pattern) = &raw.tags {
+            let [prefix, suffix] = pattern.get_ref().split('*').collect::<Vec<_>>()[..] else {
+                let next_step = "put it where the version stands, as in `operator-v*`";
+                return Err(self.error(pattern, "`tags` needs exactly one `*`", next_step));
+            };
+            tags = Some(TagPattern { prefix: prefix.to_owned(), suffix: suffix.to_owned() });
+        }
+        Ok(Release { tags, alpha: raw.alpha, baseline: raw.baseline })
+    }
+
+    fn manifest(&self, raw: raw::Manifest) -> Result<Manifest> {
+        Ok(Manifest {
+            path: self.path_pattern(raw.path)?,
+            header: raw.header,
+            footer: raw.footer,
+            labels: raw.labels,
+            annotations: raw.annotations,
+            helm: raw.helm,
+        })
+    }
+
+    fn path_pattern(&self, path: Spanned<String>) -> Result<Located<PathPattern>> {
+        let Some(pattern) = PathPattern::new(path.get_ref()) else {
+            let next_step = format!("use {}", prose::code_list(PathPattern::PLACEHOLDERS));
+            return Err(self.error(&path, "the path has an unknown placeholder", &next_step));
+        };
+        Ok(Located { value: pattern, location: self.locate(&path) })
+    }
+
+    fn waiver(&self, raw: raw::Waiver) -> Result<Waiver> {
+        let rule = self.rule(&raw.rule)?;
+        let path = match &raw.path {
+            Some(path) => self.field_glob(path)?,
+            None => FieldGlob::whole_crd(),
+        };
+        let reason = raw.reason.get_ref();
+        let say_why = "say why the finding is acceptable";
+        if reason.trim().is_empty() {
+            return Err(self.error(&raw.reason, "the waiver's `reason` is empty", say_why));
+        }
+        if reason.contains(REASON_PLACEHOLDER) {
+            let cause = "the waiver's `reason` is still the placeholder";
+            return Err(self.error(&raw.reason, cause, say_why));
+        }
+        let names_its_subject = match &raw.crd {
+            Some(crd) => !crd.contains('*'),
+            None => rule.group.may_have_no_crd(),
+        };
+        if !names_its_subject {
+            let next_step = "set `crd` to the CRD's full name";
+            return Err(self.error(&raw.rule, "a waiver must name one CRD", next_step));
+        }
+        Ok(Waiver {
+            rule,
+            location: self.locate(&raw.rule),
+            crd: raw.crd,
+            version: raw.version,
+            path,
+            against: raw.against,
+            justification: Justification {
+                reason: raw.reason.into_inner(),
+                migration: raw.migration,
+                link: raw.link,
+            },
+        })
+    }
+
+    fn field_glob(&self, pattern: &Spanned<String>) -> Result<FieldGlob> {
+        FieldGlob::new(pattern.get_ref()).map_err(|flaw| {
+            self.error(pattern, &format!("the glob `{pattern}` is malformed: {flaw}"), SEE_THE_DOCS)
+        })
+    }
+
+    fn rule(&self, id: &Spanned<String>) -> Result<&'static Rule> {
+        let found = self.catalogue.find(id.get_ref());
+        found.map_err(|error| self.error(id, &error.cause, &error.next_step))
+    }
+
+    fn located<T>(&self, setting: Spanned<T>) -> Located<T> {
+        Located { location: self.locate(&setting), value: setting.into_inner() }
+    }
+
+    fn locate<T>(&self, setting: &Spanned<T>) -> Location {
+        Location::new(FILE, self.line_of(&setting.span()))
+    }
+
+    fn error<T>(&self, setting: &Spanned<T>, cause: &str, next_step: &str) -> Error {
+        Error::at(FILE, self.line_of(&setting.span()), cause, next_step)
+    }
+
+    fn line_of(&self, span: &Range<usize>) -> usize {
+        1 + self.line_ends.partition_point(|end| *end < span.start)
+    }
+}
