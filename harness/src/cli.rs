@@ -7,14 +7,14 @@ use std::{
 };
 
 use anstream::{AutoStream, ColorChoice};
-use clap::{Args as _, Subcommand, ValueEnum};
+use clap::{Args as _, Subcommand, ValueEnum, builder::PossibleValue};
 
 use crate::{
     commands::{self, check, impact, init, offline, workarounds},
     diagnostic::{Error, Result, Severity},
     gather::cargo::CargoFlags,
-    report::{self, Format, Report, reference},
-    rules,
+    report::{self, Detail, Format, Report, reference},
+    rules::{self, impact::Values},
     support::threads,
 };
 
@@ -53,7 +53,7 @@ pub struct Args {
     color: clap::ColorChoice,
     // Boxed, or clippy finds our variant too large in the enum of tasks that embeds it.
     #[command(flatten)]
-    cargo: Box<CargoFlags>,
+    cargo: Box<CargoArgs>,
 }
 
 #[derive(Debug, Clone, Subcommand)]
@@ -86,7 +86,7 @@ enum Command {
         all: bool,
     },
     /// Show what a change does to real objects
-    Impact(impact::Options),
+    Impact(ImpactArgs),
     /// Explain a rule, or list them all
     Explain { rule: Option<String> },
     /// Print a completion script for `cargo-crd-check`
@@ -96,6 +96,108 @@ enum Command {
 #[derive(Debug, Clone, Copy, ValueEnum)]
 enum Deny {
     Warnings,
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Cargo options")]
+struct CargoArgs {
+    /// Path to Cargo.toml
+    #[arg(long, global = true, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+    /// Check only this package
+    #[arg(short, long = "package", global = true, value_name = "SPEC")]
+    packages: Vec<String>,
+    /// Check every package (the default, unless `packages` is set)
+    #[arg(long, global = true)]
+    workspace: bool,
+    /// Leave this package out
+    #[arg(long, global = true, value_name = "SPEC")]
+    exclude: Vec<String>,
+    /// Features to turn on, separated by commas or spaces
+    #[arg(short = 'F', long, global = true)]
+    features: Vec<String>,
+    /// Turn on all features
+    #[arg(long, global = true)]
+    all_features: bool,
+    /// Leave the default features off
+    #[arg(long, global = true)]
+    no_default_features: bool,
+    /// Fail if Cargo.lock is out of date
+    #[arg(long, global = true)]
+    locked: bool,
+    /// Do not use the network
+    #[arg(long, global = true)]
+    offline: bool,
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(group = clap::ArgGroup::new("source").required(true).args(["objects", "cluster"]))]
+struct ImpactArgs {
+    /// OLD and NEW, each a file, a folder or `-`. With --cluster, OLD defaults to the installed CRDs. NEW defaults to the workspace's
+    #[arg(value_name = "CRDS", num_args = 0..=2)]
+    sides: Vec<PathBuf>,
+    /// Files or folders of objects, in YAML or JSON
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    objects: Vec<PathBuf>,
+    /// Read the objects from a cluster, with kubectl. Nothing is written to it
+    #[arg(long)]
+    cluster: bool,
+    /// The kubeconfig context
+    #[arg(long, conflicts_with = "objects")]
+    context: Option<String>,
+    /// Only this namespace, instead of all
+    #[arg(short, long, conflicts_with = "objects")]
+    namespace: Option<String>,
+    /// Print the values that are lost or changed. They may be secrets
+    #[arg(long)]
+    show_values: bool,
+}
+
+impl CargoArgs {
+    fn flags(self) -> CargoFlags {
+        CargoFlags {
+            manifest_path: self.manifest_path,
+            packages: self.packages,
+            workspace: self.workspace,
+            exclude: self.exclude,
+            features: self.features,
+            all_features: self.all_features,
+            no_default_features: self.no_default_features,
+            locked: self.locked,
+            offline: self.offline,
+        }
+    }
+}
+
+impl ImpactArgs {
+    fn options(&self) -> impact::Options<'_> {
+        let objects = if self.cluster {
+            impact::Objects::Cluster {
+                context: self.context.as_deref(),
+                namespace: self.namespace.as_deref(),
+            }
+        } else {
+            impact::Objects::Files(&self.objects)
+        };
+        let values = if self.show_values { Values::Shown } else { Values::Hidden };
+        impact::Options { sides: &self.sides, objects, values }
+    }
+}
+
+impl ValueEnum for Format {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Text, Self::Json, Self::Sarif, Self::Github, Self::Markdown]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Text => "text",
+            Self::Json => "json",
+            Self::Sarif => "sarif",
+            Self::Github => "github",
+            Self::Markdown => "markdown",
+        }))
+    }
 }
 
 /// What a command has to say.
@@ -140,7 +242,8 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn execute(args: &Args) -> Result<Output> {
-    let flags = &args.cargo;
+    let flags = &args.cargo.clone().flags();
+    let detail = if args.verbose { Detail::Full } else { Detail::Brief };
     let progress = &|line: &str| {
         if !args.quiet {
             say(line);
@@ -157,8 +260,8 @@ fn execute(args: &Args) -> Result<Output> {
         None => check::run(
             flags,
             &check::Options {
-                accepts: args.accept,
-                is_release: args.release,
+                accept: args.accept,
+                release: args.release,
                 against: args.against.as_deref(),
             },
             progress,
@@ -169,16 +272,16 @@ fn execute(args: &Args) -> Result<Output> {
         Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,
         Some(Command::Lint { paths }) => offline::lint(flags, paths)?,
         Some(Command::Workarounds { verify, all }) => {
-            workarounds::run(flags, *verify, *all, progress)?
+            workarounds::run(flags, &workarounds::Options { verify: *verify, all: *all }, progress)?
         }
-        Some(Command::Impact(options)) => impact::run(flags, options, progress, &say)?,
+        Some(Command::Impact(impact)) => impact::run(flags, &impact.options(), progress, &say)?,
         Some(Command::Render { names }) => {
             let (stdout, report) = commands::render(flags, names, args.format, progress)?;
             let has_failed = fails(&report, args);
             let stderr = if report.findings.is_empty() {
                 String::new()
             } else {
-                report.render(args.format, args.verbose)
+                report.render(args.format, detail)
             };
             return Ok(Output { stdout, stderr, has_failed });
         }
@@ -192,7 +295,7 @@ fn execute(args: &Args) -> Result<Output> {
     };
     Ok(Output {
         has_failed: fails(&report, args),
-        stdout: report.render(args.format, args.verbose),
+        stdout: report.render(args.format, detail),
         ..Output::default()
     })
 }

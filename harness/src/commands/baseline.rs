@@ -5,10 +5,10 @@ use std::path::Path;
 use super::{last_release, offline};
 use crate::{
     codec::{documents, file},
-    config::{self, Config, Reach, release::ReleaseVersion},
+    config::{self, Config, Reach},
     diagnostic::{Error, Group, Result, Severity},
     gather::{
-        self, Progress,
+        self, Progress, Reading,
         cargo::{
             Workspace,
             lockfile::{self, Lockfile},
@@ -17,7 +17,11 @@ use crate::{
     },
     inventory::{self, Inventory},
     model::crd::Crd,
-    rules::{self, baseline::Doubt},
+    rules::{
+        self,
+        baseline::{Baseline, Doubt},
+        discovery,
+    },
     store::snapshots::{self, format},
 };
 
@@ -25,15 +29,6 @@ use crate::{
 pub struct Search {
     pub baseline: Option<Baseline>,
     pub doubts: Vec<Doubt>,
-}
-
-pub struct Baseline {
-    /// The tag, revision or path.
-    pub name: String,
-    /// Set if it is a release.
-    pub version: Option<ReleaseVersion>,
-    pub crds: Vec<Crd>,
-    pub lockfile: Lockfile,
 }
 
 pub struct Finder<'a> {
@@ -58,7 +53,7 @@ impl Finder<'_> {
         let git = Git::open(&self.workspace.root)?;
         let tags = git.tags()?;
         let types = self.current.resources.iter().flat_map(|resource| &resource.types);
-        let packages = types.map(|rust| rust.package.as_str()).collect();
+        let packages = types.map(|rust| rust.name.package.as_str()).collect();
         let choice = last_release::choose(&tags, &self.config.release, &packages);
         let at_tag = |tag: &str| self.at(&git, tag, &git.commit(&format!("refs/tags/{tag}"))?);
 
@@ -209,10 +204,10 @@ impl Finder<'_> {
             config.packages.clear();
         }
         let old = old.configured(&config)?;
-        let gathered = gather::gather(&old, &config, false, self.progress)
+        let gathered = gather::gather(&old, &config, Reading::Shipped, self.progress)
             .map_err(|error| explain(error.cause))?;
-        let inventory = inventory::take(&gathered, &config, old.selected());
-        match inventory.findings.iter().find(|finding| {
+        let inventory = inventory::take(&gathered, &config);
+        match discovery::check(&inventory).iter().find(|finding| {
             finding.severity == Severity::Error && finding.rule.group == Group::Render
         }) {
             Some(finding) => Err(explain(finding.message())),

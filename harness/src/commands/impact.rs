@@ -14,31 +14,21 @@ use crate::{
     },
     model::crd::Crd,
     report::{Listed, Report, Topic},
-    rules::impact::Survey,
+    rules::impact::{Results, Survey, Values},
     support::{paths, prose},
 };
 
-#[derive(Debug, Clone, clap::Args)]
-#[command(group = clap::ArgGroup::new("source").required(true).args(["objects", "cluster"]))]
-pub struct Options {
-    /// OLD and NEW, each a file, a folder or `-`. With --cluster, OLD defaults to the installed CRDs. NEW defaults to the workspace's
-    #[arg(value_name = "CRDS", num_args = 0..=2)]
-    sides: Vec<PathBuf>,
-    /// Files or folders of objects, in YAML or JSON
-    #[arg(long, value_name = "PATH", num_args = 1..)]
-    objects: Vec<PathBuf>,
-    /// Read the objects from a cluster, with kubectl. Nothing is written to it
-    #[arg(long)]
-    cluster: bool,
-    /// The kubeconfig context
-    #[arg(long, conflicts_with = "objects")]
-    context: Option<String>,
-    /// Only this namespace, instead of all
-    #[arg(short, long, conflicts_with = "objects")]
-    namespace: Option<String>,
-    /// Print the values that are lost or changed. They may be secrets
-    #[arg(long)]
-    show_values: bool,
+pub struct Options<'a> {
+    /// The old CRDs and the new, as far as they are named.
+    pub sides: &'a [PathBuf],
+    pub objects: Objects<'a>,
+    pub values: Values,
+}
+
+/// Where the objects are.
+pub enum Objects<'a> {
+    Files(&'a [PathBuf]),
+    Cluster { context: Option<&'a str>, namespace: Option<&'a str> },
 }
 
 /// `announce` is heard even under `--quiet`: the user must know which cluster is read.
@@ -49,69 +39,41 @@ pub fn run(
     announce: Progress,
 ) -> Result<Report> {
     let config = offline::settings(flags)?;
-    let (named_old, new) = match (options.sides.as_slice(), options.cluster) {
+    let (named_old, new) = match (options.sides, &options.objects) {
         ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), new))?,
-        ([new], true) => (None, offline::side(new)?),
-        ([old], false) => (Some(offline::side(old)?), rendered(flags, progress)?),
-        (_, true) => (None, rendered(flags, progress)?),
-        (_, false) => {
-            return Err(Error::new(
-                "`impact` needs the old CRDs",
-                "run `crd-check impact OLD NEW --objects PATH`",
-            ));
+        ([new], Objects::Cluster { .. }) => (None, offline::side(new)?),
+        ([old], Objects::Files(_)) => (Some(offline::side(old)?), rendered(flags, progress)?),
+        (_, Objects::Cluster { .. }) => (None, rendered(flags, progress)?),
+        (_, Objects::Files(_)) => {
+            let next_step = "run `crd-check impact OLD NEW --objects PATH`";
+            return Err(Error::new("`impact` needs the old CRDs", next_step));
         }
     };
-    let mut installed = Vec::new();
-    let mut cluster = None;
-    if options.cluster {
-        let cluster = cluster
-            .insert(Cluster::connect(options.context.as_deref(), options.namespace.as_deref())?);
-        announce(&format!("     Reading {}", cluster.description));
-        for crd in named_old.as_ref().unwrap_or(&new) {
-            match cluster.installed(&crd.name)? {
-                Installed::Found(found) => installed.push(*found),
-                Installed::Absent => {
-                    announce(&format!("    Skipping {}, which is not installed there", crd.name))
-                }
-                // OLD says as well where the objects are.
-                Installed::Forbidden(_) if named_old.is_some() => installed.push(crd.clone()),
-                Installed::Forbidden(error) => return Err(error),
-            }
-        }
-    }
-
-    let old = named_old.as_ref().unwrap_or(&installed);
-    let mut survey = Survey::new(old, &new, options.show_values);
-    if let Some(cluster) = &cluster {
-        for crd in &installed {
-            match version_to_read(crd, &new) {
-                Some(version) => {
-                    cluster.read_objects(crd, version, |object| survey.add(object, None))?
-                }
-                None => {
-                    announce(&format!("    Skipping {}, which serves no version to read", crd.name))
+    let Results { findings, totals } = match options.objects {
+        Objects::Files(paths) => survey_files(
+            paths,
+            Survey::new(named_old.as_ref().unwrap_or(&new), &new, options.values),
+        )?,
+        Objects::Cluster { context, namespace } => {
+            let cluster = Cluster::connect(context, namespace)?;
+            announce(&format!("     Reading {}", cluster.description));
+            let installed = installed(&cluster, named_old.as_deref(), &new, announce)?;
+            let mut survey =
+                Survey::new(named_old.as_ref().unwrap_or(&installed), &new, options.values);
+            for crd in &installed {
+                match version_to_read(crd, &new) {
+                    Some(version) => {
+                        cluster.read_objects(crd, version, |object| survey.add(object, None))?
+                    }
+                    None => announce(&format!(
+                        "    Skipping {}, which serves no version to read",
+                        crd.name
+                    )),
                 }
             }
+            survey.results
         }
-    }
-    for file in options
-        .objects
-        .iter()
-        .map(|path| files::files_in(path))
-        .collect::<Result<Vec<_>>>()?
-        .concat()
-    {
-        documents::parse_objects(
-            &file::read_text(&file)?,
-            &paths::label(&file),
-            |object, origin| {
-                survey.add(&object, Some(&origin));
-                Ok(())
-            },
-        )?;
-    }
-
-    let Survey { findings, totals, .. } = survey;
+    };
     if totals.matched.values().all(|objects| *objects == 0) {
         let names =
             prose::code_list(named_old.as_ref().unwrap_or(&new).iter().map(|crd| &crd.name));
@@ -134,8 +96,43 @@ pub fn run(
     })
 }
 
+fn survey_files(named: &[PathBuf], mut survey: Survey) -> Result<Results> {
+    for path in named {
+        for file in files::files_in(path)? {
+            let text = file::read_text(&file)?;
+            documents::parse_objects(&text, &paths::label(&file), |object, origin| {
+                survey.add(&object, Some(&origin));
+                Ok(())
+            })?;
+        }
+    }
+    Ok(survey.results)
+}
+
+/// The cluster's own copies of the CRDs in question.
+fn installed(
+    cluster: &Cluster,
+    named_old: Option<&[Crd]>,
+    new: &[Crd],
+    announce: Progress,
+) -> Result<Vec<Crd>> {
+    let mut installed = Vec::new();
+    for crd in named_old.unwrap_or(new) {
+        match cluster.installed(&crd.name)? {
+            Installed::Found(found) => installed.push(*found),
+            Installed::Absent => {
+                announce(&format!("    Skipping {}, which is not installed there", crd.name))
+            }
+            // OLD says as well where the objects are.
+            Installed::Forbidden(_) if named_old.is_some() => installed.push(crd.clone()),
+            Installed::Forbidden(error) => return Err(error),
+        }
+    }
+    Ok(installed)
+}
+
 fn rendered(flags: &CargoFlags, progress: Progress) -> Result<Vec<Crd>> {
-    let project = Project::gather(flags, false, progress)?;
+    let project = Project::gather(flags, progress)?;
     let inventory = project.inventory()?;
     if !inventory.is_complete() {
         return Err(Error::new(

@@ -17,6 +17,7 @@ use crate::{
     inventory::Inventory,
     model::crd::Crd,
     report::{Report, Topic},
+    rules::{discovery, resources},
     store::{
         action::{self, Action},
         manifests::OnDisk,
@@ -41,7 +42,7 @@ const SNAPSHOTS_LIB: &str = "//! The CRD snapshots, as a package that cargo-inst
 const PENDING: &str = "*.snap.new";
 
 pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, false, progress)?;
+    let project = Project::gather(flags, progress)?;
     let (inventory, root) = (project.inventory()?, &project.workspace.root);
     let stored = snapshots::read_all(root, &inventory)?;
     let review = project.review_snapshots(&inventory, &stored, Mode::AcceptNew)?;
@@ -55,8 +56,8 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     actions.extend(settings(&project, &inventory)?);
     let changes = action::apply(root, &actions)?;
 
-    let mut findings = project.with_policy([inventory.findings.clone(), drift].concat());
-    inventory.locate(&mut findings);
+    let mut findings = project.with_policy([discovery::check(&inventory), drift].concat());
+    resources::locate(&inventory, &mut findings);
     if changes.is_empty() {
         progress("        Note the workspace is already set up; nothing changed");
     }
@@ -126,10 +127,10 @@ fn add_member(members: &mut Array, name: &str) {
 
 fn ignore_pending(root: &Path) -> Result<Option<Action>> {
     let path = root.join(".gitignore");
-    let text = match path.exists() {
-        true => fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?,
-        false => String::new(),
-    };
+    let mut text = String::new();
+    if path.exists() {
+        text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
+    }
     if text.lines().any(|line| line.trim().ends_with(PENDING)) {
         return Ok(None);
     }

@@ -17,14 +17,14 @@ use crate::{
     config::Config,
     diagnostic::{Error, Finding, Result},
     gather::{
-        self, Gathered, Progress,
+        self, Gathered, Progress, Reading,
         cargo::{CargoFlags, Workspace},
         git,
     },
     inventory::{self, Inventory},
     model::crd::Crd,
-    report::{Format, Report, Repository, Topic},
-    rules::{self, drift, policy::Policy},
+    report::{Format, Listed, Report, Repository, Topic},
+    rules::{self, discovery, drift, policy::Policy},
     store::{
         action, manifests,
         snapshots::{self, Mode, Snapshots},
@@ -40,7 +40,11 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn gather(flags: &CargoFlags, reads_tests: bool, progress: Progress) -> Result<Self> {
+    pub fn gather(flags: &CargoFlags, progress: Progress) -> Result<Self> {
+        Self::gather_reading(flags, Reading::Shipped, progress)
+    }
+
+    fn gather_reading(flags: &CargoFlags, reading: Reading, progress: Progress) -> Result<Self> {
         let workspace = Workspace::open(flags)?;
         // There we see the CRDs as they are before `command`, which must be neither compared nor written.
         if gather::is_within_command(&workspace) {
@@ -50,19 +54,19 @@ impl Project {
                 next_step,
             ));
         }
-        Self::of(workspace, reads_tests, progress)
+        Self::of(workspace, reading, progress)
     }
 
-    fn of(workspace: Workspace, reads_tests: bool, progress: Progress) -> Result<Self> {
+    fn of(workspace: Workspace, reading: Reading, progress: Progress) -> Result<Self> {
         let config = Config::load(&workspace.root, &rules::catalogue())?;
         let workspace = workspace.configured(&config)?;
-        let gathered = gather::gather(&workspace, &config, reads_tests, progress)?;
+        let gathered = gather::gather(&workspace, &config, reading, progress)?;
         Ok(Self { workspace, config, gathered })
     }
 
     /// Finding no CRD at all is a failure to check: it must not pass.
     pub fn inventory(&self) -> Result<Inventory<'_>> {
-        let inventory = inventory::take(&self.gathered, &self.config, self.workspace.selected());
+        let inventory = inventory::take(&self.gathered, &self.config);
         if !inventory.resources.is_empty() || !inventory.is_complete() {
             return Ok(inventory);
         }
@@ -71,7 +75,7 @@ impl Project {
         let reasons: String = inventory
             .left_out
             .iter()
-            .map(|it| format!("\n  `{}` is left out: {}", it.path, it.reason))
+            .map(|it| format!("\n  `{}` is left out: {}", it.rust.path, discovery::reason(it)))
             .collect();
         let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`";
         Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
@@ -116,7 +120,19 @@ impl Project {
 
     fn report(&self, topic: Topic, inventory: &Inventory, findings: Vec<Finding>) -> Report {
         let repository = repository(&self.workspace.root, "Cargo.toml");
-        Report { repository, ..Report::about(topic, inventory, findings) }
+        let crds = inventory.resources.iter().map(|resource| Listed {
+            types: resource.types.iter().map(|rust| rust.name.clone()).collect(),
+            ..Listed::of(&resource.crd)
+        });
+        let left_out = inventory.left_out.iter().map(|it| (it.rust.clone(), discovery::reason(it)));
+        Report {
+            topic,
+            crds: crds.collect(),
+            left_out: left_out.collect(),
+            findings,
+            repository,
+            ..Report::default()
+        }
     }
 
     /// Levels and waivers, for a command that sees too little to call a waiver unused.
@@ -126,7 +142,7 @@ impl Project {
 }
 
 fn with_policy(config: &Config, findings: Vec<Finding>) -> Vec<Finding> {
-    Policy { config, release: None }.apply(findings, |_, _| false)
+    Policy { config, release: None }.apply(findings, |_| false)
 }
 
 fn repository(folder: &Path, main_file: &str) -> Repository {
@@ -145,9 +161,9 @@ fn repository_here(main_file: &Path) -> Result<Repository> {
 }
 
 pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, true, progress)?;
+    let project = Project::gather_reading(flags, Reading::WithTestsAndExamples, progress)?;
     let inventory = project.inventory()?;
-    Ok(project.report(Topic::List, &inventory, project.with_policy(inventory.findings.clone())))
+    Ok(project.report(Topic::List, &inventory, project.with_policy(discovery::check(&inventory))))
 }
 
 /// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
@@ -157,7 +173,7 @@ pub fn render(
     format: Format,
     progress: Progress,
 ) -> Result<(String, Report)> {
-    let project = Project::of(Workspace::open(flags)?, false, progress)?;
+    let project = Project::of(Workspace::open(flags)?, Reading::Shipped, progress)?;
     let inventory = project.inventory()?;
     let answers_to = |name: &str, crd: &Crd| {
         [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
@@ -180,7 +196,7 @@ pub fn render(
         Format::Json => manifests::json(&documents),
         _ => documents.iter().map(yaml::write).collect::<Vec<_>>().join("---\n"),
     };
-    let mut findings = inventory.findings.clone();
+    let mut findings = discovery::check(&inventory);
     findings.retain(|it| {
         it.crd.as_ref().is_none_or(|name| {
             names.is_empty()
@@ -192,7 +208,7 @@ pub fn render(
 }
 
 pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, false, progress)?;
+    let project = Project::gather(flags, progress)?;
     if project.config.manifests.is_empty() {
         let next_step = "add one with a `path`, such as \"crds/{name}.yaml\"; `crd-check init` proposes one for existing files";
         return Err(Error::new(
@@ -206,6 +222,6 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
         project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
     let changes = action::apply(root, &review.take_actions())?;
     let findings = project
-        .with_policy([inventory.findings.clone(), rules::manifests::check(&review)].concat());
+        .with_policy([discovery::check(&inventory), rules::manifests::check(&review)].concat());
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
 }

@@ -8,36 +8,35 @@ use crate::{
     config::workaround::Show,
     diagnostic::Result,
     gather::{
-        self, Progress,
+        self, Progress, Reading,
         cargo::{CargoFlags, TempCopy},
     },
     inventory::{self, Inventory},
     report::{Report, Topic},
-    rules::workarounds::{self, Marker, Sources, Verification, verify},
+    rules::{
+        discovery,
+        workarounds::{self, CargoManifest, Marker, Sources, Verification, verify},
+    },
     support::paths,
 };
 
-pub fn run(
-    flags: &CargoFlags,
-    verifies: bool,
-    shows_all: bool,
-    progress: Progress,
-) -> Result<Report> {
-    let project = Project::gather(flags, false, progress)?;
+pub struct Options {
+    pub verify: bool,
+    pub all: bool,
+}
+
+pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<Report> {
+    let project = Project::gather(flags, progress)?;
     let inventory = project.inventory()?;
     let mut markers = markers(&project, &inventory);
-    markers.retain(|marker| shows_all || marker.show != Show::Cited);
-    if verifies {
-        markers
-            .iter_mut()
-            .try_for_each(|marker| try_without(marker, &project, &inventory, progress))?;
+    markers.retain(|marker| options.all || marker.show != Show::Cited);
+    if options.verify {
+        for marker in &mut markers {
+            try_without(marker, &project, &inventory, progress)?;
+        }
     }
     // A file that could not be parsed may hold markers.
-    let unreadable = inventory
-        .findings
-        .iter()
-        .filter(|finding| finding.rule == &inventory::SOURCE_UNREADABLE)
-        .cloned();
+    let unreadable = discovery::unreadable_source(&inventory).into_iter();
     let findings = project.with_policy(unreadable.chain(workarounds::findings(&markers)).collect());
     Ok(Report { workarounds: markers, ..project.report(Topic::Workarounds, &inventory, findings) })
 }
@@ -52,7 +51,7 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
                 .resources
                 .iter()
                 .flat_map(|resource| &resource.types)
-                .any(|rust| rust.package == it.name.as_str())
+                .any(|rust| rust.name.package == it.name.as_str())
         })
         .collect();
     // The root's patches and shared dependencies hold for every member.
@@ -60,15 +59,13 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
     let paths = root
         .into_iter()
         .chain(with_crds.iter().map(|package| (package.manifest_path.clone().into(), package)));
-    let manifests: Vec<_> = paths
-        .filter_map(|(path, package)| {
-            Some((
-                paths::label_within(&workspace.root, &path),
-                fs::read_to_string(&path).ok()?,
-                package.name.to_string(),
-            ))
-        })
-        .collect();
+    let mut manifests = Vec::new();
+    for (path, package) in paths {
+        if let Ok(text) = fs::read_to_string(&path) {
+            let file = paths::label_within(&workspace.root, &path);
+            manifests.push(CargoManifest { file, text, package: package.name.to_string() });
+        }
+    }
     workarounds::find(&Sources {
         inventory,
         index: &gathered.index,
@@ -95,20 +92,15 @@ fn try_without(
     progress(&format!("   Verifying {file}:{} in a temporary copy", marker.location.line));
     let copy = TempCopy::of(&project.workspace)?;
     file::write(&copy.root.join(file), &text)?;
-    let control =
-        verify::Control { inventory: with, is_whole_workspace: project.workspace.is_whole() };
     let workspace =
         copy.open(&project.workspace).and_then(|workspace| workspace.configured(&project.config));
-    match workspace
-        .and_then(|workspace| gather::gather(&workspace, &project.config, false, progress))
-    {
+    match workspace.and_then(|workspace| {
+        gather::gather(&workspace, &project.config, Reading::Shipped, progress)
+    }) {
         Ok(gathered) => {
-            control.judge(
-                marker,
-                Ok(&inventory::take(&gathered, &project.config, project.workspace.selected())),
-            );
+            verify::judge(marker, with, Ok(&inventory::take(&gathered, &project.config)))
         }
-        Err(error) => control.judge(marker, Err(&error.cause)),
+        Err(error) => verify::judge(marker, with, Err(&error.cause)),
     }
     Ok(())
 }

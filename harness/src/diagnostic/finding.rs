@@ -113,16 +113,22 @@ impl Finding {
 pub struct Findings<'a> {
     crd: &'a str,
     version: Option<&'a str>,
+    location: Option<Location>,
     list: &'a mut Vec<Finding>,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(crd: &'a str, version: Option<&'a str>, list: &'a mut Vec<Finding>) -> Self {
-        Self { crd, version, list }
+        Self { crd, version, location: None, list }
     }
 
     pub fn in_version<'b>(&'b mut self, version: &'b str) -> Findings<'b> {
-        Findings { crd: self.crd, version: Some(version), list: self.list }
+        Findings { crd: self.crd, version: Some(version), location: None, list: self.list }
+    }
+
+    /// For findings whose place in the source is known.
+    pub fn at(&mut self, location: Location) -> Findings<'_> {
+        Findings { crd: self.crd, version: self.version, location: Some(location), list: self.list }
     }
 
     pub fn add(
@@ -134,6 +140,7 @@ impl<'a> Findings<'a> {
         let mut finding = Finding::new(rule, what).of(self.crd.to_owned());
         finding.version = self.version.map(str::to_owned);
         finding.path = Some(path.clone());
+        finding.location = self.location.clone();
         let index = self.list.len();
         self.list.push(finding);
         &mut self.list[index]

@@ -13,7 +13,7 @@ pub mod source;
 
 use std::collections::BTreeSet;
 
-use cargo::{Workspace, build, environment, lockfile::Lockfile};
+use cargo::{Selection, Workspace, build, environment, lockfile::Lockfile};
 use source::{Enabled, Index, Target};
 
 use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::threads};
@@ -29,27 +29,33 @@ pub struct Gathered {
     pub renderings: Vec<Rendering>,
     pub index: Index,
     pub lockfile: Lockfile,
-    /// The members that hold the project's CRDs, selected or not.
-    pub holders: BTreeSet<String>,
+    pub selection: Selection,
     /// The packages that were compiled, selected or not.
     pub built: BTreeSet<String>,
     /// What `command` printed, if it is set.
     pub printed: Option<Vec<Crd>>,
 }
 
-/// Builds and renders. With `reads_tests`, tests and examples are indexed too, though never built.
+/// Which targets' source is read. Tests and examples are never built.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    Shipped,
+    WithTestsAndExamples,
+}
+
+/// Builds and renders.
 pub fn gather(
     workspace: &Workspace,
     config: &Config,
-    reads_tests: bool,
+    reading: Reading,
     progress: Progress,
 ) -> Result<Gathered> {
     let lock = workspace.lock(progress)?;
     let before = Lockfile::read(&workspace.root);
-    let read = |targets: Vec<Target>| Index {
-        crates: threads::map(&targets, |target| source::read_crate(target, &workspace.root)),
+    let read = |targets: Vec<Target>| {
+        Index::new(threads::map(&targets, |target| source::read_crate(target, &workspace.root)))
     };
-    let targets = workspace.targets(&before, reads_tests);
+    let targets = workspace.targets(&before, reading);
     let build_and_render = || {
         let build = build::run(workspace, config, &before, progress)?;
         let renderings = driver::render_all(workspace, &build, config, progress)?;
@@ -60,9 +66,9 @@ pub fn gather(
     let (build, renderings) = outcome?;
     drop(lock);
     if build.lockfile.text != before.text {
-        index = read(workspace.targets(&build.lockfile, reads_tests));
+        index = read(workspace.targets(&build.lockfile, reading));
     }
-    for krate in &mut index.crates {
+    for krate in index.crates_mut() {
         if let Some(package) = workspace.member(&krate.target.package) {
             source::follow_computed_includes(
                 krate,
@@ -87,7 +93,7 @@ pub fn gather(
     Ok(Gathered {
         renderings,
         index,
-        holders: workspace.holders().clone(),
+        selection: workspace.selection().clone(),
         built: build.units.into_iter().map(|unit| unit.package).collect(),
         lockfile: build.lockfile,
         printed,

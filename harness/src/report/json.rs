@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Report, waivers::WaiverWriter};
 use crate::{
     diagnostic::Finding,
+    inventory::TypeRef,
     rules::{
         impact::Totals,
         workarounds::{Marker, Verification},
@@ -15,11 +16,13 @@ pub const FORMAT_VERSION: u32 = 1;
 
 pub fn render(report: &Report) -> String {
     let crds = report.crds.iter().map(|crd| {
-        let types = crd.types.iter().map(|(path, package, at)| json!({ "path": path, "package": package, "file": at.file, "line": at.line }));
+        let types = crd.types.iter().map(rust_type);
         present(json!({ "name": crd.name, "versions": crd.versions, "storage": crd.storage, "types": types.collect::<Value>() }))
     });
-    let left_out = report.left_out.iter().map(|it| {
-        json!({ "path": it.path, "package": it.package, "file": it.location.file, "line": it.location.line, "reason": it.reason })
+    let left_out = report.left_out.iter().map(|(rust, reason)| {
+        let mut entry = rust_type(rust);
+        entry["reason"] = reason.as_str().into();
+        entry
     });
     let waivers = WaiverWriter::new(report);
     pretty(present(json!({
@@ -32,6 +35,10 @@ pub fn render(report: &Report) -> String {
         "totals": report.totals.as_ref().map(totals),
         "changes": (!report.changes.is_empty()).then_some(&report.changes),
     })))
+}
+
+fn rust_type(TypeRef { path, package, location }: &TypeRef) -> Value {
+    json!({ "path": path, "package": package, "file": location.file, "line": location.line })
 }
 
 fn finding(finding: &Finding, waivers: &WaiverWriter) -> Value {

@@ -6,6 +6,7 @@ mod json;
 mod markdown;
 pub mod reference;
 mod repository;
+mod safe_text;
 mod sarif;
 mod tables;
 mod text;
@@ -16,12 +17,12 @@ pub use safe_text::printable;
 
 use crate::{
     diagnostic::{Finding, Group, Severity},
-    inventory::{Inventory, LeftOut},
-    model::crd::{Crd, Location},
+    inventory::TypeRef,
+    model::crd::Crd,
     rules::{impact::Totals, workarounds::Marker},
 };
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
     #[default]
     Text,
@@ -29,6 +30,13 @@ pub enum Format {
     Sarif,
     Github,
     Markdown,
+}
+
+/// How much of a long entry, or of a note, text shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Brief,
+    Full,
 }
 
 /// Which command the report answers, which decides what text shows beside the findings.
@@ -46,7 +54,8 @@ pub enum Topic {
 pub struct Report {
     pub topic: Topic,
     pub crds: Vec<Listed>,
-    pub left_out: Vec<LeftOut>,
+    /// Each type that gives no CRD, and why.
+    pub left_out: Vec<(TypeRef, String)>,
     pub findings: Vec<Finding>,
     pub workarounds: Vec<Marker>,
     pub baseline: Option<Compared>,
@@ -65,8 +74,7 @@ pub struct Listed {
     pub name: String,
     pub versions: Vec<String>,
     pub storage: Option<String>,
-    /// The path, package and place of each Rust type.
-    pub types: Vec<(String, String, Location)>,
+    pub types: Vec<TypeRef>,
 }
 
 impl Listed {
@@ -82,24 +90,6 @@ impl Listed {
 }
 
 impl Report {
-    pub fn about(topic: Topic, inventory: &Inventory, findings: Vec<Finding>) -> Self {
-        let crds = inventory.resources.iter().map(|resource| Listed {
-            types: resource
-                .types
-                .iter()
-                .map(|rust| (rust.path.clone(), rust.package.clone(), rust.location.clone()))
-                .collect(),
-            ..Listed::of(&resource.crd)
-        });
-        Self {
-            topic,
-            crds: crds.collect(),
-            left_out: inventory.left_out.clone(),
-            findings,
-            ..Self::default()
-        }
-    }
-
     pub fn count(&self, severity: Severity) -> usize {
         self.told().filter(|finding| finding.is_unwaived(severity)).count()
     }
@@ -112,10 +102,10 @@ impl Report {
     }
 
     /// Text has colour codes in it, which the printer strips where they are not wanted.
-    pub fn render(mut self, format: Format, verbose: bool) -> String {
+    pub fn render(mut self, format: Format, detail: Detail) -> String {
         self.findings.sort_by(|a, b| order(a, self.topic).cmp(&order(b, self.topic)));
         match format {
-            Format::Text => text::render(&self, verbose),
+            Format::Text => text::render(&self, detail),
             Format::Json => json::render(&self),
             Format::Sarif => sarif::render(&self),
             Format::Github => github::render(&self),
@@ -134,6 +124,5 @@ fn order(finding: &Finding, topic: Topic) -> impl Ord {
     (object, which_object, severity, waiver.is_some(), rule.group, crd, rule.id, path, version)
 }
 
-mod safe_text;
 #[cfg(test)]
 mod tests;

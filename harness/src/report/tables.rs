@@ -8,7 +8,6 @@ use super::{
 };
 use crate::{
     diagnostic::Finding,
-    model::crd::Location,
     rules::{
         impact::Totals,
         workarounds::{Marker, Verification},
@@ -28,7 +27,7 @@ pub fn crd_rows(report: &Report) -> Vec<Vec<String>> {
         };
         let mut own =
             Some([crd.name.clone(), crd.versions.iter().map(mark).collect::<Vec<_>>().join(", ")]);
-        let types = crd.types.iter().map(|(path, _, at)| [path.clone(), place(at)]);
+        let types = crd.types.iter().map(|rust| [rust.path.clone(), rust.location.to_string()]);
         let printed = crd.types.is_empty().then(|| ["from `command`".to_owned(), String::new()]);
         rows.extend(
             types.chain(printed).map(|rust| [own.take().unwrap_or_default(), rust].concat()),
@@ -41,7 +40,7 @@ pub fn left_out_rows(report: &Report) -> Vec<Vec<String>> {
     let rows = report
         .left_out
         .iter()
-        .map(|it| vec![it.path.clone(), place(&it.location), it.reason.clone()]);
+        .map(|(rust, reason)| vec![rust.path.clone(), rust.location.to_string(), reason.clone()]);
     [["LEFT OUT", "PLACE", "REASON"].map(str::to_owned).to_vec()].into_iter().chain(rows).collect()
 }
 
@@ -57,7 +56,7 @@ pub fn workaround_rows(markers: &[Marker]) -> Vec<Vec<String>> {
             Some(Verification::NotTried(why)) => format!("{}\nnot tried: {why}", marker.next_step),
         };
         rows.push(vec![
-            place(&marker.location),
+            marker.location.to_string(),
             marker.text.clone(),
             marker.state.name().to_owned(),
             links,
@@ -97,7 +96,7 @@ pub fn objects(findings: &[Finding]) -> String {
         let first = &of_one[0];
         let [object, crd] =
             [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default());
-        let at = first.location.as_ref().map(|at| format!(", {}", place(at))).unwrap_or_default();
+        let at = first.location.as_ref().map(|at| format!(", {at}")).unwrap_or_default();
         lines.push(one_line(&format!("{object} ({crd}{at})")));
         for finding in of_one {
             let level = if finding.waiver.is_some() { "waived" } else { finding.severity.name() };
@@ -131,10 +130,6 @@ pub fn totals(totals: &Totals) -> Vec<String> {
         .extend((totals.skipped > 0).then(|| format!("{} of other kinds skipped", totals.skipped)));
     lines.push(parts.join(", "));
     lines
-}
-
-fn place(at: &Location) -> String {
-    format!("{}:{}", at.file, at.line)
 }
 
 /// Empty if there is only the heading. A cell may have several lines.

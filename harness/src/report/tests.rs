@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::{diagnostic::Justification, rules, testing::crd_with_field};
+use crate::{diagnostic::Justification, model::crd::Location, rules, testing::crd_with_field};
 
 /// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.
 fn hostile(format: Format) -> String {
@@ -18,7 +18,7 @@ fn hostile(format: Format) -> String {
         link: Some("javascript:x".into()),
     });
     let report = Report { findings, crds: vec![Listed::of(&old)], ..Report::default() };
-    anstream::adapter::strip_str(&report.render(format, false)).to_string()
+    anstream::adapter::strip_str(&report.render(format, Detail::Brief)).to_string()
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{
-    Report, Topic,
+    Detail, Report, Topic,
     entries::{Entry, fold},
     safe_text::{one_line, printable},
     tables,
@@ -18,7 +18,7 @@ use crate::{
 const ROWS_SHOWN: usize = 8;
 const NOTES_SHOWN: usize = 3;
 
-pub fn render(report: &Report, verbose: bool) -> String {
+pub fn render(report: &Report, detail: Detail) -> String {
     let mut blocks = match report.topic {
         Topic::List => vec![tables::crds(report)],
         Topic::Workarounds => vec![tables::workarounds(&report.workarounds)],
@@ -26,11 +26,12 @@ pub fn render(report: &Report, verbose: bool) -> String {
         Topic::Check | Topic::Findings => Vec::new(),
     };
     let entries = fold(report.told().filter(|_| report.topic != Topic::Impact));
-    let (brief, full): (Vec<_>, Vec<_>) =
-        entries.iter().partition(|entry| entry.first().severity == Severity::Note && !verbose);
-    blocks.extend(
-        full.iter().map(|entry| diagnostic(entry, if verbose { usize::MAX } else { ROWS_SHOWN })),
-    );
+    let (brief, full): (Vec<_>, Vec<_>) = entries
+        .iter()
+        .partition(|entry| entry.first().severity == Severity::Note && detail == Detail::Brief);
+    blocks.extend(full.iter().map(|entry| {
+        diagnostic(entry, if detail == Detail::Full { usize::MAX } else { ROWS_SHOWN })
+    }));
     blocks.push(brief.iter().flat_map(|entry| notes(entry)).collect::<Vec<_>>().join("\n"));
 
     let writer = WaiverWriter::new(report);

@@ -1,7 +1,14 @@
-//! What there is to say about the release that a check compares with.
+//! The release that a check compares with: what there is to doubt about it, and what changed since.
 
+use std::collections::BTreeSet;
+
+use super::compat;
 use crate::{
+    config::release::ReleaseVersion,
     diagnostic::{Finding, rules},
+    gather::cargo::lockfile::Lockfile,
+    inventory::{Inventory, Resource},
+    model::crd::Crd,
     support::prose,
 };
 
@@ -78,4 +85,56 @@ impl Doubt {
             }
         }
     }
+}
+
+pub struct Baseline {
+    /// The tag, revision or path.
+    pub name: String,
+    /// Set if it is a release.
+    pub version: Option<ReleaseVersion>,
+    pub crds: Vec<Crd>,
+    pub lockfile: Lockfile,
+}
+
+pub fn changes_since(
+    baseline: &Baseline,
+    inventory: &Inventory,
+    lockfile: &Lockfile,
+) -> Vec<Finding> {
+    let current: Vec<&Crd> = inventory.finished().map(|resource| &resource.crd).collect();
+    let can_be_judged =
+        |old: &&Crd| current.iter().any(|crd| crd.name == old.name) || inventory.is_gone(&old.name);
+    let old: Vec<&Crd> = baseline.crds.iter().filter(can_be_judged).collect();
+    let mut findings = compat::compare_all(&old, &current);
+
+    let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
+    for resource in changed.iter().filter_map(|name| inventory.get(name)) {
+        findings.extend(generator_moved(resource, baseline, lockfile));
+    }
+    findings
+}
+
+fn generator_moved(
+    resource: &Resource,
+    baseline: &Baseline,
+    lockfile: &Lockfile,
+) -> Option<Finding> {
+    const GENERATORS: [(&str, &str); 3] =
+        [("kube", "kube-core"), ("schemars", "schemars"), ("k8s-openapi", "k8s-openapi")];
+    let mut moves = BTreeSet::new();
+    for rust in &resource.types {
+        for (name, package) in GENERATORS {
+            if let Some(was) = baseline.lockfile.version_for(&rust.name.package, package)
+                && let Some(now) = lockfile.version_for(&rust.name.package, package)
+                && was != now
+            {
+                moves.insert(format!("{name} moved from {was} to {now}"));
+            }
+        }
+    }
+    if moves.is_empty() {
+        return None;
+    }
+    let what = format!("since {}, {}", baseline.name, Vec::from_iter(moves).join(", "));
+    Some(Finding::new(&compat::GENERATOR_MOVED, what).of(resource.crd.name.clone()))
 }

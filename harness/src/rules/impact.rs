@@ -48,7 +48,18 @@ rules! { Impact;
 pub struct Survey<'a> {
     old: &'a [Crd],
     new: &'a [Crd],
-    shows_values: bool,
+    values: Values,
+    pub results: Results,
+}
+
+/// Whether a finding prints the values that are lost or changed. They may be secrets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Values {
+    Hidden,
+    Shown,
+}
+
+pub struct Results {
     pub findings: Vec<Finding>,
     pub totals: Totals,
 }
@@ -65,19 +76,19 @@ pub struct Totals {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(old: &'a [Crd], new: &'a [Crd], shows_values: bool) -> Self {
+    pub fn new(old: &'a [Crd], new: &'a [Crd], values: Values) -> Self {
         let totals = Totals {
             matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(),
             ..Totals::default()
         };
-        Self { old, new, shows_values, findings: Vec::new(), totals }
+        Self { old, new, values, results: Results { findings: Vec::new(), totals } }
     }
 
     pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
         let Some((old, version)) = crd_of(object, self.old) else {
-            return self.totals.skipped += 1;
+            return self.results.totals.skipped += 1;
         };
-        *self.totals.matched.entry(old.name.clone()).or_default() += 1;
+        *self.results.totals.matched.entry(old.name.clone()).or_default() += 1;
         let mut found = Vec::new();
         let out = &mut Findings::new(&old.name, Some(version), &mut found);
         match self.new.iter().find(|new| new.name == old.name) {
@@ -112,7 +123,9 @@ impl<'a> Survey<'a> {
             },
         }
         self.count(&old.name, &found);
-        self.findings.extend(found.into_iter().map(|finding| about(finding, object, origin)));
+        self.results
+            .findings
+            .extend(found.into_iter().map(|finding| about(finding, object, origin)));
     }
 
     fn tell(&self, fate: &Fate, out: &mut Findings) {
@@ -178,7 +191,7 @@ impl<'a> Survey<'a> {
         let show = |value: &Option<Value>| {
             value.as_ref().map_or("absent".to_owned(), |value| format!("`{value}`"))
         };
-        if self.shows_values {
+        if self.values == Values::Shown {
             format!(": {} becomes {}", show(&change.before), show(&change.after))
         } else {
             String::new()
@@ -187,8 +200,8 @@ impl<'a> Survey<'a> {
 
     fn count(&mut self, crd: &str, found: &[Finding]) {
         let has = |severity| usize::from(found.iter().any(|finding| finding.severity == severity));
-        self.totals.harmed += has(Severity::Error);
-        self.totals.not_checked += has(Severity::Note);
+        self.results.totals.harmed += has(Severity::Error);
+        self.results.totals.not_checked += has(Severity::Note);
         let describe = |finding: &Finding| {
             let place = finding
                 .path
@@ -204,7 +217,7 @@ impl<'a> Survey<'a> {
             })
         };
         for change in found.iter().filter_map(describe).collect::<std::collections::BTreeSet<_>>() {
-            *self.totals.changes.entry((crd.to_owned(), change)).or_default() += 1;
+            *self.results.totals.changes.entry((crd.to_owned(), change)).or_default() += 1;
         }
     }
 }

@@ -6,10 +6,12 @@ pub mod conventions;
 pub mod data_loss;
 #[cfg(test)]
 pub mod differential;
+pub mod discovery;
 pub mod drift;
 pub mod impact;
 pub mod manifests;
 pub mod policy;
+pub mod resources;
 pub mod serde_gaps;
 pub mod settings;
 pub mod validity;
@@ -17,16 +19,12 @@ pub mod workarounds;
 
 use crate::{
     diagnostic::{Catalogue, Finding, Findings},
-    inventory,
     model::crd::Crd,
 };
 
 pub fn catalogue() -> Catalogue {
     let by_file = [
-        inventory::unbuilt::RULES,
-        inventory::renderings::RULES,
-        inventory::merge::RULES,
-        inventory::RULES,
+        discovery::RULES,
         settings::RULES,
         validity::definition::RULES,
         validity::decoding::RULES,

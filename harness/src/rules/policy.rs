@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::{baseline::Baseline, impact};
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
-    diagnostic::{Finding, Group, Rule, Severity},
+    diagnostic::{Finding, Group, Severity},
+    inventory::Inventory,
     model::crd::{FieldPath, Maturity, maturity},
     rules::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
 };
@@ -20,25 +22,24 @@ impl Policy<'_> {
     pub fn apply(
         &self,
         mut findings: Vec<Finding>,
-        was_judged: impl Fn(&Rule, &Waiver) -> bool,
+        was_judged: impl Fn(&Waiver) -> bool,
     ) -> Vec<Finding> {
         findings.retain_mut(|finding| self.set_level(finding));
         let mut remarks = Vec::new();
         for waiver in &self.config.waivers {
-            let rule = waiver.rule;
-            let at_path = Some(waiver.path.text())
-                .filter(|path| !path.is_empty())
-                .map(|path| format!(" at `{path}`"));
-            let what = format!("the waiver of `{}`{}", rule.id, at_path.unwrap_or_default());
-            let remark = match self.lapsed_since(waiver).filter(|_| rule.group == Group::Compat) {
-                Some(release) => Finding::new(
-                    &WAIVER_LAPSED,
-                    format!("{what} has lapsed: it is for `{release}`, and the baseline is later"),
-                ),
-                None if !waive(waiver, &mut findings) && was_judged(rule, waiver) => {
-                    Finding::new(&WAIVER_UNUSED, format!("{what} is unused: it matches no finding"))
-                }
-                None => continue,
+            let remark = if let Some(release) = self.lapsed_since(waiver) {
+                let what = format!(
+                    "{} has lapsed: it is for `{release}`, and the baseline is later",
+                    name_of(waiver)
+                );
+                Finding::new(&WAIVER_LAPSED, what)
+            } else if !waive(waiver, &mut findings) && was_judged(waiver) {
+                Finding::new(
+                    &WAIVER_UNUSED,
+                    format!("{} is unused: it matches no finding", name_of(waiver)),
+                )
+            } else {
+                continue;
             };
             remarks.push(remark.of(waiver.crd.clone()).at(waiver.location.clone()));
         }
@@ -53,7 +54,7 @@ impl Policy<'_> {
         // A finding that was judged harmless stays a note, whatever its rule is worth elsewhere.
         let was_cleared =
             finding.severity == Severity::Note && finding.rule.level == Some(Severity::Error);
-        if let Some(Some(severity)) = chosen.filter(|_| !was_cleared) {
+        if !was_cleared && let Some(Some(severity)) = chosen {
             finding.severity = severity;
         }
         let is_alpha = finding
@@ -71,10 +72,43 @@ impl Policy<'_> {
     }
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {
+        if waiver.rule.group != Group::Compat {
+            return None;
+        }
         let against = waiver.against.as_ref()?;
         let own =
             self.config.release.version_of(against).or_else(|| ReleaseVersion::parse(against))?;
         (*self.release? > own).then_some(against)
+    }
+}
+
+/// Whether the main check could have had a finding for the waiver.
+pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Baseline>) -> bool {
+    let is_whole = inventory.selection.is_whole();
+    let is_in_view = match &waiver.crd {
+        Some(name) => {
+            !inventory.unfinished.contains(name) && (is_whole || inventory.get(name).is_some())
+        }
+        None => is_whole,
+    };
+    if !is_in_view {
+        return false;
+    }
+    match waiver.rule.group {
+        // Against a branch, a break that is waived for the release may already be on both sides.
+        Group::Compat => baseline.is_some_and(|it| {
+            it.version.is_some() || waiver.against.as_ref().is_none_or(|own| *own == it.name)
+        }),
+        Group::Convention => baseline.is_none(),
+        Group::Impact => waiver.rule == &impact::SAMPLE_REFUSED,
+        _ => true,
+    }
+}
+
+fn name_of(waiver: &Waiver) -> String {
+    match waiver.path.text() {
+        "" => format!("the waiver of `{}`", waiver.rule.id),
+        path => format!("the waiver of `{}` at `{path}`", waiver.rule.id),
     }
 }
 
@@ -124,7 +158,7 @@ mod tests {
             config: &Config::parse(settings, &crate::rules::catalogue()).unwrap(),
             release: Some(&ReleaseVersion::parse("1.4.0").unwrap()),
         };
-        let told = policy.apply(findings, |_, _| true).into_iter();
+        let told = policy.apply(findings, |_| true).into_iter();
         told.map(|it| {
             format!(
                 "{} {}{}",

@@ -1,6 +1,6 @@
 //! Places where the schema and serde admit different objects, which only the Rust source shows.
 
-use super::data_loss::EMPTY_OBJECT;
+use super::{data_loss::EMPTY_OBJECT, workarounds::Marker};
 use crate::{
     diagnostic::{Finding, Findings, rules},
     gather::source::{FieldType, ItemRef, Slot},
@@ -42,16 +42,26 @@ rules! { DataLoss;
 }
 
 /// Adds to what `lint` found for the resource, and withdraws what the source explains better.
-pub fn check(resource: &Resource, findings: &mut Vec<Finding>) {
+pub fn check(resource: &Resource, markers: &[Marker], findings: &mut Vec<Finding>) {
     for rust in &resource.types {
         for version in rust.versions.iter().filter_map(|name| resource.crd.version(name)) {
             let out = &mut Findings::new(&resource.crd.name, Some(&version.name), findings);
             for slot in &rust.layout.slots {
-                let start = out.count();
-                check_slot(slot, rust, &version.schema, out);
-                out.since(start)
-                    .iter_mut()
-                    .for_each(|finding| finding.location = Some(slot.member.site.location()));
+                let Some(schema) = version.schema.at(&slot.path) else { continue };
+                let field = Field { slot, schema, root: &version.schema };
+                let out = &mut out.at(slot.member.site.location());
+                if slot.holds_any_key() {
+                    let is_explained =
+                        markers.iter().any(|it| it.fails_at(&resource.crd.name, &slot.path));
+                    if slot.owner.item.attrs.has("serde", "deny_unknown_fields") {
+                        flatten_denies_keys(slot, out);
+                    } else if !is_explained {
+                        flattened_keys_lost(&field, rust, out);
+                    }
+                }
+                none_refused(&field, out);
+                aliases_pruned(&field, out);
+                number_overflows(&field, out);
             }
             let is_explained = |it: &Finding| {
                 it.version.as_ref() == Some(&version.name)
@@ -77,75 +87,70 @@ fn explains_emptiness(rust: &RustType, path: &FieldPath) -> bool {
         || rust.layout.slots.iter().any(|slot| slot.path == *path && slot.holds_any_key())
 }
 
-fn check_slot(slot: &Slot, rust: &RustType, root: &Schema, out: &mut Findings) {
-    let (attrs, Some(schema)) = (&slot.member.attrs, root.at(&slot.path)) else { return };
-    if slot.holds_any_key() {
-        flattened(slot, rust, schema, out);
-    }
+/// A Rust field, and its schema.
+struct Field<'a> {
+    slot: &'a Slot<'a>,
+    schema: &'a Schema,
+    root: &'a Schema,
+}
 
+fn none_refused(Field { slot, schema, .. }: &Field, out: &mut Findings) {
     let skips_none = ["skip_serializing_if", "skip_serializing", "serialize_with", "with"]
         .iter()
-        .any(|key| attrs.has("serde", key))
+        .any(|key| slot.member.attrs.has("serde", key))
         || slot.owner.item.attrs.has("", "skip_serializing_none");
     let is_named = !slot.member.name.is_empty() && !slot.is_flattened();
-    if is_named
-        && matches!(slot.ty, FieldType::Option(_))
-        && schema.nullable
-        && !schema.choices.is_empty()
-        && !skips_none
-    {
+    let writes_null = is_named && matches!(slot.ty, FieldType::Option(_)) && !skips_none;
+    if writes_null && schema.nullable && !schema.choices.is_empty() {
         out.add(&NONE_REFUSED, &slot.path, "`None` is written as null, which the enum refuses")
             .harm("the operator cannot write it");
     }
+}
 
-    for alias in attrs
-        .active()
-        .filter(|attr| attr.tool == "serde" && attr.key == "alias")
-        .filter_map(|attr| attr.value.as_deref())
-    {
-        let parent = slot.path.parent().and_then(|parent| root.at(&parent));
-        let is_admitted = match schema.choices.is_empty() || !slot.is_variant {
-            true => parent
-                .is_some_and(|parent| parent.member(alias).is_some() || parent.preserves_unknown),
-            false => schema.choices.iter().any(|choice| choice == alias),
+fn aliases_pruned(Field { slot, schema, root }: &Field, out: &mut Findings) {
+    let aliases = slot.member.attrs.active().filter(|it| it.tool == "serde" && it.key == "alias");
+    for alias in aliases.filter_map(|attr| attr.value.as_deref()) {
+        let is_admitted = if slot.is_variant && !schema.choices.is_empty() {
+            schema.choices.iter().any(|choice| choice == alias)
+        } else {
+            let parent = slot.path.parent().and_then(|parent| root.at(&parent));
+            parent.is_some_and(|parent| parent.member(alias).is_some() || parent.preserves_unknown)
         };
         if !is_admitted {
             out.add(&ALIAS_PRUNED, &slot.path, format!("the alias `{alias}` is not in the schema"))
                 .harm("it never reaches serde");
         }
     }
+}
 
+fn number_overflows(Field { slot, root, .. }: &Field, out: &mut Findings) {
     let (inner, path) = slot.ty.innermost(&slot.path);
-    if let Some(Integer { rust: name, min, max, .. }) =
-        INTEGERS.iter().find(|it| inner.is_named(&[it.rust]) && !attrs.replaces_schema())
-        && let Some(schema) =
-            root.at(&path).filter(|schema| schema.choices.is_empty() && schema.rules.is_empty())
-        && (schema.kind.is_some() || schema.int_or_string)
-        && (schema.minimum.is_none_or(|low| low.value < *min as f64)
-            || schema.maximum.is_none_or(|high| high.value > *max as f64))
-    {
-        out.add(
-            &NUMBER_OVERFLOWS,
-            &path,
-            format!("the schema admits numbers outside `{name}` ({min} to {max})"),
-        )
-        .harm("one stored object with such a number makes the whole list unreadable");
+    let integer = INTEGERS.iter().find(|it| inner.is_named(&[it.rust]));
+    let (Some(Integer { rust: name, min, max, .. }), Some(schema)) = (integer, root.at(&path))
+    else {
+        return;
+    };
+    let is_limited_otherwise = !schema.choices.is_empty() || !schema.rules.is_empty();
+    let is_typed = schema.kind.is_some() || schema.int_or_string;
+    if slot.member.attrs.replaces_schema() || is_limited_otherwise || !is_typed {
+        return;
+    }
+    let admits_less = schema.minimum.is_none_or(|low| low.value < *min as f64);
+    let admits_more = schema.maximum.is_none_or(|high| high.value > *max as f64);
+    if admits_less || admits_more {
+        let what = format!("the schema admits numbers outside `{name}` ({min} to {max})");
+        out.add(&NUMBER_OVERFLOWS, &path, what)
+            .harm("one stored object with such a number makes the whole list unreadable");
     }
 }
 
-fn flattened(slot: &Slot, rust: &RustType, schema: &Schema, out: &mut Findings) {
-    if slot.owner.item.attrs.has("serde", "deny_unknown_fields") {
-        out.add(
-            &FLATTEN_DENIES_KEYS,
-            &slot.path,
-            format!(
-                "`{}` denies unknown fields, so serde refuses every key of `{}`",
-                slot.owner.item.name, slot.member.name
-            ),
-        )
-        .harm("no object with a key here can be read");
-        return;
-    }
+fn flatten_denies_keys(slot: &Slot, out: &mut Findings) {
+    let (owner, field) = (&slot.owner.item.name, &slot.member.name);
+    let what = format!("`{owner}` denies unknown fields, so serde refuses every key of `{field}`");
+    out.add(&FLATTEN_DENIES_KEYS, &slot.path, what).harm("no object with a key here can be read");
+}
+
+fn flattened_keys_lost(Field { slot, schema, .. }: &Field, rust: &RustType, out: &mut Findings) {
     if schema.preserves_unknown
         || matches!(schema.additional, Additional::Values(_) | Additional::Allowed)
     {

@@ -1,6 +1,10 @@
 //! Findings about `crd-check.toml` itself.
 
-use crate::diagnostic::rules;
+use crate::{
+    config::{Config, Located},
+    diagnostic::{Finding, rules},
+    inventory::Inventory,
+};
 
 rules! { Config;
     INVALID_SETTING "invalid-setting" Error {
@@ -23,4 +27,21 @@ rules! { Config;
         "The break that it covered has shipped. It no longer waives anything, so that the next break is seen.",
         "remove it",
     }
+}
+
+/// The settings that name a CRD which the project does not have.
+pub fn unused(config: &Config, inventory: &Inventory) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (name, version) in &config.storage {
+        if inventory.is_gone(name) {
+            let what = format!("`[storage]` names `{name}`, which no type defines");
+            findings.push(Finding::new(&UNUSED_SETTING, what).at(version.location.clone()));
+        }
+    }
+    findings
+}
+
+pub fn samples_without_objects(pattern: &Located<String>) -> Finding {
+    let what = format!("the samples `{}` hold no object of the workspace's CRDs", pattern.value);
+    Finding::new(&INVALID_SETTING, what).at(pattern.location.clone())
 }

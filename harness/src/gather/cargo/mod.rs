@@ -16,9 +16,8 @@ use std::{
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
 use environment::CargoConfig;
 use lockfile::Lockfile;
-use selection::Selection;
 
-use super::Progress;
+use super::{Progress, Reading};
 use crate::{
     config::Config,
     diagnostic::{Error, Result},
@@ -29,37 +28,19 @@ use crate::{
 };
 
 pub use copy::TempCopy;
+pub use selection::Selection;
 
 /// Cargo's own flags, with their usual meaning.
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(next_help_heading = "Cargo options")]
+#[derive(Debug, Clone, Default)]
 pub struct CargoFlags {
-    /// Path to Cargo.toml
-    #[arg(long, global = true, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
-    /// Check only this package
-    #[arg(short, long = "package", global = true, value_name = "SPEC")]
     pub packages: Vec<String>,
-    /// Check every package (the default, unless `packages` is set)
-    #[arg(long, global = true)]
     pub workspace: bool,
-    /// Leave this package out
-    #[arg(long, global = true, value_name = "SPEC")]
     pub exclude: Vec<String>,
-    /// Features to turn on, separated by commas or spaces
-    #[arg(short = 'F', long, global = true)]
     pub features: Vec<String>,
-    /// Turn on all features
-    #[arg(long, global = true)]
     pub all_features: bool,
-    /// Leave the default features off
-    #[arg(long, global = true)]
     pub no_default_features: bool,
-    /// Fail if Cargo.lock is out of date
-    #[arg(long, global = true)]
     pub locked: bool,
-    /// Do not use the network
-    #[arg(long, global = true)]
     pub offline: bool,
 }
 
@@ -170,7 +151,7 @@ impl Workspace {
         Ok(file)
     }
 
-    pub(super) fn targets(&self, lockfile: &Lockfile, with_tests: bool) -> Vec<Target> {
+    pub(super) fn targets(&self, lockfile: &Lockfile, reading: Reading) -> Vec<Target> {
         let idle = lockfile.members_no_crd_needs(self.members());
         let members = self.members().iter().filter(|package| !idle.contains(package.name.as_str()));
         let mut targets: Vec<_> = members
@@ -178,18 +159,22 @@ impl Workspace {
                 package.targets.iter().filter_map(|target| self.target(package, target))
             })
             .collect();
-        targets.retain(|target| with_tests || target.kind != TargetKind::Auxiliary);
+        if reading == Reading::Shipped {
+            targets.retain(|target| target.kind != TargetKind::Auxiliary);
+        }
         targets
     }
 
     fn target(&self, package: &Package, target: &cargo_metadata::Target) -> Option<Target> {
-        let kind = match () {
-            () if target.is_custom_build() => return None,
-            () if target.is_bin() => TargetKind::Binary,
-            () if target.is_test() || target.is_bench() || target.is_example() => {
-                TargetKind::Auxiliary
-            }
-            () => TargetKind::Library,
+        if target.is_custom_build() {
+            return None;
+        }
+        let kind = if target.is_bin() {
+            TargetKind::Binary
+        } else if target.is_test() || target.is_bench() || target.is_example() {
+            TargetKind::Auxiliary
+        } else {
+            TargetKind::Library
         };
         let library_name = |name: &str| {
             let member = self.member(name)?;
@@ -222,8 +207,7 @@ impl Workspace {
         })
     }
 
-    /// The members that hold the project's CRDs, selected or not.
-    pub fn holders(&self) -> &BTreeSet<String> {
-        &self.selection.holders
+    pub fn selection(&self) -> &Selection {
+        &self.selection
     }
 }

@@ -11,6 +11,7 @@ use crate::{
     support::prose,
 };
 
+#[derive(Clone, Default)]
 pub struct Selection {
     pub selected: BTreeSet<String>,
     /// The members that hold the project's CRDs.

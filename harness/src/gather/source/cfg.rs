@@ -21,6 +21,13 @@ pub enum Cfg {
     Any(Vec<Cfg>),
 }
 
+/// A change to a build's features.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Switch {
+    On(String),
+    Off(String),
+}
+
 /// The `--cfg` arguments of a build, such as `feature="schemars"`.
 #[derive(Debug, Clone, Default)]
 pub struct Enabled(pub BTreeSet<String>);
@@ -92,22 +99,26 @@ impl Cfg {
         }) == Some(false)
     }
 
-    /// The features to turn on (`true`) or off, so that the condition comes to `wanted`.
-    pub fn switches(&self, enabled: &Enabled, wanted: bool) -> Vec<(String, bool)> {
+    /// The features to turn on or off, so that the condition holds.
+    pub fn switches_to_hold(&self, enabled: &Enabled) -> Vec<Switch> {
         match self {
-            _ if self.holds(enabled) == Some(wanted) => Vec::new(),
-            Self::Feature(name) => vec![(name.clone(), wanted)],
+            _ if self.holds(enabled) == Some(true) => Vec::new(),
+            Self::Feature(name) => vec![Switch::On(name.clone())],
             Self::Other(_) | Self::Macro { .. } => Vec::new(),
-            Self::Not(inner) => inner.switches(enabled, !wanted),
-            Self::All(parts) | Self::Any(parts) => {
-                let mut each = parts.iter().map(|part| part.switches(enabled, wanted));
-                let needs_all = matches!(self, Self::All(_)) == wanted;
-                if needs_all {
-                    each.flatten().collect()
-                } else {
-                    each.find(|switches| !switches.is_empty()).unwrap_or_default()
-                }
-            }
+            Self::Not(inner) => inner.switches_to_fail(enabled),
+            Self::All(parts) => parts.iter().flat_map(|it| it.switches_to_hold(enabled)).collect(),
+            Self::Any(parts) => first_way(parts.iter().map(|it| it.switches_to_hold(enabled))),
+        }
+    }
+
+    pub fn switches_to_fail(&self, enabled: &Enabled) -> Vec<Switch> {
+        match self {
+            _ if self.holds(enabled) == Some(false) => Vec::new(),
+            Self::Feature(name) => vec![Switch::Off(name.clone())],
+            Self::Other(_) | Self::Macro { .. } => Vec::new(),
+            Self::Not(inner) => inner.switches_to_hold(enabled),
+            Self::All(parts) => first_way(parts.iter().map(|it| it.switches_to_fail(enabled))),
+            Self::Any(parts) => parts.iter().flat_map(|it| it.switches_to_fail(enabled)).collect(),
         }
     }
 
@@ -126,6 +137,10 @@ impl Cfg {
             _ => atom(self),
         }
     }
+}
+
+fn first_way(mut ways: impl Iterator<Item = Vec<Switch>>) -> Vec<Switch> {
+    ways.find(|switches| !switches.is_empty()).unwrap_or_default()
 }
 
 fn is_never_shipped(name: &str) -> bool {

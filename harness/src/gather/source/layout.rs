@@ -1,7 +1,7 @@
 //! Which Rust type and field stands at each path of a CRD, as serde names them.
 
 use super::{
-    Attrs, Body, Index, ItemRef, Member, Site, TypeName,
+    Attrs, Body, Index, ItemId, ItemRef, Member, Site, TypeName,
     resolve::{Named, split_path},
 };
 use crate::model::crd::{FieldPath, Location, Step};
@@ -125,7 +125,7 @@ impl<'a> RustLayout<'a> {
 
     /// The slots of the type at `path`.
     pub fn members_of(&self, path: &FieldPath, owner: ItemRef) -> impl Iterator<Item = &Slot<'a>> {
-        let (path, item) = (path.clone(), std::ptr::from_ref(owner.item));
+        let (path, owner) = (path.clone(), owner.id());
         let is_at = move |slot: &Slot| {
             if slot.is_flattened() {
                 slot.path == path
@@ -133,7 +133,7 @@ impl<'a> RustLayout<'a> {
                 slot.path.parent().as_ref() == Some(&path)
             }
         };
-        self.slots.iter().filter(move |slot| std::ptr::eq(slot.owner.item, item) && is_at(slot))
+        self.slots.iter().filter(move |slot| slot.owner.id() == owner && is_at(slot))
     }
 }
 
@@ -141,7 +141,7 @@ struct Walk<'a> {
     index: &'a Index,
     layout: RustLayout<'a>,
     /// The types being walked, to stop at recursion.
-    open: Vec<ItemRef<'a>>,
+    open: Vec<ItemId>,
 }
 
 impl<'a> Walk<'a> {
@@ -152,7 +152,7 @@ impl<'a> Walk<'a> {
     }
 
     fn item(&mut self, owner: ItemRef<'a>, arguments: &[FieldType<'a>], path: &FieldPath) {
-        let is_open = self.open.iter().any(|open| std::ptr::eq(open.item, owner.item));
+        let is_open = self.open.contains(&owner.id());
         if (is_open && arguments.is_empty())
             || self.open.len() > MAX_DEPTH
             || self.layout.slots.len() > MAX_SLOTS
@@ -164,22 +164,15 @@ impl<'a> Walk<'a> {
         if attrs.replaces_schema() || self.index.impls(owner, "JsonSchema").next().is_some() {
             return;
         }
-        self.open.push(owner);
+        self.open.push(owner.id());
         if owner.is_enum() {
             owner
                 .members()
                 .iter()
                 .for_each(|variant| self.variant(owner, arguments, variant, path));
         } else {
-            let is_transparent = attrs.for_schema("transparent").is_some();
-            self.fields(
-                owner,
-                arguments,
-                owner.members(),
-                path,
-                attrs.value_for_schema("rename_all"),
-                is_transparent,
-            );
+            let case = attrs.value_for_schema("rename_all");
+            self.fields(owner, arguments, owner.members(), path, case);
         }
         self.open.pop();
     }
@@ -216,7 +209,7 @@ impl<'a> Walk<'a> {
             .attrs
             .value_for_schema("rename_all")
             .or(attrs.value_for_schema("rename_all_fields"));
-        self.fields(owner, arguments, &variant.fields, &path, case, false);
+        self.fields(owner, arguments, &variant.fields, &path, case);
     }
 
     fn fields(
@@ -226,8 +219,8 @@ impl<'a> Walk<'a> {
         fields: &'a [Member],
         parent: &FieldPath,
         case: Option<&str>,
-        is_transparent: bool,
     ) {
+        let is_transparent = owner.item.attrs.for_schema("transparent").is_some();
         for member in fields.iter().filter(|field| field.attrs.for_schema("skip").is_none()) {
             let has_no_key = is_transparent
                 || member.name.is_empty()

@@ -18,15 +18,24 @@ use macros::MacroDefinition;
 use crate::model::crd::Location;
 
 pub use attrs::{Attr, Attrs};
-pub use cfg::{Cfg, Enabled};
+pub use cfg::{Cfg, Enabled, Switch};
 pub use comments::Comment;
 pub use declarations::Declaration;
 pub use layout::{FieldType, RustLayout, Slot};
 pub use parse::{follow_computed_includes, read_crate};
 
-#[derive(Default)]
 pub struct Index {
-    pub crates: Vec<Crate>,
+    /// A crate's id is its position.
+    crates: Vec<Crate>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CrateId(usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ItemId {
+    krate: CrateId,
+    position: usize,
 }
 
 /// One compilation target of a member.
@@ -51,6 +60,7 @@ pub enum TargetKind {
 }
 
 pub struct Crate {
+    pub id: CrateId,
     pub target: Target,
     pub root_label: String,
     pub items: Vec<Item>,
@@ -91,6 +101,8 @@ pub struct Site {
 
 #[derive(Debug)]
 pub struct Item {
+    /// Among the items of its crate.
+    position: usize,
     pub name: String,
     pub module: Vec<String>,
     /// The functions that it is written inside.
@@ -147,6 +159,25 @@ pub struct ItemRef<'a> {
 }
 
 impl Index {
+    pub fn new(crates: Vec<Crate>) -> Self {
+        let mut index = Self { crates: Vec::new() };
+        for krate in crates {
+            index.add(krate);
+        }
+        index
+    }
+
+    pub fn add(&mut self, krate: Crate) {
+        self.crates.push(Crate { id: CrateId(self.crates.len()), ..krate });
+    }
+
+    pub fn crates(&self) -> &[Crate] {
+        &self.crates
+    }
+
+    pub fn crates_mut(&mut self) -> &mut [Crate] {
+        &mut self.crates
+    }
     /// Drops the fields and attributes that the build's features leave out.
     pub fn configure(&mut self, enabled_for: impl Fn(&Target) -> Enabled) {
         fn configure_members(members: &mut Vec<Member>, enabled: &Enabled) {
@@ -175,6 +206,9 @@ impl Crate {
 }
 
 impl<'a> ItemRef<'a> {
+    pub fn id(self) -> ItemId {
+        ItemId { krate: self.krate.id, position: self.item.position }
+    }
     /// The path that an item of this name would have in this one's place.
     pub fn sibling_path(self, name: &str) -> String {
         let parents = [&self.krate.target.name]
@@ -256,5 +290,10 @@ impl Site {
             (start, top) = (start - 1, above.line);
         }
         &all[start..end]
+    }
+
+    /// Tells it from every other site. A file that two targets include has each site once.
+    pub fn position(&self) -> (&str, usize, usize) {
+        (&self.file.label, self.line, self.columns.0)
     }
 }

@@ -13,7 +13,7 @@ use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use syn::{ext::IdentExt, visit::Visit};
 
 use super::{
-    Attrs, Body, Cfg, Crate, Enabled, File, Item, Member, Site, Target, TypeName,
+    Attrs, Body, Cfg, Crate, CrateId, Enabled, File, Item, Member, Site, Target, TypeName,
     attrs::{end_of, start_of},
     macros::{self, MacroDefinition, Piece},
 };
@@ -41,6 +41,7 @@ const BUILT_IN_ATTRIBUTES: [&str; 13] = [
 
 pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
     let mut krate = Crate {
+        id: CrateId::default(),
         target: target.clone(),
         root_label: paths::label_within(workspace_root, &target.root_file),
         items: Vec::new(),
@@ -442,6 +443,7 @@ impl Reader<'_, '_> {
         let module = krate.modules.entry(self.scope.module.clone()).or_default();
         module.items.entry(name.clone()).or_default().push(krate.items.len());
         krate.items.push(Item {
+            position: krate.items.len(),
             name,
             module: self.scope.module.clone(),
             functions: self.scope.functions.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Body, Crate, Index, ItemRef, TargetKind};
+use super::{Body, Crate, CrateId, Index, ItemRef, TargetKind};
 
 pub enum Named<'a> {
     Item(ItemRef<'a>),
@@ -15,7 +15,7 @@ impl Index {
     pub(super) fn resolve<'a>(&'a self, from: ItemRef<'a>, path: &[String]) -> Named<'a> {
         let mut lookup = Lookup { index: self, from, visited: HashSet::new() };
         lookup
-            .path(from.krate, &from.item.module, path, true)
+            .path(from.krate, &from.item.module, path, Start::Anywhere)
             .unwrap_or_else(|| Named::Foreign(path.to_vec()))
     }
 
@@ -40,45 +40,57 @@ pub fn split_path(path: &str) -> Vec<String> {
         .collect()
 }
 
+/// What the first name of a path can be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    /// Something in the module, or a crate.
+    Anywhere,
+    InModule,
+}
+
 struct Lookup<'a> {
     index: &'a Index,
     from: ItemRef<'a>,
     /// Glob imports can form cycles.
-    visited: HashSet<(usize, Vec<String>, Vec<String>)>,
+    visited: HashSet<(CrateId, Vec<String>, Vec<String>)>,
 }
 
 impl<'a> Lookup<'a> {
-    /// `is_start` says that the first name may also be a crate.
     fn path(
         &mut self,
         krate: &'a Crate,
         module: &[String],
         path: &[String],
-        is_start: bool,
+        start: Start,
     ) -> Option<Named<'a>> {
         const MAX_LOOKUPS: usize = 2_000;
         let (first, rest) = path.split_first()?;
-        let key = (std::ptr::from_ref(krate).addr(), module.to_vec(), path.to_vec());
+        let key = (krate.id, module.to_vec(), path.to_vec());
         if self.visited.len() > MAX_LOOKUPS || !self.visited.insert(key) {
             return None;
         }
         match first.as_str() {
-            "crate" => return self.path(krate, &[], rest, false),
-            "self" => return self.path(krate, module, rest, false),
-            "super" => return self.path(krate, module.split_last()?.1, rest, false),
+            "crate" => return self.path(krate, &[], rest, Start::InModule),
+            "self" => return self.path(krate, module, rest, Start::InModule),
+            "super" => return self.path(krate, module.split_last()?.1, rest, Start::InModule),
             _ => {}
         }
         let scope = krate.modules.get(module)?;
         let inner = [module, std::slice::from_ref(first)].concat();
         if !rest.is_empty() && krate.modules.contains_key(&inner) {
-            return self.path(krate, &inner, rest, false);
+            return self.path(krate, &inner, rest, Start::InModule);
         }
         // `Type::function` is indexed beside its type.
         let name =
             if rest.len() == 1 && scope.items.contains_key(first) { &rest[0] } else { first };
-        let same_name = scope.items.get(name).filter(|_| rest.len() <= 1).into_iter().flatten();
-        let visible =
-            same_name.map(|index| ItemRef { krate, item: &krate.items[*index] }).filter(|it| {
+        let same_name = match scope.items.get(name) {
+            Some(positions) if rest.len() <= 1 => positions.as_slice(),
+            _ => &[],
+        };
+        let visible = same_name
+            .iter()
+            .map(|index| ItemRef { krate, item: &krate.items[*index] })
+            .filter(|it| {
                 let is_named = !matches!(
                     it.item.body,
                     Body::Impl { .. } | Body::MacroCall(_) | Body::MacroDefinition(_)
@@ -92,14 +104,21 @@ impl<'a> Lookup<'a> {
         }
         if let Some(imported) = scope.imports.get(first) {
             let full = [imported, rest].concat();
-            return self.path(krate, module, &full, true).or(Some(Named::Foreign(full)));
+            return self.path(krate, module, &full, Start::Anywhere).or(Some(Named::Foreign(full)));
         }
-        if let Some(member) = self.sibling(krate, first).filter(|_| is_start) {
-            return self.path(member, &[], rest, false);
+        if start == Start::Anywhere
+            && let Some(member) = self.sibling(krate, first)
+        {
+            return self.path(member, &[], rest, Start::InModule);
         }
-        let is_a_globs_own_start = |glob: &Vec<String>| glob.first() == Some(first);
-        let globs = scope.globs.iter().filter(|_| !scope.globs.iter().any(is_a_globs_own_start));
-        globs.into_iter().find_map(|glob| self.path(krate, module, &[glob, path].concat(), true))
+        // Looking for a glob's own first name through the globs would never end.
+        if scope.globs.iter().any(|glob| glob.first() == Some(first)) {
+            return None;
+        }
+        scope
+            .globs
+            .iter()
+            .find_map(|glob| self.path(krate, module, &[glob, path].concat(), Start::Anywhere))
     }
 
     fn sibling(&self, krate: &Crate, name: &str) -> Option<&'a Crate> {

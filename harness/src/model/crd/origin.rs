@@ -1,6 +1,6 @@
 //! Where things are written, so that a finding can point at them.
 
-use std::{ops::Range, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use super::{FieldPath, Step};
 
@@ -16,6 +16,12 @@ pub struct Location {
 impl Location {
     pub fn new(file: impl Into<String>, line: usize) -> Self {
         Self { file: file.into(), line, snippet: None }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
     }
 }
 

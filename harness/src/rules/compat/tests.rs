@@ -81,14 +81,14 @@ fn every_break_that_an_object_can_show_has_a_witness() {
 fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
     for case in changes() {
         let [old, new] = sides(&case).map(|crd| [crd]);
-        let mut survey = Survey::new(&old, &new, false);
+        let mut survey = Survey::new(&old, &new, crate::rules::impact::Values::Hidden);
         if an_object_can_show(&case) {
             survey.add(&case["witness"], None);
-            assert_eq!(survey.totals.harmed, 1, "{}", case["name"]);
+            assert_eq!(survey.results.totals.harmed, 1, "{}", case["name"]);
         } else if case["verdict"] != "breaking" {
             case["probes"].as_array().unwrap().iter().for_each(|probe| survey.add(probe, None));
             assert_eq!(
-                (lines(&survey.findings), survey.totals.skipped),
+                (lines(&survey.results.findings), survey.results.totals.skipped),
                 (String::new(), 0),
                 "{}",
                 case["name"]

@@ -2,21 +2,20 @@
 
 use toml_edit::{Document, Item, TableLike};
 
-use super::{Fit, Found, Marker, Sources, links};
+use super::{CargoManifest, Fit, Found, Marker, Sources, links};
 use crate::{codec::yaml::line_at, config::workaround::KnownWorkaround, model::crd::Location};
 
 pub fn find(sources: &Sources) -> Vec<Marker> {
     let mut markers = Vec::new();
-    for (file, text, package) in sources.manifests {
+    for CargoManifest { file, text, package } in sources.manifests {
         let Ok(document) = Document::parse(text.as_str()) else { continue };
-        for (table, is_patch) in dependency_tables(document.as_item()) {
+        for (table, role) in dependency_tables(document.as_item()) {
             for (key, dependency) in table.iter() {
                 let name = dependency.get("package").and_then(Item::as_str).unwrap_or(key);
-                let Some(kind) =
-                    departure(dependency, is_patch).filter(|_| links::generator_of(name).is_some())
-                else {
+                if links::generator_of(name).is_none() {
                     continue;
-                };
+                }
+                let Some(kind) = departure(dependency, role) else { continue };
                 let span = table
                     .key(key)
                     .and_then(|key| key.span())
@@ -55,7 +54,13 @@ fn fit(sources: &Sources, entry: &KnownWorkaround, dependency: &str, member: &st
     }
 }
 
-fn dependency_tables(manifest: &Item) -> Vec<(&dyn TableLike, bool)> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Dependencies,
+    Patch,
+}
+
+fn dependency_tables(manifest: &Item) -> Vec<(&dyn TableLike, Role)> {
     let below = |key| {
         manifest
             .get(key)
@@ -64,21 +69,24 @@ fn dependency_tables(manifest: &Item) -> Vec<(&dyn TableLike, bool)> {
             .flat_map(|table| table.iter().map(|(_, item)| item))
     };
     let holders = [manifest].into_iter().chain(manifest.get("workspace")).chain(below("target"));
-    let dependencies =
-        holders.filter_map(|holder| holder.get("dependencies")).map(|table| (table, false));
+    let dependencies = holders
+        .filter_map(|holder| holder.get("dependencies"))
+        .map(|table| (table, Role::Dependencies));
     dependencies
-        .chain(below("patch").map(|table| (table, true)))
-        .filter_map(|(table, is_patch)| Some((table.as_table_like()?, is_patch)))
+        .chain(below("patch").map(|table| (table, Role::Patch)))
+        .filter_map(|(table, role)| Some((table.as_table_like()?, role)))
         .collect()
 }
 
-fn departure(dependency: &Item, is_patch: bool) -> Option<&'static str> {
-    let requirement = dependency.as_str().or_else(|| dependency.get("version")?.as_str());
-    match () {
-        () if is_patch => Some("patch"),
-        () if dependency.get("git").is_some() => Some("git source"),
-        () => requirement?.trim_start().starts_with('=').then_some("pin"),
+fn departure(dependency: &Item, role: Role) -> Option<&'static str> {
+    if role == Role::Patch {
+        return Some("patch");
     }
+    if dependency.get("git").is_some() {
+        return Some("git source");
+    }
+    let requirement = dependency.as_str().or_else(|| dependency.get("version")?.as_str())?;
+    requirement.trim_start().starts_with('=').then_some("pin")
 }
 
 /// The comment lines just above a line, and the one at its end.

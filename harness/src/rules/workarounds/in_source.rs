@@ -3,148 +3,47 @@
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::{
-    Fit, Found, Marker, Sources, catalog,
+    Fit, Found, Marker, Sources,
     links::{self, Link},
+    subjects::{self, Subject},
 };
 use crate::{
-    config::workaround::{KnownWorkaround, Shape, Show},
-    gather::source::{Attr, Attrs, Comment, File, ItemRef, RustLayout, Site},
-    model::crd::{FieldPath, Location},
+    config::workaround::{KnownWorkaround, Show},
+    gather::source::{Attr, Comment, File},
+    model::crd::Location,
 };
 
 /// Attributes that often work around something, and far more often are permanent and right.
 const SUSPECTS: [&str; 4] = ["schema_with", "with", "extend", "deny_unknown_fields"];
-/// Attributes whose value names a helper function.
-const NAMES_A_HELPER: [&str; 4] = ["schema_with", "default", "transform", "deserialize_with"];
 
 const OWN_SCHEMA: &str = "impl JsonSchema";
 
 pub fn find(sources: &Sources) -> Vec<Marker> {
-    let mut finder = Finder { sources, seen: HashSet::new(), markers: Vec::new() };
-    let types = || {
-        sources
-            .inventory
-            .resources
-            .iter()
-            .flat_map(|resource| resource.types.iter().map(move |rust| (resource, rust)))
-    };
-    for (resource, rust) in types() {
-        finder.layout(&rust.layout, &|path| {
-            Some((resource.crd.name.clone(), rust.versions.first()?.clone(), path.clone()))
-        });
-    }
-    // Where a macro hides what a CRD is made of, any type with a schema in that package may be part of it.
-    let opaque: HashSet<_> = types()
-        .filter(|(_, rust)| rust.layout.types.is_empty())
-        .map(|(_, rust)| &rust.package)
-        .collect();
-    let items = sources
-        .index
-        .crates
-        .iter()
-        .filter(|krate| opaque.contains(&krate.target.package))
-        .flat_map(|krate| krate.item_refs());
-    for it in items.filter(|it| it.is_compiled() && it.item.attrs.has("derive", "JsonSchema")) {
-        finder.layout(&RustLayout::of_type(sources.index, it), &|_| None);
-    }
-    finder.markers
-}
-
-type Place = Option<(String, String, FieldPath)>;
-
-struct Finder<'a> {
-    sources: &'a Sources<'a>,
-    /// The sites that were looked at, by address: a type may be part of many CRDs.
-    seen: HashSet<usize>,
-    markers: Vec<Marker>,
-}
-
-/// A type, a field or a helper.
-struct Subject<'a> {
-    owner: ItemRef<'a>,
-    site: &'a Site,
-    attrs: &'a Attrs,
-    shapes: Vec<Shape>,
-    /// Its own, and those of whatever explains it: its flattened field, its helper, its impl of `JsonSchema`.
-    comments: Vec<&'a Comment>,
-    has_own_schema: bool,
-}
-
-impl<'a> Finder<'a> {
-    fn layout(&mut self, layout: &RustLayout<'a>, place: &dyn Fn(&FieldPath) -> Place) {
-        for (path, it) in &layout.types {
-            if self.is_new(&it.item.site) {
-                let fields: Vec<_> = layout.members_of(path, *it).collect();
-                let impls: Vec<_> =
-                    self.sources.index.impls(*it, "JsonSchema").map(|it| &it.item.site).collect();
-                let is_marked = it.item.attrs.has("schemars", "deny_unknown_fields");
-                let flattened = fields
-                    .iter()
-                    .filter(|slot| is_marked && slot.holds_any_key())
-                    .map(|slot| &slot.member.site);
-                let explaining: Vec<_> = flattened.chain(impls.iter().copied()).collect();
-                let subject = self.subject(
-                    *it,
-                    &it.item.site,
-                    &it.item.attrs,
-                    catalog::shapes_of_type(*it, &fields),
-                    explaining,
-                );
-                self.inspect(
-                    &Subject { has_own_schema: !impls.is_empty(), ..subject },
-                    &place(path),
-                );
-            }
-        }
-        for slot in &layout.slots {
-            if self.is_new(&slot.member.site) {
-                let subject = self.subject(
-                    slot.owner,
-                    &slot.member.site,
-                    &slot.member.attrs,
-                    catalog::shapes_of_field(slot),
-                    Vec::new(),
-                );
-                self.inspect(&subject, &place(&slot.path));
-            }
-        }
-    }
-
-    fn is_new(&mut self, site: &Site) -> bool {
-        self.seen.insert(std::ptr::from_ref(site).addr())
-    }
-
-    fn subject(
-        &self,
-        owner: ItemRef<'a>,
-        site: &'a Site,
-        attrs: &'a Attrs,
-        shapes: Vec<Shape>,
-        explaining: Vec<&'a Site>,
-    ) -> Subject<'a> {
-        let named = attrs.active().filter(|attr| NAMES_A_HELPER.contains(&attr.key.as_str()));
-        let helpers = named
-            .filter_map(|attr| self.sources.index.function(owner, attr.value.as_deref()?))
-            .map(|it| &it.item.site);
-        let comments =
-            [site].into_iter().chain(explaining).chain(helpers).flat_map(Site::comments).collect();
-        Subject { owner, site, attrs, shapes, comments, has_own_schema: false }
-    }
-
-    fn inspect(&mut self, subject: &Subject<'a>, place: &Place) {
-        let mut markers = self.attribute_markers(subject);
+    let finder = Finder { sources };
+    let mut all = Vec::new();
+    // A helper's comment may explain many fields, and is one marker.
+    let mut seen_comments = HashSet::new();
+    for subject in subjects::all(sources) {
+        let mut markers = finder.attribute_markers(&subject);
         let is_explained = markers.iter().any(|marker| marker.show != Show::Cited);
         for comment in &subject.comments {
-            if self.seen.insert(std::ptr::from_ref(*comment).addr()) && !is_explained {
-                markers.extend(self.comment_marker(subject, comment));
+            if seen_comments.insert(comment.location().to_string()) && !is_explained {
+                markers.extend(finder.comment_marker(&subject, comment));
             }
         }
         for marker in markers {
-            let leaks_into_docs = self.leaks_into_docs(subject, &marker);
-            self.markers.push(Marker { leaks_into_docs, place: place.clone(), ..marker });
+            let leaks_into_docs = finder.leaks_into_docs(&subject, &marker);
+            all.push(Marker { leaks_into_docs, place: subject.place.clone(), ..marker });
         }
     }
+    all
+}
 
+struct Finder<'a> {
+    sources: &'a Sources<'a>,
+}
+
+impl<'a> Finder<'a> {
     fn attribute_markers(&self, subject: &Subject<'a>) -> Vec<Marker> {
         let mut markers = Vec::new();
         for attr in

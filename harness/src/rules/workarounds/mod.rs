@@ -5,6 +5,7 @@ pub mod catalog;
 mod in_manifests;
 mod in_source;
 mod links;
+mod subjects;
 pub mod verify;
 
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
@@ -98,12 +99,28 @@ pub struct Marker {
     pub verification: Option<Verification>,
     pub show: Show,
     /// The first CRD, version and path that it affects.
-    pub place: Option<(String, String, FieldPath)>,
+    pub place: Option<Place>,
     /// The comment to paste, for a marker that needs a link and has none.
     missing_link: Option<String>,
     leaks_into_docs: bool,
     /// The attribute that `--verify` can take out.
     pub removable: Option<(Arc<File>, Range<usize>)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Place {
+    crd: String,
+    version: String,
+    path: FieldPath,
+}
+
+impl Marker {
+    /// Whether its own finding says that data is lost at this path.
+    pub fn fails_at(&self, crd: &str, path: &FieldPath) -> bool {
+        self.show == Show::Always
+            && matches!(self.state, State::Harmful | State::Insufficient)
+            && self.place.as_ref().is_some_and(|place| place.crd == crd && place.path == *path)
+    }
 }
 
 /// What `--verify` made of a marker.
@@ -129,9 +146,15 @@ pub struct Sources<'a> {
     pub index: &'a Index,
     pub lockfile: &'a Lockfile,
     pub members: &'a [cargo_metadata::Package],
-    /// The name and text of each Cargo.toml, and the member that decides its versions.
-    pub manifests: &'a [(String, String, String)],
+    pub manifests: &'a [CargoManifest],
     pub own_entries: &'a [KnownWorkaround],
+}
+
+pub struct CargoManifest {
+    pub file: String,
+    pub text: String,
+    /// The member that decides its versions.
+    pub package: String,
 }
 
 /// Every marker in order of place, including those that show only on request.
@@ -151,14 +174,12 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
 pub fn findings(markers: &[Marker]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for marker in markers.iter().filter(|marker| marker.show == Show::Always) {
-        let (crd, version, path) =
-            marker.place.clone().map_or((None, None, None), |(crd, version, path)| {
-                (Some(crd), Some(version), Some(path))
-            });
+        let place = marker.place.as_ref();
         let finding = |rule, what: String| Finding {
-            version: version.clone(),
-            path: path.clone(),
-            ..Finding::new(rule, what).of(crd.clone()).at(marker.location.clone())
+            crd: place.map(|place| place.crd.clone()),
+            version: place.map(|place| place.version.clone()),
+            path: place.map(|place| place.path.clone()),
+            ..Finding::new(rule, what).at(marker.location.clone())
         };
         let (text, state) = (&marker.text, marker.state);
         let with_version =
@@ -170,8 +191,8 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
         };
         findings.push(finding(state.rule(), what).advising(&marker.next_step));
         // One that has to go needs no link first.
-        if let Some(comment) =
-            marker.missing_link.as_ref().filter(|_| matches!(state, State::Needed | State::Unknown))
+        if matches!(state, State::Needed | State::Unknown)
+            && let Some(comment) = &marker.missing_link
         {
             findings.push(
                 finding(&UNLINKED, format!("`{text}` has no link to its issue"))

@@ -22,39 +22,24 @@ pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
     Ok((&file.label, format!("{}{after}", &file.text[..range.start])))
 }
 
-/// The CRDs as they are, which each experiment is compared with.
-pub struct Control<'a> {
-    pub inventory: &'a Inventory<'a>,
-    pub is_whole_workspace: bool,
-}
-
-impl Control<'_> {
-    /// `without` is the copy's inventory, or why it does not build.
-    pub fn judge(&self, marker: &mut Marker, without: Result<&Inventory, &str>) {
-        let (state, seen) = match without {
-            Err(cause) => (
-                State::Unknown,
-                format!("the copy without it does not build: {}", first_error(cause)),
-            ),
-            Ok(without) => match compare(marker.state, self.inventory, without) {
-                (State::Needless, _)
-                    if !self.is_whole_workspace || !self.inventory.is_complete() =>
-                {
-                    (
-                        State::Unknown,
-                        "without it, nothing changes in the CRDs that this run could render"
-                            .to_owned(),
-                    )
-                }
-                outcome => outcome,
-            },
-        };
-        if state != marker.state {
-            marker.next_step = next_step(state).to_owned();
+/// `without` is the copy's inventory, or why it does not build.
+pub fn judge(marker: &mut Marker, with: &Inventory, without: Result<&Inventory, &str>) {
+    let sees_every_crd = with.selection.is_whole() && with.is_complete();
+    let (state, seen) = match without.map(|without| compare(marker.state, with, without)) {
+        Err(cause) => {
+            (State::Unknown, format!("the copy without it does not build: {}", first_error(cause)))
         }
-        marker.state = state;
-        marker.verification = Some(Verification::Seen(seen));
+        Ok((State::Needless, _)) if !sees_every_crd => (
+            State::Unknown,
+            "without it, nothing changes in the CRDs that this run could render".to_owned(),
+        ),
+        Ok(outcome) => outcome,
+    };
+    if state != marker.state {
+        marker.next_step = next_step(state).to_owned();
     }
+    marker.state = state;
+    marker.verification = Some(Verification::Seen(seen));
 }
 
 fn next_step(state: State) -> &'static str {

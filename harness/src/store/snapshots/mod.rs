@@ -148,8 +148,10 @@ impl<'a> Reviewer<'a> {
 }
 
 fn write(resource: &Resource, path: &Path, before: Option<&File>) -> Option<Action> {
-    let text =
-        format::text(&resource.crd, resource.types.first().map(|rust| rust.location.file.as_str()));
+    let text = format::text(
+        &resource.crd,
+        resource.types.first().map(|rust| rust.name.location.file.as_str()),
+    );
     if before.is_some_and(|file| file.already_holds(&text)) {
         return None;
     }

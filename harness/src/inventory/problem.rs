@@ -1,0 +1,122 @@
+//! What can go wrong between the source and a finished CRD. The rules put it into words.
+
+use crate::{
+    gather::source::{Cfg, Switch},
+    model::crd::{Crd, Location},
+};
+
+pub struct Problem {
+    /// `None` where the CRD's name is unknown.
+    pub crd: Option<String>,
+    pub location: Option<Location>,
+    pub kind: ProblemKind,
+}
+
+pub enum ProblemKind {
+    NotBuilt {
+        rust: TypeRef,
+        why: Unbuilt,
+    },
+    /// The type is a version of a CRD whose other versions were rendered.
+    NotSelected {
+        rust: TypeRef,
+    },
+    /// As `NotSelected`, and no run selects its package.
+    OutsidePackages {
+        rust: TypeRef,
+    },
+    RenderFailed {
+        rust: TypeRef,
+        failure: Failure,
+    },
+    Unstable {
+        rust: TypeRef,
+        renderings: Box<[Crd; 2]>,
+    },
+    DuplicateVersion {
+        version: String,
+        first: TypeRef,
+        second: TypeRef,
+    },
+    /// `key` is `kind` or `scope`.
+    VersionsConflict {
+        key: &'static str,
+        stored: Claim,
+        other: Claim,
+    },
+    UnknownStorage {
+        chosen: String,
+        known: Vec<String>,
+    },
+    NotPrinted {
+        rust: TypeRef,
+    },
+    PrintedTwice,
+    SourceUnreadable {
+        file: String,
+        cause: String,
+    },
+}
+
+/// A Rust type, as a message names it.
+#[derive(Debug, Clone)]
+pub struct TypeRef {
+    pub path: String,
+    pub package: String,
+    pub location: Location,
+}
+
+/// What one version's type says about the whole CRD.
+pub struct Claim {
+    pub type_path: String,
+    pub value: String,
+}
+
+pub enum Unbuilt {
+    NeedsFeatures(Vec<Switch>),
+    /// Its impl is generic or `#[inline]`, and so has no code of its own.
+    NoSymbol,
+    InsideMacro(String),
+    NeedsCfg(Cfg),
+}
+
+pub enum Failure {
+    Unreadable(String),
+    TimedOut(std::time::Duration),
+    Died(String),
+    Panicked(String),
+    /// kube panicked, since it cannot merge the variants of this enum.
+    UnmergeableEnum {
+        name: String,
+        location: Location,
+        message: String,
+    },
+}
+
+/// A type that gives no CRD, on purpose.
+#[derive(Debug, Clone)]
+pub struct LeftOut {
+    pub rust: TypeRef,
+    pub reason: Omission,
+}
+
+#[derive(Debug, Clone)]
+pub enum Omission {
+    AuxiliaryTarget,
+    TestOnly,
+    /// By this name, of the type or of its CRD.
+    Ignored(String),
+    OutsidePackages,
+    /// A twin under the opposite `cfg` is built.
+    Twin(Cfg),
+    /// By `schema = "disabled"`, which these switches would turn off.
+    SchemaDisabled(Vec<Switch>),
+    /// A macro made the type, so only its CRD shows that.
+    NoSchema,
+}
+
+impl Problem {
+    pub fn new(crd: Option<String>, location: Location, kind: ProblemKind) -> Self {
+        Self { crd, location: Some(location), kind }
+    }
+}

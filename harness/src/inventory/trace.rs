@@ -1,0 +1,63 @@
+//! Finds where a type that the compiler built is written.
+
+use super::{Given, RustType, TypeRef};
+use crate::{
+    gather::{
+        Rendering,
+        source::{Crate, Declaration, ItemRef, RustLayout},
+    },
+    model::crd::Location,
+};
+
+/// The type, placed at its declaration or failing that at the nearest thing to one.
+pub fn trace<'a, 'b>(
+    rendering: &Rendering,
+    given: &'b Given<'a, '_>,
+) -> (Option<&'b Declaration<'a>>, RustType<'a>) {
+    let index = &given.gathered.index;
+    let krate = index.crates().iter().find(|it| {
+        it.target.package == rendering.package && it.target.root_file == rendering.root_file
+    });
+    let declaration = krate.and_then(|krate| best_fit(&rendering.type_path, krate, given));
+    let Origin { spec, site } = origin(&rendering.type_path, krate, declaration);
+    let location = match site {
+        Some(site) => site.item.site.location(),
+        None => Location::new(krate.map_or("", |krate| &krate.root_label), 1),
+    };
+    let name =
+        TypeRef { path: rendering.type_path.clone(), package: rendering.package.clone(), location };
+    let layout = spec.map(|spec| RustLayout::of_resource(index, spec)).unwrap_or_default();
+    (declaration, RustType { name, versions: Vec::new(), layout })
+}
+
+fn best_fit<'a, 'b>(
+    type_path: &str,
+    krate: &Crate,
+    given: &'b Given<'a, '_>,
+) -> Option<&'b Declaration<'a>> {
+    let in_the_crate = given.declarations.iter().filter(|it| it.at.krate.id == krate.id);
+    let fits = in_the_crate.filter_map(|it| Some((it.fit(type_path)?, it)));
+    fits.max_by_key(|(fit, _)| *fit).map(|(_, declaration)| declaration)
+}
+
+struct Origin<'a> {
+    /// The struct that the schema of `spec` comes from.
+    spec: Option<ItemRef<'a>>,
+    /// What stands for the type in a report.
+    site: Option<ItemRef<'a>>,
+}
+
+fn origin<'a>(
+    type_path: &str,
+    krate: Option<&'a Crate>,
+    declaration: Option<&Declaration<'a>>,
+) -> Origin<'a> {
+    if let Some(derive) = declaration
+        && derive.is_derive()
+    {
+        return Origin { spec: Some(derive.at), site: Some(derive.at) };
+    }
+    let type_name = type_path.rsplit("::").next().unwrap_or_default();
+    let (spec, mention) = krate.map(|krate| krate.guess_origin(type_name)).unwrap_or_default();
+    Origin { spec, site: declaration.map(|it| it.at).or(mention) }
+}

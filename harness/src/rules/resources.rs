@@ -1,0 +1,43 @@
+//! The rules that need only a CRD, run on the workspace's own, with what its source adds to them.
+
+use std::collections::BTreeSet;
+
+use super::{advice, baseline::Baseline, lint, serde_gaps, workarounds::Marker};
+use crate::{
+    diagnostic::{Finding, Group},
+    inventory::Inventory,
+    support::threads,
+};
+
+pub fn check(
+    inventory: &Inventory,
+    markers: &[Marker],
+    baseline: Option<&Baseline>,
+) -> Vec<Finding> {
+    let per_crd = threads::map(&inventory.resources, |resource| {
+        let mut findings = lint(&resource.crd);
+        serde_gaps::check(resource, markers, &mut findings);
+        findings
+    });
+    let mut findings = per_crd.concat();
+    if let Some(baseline) = baseline {
+        drop_advice_that_comes_too_late(&mut findings, baseline);
+    }
+    findings
+}
+
+/// A released API is stuck with its conventions, so only what is new gets advice.
+fn drop_advice_that_comes_too_late(findings: &mut Vec<Finding>, baseline: &Baseline) {
+    let key = |it: &Finding| (it.rule.id, it.crd.clone(), it.path.clone());
+    let released: BTreeSet<_> = baseline.crds.iter().flat_map(advice).map(|it| key(&it)).collect();
+    findings.retain(|it| it.rule.group != Group::Convention || !released.contains(&key(it)));
+}
+
+/// Points each finding that has no place yet at its Rust field.
+pub fn locate(inventory: &Inventory, findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|finding| finding.location.is_none()) {
+        if let Some(resource) = finding.crd.as_deref().and_then(|name| inventory.get(name)) {
+            finding.location = resource.locate(finding.version.as_deref(), finding.path.as_ref());
+        }
+    }
+}
