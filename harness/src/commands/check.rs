@@ -11,6 +11,7 @@ use crate::{
     diagnostic::{Finding, Result},
     gather::{Progress, cargo::CargoFlags, files},
     inventory::Inventory,
+    model::server::Server,
     report::{Compared, Report, Topic},
     rules::{
         self,
@@ -125,7 +126,7 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
                 &file::read_text(&file)?,
                 &paths::label_within(root, &file),
                 |sample, origin| {
-                    let found = impact::check_sample(&sample, &origin, &crds);
+                    let found = impact::check_sample(Server::default(), &sample, &origin, &crds);
                     matched += usize::from(found.is_some());
                     findings.extend(found.unwrap_or_default());
                     Ok(())

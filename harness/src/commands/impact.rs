@@ -12,7 +12,7 @@ use crate::{
         cluster::{Cluster, Installed},
         files,
     },
-    model::crd::Crd,
+    model::{crd::Crd, server::Server},
     report::{Listed, Report, Topic},
     rules::impact::{Results, Survey, Values},
     support::{paths, prose},
@@ -52,14 +52,23 @@ pub fn run(
     let Results { findings, totals } = match options.objects {
         Objects::Files(paths) => survey_files(
             paths,
-            Survey::new(named_old.as_ref().unwrap_or(&new), &new, options.values),
+            Survey::new(
+                Server::default(),
+                named_old.as_ref().unwrap_or(&new),
+                &new,
+                options.values,
+            ),
         )?,
         Objects::Cluster { context, namespace } => {
             let cluster = Cluster::connect(context, namespace)?;
             announce(&format!("     Reading {}", cluster.description));
             let installed = installed(&cluster, named_old.as_deref(), &new, announce)?;
-            let mut survey =
-                Survey::new(named_old.as_ref().unwrap_or(&installed), &new, options.values);
+            let mut survey = Survey::new(
+                Server::default(),
+                named_old.as_ref().unwrap_or(&installed),
+                &new,
+                options.values,
+            );
             for crd in &installed {
                 match version_to_read(crd, &new) {
                     Some(version) => {

@@ -7,7 +7,7 @@ use crate::{
     config::Config,
     diagnostic::{Error, Finding, Result},
     gather::{cargo::CargoFlags, files},
-    model::crd::Crd,
+    model::{crd::Crd, server::Server},
     report::{Listed, Report},
     rules::{self, compat},
     support::threads,
@@ -19,11 +19,14 @@ pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
     let [old, new] = sides(old, new)?.map(|side| {
         side.into_iter().map(|crd| crd.keeping(config.descriptions)).collect::<Vec<_>>()
     });
-    let mut findings =
-        compat::compare_all(&old.iter().collect::<Vec<_>>(), &new.iter().collect::<Vec<_>>());
+    let mut findings = compat::compare_all(
+        Server::default(),
+        &old.iter().collect::<Vec<_>>(),
+        &new.iter().collect::<Vec<_>>(),
+    );
     for finding in &mut findings {
         // What is gone is shown where it was.
-        let sides = if finding.rule == &compat::fields::FIELD_REMOVED {
+        let sides = if finding.rule == &compat::schema::FIELD_REMOVED {
             [&old, &new]
         } else {
             [&new, &old]

@@ -4,7 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Rule, Severity};
-use crate::model::crd::{FieldPath, Location};
+use crate::model::{
+    crd::{FieldPath, Location},
+    object::{Claim, Harm},
+};
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -21,6 +24,8 @@ pub struct Finding {
     pub location: Option<Location>,
     /// `namespace/name` of the object that an `impact` finding is about.
     pub object: Option<String>,
+    /// What a witness would have to show, if an object can.
+    pub claim: Option<Claim>,
     pub witness: Option<Witness>,
     pub waiver: Option<Justification>,
 }
@@ -57,6 +62,7 @@ impl Finding {
             help: (!rule.way_out.is_empty()).then(|| rule.way_out.to_owned()),
             location: None,
             object: None,
+            claim: None,
             witness: None,
             waiver: None,
         }
@@ -84,6 +90,12 @@ impl Finding {
 
     pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
         self.help = Some(help.into());
+        self
+    }
+
+    /// Says what a witness of this break would have to show.
+    pub fn claim(&mut self, harm: Harm) -> &mut Self {
+        self.claim = Some(Claim { harm, is_proven: true });
         self
     }
 
@@ -151,16 +163,21 @@ impl<'a> Findings<'a> {
         self.add(rule, &FieldPath::root(), what)
     }
 
-    pub fn count(&self) -> usize {
-        self.list.len()
+    /// Collects about the same place into another list.
+    pub fn apart<'b>(&'b self, list: &'b mut Vec<Finding>) -> Findings<'b> {
+        Findings { crd: self.crd, version: self.version, location: self.location.clone(), list }
     }
 
-    /// The findings added since `count` returned `mark`.
-    pub fn since(&mut self, mark: usize) -> &mut [Finding] {
-        &mut self.list[mark..]
+    pub fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        self.list.extend(findings);
     }
 
-    pub fn retain_since(&mut self, mark: usize, keep: impl Fn(&Finding) -> bool) {
-        self.list.extract_if(mark.., |finding| !keep(finding)).for_each(drop);
+    /// Runs one stage of a check, and says whether it found no error.
+    pub fn passes(&mut self, stage: impl FnOnce(&mut Findings)) -> bool {
+        let mut found = Vec::new();
+        stage(&mut self.apart(&mut found));
+        let has_passed = found.iter().all(|finding| finding.severity != Severity::Error);
+        self.extend(found);
+        has_passed
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     codec::yaml,
     diagnostic::{Error, Result},
     model::{
-        crd::{Crd, text_of},
+        crd::{Crd, Scope, text_of},
         formats,
     },
     support::prose::percent_encode,
@@ -102,7 +102,7 @@ impl Cluster {
         let namespace = self
             .namespace
             .as_ref()
-            .filter(|_| crd.scope() == "Namespaced")
+            .filter(|_| crd.scope() == Some(Scope::Namespaced))
             .map(|name| format!("namespaces/{name}/"));
         let list = format!(
             "/apis/{}/{version}/{}{}?limit={PAGE_SIZE}",

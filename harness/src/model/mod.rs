@@ -4,6 +4,8 @@
 
 pub mod cel;
 pub mod crd;
+pub mod diff;
 pub mod formats;
 pub mod object;
 pub mod pattern;
+pub mod server;

@@ -118,7 +118,7 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     for version in ["v1", "v2"] {
         let mut out = crate::diagnostic::Findings::new("a.b.c", Some(version), &mut findings);
         out.add(
-            &rules::compat::fields::FIELD_REMOVED,
+            &rules::compat::schema::FIELD_REMOVED,
             &crate::model::crd::FieldPath::dotted("spec").field("a.##[b"),
             "",
         );

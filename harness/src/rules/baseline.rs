@@ -8,7 +8,7 @@ use crate::{
     diagnostic::{Finding, rules},
     gather::cargo::lockfile::Lockfile,
     inventory::{Inventory, Resource},
-    model::crd::Crd,
+    model::{crd::Crd, server::Server},
     support::prose,
 };
 
@@ -105,7 +105,7 @@ pub fn changes_since(
     let can_be_judged =
         |old: &&Crd| current.iter().any(|crd| crd.name == old.name) || inventory.is_gone(&old.name);
     let old: Vec<&Crd> = baseline.crds.iter().filter(can_be_judged).collect();
-    let mut findings = compat::compare_all(&old, &current);
+    let mut findings = compat::compare_all(Server::default(), &old, &current);
 
     let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
     for resource in changed.iter().filter_map(|name| inventory.get(name)) {

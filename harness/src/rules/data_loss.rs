@@ -4,12 +4,12 @@ use std::cell::LazyCell;
 
 use serde_json::Value;
 
-use super::compat;
 use crate::{
     diagnostic::{Findings, Severity, rules},
     model::{
         cel,
         crd::{Additional, Crd, FieldPath, Place, Schema, Type, Version},
+        diff,
         object::{self, Cause},
     },
     support::prose::{self, code_list},
@@ -64,19 +64,21 @@ rules! { DataLoss;
 const APPLY_LIMIT: usize = 262_078;
 const ETCD_LIMIT: usize = 1_570_000;
 
-pub fn check(crd: &Crd, out: &mut Findings) {
+pub fn check(crd: &Crd, is_explained: impl Fn(&Version, &FieldPath) -> bool, out: &mut Findings) {
     for version in crd.versions.iter().filter(|version| version.served || version.storage) {
         let out = &mut out.in_version(&version.name);
         version.schema.walk(&FieldPath::root(), &mut |path, schema| {
-            // A variant without data is an empty object by design.
-            let parent = || version.schema.at(&path.parent()?);
-            let is_variant = |name| {
-                parent()
-                    .is_some_and(|parent| parent.one_of.iter().any(|branch| branch.requires(name)))
-            };
-            if schema.additional != Additional::Unset || !path.last_field().is_some_and(is_variant)
-            {
-                pruning(path, schema, out);
+            // Object metadata is declared without fields by convention, and the server handles it apart.
+            if !path.is_root() && !path.mentions("metadata") {
+                if schema.additional == Additional::Allowed {
+                    out.add(&NESTED_VALUES_PRUNED, path, "the map's values have no schema")
+                        .harm("objects in it are stored empty");
+                } else if is_bare(schema)
+                    && !is_empty_variant(version, path, schema)
+                    && !is_explained(version, path)
+                {
+                    empty_object(path, schema, out);
+                }
             }
             if !bare_words(crd, version, path, schema, out) {
                 unstorable(path, schema, out);
@@ -88,26 +90,28 @@ pub fn check(crd: &Crd, out: &mut Findings) {
     size(crd, out);
 }
 
-fn pruning(path: &FieldPath, schema: &Schema, out: &mut Findings) {
-    let is_bare = schema.kind == Some(Type::Object)
-        && schema.properties.is_empty()
-        && !schema.embedded_resource;
-    // Object metadata is declared this way by convention, and the server handles it apart.
-    if path.is_root() || path.mentions("metadata") {
-        return;
-    }
+fn is_bare(schema: &Schema) -> bool {
+    schema.kind == Some(Type::Object) && schema.properties.is_empty() && !schema.embedded_resource
+}
+
+/// A variant without data is an empty object by design.
+fn is_empty_variant(version: &Version, path: &FieldPath, schema: &Schema) -> bool {
+    let (Some(parent), Some(name)) =
+        (path.parent().and_then(|it| version.schema.at(&it)), path.last_field())
+    else {
+        return false;
+    };
+    schema.additional == Additional::Unset
+        && parent.one_of.iter().any(|branch| branch.requires(name))
+}
+
+fn empty_object(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     match schema.additional {
-        Additional::Allowed => {
-            out.add(&NESTED_VALUES_PRUNED, path, "the map's values have no schema")
-                .harm("objects in it are stored empty");
-        }
-        Additional::Unset
-            if is_bare && !schema.preserves_unknown && schema.property_count.max != Some(0) =>
-        {
+        Additional::Unset if !schema.preserves_unknown && schema.property_count.max != Some(0) => {
             out.add(&EMPTY_OBJECT, path, "the object declares no fields")
                 .harm("whatever users put in it is pruned");
         }
-        Additional::Forbidden if is_bare => {
+        Additional::Forbidden => {
             out.add(&EMPTY_OBJECT, path, "the object declares no fields and forbids others")
                 .harm("every key in it is refused");
         }
@@ -176,7 +180,7 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
         !choice.is_null()
             && object::check_value(choice, None, &rest)
                 .iter()
-                .any(|found| !matches!(found.cause, Cause::Rule | Cause::NotChecked))
+                .any(|found| !matches!(found.cause(), Cause::Rule | Cause::NotChecked))
     };
     let refused: Vec<_> = schema.choices.iter().filter(is_refused).map(prose::value).collect();
     if !refused.is_empty() {
@@ -200,9 +204,7 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
         .harm("a server on x86-64 refuses every whole number")
         .help("remove the maximum, or keep it within 2^53");
     }
-    let is_closed = compat::fields::undeclared(schema).is_none()
-        && !schema.embedded_resource
-        && !path.is_root();
+    let is_closed = schema.undeclared().is_none() && !schema.embedded_resource && !path.is_root();
     let is_pruned = |name: &&String| {
         is_closed && schema.kind == Some(Type::Object) && !schema.properties.contains_key(*name)
     };
@@ -250,7 +252,7 @@ fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
     else {
         return;
     };
-    for path in compat::fields::lacking(&version.schema, &stored.schema) {
+    for path in diff::lacking(&version.schema, &stored.schema) {
         out.add(
             &VERSIONS_DISAGREE,
             &path,
@@ -259,7 +261,7 @@ fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
         .harm("its value is accepted and never stored")
         .severity = Severity::Error;
     }
-    for path in compat::fields::lacking(&stored.schema, &version.schema) {
+    for path in diff::lacking(&stored.schema, &version.schema) {
         out.add(
             &VERSIONS_DISAGREE,
             &path,

@@ -8,7 +8,8 @@ use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
-        object::{self, Cause, Change, ChangeKind, Fate, Unknown, Violation},
+        object::{Cause, Change, ChangeKind, Fate, Unknown, Violation},
+        server::Server,
     },
     support::prose,
 };
@@ -46,6 +47,7 @@ rules! { Impact;
 
 /// Judges objects one at a time, so that none has to be kept.
 pub struct Survey<'a> {
+    server: Server,
     old: &'a [Crd],
     new: &'a [Crd],
     values: Values,
@@ -76,12 +78,12 @@ pub struct Totals {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(old: &'a [Crd], new: &'a [Crd], values: Values) -> Self {
+    pub fn new(server: Server, old: &'a [Crd], new: &'a [Crd], values: Values) -> Self {
         let totals = Totals {
             matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(),
             ..Totals::default()
         };
-        Self { old, new, values, results: Results { findings: Vec::new(), totals } }
+        Self { server, old, new, values, results: Results { findings: Vec::new(), totals } }
     }
 
     pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
@@ -101,7 +103,7 @@ impl<'a> Survey<'a> {
                 out.add_whole(&OBJECT_REFUSED, "its CRD's scope or kind changed")
                     .harm("the CRD must be deleted first, and the object with it");
             }
-            Some(new) => match object::fate(object, old, new) {
+            Some(new) => match self.server.fate(object, old, new) {
                 Ok(fate) => self.tell(&fate, out),
                 Err(Unknown::NotServed) => {
                     _ = out
@@ -148,7 +150,7 @@ impl<'a> Survey<'a> {
             }
         }
         let blocks = |all: &[Violation], one: &Violation| {
-            all.iter().any(|it| !it.forgiven && (&it.path, &it.detail) == (&one.path, &one.detail))
+            all.iter().any(|it| !it.forgiven && it.is_like(one))
         };
         for violation in &fate.on_create {
             let updates = match (
@@ -164,7 +166,7 @@ impl<'a> Survey<'a> {
             out.add(
                 &OBJECT_REFUSED,
                 &violation.path.general(),
-                format!("it {}{}", violation.detail, exact(&violation.path)),
+                format!("it {}{}", violation.demand, exact(&violation.path)),
             )
             .harm(format!("the object cannot be created again, and {updates}"));
         }
@@ -174,7 +176,7 @@ impl<'a> Survey<'a> {
             out.add(
                 &OBJECT_REFUSED,
                 &violation.path.general(),
-                format!("it {}{}", violation.detail, exact(&violation.path)),
+                format!("it {}{}", violation.demand, exact(&violation.path)),
             )
             .harm("the object can be created again, but every update is refused");
         }
@@ -182,7 +184,7 @@ impl<'a> Survey<'a> {
             out.add(
                 &OBJECT_NOT_CHECKED,
                 &violation.path.general(),
-                format!("not checked: {}", violation.detail),
+                format!("not checked: {}", violation.demand),
             );
         }
     }
@@ -223,7 +225,12 @@ impl<'a> Survey<'a> {
 }
 
 /// Checks a sample against today's CRDs. `None` if it belongs to none of them.
-pub fn check_sample(sample: &Value, origin: &Origin, crds: &[&Crd]) -> Option<Vec<Finding>> {
+pub fn check_sample(
+    server: Server,
+    sample: &Value,
+    origin: &Origin,
+    crds: &[&Crd],
+) -> Option<Vec<Finding>> {
     let (crd, name) = crd_of(sample, crds.iter().copied())?;
     let mut found = Vec::new();
     let out = &mut Findings::new(&crd.name, Some(name), &mut found);
@@ -232,19 +239,19 @@ pub fn check_sample(sample: &Value, origin: &Origin, crds: &[&Crd]) -> Option<Ve
         if let Some(fields) = sent.as_object_mut().filter(|_| version.has_status_subresource) {
             fields.remove("status");
         }
-        let verdict = object::admit(&sent, version, None);
+        let verdict = server.admit(&sent, version, None);
         for change in verdict.pruned {
             out.add(&SAMPLE_REFUSED, &change.path.general(), "the CRD has no such field")
                 .harm("it is pruned, or kubectl refuses the sample")
                 .location = Some(origin.locate(&change.path));
         }
-        for Violation { path, cause, detail, .. } in verdict.violations {
-            let finding = match cause {
+        for Violation { path, demand, .. } in verdict.violations {
+            let finding = match demand.cause() {
                 Cause::NotChecked => {
-                    out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {detail}"))
+                    out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {demand}"))
                 }
                 _ => out
-                    .add(&SAMPLE_REFUSED, &path.general(), format!("it {detail}{}", exact(&path)))
+                    .add(&SAMPLE_REFUSED, &path.general(), format!("it {demand}{}", exact(&path)))
                     .harm("the sample is refused"),
             };
             finding.location = Some(origin.locate(&path));

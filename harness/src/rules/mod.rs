@@ -19,7 +19,7 @@ pub mod workarounds;
 
 use crate::{
     diagnostic::{Catalogue, Finding, Findings},
-    model::crd::Crd,
+    model::crd::{Crd, FieldPath, Version},
 };
 
 pub fn catalogue() -> Catalogue {
@@ -34,11 +34,7 @@ pub fn catalogue() -> Catalogue {
         validity::RULES,
         serde_gaps::RULES,
         data_loss::RULES,
-        compat::fields::RULES,
-        compat::presence::RULES,
-        compat::values::RULES,
-        compat::junctors::RULES,
-        compat::cel_rules::RULES,
+        compat::schema::RULES,
         compat::versions::RULES,
         compat::definition::RULES,
         compat::RULES,
@@ -54,10 +50,15 @@ pub fn catalogue() -> Catalogue {
 
 /// The rules that need only a CRD.
 pub fn lint(crd: &Crd) -> Vec<Finding> {
+    lint_knowing(crd, |_, _| false)
+}
+
+/// `is_explained` says which objects without fields the Rust source accounts for.
+fn lint_knowing(crd: &Crd, is_explained: impl Fn(&Version, &FieldPath) -> bool) -> Vec<Finding> {
     let mut findings = Vec::new();
     let out = &mut Findings::new(&crd.name, None, &mut findings);
     validity::check(crd, out);
-    data_loss::check(crd, out);
+    data_loss::check(crd, is_explained, out);
     conventions::check(crd, out);
     findings
 }

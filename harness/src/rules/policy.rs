@@ -200,7 +200,7 @@ mod tests {
             for path in removed {
                 let mut out =
                     crate::diagnostic::Findings::new("widgets.example.com", None, &mut findings);
-                out.add(&compat::fields::FIELD_REMOVED, path, "");
+                out.add(&compat::schema::FIELD_REMOVED, path, "");
             }
             let config =
                 Config::parse(&format!("{WAIVER}path = '{pattern}'"), &crate::rules::catalogue())

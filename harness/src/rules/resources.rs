@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{advice, baseline::Baseline, lint, serde_gaps, workarounds::Marker};
+use super::{advice, baseline::Baseline, lint_knowing, serde_gaps, workarounds::Marker};
 use crate::{
     diagnostic::{Finding, Group},
     inventory::Inventory,
@@ -15,7 +15,9 @@ pub fn check(
     baseline: Option<&Baseline>,
 ) -> Vec<Finding> {
     let per_crd = threads::map(&inventory.resources, |resource| {
-        let mut findings = lint(&resource.crd);
+        let mut findings = lint_knowing(&resource.crd, |version, path| {
+            serde_gaps::explains_emptiness(resource, version, path)
+        });
         serde_gaps::check(resource, markers, &mut findings);
         findings
     });

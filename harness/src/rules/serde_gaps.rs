@@ -1,12 +1,12 @@
 //! Places where the schema and serde admit different objects, which only the Rust source shows.
 
-use super::{data_loss::EMPTY_OBJECT, workarounds::Marker};
+use super::workarounds::Marker;
 use crate::{
     diagnostic::{Finding, Findings, rules},
     gather::source::{FieldType, ItemRef, Slot},
     inventory::{Resource, RustType},
     model::{
-        crd::{Additional, FieldPath, Schema},
+        crd::{Additional, FieldPath, Schema, Version},
         formats::{INTEGERS, Integer},
     },
 };
@@ -41,7 +41,6 @@ rules! { DataLoss;
     }
 }
 
-/// Adds to what `lint` found for the resource, and withdraws what the source explains better.
 pub fn check(resource: &Resource, markers: &[Marker], findings: &mut Vec<Finding>) {
     for rust in &resource.types {
         for version in rust.versions.iter().filter_map(|name| resource.crd.version(name)) {
@@ -63,23 +62,21 @@ pub fn check(resource: &Resource, markers: &[Marker], findings: &mut Vec<Finding
                 aliases_pruned(&field, out);
                 number_overflows(&field, out);
             }
-            let is_explained = |it: &Finding| {
-                it.version.as_ref() == Some(&version.name)
-                    && it.path.as_ref().is_some_and(|path| explains_emptiness(rust, path))
-            };
-            findings.retain(|it| it.rule != &EMPTY_OBJECT || !is_explained(it));
         }
     }
 }
 
 /// An empty struct or variant loses nothing, and a flattened map has a finding of its own.
-fn explains_emptiness(rust: &RustType, path: &FieldPath) -> bool {
-    let is_empty = |(at, it): &(FieldPath, ItemRef)| match it.is_enum() {
-        true => {
+pub fn explains_emptiness(resource: &Resource, version: &Version, path: &FieldPath) -> bool {
+    let Some(rust) = resource.types.iter().find(|rust| rust.versions.contains(&version.name))
+    else {
+        return false;
+    };
+    let is_empty = |(at, it): &(FieldPath, ItemRef)| {
+        if it.is_enum() {
             Some(at) == path.parent().as_ref()
                 && rust.layout.slots.iter().all(|slot| slot.path != *path)
-        }
-        false => {
+        } else {
             at == path && it.members().iter().all(|field| field.attrs.for_schema("skip").is_some())
         }
     };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::ast::Literal;
 use crate::model::{
-    crd::{Schema, Type},
+    crd::{ListType, Schema, Type},
     formats::{self, Url},
 };
 
@@ -107,7 +107,7 @@ impl Val {
             }
             Value::Array(items) => Self::List {
                 items: items.iter().map(|item| below(item, schema.items.as_deref())).collect(),
-                ordered: schema.is_list_of("atomic"),
+                ordered: schema.is_list_of(ListType::Atomic),
             },
             Value::Object(fields) if schema.values().is_some() && !is_root => Self::Map(
                 fields

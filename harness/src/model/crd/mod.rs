@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 pub use normal::{Descriptions, canonical_numbers, normalize};
 pub use origin::{Layout, Location, Origin, Place};
 pub use path::{FieldPath, Step};
-pub use schema::{Additional, Bound, CelRule, Extent, Schema, Type};
+pub use schema::{Additional, Bound, CelRule, Extent, ListType, MapType, Schema, Type};
 use serde_json::Value;
 
 #[derive(Debug, Clone)]
@@ -37,6 +37,26 @@ pub struct Version {
     pub scale: Option<Scale>,
     pub selectable_fields: Vec<String>,
     pub printer_columns: Vec<Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Namespaced,
+    Cluster,
+}
+
+impl Scope {
+    pub fn of(document: &Value) -> Option<Self> {
+        let named = &document["spec"]["scope"];
+        [Self::Namespaced, Self::Cluster].into_iter().find(|scope| named == scope.name())
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Namespaced => "Namespaced",
+            Self::Cluster => "Cluster",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,8 +101,9 @@ impl Crd {
         &self.normal["spec"]["names"]
     }
 
-    pub fn scope(&self) -> &str {
-        self.normal["spec"]["scope"].as_str().unwrap_or_default()
+    /// `None` in a CRD that the server refuses.
+    pub fn scope(&self) -> Option<Scope> {
+        Scope::of(&self.normal)
     }
 
     pub fn version(&self, name: &str) -> Option<&Version> {

@@ -66,6 +66,15 @@ impl FieldPath {
         }
     }
 
+    /// The value at this place in an object.
+    pub fn find_in<'a>(&self, object: &'a Value) -> Option<&'a Value> {
+        self.0.iter().try_fold(object, |value, step| match step {
+            Step::Field(name) | Step::Key(name) => value.get(name),
+            Step::Index(index) => value.get(index),
+            Step::Items | Step::Values => None,
+        })
+    }
+
     /// A schema's step stands for each step in an object that it governs, on either side.
     pub fn starts_with(&self, prefix: &Self) -> bool {
         let agree = |pair: (&Step, &Step)| match pair {

@@ -1,6 +1,9 @@
 //! An `openAPIV3Schema` node, typed. Reading never fails: `rules::validity` reports what is malformed.
 
-use std::collections::BTreeMap;
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde_json::Value;
 
@@ -57,6 +60,46 @@ pub enum Additional {
     Allowed,
     Forbidden,
     Values(Box<Schema>),
+}
+
+/// `x-kubernetes-list-type`: how server-side apply merges a list, and whether it may repeat items.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ListType {
+    #[default]
+    Atomic,
+    Set,
+    Map,
+}
+
+impl ListType {
+    pub const ALL: [Self; 3] = [Self::Atomic, Self::Set, Self::Map];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Atomic => "atomic",
+            Self::Set => "set",
+            Self::Map => "map",
+        }
+    }
+}
+
+/// `x-kubernetes-map-type`: whether server-side apply owns an object whole, or key by key.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum MapType {
+    Atomic,
+    #[default]
+    Granular,
+}
+
+impl MapType {
+    pub const ALL: [Self; 2] = [Self::Atomic, Self::Granular];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Atomic => "atomic",
+            Self::Granular => "granular",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -117,14 +160,14 @@ pub struct Schema {
     pub pattern: Option<String>,
     pub items: Option<Box<Schema>>,
     pub item_count: Extent,
-    pub list_type: Option<String>,
+    pub list_type: Option<ListType>,
     pub list_map_keys: Vec<String>,
     /// Boxed, since a map sets room aside for eleven entries at a time.
     pub properties: BTreeMap<String, Box<Schema>>,
-    pub required: Vec<String>,
+    pub required: BTreeSet<String>,
     pub additional: Additional,
     pub property_count: Extent,
-    pub map_type: Option<String>,
+    pub map_type: Option<MapType>,
     pub all_of: Vec<Schema>,
     pub any_of: Vec<Schema>,
     pub one_of: Vec<Schema>,
@@ -169,7 +212,7 @@ impl Schema {
                         .map(|(name, field)| (name.clone(), Box::new(Self::read(field))))
                         .collect();
                 }
-                "required" => schema.required = strings_of(value),
+                "required" => schema.required = strings_of(value).into_iter().collect(),
                 "additionalProperties" => {
                     schema.additional = match value {
                         Value::Bool(true) => Additional::Allowed,
@@ -183,9 +226,13 @@ impl Schema {
                 "anyOf" => schema.any_of = branches(value),
                 "oneOf" => schema.one_of = branches(value),
                 "not" => schema.not = nested(value),
-                "x-kubernetes-list-type" => schema.list_type = value.as_str().map(str::to_owned),
+                "x-kubernetes-list-type" => {
+                    schema.list_type = ListType::ALL.into_iter().find(|it| value == it.name())
+                }
                 "x-kubernetes-list-map-keys" => schema.list_map_keys = strings_of(value),
-                "x-kubernetes-map-type" => schema.map_type = value.as_str().map(str::to_owned),
+                "x-kubernetes-map-type" => {
+                    schema.map_type = MapType::ALL.into_iter().find(|it| value == it.name())
+                }
                 "x-kubernetes-int-or-string" => schema.int_or_string = value == true,
                 "x-kubernetes-preserve-unknown-fields" => schema.preserves_unknown = value == true,
                 "x-kubernetes-embedded-resource" => schema.embedded_resource = value == true,
@@ -238,6 +285,16 @@ impl Schema {
         }
     }
 
+    /// The schema for the keys that an object does not declare; `None` if they are pruned or refused.
+    pub fn undeclared(&self) -> Option<Cow<'_, Self>> {
+        match &self.additional {
+            Additional::Values(values) => Some(Cow::Borrowed(values)),
+            Additional::Allowed => Some(Cow::Owned(Self { nullable: true, ..Self::default() })),
+            Additional::Unset if self.preserves_unknown => Some(Cow::Owned(Self::anything())),
+            Additional::Unset | Additional::Forbidden => None,
+        }
+    }
+
     pub fn child(&self, step: &Step) -> Option<&Self> {
         match step {
             Step::Field(name) | Step::Key(name) => self.for_key(name),
@@ -270,15 +327,15 @@ impl Schema {
     }
 
     pub fn requires(&self, field: &str) -> bool {
-        self.required.iter().any(|name| name == field)
+        self.required.contains(field)
     }
 
-    pub fn is_list_of(&self, list_type: &str) -> bool {
-        self.list_type.as_deref().unwrap_or("atomic") == list_type
+    pub fn is_list_of(&self, list_type: ListType) -> bool {
+        self.list_type.unwrap_or_default() == list_type
     }
 
     pub fn is_atomic_map(&self) -> bool {
-        self.map_type.as_deref() == Some("atomic")
+        self.map_type == Some(MapType::Atomic)
     }
 
     /// Whether `type` lets values of `kind` through.

@@ -9,20 +9,37 @@ const METADATA_FIELDS: &str = "name generateName namespace selfLink uid resource
     deletionTimestamp deletionGracePeriodSeconds labels annotations ownerReferences finalizers managedFields";
 
 /// Removes the fields that the schema does not know. A resource keeps its kind, API version and metadata.
-pub fn prune(value: &mut Value, schema: &Schema, is_root: bool) {
-    prune_below(value, Some(schema), is_root, false);
+pub fn prune_resource(resource: &mut Value, schema: &Schema) {
+    prune(resource, Some(schema), Within::Nothing);
 }
 
-fn prune_below(value: &mut Value, schema: Option<&Schema>, is_root: bool, list_preserves: bool) {
-    let preserves = list_preserves || schema.is_some_and(|schema| schema.preserves_unknown);
+/// As `prune_resource`, for a value inside one.
+pub fn prune_value(value: &mut Value, schema: &Schema) {
+    prune(value, Some(schema), Within::Other);
+}
+
+/// What holds a value.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Nothing,
+    PreservingList,
+    Other,
+}
+
+fn prune(value: &mut Value, schema: Option<&Schema>, within: Within) {
+    let preserves =
+        within == Within::PreservingList || schema.is_some_and(|schema| schema.preserves_unknown);
     match (value, schema) {
         (Value::Array(items), _) => {
             let item_schema = schema.and_then(|schema| schema.items.as_deref());
-            items.iter_mut().for_each(|item| prune_below(item, item_schema, false, preserves));
+            let within = if preserves { Within::PreservingList } else { Within::Other };
+            items.iter_mut().for_each(|item| prune(item, item_schema, within));
         }
         (Value::Object(fields), None) if !preserves => fields.clear(),
         (Value::Object(fields), Some(schema)) => fields.retain(|name, field| {
-            if (is_root || schema.embedded_resource) && RESOURCE_FIELDS.contains(&name.as_str()) {
+            if (within == Within::Nothing || schema.embedded_resource)
+                && RESOURCE_FIELDS.contains(&name.as_str())
+            {
                 if name == "metadata" && field.is_null() {
                     *field = Value::Object(Default::default());
                 }
@@ -38,7 +55,7 @@ fn prune_below(value: &mut Value, schema: Option<&Schema>, is_root: bool, list_p
                 return preserves;
             }
             // `additionalProperties: true` keeps the key, but gives its value no schema to survive by.
-            prune_below(field, own, false, false);
+            prune(field, own, Within::Other);
             true
         }),
         _ => {}

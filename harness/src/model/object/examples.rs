@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::{decode::apply_defaults, validate::check_value};
 use crate::model::{
     cel::{self, Expr, Literal},
-    crd::{Additional, Extent, Schema, Step, Type, canonical_numbers},
+    crd::{Additional, Extent, ListType, Schema, Step, Type, canonical_numbers},
     formats,
     pattern::{Search, find_string},
 };
@@ -254,7 +254,7 @@ impl Examples {
                 None => (self.flaws(&value, item_schema) == 0).then_some(value),
             });
             while (items.len() as i64) < size {
-                items.push(match schema.is_list_of("atomic") {
+                items.push(match schema.is_list_of(ListType::Atomic) {
                     true => pool.first()?.clone(),
                     false => fresh.find(|item| !items.contains(item))?,
                 });

@@ -3,11 +3,15 @@
 use serde_json::Value;
 
 use super::{
-    decode::{apply_defaults, prune},
-    keywords::Cause,
+    Cause, Demand,
+    decode::apply_defaults,
+    prune_resource,
     validate::{Update, Violation, validate},
 };
-use crate::model::crd::{Crd, FieldPath, Schema, Step, Version};
+use crate::model::{
+    crd::{Crd, FieldPath, Schema, Step, Version},
+    server::Server,
+};
 
 #[derive(Debug, Default)]
 pub struct Fate {
@@ -62,91 +66,102 @@ pub struct Verdict {
     pub violations: Vec<Violation>,
 }
 
-/// Creates `object`, or with `stored`, updates to it.
-pub fn admit(object: &Value, version: &Version, stored: Option<&Value>) -> Verdict {
-    let decoded = decode(object, &version.schema);
-    let violations =
-        check(&decoded, version, stored.map(|stored| Update { stored, edits_spec: false }));
-    let mut pruned = differences(object, &decoded, &version.schema, ChangeKind::Altered);
-    pruned
-        .retain(|change| change.kind == ChangeKind::Lost && !change.is_only_null_against_absent());
-    Verdict { stored: decoded, pruned, violations }
-}
-
-pub fn fate(object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
-    let name =
-        object["apiVersion"].as_str().and_then(|api| api.rsplit('/').next()).unwrap_or_default();
-    let old_version = old.version(name).ok_or(Unknown::ForeignVersion)?;
-    let new_version =
-        new.version(name).filter(|version| version.served).ok_or(Unknown::NotServed)?;
-    let old_storage = old.storage().unwrap_or(old_version);
-    let new_storage = new.storage().unwrap_or(new_version);
-    let converts = old_storage.name != name || new_storage.name != name;
-    if converts && (old.converts_by_webhook() || new.converts_by_webhook()) {
-        return Err(Unknown::Webhook);
-    }
-
-    let sent = decode(object, &old_version.schema);
-    let in_etcd = convert(sent.clone(), old_version, old_storage);
-    let before = convert(decode(&in_etcd, &old_storage.schema), old_storage, old_version);
-
-    let stored_as = new.version(&old_storage.name).unwrap_or(new_storage);
-    let read = convert(decode(&in_etcd, &stored_as.schema), stored_as, new_version);
-    let updated = decode(&read, &new_version.schema);
-    let mut created = decode(object, &new_version.schema);
-    if let Some(fields) = created.as_object_mut()
-        && new_version.has_status_subresource
-        && !old_version.has_status_subresource
-    {
-        // A client of the old CRD writes status with the object, which the server now ignores.
-        fields.remove("status");
-    }
-    let write_and_read = |value: &Value| match new_storage.name == name {
-        true => value.clone(),
-        false => convert(decode(value, &new_storage.schema), new_storage, new_version),
-    };
-
-    let mut changes =
-        differences(&before, &write_and_read(&updated), &old_version.schema, ChangeKind::Altered);
-    for change in differences(
-        &before,
-        &write_and_read(&created),
-        &old_version.schema,
-        ChangeKind::AlteredOnCreate,
-    ) {
-        if !changes.iter().any(|known| change.path.starts_with(&known.path)) {
-            changes.push(Change { kind: ChangeKind::AlteredOnCreate, ..change });
-        }
-    }
-
-    let update =
-        |edits_spec| check(&updated, new_version, Some(Update { stored: &read, edits_spec }));
-    let (on_create, on_label_edit) = (check(&created, new_version, None), update(false));
-    if on_create.is_empty() && on_label_edit.is_empty() {
-        return Ok(Fate { changes, ..Fate::default() });
-    }
-    let mut already = check(&sent, old_version, None);
-    already.extend(check(&before, old_version, Some(Update { stored: &before, edits_spec: true })));
-    let mut not_checked = Vec::new();
-    let mut only_new = |mut violations: Vec<Violation>| {
-        violations.retain(|found| {
-            !already.iter().any(|old| (&old.path, &old.detail) == (&found.path, &found.detail))
+impl Server {
+    /// Creates `object`, or with `stored`, updates to it.
+    pub fn admit(self, object: &Value, version: &Version, stored: Option<&Value>) -> Verdict {
+        let decoded = decode(object, &version.schema);
+        let violations =
+            check(&decoded, version, stored.map(|stored| Update { stored, edits_spec: false }));
+        let mut pruned = differences(object, &decoded, &version.schema, ChangeKind::Altered);
+        pruned.retain(|change| {
+            change.kind == ChangeKind::Lost && !change.is_only_null_against_absent()
         });
-        for undecided in violations.extract_if(.., |found| found.cause == Cause::NotChecked) {
-            if !not_checked.contains(&undecided) {
-                not_checked.push(undecided);
+        Verdict { stored: decoded, pruned, violations }
+    }
+
+    pub fn fate(self, object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
+        let name = object["apiVersion"]
+            .as_str()
+            .and_then(|api| api.rsplit('/').next())
+            .unwrap_or_default();
+        let old_version = old.version(name).ok_or(Unknown::ForeignVersion)?;
+        let new_version =
+            new.version(name).filter(|version| version.served).ok_or(Unknown::NotServed)?;
+        let old_storage = old.storage().unwrap_or(old_version);
+        let new_storage = new.storage().unwrap_or(new_version);
+        let converts = old_storage.name != name || new_storage.name != name;
+        if converts && (old.converts_by_webhook() || new.converts_by_webhook()) {
+            return Err(Unknown::Webhook);
+        }
+
+        let sent = decode(object, &old_version.schema);
+        let in_etcd = convert(sent.clone(), old_version, old_storage);
+        let before = convert(decode(&in_etcd, &old_storage.schema), old_storage, old_version);
+
+        let stored_as = new.version(&old_storage.name).unwrap_or(new_storage);
+        let read = convert(decode(&in_etcd, &stored_as.schema), stored_as, new_version);
+        let updated = decode(&read, &new_version.schema);
+        let mut created = decode(object, &new_version.schema);
+        if let Some(fields) = created.as_object_mut()
+            && new_version.has_status_subresource
+            && !old_version.has_status_subresource
+        {
+            // A client of the old CRD writes status with the object, which the server now ignores.
+            fields.remove("status");
+        }
+        let write_and_read = |value: &Value| match new_storage.name == name {
+            true => value.clone(),
+            false => convert(decode(value, &new_storage.schema), new_storage, new_version),
+        };
+
+        let mut changes = differences(
+            &before,
+            &write_and_read(&updated),
+            &old_version.schema,
+            ChangeKind::Altered,
+        );
+        for change in differences(
+            &before,
+            &write_and_read(&created),
+            &old_version.schema,
+            ChangeKind::AlteredOnCreate,
+        ) {
+            if !changes.iter().any(|known| change.path.starts_with(&known.path)) {
+                changes.push(Change { kind: ChangeKind::AlteredOnCreate, ..change });
             }
         }
-        violations
-    };
-    let (on_create, on_label_edit, on_spec_edit) =
-        (only_new(on_create), only_new(on_label_edit), only_new(update(true)));
-    Ok(Fate { changes, on_create, on_label_edit, on_spec_edit, not_checked })
+
+        let update =
+            |edits_spec| check(&updated, new_version, Some(Update { stored: &read, edits_spec }));
+        let (on_create, on_label_edit) = (check(&created, new_version, None), update(false));
+        if on_create.is_empty() && on_label_edit.is_empty() {
+            return Ok(Fate { changes, ..Fate::default() });
+        }
+        let mut already = check(&sent, old_version, None);
+        already.extend(check(
+            &before,
+            old_version,
+            Some(Update { stored: &before, edits_spec: true }),
+        ));
+        let mut not_checked = Vec::new();
+        let mut only_new = |mut violations: Vec<Violation>| {
+            violations.retain(|found| !already.iter().any(|old| old.is_like(found)));
+            for undecided in violations.extract_if(.., |found| found.cause() == Cause::NotChecked) {
+                if !not_checked.contains(&undecided) {
+                    not_checked.push(undecided);
+                }
+            }
+            violations
+        };
+        let (on_create, on_label_edit, on_spec_edit) =
+            (only_new(on_create), only_new(on_label_edit), only_new(update(true)));
+        Ok(Fate { changes, on_create, on_label_edit, on_spec_edit, not_checked })
+    }
 }
 
 fn decode(object: &Value, schema: &Schema) -> Value {
     let mut decoded = object.clone();
-    prune(&mut decoded, schema, true);
+    prune_resource(&mut decoded, schema);
     apply_defaults(&mut decoded, schema);
     decoded
 }
@@ -154,7 +169,7 @@ fn decode(object: &Value, schema: &Schema) -> Value {
 /// Without a webhook, converting only drops what the other version lacks.
 fn convert(mut object: Value, from: &Version, to: &Version) -> Value {
     if from.name != to.name {
-        prune(&mut object, &to.schema, true);
+        prune_resource(&mut object, &to.schema);
     }
     object
 }
@@ -168,11 +183,9 @@ fn check(object: &Value, version: &Version, update: Option<Update>) -> Vec<Viola
         if replicas.is_some_and(|count| {
             !count.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count))
         }) {
-            let detail = format!("must be from 0 to {}, as the replicas of `scale`", i32::MAX);
             violations.push(Violation {
                 path: FieldPath::dotted(path),
-                cause: Cause::Resource,
-                detail,
+                demand: Demand::Replicas,
                 forgiven: false,
             });
         }

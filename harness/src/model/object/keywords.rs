@@ -4,33 +4,14 @@ use std::cmp::Ordering;
 
 use serde_json::{Number, Value};
 
-use crate::{
-    model::{
-        crd::{Extent, Schema, Type},
-        formats, pattern,
-    },
-    support::prose::{self, count},
+use super::demand::{Demand, Unit};
+use crate::model::{
+    crd::{Bound, Extent, Schema, Type},
+    formats, pattern,
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
-    Type,
-    Enum,
-    Bound,
-    Pattern,
-    Format,
-    Required,
-    Junctor,
-    Duplicate,
-    Rule,
-    /// An embedded resource, or the replicas of `scale`.
-    Resource,
-    /// Not a violation: we cannot tell.
-    NotChecked,
-}
-
-/// Each complaint says what is asked, and never repeats the value.
-pub fn complaints(value: &Value, schema: &Schema) -> Vec<(Cause, String)> {
+/// The demands that the value does not meet.
+pub fn complaints(value: &Value, schema: &Schema) -> Vec<Demand> {
     let mut found = Vec::new();
     let is_typed = schema.kind.is_some() || schema.int_or_string;
     // The server takes any string or list where a format is enforced, and leaves the rest to the format.
@@ -41,23 +22,20 @@ pub fn complaints(value: &Value, schema: &Schema) -> Vec<(Cause, String)> {
     };
     let is_admitted = |kind| schema.admits(kind) || is_left_to_the_format(kind);
     if !Type::of(value).map_or(schema.nullable || !is_typed, is_admitted) {
-        return vec![(Cause::Type, format!("must be of type {}", schema.type_name()))];
+        return vec![Demand::Type(schema.type_name())];
     }
     // Null is refused even where `enum` lists it.
     if !schema.choices.is_empty()
         && (value.is_null() || !schema.choices.iter().any(|choice| is_same(choice, value)))
     {
-        found.push((
-            Cause::Enum,
-            format!("must be one of {}", prose::code_list(schema.choices.iter().map(prose::value))),
-        ));
+        found.push(Demand::OneOf(schema.choices.clone()));
     }
     match value {
         Value::Number(number) => number_complaints(number, schema, &mut found),
         Value::String(text) => text_complaints(text, schema, &mut found),
-        Value::Array(items) => found.extend(outside(items.len(), schema.item_count, "item")),
+        Value::Array(items) => found.extend(outside(items.len(), schema.item_count, Unit::Item)),
         Value::Object(fields) => {
-            found.extend(outside(fields.len(), schema.property_count, "field"))
+            found.extend(outside(fields.len(), schema.property_count, Unit::Field))
         }
         Value::Null | Value::Bool(_) => {}
     }
@@ -71,25 +49,21 @@ fn is_same(choice: &Value, value: &Value) -> bool {
             && choice.is_f64() != value.is_f64())
 }
 
-fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<(Cause, String)>) {
+fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<Demand>) {
     // For a whole number, the server drops the fraction of each bound and factor.
     let as_applied = |limit: f64| if number.is_i64() { limit.trunc() } else { limit };
     let value = number.as_f64().unwrap_or_default();
-    for (bound, outwards, [inclusive, exclusive]) in [
-        (schema.minimum, Ordering::Less, ["at least", "above"]),
-        (schema.maximum, Ordering::Greater, ["at most", "below"]),
-    ] {
-        let Some(bound) = bound else { continue };
+    let is_outside = |bound: &Bound, outwards| {
         let side = value.partial_cmp(&as_applied(bound.value));
-        if side == Some(outwards) || (bound.exclusive && side == Some(Ordering::Equal)) {
-            let word = if bound.exclusive { exclusive } else { inclusive };
-            found.push((Cause::Bound, format!("must be {word} {}", bound.value)));
-        }
-    }
+        side == Some(outwards) || (bound.exclusive && side == Some(Ordering::Equal))
+    };
+    found.extend(schema.minimum.filter(|it| is_outside(it, Ordering::Less)).map(Demand::Minimum));
+    found
+        .extend(schema.maximum.filter(|it| is_outside(it, Ordering::Greater)).map(Demand::Maximum));
     if let Some(factor) =
         schema.multiple_of.filter(|factor| !is_multiple(value, as_applied(*factor)))
     {
-        found.push((Cause::Bound, format!("must be a multiple of {factor}")));
+        found.push(Demand::MultipleOf(factor));
     }
 }
 
@@ -99,19 +73,15 @@ pub fn is_multiple(number: f64, factor: f64) -> bool {
     factor > 0.0 && (quotient - quotient.round()).abs() <= tolerance
 }
 
-fn text_complaints(text: &str, schema: &Schema, found: &mut Vec<(Cause, String)>) {
+fn text_complaints(text: &str, schema: &Schema, found: &mut Vec<Demand>) {
     if schema.length != Extent::default() {
-        found.extend(outside(text.chars().count(), schema.length, "character"));
+        found.extend(outside(text.chars().count(), schema.length, Unit::Character));
     }
     if let Some(pattern) = &schema.pattern {
         match pattern::is_match(pattern, text) {
             Some(true) => {}
-            Some(false) => found
-                .push((Cause::Pattern, format!("must match `{}`", prose::shorten(pattern, 100)))),
-            None => found.push((
-                Cause::NotChecked,
-                "the pattern is invalid or beyond the limits".to_owned(),
-            )),
+            Some(false) => found.push(Demand::Pattern(pattern.clone())),
+            None => found.push(Demand::UnreadablePattern),
         }
     }
     if let Some(name) = schema
@@ -119,17 +89,16 @@ fn text_complaints(text: &str, schema: &Schema, found: &mut Vec<(Cause, String)>
         .as_ref()
         .filter(|name| formats::enforced(name).is_some_and(|it| !(it.accepts)(text)))
     {
-        found.push((Cause::Format, format!("must have the format `{name}`")));
+        found.push(Demand::Format(name.clone()));
     }
 }
 
-fn outside(size: usize, extent: Extent, unit: &str) -> Option<(Cause, String)> {
-    let (word, limit) = match size as i64 {
-        size if size < extent.least() => ("least", extent.least()),
-        size if size > extent.most() => ("most", extent.most()),
-        _ => return None,
-    };
-    Some((Cause::Bound, format!("must have at {word} {}", count(limit.max(0) as usize, unit))))
+fn outside(size: usize, extent: Extent, unit: Unit) -> Option<Demand> {
+    match size as i64 {
+        size if size < extent.least() => Some(Demand::AtLeast(extent.least(), unit)),
+        size if size > extent.most() => Some(Demand::AtMost(extent.most(), unit)),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

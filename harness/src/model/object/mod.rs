@@ -3,6 +3,7 @@
 //! It is pure, and knows nothing of findings.
 
 mod decode;
+mod demand;
 mod embedded;
 mod examples;
 mod fate;
@@ -10,11 +11,12 @@ mod keywords;
 mod validate;
 mod witness;
 
-pub use decode::{apply_defaults, prune};
-pub use fate::{Change, ChangeKind, Fate, Unknown, admit, fate};
-pub use keywords::{Cause, is_multiple};
+pub use decode::{apply_defaults, prune_resource, prune_value};
+pub use demand::{Cause, Demand};
+pub use fate::{Change, ChangeKind, Fate, Unknown};
+pub use keywords::is_multiple;
 pub use validate::{Violation, check_value};
-pub use witness::find_witness;
+pub use witness::{Claim, Evidence, Harm, Outcome};
 
 /// Every resource has these, whatever its schema says.
 pub const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];

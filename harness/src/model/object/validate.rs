@@ -4,26 +4,29 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::{
-    embedded,
-    keywords::{Cause, complaints},
-};
-use crate::{
-    model::{
-        cel::{self, Fault},
-        crd::{Additional, FieldPath, Schema, Step},
-    },
-    support::prose,
+use super::{Cause, Demand, embedded, keywords::complaints};
+use crate::model::{
+    cel::{self, Fault},
+    crd::{Additional, FieldPath, ListType, Schema, Step},
 };
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Violation {
     pub path: FieldPath,
-    pub cause: Cause,
-    /// What is asked. It never repeats the value, which may be a secret.
-    pub detail: String,
+    pub demand: Demand,
     /// Whether ratcheting lets the update through all the same.
     pub forgiven: bool,
+}
+
+impl Violation {
+    pub fn cause(&self) -> Cause {
+        self.demand.cause()
+    }
+
+    /// The same demand on the same value, forgiven or not.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.path == other.path && self.demand == other.demand
+    }
 }
 
 /// What an update replaces.
@@ -43,14 +46,14 @@ pub fn validate(object: &Value, schema: &Schema, update: Option<Update>) -> Vec<
     };
     walk.node(object, update.map(|update| update.stored), schema, false);
     let has_duplicates =
-        |violations: &[Violation]| violations.iter().any(|found| found.cause == Cause::Duplicate);
+        |violations: &[Violation]| violations.iter().any(|found| found.cause() == Cause::Duplicate);
     // One duplicate anywhere in the stored object turns the check off for all lists.
     if has_duplicates(&walk.found)
         && update.is_some_and(|update| has_duplicates(&validate(update.stored, schema, None)))
     {
         walk.found
             .iter_mut()
-            .filter(|found| found.cause == Cause::Duplicate)
+            .filter(|found| found.cause() == Cause::Duplicate)
             .for_each(|found| found.forgiven = true);
     }
     walk.found
@@ -88,8 +91,8 @@ impl Walk {
             };
         let unchanged = parent_unchanged
             || (!is_edited && old.is_some_and(|old| is_unchanged(value, old, schema)));
-        for (cause, detail) in complaints(value, schema) {
-            self.add(None, cause, detail, unchanged);
+        for demand in complaints(value, schema) {
+            self.add(None, demand, unchanged);
         }
         match value {
             Value::Null => return,
@@ -109,28 +112,18 @@ impl Walk {
         unchanged: bool,
     ) {
         for name in schema.required.iter().filter(|name| !fields.contains_key(*name)) {
-            self.add(
-                Some(Step::Field(name.clone())),
-                Cause::Required,
-                "is required".into(),
-                unchanged,
-            );
+            self.add(Some(Step::Field(name.clone())), Demand::Required, unchanged);
         }
         if schema.embedded_resource {
             for (name, detail) in embedded::complaints(fields) {
-                self.add(Some(Step::Field(name.into())), Cause::Resource, detail.into(), false);
+                self.add(Some(Step::Field(name.into())), Demand::Resource(detail), false);
             }
         }
         for (name, field) in fields {
             if let Some((step, own)) = schema.member(name) {
                 self.below(step, field, old.and_then(|old| old.get(name)), own, unchanged);
             } else if schema.additional == Additional::Forbidden {
-                self.add(
-                    Some(Step::Key(name.clone())),
-                    Cause::Type,
-                    "is a forbidden property".into(),
-                    unchanged,
-                );
+                self.add(Some(Step::Key(name.clone())), Demand::Forbidden, unchanged);
             }
         }
     }
@@ -138,13 +131,8 @@ impl Walk {
     fn list(&mut self, items: &[Value], old: Option<&Value>, schema: &Schema, unchanged: bool) {
         let mut seen = HashSet::new();
         for (index, item) in items.iter().enumerate() {
-            if !schema.is_list_of("atomic") && !seen.insert(identity(item, schema)) {
-                self.add(
-                    Some(Step::Index(index)),
-                    Cause::Duplicate,
-                    "repeats an earlier item".into(),
-                    false,
-                );
+            if !schema.is_list_of(ListType::Atomic) && !seen.insert(identity(item, schema)) {
+                self.add(Some(Step::Index(index)), Demand::Unique, false);
             }
             if let Some(own) = &schema.items {
                 self.below(
@@ -162,42 +150,39 @@ impl Walk {
         let matching = |branches: &[Schema]| {
             branches.iter().filter(|b| check_value(value, None, b).is_empty()).count()
         };
-        for (failed, detail) in [
-            (matching(&schema.all_of) < schema.all_of.len(), "must match every branch of `allOf`"),
-            (
-                !schema.any_of.is_empty() && matching(&schema.any_of) == 0,
-                "must match a branch of `anyOf`",
-            ),
-            (
-                !schema.one_of.is_empty() && matching(&schema.one_of) != 1,
-                "must match exactly one branch of `oneOf`",
-            ),
-            (
-                schema.not.as_deref().is_some_and(|not| matching(std::slice::from_ref(not)) == 1),
-                "must not match `not`",
-            ),
-        ] {
-            if failed {
-                self.add(None, Cause::Junctor, detail.into(), unchanged);
-            }
+        if matching(&schema.all_of) < schema.all_of.len() {
+            self.add(None, Demand::AllOf, unchanged);
+        }
+        if !schema.any_of.is_empty() && matching(&schema.any_of) == 0 {
+            self.add(None, Demand::AnyOf, unchanged);
+        }
+        if !schema.one_of.is_empty() && matching(&schema.one_of) != 1 {
+            self.add(None, Demand::ExactlyOneOf, unchanged);
+        }
+        if schema.not.as_deref().is_some_and(|not| check_value(value, None, not).is_empty()) {
+            self.add(None, Demand::Not, unchanged);
         }
     }
 
     fn rules(&mut self, value: &Value, old: Option<&Value>, schema: &Schema, unchanged: bool) {
         for rule in &schema.rules {
-            let text = || prose::shorten(&rule.rule, 100);
+            let text = || rule.rule.clone();
             match cel::holds(rule, schema, self.is_object && self.path.is_empty(), value, old) {
                 Ok(true) => {}
                 Ok(false) => {
                     let forgiven = unchanged && !cel::is_transition_rule(rule);
-                    self.add(None, Cause::Rule, format!("must satisfy `{}`", text()), forgiven);
+                    self.add(None, Demand::Rule(text()), forgiven);
                 }
-                Err(Fault::Error(cause)) => {
-                    self.add(None, Cause::Rule, format!("makes `{}` fail: {cause}", text()), false)
-                }
-                Err(Fault::Unsupported(what)) => {
-                    self.add(None, Cause::NotChecked, format!("`{}` needs {what}", text()), false)
-                }
+                Err(Fault::Error(error)) => self.add(
+                    None,
+                    Demand::RuleRuns { rule: text(), error: error.to_string() },
+                    false,
+                ),
+                Err(Fault::Unsupported(what)) => self.add(
+                    None,
+                    Demand::UnmodelledRule { rule: text(), needs: what.to_string() },
+                    false,
+                ),
             }
         }
     }
@@ -215,19 +200,15 @@ impl Walk {
         self.path.pop();
     }
 
-    fn add(&mut self, step: Option<Step>, cause: Cause, detail: String, forgiven: bool) {
-        self.found.push(Violation {
-            path: self.path.iter().cloned().chain(step).collect(),
-            cause,
-            detail,
-            forgiven,
-        });
+    fn add(&mut self, step: Option<Step>, demand: Demand, forgiven: bool) {
+        let path = self.path.iter().cloned().chain(step).collect();
+        self.found.push(Violation { path, demand, forgiven });
     }
 }
 
 /// What makes an item of a set, or of a list of type `map`, the same as another.
 fn identity<'a>(item: &'a Value, list: &Schema) -> Vec<&'a Value> {
-    if list.is_list_of("map") {
+    if list.is_list_of(ListType::Map) {
         list.list_map_keys.iter().map(|key| &item[key]).collect()
     } else {
         vec![item]
@@ -236,7 +217,7 @@ fn identity<'a>(item: &'a Value, list: &Schema) -> Vec<&'a Value> {
 
 /// Only in a list of type `map` can an item be matched with its stored self.
 fn counterpart<'a>(item: &Value, old_list: Option<&'a Value>, list: &Schema) -> Option<&'a Value> {
-    let old_items = old_list.filter(|_| list.is_list_of("map"))?.as_array()?;
+    let old_items = old_list.filter(|_| list.is_list_of(ListType::Map))?.as_array()?;
     old_items.iter().find(|old| identity(old, list) == identity(item, list))
 }
 
@@ -251,7 +232,7 @@ fn is_unchanged(value: &Value, old: &Value, schema: &Schema) -> bool {
             };
             fields.len() == old_fields.len() && fields.iter().all(same)
         }
-        (Value::Array(items), Value::Array(old_items)) if schema.is_list_of("map") => {
+        (Value::Array(items), Value::Array(old_items)) if schema.is_list_of(ListType::Map) => {
             let same = |item| {
                 let pair = counterpart(item, Some(old), schema).zip(schema.items.as_deref());
                 pair.is_some_and(|(old, own)| is_unchanged(item, old, own))

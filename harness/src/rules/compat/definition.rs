@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     diagnostic::{Findings, Severity, rules},
-    model::crd::{Crd, strings_of},
+    model::crd::{Crd, Scope, strings_of},
     support::prose::{code_list, optional},
 };
 
@@ -48,7 +48,11 @@ pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
     if old.scope() != new.scope() {
         out.add_whole(
             &SCOPE_CHANGED,
-            format!("the scope changed from `{}` to `{}`", old.scope(), new.scope()),
+            format!(
+                "the scope changed from {} to {}",
+                optional(old.scope().map(Scope::name)),
+                optional(new.scope().map(Scope::name))
+            ),
         )
         .harm(REFUSED);
     }

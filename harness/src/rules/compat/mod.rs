@@ -2,18 +2,13 @@
 //!
 //! It asks which objects and requests each side admits, and gives each cause one finding.
 
-pub mod cel_rules;
 pub mod definition;
-pub mod fields;
-pub mod junctors;
-pub mod presence;
-pub mod values;
 pub mod versions;
 mod witnesses;
 
 use crate::{
     diagnostic::{Finding, Findings, rules},
-    model::crd::{Crd, FieldPath, Schema},
+    model::{crd::Crd, server::Server},
 };
 
 rules! { Compat;
@@ -37,24 +32,15 @@ rules! { Compat;
     }
 }
 
-const UNPROVEN: &str = "could not prove this safe";
-
-/// The two schemas that govern one place in an object.
-pub struct Pair<'a> {
-    pub old: &'a Schema,
-    pub new: &'a Schema,
-    pub path: FieldPath,
-}
-
 /// Compares two sets of CRDs, and backs each break with a witness where one can be found.
-pub fn compare_all(old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
+pub fn compare_all(server: Server, old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut added: Vec<&Crd> =
         new.iter().copied().filter(|crd| old.iter().all(|old| old.name != crd.name)).collect();
     for old in old {
         if let Some(new) = new.iter().find(|new| new.name == old.name) {
             let mut found = compare(old, new);
-            witnesses::attach(&mut found, old, new);
+            witnesses::attach(server, &mut found, old, new);
             findings.extend(found);
             continue;
         }
@@ -84,8 +70,8 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
         let mut out = Findings::new(&new.name, None, &mut findings);
         definition::compare(old, new, &mut out);
         versions::compare(old, new, &mut out);
-        if out.count() == 0 {
-            out.add_whole(
+        if findings.is_empty() {
+            Findings::new(&new.name, None, &mut findings).add_whole(
                 &definition::DOCUMENTATION_CHANGED,
                 "the CRD changed in a way that no object or request shows",
             );
@@ -104,5 +90,7 @@ fn is_renamed(old: &Crd, new: &Crd) -> bool {
         || (old.group() == new.group() && has_the_same_fields())
 }
 
+pub mod schema;
 #[cfg(test)]
 mod tests;
+mod wording;

@@ -3,9 +3,12 @@ use serde_json::Value;
 
 use crate::{
     diagnostic::{Finding, Severity},
-    model::crd::{Crd, strings_of},
+    model::{
+        crd::{Crd, strings_of},
+        server::Server,
+    },
     rules::impact::Survey,
-    testing::{changes, compare, lines, shuffle},
+    testing::{changes, compare, crd_with_field, lines, shuffle},
 };
 
 fn sides(case: &Value) -> [Crd; 2] {
@@ -14,7 +17,7 @@ fn sides(case: &Value) -> [Crd; 2] {
 
 fn errors(case: &Value) -> Vec<Finding> {
     let [old, new] = sides(case);
-    super::compare_all(&[&old], &[&new])
+    super::compare_all(Server::default(), &[&old], &[&new])
         .into_iter()
         .filter(|finding| finding.severity == Severity::Error)
         .collect()
@@ -35,7 +38,8 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
     let mut wrong = Vec::new();
     for case in changes() {
         let [old, new] = sides(&case);
-        let (all, errors) = (super::compare_all(&[&old], &[&new]), errors(&case));
+        let (all, errors) =
+            (super::compare_all(Server::default(), &[&old], &[&new]), errors(&case));
         let is_right = match case["verdict"].as_str().unwrap() {
             _ if is_null_only(&case) => {
                 !all.is_empty() && all.iter().all(|finding| finding.severity == Severity::Warning)
@@ -62,7 +66,12 @@ fn a_shuffled_copy_is_silent() {
             Crd::new(case["new"].clone(), None),
             Crd::new(shuffle(&case["new"], &mut random), None),
         );
-        assert_eq!(lines(&super::compare_all(&[&crd], &[&copy])), "", "{}", case["name"]);
+        assert_eq!(
+            lines(&super::compare_all(Server::default(), &[&crd], &[&copy])),
+            "",
+            "{}",
+            case["name"]
+        );
     }
 }
 
@@ -81,7 +90,8 @@ fn every_break_that_an_object_can_show_has_a_witness() {
 fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
     for case in changes() {
         let [old, new] = sides(&case).map(|crd| [crd]);
-        let mut survey = Survey::new(&old, &new, crate::rules::impact::Values::Hidden);
+        let mut survey =
+            Survey::new(Server::default(), &old, &new, crate::rules::impact::Values::Hidden);
         if an_object_can_show(&case) {
             survey.add(&case["witness"], None);
             assert_eq!(survey.results.totals.harmed, 1, "{}", case["name"]);
@@ -195,7 +205,7 @@ fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
             Vec::from_iter(0..last)
         ))
     };
-    let findings = super::compare_all(&[&with(20_000)], &[&with(19_999)]);
+    let findings = super::compare_all(Server::default(), &[&with(20_000)], &[&with(19_999)]);
     assert_snapshot!(lines(&findings), @"error enum-narrowed: `spec.x`: `enum` lost `19999`; objects with `19999` are refused");
     assert_eq!(findings[0].witness.as_ref().unwrap().object["spec"]["x"], 19_999);
 }
@@ -224,4 +234,44 @@ fn a_moved_webhook_is_not_called_harmless() {
     };
     assert_snapshot!(lines(&super::compare(&with("a"), &with("b"))), @r#"warning conversion-changed: the conversion webhook changed: `service.name` from `"a"` to `"b"`; whether it answers there is not checked, and conversions fail if it does not"#);
     assert_snapshot!(lines(&super::compare(&crate::testing::crd_with_field("type: string"), &with("b"))), @"note conversion-changed: a conversion webhook was added; what it does is not checked");
+}
+
+/// The witness of each break, as its excerpt and its fate.
+fn witnesses(old: &str, new: &str) -> String {
+    let findings =
+        super::compare_all(Server::default(), &[&crd_with_field(old)], &[&crd_with_field(new)]);
+    let breaks = findings.iter().filter(|finding| finding.severity == Severity::Error);
+    let told = breaks.map(|finding| match &finding.witness {
+        Some(witness) => format!("{}: {} {}\n", finding.what, witness.excerpt, witness.fate),
+        None => format!("{}: no witness\n", finding.what),
+    });
+    told.collect()
+}
+
+#[test]
+fn a_rule_that_always_holds_does_not_get_the_witness_of_one_that_it_contains() {
+    let rules = "[{rule: 'self % 2 == 0'}, {rule: 'self % 2 == 0 || self * 0 == 0'}]";
+    assert_snapshot!(witnesses("type: integer", &format!("type: integer, x-kubernetes-validations: {rules}")), @"
+    the CEL rule `self % 2 == 0 || self * 0 == 0` was added: no witness
+    the CEL rule `self % 2 == 0` was added: with `spec.x: 1` can no longer be created
+    ");
+}
+
+#[test]
+fn the_witness_of_pruned_keys_loses_a_key() {
+    let texts = "type: object, additionalProperties: {type: string}";
+    let old = format!("type: object, default: {{}}, additionalProperties: {{{texts}}}");
+    let new = format!("type: object, properties: {{oven.cfg: {{{texts}, default: {{}}}}}}");
+    assert_snapshot!(witnesses(&old, &new), @r#"
+    the default `{}` was removed: without `spec.x` gets nothing when it is created again
+    the default `{}` was added: without `spec.x["oven.cfg"]` reads as `{}`
+    `additionalProperties` was removed: with `spec.x.key: {"key":"a"}` loses the value
+    "#);
+}
+
+#[test]
+fn the_witness_of_a_removed_field_sets_it_even_if_it_had_a_default() {
+    let old =
+        "type: object, properties: {mode: {type: string, default: bake}, size: {type: string}}";
+    assert_snapshot!(witnesses(old, "type: object, properties: {size: {type: string}}"), @r#"the field (string) was removed: with `spec.x.mode: "a"` loses the value"#);
 }

@@ -1,9 +1,15 @@
 //! Versions: which are served and stored, their subresources, and what each one's schema means for stored objects.
 
-use super::{Pair, definition::DOCUMENTATION_CHANGED, fields, presence, values};
+use std::collections::HashSet;
+
+use super::{definition::DOCUMENTATION_CHANGED, schema};
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
-    model::crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version},
+    model::{
+        crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version},
+        diff,
+        object::{Cause, Harm},
+    },
     support::prose::code_list,
 };
 
@@ -48,12 +54,13 @@ rules! { Compat;
 }
 
 pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
-    let start = out.count();
+    // Where a finding already says that stored objects are altered.
+    let mut altered = HashSet::new();
     for was in &old.versions {
         let out = &mut out.in_version(&was.name);
         match new.version(&was.name) {
-            Some(now) => kept(was, now, is_stored(old, was), out),
-            None => removed(was, is_stored(old, was), out),
+            Some(now) => altered.extend(kept(was, now, stored(old, was), out)),
+            None => removed(was, stored(old, was), out),
         }
     }
     for now in new
@@ -70,28 +77,36 @@ pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
     if let (Some(was), Some(now)) = (old.storage(), new.storage())
         && was.name != now.name
     {
-        storage_moved(old, new, [was, now], start, out);
+        storage_moved(old, new, [was, now], &altered, out);
     }
 }
 
-/// `None` when nothing says.
-fn is_stored(crd: &Crd, version: &Version) -> Option<bool> {
-    if version.storage {
-        Some(true)
-    } else {
-        crd.stored_versions().map(|stored| stored.contains(&version.name))
+/// Whether objects are stored in a version.
+#[derive(Clone, Copy, PartialEq)]
+enum Stored {
+    Yes,
+    No,
+    Unknown,
+}
+
+fn stored(crd: &Crd, version: &Version) -> Stored {
+    match crd.stored_versions() {
+        _ if version.storage => Stored::Yes,
+        Some(listed) if listed.contains(&version.name) => Stored::Yes,
+        Some(_) => Stored::No,
+        None => Stored::Unknown,
     }
 }
 
-fn removed(was: &Version, is_stored: Option<bool>, out: &mut Findings) {
+fn removed(was: &Version, stored: Stored, out: &mut Findings) {
     let name = &was.name;
-    if is_stored == Some(true) {
+    if stored == Stored::Yes {
         out.add_whole(&VERSION_REMOVED, format!("the stored version `{name}` was removed"))
             .harm("the server refuses the CRD update");
     } else if was.served {
         out.add_whole(&VERSION_REMOVED, format!("the served version `{name}` was removed"))
             .harm("its clients get 404");
-    } else if is_stored.is_none() {
+    } else if stored == Stored::Unknown {
         out.add_whole(&VERSION_REMOVED, format!("the unserved version `{name}` was removed"))
             .harm("a cluster that still lists it in `status.storedVersions` refuses the CRD update")
             .severity = Severity::Warning;
@@ -103,7 +118,8 @@ fn removed(was: &Version, is_stored: Option<bool>, out: &mut Findings) {
     }
 }
 
-fn kept(was: &Version, now: &Version, is_stored: Option<bool>, out: &mut Findings) {
+/// Returns the paths at which stored objects are altered.
+fn kept(was: &Version, now: &Version, stored: Stored, out: &mut Findings) -> Vec<FieldPath> {
     let name = &was.name;
     if was.served && !now.served {
         out.add_whole(&VERSION_UNSERVED, format!("`{name}` is no longer served"))
@@ -123,57 +139,60 @@ fn kept(was: &Version, now: &Version, is_stored: Option<bool>, out: &mut Finding
         );
     }
 
-    let start = out.count();
-    subresources(was, now, out);
-    fields::compare(&Pair { old: &was.schema, new: &now.schema, path: FieldPath::root() }, out);
-    if was.served && now.served {
-        return;
+    // No request goes through a version that is not served, so it matters only to the objects stored in it.
+    let is_served = was.served && now.served;
+    let stored = if now.storage { Stored::Yes } else { stored };
+
+    let mut to_requests = Vec::new();
+    subresources(was, now, &mut out.apart(&mut to_requests));
+    if !is_served {
+        to_requests.iter_mut().for_each(|finding| excuse(finding, name));
     }
-    // No request goes through this version, so its schema matters only to the objects stored in it.
-    for finding in out.since(start).iter_mut().filter(|finding| finding.severity != Severity::Note)
-    {
-        match now.storage.then_some(true).or(is_stored) {
-            Some(true) if alters_stored_objects(finding) => {}
-            None if alters_stored_objects(finding) => finding.severity = Severity::Warning,
-            _ => {
-                (finding.severity, finding.harm, finding.help) =
-                    (Severity::Note, Some(format!("`{name}` is not served")), None)
+    out.extend(to_requests);
+
+    let mut altered = Vec::new();
+    for change in diff::changes(&was.schema, &now.schema) {
+        let finding = schema::report(&change, out);
+        match stored {
+            _ if is_served => {}
+            Stored::Yes if change.alters_stored_objects() => {}
+            Stored::Unknown if change.alters_stored_objects() => {
+                finding.severity = Severity::Warning
             }
+            _ => excuse(finding, name),
+        }
+        if change.alters_stored_objects() && (is_served || stored == Stored::Yes) {
+            altered.push(change.path);
         }
     }
+    altered
 }
 
-fn alters_stored_objects(finding: &Finding) -> bool {
-    let rules = [
-        &fields::FIELD_REMOVED,
-        &fields::UNKNOWN_FIELDS_PRUNED,
-        &presence::DEFAULT_ADDED,
-        &presence::DEFAULT_CHANGED,
-    ];
-    finding.severity == Severity::Error && rules.contains(&finding.rule)
+fn excuse(finding: &mut Finding, unserved: &str) {
+    if finding.severity != Severity::Note {
+        finding.severity = Severity::Note;
+        finding.harm(format!("`{unserved}` is not served")).help = None;
+    }
 }
 
 fn newly_served(now: &Version, new: &Crd, out: &mut Findings) {
-    let lacking = new
-        .storage()
-        .filter(|_| !new.converts_by_webhook())
-        .map(|stored| fields::lacking(&stored.schema, &now.schema));
-    match lacking.filter(|paths| !paths.is_empty()) {
-        Some(paths) => out
-            .add_whole(
-                &VERSION_LACKS_FIELDS,
-                format!("the new version `{}` lacks {}", now.name, code_list(paths)),
-            )
-            .harm("a write through it erases them"),
-        None => out.add_whole(&VERSION_CHANGED, format!("`{}` is now served", now.name)),
+    let lacking = match new.storage() {
+        Some(stored) if !new.converts_by_webhook() => diff::lacking(&stored.schema, &now.schema),
+        _ => Vec::new(),
     };
+    if lacking.is_empty() {
+        out.add_whole(&VERSION_CHANGED, format!("`{}` is now served", now.name));
+    } else {
+        let what = format!("the new version `{}` lacks {}", now.name, code_list(lacking));
+        out.add_whole(&VERSION_LACKS_FIELDS, what).harm("a write through it erases them");
+    }
 }
 
 fn storage_moved(
     old: &Crd,
     new: &Crd,
     [was, now]: [&Version; 2],
-    start: usize,
+    already_told: &HashSet<FieldPath>,
     out: &mut Findings,
 ) {
     let moved = format!("storage moved from `{}` to `{}`", was.name, now.name);
@@ -184,37 +203,34 @@ fn storage_moved(
         );
         return;
     }
-    let mut differences = Vec::new();
-    let pair = Pair { old: &was.schema, new: &now.schema, path: FieldPath::root() };
-    fields::compare(&pair, &mut Findings::new(&new.name, None, &mut differences));
     out.add_whole(&VERSION_CHANGED, &moved);
-    for difference in differences.into_iter().filter(alters_stored_objects) {
-        let path = difference.path.unwrap_or_default();
-        let is_told = out
-            .since(start)
-            .iter()
-            .any(|told| told.path.as_ref() == Some(&path) && alters_stored_objects(told));
-        let is_pruned =
-            ![&presence::DEFAULT_ADDED, &presence::DEFAULT_CHANGED].contains(&difference.rule);
+    for change in diff::changes(&was.schema, &now.schema) {
+        if !change.alters_stored_objects() || already_told.contains(&change.path) {
+            continue;
+        }
+        let (path, is_pruned) = (change.path, change.edit.prunes());
         // A version that fills in a default of its own never lets the storage version's show.
         let is_affected = |version: &&Version| {
             version.schema.at(&path).is_some_and(|own| is_pruned || own.default.is_none())
         };
-        let Some(affected) =
-            old.versions.iter().filter(|version| version.served && !is_told).find(is_affected)
+        let Some(affected) = old.versions.iter().filter(|version| version.served).find(is_affected)
         else {
             continue;
         };
-        let (difference, harm) = match is_pruned {
-            true => ("does not keep this field", "objects lose its value on their next write"),
-            false => (
-                "has another default for this field",
-                "objects that leave it out get that value on their next write",
-            ),
-        };
-        out.in_version(&affected.name)
-            .add(&STORAGE_CHANGED, &path, format!("{moved}, which {difference}"))
-            .harm(harm);
+        let out = &mut out.in_version(&affected.name);
+        if is_pruned {
+            out.add(&STORAGE_CHANGED, &path, format!("{moved}, which does not keep this field"))
+                .harm("objects lose its value on their next write")
+                .claim(Harm::Loses);
+        } else {
+            out.add(
+                &STORAGE_CHANGED,
+                &path,
+                format!("{moved}, which has another default for this field"),
+            )
+            .harm("objects that leave it out get that value on their next write")
+            .claim(Harm::Alters);
+        }
     }
 }
 
@@ -230,7 +246,8 @@ fn subresources(was: &Version, now: &Version, out: &mut Findings) {
                 &SUBRESOURCE_CHANGED,
                 "the `status` subresource was added over an existing status",
             )
-            .harm("status that is written with the object now vanishes silently");
+            .harm("status that is written with the object now vanishes silently")
+            .claim(Harm::Loses);
         }
         (false, true) => _ = out.add_whole(&VERSION_CHANGED, "the `status` subresource was added"),
         _ => {}
@@ -283,13 +300,14 @@ fn scale_added(scale: &Scale, old_root: &Schema, out: &mut Findings) {
     };
     out.add_whole(&VERSION_CHANGED, "the `scale` subresource was added");
     for path in [&scale.spec_replicas, &scale.status_replicas].map(|path| FieldPath::dotted(path)) {
-        if old_root.at(&path).is_some_and(|field| !values::is_within(field, &replicas)) {
+        if old_root.at(&path).is_some_and(|field| !diff::is_within(field, &replicas)) {
             out.add(
                 &SUBRESOURCE_CHANGED,
                 &path,
                 format!("the new `scale` subresource limits it to 0 to {}", i32::MAX),
             )
             .harm("objects with another value can no longer be written")
+            .claim(Harm::Refused(&[Cause::Resource]))
             .help("bound the field in one release, and add `scale` in a later one");
         }
     }

@@ -6,8 +6,9 @@ use test_apiserver::{Answer, ApiServer, CRDS};
 use super::{mutate, seeded};
 use crate::{
     model::{
-        crd::{Crd, Step, Version, canonical_numbers, items_of, text_of},
-        object::{Cause, Change, ChangeKind, Fate, Violation, admit, fate},
+        crd::{Crd, Scope, Step, Version, canonical_numbers, items_of, text_of},
+        object::{Cause, Change, ChangeKind, Fate, Violation},
+        server::Server,
     },
     rules::compat,
     testing::{changes, fuzz_rounds},
@@ -48,7 +49,7 @@ fn the_server_does_to_objects_what_the_model_says_and_refutes_no_witness() {
     }
     install(&server, cases.iter().map(|case| &case.new));
     for (trial, before) in &stored {
-        if let Ok(fate) = fate(&trial.object, &trial.case.old, &trial.case.new) {
+        if let Ok(fate) = Server::default().fate(&trial.object, &trial.case.old, &trial.case.new) {
             note(trial, trial.check_fate(&server, before, &fate));
         }
     }
@@ -90,7 +91,7 @@ fn cases() -> Vec<Case> {
 fn trials(cases: &[Case]) -> Vec<Trial<'_>> {
     let (mut random, mut trials) = (seeded(), Vec::new());
     for case in cases {
-        let witnesses = compat::compare_all(&[&case.old], &[&case.new])
+        let witnesses = compat::compare_all(Server::default(), &[&case.old], &[&case.new])
             .into_iter()
             .filter_map(|finding| finding.witness);
         trials.extend(witnesses.map(|witness| Trial {
@@ -146,8 +147,11 @@ impl Trial<'_> {
     }
 
     fn collection(&self) -> String {
-        let namespace =
-            if self.case.old.scope() == "Namespaced" { "namespaces/default/" } else { "" };
+        let namespace = if self.case.old.scope() == Some(Scope::Namespaced) {
+            "namespaces/default/"
+        } else {
+            ""
+        };
         format!(
             "/apis/{}/{namespace}{}",
             text_of(&self.object["apiVersion"]),
@@ -172,7 +176,7 @@ impl Trial<'_> {
 
     fn check_admission(&self, answer: &Answer) -> Result<(), String> {
         let (old, version) = (&self.case.old, self.version(&self.case.old));
-        let verdict = admit(&self.object, version, None);
+        let verdict = Server::default().admit(&self.object, version, None);
         if self.is_witness && answer.is_err() {
             return Err(format!("the old CRD refuses the witness: {answer:?}"));
         }
@@ -259,7 +263,7 @@ impl Trial<'_> {
 }
 
 fn agree(request: &str, violations: &[Violation], answer: &Answer) -> Result<(), String> {
-    if violations.iter().any(|it| it.cause == Cause::NotChecked)
+    if violations.iter().any(|it| it.cause() == Cause::NotChecked)
         || violations.is_empty() == answer.is_ok()
     {
         return Ok(());

@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Findings, rules},
     model::{
         cel::{self, CompileError, Declared, Expected, MAX_REQUEST_BYTES},
-        crd::{Additional, CelRule, FieldPath, Schema, Step, Type},
+        crd::{Additional, CelRule, FieldPath, ListType, Schema, Step, Type},
     },
     support::prose,
 };
@@ -28,15 +28,16 @@ const RULE_BUDGET: u64 = 10_000_000;
 const SCHEMA_BUDGET: u64 = 100_000_000;
 
 pub fn check(root: &Schema, out: &mut Findings) {
-    let start = out.count();
-    let total = node(
+    let mut costs = Vec::new();
+    node(
         root,
         &Position { path: FieldPath::root(), repeats: Some(1), has_old_self: true },
+        &mut costs,
         out,
     );
-    if total > SCHEMA_BUDGET
-        && out.since(start).iter().all(|finding| finding.rule.id != CEL_TOO_COSTLY.id)
-    {
+    let total = costs.iter().copied().fold(0, u64::saturating_add);
+    // An expression that is over budget by itself has its own finding.
+    if total > SCHEMA_BUDGET && costs.iter().all(|cost| *cost <= RULE_BUDGET) {
         out.add_whole(
             &CEL_TOO_COSTLY,
             format!("all the rules together {}", over(total, SCHEMA_BUDGET)),
@@ -52,14 +53,15 @@ struct Position {
     has_old_self: bool,
 }
 
-/// Returns the cost of the rules here and below.
-fn node(schema: &Schema, at: &Position, out: &mut Findings) -> u64 {
-    let mut total: u64 = 0;
+/// Adds the cost of each expression here and below to `costs`.
+fn node(schema: &Schema, at: &Position, costs: &mut Vec<u64>, out: &mut Findings) {
     if !schema.rules.is_empty() {
         match Declared::of(schema, at.path.is_root()) {
-            Some(subject) => schema.rules.iter().for_each(|rule| {
-                total = total.saturating_add(check_rule(rule, schema, &subject, at, out))
-            }),
+            Some(subject) => {
+                for rule in &schema.rules {
+                    check_rule(rule, schema, &subject, at, costs, out);
+                }
+            }
             None => {
                 _ = out.add(
                     &INVALID_CEL,
@@ -79,14 +81,10 @@ fn node(schema: &Schema, at: &Position, out: &mut Findings) -> u64 {
         .zip(elements)
         .map(|(outer, own)| outer.saturating_mul(own.max(0).unsigned_abs()));
     for (step, child) in schema.children() {
-        let has_old_self = at.has_old_self && (step != Step::Items || schema.is_list_of("map"));
-        total = total.saturating_add(node(
-            child,
-            &Position { path: at.path.then(step), repeats, has_old_self },
-            out,
-        ));
+        let has_old_self =
+            at.has_old_self && (step != Step::Items || schema.is_list_of(ListType::Map));
+        node(child, &Position { path: at.path.then(step), repeats, has_old_self }, costs, out);
     }
-    total
 }
 
 fn check_rule(
@@ -94,33 +92,35 @@ fn check_rule(
     schema: &Schema,
     subject: &Declared,
     at: &Position,
+    costs: &mut Vec<u64>,
     out: &mut Findings,
-) -> u64 {
+) {
     let quoted = |source: &str| format!("`{}`", prose::shorten(source, 100));
     if let Some(problem) = options(rule, schema, at) {
         out.add(&INVALID_CEL, &at.path, format!("the rule {} {problem}", quoted(&rule.rule)));
-        return 0;
+        return;
     }
     let repeats = at.repeats.unwrap_or(MAX_REQUEST_BYTES / (subject.min_bytes + 1));
     let expressions = [
         ("rule", &rule.rule, Expected::Bool, repeats),
         ("messageExpression", &rule.message_expression, Expected::String, 1),
     ];
-    let mut total: u64 = 0;
     for (noun, source, expected, repeats) in
         expressions.into_iter().filter(|(_, source, ..)| !source.is_empty())
     {
         let what = format!("the {noun} {}", quoted(source));
         match cel::compile(source, rule, subject, expected).map(|cost| cost.saturating_mul(repeats))
         {
-            Ok(cost) if cost > RULE_BUDGET => {
-                _ = out.add(
-                    &CEL_TOO_COSTLY,
-                    &at.path,
-                    format!("{what} may {}", over(cost, RULE_BUDGET)),
-                )
+            Ok(cost) => {
+                if cost > RULE_BUDGET {
+                    out.add(
+                        &CEL_TOO_COSTLY,
+                        &at.path,
+                        format!("{what} may {}", over(cost, RULE_BUDGET)),
+                    );
+                }
+                costs.push(cost);
             }
-            Ok(cost) => total += cost,
             Err(CompileError::Invalid(cause)) => {
                 _ = out.add(&INVALID_CEL, &at.path, format!("{what} does not compile: {cause}"))
             }
@@ -129,7 +129,6 @@ fn check_rule(
             }
         }
     }
-    total
 }
 
 fn options(rule: &CelRule, schema: &Schema, at: &Position) -> Option<&'static str> {

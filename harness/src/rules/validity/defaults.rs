@@ -36,7 +36,11 @@ pub fn check(root: &Schema, out: &mut Findings) {
             return;
         }
         let mut pruned = default.clone();
-        object::prune(&mut pruned, schema, path.is_root());
+        if path.is_root() {
+            object::prune_resource(&mut pruned, schema);
+        } else {
+            object::prune_value(&mut pruned, schema);
+        }
         if pruned != default && !path.mentions("metadata") {
             out.add(
                 &INVALID_DEFAULT,
@@ -51,22 +55,22 @@ pub fn check(root: &Schema, out: &mut Findings) {
         // It is tried both as an update to itself and as a new value. Lists are not checked for duplicates.
         let mut violations =
             [Some(&default), None].map(|old| object::check_value(&default, old, schema)).concat();
-        violations.retain(|violation| violation.cause != Cause::Duplicate);
-        violations.sort_by_key(|violation| violation.cause);
+        violations.retain(|violation| violation.cause() != Cause::Duplicate);
+        violations.sort_by_key(|violation| violation.cause());
         let Some(violation) = violations.first() else { return };
         let part = if violation.path.is_root() {
             "it".to_owned()
         } else {
             format!("`{}`", violation.path)
         };
-        match violation.cause {
+        match violation.cause() {
             Cause::NotChecked => {
-                out.add(&NOT_CHECKED, path, format!("{what} was not checked: {}", violation.detail))
+                out.add(&NOT_CHECKED, path, format!("{what} was not checked: {}", violation.demand))
             }
             _ => out.add(
                 &INVALID_DEFAULT,
                 path,
-                format!("{what} is invalid: {part} {}", violation.detail),
+                format!("{what} is invalid: {part} {}", violation.demand),
             ),
         };
     });

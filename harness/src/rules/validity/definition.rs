@@ -8,7 +8,7 @@ use super::resolve;
 use crate::{
     diagnostic::{Findings, rules},
     model::{
-        crd::{Type, Version, items_of, strings_of, text_of},
+        crd::{Scope, Type, Version, items_of, strings_of, text_of},
         formats::{self, Url},
     },
     support::prose::code_list,
@@ -111,7 +111,7 @@ fn names(document: &Value) -> Vec<String> {
         problems
             .push(format!("the group `{group}` must be a lower-case domain with at least one dot"));
     }
-    if !["Namespaced", "Cluster"].contains(&text_of(&spec["scope"]).as_str()) {
+    if Scope::of(document).is_none() {
         problems.push(format!(
             "the scope `{}` must be `Namespaced` or `Cluster`",
             text_of(&spec["scope"])

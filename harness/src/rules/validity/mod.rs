@@ -11,7 +11,7 @@ pub mod structure;
 use serde_json::{Map, Value};
 
 use crate::{
-    diagnostic::{Findings, Severity, rules},
+    diagnostic::{Findings, rules},
     model::crd::{Crd, Schema, Version, items_of},
 };
 
@@ -40,18 +40,10 @@ pub fn check(crd: &Crd, out: &mut Findings) {
             continue;
         }
         // As on the server, each stage runs only on a schema that passed the one before.
-        let start = out.count();
-        let is_sound = |out: &mut Findings| {
-            out.since(start).iter().all(|finding| finding.severity != Severity::Error)
-        };
-        decoding::check_schema(root, out);
-        if is_sound(out) {
-            structure::check(root, &version, out);
-        }
-        if is_sound(out) {
-            cel_rules::check(&version.schema, out);
-        }
-        if is_sound(out) {
+        if out.passes(|out| decoding::check_schema(root, out))
+            && out.passes(|out| structure::check(root, &version, out))
+            && out.passes(|out| cel_rules::check(&version.schema, out))
+        {
             defaults::check(&version.schema, out);
         }
     }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     diagnostic::{Findings, rules},
     model::{
-        crd::{Additional, FieldPath, Schema, Step, Type, Version},
+        crd::{Additional, FieldPath, ListType, MapType, Schema, Step, Type, Version},
         object::RESOURCE_FIELDS,
         pattern::{self, Unreadable},
     },
@@ -71,19 +71,20 @@ pub fn check(json: &Value, version: &Version, out: &mut Findings) {
 }
 
 fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out: &mut Findings) {
-    let start = out.count();
-    for (junctor, branch) in nested_branches(json) {
-        nested(junctor, branch, path, out);
+    let names_a_type = json["type"].as_str().is_some_and(|name| !name.is_empty());
+    let lacks_a_type = !names_a_type && !schema.int_or_string && !schema.preserves_unknown;
+    // Types in the branches in place of one on the node are a single fault.
+    if !lacks_a_type {
+        check_branches(json, path, out);
     }
-    if json["type"].as_str().is_some_and(|name| !name.is_empty()) && schema.kind.is_none() {
+    if names_a_type && schema.kind.is_none() {
         out.add(
             &NOT_STRUCTURAL,
             path,
             format!("the type `{}` does not exist in CRDs", prose::value(&json["type"])),
         )
         .help("use `nullable: true` for null; in Rust, replace `()` or a unit struct");
-    } else if schema.kind.is_none() && !schema.int_or_string && !schema.preserves_unknown {
-        out.retain_since(start, |_| false);
+    } else if lacks_a_type {
         out.add(&NOT_STRUCTURAL, path, "`type` must not be empty")
             .help(if schema.branches().next().is_some() { ENUM_HELP } else { FREE_FORM_HELP });
     }
@@ -105,7 +106,7 @@ fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out:
     for problem in extensions(json, schema, path.is_root(), in_metadata) {
         out.add(&NOT_STRUCTURAL, path, problem);
     }
-    for problem in merging(schema) {
+    for problem in merging(json, schema) {
         out.add(&INVALID_LIST_TYPE, path, problem);
     }
     check_pattern(json, path, out);
@@ -163,15 +164,14 @@ fn extensions(
     flaws.into_iter().filter(|(found, _)| *found).map(|(_, problem)| problem)
 }
 
-fn merging(schema: &Schema) -> Vec<String> {
+fn merging(json: &Value, schema: &Schema) -> Vec<String> {
     let mut problems = Vec::new();
-    for (keyword, value, kind, allowed) in [
-        ("x-kubernetes-map-type", &schema.map_type, Type::Object, &["atomic", "granular"][..]),
-        ("x-kubernetes-list-type", &schema.list_type, Type::Array, &["atomic", "set", "map"]),
+    for (keyword, kind, allowed) in [
+        ("x-kubernetes-map-type", Type::Object, &MapType::ALL.map(MapType::name)[..]),
+        ("x-kubernetes-list-type", Type::Array, &ListType::ALL.map(ListType::name)),
     ] {
-        if value
-            .as_deref()
-            .is_some_and(|value| schema.kind != Some(kind) || !allowed.contains(&value))
+        if let Some(value) = json[keyword].as_str()
+            && (schema.kind != Some(kind) || !allowed.contains(&value))
         {
             problems.push(format!(
                 "`{keyword}` belongs on an {}, and is one of {}",
@@ -180,22 +180,21 @@ fn merging(schema: &Schema) -> Vec<String> {
             ));
         }
     }
-    if schema.is_list_of("map") == schema.list_map_keys.is_empty() {
+    if schema.is_list_of(ListType::Map) == schema.list_map_keys.is_empty() {
         problems
             .push("`x-kubernetes-list-map-keys` and the list type `map` go together".to_owned());
     }
-    let Some(item) =
-        schema.items.as_deref().filter(|_| schema.is_list_of("set") || schema.is_list_of("map"))
-    else {
+    let Some(item) = &schema.items else { return problems };
+    if schema.is_list_of(ListType::Atomic) {
         return problems;
-    };
+    }
     if item.nullable {
         problems
             .push("the items of a set or of a list of type `map` cannot be nullable".to_owned());
     }
     let is_granular = (item.kind == Some(Type::Object) && !item.is_atomic_map())
-        || (item.kind == Some(Type::Array) && !item.is_list_of("atomic"));
-    if schema.is_list_of("set") && is_granular {
+        || (item.kind == Some(Type::Array) && !item.is_list_of(ListType::Atomic));
+    if schema.is_list_of(ListType::Set) && is_granular {
         problems.push("the items of a set must be scalars, or atomic".to_owned());
     }
     for (index, key) in schema.list_map_keys.iter().enumerate() {
@@ -226,8 +225,43 @@ fn nested_branches(json: &Value) -> Vec<(&'static str, &Value)> {
     branches(json).filter(|(junctor, branch)| !is_exempt(junctor, branch)).collect()
 }
 
-fn nested(junctor: &str, branch: &Value, path: &FieldPath, out: &mut Findings) {
-    let Some(keywords) = branch.as_object() else { return };
+fn check_branches(json: &Value, path: &FieldPath, out: &mut Findings) {
+    let mut nodes = Vec::new();
+    for (junctor, branch) in nested_branches(json) {
+        collect_nodes(junctor, branch, &mut nodes);
+    }
+    let mut told = None;
+    for (junctor, branch) in nodes {
+        let fault = (junctor, misplaced_keywords(branch));
+        if !fault.1.is_empty() && told.as_ref() != Some(&fault) {
+            let what = format!(
+                "a branch of `{junctor}` may only validate, so it cannot set {}",
+                code_list(&fault.1)
+            );
+            out.add(&NOT_STRUCTURAL, path, what).help(ENUM_HELP);
+            told = Some(fault);
+        }
+        check_pattern(branch, path, out);
+    }
+}
+
+/// A branch and every node below it, each with the outermost junctor.
+fn collect_nodes<'a>(
+    junctor: &'static str,
+    branch: &'a Value,
+    nodes: &mut Vec<(&'static str, &'a Value)>,
+) {
+    if !branch.is_object() {
+        return;
+    }
+    nodes.push((junctor, branch));
+    let fields = branch["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+    for inner in fields.chain([&branch["items"]]).chain(branches(branch).map(|(_, inner)| inner)) {
+        collect_nodes(junctor, inner, nodes);
+    }
+}
+
+fn misplaced_keywords(branch: &Value) -> Vec<&String> {
     let is_misplaced = |keyword: &str, value: &Value| match keyword {
         "default"
         | "x-kubernetes-preserve-unknown-fields"
@@ -240,27 +274,11 @@ fn nested(junctor: &str, branch: &Value, path: &FieldPath, out: &mut Findings) {
         "properties" => value.get("metadata").is_some(),
         _ => keyword.starts_with("x-kubernetes-") && is_set(value),
     };
-    let misplaced: Vec<_> = keywords
-        .iter()
+    let keywords = branch.as_object().into_iter().flatten();
+    keywords
         .filter(|(keyword, value)| is_misplaced(keyword, value))
         .map(|(keyword, _)| keyword)
-        .collect();
-    let what = format!(
-        "a branch of `{junctor}` may only validate, so it cannot set {}",
-        code_list(&misplaced)
-    );
-    let is_told = out
-        .since(0)
-        .last()
-        .is_some_and(|last| last.what == what && last.path.as_ref() == Some(path));
-    if !misplaced.is_empty() && !is_told {
-        out.add(&NOT_STRUCTURAL, path, what).help(ENUM_HELP);
-    }
-    check_pattern(branch, path, out);
-    let fields = branch["properties"].as_object().into_iter().flat_map(|fields| fields.values());
-    for inner in fields.chain([&branch["items"]]).chain(branches(branch).map(|(_, inner)| inner)) {
-        nested(junctor, inner, path, out);
-    }
+        .collect()
 }
 
 fn check_pattern(json: &Value, path: &FieldPath, out: &mut Findings) {
