@@ -27,7 +27,5 @@ mod report;
 mod rules;
 mod store;
 mod support;
-#[cfg(test)]
-mod testing;
 
 pub use cli::{Args, run};

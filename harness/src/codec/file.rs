@@ -27,10 +27,10 @@ pub fn read_text_as(path: &Path, label: &str) -> Result<String> {
         fs::File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes))
     };
     outcome.map_err(|error| Error::io("read", path, &error))?;
-    decode(bytes, label)
+    decode(&bytes, label)
 }
 
-pub fn decode(bytes: Vec<u8>, file: &str) -> Result<String> {
+pub fn decode(bytes: &[u8], file: &str) -> Result<String> {
     if bytes.len() > MAX_FILE_BYTES {
         let cause =
             format!("{file}: the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);

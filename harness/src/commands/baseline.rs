@@ -105,7 +105,7 @@ impl Finder<'_> {
                 .zip(contents)
                 .filter_map(|(file, bytes)| Some((format!("{name}:{file}"), bytes?)));
             Ok(labelled
-                .map(|(label, bytes)| (label.clone(), file::decode(bytes, &label)))
+                .map(|(label, bytes)| (label.clone(), file::decode(&bytes, &label)))
                 .collect())
         };
         let mut files = git.files_in(commit, snapshots::FOLDER)?;

@@ -127,7 +127,7 @@ mod tests {
     use insta::assert_snapshot;
 
     use super::*;
-    use crate::{config::Config, testing::lines};
+    use crate::{config::Config, rules::testing::lines};
 
     /// The baseline and the doubts, given the tags on HEAD, behind it and elsewhere.
     fn choice(settings: &str, [on_head, behind, elsewhere]: [&str; 3]) -> String {

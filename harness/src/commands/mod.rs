@@ -225,3 +225,6 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
         .with_policy([discovery::check(&inventory), rules::manifests::check(&review)].concat());
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
 }
+
+#[cfg(test)]
+mod reading_tests;

@@ -2,6 +2,7 @@
 
 use std::{path::Path, process::Command};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::process;
@@ -12,7 +13,6 @@ use crate::{
         crd::{Crd, Scope, text_of},
         formats,
     },
-    support::prose::percent_encode,
 };
 
 const PAGE_SIZE: usize = 500;
@@ -99,15 +99,14 @@ impl Cluster {
         version: &str,
         mut take: impl FnMut(&Value),
     ) -> Result<()> {
-        let namespace = self
-            .namespace
-            .as_ref()
-            .filter(|_| crd.scope() == Some(Scope::Namespaced))
-            .map(|name| format!("namespaces/{name}/"));
+        let namespace = match (&self.namespace, crd.scope()) {
+            (Some(name), Some(Scope::Namespaced)) => format!("namespaces/{name}/"),
+            _ => String::new(),
+        };
         let list = format!(
             "/apis/{}/{version}/{}{}?limit={PAGE_SIZE}",
             crd.group(),
-            namespace.unwrap_or_default(),
+            namespace,
             crd.plural()
         );
         let mut url = list.clone();
@@ -122,7 +121,10 @@ impl Cluster {
             };
             objects.iter().for_each(&mut take);
             match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
-                Some(token) => url = format!("{list}&continue={}", percent_encode(token, "")),
+                Some(token) => {
+                    url =
+                        format!("{list}&continue={}", utf8_percent_encode(token, NON_ALPHANUMERIC))
+                }
                 None => return Ok(()),
             }
         }

@@ -1,9 +1,8 @@
 //! Finds the files that the user names, and reads the CRDs in them.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{
     codec::{
@@ -98,21 +97,20 @@ pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
 
 /// Every file below a folder, sorted. Hidden folders, build output and links to folders are passed over.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let unreadable = |error| Error::io("read", folder, &error);
-    let mut entries = fs::read_dir(folder)
-        .and_then(Iterator::collect::<io::Result<Vec<_>>>)
-        .map_err(unreadable)?;
-    entries.sort_by_key(fs::DirEntry::file_name);
+    let is_passed_over = |entry: &DirEntry| {
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        entry.file_type().is_dir() && (is_hidden || is_generated(entry.path()))
+    };
     let mut files = Vec::new();
-    for entry in entries {
-        let path = entry.path();
+    for entry in WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|it| !is_passed_over(it))
+    {
+        let path = entry.map_err(|error| Error::io("read", folder, &error.into()))?.into_path();
         if !path.is_dir() {
             files.push(path);
-        } else if !path.is_symlink()
-            && !is_generated(&path)
-            && !entry.file_name().to_string_lossy().starts_with('.')
-        {
-            files.extend(files_below(&path)?);
         }
     }
     Ok(files)

@@ -38,5 +38,5 @@ pub fn run(workspace: &Workspace, command: &[String], progress: Progress) -> Res
         generator.args(arguments).env(RUNNING, roots),
         "correct `command` in crd-check.toml",
     )?;
-    documents::parse_crds(&file::decode(output, SOURCE)?, SOURCE)
+    documents::parse_crds(&file::decode(&output, SOURCE)?, SOURCE)
 }

@@ -2,6 +2,13 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use base64::{
+    Engine,
+    alphabet::STANDARD,
+    engine::general_purpose::{GeneralPurpose, PAD},
+};
+use jiff::civil::DateTime;
+
 use crate::model::pattern;
 
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -172,58 +179,41 @@ fn passes_luhn(text: &str) -> bool {
     (13..=16).contains(&digits.len()) && sum() % 10 == 0
 }
 
+/// Like Go, it does not mind stray bits before the padding.
 pub fn base64(text: &str) -> Option<Vec<u8>> {
-    const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let body = text.strip_suffix("==").or_else(|| text.strip_suffix('=')).unwrap_or(text);
-    let sextets = body
-        .bytes()
-        .map(|byte| ALPHABET.iter().position(|own| *own == byte))
-        .collect::<Option<Vec<_>>>()?;
-    let bytes = sextets.chunks(4).flat_map(|chunk| {
-        let bits = chunk.iter().fold(0, |bits, sextet| bits << 6 | *sextet as u32)
-            << (6 * (4 - chunk.len()));
-        bits.to_be_bytes().into_iter().skip(1).take(chunk.len() - 1)
-    });
-    text.len().is_multiple_of(4).then(|| bytes.collect())
-}
-
-fn numbers<const N: usize>(text: &str, separator: char) -> Option<[i128; N]> {
-    text.split(separator).map(|part| part.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
+    const AS_GO: GeneralPurpose =
+        GeneralPurpose::new(&STANDARD, PAD.with_decode_allow_trailing_bits(true));
+    AS_GO.decode(text).ok()
 }
 
 /// `2024-01-31`, as nanoseconds since 1970.
 pub fn date(text: &str) -> Option<i128> {
-    let [year, month, day] =
-        numbers(text, '-').filter(|_| is(text, r"^\d{4}-(0[1-9]|1[0-2])-\d\d$"))?;
-    let first_of = |month: i128| {
-        // Years start in March here, which puts the leap day last.
-        let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
-        year * 365 + year.div_euclid(4) - year.div_euclid(100)
-            + year.div_euclid(400)
-            + (153 * month + 2) / 5
-            - 719_468
-    };
-    let days = first_of(month) + day - 1;
-    (day >= 1 && days < first_of(month + 1)).then_some(days * 86_400 * NANOS_PER_SECOND)
+    if is(text, r"^\d{4}-\d\d-\d\d$") { since_1970(text) } else { None }
+}
+
+fn since_1970(civil_time: &str) -> Option<i128> {
+    let start = jiff::civil::date(1970, 1, 1).into();
+    Some(civil_time.parse::<DateTime>().ok()?.duration_since(start).as_nanos())
 }
 
 /// An RFC 3339 time, as nanoseconds since 1970.
 pub fn timestamp(text: &str) -> Option<i128> {
-    let (day, time) = text.split_once('T')?;
-    if !is(time, r"^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)$") {
+    // The server is stricter than jiff about the form, and laxer about long fractions and offsets.
+    const LONGEST: usize = "2024-01-31T00:00:00.123456789".len();
+    if !is(text, r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)$") {
         return None;
     }
-    let (clock, zone) = time.split_at(time.find(['Z', '+', '-'])?);
-    let (whole, fraction) = clock.split_once('.').unwrap_or((clock, ""));
-    let [hours, minutes, seconds] = numbers(whole, ':')?;
-    let east = numbers(&zone[1..], ':').map_or(0, |[hours, minutes]| hours * 3600 + minutes * 60);
-    let seconds =
-        hours * 3600 + minutes * 60 + seconds - if zone.starts_with('-') { -east } else { east };
-    Some(
-        date(day)?
-            + seconds * NANOS_PER_SECOND
-            + format!("{fraction:0<9.9}").parse::<i128>().ok()?,
-    )
+    let (local, zone) = text.split_at(text.rfind(['Z', '+', '-'])?);
+    let east = if zone == "Z" { 0 } else { utc_offset(zone)? };
+    Some(since_1970(&local[..local.len().min(LONGEST)])? - i128::from(east) * NANOS_PER_SECOND)
+}
+
+/// `+05:30`, in seconds.
+pub fn utc_offset(text: &str) -> Option<i32> {
+    let (hours, minutes) = text.split_once(':')?;
+    let seconds = hours.parse::<i16>().ok()?.unsigned_abs() as i32 * 3600
+        + i32::from(minutes.parse::<u8>().ok()?) * 60;
+    Some(if text.starts_with('-') { -seconds } else { seconds })
 }
 
 /// Go's `1h30m`, in nanoseconds.
@@ -283,12 +273,12 @@ impl Url {
         {
             return None;
         }
-        let (scheme, rest) = text.split_once(':').filter(|_| has_scheme).unwrap_or(("", text));
+        let (scheme, rest) = if has_scheme { text.split_once(':')? } else { ("", text) };
         let (rest, fragment) = rest.split_once('#').unwrap_or((rest, ""));
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (authority, path) = match rest.strip_prefix("//").filter(|_| has_scheme) {
-            Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
-            None => ("", if rest.starts_with('/') { rest } else { "" }),
+        let (authority, path) = match rest.strip_prefix("//") {
+            Some(rest) if has_scheme => rest.split_at(rest.find('/').unwrap_or(rest.len())),
+            _ => ("", if rest.starts_with('/') { rest } else { "" }),
         };
         let (user, host) =
             authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));

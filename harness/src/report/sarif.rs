@@ -1,5 +1,6 @@
 //! The report as SARIF 2.1.0, for code scanning.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{
@@ -10,8 +11,10 @@ use crate::{
     diagnostic::{Finding, Rule, Severity},
     model::crd::Location,
     rules,
-    support::prose::percent_encode,
 };
+
+const ESCAPED_IN_A_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
 pub fn render(report: &Report) -> String {
     let mut rules = rules::catalogue().rules().to_vec();
@@ -39,7 +42,7 @@ fn rule(rule: &Rule) -> Value {
 fn result(finding: &Finding, rules: &[&Rule], repository: &Repository) -> Value {
     // GitHub refuses the whole upload if one result has no location.
     let at = finding.location.clone().unwrap_or_else(|| Location::new(&repository.main_file, 1));
-    let artifact = json!({ "uri": percent_encode(&repository.path_of(&at), "/") });
+    let artifact = json!({ "uri": utf8_percent_encode(&repository.path_of(&at), ESCAPED_IN_A_PATH).to_string() });
     // It also ignores `suppressions`, and would raise an alert for a waived error.
     let level = if finding.waiver.is_some() { Severity::Note } else { finding.severity };
     present(json!({

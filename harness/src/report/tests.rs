@@ -1,7 +1,9 @@
 use insta::assert_snapshot;
 
 use super::*;
-use crate::{diagnostic::Justification, model::crd::Location, rules, testing::crd_with_field};
+use crate::{
+    diagnostic::Justification, model::crd::Location, rules, rules::testing::crd_with_field,
+};
 
 /// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.
 fn hostile(format: Format) -> String {

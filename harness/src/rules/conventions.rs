@@ -147,7 +147,7 @@ fn is_imperative(name: &str, schema: &Schema) -> bool {
 mod tests {
 
     use super::*;
-    use crate::testing::crd_with_field;
+    use crate::rules::testing::crd_with_field;
 
     #[test]
     fn actions_are_told_from_states() {

@@ -321,7 +321,7 @@ fn size(crd: &Crd, out: &mut Findings) {
 mod tests {
     use insta::assert_snapshot;
 
-    use crate::testing::lint;
+    use crate::rules::testing::lint;
 
     #[test]
     fn an_object_must_keep_something() {

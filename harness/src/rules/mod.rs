@@ -14,6 +14,8 @@ pub mod policy;
 pub mod resources;
 pub mod serde_gaps;
 pub mod settings;
+#[cfg(test)]
+pub mod testing;
 pub mod validity;
 pub mod workarounds;
 

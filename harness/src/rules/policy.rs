@@ -143,7 +143,7 @@ mod tests {
     use insta::assert_snapshot;
 
     use super::*;
-    use crate::{rules::compat, testing::crd_with_field};
+    use crate::{rules::compat, rules::testing::crd_with_field};
 
     const WAIVER: &str =
         "[[waiver]]\nrule = 'field-removed'\ncrd = 'widgets.example.com'\nreason = 'r'\n";

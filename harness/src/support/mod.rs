@@ -2,4 +2,6 @@
 
 pub mod paths;
 pub mod prose;
+#[cfg(test)]
+pub mod testing;
 pub mod threads;

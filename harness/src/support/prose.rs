@@ -52,17 +52,3 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }
-
-/// Escapes all but letters, digits, `-._~` and the characters in `kept`.
-pub fn percent_encode(text: &str, kept: &str) -> String {
-    let is_kept = |byte: u8| {
-        byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || kept.as_bytes().contains(&byte)
-    };
-    text.bytes()
-        .map(
-            |byte| {
-                if is_kept(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }
-            },
-        )
-        .collect()
-}

@@ -74,7 +74,7 @@ fn either(alternatives: Vec<String>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{config::glob::FieldGlob, testing::fuzz_rounds};
+    use crate::{config::glob::FieldGlob, support::testing::fuzz_rounds};
 
     #[test]
     fn what_paths_share_is_written_once() {

@@ -6,6 +6,7 @@ use std::{
 };
 
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::{CargoFlags, Workspace};
 use crate::{
@@ -44,7 +45,7 @@ impl TempCopy {
     pub fn of(original: &Workspace) -> Result<Self> {
         let copy = Self::empty(original, Path::new("workspace"))?;
         let skipped = [original.metadata.target_directory.as_std_path(), &original.build_directory];
-        copy_folder(&original.root, &copy.root, &skipped, 0)
+        copy_folder(&original.root, &copy.root, &skipped)
             .map_err(|error| Error::io("copy", &original.root, &error))?;
         Ok(copy)
     }
@@ -67,23 +68,26 @@ impl TempCopy {
     }
 }
 
-fn copy_folder(from: &Path, to: &Path, skipped: &[&Path], links_followed: usize) -> io::Result<()> {
-    const MAX_NESTED_LINKS: usize = 2;
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let path = entry?.path();
-        let destination = to.join(path.file_name().unwrap_or_default());
-        let links_followed = links_followed + usize::from(path.is_symlink());
-        if path.is_file() {
+fn copy_folder(from: &Path, to: &Path, skipped: &[&Path]) -> io::Result<()> {
+    let is_skipped = |path: &Path| {
+        path != from
+            && (path.ends_with(".git") || files::is_generated(path) || skipped.contains(&path))
+    };
+    for entry in
+        WalkDir::new(from).follow_links(true).into_iter().filter_entry(|it| !is_skipped(it.path()))
+    {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // A link that leads nowhere, or in a circle, has nothing to copy.
+            Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
+            Err(error) => return Err(error.into()),
+        };
+        let destination = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(destination)?;
+        } else if entry.file_type().is_file() {
             // `fs::copy` may keep the old modification time, which cargo would take for no change.
-            io::copy(&mut fs::File::open(&path)?, &mut fs::File::create(&destination)?)?;
-        } else if path.is_dir()
-            && links_followed <= MAX_NESTED_LINKS
-            && !path.ends_with(".git")
-            && !files::is_generated(&path)
-            && !skipped.contains(&path.as_path())
-        {
-            copy_folder(&path, &destination, skipped, links_followed)?;
+            io::copy(&mut fs::File::open(entry.path())?, &mut fs::File::create(destination)?)?;
         }
     }
     Ok(())

@@ -101,7 +101,7 @@ fn string_length(before: &str, text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{fuzz_rounds, word_salad};
+    use crate::{support::testing::fuzz_rounds, support::testing::word_salad};
 
     #[test]
     fn strings_and_characters_hold_no_comments() {

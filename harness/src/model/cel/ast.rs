@@ -30,14 +30,14 @@ pub enum Expr {
         args: Vec<Expr>,
         is_method: bool,
     },
-    List(Vec<Entry>),
-    Map(Vec<Entry>),
+    List(Vec<Element>),
+    Map(Vec<Element>),
     Loop(Box<Loop>),
 }
 
 /// An item of a list literal, or with a key, of a map literal.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Entry {
+pub struct Element {
     pub key: Option<Expr>,
     pub value: Expr,
     pub optional: bool,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{
     CompileError,
-    ast::{Entry, Expr, Literal, Loop, LoopKind},
+    ast::{Element, Expr, Literal, Loop, LoopKind},
     eval,
     signatures::{self, Signature},
     template,
@@ -140,7 +140,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The types of the keys and of the values.
-    fn entries(&mut self, entries: &'a [Entry]) -> Result<(Ty, Ty)> {
+    fn entries(&mut self, entries: &'a [Element]) -> Result<(Ty, Ty)> {
         let (mut keys, mut values) = (None, None);
         for entry in entries {
             if let Some(key) = &entry.key {

@@ -2,7 +2,7 @@
 //! since the server refuses a CRD on it.
 
 use super::{
-    ast::{Entry, Expr, Literal, Loop, LoopKind},
+    ast::{Element, Expr, Literal, Loop, LoopKind},
     check::Checked,
     signatures::Signature,
     types::{Declared, Ty},
@@ -108,7 +108,7 @@ impl<'a> Estimator<'a> {
         (!path.is_empty()).then_some(node.max_size)
     }
 
-    fn collection(&mut self, entries: &'a [Entry], base_cost: u64) -> Estimate<'a> {
+    fn collection(&mut self, entries: &'a [Element], base_cost: u64) -> Estimate<'a> {
         let (mut cost, mut key_size, mut value_size) = (base_cost, 0, 0);
         for entry in entries {
             let key = entry.key.as_ref().map_or(Estimate::sized(0, 1), |key| self.estimate(key));

@@ -1,7 +1,7 @@
 //! Runs an expression: names, fields, logic and macros. Functions are in `functions` and `kubernetes`.
 
 use super::{
-    ast::{Entry, Expr, Loop, LoopKind},
+    ast::{Element, Expr, Loop, LoopKind},
     functions,
     types::unescape,
     value::{Fault, Outcome, Val, fail, type_named},
@@ -86,7 +86,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn entries(&mut self, entries: &'a [Entry]) -> Outcome<Vec<(Val, Val)>> {
+    fn entries(&mut self, entries: &'a [Element]) -> Outcome<Vec<(Val, Val)>> {
         let mut values = Vec::new();
         for entry in entries {
             let key = entry.key.as_ref().map_or(Ok(Val::Null), |key| self.eval(key))?;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{
-    kubernetes,
+    calendar, kubernetes,
     value::{
         Fault, Outcome,
         Val::{
@@ -23,12 +23,20 @@ const MAX_TEXT_BYTES: usize = 16 << 20;
 type Family = fn(&str, &[Val]) -> Option<Outcome>;
 
 pub fn call(function: &str, args: &[Val]) -> Outcome {
-    let families: [Family; 7] =
-        [comparison, arithmetic, collection, text, optional, conversion, kubernetes::call];
+    let families: [Family; 8] = [
+        comparison,
+        arithmetic,
+        collection,
+        text,
+        optional,
+        conversion,
+        calendar::call,
+        kubernetes::call,
+    ];
     families.iter().find_map(|family| family(function, args)).unwrap_or_else(|| {
         let types: Vec<_> = args.iter().map(Val::type_name).collect();
         let call = format!("`{function}` on ({})", types.join(", "));
-        // These are in the signatures but need a calendar or Go's number formatting. Any other miss is a type error.
+        // These are in the signatures but need Go's formatting or parsing. Any other miss is a type error.
         let is_beyond_us = function.starts_with("get")
             || matches!(function, "format" | "string" | "strings.quote");
         if is_beyond_us {
@@ -280,8 +288,9 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         _ if function == value.type_name() => Some(value.clone()),
         ("int", Uint(whole)) => int((*whole).into()),
         ("uint", Int(whole)) => uint((*whole).into()),
-        ("int", Double(double)) => int(*double as i128).filter(|_| double.is_finite()),
-        ("uint", Double(double)) => uint(*double as i128).filter(|_| *double >= 0.0),
+        ("int", Double(double)) if double.is_finite() => int(*double as i128),
+        ("uint", Double(double)) if *double >= 0.0 => uint(*double as i128),
+        ("int" | "uint", Double(_)) => None,
         ("int", Timestamp(nanos)) => int(nanos.div_euclid(NANOS_PER_SECOND)),
         ("int", Duration(nanos)) => int(*nanos),
         ("double", Int(whole)) => Some(Double(*whole as f64)),
@@ -289,14 +298,11 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         ("int", Str(text)) => text.parse().ok().map(Int),
         ("uint", Str(text)) => text.parse().ok().map(Uint),
         ("double", Str(text)) => text.parse().ok().map(Double),
-        ("bool", Str(text)) => {
-            let spellings =
-                ["1", "t", "T", "true", "True", "TRUE", "0", "f", "F", "false", "False", "FALSE"];
-            spellings
-                .iter()
-                .position(|word| *word == &**text)
-                .map(|index| Bool(index < spellings.len() / 2))
-        }
+        ("bool", Str(text)) => match &**text {
+            "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(Bool(true)),
+            "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(Bool(false)),
+            _ => None,
+        },
         ("bytes", Str(text)) => Some(Bytes(text.as_bytes().into())),
         ("duration", Str(text)) => formats::duration(text).map(Duration),
         ("timestamp", Str(text)) => formats::timestamp(text).map(Timestamp),
@@ -308,6 +314,7 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         ("getHours", Duration(nanos)) => int(nanos / NANOS_PER_SECOND / 3600),
         ("getMinutes", Duration(nanos)) => int(nanos / NANOS_PER_SECOND / 60),
         ("getSeconds", Duration(nanos)) => int(nanos / NANOS_PER_SECOND),
+        ("getMilliseconds", Duration(nanos)) => int(nanos / 1_000_000),
         _ => return None,
     };
     Some(converted.map_or_else(

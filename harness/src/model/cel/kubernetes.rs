@@ -20,6 +20,22 @@ use crate::model::{
 
 const BILLION: i128 = 1_000_000_000;
 
+/// Each is 1024 times the one before.
+const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+/// With their powers of ten.
+const DECIMAL_SUFFIXES: [(&str, i32); 10] = [
+    ("n", -9),
+    ("u", -6),
+    ("m", -3),
+    ("", 0),
+    ("k", 3),
+    ("M", 6),
+    ("G", 9),
+    ("T", 12),
+    ("P", 15),
+    ("E", 18),
+];
+
 pub fn call(function: &str, args: &[Val]) -> Option<Outcome> {
     match (function, args) {
         ("url" | "quantity" | "ip" | "cidr" | "semver", [Str(text), flags @ ..]) => {
@@ -76,11 +92,11 @@ fn quantity(text: &str) -> Outcome {
             number.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32;
         let mut digits: i128 = number.replace('.', "").parse().ok()?;
         let mut exponent = 9 - fraction_digits;
-        if let Some(prefix) = suffix.strip_suffix('i') {
-            digits = digits.checked_mul(1 << (10 * (1 + "KMGTPE".find(prefix)?)))?;
-        } else if suffix.len() == 1 {
-            exponent += 3 * ("num kMGTPE".find(suffix)? as i32 - 3);
-        } else if !suffix.is_empty() {
+        if let Some(power) = BINARY_SUFFIXES.iter().position(|own| *own == suffix) {
+            digits = digits.checked_mul(1024_i128.pow(power as u32 + 1))?;
+        } else if let Some((_, power)) = DECIMAL_SUFFIXES.iter().find(|(own, _)| *own == suffix) {
+            exponent += power;
+        } else {
             exponent = exponent.checked_add(suffix[1..].parse().ok()?)?;
         }
         let scale = 10_i128.checked_pow(exponent.unsigned_abs())?;
@@ -97,7 +113,7 @@ fn quantity(text: &str) -> Outcome {
 }
 
 fn whole(billionths: i128) -> Option<i64> {
-    (billionths / BILLION).try_into().ok().filter(|_| billionths % BILLION == 0)
+    if billionths % BILLION == 0 { (billionths / BILLION).try_into().ok() } else { None }
 }
 
 fn address(text: &str) -> Option<IpAddr> {

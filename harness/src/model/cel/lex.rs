@@ -16,6 +16,16 @@ const SYMBOLS: [&str; 24] = [
     "(", ")", "[", "]", "{", "}",
 ];
 
+const CONTROL_ESCAPES: [(char, char); 7] = [
+    ('a', '\u{7}'),
+    ('b', '\u{8}'),
+    ('t', '\t'),
+    ('n', '\n'),
+    ('v', '\u{b}'),
+    ('f', '\u{c}'),
+    ('r', '\r'),
+];
+
 pub fn lex(source: &str) -> Result<Vec<Token>, String> {
     let (mut tokens, mut rest) = (Vec::new(), source);
     loop {
@@ -122,7 +132,10 @@ fn escape(text: &str) -> Result<(char, &str), String> {
         'U' => coded(1, 8, 16),
         '0'..='3' => coded(0, 3, 8),
         '\\' | '?' | '"' | '\'' | '`' => Some((letter, &text[1..])),
-        _ => "abtnvfr".find(letter).map(|index| (char::from(7 + index as u8), &text[1..])),
+        _ => CONTROL_ESCAPES
+            .iter()
+            .find(|(own, _)| *own == letter)
+            .map(|(_, control)| (*control, &text[1..])),
     };
     escaped.ok_or_else(|| {
         format!(

@@ -90,5 +90,6 @@ pub fn holds(
     eval::evaluate(&expr, variables)?.as_bool()
 }
 
+mod calendar;
 #[cfg(test)]
 mod tests;

@@ -4,7 +4,7 @@ use std::{iter::Peekable, vec};
 
 use super::{
     CompileError,
-    ast::{Entry, Expr, Literal, Loop, LoopKind},
+    ast::{Element, Expr, Literal, Loop, LoopKind},
     lex::{Token, lex},
     signatures,
     types::RESERVED_WORDS,
@@ -175,7 +175,7 @@ impl Parser {
         Ok(args)
     }
 
-    fn entries(&mut self, closing: &str) -> Result<Vec<Entry>> {
+    fn entries(&mut self, closing: &str) -> Result<Vec<Element>> {
         let mut entries = Vec::new();
         while !self.eat(closing) {
             let optional = self.eat("?");
@@ -184,7 +184,7 @@ impl Parser {
                 self.expect(":")?;
                 key = Some(std::mem::replace(&mut value, self.expression()?));
             }
-            entries.push(Entry { key, value, optional });
+            entries.push(Element { key, value, optional });
             if !self.eat(",") {
                 self.expect(closing)?;
                 break;

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use serde_json::Value;
 
 use super::{
-    ast::{Entry, Expr, Literal, Loop, LoopKind},
+    ast::{Element, Expr, Literal, Loop, LoopKind},
     eval,
     types::unescape,
     value::Val,
@@ -160,7 +160,7 @@ impl<'a> Prover<'a> {
         let high = old.maximum.map(|bound| {
             fact(if bound.exclusive { "<" } else { "<=" }, Literal::Double(bound.value))
         });
-        let entry = |choice| Some(Entry { key: None, value: scalar(choice)?, optional: false });
+        let entry = |choice| Some(Element { key: None, value: scalar(choice)?, optional: false });
         let choices = old
             .choices
             .iter()

@@ -1,13 +1,13 @@
 //! The server's check of a literal template and its values, as in `'%d of %s'.format([a, b])`.
 
 use super::{
-    ast::{Entry, Expr},
+    ast::{Element, Expr},
     check::Checked,
     types::Ty,
 };
 use crate::support::prose;
 
-pub fn check(template: &str, values: &[Entry], checked: &Checked) -> Result<(), String> {
+pub fn check(template: &str, values: &[Element], checked: &Checked) -> Result<(), String> {
     let without_escapes = template.replace("%%", "");
     let clauses: Vec<_> = without_escapes.split('%').skip(1).collect();
     if clauses.len() != values.len() {

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::testing::{fuzz_rounds, word_salad};
+use crate::{support::testing::fuzz_rounds, support::testing::word_salad};
 
 fn schema() -> Schema {
     Schema::read(&json!({ "type": "object", "properties": {
@@ -43,7 +43,7 @@ fn these_compile_and_hold() {
 fn an_error_loses_only_to_a_deciding_operand() {
     assert_eq!(run("self.gone == 'a' || true"), Ok(true));
     assert_eq!(run("self.gone == 'a' || false"), Err(Fault::Error("no such key: gone".into())));
-    assert!(matches!(run("timestamp(0).getFullYear() == 1970"), Err(Fault::Unsupported(_))));
+    assert!(matches!(run("'%e'.format([1.5]) == 'a'"), Err(Fault::Unsupported(_))));
 }
 
 #[test]

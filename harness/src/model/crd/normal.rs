@@ -216,18 +216,18 @@ fn is_empty(value: &Value) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        codec::yaml,
-        testing::{changes, crd_with_field, shuffle},
-    };
+    use crate::support::testing::{changes, shuffle};
 
     fn bytes(document: &Value) -> String {
-        yaml::write(&normalize(document, Descriptions::Keep))
+        normalize(document, Descriptions::Keep).to_string()
     }
 
     fn field(schema: &str, descriptions: Descriptions) -> Value {
-        let normal = normalize(&crd_with_field(schema).document, descriptions);
-        normal["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["x"].clone()
+        let flow =
+            if schema.starts_with('{') { schema.to_owned() } else { format!("{{{schema}}}") };
+        let schema: Value = serde_yaml::from_str(&flow).unwrap();
+        let crd = json!({ "spec": { "versions": [{ "schema": { "openAPIV3Schema": schema } }] } });
+        normalize(&crd, descriptions)["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take()
     }
 
     #[test]

@@ -125,8 +125,8 @@ mod tests {
     fn whatever_is_translated_is_a_rust_pattern() {
         let pieces = r"a é ( ) (?: (?i) (?i-s: (?P<n> [ [^ ] [:alpha:] - | * + ? {2} {1, } { \ \d \pL \Q \E \b \x4 \0 ^ $ . &";
         let mut random = fastrand::Rng::with_seed(7);
-        for _ in 0..crate::testing::fuzz_rounds(5_000) {
-            let pattern = crate::testing::word_salad(pieces, "", &mut random);
+        for _ in 0..crate::support::testing::fuzz_rounds(5_000) {
+            let pattern = crate::support::testing::word_salad(pieces, "", &mut random);
             if let Ok(rust) = translate(&pattern) {
                 assert!(regex_syntax::parse(&rust).is_ok(), "{pattern} became {rust}");
             }

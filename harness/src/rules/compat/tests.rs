@@ -8,7 +8,11 @@ use crate::{
         server::Server,
     },
     rules::impact::Survey,
-    testing::{changes, compare, crd_with_field, lines, shuffle},
+    rules::testing::compare,
+    rules::testing::crd_with_field,
+    rules::testing::lines,
+    support::testing::changes,
+    support::testing::shuffle,
 };
 
 fn sides(case: &Value) -> [Crd; 2] {
@@ -110,7 +114,7 @@ fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
 #[test]
 fn a_removed_field_hides_its_children_and_hints_at_a_rename() {
     let with = |name: &str| {
-        crate::testing::crd_with_field(&format!(
+        crate::rules::testing::crd_with_field(&format!(
             "type: object, properties: {{{name}: {{type: object, properties: {{a: {{type: string}}}}}}}}"
         ))
     };
@@ -200,7 +204,7 @@ fn a_cel_rule_is_safe_only_with_a_proof() {
 #[test]
 fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
     let with = |last: u32| {
-        crate::testing::crd_with_field(&format!(
+        crate::rules::testing::crd_with_field(&format!(
             "type: integer, enum: {:?}",
             Vec::from_iter(0..last)
         ))
@@ -214,7 +218,7 @@ fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
 fn only_an_inclusive_bound_is_the_integer_types_own() {
     let help = |bound: &str| {
         let with = |more: &str| {
-            crate::testing::crd_with_field(&format!("type: integer, format: uint8{more}"))
+            crate::rules::testing::crd_with_field(&format!("type: integer, format: uint8{more}"))
         };
         super::compare(&with(""), &with(bound)).remove(0).help.unwrap()
     };
@@ -226,14 +230,14 @@ fn only_an_inclusive_bound_is_the_integer_types_own() {
 #[test]
 fn a_moved_webhook_is_not_called_harmless() {
     let with = |service: &str| {
-        let mut crd = crate::testing::crd_with_field("type: string").document;
+        let mut crd = crate::rules::testing::crd_with_field("type: string").document;
         let client = serde_json::json!({ "service": { "name": service, "namespace": "n" } });
         crd["spec"]["conversion"] =
             serde_json::json!({ "strategy": "Webhook", "webhook": { "clientConfig": client } });
         Crd::new(crd, None)
     };
     assert_snapshot!(lines(&super::compare(&with("a"), &with("b"))), @r#"warning conversion-changed: the conversion webhook changed: `service.name` from `"a"` to `"b"`; whether it answers there is not checked, and conversions fail if it does not"#);
-    assert_snapshot!(lines(&super::compare(&crate::testing::crd_with_field("type: string"), &with("b"))), @"note conversion-changed: a conversion webhook was added; what it does is not checked");
+    assert_snapshot!(lines(&super::compare(&crate::rules::testing::crd_with_field("type: string"), &with("b"))), @"note conversion-changed: a conversion webhook was added; what it does is not checked");
 }
 
 /// The witness of each break, as its excerpt and its fate.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     model::crd::{items_of, text_of},
-    testing::word_salad,
+    support::testing::word_salad,
 };
 
 static POOL: LazyLock<Value> =

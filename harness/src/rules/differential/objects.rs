@@ -11,7 +11,8 @@ use crate::{
         server::Server,
     },
     rules::compat,
-    testing::{changes, fuzz_rounds},
+    support::testing::changes,
+    support::testing::fuzz_rounds,
 };
 
 /// An object on its way through one recorded change.
@@ -124,7 +125,7 @@ fn install<'a>(server: &ApiServer, crds: impl Iterator<Item = &'a Crd>) {
             Err(_) => server.send("POST", CRDS, &document).is_ok(),
         });
     }
-    let mut last = crate::testing::crd_with_field("type: string").document;
+    let mut last = crate::rules::testing::crd_with_field("type: string").document;
     let group = format!(
         "after-{}.example.com",
         text_of(&server.get(&format!("{CRDS}?limit=1")).unwrap()["metadata"]["resourceVersion"])

@@ -5,9 +5,8 @@ use test_apiserver::{ApiServer, CRDS};
 
 use super::{mutate, seeded};
 use crate::{
-    diagnostic::Severity,
-    support::prose,
-    testing::{changes, corpus, fuzz_rounds, lines, validity},
+    diagnostic::Severity, rules::testing::lines, rules::testing::validity, support::prose,
+    support::testing::changes, support::testing::corpus, support::testing::fuzz_rounds,
 };
 
 #[test]

@@ -1,6 +1,6 @@
 //! Keywords that the server does not know or does not support, and values of the wrong JSON type.
 
-use Shape::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
+use JsonType::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 use serde_json::Value;
 
 use crate::{
@@ -31,26 +31,26 @@ rules! { Validity;
 
 /// The JSON type that the server decodes a key into.
 #[derive(Clone, Copy)]
-enum Shape {
+enum JsonType {
     Text,
     Flag,
     Integer,
     Number,
     Anything,
-    List(&'static Shape),
-    Map(&'static Shape),
-    Record(&'static [(&'static str, Shape)]),
+    List(&'static JsonType),
+    Map(&'static JsonType),
+    Record(&'static [(&'static str, JsonType)]),
     /// Its keywords are checked where the walk comes to it.
     Schema,
 }
 
-const DEFINITION: Shape = Record(&[
+const DEFINITION: JsonType = Record(&[
     ("apiVersion kind", Text),
     ("metadata", METADATA),
     ("spec", SPEC),
     ("status", Map(&Anything)),
 ]);
-const METADATA: Shape = Record(&[
+const METADATA: JsonType = Record(&[
     (
         "name generateName namespace selfLink uid resourceVersion creationTimestamp deletionTimestamp",
         Text,
@@ -60,16 +60,16 @@ const METADATA: Shape = Record(&[
     ("finalizers", List(&Text)),
     ("ownerReferences managedFields", List(&Anything)),
 ]);
-const SPEC: Shape = Record(&[
+const SPEC: JsonType = Record(&[
     ("group scope", Text),
     ("preserveUnknownFields", Flag),
     ("names", NAMES),
     ("versions", List(&VERSION)),
     ("conversion", Record(&[("strategy", Text), ("webhook", WEBHOOK)])),
 ]);
-const NAMES: Shape =
+const NAMES: JsonType =
     Record(&[("plural singular kind listKind", Text), ("shortNames categories", List(&Text))]);
-const WEBHOOK: Shape = Record(&[
+const WEBHOOK: JsonType = Record(&[
     ("conversionReviewVersions", List(&Text)),
     (
         "clientConfig",
@@ -79,7 +79,7 @@ const WEBHOOK: Shape = Record(&[
         ]),
     ),
 ]);
-const VERSION: Shape = Record(&[
+const VERSION: JsonType = Record(&[
     ("name deprecationWarning", Text),
     ("served storage deprecated", Flag),
     ("schema", Record(&[("openAPIV3Schema", Schema)])),
@@ -90,8 +90,8 @@ const VERSION: Shape = Record(&[
     ),
     ("selectableFields", List(&Record(&[("jsonPath", Text)]))),
 ]);
-const SCALE: Shape = Record(&[("specReplicasPath statusReplicasPath labelSelectorPath", Text)]);
-const KEYWORDS: Shape = Record(&[
+const SCALE: JsonType = Record(&[("specReplicasPath statusReplicasPath labelSelectorPath", Text)]);
+const KEYWORDS: JsonType = Record(&[
     (
         "type description format title pattern id $schema $ref x-kubernetes-list-type x-kubernetes-map-type",
         Text,
@@ -248,8 +248,14 @@ fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
     }
 }
 
-fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut Findings) {
-    let expected = match (shape, value) {
+fn conform(
+    value: &Value,
+    expected_type: JsonType,
+    name: &str,
+    path: &FieldPath,
+    out: &mut Findings,
+) {
+    let expected = match (expected_type, value) {
         (Anything, _) | (_, Value::Null) => return,
         (Text, Value::String(_))
         | (Flag, Value::Bool(_))
@@ -312,7 +318,7 @@ fn conform(value: &Value, shape: Shape, name: &str, path: &FieldPath, out: &mut 
         path,
         format!("`{name}` has `{}` where {expected} must be", prose::value(value)),
     );
-    if value.is_boolean() && matches!(shape, Text) {
+    if value.is_boolean() && matches!(expected_type, Text) {
         finding.help("if the YAML has a bare `y`, `n`, `on` or `off` here, put it in quotes");
     }
 }

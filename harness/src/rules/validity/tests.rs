@@ -1,8 +1,9 @@
 use insta::assert_snapshot;
 
 use crate::{
-    diagnostic::Severity,
-    testing::{changes, corpus, crd_with_field, lines, lint, validity},
+    diagnostic::Severity, rules::testing::crd_with_field, rules::testing::lines,
+    rules::testing::lint, rules::testing::validity, support::testing::changes,
+    support::testing::corpus,
 };
 
 #[test]

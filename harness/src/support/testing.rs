@@ -1,13 +1,6 @@
-//! What the unit tests share: the corpora, tiny CRDs, and findings as one line each.
+//! What the unit tests share: the corpora, and seeded random input.
 
 use serde_json::Value;
-
-use crate::{
-    codec::documents,
-    diagnostic::{Finding, Group},
-    model::crd::Crd,
-    rules::{self, compat},
-};
 
 pub fn corpus_path(name: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus").join(name)
@@ -23,48 +16,6 @@ pub fn corpus(name: &str) -> Vec<Value> {
 
 pub fn changes() -> Vec<Value> {
     corpus("changes.jsonl")
-}
-
-/// A CRD whose `spec.x` has this schema, given as YAML on one line.
-pub fn crd_with_field(schema: &str) -> Crd {
-    let schema = if schema.starts_with('{') { schema.to_owned() } else { format!("{{{schema}}}") };
-    let text = format!(
-        "apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {{name: widgets.example.com}}
-spec:
-  group: example.com
-  names: {{kind: Widget, plural: widgets}}
-  scope: Namespaced
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema:
-      openAPIV3Schema: {{type: object, properties: {{spec: {{type: object, properties: {{x: {schema} }} }} }} }}"
-    );
-    documents::parse_crds(&text, "test.yaml").unwrap().remove(0)
-}
-
-pub fn lines(findings: &[Finding]) -> String {
-    findings
-        .iter()
-        .map(|it| format!("{} {}: {}\n", it.severity.name(), it.rule.id, it.message()))
-        .collect()
-}
-
-pub fn validity(crd: &Value) -> Vec<Finding> {
-    let mut findings = rules::lint(&Crd::new(crd.clone(), None));
-    findings.retain(|finding| finding.rule.group == Group::Validity);
-    findings
-}
-
-pub fn lint(schema: &str) -> String {
-    lines(&rules::lint(&crd_with_field(schema)))
-}
-
-pub fn compare(old: &str, new: &str) -> String {
-    lines(&compat::compare(&crd_with_field(old), &crd_with_field(new)))
 }
 
 /// Reorders every list in a CRD whose order has no meaning, and respells its bounds.
