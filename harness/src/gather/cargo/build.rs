@@ -63,7 +63,7 @@ pub fn run(
 ) -> Result<Build> {
     let build = run_once(workspace, config, before, progress)?;
     // A stale lockfile may have hidden that a member uses kube, and a stub was then built in its place.
-    let stubbed = |lockfile: &Lockfile| lockfile.members_no_crd_needs(workspace.members());
+    let stubbed = |lockfile: &Lockfile| lockfile.members_unrelated_to_crds(workspace.members());
     if build.lockfile.text == before.text || stubbed(before).is_subset(&stubbed(&build.lockfile)) {
         return Ok(build);
     }
@@ -85,7 +85,7 @@ fn run_once(
         &process::fingerprint(&wrappers)[..8]
     ));
     let wrapper = compile_wrapper(workspace, &slot)?;
-    place_stubs(&slot, &before.members_no_crd_needs(workspace.members()))?;
+    place_stubs(&slot, &before.members_unrelated_to_crds(workspace.members()))?;
 
     // A library may leave k8s-openapi's version to its users. We then choose one, and remember that we had to.
     let memo = slot.join("kubernetes-version");

@@ -76,7 +76,7 @@ impl Lockfile {
     }
 
     /// The members that neither use kube nor are used by anything that is built in earnest.
-    pub fn members_no_crd_needs<'a>(&self, members: &'a [Package]) -> BTreeSet<&'a str> {
+    pub fn members_unrelated_to_crds<'a>(&self, members: &'a [Package]) -> BTreeSet<&'a str> {
         let uses_kube = |index: usize| {
             self.layers(Some(index))
                 .iter()

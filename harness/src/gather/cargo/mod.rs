@@ -152,7 +152,7 @@ impl Workspace {
     }
 
     pub(super) fn targets(&self, lockfile: &Lockfile, reading: Reading) -> Vec<Target> {
-        let idle = lockfile.members_no_crd_needs(self.members());
+        let idle = lockfile.members_unrelated_to_crds(self.members());
         let members = self.members().iter().filter(|package| !idle.contains(package.name.as_str()));
         let mut targets: Vec<_> = members
             .flat_map(|package| {

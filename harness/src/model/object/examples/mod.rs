@@ -1,0 +1,146 @@
+//! Makes up small values that a schema admits, leaning towards the edges of a rival schema.
+
+mod hints;
+mod lists;
+mod objects;
+mod scalars;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeSet, HashMap, HashSet},
+    rc::Rc,
+};
+
+use hints::collect_hints;
+use serde_json::{Value, json};
+
+use super::{decode::apply_defaults, validate::check_value};
+use crate::model::crd::{Schema, Step, Type};
+
+/// The most validations that one search may spend.
+const MAX_EFFORT: usize = 30_000;
+const MAX_REPAIR_STEPS: usize = 6;
+/// No example has a string, list or map larger than this.
+const MAX_SIZE: i64 = 70_000;
+const MAX_ITEMS: i64 = 1_100;
+/// The most values of an `enum` that are tried.
+const MAX_CHOICES: usize = 200;
+/// How many of a field's values are tried, and how many when it is combined with another's.
+const BREADTH: usize = 24;
+const PAIR_BREADTH: usize = 6;
+
+#[derive(Default)]
+pub struct Examples {
+    /// The literals and field names of the rules and junctors in play.
+    literals: Vec<Value>,
+    names: BTreeSet<String>,
+    effort: Cell<usize>,
+    known: RefCell<HashMap<usize, Rc<[Value]>>>,
+}
+
+impl Examples {
+    /// Takes hints from the rules and junctors of these nodes.
+    pub fn hinted_by<'a>(nodes: impl IntoIterator<Item = &'a Schema>) -> Self {
+        let mut examples = Self::default();
+        nodes
+            .into_iter()
+            .for_each(|node| collect_hints(node, &mut examples.literals, &mut examples.names));
+        examples
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.effort.get() > MAX_EFFORT
+    }
+
+    /// Values that `schema` admits, plain ones first, then those at its edges and at the rival's.
+    pub fn probes(&self, schema: &Schema, rival: Option<&Schema>) -> Vec<Value> {
+        let rivals: HashSet<_> = rival.iter().flat_map(|rival| &rival.choices).collect();
+        let (kept, lost): (Vec<_>, Vec<_>) =
+            schema.choices.iter().partition(|choice| rivals.contains(choice));
+        let mut values: Vec<_> = lost.into_iter().chain(kept).take(MAX_CHOICES).cloned().collect();
+        if values.is_empty() {
+            let kinds = [
+                Type::String,
+                Type::Number,
+                Type::Integer,
+                Type::Boolean,
+                Type::Object,
+                Type::Array,
+            ];
+            for kind in kinds.into_iter().filter(|kind| schema.admits(*kind)) {
+                let both: Vec<_> =
+                    [schema].into_iter().chain(rival).flat_map(with_branches).collect();
+                match kind {
+                    Type::String => {
+                        values.extend(self.strings(schema, &both).into_iter().map(Value::from))
+                    }
+                    Type::Integer | Type::Number => values.extend(self.numbers(&both)),
+                    Type::Boolean => values.extend([json!(true), json!(false)]),
+                    Type::Object => values.extend(self.objects(schema, rival)),
+                    Type::Array => values.extend(self.lists(schema, rival)),
+                }
+            }
+        }
+        let mut seen = HashSet::new();
+        values.retain(|value| seen.insert(value.clone()) && self.flaws(value, schema) == 0);
+        values
+    }
+
+    /// A value of `schema` that has `child` at `step`, or with `None`, has nothing there.
+    pub fn around(&self, schema: &Schema, step: &Step, child: Option<Value>) -> Option<Value> {
+        match step {
+            Step::Items | Step::Index(_) => {
+                self.list_of(schema, child.into_iter().collect(), schema.item_count.least())
+            }
+            Step::Field(name) | Step::Key(name) => self.object_with(schema, &[(name, child)]),
+            Step::Values => self.object_with(schema, &[("key", child)]),
+        }
+    }
+
+    /// A few values for a node that is not itself under test.
+    fn some(&self, schema: &Schema) -> Rc<[Value]> {
+        let id = std::ptr::from_ref(schema).addr();
+        if let Some(known) = self.known.borrow().get(&id) {
+            return known.clone();
+        }
+        let values: Rc<[Value]> = match schema.kind {
+            Some(Type::Object) if schema.choices.is_empty() => {
+                let mentioned = schema.fields().filter(|(name, _)| self.names.contains(*name));
+                let varied = mentioned.flat_map(|(name, field)| {
+                    let values =
+                        self.some(field).iter().take(PAIR_BREADTH).cloned().collect::<Vec<_>>();
+                    values
+                        .into_iter()
+                        .filter_map(|value| self.object_with(schema, &[(name, Some(value))]))
+                });
+                let with_a_key = schema
+                    .values()
+                    .and_then(|values| self.around(schema, &Step::Values, self.first(values)));
+                self.object_with(schema, &[]).into_iter().chain(with_a_key).chain(varied).collect()
+            }
+            _ => self.probes(schema, None).into(),
+        };
+        self.known.borrow_mut().entry(id).or_insert(values).clone()
+    }
+
+    fn first(&self, schema: &Schema) -> Option<Value> {
+        self.some(schema).first().cloned()
+    }
+
+    fn flaws(&self, value: &Value, schema: &Schema) -> usize {
+        self.effort.set(self.effort.get() + 1);
+        let mut defaulted = value.clone();
+        apply_defaults(&mut defaulted, schema);
+        check_value(&defaulted, None, schema).len()
+    }
+
+    fn hints(&self, nodes: &[&Schema]) -> Vec<Value> {
+        let mut literals = self.literals.clone();
+        nodes.iter().for_each(|node| collect_hints(node, &mut literals, &mut BTreeSet::new()));
+        literals
+    }
+}
+
+fn with_branches(schema: &Schema) -> Vec<&Schema> {
+    [schema].into_iter().chain(schema.branches().flat_map(with_branches)).collect()
+}
