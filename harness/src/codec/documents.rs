@@ -110,7 +110,9 @@ fn unwrap_lists(
     };
     for (index, mut item) in std::mem::take(items).into_iter().enumerate() {
         // The API's own lists say the kind once, at the top.
-        if let Some(item) = item.as_object_mut().filter(|_| !item_kind.is_empty()) {
+        if let Some(item) = item.as_object_mut()
+            && !item_kind.is_empty()
+        {
             item.entry("kind").or_insert_with(|| item_kind.as_str().into());
             item.entry("apiVersion").or_insert_with(|| object["apiVersion"].clone());
         }

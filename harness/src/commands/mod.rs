@@ -24,7 +24,11 @@ use crate::{
     inventory::{self, Inventory},
     model::crd::Crd,
     report::{Format, Listed, Report, Repository, Topic},
-    rules::{self, discovery, drift, policy::Policy},
+    rules::{
+        self, discovery,
+        drift::{self, Acceptance},
+        policy::Policy,
+    },
     store::{
         action, manifests,
         snapshots::{self, Mode, Snapshots},
@@ -106,11 +110,12 @@ impl Project {
     }
 
     fn drift(&self, review: &snapshots::Review) -> Vec<Finding> {
-        let mut findings = drift::check(&review.mismatches);
-        if !self.is_within_instas_reach() {
-            drift::advise_without_insta(&mut findings);
-        }
-        findings
+        let acceptance = if self.is_within_instas_reach() {
+            Acceptance::ThroughInsta
+        } else {
+            Acceptance::ByFlagOnly
+        };
+        drift::check(&review.mismatches, acceptance)
     }
 
     /// cargo-insta looks for snapshots only inside packages.

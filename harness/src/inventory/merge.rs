@@ -2,7 +2,7 @@
 
 use serde_yaml::Value as Ordered;
 
-use super::{Claim, Inventory, Problem, ProblemKind, Resource, renderings::Rendered};
+use super::{Inventory, Problem, ProblemKind, Resource, Statement, renderings::Rendered};
 use crate::{
     codec::yaml,
     config::Config,
@@ -89,7 +89,7 @@ fn storage(
 fn note_conflicts(name: &str, stored: &Rendered, other: &Rendered, inventory: &mut Inventory) {
     let location = &other.rust.name.location;
     for (key, pointer) in [("kind", "/spec/names/kind"), ("scope", "/spec/scope")] {
-        let [stored, other] = [stored, other].map(|part| Claim {
+        let [stored, other] = [stored, other].map(|part| Statement {
             type_path: part.rust.name.path.clone(),
             value: part.document.pointer(pointer).map(text_of).unwrap_or_default(),
         });

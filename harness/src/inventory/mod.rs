@@ -21,7 +21,7 @@ use crate::{
     model::crd::{Crd, FieldPath, Location},
 };
 
-pub use problem::{Claim, Failure, LeftOut, Omission, Problem, ProblemKind, TypeRef, Unbuilt};
+pub use problem::{Failure, LeftOut, Omission, Problem, ProblemKind, Statement, TypeRef, Unbuilt};
 
 #[derive(Default)]
 pub struct Inventory<'a> {

@@ -41,8 +41,8 @@ pub enum ProblemKind {
     /// `key` is `kind` or `scope`.
     VersionsConflict {
         key: &'static str,
-        stored: Claim,
-        other: Claim,
+        stored: Statement,
+        other: Statement,
     },
     UnknownStorage {
         chosen: String,
@@ -67,7 +67,7 @@ pub struct TypeRef {
 }
 
 /// What one version's type says about the whole CRD.
-pub struct Claim {
+pub struct Statement {
     pub type_path: String,
     pub value: String,
 }

@@ -34,10 +34,24 @@ rules! { Snapshot;
 
 const OUT_OF_REACH: &str = "run `crd-check --accept`; `cargo insta review` cannot reach snapshots/ until `crd-check init` makes it a member";
 
-pub fn check(mismatches: &[Mismatch]) -> Vec<Finding> {
-    let missing = |name: &str, why: &str| Finding {
-        path: Some(FieldPath::root()),
-        ..Finding::new(&MISSING, format!("`{name}` {why}")).of(name.to_owned())
+/// How the project can accept a change.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Acceptance {
+    ThroughInsta,
+    /// `snapshots/` is in no package, where cargo-insta does not look.
+    ByFlagOnly,
+}
+
+pub fn check(mismatches: &[Mismatch], acceptance: Acceptance) -> Vec<Finding> {
+    let to_accept = |finding: Finding| match acceptance {
+        Acceptance::ThroughInsta => finding,
+        Acceptance::ByFlagOnly => finding.advising(OUT_OF_REACH),
+    };
+    let missing = |name: &str, why: &str| {
+        to_accept(Finding {
+            path: Some(FieldPath::root()),
+            ..Finding::new(&MISSING, format!("`{name}` {why}")).of(name.to_owned())
+        })
     };
     let mut findings = Vec::new();
     for mismatch in mismatches {
@@ -47,7 +61,9 @@ pub fn check(mismatches: &[Mismatch]) -> Vec<Finding> {
                     .push(missing(name, "cannot have a snapshot, since no CRD may have that name"));
             }
             Mismatch::Missing(name) => findings.push(missing(name, "has no snapshot")),
-            Mismatch::Drifted { old, new } => findings.extend(differences(&DRIFT, old, new)),
+            Mismatch::Drifted { old, new } => {
+                findings.extend(differences(&DRIFT, old, new).into_iter().map(to_accept))
+            }
             Mismatch::Orphaned(name) => {
                 findings.push(about_the_file(
                     &ORPHANED,
@@ -59,14 +75,6 @@ pub fn check(mismatches: &[Mismatch]) -> Vec<Finding> {
         }
     }
     findings
-}
-
-/// For a workspace whose `snapshots/` is in no package, where cargo-insta does not look.
-pub fn advise_without_insta(findings: &mut [Finding]) {
-    for finding in findings.iter_mut().filter(|finding| [&DRIFT, &MISSING].contains(&finding.rule))
-    {
-        finding.help(OUT_OF_REACH);
-    }
 }
 
 /// For a release.

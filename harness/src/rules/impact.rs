@@ -236,7 +236,9 @@ pub fn check_sample(
     let out = &mut Findings::new(&crd.name, Some(name), &mut found);
     if let Some(version) = crd.version(name).filter(|version| version.served) {
         let mut sent = sample.clone();
-        if let Some(fields) = sent.as_object_mut().filter(|_| version.has_status_subresource) {
+        if let Some(fields) = sent.as_object_mut()
+            && version.has_status_subresource
+        {
             fields.remove("status");
         }
         let verdict = server.admit(&sent, version, None);

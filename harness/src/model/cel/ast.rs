@@ -18,7 +18,7 @@ pub enum Expr {
     Select {
         operand: Box<Expr>,
         field: String,
-        optional: bool,
+        access: Access,
     },
     Has {
         operand: Box<Expr>,
@@ -33,6 +33,13 @@ pub enum Expr {
     List(Vec<Element>),
     Map(Vec<Element>),
     Loop(Box<Loop>),
+}
+
+/// `a.b`, which fails where `b` is absent, or `a.?b`, which gives an optional.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Plain,
+    Optional,
 }
 
 /// An item of a list literal, or with a key, of a map literal.
@@ -108,9 +115,8 @@ impl Expr {
     pub fn dotted(&self) -> Option<String> {
         match self {
             Self::Name(name) => Some(name.clone()),
-            Self::Select { operand, field, optional: false } | Self::Has { operand, field } => {
-                Some(format!("{}.{field}", operand.dotted()?))
-            }
+            Self::Select { operand, field, access: Access::Plain }
+            | Self::Has { operand, field } => Some(format!("{}.{field}", operand.dotted()?)),
             _ => None,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{
     CompileError,
-    ast::{Element, Expr, Literal, Loop, LoopKind},
+    ast::{Access, Element, Expr, Literal, Loop, LoopKind},
     eval,
     signatures::{self, Signature},
     template,
@@ -94,11 +94,11 @@ impl<'a> Checker<'a> {
             {
                 Ty::Simple("type")
             }
-            Expr::Select { operand, field, optional } => {
-                select(&self.check(operand)?, field, *optional)?
+            Expr::Select { operand, field, access } => {
+                select(&self.check(operand)?, field, *access)?
             }
             Expr::Has { operand, field } => {
-                select(&self.check(operand)?, field, false).map(|_| Ty::BOOL)?
+                select(&self.check(operand)?, field, Access::Plain).map(|_| Ty::BOOL)?
             }
             Expr::Call { function, args, is_method } => {
                 self.call(expr, function, args, *is_method)?
@@ -156,10 +156,10 @@ impl<'a> Checker<'a> {
 
     fn common_type(&self, so_far: Option<Ty>, next: Ty) -> Result<Ty> {
         let Some(so_far) = so_far else { return Ok(next) };
-        match so_far.join(&next).filter(|_| is_same_once_closed(&so_far, &next)) {
-            Some(joined) => Ok(joined),
-            None if self.in_format => Ok(Ty::Dyn),
-            None => invalid(format!("a list or map literal mixes {so_far} and {next}")),
+        match so_far.join(&next) {
+            Some(joined) if is_same_once_closed(&so_far, &next) => Ok(joined),
+            _ if self.in_format => Ok(Ty::Dyn),
+            _ => invalid(format!("a list or map literal mixes {so_far} and {next}")),
         }
     }
 
@@ -229,9 +229,9 @@ fn inside_optional(ty: &Ty) -> Result<Ty> {
     Ok(require(ty, &Ty::optional(Ty::Open))?.arguments().first().cloned().unwrap_or(Ty::Dyn))
 }
 
-fn select(operand: &Ty, field: &str, optional: bool) -> Result<Ty> {
+fn select(operand: &Ty, field: &str, access: Access) -> Result<Ty> {
     let selected = match (operand, operand.name(), operand.arguments()) {
-        (_, "optional", [inner]) => return select(inner, field, true),
+        (_, "optional", [inner]) => return select(inner, field, Access::Optional),
         (_, "map", [_, value]) => value.clone(),
         (_, "dyn", _) => Ty::Dyn,
         (Ty::Object(fields), ..) => {
@@ -247,7 +247,7 @@ fn select(operand: &Ty, field: &str, optional: bool) -> Result<Ty> {
         }
         _ => return invalid(format!("{operand} has no field `{field}`")),
     };
-    Ok(if optional { Ty::optional(selected) } else { selected })
+    Ok(if access == Access::Optional { Ty::optional(selected) } else { selected })
 }
 
 /// The server compiles literal patterns and folds conversions of literals up front, and refuses those that fail.

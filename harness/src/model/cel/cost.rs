@@ -2,7 +2,7 @@
 //! since the server refuses a CRD on it.
 
 use super::{
-    ast::{Element, Expr, Literal, Loop, LoopKind},
+    ast::{Access, Element, Expr, Literal, Loop, LoopKind},
     check::Checked,
     signatures::Signature,
     types::{Declared, Ty},
@@ -66,7 +66,7 @@ impl<'a> Estimator<'a> {
             Expr::Select { field, .. } if ty.name() == "type" => {
                 Estimate { path: vec![field], ..Estimate::costing(1) }
             }
-            Expr::Select { operand, optional: true, .. } => {
+            Expr::Select { operand, access: Access::Optional, .. } => {
                 Estimate::costing(sum([self.estimate(operand).cost, 1]))
             }
             Expr::Select { operand, field, .. } => {

@@ -1,7 +1,7 @@
 //! Runs an expression: names, fields, logic and macros. Functions are in `functions` and `kubernetes`.
 
 use super::{
-    ast::{Element, Expr, Loop, LoopKind},
+    ast::{Access, Element, Expr, Loop, LoopKind},
     functions,
     types::unescape,
     value::{Fault, Outcome, Val, fail, type_named},
@@ -34,14 +34,14 @@ impl<'a> Evaluator<'a> {
                         .ok_or_else(|| Fault::Unsupported(format!("the name `{name}`"))),
                 }
             }
-            Expr::Select { operand, field, optional } => match self.eval(operand) {
-                Ok(operand) => select(&operand, field, *optional),
+            Expr::Select { operand, field, access } => match self.eval(operand) {
+                Ok(operand) => select(&operand, field, *access),
                 Err(fault) => {
                     expr.dotted().and_then(|name| type_named(&name)).map(Val::Type).ok_or(fault)
                 }
             },
             Expr::Has { operand, field } => Ok(Val::Bool(matches!(
-                select(&self.eval(operand)?, field, true)?,
+                select(&self.eval(operand)?, field, Access::Optional)?,
                 Val::Optional(Some(_))
             ))),
             Expr::Call { function, args, .. } => self.call(function, args),
@@ -161,7 +161,7 @@ fn decide(deciding: bool, operands: impl Iterator<Item = Outcome>) -> Outcome {
     worst.map_or(Ok(Val::Bool(!deciding)), Err)
 }
 
-fn select(operand: &Val, field: &str, optional: bool) -> Outcome {
+fn select(operand: &Val, field: &str, access: Access) -> Outcome {
     let found = match operand {
         Val::Object(fields) if field.contains("__") => fields.get(&unescape(field)),
         Val::Object(fields) => fields.get(field),
@@ -169,12 +169,12 @@ fn select(operand: &Val, field: &str, optional: bool) -> Outcome {
             .iter()
             .find(|(key, _)| matches!(key, Val::Str(key) if **key == *field))
             .map(|e| &e.1),
-        Val::Optional(Some(inner)) => return select(inner, field, true),
+        Val::Optional(Some(inner)) => return select(inner, field, Access::Optional),
         Val::Optional(None) => return Ok(operand.clone()),
         _ => None,
     };
     match found.cloned() {
-        found if optional => Ok(Val::optional(found)),
+        found if access == Access::Optional => Ok(Val::optional(found)),
         Some(value) => Ok(value),
         None => fail(format!("no such key: {field}")),
     }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{
+    ast::Access,
     calendar, kubernetes,
     value::{
         Fault, Outcome,
@@ -120,7 +121,8 @@ fn collection(function: &str, args: &[Val]) -> Option<Outcome> {
         ("size", [value]) => Int(value.size()? as i64),
         ("in", [item, List { items, .. }]) => Bool(items.contains(item)),
         ("in", [key, Map(entries)]) => Bool(entries.iter().any(|(own, _)| own == key)),
-        ("[]" | "[?]", [container, key]) => return index(container, key, function == "[?]"),
+        ("[]", [container, key]) => return index(container, key, Access::Plain),
+        ("[?]", [container, key]) => return index(container, key, Access::Optional),
         ("indexOf", [List { items, .. }, item]) => {
             position(items.iter().position(|own| own == item))
         }
@@ -149,19 +151,19 @@ fn collection(function: &str, args: &[Val]) -> Option<Outcome> {
     }))
 }
 
-fn index(container: &Val, key: &Val, optional: bool) -> Option<Outcome> {
+fn index(container: &Val, key: &Val, access: Access) -> Option<Outcome> {
     let found = match (container, key) {
         (List { items, .. }, Int(index)) => {
             usize::try_from(*index).ok().and_then(|index| items.get(index))
         }
         (Map(entries), _) => entries.iter().find(|(own, _)| own == key).map(|(_, value)| value),
         (Val::Object(fields), Str(name)) => fields.get(&**name),
-        (Optional(Some(inner)), _) => return index(inner, key, true),
+        (Optional(Some(inner)), _) => return index(inner, key, Access::Optional),
         (Optional(None), _) => return Some(Ok(Optional(None))),
         _ => return None,
     };
     Some(match found.cloned() {
-        found if optional => Ok(Val::optional(found)),
+        found if access == Access::Optional => Ok(Val::optional(found)),
         found => found.map_or_else(|| fail("no such key or index"), Ok),
     })
 }
@@ -209,9 +211,10 @@ fn text(function: &str, args: &[Val]) -> Option<Outcome> {
         }
         ("substring", [Int(from)]) => slice(subject, *from, length()).map(Val::text),
         ("substring", [Int(from), Int(to)]) => slice(subject, *from, *to).map(Val::text),
-        ("indexOf" | "lastIndexOf", [Str(part), rest @ ..]) => {
-            find_text(subject, part, rest, function == "indexOf")
-        }
+        ("indexOf", [Str(part), rest @ ..]) => offset(rest, 0)
+            .map(|start| position(occurrences(subject, part).find(|index| *index >= start))),
+        ("lastIndexOf", [Str(part), rest @ ..]) => offset(rest, usize::MAX)
+            .map(|end| position(occurrences(subject, part).filter(|index| *index <= end).last())),
         _ => return None,
     };
     Some(result.map_or_else(
@@ -228,21 +231,21 @@ fn slice(text: &str, from: i64, to: i64) -> Option<&str> {
     text.get(offset(from)?..offset(to)?)
 }
 
-fn find_text(text: &str, part: &str, start: &[Val], forwards: bool) -> Option<Val> {
-    let start = match start {
-        [Int(start)] => Some(usize::try_from(*start).ok()?),
-        _ => None,
-    };
+/// `None` for a negative one.
+fn offset(optional_argument: &[Val], default: usize) -> Option<usize> {
+    match optional_argument {
+        [Int(offset)] => usize::try_from(*offset).ok(),
+        _ => Some(default),
+    }
+}
+
+/// In characters, and overlapping.
+fn occurrences(text: &str, part: &str) -> impl Iterator<Item = usize> {
     let offsets = text.char_indices().map(|(offset, _)| offset).chain([text.len()]);
-    let mut hits = offsets
+    offsets
         .enumerate()
-        .filter(|(_, offset)| text[*offset..].starts_with(part))
-        .map(|(index, _)| index);
-    Some(position(if forwards {
-        hits.find(|index| *index >= start.unwrap_or(0))
-    } else {
-        hits.filter(|index| *index <= start.unwrap_or(usize::MAX)).last()
-    }))
+        .filter(move |(_, offset)| text[*offset..].starts_with(part))
+        .map(|(index, _)| index)
 }
 
 fn join(items: &[Val], separator: &[Val]) -> Option<Outcome> {

@@ -1,7 +1,7 @@
 //! Finds reads of optional fields that nothing in the rule tests for. Such a rule fails whenever the field is absent.
 
 use super::{
-    ast::{Expr, LoopKind},
+    ast::{Access, Expr, LoopKind},
     types::unescape,
 };
 use crate::model::crd::Schema;
@@ -35,17 +35,18 @@ impl<'a> Reader<'a> {
             Expr::Name(name) => {
                 self.variables.iter().rev().find(|(variable, _)| variable == name)?.1
             }
-            Expr::Select { operand, field, optional } => {
+            Expr::Select { operand, field, access } => {
                 let parent = self.read(operand);
-                if *optional {
+                if *access == Access::Optional {
                     self.tested
                         .extend(operand.dotted().map(|operand| format!("{operand}.{field}")));
                     return None;
                 }
                 let (parent, name) = (parent?, unescape(field));
-                let child = parent
-                    .field(&name)
-                    .filter(|_| !["metadata", "kind", "apiVersion"].contains(&&*name))?;
+                if ["metadata", "kind", "apiVersion"].contains(&&*name) {
+                    return None;
+                }
+                let child = parent.field(&name)?;
                 if !parent.requires(&name) && child.default.is_none() {
                     self.reads.extend(expr.dotted());
                 }
@@ -57,12 +58,14 @@ impl<'a> Reader<'a> {
                 None
             }
             Expr::Loop(it) => {
-                let range = self
-                    .read(&it.range)
-                    .filter(|_| !matches!(it.kind, LoopKind::OptMap | LoopKind::OptFlatMap));
-                let element = range.and_then(|range| {
-                    range.items.as_deref().or(range.values().filter(|_| it.variables.len() == 2))
-                });
+                let element = match self.read(&it.range) {
+                    _ if matches!(it.kind, LoopKind::OptMap | LoopKind::OptFlatMap) => None,
+                    Some(range) if it.variables.len() == 2 => {
+                        range.items.as_deref().or(range.values())
+                    }
+                    Some(range) => range.items.as_deref(),
+                    None => None,
+                };
                 let outer = self.variables.len();
                 self.variables
                     .extend(it.variables.iter().rev().map(String::as_str).zip([element, None]));

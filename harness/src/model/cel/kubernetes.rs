@@ -74,7 +74,8 @@ fn read(kind: &str, text: &str, flags: &[Val]) -> Outcome {
         "quantity" => return quantity(text),
         "ip" => address(text).map(Ip),
         "cidr" => network(text),
-        _ => version(text, flags == [Bool(true)]).map(|version| Semver(Rc::new(version))),
+        _ if flags == [Bool(true)] => lenient_version(text).map(|version| Semver(Rc::new(version))),
+        _ => text.parse().ok().map(|version| Semver(Rc::new(version))),
     };
     value.map_or_else(|| fail(format!("the string is not a valid {kind}")), Ok)
 }
@@ -135,10 +136,7 @@ fn masked(address: IpAddr, prefix: u32) -> IpAddr {
     }
 }
 
-fn version(text: &str, normalize: bool) -> Option<semver::Version> {
-    if !normalize {
-        return text.parse().ok();
-    }
+fn lenient_version(text: &str) -> Option<semver::Version> {
     let text = text.strip_prefix('v').unwrap_or(text);
     let (numbers, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
     let mut parts = numbers

@@ -71,13 +71,12 @@ pub fn is_transition_rule(rule: &CelRule) -> bool {
 pub fn holds(
     rule: &CelRule,
     schema: &Schema,
-    is_resource: bool,
     value: &Value,
     old: Option<&Value>,
 ) -> Result<bool, Fault> {
     let expr = parse(&rule.rule)
         .map_err(|_| Fault::Unsupported("a rule that could not be parsed".into()))?;
-    let convert = |json| value::Val::from_json(json, schema, is_resource);
+    let convert = |json| value::Val::from_json(json, schema);
     let mut variables = Vec::new();
     if expr.uses("oldSelf") {
         variables.push(match old.map(convert) {

@@ -4,7 +4,7 @@ use std::{iter::Peekable, vec};
 
 use super::{
     CompileError,
-    ast::{Element, Expr, Literal, Loop, LoopKind},
+    ast::{Access, Element, Expr, Literal, Loop, LoopKind},
     lex::{Token, lex},
     signatures,
     types::RESERVED_WORDS,
@@ -47,6 +47,13 @@ fn is_deeper_than(expr: &Expr, limit: usize) -> bool {
     limit == 0 || expr.children().into_iter().any(|child| is_deeper_than(child, limit - 1))
 }
 
+/// A minus belongs to the number after it, so that the least int64 can be written.
+#[derive(Clone, Copy, PartialEq)]
+enum Sign {
+    Plus = 1,
+    Minus = -1,
+}
+
 struct Parser {
     tokens: Peekable<vec::IntoIter<Token>>,
     depth: usize,
@@ -80,7 +87,7 @@ impl Parser {
 
     fn unary(&mut self) -> Result<Expr> {
         let Some(operator) = ["!", "-"].into_iter().find(|operator| self.eat(operator)) else {
-            return self.member(false);
+            return self.member(Sign::Plus);
         };
         let mut is_odd = true;
         while self.eat(operator) {
@@ -89,23 +96,23 @@ impl Parser {
         let is_number =
             matches!(self.tokens.peek(), Some(Token::Int(_) | Token::Literal(Literal::Double(_))));
         if is_odd && operator == "-" && is_number {
-            return self.member(true);
+            return self.member(Sign::Minus);
         }
-        let operand = self.member(false)?;
+        let operand = self.member(Sign::Plus)?;
         Ok(if is_odd { Expr::call(operator, vec![operand]) } else { operand })
     }
 
-    fn member(&mut self, negative: bool) -> Result<Expr> {
+    fn member(&mut self, sign: Sign) -> Result<Expr> {
         let outer = self.depth;
-        let mut expr = self.primary(negative)?;
+        let mut expr = self.primary(sign)?;
         loop {
             if self.eat(".") {
-                let optional = self.eat("?");
+                let access = if self.eat("?") { Access::Optional } else { Access::Plain };
                 let name = self.word()?;
-                expr = if !optional && self.eat("(") {
+                expr = if access == Access::Plain && self.eat("(") {
                     method(expr, name, self.arguments()?)?
                 } else {
-                    Expr::Select { operand: Box::new(expr), field: name, optional }
+                    Expr::Select { operand: Box::new(expr), field: name, access }
                 };
             } else if self.eat("[") {
                 let operator = if self.eat("?") { "[?]" } else { "[]" };
@@ -121,7 +128,7 @@ impl Parser {
         }
     }
 
-    fn primary(&mut self, negative: bool) -> Result<Expr> {
+    fn primary(&mut self, sign: Sign) -> Result<Expr> {
         if self.eat("(") {
             let inner = self.expression()?;
             self.expect(")")?;
@@ -133,12 +140,12 @@ impl Parser {
         }
         match self.tokens.next_if(|token| matches!(token, Token::Int(_) | Token::Literal(_))) {
             Some(Token::Int(magnitude)) => {
-                match i64::try_from(i128::from(magnitude) * if negative { -1 } else { 1 }) {
+                match i64::try_from(i128::from(magnitude) * sign as i128) {
                     Ok(int) => Ok(Expr::Literal(Literal::Int(int))),
                     Err(_) => syntax_error(format!("{magnitude} does not fit an int")),
                 }
             }
-            Some(Token::Literal(Literal::Double(double))) if negative => {
+            Some(Token::Literal(Literal::Double(double))) if sign == Sign::Minus => {
                 Ok(Expr::Literal(Literal::Double(-double)))
             }
             Some(Token::Literal(literal)) => Ok(Expr::Literal(literal)),
@@ -156,7 +163,7 @@ impl Parser {
             return Ok(Expr::Name(name));
         }
         match (name.as_str(), self.arguments()?.as_slice()) {
-            ("has", [Expr::Select { operand, field, optional: false }]) => {
+            ("has", [Expr::Select { operand, field, access: Access::Plain }]) => {
                 Ok(Expr::Has { operand: operand.clone(), field: field.clone() })
             }
             ("has", _) => syntax_error("`has` takes one field, as in `has(self.name)`".into()),

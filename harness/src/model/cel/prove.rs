@@ -7,7 +7,7 @@ use std::cell::Cell;
 use serde_json::Value;
 
 use super::{
-    ast::{Element, Expr, Literal, Loop, LoopKind},
+    ast::{Access, Element, Expr, Literal, Loop, LoopKind},
     eval,
     types::unescape,
     value::Val,
@@ -180,10 +180,12 @@ impl<'a> Prover<'a> {
                 Some(default) if self.is_present(&[], operand) => Expr::bool(default.is_some()),
                 _ => expr.clone(),
             },
-            Expr::Select { operand, field, optional } if self.is_present(&[], operand) => {
+            Expr::Select { operand, field, access } if self.is_present(&[], operand) => {
                 match self.new_field(operand, field) {
-                    Some(None) if *optional => Expr::call("optional.none", Vec::new()),
-                    Some(Some(default)) if !optional => {
+                    Some(None) if *access == Access::Optional => {
+                        Expr::call("optional.none", Vec::new())
+                    }
+                    Some(Some(default)) if *access == Access::Plain => {
                         scalar(default).unwrap_or_else(|| expr.clone())
                     }
                     _ => expr.clone(),
@@ -239,7 +241,7 @@ impl<'a> Prover<'a> {
             Expr::Name(name) => {
                 self.node(expr).is_some_and(|node| !node.old.nullable || name == "self")
             }
-            Expr::Select { operand, field, optional: false } => {
+            Expr::Select { operand, field, access: Access::Plain } => {
                 let name = unescape(field);
                 let always =
                     self.node(operand).zip(self.node(expr)).is_some_and(|(parent, own)| {
@@ -269,7 +271,7 @@ impl<'a> Prover<'a> {
     fn node(&self, expr: &Expr) -> Option<Node<'a>> {
         match expr {
             Expr::Name(name) => self.scope.iter().rev().find(|(variable, _)| variable == name)?.1,
-            Expr::Select { operand, field, optional: false } => {
+            Expr::Select { operand, field, access: Access::Plain } => {
                 let (parent, name) = (self.node(operand)?, unescape(field));
                 Some(Node { old: parent.old.field(&name)?, new: parent.new.field(&name)? })
             }

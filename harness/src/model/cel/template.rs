@@ -49,10 +49,8 @@ fn misfit<'a>(verb: char, value: &Expr, checked: &'a Checked) -> Option<&'a Ty> 
     if *ty != Ty::Dyn && !taken.split(' ').any(|name| name == ty.name()) {
         return Some(ty);
     }
-    let is_literal = matches!(value, Expr::List(_) | Expr::Map(_));
-    value
-        .children()
-        .into_iter()
-        .filter(|_| is_literal)
-        .find_map(|inner| misfit(verb, inner, checked))
+    if !matches!(value, Expr::List(_) | Expr::Map(_)) {
+        return None;
+    }
+    value.children().into_iter().find_map(|inner| misfit(verb, inner, checked))
 }

@@ -18,14 +18,13 @@ fn rule(text: &str) -> CelRule {
 }
 
 fn cost(text: &str) -> Result<u64, CompileError> {
-    compile(text, &rule(text), &Declared::of(&schema(), false).unwrap(), Expected::Bool)
+    compile(text, &rule(text), &Declared::of(&schema()).unwrap(), Expected::Bool)
 }
 
 fn run(text: &str) -> Result<bool, Fault> {
     holds(
         &rule(text),
         &schema(),
-        false,
         &json!({ "n": 3, "s": "héllo", "l": [1, 2, 3], "a-b": true, "gone": null }),
         None,
     )

@@ -138,7 +138,7 @@ pub struct Declared {
 
 impl Declared {
     /// `None` for a node with no type, which rules cannot see.
-    pub fn of(schema: &Schema, is_root: bool) -> Option<Self> {
+    pub fn of(schema: &Schema) -> Option<Self> {
         const ROOM: u64 = MAX_REQUEST_BYTES - 2;
         let bound = |max: Option<i64>| max.map(|max| max.max(0).unsigned_abs());
         let scalar =
@@ -170,30 +170,34 @@ impl Declared {
                 scalar(Ty::STRING, text_bytes.or(longest_choice).unwrap_or(ROOM), 2)
             }
             (Type::Array, _) => {
-                let item = Self::of(schema.items.as_ref()?, false)?;
+                let item = Self::of(schema.items.as_ref()?)?;
                 let max_items = bound(schema.item_count.max).unwrap_or(ROOM / (item.min_bytes + 1));
                 container(Ty::list(item.ty.clone()), max_items, item)
             }
             (Type::Object, _) => match schema.values() {
                 Some(values) => {
-                    let value = Self::of(values, false)?;
+                    let value = Self::of(values)?;
                     let max_entries =
                         bound(schema.property_count.max).unwrap_or(ROOM / (value.min_bytes + 6));
                     container(Ty::map(Ty::STRING, value.ty.clone()), max_entries, value)
                 }
-                None => Some(Self::object(schema, is_root || schema.embedded_resource)),
+                None if schema.embedded_resource => Some(Self::resource(schema)),
+                None => Some(Self::object(schema, BTreeMap::new())),
             },
         }
     }
 
-    fn object(schema: &Schema, is_resource: bool) -> Self {
-        let implied =
-            if is_resource { implied_resource_fields(schema) } else { Default::default() };
+    /// The root of a schema, or an embedded resource.
+    pub fn resource(schema: &Schema) -> Self {
+        Self::object(schema, implied_resource_fields(schema))
+    }
+
+    fn object(schema: &Schema, implied: BTreeMap<String, Schema>) -> Self {
         let (mut fields, mut min_bytes) = (BTreeMap::new(), 2);
         for (name, field) in
             schema.fields().filter(|(name, _)| !implied.contains_key(*name)).chain(&implied)
         {
-            let Some(declared) = Self::of(field, false) else { continue };
+            let Some(declared) = Self::of(field) else { continue };
             if schema.requires(name) && field.default.is_none() {
                 min_bytes += name.len() as u64 + declared.min_bytes + 4;
             }

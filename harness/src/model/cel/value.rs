@@ -88,20 +88,18 @@ impl Val {
         }
     }
 
-    pub fn from_json(json: &Value, schema: &Schema, is_root: bool) -> Self {
+    pub fn from_json(json: &Value, schema: &Schema) -> Self {
         let below = |json, child: Option<&Schema>| match child {
-            Some(child) => Self::from_json(json, child, false),
-            None => Self::from_json(json, &Schema::default(), false),
+            Some(child) => Self::from_json(json, child),
+            None => Self::from_json(json, &Schema::default()),
         };
         match json {
             Value::Null => Self::Null,
             Value::Bool(bool) => Self::Bool(*bool),
-            Value::Number(number) => {
-                match number.as_i64().filter(|_| schema.kind != Some(Type::Number)) {
-                    Some(int) => Self::Int(int),
-                    None => Self::Double(number.as_f64().unwrap_or_default()),
-                }
-            }
+            Value::Number(number) => match number.as_i64() {
+                Some(int) if schema.kind != Some(Type::Number) => Self::Int(int),
+                _ => Self::Double(number.as_f64().unwrap_or_default()),
+            },
             Value::String(text) => {
                 Self::formatted(text, schema).unwrap_or_else(|| Self::text(text))
             }
@@ -109,7 +107,7 @@ impl Val {
                 items: items.iter().map(|item| below(item, schema.items.as_deref())).collect(),
                 ordered: schema.is_list_of(ListType::Atomic),
             },
-            Value::Object(fields) if schema.values().is_some() && !is_root => Self::Map(
+            Value::Object(fields) if schema.values().is_some() => Self::Map(
                 fields
                     .iter()
                     .map(|(key, value)| (Self::text(key), below(value, schema.values())))
@@ -125,7 +123,8 @@ impl Val {
     }
 
     fn formatted(text: &str, schema: &Schema) -> Option<Self> {
-        match schema.format.as_deref().filter(|_| !schema.int_or_string)? {
+        match schema.format.as_deref()? {
+            _ if schema.int_or_string => None,
             "byte" => formats::base64(text).map(|bytes| Self::Bytes(bytes.into())),
             "duration" => formats::lenient_duration(text).map(Self::Duration),
             "date" => formats::date(text).map(Self::Timestamp),

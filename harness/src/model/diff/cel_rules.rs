@@ -59,7 +59,7 @@ fn holds_for_every_value(rule: &CelRule, old: &Schema, new: &Schema) -> bool {
     }
     values.iter().all(|value| {
         stored.iter().all(|stored| {
-            let holds = |rule| cel::holds(rule, new, false, value, *stored);
+            let holds = |rule| cel::holds(rule, new, value, *stored);
             holds(rule) == Ok(true) || old.rules.iter().any(|was| holds(was) == Ok(false))
         })
     })

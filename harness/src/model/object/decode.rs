@@ -74,7 +74,8 @@ pub fn apply_defaults(value: &mut Value, schema: &Schema) {
     match (value, &schema.items) {
         (Value::Object(fields), _) => {
             for (name, field) in &schema.properties {
-                if let Some(default) = field.default.as_ref().filter(|_| !fields.contains_key(name))
+                if let Some(default) = &field.default
+                    && !fields.contains_key(name)
                 {
                     fields.insert(name.clone(), default.clone());
                 }

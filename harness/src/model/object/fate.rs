@@ -109,9 +109,11 @@ impl Server {
             // A client of the old CRD writes status with the object, which the server now ignores.
             fields.remove("status");
         }
-        let write_and_read = |value: &Value| match new_storage.name == name {
-            true => value.clone(),
-            false => convert(decode(value, &new_storage.schema), new_storage, new_version),
+        let write_and_read = |value: &Value| {
+            if new_storage.name == name {
+                return value.clone();
+            }
+            convert(decode(value, &new_storage.schema), new_storage, new_version)
         };
 
         let mut changes = differences(

@@ -167,7 +167,7 @@ impl Walk {
     fn rules(&mut self, value: &Value, old: Option<&Value>, schema: &Schema, unchanged: bool) {
         for rule in &schema.rules {
             let text = || rule.rule.clone();
-            match cel::holds(rule, schema, self.is_object && self.path.is_empty(), value, old) {
+            match cel::holds(rule, schema, value, old) {
                 Ok(true) => {}
                 Ok(false) => {
                     let forgiven = unchanged && !cel::is_transition_rule(rule);
@@ -217,7 +217,10 @@ fn identity<'a>(item: &'a Value, list: &Schema) -> Vec<&'a Value> {
 
 /// Only in a list of type `map` can an item be matched with its stored self.
 fn counterpart<'a>(item: &Value, old_list: Option<&'a Value>, list: &Schema) -> Option<&'a Value> {
-    let old_items = old_list.filter(|_| list.is_list_of(ListType::Map))?.as_array()?;
+    if !list.is_list_of(ListType::Map) {
+        return None;
+    }
+    let old_items = old_list?.as_array()?;
     old_items.iter().find(|old| identity(old, list) == identity(item, list))
 }
 

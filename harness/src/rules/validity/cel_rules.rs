@@ -56,7 +56,8 @@ struct Position {
 /// Adds the cost of each expression here and below to `costs`.
 fn node(schema: &Schema, at: &Position, costs: &mut Vec<u64>, out: &mut Findings) {
     if !schema.rules.is_empty() {
-        match Declared::of(schema, at.path.is_root()) {
+        let is_resource = at.path.is_root() && schema.kind == Some(Type::Object);
+        match if is_resource { Some(Declared::resource(schema)) } else { Declared::of(schema) } {
             Some(subject) => {
                 for rule in &schema.rules {
                     check_rule(rule, schema, &subject, at, costs, out);
@@ -150,7 +151,7 @@ fn options(rule: &CelRule, schema: &Schema, at: &Position) -> Option<&'static st
             "has an unknown `reason`",
         ),
         (
-            resolve(&rule.field_path, schema, true).is_none(),
+            resolve(&rule.field_path, schema).is_none(),
             "has a `fieldPath` that is not in the schema",
         ),
         (

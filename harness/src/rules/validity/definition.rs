@@ -226,8 +226,9 @@ fn scale(version: &Version) -> Vec<String> {
 
 fn selectable_fields(version: &Version) -> Vec<String> {
     let is_scalar = |path: &str| {
-        let kind = resolve(path, &version.schema, false).and_then(|field| field.kind);
+        let kind = resolve(path, &version.schema).and_then(|field| field.kind);
         matches!(kind, Some(Type::String | Type::Integer | Type::Boolean))
+            && !path.contains('[')
             && !path.starts_with(".metadata.")
     };
     let fields = &version.selectable_fields;

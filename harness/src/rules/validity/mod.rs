@@ -67,16 +67,19 @@ fn is_alike(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// Follows `.a.b` and, where brackets are allowed, `['a.b']`, as the server does for `fieldPath` and selectable fields.
-fn resolve<'a>(mut path: &str, mut schema: &'a Schema, brackets: bool) -> Option<&'a Schema> {
+/// Follows `.a.b`  and `['a.b']`, as the server does for `fieldPath` and selectable fields.
+fn resolve<'a>(mut path: &str, mut schema: &'a Schema) -> Option<&'a Schema> {
     while !path.is_empty() {
-        let (name, rest) = match path.strip_prefix("['").filter(|_| brackets) {
+        let (name, rest) = match path.strip_prefix("['") {
             Some(quoted) => quoted.split_once("']")?,
             None => path
                 .strip_prefix('.')
                 .map(|rest| rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())))?,
         };
-        schema = schema.member(&name.replace("\\'", "'")).filter(|_| !name.is_empty())?.1;
+        if name.is_empty() {
+            return None;
+        }
+        schema = schema.for_key(&name.replace("\\'", "'"))?;
         path = rest;
     }
     Some(schema)

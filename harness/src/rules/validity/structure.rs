@@ -198,7 +198,7 @@ fn merging(json: &Value, schema: &Schema) -> Vec<String> {
         problems.push("the items of a set must be scalars, or atomic".to_owned());
     }
     for (index, key) in schema.list_map_keys.iter().enumerate() {
-        let flaw = match item.field(key).filter(|_| item.kind == Some(Type::Object)) {
+        let flaw = match item.field(key) {
             None => "is not a field of the items",
             Some(_) if schema.list_map_keys[..index].contains(key) => "is listed twice",
             Some(field) if matches!(field.kind, Some(Type::Object | Type::Array)) => {

@@ -39,7 +39,9 @@ impl Examples {
         mut items: Vec<Value>,
         size: i64,
     ) -> Option<Value> {
-        if let Some(item_schema) = schema.items.as_deref().filter(|_| size <= MAX_ITEMS) {
+        if let Some(item_schema) = schema.items.as_deref()
+            && size <= MAX_ITEMS
+        {
             let key =
                 schema.list_map_keys.first().and_then(|key| Some((key, item_schema.field(key)?)));
             let pool = self.some(key.map_or(item_schema, |(_, key_schema)| key_schema));
@@ -55,10 +57,13 @@ impl Examples {
                 None => (self.flaws(&value, item_schema) == 0).then_some(value),
             });
             while (items.len() as i64) < size {
-                items.push(match schema.is_list_of(ListType::Atomic) {
-                    true => pool.first()?.clone(),
-                    false => fresh.find(|item| !items.contains(item))?,
-                });
+                let may_repeat = schema.is_list_of(ListType::Atomic);
+                let item = if may_repeat {
+                    pool.first().cloned()
+                } else {
+                    fresh.find(|item| !items.contains(item))
+                };
+                items.push(item?);
             }
         }
         Some(Value::Array(items)).filter(|list| self.flaws(list, schema) == 0)
