@@ -6,6 +6,7 @@ mod cli;
 mod cluster;
 mod discovery;
 mod insta_review;
+mod layers;
 mod manifests;
 mod pitfalls;
 mod project;
