@@ -93,9 +93,9 @@ fn this_workspace_with_its_two_kubes_passes() {
     );
     assert_snapshot!(types(&run.passes()), @"
     database_operator::backup::BackupSchedule examples/database/src/backup.rs:9
-    database_operator::cluster::DatabaseCluster examples/database/src/cluster.rs:14
-    node_set_operator::v1::NodeSet examples/node-set/src/v1.rs:12
-    node_set_operator::v1beta1::NodeSet examples/node-set/src/v1beta1.rs:12
+    database_operator::cluster::DatabaseCluster examples/database/src/cluster.rs:20
+    node_set_operator::v1::NodeSet examples/node-set/src/v1.rs:18
+    node_set_operator::v1beta1::NodeSet examples/node-set/src/v1beta1.rs:18
     worker_pool_operator::pool::WorkerPool examples/worker-pool/src/pool.rs:12
     ");
 }

@@ -23,7 +23,7 @@ fn the_marker_is_needed_then_harmful_then_gone() {
     let project = database("marker-life", OLD);
     assert_snapshot!(project.check("workarounds").passes().stdout, @"
     PLACE          MARKER                         STATE   LINKS                                          NEXT STEP
-    src/lib.rs:61  schemars(deny_unknown_fields)  needed  https://github.com/GREsau/schemars/issues/259  fixed in schemars 0.9.0: remove it in the change that moves to schemars 1 (kube 2.0), where it makes the server refuse every key
+    src/lib.rs:67  schemars(deny_unknown_fields)  needed  https://github.com/GREsau/schemars/issues/259  fixed in schemars 0.9.0: remove it in the change that moves to schemars 1 (kube 2.0), where it makes the server refuse every key
 
     1 CRD: no findings
     1 workaround: 1 needed
@@ -35,9 +35,9 @@ fn the_marker_is_needed_then_harmful_then_gone() {
     project.write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW))).lock();
     assert_snapshot!(project.check("--accept").fails().stdout, @"
     error[workaround-harmful]: databaseclusters.db.example.com v1: `spec.config.affinity.nodeSelector`: `schemars(deny_unknown_fields)` is harmful with schemars 1.2.3
-      --> src/lib.rs:61:12
+      --> src/lib.rs:67:12
        |
-    61 | #[schemars(deny_unknown_fields)]
+    67 | #[schemars(deny_unknown_fields)]
        |            ^^^^^^^^^^^^^^^^^^^
        |
        = help: fixed in schemars 0.9.0: remove it in the change that moves to schemars 1 (kube 2.0), where it makes the server refuse every key
