@@ -247,7 +247,7 @@ fn subresources(was: &Version, now: &Version, out: &mut Findings) {
                 "the `status` subresource was added over an existing status",
             )
             .harm("status that is written with the object now vanishes silently")
-            .claim(Harm::Loses);
+            .claim(Harm::Alters);
         }
         (false, true) => _ = out.add_whole(&VERSION_CHANGED, "the `status` subresource was added"),
         _ => {}
