@@ -85,6 +85,8 @@ enum Command {
         #[arg(long)]
         all: bool,
     },
+    /// Run the real `Deserialize` and `Serialize` of each type against its CRD
+    RoundTrip,
     /// Show what a change does to real objects
     Impact(ImpactArgs),
     /// Explain a rule, or list them all
@@ -267,6 +269,7 @@ fn execute(args: &Args) -> Result<Output> {
             progress,
         )?,
         Some(Command::Init) => init::run(flags, progress)?,
+        Some(Command::RoundTrip) => commands::round_trip::run(flags, progress)?,
         Some(Command::List) => commands::list(flags, progress)?,
         Some(Command::Export) => commands::export(flags, progress)?,
         Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,

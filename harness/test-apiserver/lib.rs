@@ -96,13 +96,26 @@ impl ApiServer {
 
     /// A `PATCH` is a JSON merge patch.
     pub fn send(&self, method: &str, path: &str, body: &Value) -> Answer {
+        let content_type =
+            if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        self.request(method, path, content_type, body)
+    }
+
+    /// Server-side apply.
+    pub fn apply(&self, path: &str, body: &Value) -> Answer {
+        self.request(
+            "PATCH",
+            &format!("{path}?fieldManager=test&force=true"),
+            "application/apply-patch+yaml",
+            body,
+        )
+    }
+
+    fn request(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Answer {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
-            .header(
-                "Content-Type",
-                if method == "PATCH" { "application/merge-patch+json" } else { "application/json" },
-            )
+            .header("Content-Type", content_type)
             .body(if body.is_null() { String::new() } else { body.to_string() });
         let mut response = self.agent.run(request.unwrap()).map_err(|error| error.to_string())?;
         let text = response.body_mut().read_to_string().map_err(|error| error.to_string())?;

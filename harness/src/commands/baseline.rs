@@ -199,6 +199,7 @@ impl Finder<'_> {
         } else {
             self.config.clone()
         };
+        config.round_trip = false;
         config.features.retain(|feature| old.has_feature(feature));
         if config.packages.iter().any(|name| old.member(&name.value).is_none()) {
             config.packages.clear();

@@ -1,8 +1,9 @@
 //! The main check.
 
 use super::{
-    Project,
+    Project, Purpose,
     baseline::{Finder, Search},
+    round_trip::{self, RealOperator},
     workarounds,
 };
 use crate::{
@@ -34,7 +35,7 @@ pub struct Options<'a> {
 }
 
 pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, progress)?;
+    let project = Project::gather_for(flags, Purpose::Checking, progress)?;
     let inventory = project.inventory()?;
     let root = &project.workspace.root;
     let mode = if options.accept { Mode::Accept } else { Mode::as_insta_would(root)? };
@@ -53,13 +54,18 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     }
     findings.extend(rules::manifests::check(&manifests));
     findings.extend(rules::workarounds::findings(&markers));
-    findings.extend(resources::check(&inventory, &markers, baseline.as_ref()));
-    findings.extend(samples(&project, &inventory)?);
+    let known = resources::check(&inventory, &markers, baseline.as_ref());
+    findings.extend(rules::round_trip::merge(round_trip::explore(&inventory)?, known));
+    let operator = &mut RealOperator::of(&inventory);
+    findings.extend(samples(&project, &inventory, operator)?);
     findings.extend(settings::unused(&project.config, &inventory));
     match &baseline {
-        Some(baseline) => {
-            findings.extend(changes_since(baseline, &inventory, &project.gathered.lockfile))
-        }
+        Some(baseline) => findings.extend(changes_since(
+            baseline,
+            &inventory,
+            &project.gathered.lockfile,
+            operator,
+        )),
         None if options.release && doubts.is_empty() => {
             findings.push(Finding::new(&NO_BASELINE, "there is no earlier release to compare with"))
         }
@@ -110,7 +116,11 @@ fn baseline(
     }
 }
 
-fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
+fn samples(
+    project: &Project,
+    inventory: &Inventory,
+    operator: &mut RealOperator,
+) -> Result<Vec<Finding>> {
     let (root, mut findings) = (&project.workspace.root, Vec::new());
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
     for setting in &project.config.samples {
@@ -126,7 +136,8 @@ fn samples(project: &Project, inventory: &Inventory) -> Result<Vec<Finding>> {
                 &file::read_text(&file)?,
                 &paths::label_within(root, &file),
                 |sample, origin| {
-                    let found = impact::check_sample(Server::default(), &sample, &origin, &crds);
+                    let found =
+                        impact::check_sample(Server::default(), &sample, &origin, &crds, operator);
                     matched += usize::from(found.is_some());
                     findings.extend(found.unwrap_or_default());
                     Ok(())

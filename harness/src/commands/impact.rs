@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Project, offline, repository_here, with_policy};
+use super::{Project, Purpose, offline, repository_here, round_trip::RealOperator, with_policy};
 use crate::{
     codec::{documents, file},
     diagnostic::{Error, Result},
@@ -12,6 +12,7 @@ use crate::{
         cluster::{Cluster, Installed},
         files,
     },
+    inventory::Inventory,
     model::{crd::Crd, server::Server},
     report::{Listed, Report, Topic},
     rules::impact::{Results, Survey, Values},
@@ -39,14 +40,23 @@ pub fn run(
     announce: Progress,
 ) -> Result<Report> {
     let config = offline::settings(flags)?;
-    let (named_old, new) = match (options.sides, &options.objects) {
-        ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), new))?,
-        ([new], Objects::Cluster { .. }) => (None, offline::side(new)?),
-        ([old], Objects::Files(_)) => (Some(offline::side(old)?), rendered(flags, progress)?),
-        (_, Objects::Cluster { .. }) => (None, rendered(flags, progress)?),
+    let (named_old, named_new) = match (options.sides, &options.objects) {
+        ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), Some(new)))?,
+        ([new], Objects::Cluster { .. }) => (None, Some(offline::side(new)?)),
+        ([old], Objects::Files(_)) => (Some(offline::side(old)?), None),
+        (_, Objects::Cluster { .. }) => (None, None),
         (_, Objects::Files(_)) => {
             let next_step = "run `crd-check impact OLD NEW --objects PATH`";
             return Err(Error::new("`impact` needs the old CRDs", next_step));
+        }
+    };
+    let (project, inventory);
+    let (new, mut operator) = match named_new {
+        Some(new) => (new, RealOperator::default()),
+        None => {
+            project = Project::gather_for(flags, Purpose::Checking, progress)?;
+            inventory = project.inventory()?;
+            (rendered(&inventory)?, RealOperator::of(&inventory))
         }
     };
     let Results { findings, totals } = match options.objects {
@@ -57,7 +67,8 @@ pub fn run(
                 named_old.as_ref().unwrap_or(&new),
                 &new,
                 options.values,
-            ),
+            )
+            .read_by(&mut operator),
         )?,
         Objects::Cluster { context, namespace } => {
             let cluster = Cluster::connect(context, namespace)?;
@@ -68,7 +79,8 @@ pub fn run(
                 named_old.as_ref().unwrap_or(&installed),
                 &new,
                 options.values,
-            );
+            )
+            .read_by(&mut operator);
             for crd in &installed {
                 match version_to_read(crd, &new) {
                     Some(version) => {
@@ -140,16 +152,14 @@ fn installed(
     Ok(installed)
 }
 
-fn rendered(flags: &CargoFlags, progress: Progress) -> Result<Vec<Crd>> {
-    let project = Project::gather(flags, progress)?;
-    let inventory = project.inventory()?;
+fn rendered(inventory: &Inventory) -> Result<Vec<Crd>> {
     if !inventory.is_complete() {
         return Err(Error::new(
             "some of the workspace's CRDs could not be rendered",
             "run `crd-check list` to see why",
         ));
     }
-    Ok(inventory.resources.into_iter().map(|resource| resource.crd).collect())
+    Ok(inventory.resources.iter().map(|resource| resource.crd.clone()).collect())
 }
 
 /// One that stays served, if there is any. The stored one shows every field that the objects have.

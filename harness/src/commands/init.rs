@@ -159,10 +159,10 @@ fn settings(project: &Project, inventory: &Inventory) -> Result<Option<Action>> 
             .flat_map(|list| list.split([' ', ',']))
             .filter(|it| !it.is_empty())
             .collect();
-        added.splice(0..0, (!features.is_empty()).then(|| format!("features = {features}\n")));
-        return Ok(
-            (!added.is_empty() && !path.exists()).then(|| Action::Write(path, added.join("\n")))
-        );
+        let features =
+            if features.is_empty() { String::new() } else { format!("features = {features}\n") };
+        added.insert(0, format!("{features}round-trip = true\n"));
+        return Ok((!path.exists()).then(|| Action::Write(path, added.join("\n"))));
     };
     // A proposal that the user has commented out or edited is not made again.
     Ok((!added.is_empty() && !text.contains("[[manifest]]"))

@@ -43,12 +43,22 @@ pub struct Project {
     pub gathered: Gathered,
 }
 
+/// What a command wants of the workspace, beyond its CRDs.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    CrdsOnly,
+    Listing,
+    /// The real serde too, if the settings ask for it.
+    Checking,
+    RoundTrip,
+}
+
 impl Project {
     pub fn gather(flags: &CargoFlags, progress: Progress) -> Result<Self> {
-        Self::gather_reading(flags, Reading::Shipped, progress)
+        Self::gather_for(flags, Purpose::CrdsOnly, progress)
     }
 
-    fn gather_reading(flags: &CargoFlags, reading: Reading, progress: Progress) -> Result<Self> {
+    fn gather_for(flags: &CargoFlags, purpose: Purpose, progress: Progress) -> Result<Self> {
         let workspace = Workspace::open(flags)?;
         // There we see the CRDs as they are before `command`, which must be neither compared nor written.
         if gather::is_within_command(&workspace) {
@@ -58,11 +68,18 @@ impl Project {
                 next_step,
             ));
         }
-        Self::of(workspace, reading, progress)
+        Self::of(workspace, purpose, progress)
     }
 
-    fn of(workspace: Workspace, reading: Reading, progress: Progress) -> Result<Self> {
-        let config = Config::load(&workspace.root, &rules::catalogue())?;
+    fn of(workspace: Workspace, purpose: Purpose, progress: Progress) -> Result<Self> {
+        let mut config = Config::load(&workspace.root, &rules::catalogue())?;
+        config.round_trip =
+            purpose == Purpose::RoundTrip || (purpose == Purpose::Checking && config.round_trip);
+        let reading = if purpose == Purpose::Listing {
+            Reading::WithTestsAndExamples
+        } else {
+            Reading::Shipped
+        };
         let workspace = workspace.configured(&config)?;
         let gathered = gather::gather(&workspace, &config, reading, progress)?;
         Ok(Self { workspace, config, gathered })
@@ -166,7 +183,7 @@ fn repository_here(main_file: &Path) -> Result<Repository> {
 }
 
 pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
-    let project = Project::gather_reading(flags, Reading::WithTestsAndExamples, progress)?;
+    let project = Project::gather_for(flags, Purpose::Listing, progress)?;
     let inventory = project.inventory()?;
     Ok(project.report(Topic::List, &inventory, project.with_policy(discovery::check(&inventory))))
 }
@@ -178,7 +195,7 @@ pub fn render(
     format: Format,
     progress: Progress,
 ) -> Result<(String, Report)> {
-    let project = Project::of(Workspace::open(flags)?, Reading::Shipped, progress)?;
+    let project = Project::of(Workspace::open(flags)?, Purpose::CrdsOnly, progress)?;
     let inventory = project.inventory()?;
     let answers_to = |name: &str, crd: &Crd| {
         [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
@@ -233,3 +250,4 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
 
 #[cfg(test)]
 mod reading_tests;
+pub mod round_trip;

@@ -34,10 +34,11 @@ pub struct Config {
     pub descriptions: Descriptions,
     /// Never empty.
     pub command: Option<Vec<String>>,
-    /// For one `crd()`.
+    /// For one `crd()`, and for one object's round trip.
     pub render_timeout: Duration,
     /// `false` lets the manifests stand in for them.
     pub snapshots: bool,
+    pub round_trip: bool,
     pub samples: Vec<Located<String>>,
     /// The version to store, by CRD.
     pub storage: BTreeMap<String, Located<String>>,
@@ -121,6 +122,7 @@ impl Default for Config {
             command: None,
             render_timeout: Duration::from_secs(20),
             snapshots: true,
+            round_trip: false,
             samples: Vec::new(),
             storage: BTreeMap::new(),
             levels: BTreeMap::new(),

@@ -74,6 +74,7 @@ impl Validator<'_> {
                 Duration::from_secs(seconds.get().into())
             }),
             snapshots: raw.snapshots.map_or(defaults.snapshots, Spanned::into_inner),
+            round_trip: raw.round_trip,
             samples: raw.samples.into_iter().map(|pattern| self.located(pattern)).collect(),
             storage: raw.storage.into_iter().map(|(crd, it)| (crd, self.located(it))).collect(),
             levels,

@@ -4,9 +4,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Rule, Severity};
-use crate::model::{
-    crd::{FieldPath, Location},
-    object::{Claim, Harm},
+use crate::{
+    model::{
+        crd::{FieldPath, Location},
+        object::{Claim, Harm},
+    },
+    support::prose,
 };
 
 #[derive(Debug, Clone)]
@@ -34,9 +37,22 @@ pub struct Finding {
 #[derive(Debug, Clone)]
 pub struct Witness {
     pub object: Value,
-    /// The part of the object that matters.
-    pub excerpt: String,
+    /// The place in the object that matters.
+    pub place: FieldPath,
     pub fate: String,
+}
+
+impl Witness {
+    pub fn excerpt(&self) -> String {
+        let path = &self.place;
+        match path.find_in(&self.object) {
+            Some(value) if path.is_root() => {
+                format!("with `spec: {}`", prose::value(&value["spec"]))
+            }
+            Some(value) => format!("with `{path}: {}`", prose::value(value)),
+            None => format!("without `{path}`"),
+        }
+    }
 }
 
 /// What a waiver says about the finding that it covers.

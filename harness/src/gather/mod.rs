@@ -18,7 +18,10 @@ use source::{Enabled, Index, Target};
 
 use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::threads};
 
-pub use driver::{Outcome, Rendering};
+pub use driver::{
+    Outcome, Rendering,
+    serde::{Reach, Running, Unreached},
+};
 pub use generator::is_running as is_within_command;
 
 /// Takes a line of progress for standard error.
@@ -62,9 +65,14 @@ pub fn gather(
         Ok((build, renderings))
     };
     // Reading the source needs nothing from the build, unless that changes which members matter.
-    let (outcome, mut index) = threads::both(build_and_render, || read(targets));
-    let (build, renderings) = outcome?;
-    drop(lock);
+    let (outcome, mut index) = threads::both(build_and_render, || {
+        let index = read(targets);
+        if config.round_trip {
+            driver::serde::build_ahead(workspace, &index);
+        }
+        index
+    });
+    let (build, mut renderings) = outcome?;
     if build.lockfile.text != before.text {
         index = read(workspace.targets(&build.lockfile, reading));
     }
@@ -84,6 +92,17 @@ pub fn gather(
             .find(|unit| unit.package == target.package)
             .map_or_else(Enabled::default, build::Unit::enabled)
     });
+    if config.round_trip {
+        driver::serde::reach_all(
+            workspace,
+            &build,
+            &index,
+            &mut renderings,
+            config.render_timeout,
+            progress,
+        )?;
+    }
+    drop(lock);
     let printed = match &config.command {
         Some(command) if !generator::is_running(workspace) => {
             Some(generator::run(workspace, command, progress)?)

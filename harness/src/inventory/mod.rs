@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use crate::{
     config::Config,
     gather::{
-        Gathered,
+        Gathered, Reach,
         cargo::Selection,
         source::{Declaration, RustLayout, TargetKind},
     },
@@ -47,6 +47,8 @@ pub struct RustType<'a> {
     pub name: TypeRef,
     pub versions: Vec<String>,
     pub layout: RustLayout<'a>,
+    /// `None` unless round trips were asked for.
+    pub serde: Option<&'a Reach>,
 }
 
 pub fn take<'a>(gathered: &'a Gathered, config: &Config) -> Inventory<'a> {
@@ -159,12 +161,14 @@ impl<'a> Inventory<'a> {
     }
 }
 
-impl Resource<'_> {
+impl<'a> Resource<'a> {
+    pub fn type_of(&self, version: &str) -> Option<&RustType<'a>> {
+        self.types.iter().find(|rust| rust.versions.iter().any(|own| own == version))
+    }
+
     /// The Rust field at a path, or else the type.
     pub fn locate(&self, version: Option<&str>, path: Option<&FieldPath>) -> Option<Location> {
-        let has_the_version =
-            |rust: &&RustType| rust.versions.iter().any(|own| Some(own.as_str()) == version);
-        let Some(rust) = self.types.iter().find(has_the_version) else {
+        let Some(rust) = version.and_then(|version| self.type_of(version)) else {
             return Some(self.types.first()?.name.location.clone());
         };
         let field = path.and_then(|path| rust.layout.locate(path));

@@ -11,7 +11,7 @@ use crate::{
 
 /// The type, placed at its declaration or failing that at the nearest thing to one.
 pub fn trace<'a, 'b>(
-    rendering: &Rendering,
+    rendering: &'a Rendering,
     given: &'b Given<'a, '_>,
 ) -> (Option<&'b Declaration<'a>>, RustType<'a>) {
     let index = &given.gathered.index;
@@ -27,7 +27,7 @@ pub fn trace<'a, 'b>(
     let name =
         TypeRef { path: rendering.type_path.clone(), package: rendering.package.clone(), location };
     let layout = spec.map(|spec| RustLayout::of_resource(index, spec)).unwrap_or_default();
-    (declaration, RustType { name, versions: Vec::new(), layout })
+    (declaration, RustType { name, versions: Vec::new(), layout, serde: rendering.serde.as_ref() })
 }
 
 fn best_fit<'a, 'b>(

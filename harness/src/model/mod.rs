@@ -8,4 +8,5 @@ pub mod diff;
 pub mod formats;
 pub mod object;
 pub mod pattern;
+pub mod round_trip;
 pub mod server;

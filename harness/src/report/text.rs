@@ -107,7 +107,7 @@ fn diagnostic(entry: &Entry, rows_shown: usize) -> String {
     remarks.extend(entry.shared_harm().map(|harm| ("note", one_line(harm))));
     let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
     remarks.extend(witness.map(|witness| {
-        ("witness", one_line(&format!("an object {} {}", witness.excerpt, witness.fate)))
+        ("witness", one_line(&format!("an object {} {}", witness.excerpt(), witness.fate)))
     }));
     match &first.waiver {
         Some(justification) => {

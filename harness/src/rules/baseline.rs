@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::compat;
+use super::{compat, impact::Operator, round_trip};
 use crate::{
     config::release::ReleaseVersion,
-    diagnostic::{Finding, rules},
+    diagnostic::{Finding, Witness, rules},
     gather::cargo::lockfile::Lockfile,
     inventory::{Inventory, Resource},
     model::{crd::Crd, server::Server},
@@ -100,6 +100,7 @@ pub fn changes_since(
     baseline: &Baseline,
     inventory: &Inventory,
     lockfile: &Lockfile,
+    operator: &mut dyn Operator,
 ) -> Vec<Finding> {
     let current: Vec<&Crd> = inventory.finished().map(|resource| &resource.crd).collect();
     let can_be_judged =
@@ -107,11 +108,34 @@ pub fn changes_since(
     let old: Vec<&Crd> = baseline.crds.iter().filter(can_be_judged).collect();
     let mut findings = compat::compare_all(Server::default(), &old, &current);
 
+    for finding in &mut findings {
+        note_if_unreadable(finding, baseline, inventory, operator);
+    }
     let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
     for resource in changed.iter().filter_map(|name| inventory.get(name)) {
         findings.extend(generator_moved(resource, baseline, lockfile));
     }
     findings
+}
+
+/// The server forgives a stored object much that the new operator does not.
+fn note_if_unreadable(
+    finding: &mut Finding,
+    baseline: &Baseline,
+    inventory: &Inventory,
+    operator: &mut dyn Operator,
+) -> Option<()> {
+    let new = &inventory.get(finding.crd.as_ref()?)?.crd;
+    let old = baseline.crds.iter().find(|crd| crd.name == new.name)?;
+    let Witness { object, place, .. } = finding.witness.as_ref()?;
+    let (version, served) = Server::default().as_served(object, old, new)?;
+    let cause =
+        round_trip::cannot(&operator.cannot_read(new, &version.name, &served, place)?.trouble);
+    let harm = finding.harm.take().map(|harm| harm + "; ").unwrap_or_default();
+    finding.harm(format!(
+        "{harm}one that is already stored stops the new operator's watch, since {cause}"
+    ));
+    Some(())
 }
 
 fn generator_moved(

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::round_trip;
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
         object::{Cause, Change, ChangeKind, Fate, Unknown, Violation},
+        round_trip::Failure,
         server::Server,
     },
     support::prose,
@@ -38,11 +40,29 @@ rules! { Impact;
         "A conversion webhook decides it, or a rule needs something that is not modelled. The object may be harmed.",
         "try it on a test cluster",
     }
+    STORED_UNREADABLE "stored-object-unreadable" Error {
+        "The new operator cannot read a stored object",
+        "That one object fails every list and watch of its kind, so the upgraded operator reconciles nothing. This is \
+         checked with `round-trip = true`, when the new CRDs are the workspace's.",
+        "correct the object before the upgrade, or let the Rust type read the old value",
+    }
     SAMPLE_REFUSED "sample-refused" Error {
         "A sample manifest would be refused or pruned",
         "Whoever follows the project's own example gets an error, or an object without part of it.",
         "update the sample, or the type",
     }
+}
+
+/// The Rust types behind today's CRDs.
+pub trait Operator {
+    /// Looks only within `place` of the object. `None` also where no type is at hand.
+    fn cannot_read(
+        &mut self,
+        crd: &Crd,
+        version: &str,
+        object: &Value,
+        place: &FieldPath,
+    ) -> Option<Failure>;
 }
 
 /// Judges objects one at a time, so that none has to be kept.
@@ -51,6 +71,7 @@ pub struct Survey<'a> {
     old: &'a [Crd],
     new: &'a [Crd],
     values: Values,
+    operator: Option<&'a mut dyn Operator>,
     pub results: Results,
 }
 
@@ -83,7 +104,18 @@ impl<'a> Survey<'a> {
             matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(),
             ..Totals::default()
         };
-        Self { server, old, new, values, results: Results { findings: Vec::new(), totals } }
+        Self {
+            server,
+            old,
+            new,
+            values,
+            operator: None,
+            results: Results { findings: Vec::new(), totals },
+        }
+    }
+
+    pub fn read_by(self, operator: &'a mut dyn Operator) -> Self {
+        Self { operator: Some(operator), ..self }
     }
 
     pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
@@ -104,7 +136,10 @@ impl<'a> Survey<'a> {
                     .harm("the CRD must be deleted first, and the object with it");
             }
             Some(new) => match self.server.fate(object, old, new) {
-                Ok(fate) => self.tell(&fate, out),
+                Ok(fate) => {
+                    self.tell(&fate, out);
+                    self.let_the_operator_read(object, old, new, out);
+                }
                 Err(Unknown::NotServed) => {
                     _ = out
                         .add_whole(&OBJECT_REFUSED, format!("`{version}` is no longer served"))
@@ -189,6 +224,23 @@ impl<'a> Survey<'a> {
         }
     }
 
+    fn let_the_operator_read(&mut self, object: &Value, old: &Crd, new: &Crd, out: &mut Findings) {
+        if let Some(operator) = &mut self.operator
+            && let Some((version, served)) = self.server.as_served(object, old, new)
+            && let Some(Failure { at, trouble }) =
+                operator.cannot_read(new, &version.name, &served, &FieldPath::root())
+        {
+            // serde's message repeats the value.
+            let what = if self.values == Values::Shown {
+                round_trip::cannot(&trouble)
+            } else {
+                "serde cannot read it".to_owned()
+            };
+            out.add(&STORED_UNREADABLE, &version.schema.general_path(&at), what + &exact(&at))
+                .harm("the operator's lists and watches fail");
+        }
+    }
+
     fn values(&self, change: &Change) -> String {
         let show = |value: &Option<Value>| {
             value.as_ref().map_or("absent".to_owned(), |value| format!("`{value}`"))
@@ -214,6 +266,9 @@ impl<'a> Survey<'a> {
                 (id, _) if id == OBJECT_NOT_CHECKED.id => return None,
                 (id, Some(place)) if id == VALUE_LOST.id => format!("lose {place}"),
                 (id, Some(place)) if id == VALUE_CHANGED.id => format!("change at {place}"),
+                (id, place) if id == STORED_UNREADABLE.id => {
+                    format!("cannot be read at {}", place.as_deref().unwrap_or("the top"))
+                }
                 (_, Some(place)) => format!("are refused at {place}"),
                 (_, None) => format!("are refused: {}", finding.what),
             })
@@ -230,6 +285,7 @@ pub fn check_sample(
     sample: &Value,
     origin: &Origin,
     crds: &[&Crd],
+    operator: &mut dyn Operator,
 ) -> Option<Vec<Finding>> {
     let (crd, name) = crd_of(sample, crds.iter().copied())?;
     let mut found = Vec::new();
@@ -242,6 +298,17 @@ pub fn check_sample(
             fields.remove("status");
         }
         let verdict = server.admit(&sent, version, None);
+        if verdict.violations.is_empty()
+            && let Some(failure) =
+                operator.cannot_read(crd, name, &verdict.stored, &FieldPath::root())
+        {
+            round_trip::sample_unreadable(
+                &failure,
+                &version.schema.general_path(&failure.at),
+                out,
+            )
+            .location = Some(origin.locate(&failure.at));
+        }
         for change in verdict.pruned {
             out.add(&SAMPLE_REFUSED, &change.path.general(), "the CRD has no such field")
                 .harm("it is pruned, or kubectl refuses the sample")

@@ -12,6 +12,7 @@ pub mod impact;
 pub mod manifests;
 pub mod policy;
 pub mod resources;
+pub mod round_trip;
 pub mod serde_gaps;
 pub mod settings;
 #[cfg(test)]
@@ -36,6 +37,7 @@ pub fn catalogue() -> Catalogue {
         validity::RULES,
         serde_gaps::RULES,
         data_loss::RULES,
+        round_trip::RULES,
         compat::schema::RULES,
         compat::versions::RULES,
         compat::definition::RULES,

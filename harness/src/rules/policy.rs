@@ -100,6 +100,11 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
             it.version.is_some() || waiver.against.as_ref().is_none_or(|own| *own == it.name)
         }),
         Group::Convention => baseline.is_none(),
+        Group::RoundTrip => inventory
+            .resources
+            .iter()
+            .flat_map(|it| &it.types)
+            .all(|it| matches!(it.serde, Some(Ok(_)))),
         Group::Impact => waiver.rule == &impact::SAMPLE_REFUSED,
         _ => true,
     }

@@ -68,8 +68,7 @@ pub fn check(resource: &Resource, markers: &[Marker], findings: &mut Vec<Finding
 
 /// An empty struct or variant loses nothing, and a flattened map has a finding of its own.
 pub fn explains_emptiness(resource: &Resource, version: &Version, path: &FieldPath) -> bool {
-    let Some(rust) = resource.types.iter().find(|rust| rust.versions.contains(&version.name))
-    else {
+    let Some(rust) = resource.type_of(&version.name) else {
         return false;
     };
     let is_empty = |(at, it): &(FieldPath, ItemRef)| {

@@ -12,6 +12,7 @@ mod pitfalls;
 mod project;
 mod real_pairs;
 mod release;
+mod round_trip;
 mod rules;
 mod snapshots;
 mod workarounds;

@@ -67,6 +67,8 @@ fn init_proposes_the_existing_file_and_an_export_of_it_changes_only_what_changed
     let shipped = printed.iter().map(yaml).collect::<Vec<_>>().join("---\n");
     project.write("deploy/crds.yaml", &shipped).check("init").passes();
     assert_snapshot!(project.read("crd-check.toml"), @r#"
+    round-trip = true
+
     [[manifest]]
     path = "deploy/crds.yaml"
     "#);

@@ -150,7 +150,7 @@ fn a_moved_generator_is_named() {
         .write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW)))
         .lock();
     assert_snapshot!(project.json("--accept --against v1.0.0").fails().table("findings", "rule message"), @"
-    bound-tightened `spec.port`: `maximum: 65535` was added; objects with a higher value are refused
+    bound-tightened `spec.port`: `maximum: 65535` was added; objects with a higher value are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid value: integer `65536`, expected u16
     generator-moved since v1.0.0, k8s-openapi moved from 0.21.1 to 0.29.0, kube moved from 0.90.0 to 5.3.0, schemars moved from 0.8.22 to 1.2.3
     ");
 }

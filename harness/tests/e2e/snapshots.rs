@@ -136,6 +136,7 @@ fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
     updated Cargo.toml
     updated Cargo.lock
     created .gitignore
+    created crd-check.toml
 
     1 CRD: no findings
     ");

@@ -97,6 +97,44 @@ number-overflows:
   hit: {fields: "a: u32"}
   says: '`spec.a`: the schema admits numbers outside `u32` (0 to 4294967295); one stored object with such a number makes the whole list unreadable'
 
+# round-trip
+object-unreadable:
+  run: round-trip
+  near-miss: {fields: "a: String"}
+  hit: {fields: "a: std::net::IpAddr"}
+  says: '`spec.a`: the server stores a value that serde cannot read: invalid IP address syntax; one such object fails every list and watch'
+value-erased:
+  run: round-trip
+  near-miss: {fields: "#[serde(default, skip_serializing_if = \"String::is_empty\")] a: String"}
+  hit: {fields: "#[serde(default, skip_serializing)] a: String"}
+  says: '`spec.a`: the server stores it, and serde does not write it back; an update by the operator erases what users set'
+write-refused:
+  run: round-trip
+  near-miss: {fields: "#[schemars(with = \"String\")] #[serde(default, skip_serializing_if = \"Option::is_none\")] a: Option<String>"}
+  hit: {fields: "#[schemars(with = \"String\")] a: Option<String>"}
+  says: '`spec.a`: serde writes `null`, but it is required; the server refuses the operator''s own write'
+write-pruned:
+  run: round-trip
+  near-miss: {fields: "#[serde(skip)] a: String"}
+  hit: {fields: "#[schemars(skip)] #[serde(default)] a: String"}
+  says: '`spec.a`: serde writes what the schema has no place for; the server prunes it'
+serde-crashes:
+  run: round-trip
+  given: {fields: "#[serde(deserialize_with = \"a\")] a: i64"}
+  near-miss: {rust: "fn a<'de, D: serde::Deserializer<'de>>(d: D) -> Result<i64, D::Error> { i64::deserialize(d) }"}
+  hit: {edit: [src/lib.rs, "i64::deserialize(d)", "i64::deserialize(d).inspect(|a| assert!(*a != 0, \"zero\"))"]}
+  says: '`spec.a`: the server stores a value on which serde panics: zero'
+sample-unreadable:
+  given: {fields: "a: std::net::IpAddr", settings: "round-trip = true\nsamples = ['a.yaml']"}
+  near-miss: {files: {a.yaml: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: '::1'}}"}}
+  hit: {edit: [a.yaml, "::1", banana]}
+  says: '`spec.a` of `a`: the server stores it, but serde cannot read: invalid IP address syntax; one such object fails every list and watch'
+round-trip-not-checked:
+  run: round-trip
+  near-miss: {fields: "#[schemars(regex(pattern = \"^a$\"))] a: Option<String>"}
+  hit: {fields: "#[schemars(regex(pattern = \"^a$\"), length(min = 2))] a: String"}
+  says: 'not tried: found no object that the server stores with a value here'
+
 # compat
 generator-moved:
   stack: old
@@ -124,6 +162,16 @@ tags-unmatched:
   says: 'no tag is taken for a release, so nothing was compared; there are `api-v1.0.0`'
 
 # impact
+stored-object-unreadable:
+  run: impact crds.yaml --objects a.yaml
+  given:
+    fields: "a: String"
+    settings: "round-trip = true\n[[manifest]]\npath = 'crds.yaml'"
+    files: {a.yaml: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: banana}}"}
+    steps: [export]
+  near-miss: {}
+  hit: {fields: "a: std::net::IpAddr"}
+  says: '`spec.a` of `a`: serde cannot read it; the operator''s lists and watches fail'
 sample-refused:
   given:
     settings: "samples = ['a.yaml']"

@@ -1,6 +1,8 @@
 //! Compiles the small program that calls a member's `crd()` functions by their symbols and prints JSON.
 
 mod render;
+pub mod serde;
+mod session;
 mod symbols;
 
 pub use render::{Outcome, Rendering, all as render_all};
@@ -31,12 +33,17 @@ use crate::{
 
 const RUNTIME: &str = include_str!("../helpers/runtime.rs");
 
-/// Follows the runtime. It compiles only if this k8s-openapi is the one that this kube-core returns, which is
-/// what makes it safe to declare the symbols with that type.
-const SERIALIZER: &str = "
+/// Follows each of our libraries. It compiles only if this k8s-openapi is the one that this kube-core returns, which
+/// is what makes it safe to declare the symbols with that type.
+const KUBES_OWN_CRD: &str = "
 pub use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd;
 fn _is_kubes_own<T: kube_core::crd::v1::CustomResourceExt>() -> Crd { T::crd() }
-pub unsafe fn main(entries: &[Entry<Crd>]) { serve(entries, |crd| k8s_openapi::serde_json::to_string(crd).unwrap()) }
+";
+
+const SERIALIZER: &str = "
+pub unsafe fn main(entries: &[Entry<Crd>]) {
+    serve(entries, |crd| k8s_openapi::serde_json::to_string(crd).unwrap())
+}
 ";
 
 /// The linker takes the first definition, and the driver's own code comes first.
@@ -97,7 +104,8 @@ fn link(
         return Ok(driver);
     }
     progress(&format!("   Rendering {}", unit.package));
-    let runtime = runtime(workspace, build, unit, resources[0].kube_core)?;
+    let runtime =
+        library(workspace, build, unit, resources[0].kube_core, &[RUNTIME, SERIALIZER].concat())?;
     file::remove(&stamp)?;
     file::write(&folder.join("driver.rs"), &source)?;
     let mut rustc = rustc(workspace, unit);
@@ -133,12 +141,13 @@ fn source(resources: &[Resource]) -> String {
     )
 }
 
-/// Instantiating the serializer is the slow part of a driver, so it is a library of its own, compiled once.
-fn runtime(
+/// What a program needs of ours is the slow part to compile, so it is a library of its own, compiled once.
+fn library(
     workspace: &Workspace,
     build: &Build,
     unit: &Unit,
     kube_core_id: u64,
+    source: &str,
 ) -> Result<PathBuf> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
@@ -146,13 +155,13 @@ fn runtime(
         Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT)
     })?;
     // kube-core is rebuilt whenever its k8s-openapi is.
-    let inputs = process::fingerprint(&(kube_core, modified(kube_core), RUNTIME, SERIALIZER));
+    let inputs = process::fingerprint(&(kube_core, modified(kube_core), source));
     let folder = workspace.scratch.join("runtimes").join(inputs);
     let (library, unfinished) = (folder.join("libruntime.rlib"), folder.join("libunfinished.rlib"));
     if library.exists() {
         return Ok(library);
     }
-    file::write(&folder.join("runtime.rs"), &format!("{RUNTIME}{SERIALIZER}"))?;
+    file::write(&folder.join("runtime.rs"), &format!("{source}{KUBES_OWN_CRD}"))?;
     let mut outcome = Err(Error::new("the build has no k8s-openapi", WAY_OUT));
     for k8s_openapi in &build.k8s_openapis {
         let mut rustc = rustc(workspace, unit);

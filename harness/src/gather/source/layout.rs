@@ -21,6 +21,8 @@ pub enum FieldType<'a> {
     Map(Box<FieldType<'a>>),
     /// `serde_json::Value`.
     Json,
+    /// One of k8s-openapi's, by its name.
+    Kubernetes(String),
     /// Any other type, by its last name.
     Foreign(String),
 }
@@ -41,7 +43,7 @@ impl<'a> FieldType<'a> {
     }
 
     pub fn is_named(&self, names: &[&str]) -> bool {
-        matches!(self.without_option(), Self::Foreign(name) if names.contains(&name.as_str()))
+        matches!(self.without_option(), Self::Foreign(name) | Self::Kubernetes(name) if names.contains(&name.as_str()))
     }
 
     /// What is left inside every option, list and map, and its path.
@@ -134,6 +136,19 @@ impl<'a> RustLayout<'a> {
             }
         };
         self.slots.iter().filter(move |slot| slot.owner.id() == owner && is_at(slot))
+    }
+
+    /// The paths that have both the serde and the schema of a type of k8s-openapi.
+    pub fn built_in(&self) -> Vec<FieldPath> {
+        let plain = self
+            .slots
+            .iter()
+            .filter(|slot| !slot.member.attrs.replaces_schema() && !slot.is_flattened());
+        let innermost = plain.map(|slot| slot.ty.innermost(&slot.path));
+        innermost
+            .filter(|(ty, _)| matches!(ty, FieldType::Kubernetes(_)))
+            .map(|(_, path)| path)
+            .collect()
     }
 }
 
@@ -283,6 +298,7 @@ impl<'a> Walk<'a> {
             "Value" if path.len() == 1 || path.iter().any(|step| step == "serde_json") => {
                 FieldType::Json
             }
+            name if from.imports_from_k8s_openapi(&path) => FieldType::Kubernetes(name.to_owned()),
             name => FieldType::Foreign(name.to_owned()),
         }
     }

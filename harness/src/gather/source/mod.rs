@@ -10,6 +10,7 @@ mod layout;
 mod macros;
 mod parse;
 mod resolve;
+mod spots;
 
 use std::{collections::HashMap, ops::RangeInclusive, path::PathBuf, sync::Arc};
 
@@ -23,6 +24,7 @@ pub use comments::Comment;
 pub use declarations::Declaration;
 pub use layout::{FieldType, RustLayout, Slot};
 pub use parse::{follow_computed_includes, read_crate};
+pub use spots::Spot;
 
 pub struct Index {
     /// A crate's id is its position.
@@ -78,6 +80,8 @@ struct Module {
     items: HashMap<String, Vec<usize>>,
     imports: HashMap<String, Vec<String>>,
     globs: Vec<Vec<String>>,
+    /// The file and the byte at which its text ends. Twins under opposite `cfg`s have one each.
+    ends: Vec<(String, usize)>,
 }
 
 #[derive(Debug)]
@@ -107,6 +111,8 @@ pub struct Item {
     pub module: Vec<String>,
     /// The functions that it is written inside.
     pub functions: Vec<String>,
+    /// The line and column just after it, if it is inside a function.
+    end_in_function: Option<(usize, usize)>,
     pub site: Site,
     /// Its own conditions, and those of everything around it.
     pub cfg: Cfg,

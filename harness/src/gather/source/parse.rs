@@ -10,10 +10,10 @@ use std::{
 };
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
-use syn::{ext::IdentExt, visit::Visit};
+use syn::{ext::IdentExt, spanned::Spanned, visit::Visit};
 
 use super::{
-    Attrs, Body, Cfg, Crate, CrateId, Enabled, File, Item, Member, Site, Target, TypeName,
+    Attrs, Body, Cfg, Crate, CrateId, Enabled, File, Item, Member, Module, Site, Target, TypeName,
     attrs::{end_of, start_of},
     macros::{self, MacroDefinition, Piece},
 };
@@ -54,7 +54,7 @@ pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
     let scope = Scope { cfg, folder: parent(&target.root_file), ..Scope::default() };
     let mut walk =
         Walk { krate: &mut krate, root: workspace_root, generated_in: None, calls: Vec::new() };
-    walk.read_file(&target.root_file, scope);
+    walk.read_module(&target.root_file, scope);
     walk.finish();
     krate
 }
@@ -128,10 +128,22 @@ struct MacroCall {
 }
 
 impl Walk<'_> {
-    fn read_file(&mut self, path: &Path, mut scope: Scope) {
+    /// Reads the file that is the whole of `scope`'s module.
+    fn read_module(&mut self, path: &Path, scope: Scope) {
+        let module = scope.module.clone();
+        if let Some(file) = self.read_file(path, scope) {
+            self.module(module).ends.push((file.label.clone(), file.text.len()));
+        }
+    }
+
+    fn module(&mut self, path: Vec<String>) -> &mut Module {
+        self.krate.modules.entry(path).or_default()
+    }
+
+    fn read_file(&mut self, path: &Path, mut scope: Scope) -> Option<Arc<File>> {
         let path = tidy(path);
         if scope.files.contains(&path) {
-            return;
+            return None;
         }
         let generated = self.generated_in.and_then(|folder| path.strip_prefix(folder).ok());
         let label = match generated {
@@ -140,14 +152,15 @@ impl Walk<'_> {
         };
         let text = match fs::read_to_string(&path) {
             Ok(text) => text.trim_start_matches('\u{feff}').to_owned(),
-            Err(_) if scope.cfg != Cfg::default() && !path.exists() => return,
+            Err(_) if scope.cfg != Cfg::default() && !path.exists() => return None,
             Err(error) => {
-                return self.krate.unreadable.push((Location::new(label, 1), error.to_string()));
+                self.krate.unreadable.push((Location::new(label, 1), error.to_string()));
+                return None;
             }
         };
         // Generated code can be huge, and is read after the build, when nothing else runs beside it.
         if generated.is_some() && !text.contains("CustomResource") {
-            return;
+            return None;
         }
         match syn::parse_file(&text) {
             Ok(syntax) => {
@@ -157,11 +170,14 @@ impl Walk<'_> {
                 let mut reader =
                     Reader { walk: self, file: Arc::new(File::new(label, text)), scope };
                 syntax.items.iter().for_each(|item| reader.visit_item(item));
+                Some(reader.file)
             }
-            Err(error) => self
-                .krate
-                .unreadable
-                .push((Location::new(label, error.span().start().line), error.to_string())),
+            Err(error) => {
+                self.krate
+                    .unreadable
+                    .push((Location::new(label, error.span().start().line), error.to_string()));
+                None
+            }
         }
     }
 
@@ -203,6 +219,7 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
     fn visit_item_struct(&mut self, it: &'ast syn::ItemStruct) {
         let body = Body::Struct(self.fields(&it.fields));
         self.add(&it.ident, &it.attrs, Some(&it.generics), None, body);
+        self.note_end(it);
     }
 
     fn visit_item_enum(&mut self, it: &'ast syn::ItemEnum) {
@@ -217,6 +234,7 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
         };
         let body = Body::Enum(it.variants.iter().map(variant).collect());
         self.add(&it.ident, &it.attrs, Some(&it.generics), None, body);
+        self.note_end(it);
     }
 
     fn visit_item_type(&mut self, it: &'ast syn::ItemType) {
@@ -254,6 +272,7 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
                 Some(it.brace_token.span.close()),
                 body,
             );
+            self.note_end(it);
         }
         self.within(&it.attrs, |reader| syn::visit::visit_item_impl(reader, it));
     }
@@ -286,13 +305,19 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
                 reader.scope.own_folder()
             };
             let default_file = reader.enter_module(it.ident.unraw().to_string());
-            if let Some((_, items)) = &it.content {
+            if let Some((braces, items)) = &it.content {
                 reader.scope.is_inline = true;
                 if let Some(path) = paths.first().and_then(|attr| attr.value.as_ref()) {
                     reader.scope.folder = path_base.join(path);
                 }
                 if let Some(name) = attribute_macro(&it.attrs) {
                     reader.scope.cfg = reader.scope.cfg.and(&Cfg::Macro { name, gate: None });
+                } else {
+                    let end = (
+                        reader.file.label.clone(),
+                        reader.file.offset(start_of(braces.span.close())),
+                    );
+                    reader.module().ends.push(end);
                 }
                 return items.iter().for_each(|item| reader.visit_item(item));
             }
@@ -303,11 +328,11 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
                     cfg: reader.scope.cfg.and(&attr.cfg),
                     ..reader.scope.clone()
                 };
-                reader.walk.read_file(&file, scope);
+                reader.walk.read_module(&file, scope);
             }
             let always_has_a_path = paths.iter().any(|attr| attr.cfg == Cfg::default());
             if !always_has_a_path && let Some(file) = default_file {
-                reader.walk.read_file(&file, reader.scope.clone());
+                reader.walk.read_module(&file, reader.scope.clone());
             }
         });
     }
@@ -346,12 +371,25 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
 }
 
 impl Reader<'_, '_> {
+    fn module(&mut self) -> &mut Module {
+        self.walk.module(self.scope.module.clone())
+    }
+
+    /// For the item that was added last.
+    fn note_end(&mut self, item: &impl Spanned) {
+        if !self.scope.functions.is_empty()
+            && let Some(added) = self.walk.krate.items.last_mut()
+        {
+            added.end_in_function = Some(end_of(item.span()));
+        }
+    }
+
     /// Returns the module's file, if it has one where the compiler looks by default.
     fn enter_module(&mut self, name: String) -> Option<PathBuf> {
         let file = self.default_file(&name);
         self.scope.folder.push(&name);
         self.scope.module.push(name);
-        self.walk.krate.modules.entry(self.scope.module.clone()).or_default();
+        self.module();
         file
     }
 
@@ -376,7 +414,7 @@ impl Reader<'_, '_> {
         if let Some(file) = self.default_file(&name) {
             self.within(&[], |reader| {
                 reader.enter_module(name);
-                reader.walk.read_file(&file, reader.scope.clone());
+                reader.walk.read_module(&file, reader.scope.clone());
             });
         }
     }
@@ -386,7 +424,9 @@ impl Reader<'_, '_> {
             (Location::new(&self.file.label, span.start().line), self.scope.clone());
         match macros::path_pieces(tokens) {
             Some(pieces) => match pieces.as_slice() {
-                [Piece::Text(file)] => self.walk.read_file(&scope.own_folder().join(file), scope),
+                [Piece::Text(file)] => {
+                    _ = self.walk.read_file(&scope.own_folder().join(file), scope)
+                }
                 _ => self.walk.krate.computed_includes.push(Include { pieces, location, scope }),
             },
             None => self
@@ -447,6 +487,7 @@ impl Reader<'_, '_> {
             name,
             module: self.scope.module.clone(),
             functions: self.scope.functions.clone(),
+            end_in_function: None,
             site,
             cfg: self.scope.cfg.and(&cfg),
             attrs,
@@ -462,10 +503,7 @@ impl Reader<'_, '_> {
     fn fields(&self, fields: &syn::Fields) -> Vec<Member> {
         let field = |it: &syn::Field| {
             let name = it.ident.as_ref().map(|name| name.unraw().to_string()).unwrap_or_default();
-            let span = it
-                .ident
-                .as_ref()
-                .map_or_else(|| syn::spanned::Spanned::span(&it.ty), syn::Ident::span);
+            let span = it.ident.as_ref().map_or_else(|| it.ty.span(), syn::Ident::span);
             self.member(name, span, &it.attrs, type_name(&it.ty))
         };
         fields.iter().map(field).collect()
@@ -501,27 +539,14 @@ impl Reader<'_, '_> {
                 return group.items.iter().for_each(|tree| self.import(tree, path.clone()));
             }
             syn::UseTree::Glob(_) => {
-                return self
-                    .walk
-                    .krate
-                    .modules
-                    .entry(self.scope.module.clone())
-                    .or_default()
-                    .globs
-                    .push(path);
+                return self.module().globs.push(path);
             }
             syn::UseTree::Name(it) => (&it.ident, None),
             syn::UseTree::Rename(it) => (&it.ident, Some(it.rename.to_string())),
         };
         path.extend((name != "self").then(|| name.unraw().to_string()));
         if let Some(alias) = alias.or_else(|| path.last().cloned()) {
-            self.walk
-                .krate
-                .modules
-                .entry(self.scope.module.clone())
-                .or_default()
-                .imports
-                .insert(alias, path);
+            self.module().imports.insert(alias, path);
         }
     }
 }

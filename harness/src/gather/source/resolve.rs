@@ -129,3 +129,18 @@ impl<'a> Lookup<'a> {
             .find(|it| it.target.package == *package && it.target.kind == TargetKind::Library)
     }
 }
+
+impl ItemRef<'_> {
+    /// For a path that leads out of the workspace.
+    pub(super) fn imports_from_k8s_openapi(self, path: &[String]) -> bool {
+        let is_its = |path: &[String]| {
+            path.iter().any(|step| step == "k8s_openapi")
+                || path.ends_with(&["ObjectMeta".to_owned()])
+        };
+        let [name] = path else { return is_its(path) };
+        let is_from_the_prelude = name == "String" || name.starts_with(char::is_lowercase);
+        let globs =
+            self.krate.modules.get(&self.item.module).into_iter().flat_map(|module| &module.globs);
+        !is_from_the_prelude && globs.into_iter().any(|glob| is_its(glob))
+    }
+}

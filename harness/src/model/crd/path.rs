@@ -75,6 +75,30 @@ impl FieldPath {
         })
     }
 
+    /// A copy of the object with `value` at this place, or with `None`, with nothing there.
+    pub fn set_in(&self, object: &Value, value: Option<Value>) -> Value {
+        let mut copy = object.clone();
+        let Some((last, above)) = self.0.split_last() else { return value.unwrap_or_default() };
+        let holder = above.iter().try_fold(&mut copy, |holder, step| match step {
+            Step::Field(name) | Step::Key(name) => holder.get_mut(name),
+            Step::Index(index) => holder.get_mut(index),
+            Step::Items | Step::Values => None,
+        });
+        match (holder, last, value) {
+            (Some(Value::Object(fields)), Step::Field(name) | Step::Key(name), Some(value)) => {
+                _ = fields.insert(name.clone(), value)
+            }
+            (Some(Value::Object(fields)), Step::Field(name) | Step::Key(name), None) => {
+                _ = fields.remove(name)
+            }
+            (Some(Value::Array(items)), Step::Index(index), value) if *index < items.len() => {
+                _ = items.splice(*index..=*index, value)
+            }
+            _ => {}
+        }
+        copy
+    }
+
     /// A schema's step stands for each step in an object that it governs, on either side.
     pub fn starts_with(&self, prefix: &Self) -> bool {
         let agree = |pair: (&Step, &Step)| match pair {

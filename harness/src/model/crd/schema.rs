@@ -307,6 +307,26 @@ impl Schema {
         path.steps().iter().try_fold(self, Self::child)
     }
 
+    /// The schema's path for a place in an object, where a map's key may have been taken for a field.
+    pub fn general_path(&self, place: &FieldPath) -> FieldPath {
+        let mut node = Some(self);
+        let general = |step: &Step| {
+            let own = match step {
+                Step::Field(name) | Step::Key(name) => {
+                    match node.and_then(|node| node.member(name)) {
+                        Some((Step::Key(_), _)) => Step::Values,
+                        _ => Step::Field(name.clone()),
+                    }
+                }
+                Step::Index(_) | Step::Items => Step::Items,
+                Step::Values => Step::Values,
+            };
+            node = node.and_then(|node| node.child(step));
+            own
+        };
+        place.steps().iter().map(general).collect()
+    }
+
     /// Fields, items and map values. Junctors only validate, so they are not children.
     pub fn children(&self) -> impl Iterator<Item = (Step, &Self)> {
         let fields = self.fields().map(|(name, field)| (Step::Field(name.clone()), field));

@@ -22,6 +22,7 @@ pub enum Demand {
     Format(String),
     Required,
     Forbidden,
+    Declared,
     Unique,
     AllOf,
     AnyOf,
@@ -55,7 +56,7 @@ pub enum Unit {
 impl Demand {
     pub fn cause(&self) -> Cause {
         match self {
-            Self::Type(_) | Self::Forbidden => Cause::Type,
+            Self::Type(_) | Self::Forbidden | Self::Declared => Cause::Type,
             Self::OneOf(_) => Cause::Enum,
             Self::Minimum(_)
             | Self::Maximum(_)
@@ -113,6 +114,7 @@ impl fmt::Display for Demand {
             Self::Format(name) => write!(f, "must have the format `{name}`"),
             Self::Required => f.write_str("is required"),
             Self::Forbidden => f.write_str("is a forbidden property"),
+            Self::Declared => f.write_str("is not in the schema"),
             Self::Unique => f.write_str("repeats an earlier item"),
             Self::AllOf => f.write_str("must match every branch of `allOf`"),
             Self::AnyOf => f.write_str("must match a branch of `anyOf`"),

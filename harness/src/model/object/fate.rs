@@ -79,6 +79,18 @@ impl Server {
         Verdict { stored: decoded, pruned, violations }
     }
 
+    /// What a client of the new CRD gets for an object that was stored under the old one, and in which version.
+    pub fn as_served<'a>(
+        self,
+        object: &Value,
+        old: &Crd,
+        new: &'a Crd,
+    ) -> Option<(&'a Version, Value)> {
+        let name = object["apiVersion"].as_str()?.rsplit('/').next()?;
+        let version = new.version(name).filter(|version| version.served)?;
+        Some((version, decode(&decode(object, &old.version(name)?.schema), &version.schema)))
+    }
+
     pub fn fate(self, object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
         let name = object["apiVersion"]
             .as_str()

@@ -2,6 +2,7 @@
 //!
 //! It is pure, and knows nothing of findings.
 
+mod apply;
 mod decode;
 mod demand;
 mod embedded;
@@ -13,6 +14,7 @@ mod witness;
 
 pub use decode::{apply_defaults, prune_resource, prune_value};
 pub use demand::{Cause, Demand};
+pub use examples::Examples;
 pub use fate::{Change, ChangeKind, Fate, Unknown};
 pub use keywords::is_multiple;
 pub use validate::{Violation, check_value};

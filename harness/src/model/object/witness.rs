@@ -146,7 +146,7 @@ impl Server {
     }
 
     /// Makes a resource of the value, if the server would store all of it and let it be updated.
-    fn complete(self, mut object: Value, crd: &Crd, version: &Version) -> Option<Value> {
+    pub fn complete(self, mut object: Value, crd: &Crd, version: &Version) -> Option<Value> {
         let name_schema = version.schema.at(&FieldPath::dotted("metadata.name"));
         let names =
             name_schema.map(|schema| Examples::default().probes(schema, None)).unwrap_or_default();

@@ -1,11 +1,13 @@
 //! Patterns as the API server reads them: Go's dialect, matching anywhere in the string.
 
+mod samples;
 mod search;
 mod translate;
 
 use std::{cell::RefCell, collections::HashMap};
 
 use regex_automata::meta::Regex;
+pub use samples::samples;
 pub use search::{Search, find_string};
 pub use translate::{Unreadable, translate};
 

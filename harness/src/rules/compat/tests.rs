@@ -246,7 +246,7 @@ fn witnesses(old: &str, new: &str) -> String {
         super::compare_all(Server::default(), &[&crd_with_field(old)], &[&crd_with_field(new)]);
     let breaks = findings.iter().filter(|finding| finding.severity == Severity::Error);
     let told = breaks.map(|finding| match &finding.witness {
-        Some(witness) => format!("{}: {} {}\n", finding.what, witness.excerpt, witness.fate),
+        Some(witness) => format!("{}: {} {}\n", finding.what, witness.excerpt(), witness.fate),
         None => format!("{}: no witness\n", finding.what),
     });
     told.collect()

@@ -1,11 +1,9 @@
 //! Backs breaks with objects that anyone can try on a cluster.
 
-use serde_json::Value;
-
 use crate::{
     diagnostic::{Finding, Severity, Witness},
     model::{
-        crd::{Crd, FieldPath, Schema},
+        crd::{Crd, Schema},
         object::{ChangeKind, Evidence, Outcome},
         server::Server,
     },
@@ -67,13 +65,5 @@ fn search(server: Server, finding: &Finding, old: &Crd, new: &Crd) -> Option<Wit
             }
         }
     };
-    Some(Witness { excerpt: excerpt(&object, &path), object, fate })
-}
-
-fn excerpt(object: &Value, path: &FieldPath) -> String {
-    match path.find_in(object) {
-        Some(value) if path.is_root() => format!("with `spec: {}`", prose::value(&value["spec"])),
-        Some(value) => format!("with `{path}: {}`", prose::value(value)),
-        None => format!("without `{path}`"),
-    }
+    Some(Witness { object, place: path, fate })
 }

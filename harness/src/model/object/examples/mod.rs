@@ -123,8 +123,29 @@ impl Examples {
         self.known.borrow_mut().entry(id).or_insert(values).clone()
     }
 
-    fn first(&self, schema: &Schema) -> Option<Value> {
+    pub fn first(&self, schema: &Schema) -> Option<Value> {
         self.some(schema).first().cloned()
+    }
+
+    /// The smallest object that has these fields.
+    pub fn smallest_with<'a>(
+        &self,
+        schema: &Schema,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Option<Value> {
+        let pin = |name: &'a String| {
+            (name.as_str(), schema.for_key(name).and_then(|field| self.first(field)))
+        };
+        self.object_with(schema, &names.into_iter().map(pin).collect::<Vec<_>>())
+    }
+
+    pub fn admits(&self, schema: &Schema, value: &Value) -> bool {
+        self.flaws(value, schema) == 0
+    }
+
+    /// Gives the next search its own allowance of effort.
+    pub fn rest(&self) {
+        self.effort.set(0);
     }
 
     fn flaws(&self, value: &Value, schema: &Schema) -> usize {

@@ -1,0 +1,239 @@
+//! Builds, for each member with CRDs, a program that runs their real `Deserialize` and `Serialize`.
+//!
+//! `Deserialize` is generic and has no symbol, and no other crate can name a private type. So the member is compiled
+//! once more, as a program, from a copy of its source with one macro call added for each resource.
+
+mod overlay;
+mod program;
+
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
+
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use overlay::{Inputs, Overlay};
+pub use program::{Entry, Reach, Running, Unreached};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Rendering, extern_crate, library, modified, symbols};
+use crate::{
+    codec::file,
+    diagnostic::Result,
+    gather::{
+        Progress,
+        cargo::{
+            Workspace,
+            build::Build,
+            environment::{self, Variables},
+        },
+        process,
+        source::Index,
+    },
+    support::threads,
+};
+
+const RUNTIME: &str = include_str!("../../helpers/serde_runtime.rs");
+
+/// All that it takes to build one program.
+#[derive(Serialize, Deserialize, Hash)]
+struct Job {
+    package: String,
+    root_file: PathBuf,
+    folder: PathBuf,
+    /// The compiler and its arguments, as cargo gave them.
+    invocation: Vec<String>,
+    variables: Variables,
+    inputs: Inputs,
+    runtime: PathBuf,
+    type_paths: Vec<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Built {
+    made_from: String,
+    /// The program knows the other types by their order.
+    unreached: BTreeMap<String, Unreached>,
+}
+
+/// Repeats the last run's jobs while cargo is still at work. `reach_all` keeps whatever turns out to be current.
+pub fn build_ahead(workspace: &Workspace, index: &Index) {
+    for job in load::<Vec<Job>>(&jobs_file(workspace)) {
+        // A failure shows again when the job is asked for.
+        let _ = job.build(workspace, index, &|_| {});
+    }
+}
+
+pub fn reach_all(
+    workspace: &Workspace,
+    build: &Build,
+    index: &Index,
+    renderings: &mut [Rendering],
+    timeout: Duration,
+    progress: Progress,
+) -> Result<()> {
+    let jobs = jobs(workspace, build, renderings)?;
+    save(&jobs_file(workspace), &jobs)?;
+    for (job, built) in
+        jobs.iter().zip(threads::map(&jobs, |job| job.build(workspace, index, progress)))
+    {
+        let (built, mut position) = (built?, 0);
+        let own = renderings
+            .iter_mut()
+            .filter(|it| it.package == job.package && it.root_file == job.root_file);
+        for rendering in own {
+            rendering.serde = Some(match built.unreached.get(&rendering.type_path) {
+                Some(why) => Err(why.clone()),
+                None => {
+                    let (program, variables) = (job.program(), job.variables.clone());
+                    position += 1;
+                    Ok(Entry {
+                        program,
+                        folder: workspace.root.clone(),
+                        variables,
+                        index: position - 1,
+                        timeout,
+                    })
+                }
+            });
+        }
+    }
+    Ok(())
+}
+
+fn jobs(workspace: &Workspace, build: &Build, renderings: &[Rendering]) -> Result<Vec<Job>> {
+    let mut jobs = Vec::new();
+    for unit in &build.units {
+        let own = renderings
+            .iter()
+            .filter(|it| it.package == unit.package && it.root_file == unit.root_file);
+        let type_paths: Vec<_> = own.map(|rendering| rendering.type_path.clone()).collect();
+        let Some(package) = workspace.member(&unit.package) else { continue };
+        if type_paths.is_empty() {
+            continue;
+        }
+        let kube_core = symbols::read(&unit.rlib)?.resources.first().map_or(0, |it| it.kube_core);
+        jobs.push(Job {
+            package: unit.package.clone(),
+            root_file: unit.root_file.clone(),
+            folder: workspace.scratch.join("serde").join(process::fingerprint(&unit.rlib)),
+            invocation: unit.invocation.clone(),
+            variables: environment::of_package(workspace, build, package),
+            inputs: Inputs::of(&unit.rlib)?,
+            runtime: library(workspace, build, unit, kube_core, RUNTIME)?,
+            type_paths,
+        });
+    }
+    Ok(jobs)
+}
+
+impl Job {
+    fn program(&self) -> PathBuf {
+        self.folder.join(format!("serde{}", env::consts::EXE_SUFFIX))
+    }
+
+    /// Leaves out each type whose macro call does not compile, and tries again with the others.
+    fn build(&self, workspace: &Workspace, index: &Index, progress: Progress) -> Result<Built> {
+        let stamp = self.folder.join("built.json");
+        let sources = self.inputs.files.iter().map(|file| workspace.root.join(file));
+        let versions: Vec<_> = sources
+            .chain(self.dependencies().map(|(_, rlib)| rlib))
+            .map(|file| modified(&file))
+            .collect();
+        let made_from = process::fingerprint(&(self, versions));
+        let earlier: Built = load(&stamp);
+        if earlier.made_from == made_from {
+            return Ok(earlier);
+        }
+        progress(&format!("   Compiling the serde of {}", self.package));
+        file::remove(&stamp)?;
+
+        let mut overlay = Overlay::plan(self, workspace, index);
+        while overlay.has_calls() {
+            let output = process::finish(&mut self.rustc(workspace, &overlay.write()?))?;
+            if output.status.success() {
+                break;
+            }
+            let said = String::from_utf8_lossy(&output.stderr);
+            let diagnostics =
+                said.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
+            let errors: Vec<_> =
+                diagnostics.filter(|it| it.level == DiagnosticLevel::Error).collect();
+            if !overlay.drop_calls_behind(&errors) {
+                let why = errors.first().map_or(said.trim(), |error| &error.message);
+                overlay.drop_all(&Unreached::CrateFails(why.to_owned()));
+                // The cause may be the machine's, such as a full disk, so the next run tries again.
+                return Ok(Built { made_from, unreached: overlay.unreached });
+            }
+        }
+        let built = Built { made_from, unreached: overlay.unreached };
+        save(&stamp, &built)?;
+        Ok(built)
+    }
+
+    /// By name. Cargo gives a library only the metadata of its dependencies, and a program needs their code.
+    fn dependencies(&self) -> impl Iterator<Item = (&str, PathBuf)> {
+        let named = self.invocation.windows(2).filter(|pair| pair[0] == "--extern");
+        named.filter_map(|pair| pair[1].split_once('=')).map(|(name, file)| {
+            match file.strip_suffix(".rmeta") {
+                Some(stem) => (name, format!("{stem}.rlib").into()),
+                None => (name, file.into()),
+            }
+        })
+    }
+
+    /// As cargo ran it, but for a program, which gets code only for what its `main` reaches.
+    fn rustc(&self, workspace: &Workspace, root_file: &Path) -> Command {
+        const REPLACED: [&str; 8] = [
+            "--crate-type",
+            "--emit",
+            "--out-dir",
+            "--error-format",
+            "--json",
+            "--extern",
+            "-Cincremental",
+            "-Cextra-filename",
+        ];
+        let mut words = self.invocation.iter();
+        let mut rustc =
+            process::command(words.next().map_or("rustc", String::as_str), &workspace.root);
+        while let Some(word) = words.next() {
+            let flag = match word.as_str() {
+                "-C" => format!("-C{}", words.next().map_or("", String::as_str)),
+                name if REPLACED.contains(&name) => {
+                    format!("{name}={}", words.next().map_or("", String::as_str))
+                }
+                _ => word.clone(),
+            };
+            let is_the_source = workspace.root.join(&flag) == self.root_file;
+            if !is_the_source && !REPLACED.iter().any(|prefix| flag.starts_with(prefix)) {
+                rustc.arg(flag);
+            }
+        }
+        for (name, rlib) in self.dependencies().chain([("crd_check_serde", self.runtime.clone())]) {
+            rustc.args(extern_crate(name, &rlib));
+        }
+        rustc.args(["--crate-type=bin", "--error-format=json", "-Cstrip=symbols"]);
+        rustc.arg(format!("-Cincremental={}", self.folder.join("incremental").display()));
+        rustc.arg(root_file).arg("-o").arg(self.program());
+        // A nightly compiler would leave its crash report among the user's files.
+        rustc.envs(&self.variables).envs(&self.inputs.variables).env("RUSTC_ICE", "0");
+        rustc
+    }
+}
+
+fn jobs_file(workspace: &Workspace) -> PathBuf {
+    workspace.scratch.join("serde").join(format!("{}.json", workspace.slot))
+}
+
+/// A file of ours that is missing or stale only means more work.
+fn load<T: DeserializeOwned + Default>(path: &Path) -> T {
+    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    file::write(path, &serde_json::to_string(value).unwrap_or_default())
+}

@@ -1,0 +1,207 @@
+//! The copy of a member's source that names its resources to our macro. No line of it moves.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    ops::Range,
+    path::{Component, Path, PathBuf},
+};
+
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use serde::{Deserialize, Serialize};
+
+use super::{Job, Unreached};
+use crate::{
+    codec::file,
+    diagnostic::{Error, Result},
+    gather::{
+        cargo::Workspace,
+        source::{Index, Spot},
+    },
+    support::paths,
+};
+
+/// What the compiler read when it built the member.
+#[derive(Serialize, Deserialize, Hash)]
+pub struct Inputs {
+    /// As the compiler spelled them, mostly from the workspace's root.
+    pub files: Vec<PathBuf>,
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Inputs {
+    /// From the makefile that the compiler leaves beside an rlib.
+    pub fn of(rlib: &Path) -> Result<Self> {
+        let name = rlib.file_stem().unwrap_or_default().to_string_lossy();
+        let makefile =
+            rlib.with_file_name(format!("{}.d", name.strip_prefix("lib").unwrap_or(&name)));
+        let mut inputs = Self { files: Vec::new(), variables: BTreeMap::new() };
+        for line in file::read_text(&makefile)?.lines() {
+            if let Some(variable) = line.strip_prefix("# env-dep:") {
+                inputs.variables.extend(
+                    variable
+                        .split_once('=')
+                        .map(|(name, value)| (name.into(), value.replace(r"\\", r"\"))),
+                );
+            } else if let Some(file) = line.strip_suffix(':') {
+                inputs.files.push(file.replace(r"\ ", " ").into());
+            }
+        }
+        Ok(inputs)
+    }
+}
+
+pub struct Overlay<'a> {
+    job: &'a Job,
+    workspace: &'a Workspace,
+    calls: Vec<Call<'a>>,
+    pub unreached: BTreeMap<String, Unreached>,
+    /// Where each call stands in the copy, once that is written.
+    written: Vec<(PathBuf, Range<usize>, &'a str)>,
+}
+
+struct Call<'a> {
+    type_path: &'a str,
+    /// Twins under opposite `cfg`s each have one.
+    spots: Vec<Spot>,
+}
+
+impl<'a> Overlay<'a> {
+    pub fn plan(job: &'a Job, workspace: &'a Workspace, index: &Index) -> Self {
+        let mut overlay = Self {
+            job,
+            workspace,
+            calls: Vec::new(),
+            unreached: BTreeMap::new(),
+            written: Vec::new(),
+        };
+        let krate = index
+            .crates()
+            .iter()
+            .find(|it| it.target.package == job.package && it.target.root_file == job.root_file);
+        let compiled: Vec<_> = overlay.copied_files().map(|file| overlay.label(&file)).collect();
+        for type_path in &job.type_paths {
+            let spots = krate
+                .map(|krate| index.spots_that_see(krate, type_path, &compiled))
+                .unwrap_or_default();
+            if spots.is_empty() {
+                overlay.unreached.insert(type_path.clone(), Unreached::Nameless);
+            } else {
+                overlay.calls.push(Call { type_path, spots });
+            }
+        }
+        overlay
+    }
+
+    pub fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
+    /// A file that the source names by its full path is read where it is.
+    fn copied_files(&self) -> impl Iterator<Item = PathBuf> {
+        let is_root_relative = self.job.root_file.starts_with(&self.workspace.root);
+        let files = self
+            .job
+            .inputs
+            .files
+            .iter()
+            .filter(move |file| file.is_relative() || !is_root_relative);
+        files.map(|file| self.workspace.root.join(file))
+    }
+
+    fn label(&self, file: &Path) -> String {
+        paths::label_within(&self.workspace.root, &paths::tidy(file))
+    }
+
+    /// The whole path is mirrored, so that `include_str!("../../..")` finds its file.
+    fn copy_of(&self, file: &Path) -> PathBuf {
+        let below_the_top = file
+            .components()
+            .filter(|it| matches!(it, Component::Normal(_) | Component::ParentDir));
+        self.job.folder.join("source").join(below_the_top.collect::<PathBuf>())
+    }
+
+    /// Returns the copy of the root file.
+    pub fn write(&mut self) -> Result<PathBuf> {
+        self.written.clear();
+        for original in self.copied_files().collect::<Vec<_>>() {
+            let (copy, label) = (self.copy_of(&original), self.label(&original));
+            let mut bytes =
+                fs::read(&original).map_err(|error| Error::io("read", &original, &error))?;
+            if label == self.label(&self.job.root_file)
+                || self.calls.iter().flat_map(|it| &it.spots).any(|it| it.file == label)
+            {
+                bytes =
+                    self.with_calls(&String::from_utf8_lossy(&bytes), &label, &copy).into_bytes();
+            }
+            let folder = copy.parent().unwrap_or(&copy);
+            fs::create_dir_all(folder)
+                .and_then(|()| fs::write(&copy, bytes))
+                .map_err(|error| Error::io("write", &copy, &error))?;
+        }
+        Ok(self.copy_of(&self.job.root_file))
+    }
+
+    fn with_calls(&mut self, original: &str, label: &str, copy: &Path) -> String {
+        let original = original.trim_start_matches('\u{feff}');
+        let mut insertions = Vec::new();
+        for (number, call) in self.calls.iter().enumerate() {
+            for Spot { offset, name, .. } in call.spots.iter().filter(|spot| spot.file == label) {
+                // After a last line that is a comment, the call needs a line of its own.
+                let gap = if *offset == original.len() { '\n' } else { ' ' };
+                insertions.push((
+                    *offset,
+                    format!("{gap}crd_check_serde::expose!(\"crd_check_{number}\", {name});"),
+                    call.type_path,
+                ));
+            }
+        }
+        insertions.sort();
+
+        let is_root = label == self.label(&self.job.root_file);
+        let mut text = String::from(if is_root { "#![no_main] " } else { "" });
+        let mut done = 0;
+        for (offset, call, type_path) in insertions {
+            text += original.get(done..offset).unwrap_or_default();
+            self.written.push((paths::tidy(copy), text.len()..text.len() + call.len(), type_path));
+            text += &call;
+            done = offset;
+        }
+        text += original.get(done..).unwrap_or_default();
+        if is_root {
+            let symbols: Vec<_> =
+                (0..self.calls.len()).map(|number| format!("crd_check_{number}")).collect();
+            text += &format!("\ncrd_check_serde::main!({});\n", symbols.join(" "));
+        }
+        text
+    }
+
+    /// Returns whether any error was a call's.
+    pub fn drop_calls_behind(&mut self, errors: &[Diagnostic]) -> bool {
+        let before = self.calls.len();
+        for error in errors {
+            if let Some(type_path) = error.spans.iter().find_map(|span| self.call_at(span)) {
+                self.calls.retain(|call| call.type_path != type_path);
+                self.unreached
+                    .entry(type_path.to_owned())
+                    .or_insert(Unreached::CallFails(error.message.clone()));
+            }
+        }
+        self.calls.len() < before
+    }
+
+    fn call_at(&self, span: &DiagnosticSpan) -> Option<&'a str> {
+        let file = paths::tidy(Path::new(&span.file_name));
+        let own = self
+            .written
+            .iter()
+            .find(|(copy, bytes, _)| *copy == file && bytes.contains(&(span.byte_start as usize)));
+        own.map(|(.., type_path)| *type_path)
+            .or_else(|| self.call_at(&span.expansion.as_ref()?.span))
+    }
+
+    pub fn drop_all(&mut self, why: &Unreached) {
+        self.unreached
+            .extend(self.calls.drain(..).map(|call| (call.type_path.to_owned(), why.clone())));
+    }
+}

@@ -1,0 +1,137 @@
+//! Talks to the program that runs a member's serde, and starts it again when it dies.
+
+use std::{
+    path::PathBuf,
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    codec::yaml,
+    diagnostic::Result,
+    gather::{
+        cargo::environment::Variables,
+        driver::session::{Session, Silence},
+        process,
+    },
+    model::{
+        crd::{FieldPath, Step, canonical_numbers},
+        round_trip::{Answer, Names, Serde},
+    },
+};
+
+pub type Reach = Result<Entry, Unreached>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Unreached {
+    /// No place in the source can name the type.
+    Nameless,
+    /// With the compiler's message, as is the next.
+    CallFails(String),
+    CrateFails(String),
+}
+
+/// One type in a program.
+pub struct Entry {
+    pub(super) program: PathBuf,
+    pub(super) folder: PathBuf,
+    pub(super) variables: Variables,
+    pub(super) index: usize,
+    pub(super) timeout: Duration,
+}
+
+impl Entry {
+    pub fn start(&self) -> Result<Running<'_>> {
+        Ok(Running { entry: self, session: Some(self.session()?) })
+    }
+
+    /// The process starts when it is first needed.
+    pub fn lazily(&self) -> Running<'_> {
+        Running { entry: self, session: None }
+    }
+
+    fn session(&self) -> Result<Session> {
+        Session::start(
+            process::command(&self.program, &self.folder)
+                .envs(&self.variables)
+                .stdin(Stdio::piped()),
+        )
+    }
+}
+
+pub struct Running<'a> {
+    entry: &'a Entry,
+    session: Option<Session>,
+}
+
+impl Running<'_> {
+    /// The kind of the answer and its text, or what happened in its place.
+    fn ask(&mut self, verb: &str, json: &str) -> Result<(String, String), Answer> {
+        let mut session = match self.session.take() {
+            Some(session) => session,
+            None => self.entry.session().map_err(|error| Answer::Crashed(error.cause))?,
+        };
+        session.tell(&format!("{} {verb} {json}", self.entry.index));
+        let (deadline, mut panic) = (Instant::now() + self.entry.timeout, None);
+        loop {
+            match session.hear(deadline) {
+                Ok((kind, text)) if kind == "panic" => {
+                    panic = panic.or(Some(format!("panics: {text}")))
+                }
+                Ok((kind, text)) => {
+                    self.session = Some(session);
+                    return if kind == "failed" {
+                        Err(Answer::Crashed(panic.unwrap_or_default()))
+                    } else {
+                        Ok((kind, text))
+                    };
+                }
+                Err(Silence::TimedOut) => return Err(Answer::Hangs),
+                Err(Silence::Died(how)) => {
+                    return Err(Answer::Crashed(panic.unwrap_or(format!("aborts: {how}"))));
+                }
+            }
+        }
+    }
+}
+
+impl Serde for Running<'_> {
+    fn trip(&mut self, json: &str) -> Answer {
+        let (kind, text) = match self.ask("trip", json) {
+            Ok(answer) => answer,
+            Err(instead) => return instead,
+        };
+        match kind.as_str() {
+            "written" => match yaml::parse_json::<Value>(&text) {
+                Ok(mut written) => {
+                    canonical_numbers(&mut written);
+                    Answer::Written(written)
+                }
+                Err(flaw) => Answer::Unwritable(flaw.cause),
+            },
+            "unreadable" => {
+                let (offset, message) = text.split_once(' ').unwrap_or_default();
+                Answer::Unreadable {
+                    offset: offset.parse().unwrap_or_default(),
+                    message: message.to_owned(),
+                }
+            }
+            _ => Answer::Unwritable(text),
+        }
+    }
+
+    fn names_at(&mut self, path: &FieldPath) -> Names {
+        let step = |step: &Step| match step {
+            Step::Field(name) | Step::Key(name) => Value::from(name.as_str()),
+            Step::Index(_) | Step::Items | Step::Values => Value::Null,
+        };
+        let answer =
+            self.ask("names", &path.steps().iter().map(step).collect::<Value>().to_string()).ok();
+        let (fields, variants) =
+            answer.and_then(|(_, json)| serde_json::from_str(&json).ok()).unwrap_or_default();
+        Names { fields, variants }
+    }
+}

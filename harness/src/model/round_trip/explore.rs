@@ -1,0 +1,421 @@
+//! Walks a schema from the top. At each path it starts from an object that both sides take, and changes one value.
+
+use serde_json::{Value, json};
+
+use super::{
+    Answer, Exploration, Extent, GapReason, Names, Serde,
+    ledger::{Ledger, Trip},
+    mend::Staying,
+    reading::{self, Failure, Trouble},
+    values,
+};
+use crate::model::{
+    crd::{Crd, FieldPath, Schema, Step, Type, Version},
+    object::{Cause, Examples, RESOURCE_FIELDS},
+    server::Server,
+};
+
+/// For one version of a CRD.
+pub const MAX_OBJECTS: usize = 50_000;
+/// Each may take a new process.
+const MAX_CRASHES: usize = 200;
+/// How far serde's own field names are followed behind a free-form schema, where they may be recursive.
+const MAX_FREE_DEPTH: usize = 3;
+/// Stands for any key that neither side names.
+const ANY_KEY: &str = "key";
+
+pub struct Subject<'a> {
+    pub server: Server,
+    pub crd: &'a Crd,
+    pub version: &'a Version,
+    /// Where k8s-openapi's types stand. Inside them, only pruning is looked for.
+    pub built_in: &'a [FieldPath],
+}
+
+pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
+    let mut explorer = Explorer {
+        subject,
+        serde,
+        examples: Examples::default(),
+        ledger: Ledger::new(subject),
+        objects: 0,
+        stop: None,
+        crashes: 0,
+    };
+    explorer.start();
+    explorer.ledger.close()
+}
+
+pub(super) struct Explorer<'a> {
+    subject: &'a Subject<'a>,
+    serde: &'a mut dyn Serde,
+    pub examples: Examples,
+    pub ledger: Ledger<'a>,
+    objects: usize,
+    crashes: usize,
+    stop: Option<GapReason>,
+}
+
+/// Counts what is asked of serde.
+impl Serde for Explorer<'_> {
+    fn trip(&mut self, json: &str) -> Answer {
+        if self.stop == Some(GapReason::TooManyCrashes) {
+            return Answer::Unreadable { offset: 0, message: String::new() };
+        }
+        let answer = self.serde.trip(json);
+        self.objects += 1;
+        self.crashes += usize::from(matches!(answer, Answer::Crashed(_)));
+        if self.crashes > MAX_CRASHES || matches!(answer, Answer::Hangs) {
+            self.stop = Some(GapReason::TooManyCrashes);
+        } else if self.objects > MAX_OBJECTS {
+            self.stop = Some(GapReason::TooManyObjects);
+        }
+        answer
+    }
+
+    fn names_at(&mut self, path: &FieldPath) -> Names {
+        if self.stop.is_some() { Names::default() } else { self.serde.names_at(path) }
+    }
+}
+
+impl<'a> Explorer<'a> {
+    pub fn root(&self) -> &'a Schema {
+        &self.subject.version.schema
+    }
+
+    pub fn read(&mut self, object: &Value) -> Result<Value, Failure> {
+        let mut as_served = object.clone();
+        crate::model::object::apply_defaults(&mut as_served, self.root());
+        reading::read(self, &as_served)
+    }
+
+    /// What the server stores of the object, if it takes all of it.
+    pub fn stored(&self, object: &Value) -> Option<Value> {
+        let verdict = self.subject.server.admit(object, self.subject.version, None);
+        (verdict.violations.is_empty() && verdict.pruned.is_empty()).then_some(verdict.stored)
+    }
+
+    pub fn is_same_place(&self, one: &FieldPath, other: &FieldPath) -> bool {
+        self.root().general_path(one) == self.root().general_path(other)
+    }
+
+    fn start(&mut self) {
+        let Subject { server, crd, version, .. } = *self.subject;
+        let spec = self.root().properties.keys().filter(|name| *name == "spec");
+        let smallest = self.examples.smallest_with(self.root(), spec);
+        let Some(object) = smallest.and_then(|object| server.complete(object, crd, version)) else {
+            return self.ledger.note_gap(&FieldPath::root(), GapReason::NoStoredValue);
+        };
+        if let Some(home) = self.make_readable(object) {
+            self.try_stored(&home, &FieldPath::root());
+            self.members(&[home], &FieldPath::root(), self.root(), 0);
+        }
+    }
+
+    fn make_readable(&mut self, object: Value) -> Option<Value> {
+        let (object, failure) = match self.mend(object, Staying::Stored) {
+            Ok(readable) => return Some(readable),
+            Err(unmended) => unmended,
+        };
+        self.ledger.note_gap(&failure.at, self.stop.unwrap_or(GapReason::NoReadableValue));
+        if let Some(node) = self.root().at(&failure.at) {
+            self.ledger.note_visit(&failure.at);
+            self.try_misfits(&object, &failure.at, node);
+        }
+        None
+    }
+
+    /// Tries the values of one node in `context`, and then what is below it.
+    fn visit(&mut self, context: &Value, path: &FieldPath, node: &Schema, free_depth: usize) {
+        if let Some(reason) = self.stop {
+            return self.ledger.note_gap(path, reason);
+        }
+        let is_inside_built_in =
+            path.parent().is_some_and(|parent| self.ledger.is_built_in(&parent));
+        if is_inside_built_in && !leads_to_an_empty_object(path, node) {
+            return;
+        }
+        self.ledger.note_visit(path);
+        self.examples.rest();
+        let mut candidates = values::candidates(&self.examples, node);
+        if self.ledger.is_built_in(path) {
+            candidates.truncate(2);
+        }
+
+        // The objects to go on from. A scalar needs none, but one that works tells how grave a fault is.
+        let (mut homes, mut unreadable, mut trips) = (Vec::new(), Vec::new(), Vec::new());
+        for value in candidates {
+            let Some(object) = self.place(context, path, Some(value)) else { continue };
+            match self.try_stored(&object, path) {
+                Some(trip) => {
+                    trips.push(trip);
+                    homes.push(object);
+                }
+                None => unreadable.push(object),
+            }
+        }
+        if homes.is_empty() && unreadable.is_empty() && free_depth == 0 {
+            self.ledger.note_gap(path, GapReason::NoStoredValue);
+        }
+        self.judge_what_is_kept(path, &trips);
+        if !is_inside_built_in {
+            self.try_absent_and_null(context, path);
+            self.try_misfits(homes.first().unwrap_or(context), path, node);
+        }
+        if free_depth > 0 && !unreadable.is_empty() {
+            // That serde is stricter than a free-form schema needs showing only once.
+            return;
+        }
+        if matches!(node.kind, Some(Type::Object | Type::Array)) || homes.is_empty() {
+            let to_mend = if node.kind == Some(Type::Object) { unreadable.len() } else { 1 };
+            for object in unreadable.into_iter().take(to_mend) {
+                let Some(mended) = self.make_readable(object) else { continue };
+                self.try_stored(&mended, path);
+                homes.push(mended);
+            }
+        }
+        self.members(&homes, path, node, free_depth);
+        self.items(&homes, path, node, free_depth);
+    }
+
+    fn items(&mut self, homes: &[Value], path: &FieldPath, list: &Schema, free_depth: usize) {
+        let first = path.then(Step::Index(0));
+        if let Some(items) = &list.items
+            && let Some(home) = homes.iter().find(|home| first.find_in(home).is_some())
+        {
+            self.visit(home, &first, items, free_depth);
+        }
+    }
+
+    fn members(&mut self, homes: &[Value], path: &FieldPath, object: &Schema, free_depth: usize) {
+        let Some(plain) =
+            homes.iter().find(|home| path.find_in(home).is_some_and(Value::is_object))
+        else {
+            return;
+        };
+        let is_resource = path.is_root() || object.embedded_resource;
+        let is_own = |name: &str| !(is_resource && RESOURCE_FIELDS.contains(&name));
+        for (name, field) in object.fields().filter(|(name, _)| is_own(name)) {
+            let path = path.field(name);
+            let home = homes.iter().find(|home| path.find_in(home).is_some()).unwrap_or(plain);
+            self.visit(home, &path, field, free_depth);
+            if home != plain {
+                self.try_beside_another_variant(plain, &path, field);
+            }
+        }
+
+        let mut names = self.names_at(path).fields;
+        names.retain(|name| is_own(name) && !object.properties.contains_key(name));
+        match object.undeclared() {
+            Some(values) if object.values().is_some() => {
+                let own_key =
+                    path.find_in(plain).and_then(|map| map.as_object()?.keys().next().cloned());
+                names.push(own_key.unwrap_or_else(|| self.readable_key(plain, path, &values)));
+                for name in names {
+                    self.visit(plain, &path.then(Step::Key(name)), &values, free_depth);
+                }
+            }
+            Some(_) if free_depth >= MAX_FREE_DEPTH || path.is_root() => {}
+            Some(anything) => {
+                for name in names {
+                    self.visit(plain, &path.field(&name), &anything, free_depth + 1);
+                }
+                self.visit(plain, &path.field(ANY_KEY), &anything, MAX_FREE_DEPTH);
+            }
+            None => self.try_undeclared(plain, path, &names),
+        }
+    }
+
+    /// A map's keys may be numbers or variants to serde.
+    fn readable_key(&mut self, home: &Value, map: &FieldPath, values: &Schema) -> String {
+        let object = map.field(ANY_KEY).set_in(home, self.examples.first(values));
+        let mended = if self.stored(&object).is_some() {
+            self.mend(object, Staying::Stored).ok()
+        } else {
+            None
+        };
+        let key =
+            mended.and_then(|object| map.find_in(&object)?.as_object()?.keys().next().cloned());
+        key.unwrap_or_else(|| ANY_KEY.to_owned())
+    }
+
+    /// A stored object with `value` at `path`. What holds the value is made anew if its other fields are in the way.
+    fn place(&self, context: &Value, path: &FieldPath, mut value: Option<Value>) -> Option<Value> {
+        let mut path = path.clone();
+        loop {
+            let object = path.set_in(context, value.clone());
+            if self.stored(&object).is_some() {
+                return Some(object);
+            }
+            let holder = path.parent().filter(|holder| !holder.is_root())?;
+            let node = self.root().at(&holder)?;
+            // Only a junctor, a rule or a count can refuse a value for what stands beside it.
+            let is_own_fault = value
+                .as_ref()
+                .zip(node.child(path.steps().last()?))
+                .is_some_and(|(value, own)| !self.examples.admits(own, value));
+            if is_own_fault {
+                return None;
+            }
+            value = Some(self.examples.around(node, path.steps().last()?, value)?);
+            path = holder;
+        }
+    }
+
+    /// Asks all four questions of an object that the server stores. `focus` is what is new in it.
+    fn try_stored(&mut self, object: &Value, focus: &FieldPath) -> Option<Trip> {
+        match self.read(object) {
+            Ok(written) => Some(self.ledger.note_write(object, focus, &written)),
+            Err(failure) => {
+                let is_plain = !focus
+                    .find_in(object)
+                    .is_some_and(|value| value.is_object() || value.is_array());
+                let is_hang = failure.trouble == Trouble::Hangs;
+                let failure = if (is_plain || is_hang) && focus.starts_with(&failure.at) {
+                    Failure { at: focus.clone(), ..failure }
+                } else {
+                    reading::narrow(self, object, failure)
+                };
+                self.ledger.note_failure(object, &failure);
+                None
+            }
+        }
+    }
+
+    fn judge_what_is_kept(&mut self, path: &FieldPath, trips: &[Trip]) {
+        self.ledger.note_losses(path, trips);
+        // Another spelling is fine, as long as it is the last.
+        for trip in trips.iter().filter(|trip| trip.is_respelled()) {
+            let Ok(again) = self.read(&trip.rewritten) else { continue };
+            self.ledger.note_second_trip(path, trip, &again);
+        }
+    }
+
+    /// serde takes the first untagged variant that fits, and drops the keys of any other.
+    fn try_beside_another_variant(&mut self, other: &Value, path: &FieldPath, field: &Schema) {
+        let mut trips = Vec::new();
+        for value in values::candidates(&self.examples, field).into_iter().take(3) {
+            let object = path.set_in(other, Some(value));
+            if self.stored(&object).is_some()
+                && let Ok(written) = self.read(&object)
+            {
+                trips.push(self.ledger.note_write(&object, path, &written));
+            }
+        }
+        self.ledger.note_losses(path, &trips);
+    }
+
+    fn try_absent_and_null(&mut self, context: &Value, path: &FieldPath) {
+        for value in [None, Some(Value::Null)] {
+            if value.is_none() && !matches!(path.steps().last(), Some(Step::Field(_))) {
+                continue;
+            }
+            let object = path.set_in(context, value);
+            if self.stored(&object).is_some() {
+                self.try_stored(&object, path);
+            }
+        }
+    }
+
+    /// Values of a shape that the schema refuses. If serde reads one, the operator can write it.
+    ///
+    /// Bounds, patterns and rules are left alone: they are meant to be stricter than the type.
+    fn try_misfits(&mut self, context: &Value, path: &FieldPath, node: &Schema) {
+        let mut readable = Vec::new();
+        let mut variants = Vec::new();
+        let misfits = values::of_each_type()
+            .into_iter()
+            .filter(|value| !Type::of(value).is_some_and(|kind| node.admits(kind)));
+        let misfits: Vec<_> = misfits.collect();
+        for value in &misfits {
+            readable.extend(self.read(&path.set_in(context, Some(value.clone()))).ok());
+        }
+        // A type that takes any JSON leaves it to the schema to say what is valid.
+        if readable.len() == misfits.len() && misfits.len() > 2 {
+            return;
+        }
+        if self.ledger.is_built_in(path) {
+            readable.clear();
+        } else if !node.choices.is_empty() || !node.one_of.is_empty() {
+            variants = self.variants(context, path);
+        }
+
+        let mut without = vec![path.set_in(context, Some(Value::Null))];
+        if matches!(path.steps().last(), Some(Step::Field(_))) {
+            without.push(path.set_in(context, None));
+        }
+        for object in without {
+            if self.stored(&object).is_none() {
+                readable.extend(reading::read(self, &object).ok());
+            }
+        }
+        for written in readable {
+            self.ledger.note_misfit(
+                path,
+                &written,
+                &[Cause::Type, Cause::Required, Cause::Enum],
+                Extent::SomeValues,
+            );
+        }
+        for name in variants.into_iter().filter(|name| !node.properties.contains_key(name)) {
+            let unit = self.read(&path.set_in(context, Some(json!(name))));
+            let written = unit.ok().or_else(|| {
+                self.written_with(&path.set_in(context, Some(json!({}))), &path.field(&name))
+            });
+            if let Some(written) = written {
+                self.ledger.note_misfit(
+                    path,
+                    &written,
+                    &[Cause::Type, Cause::Enum, Cause::Junctor],
+                    Extent::AVariant,
+                );
+            }
+        }
+    }
+
+    fn variants(&mut self, context: &Value, path: &FieldPath) -> Vec<String> {
+        let asked = self.names_at(path).variants;
+        if !asked.is_empty() {
+            return asked;
+        }
+        // Behind `flatten` serde asks for nothing, but it still says what it expected.
+        let failure = self.read(&path.set_in(context, Some(json!("?")))).err();
+        failure.map(|failure| values::variants_in(failure.trouble.message())).unwrap_or_default()
+    }
+
+    /// Keys that the server prunes. If serde writes one back, the operator's data is lost.
+    fn try_undeclared(&mut self, home: &Value, path: &FieldPath, names: &[String]) {
+        for name in names {
+            if let Some(written) = self.written_with(home, &path.field(name)) {
+                self.ledger.note_pruning(&written, None);
+            }
+        }
+        let any_key = path.field(ANY_KEY);
+        if self.root().at(&any_key).is_none() {
+            let objects = values::of_each_type().map(|value| any_key.set_in(home, Some(value)));
+            if let Some(written) = objects.iter().find_map(|object| self.read(object).ok()) {
+                self.ledger.note_pruning(&written, Some(&any_key));
+            }
+        }
+    }
+
+    /// What serde writes for an object that has some value at `path`.
+    fn written_with(&mut self, context: &Value, path: &FieldPath) -> Option<Value> {
+        let object = self.mend(path.set_in(context, Some(json!("a"))), Staying::Readable).ok()?;
+        self.read(&object).ok()
+    }
+}
+
+fn leads_to_an_empty_object(path: &FieldPath, node: &Schema) -> bool {
+    fn has_one(node: &Schema) -> bool {
+        let is_empty = node.kind == Some(Type::Object)
+            && node.properties.is_empty()
+            && node.undeclared().is_none();
+        is_empty
+            || node
+                .children()
+                .any(|(step, child)| step != Step::Field("metadata".into()) && has_one(child))
+    }
+    // Object metadata has `fieldsV1`, which is the server's own business.
+    !path.mentions("metadata") && has_one(node)
+}

@@ -1,0 +1,103 @@
+//! Do a CRD and the Rust type behind it admit the same objects?
+//!
+//! Objects go from the server, which is modelled, to the operator's serde, which is real, and back.
+
+mod explore;
+mod ledger;
+mod mend;
+mod reading;
+mod values;
+
+use serde_json::Value;
+
+pub use explore::{MAX_OBJECTS, Subject, explore};
+pub use reading::{Failure, Trouble, unreadable};
+
+use crate::model::{crd::FieldPath, object::Demand};
+
+/// The `Deserialize` and `Serialize` of one resource.
+pub trait Serde {
+    /// Reads the object, and writes it back.
+    fn trip(&mut self, json: &str) -> Answer;
+
+    /// The fields of the struct, or the variants of the enum, that serde would read at `path`.
+    fn names_at(&mut self, path: &FieldPath) -> Names;
+}
+
+pub enum Answer {
+    Written(Value),
+    /// `offset` is how many bytes serde had read.
+    Unreadable {
+        offset: usize,
+        message: String,
+    },
+    Unwritable(String),
+    /// It panicked or aborted, and this says how.
+    Crashed(String),
+    Hangs,
+}
+
+#[derive(Default)]
+pub struct Names {
+    pub fields: Vec<String>,
+    pub variants: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Exploration {
+    pub faults: Vec<Fault>,
+    pub gaps: Vec<Gap>,
+}
+
+pub struct Fault {
+    /// In the schema.
+    pub path: FieldPath,
+    /// What the server stores or, for a fault of writing, what the operator sends.
+    pub object: Value,
+    /// The place in `object` that matters.
+    pub at: FieldPath,
+    pub kind: FaultKind,
+}
+
+pub enum FaultKind {
+    Reading(Trouble),
+    Erased,
+    /// After a write by the operator, the server has this value.
+    Altered(Value),
+    /// After one write by the operator, and after two.
+    NeverSettles(Value, Value),
+    Refused {
+        demand: Demand,
+        request: Request,
+        extent: Extent,
+    },
+    Pruned,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Request {
+    Any,
+    ServerSideApply,
+}
+
+/// How much of a field cannot be written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    SomeValues,
+    AVariant,
+    EveryValue,
+}
+
+/// A part of the schema that was not tried.
+pub struct Gap {
+    pub path: FieldPath,
+    pub reason: GapReason,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GapReason {
+    NoStoredValue,
+    NoReadableValue,
+    TooManyObjects,
+    TooManyCrashes,
+}

@@ -1,0 +1,161 @@
+//! Gives an object to serde, and finds the place in it that serde fails on.
+
+use serde_json::Value;
+
+use super::{Answer, Serde};
+use crate::model::crd::{FieldPath, Step};
+
+#[derive(Clone, PartialEq)]
+pub struct Failure {
+    pub at: FieldPath,
+    pub trouble: Trouble,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Trouble {
+    /// With serde's message, as are the next two.
+    Unreadable(String),
+    Unwritable(String),
+    Crashed(String),
+    Hangs,
+}
+
+impl Trouble {
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Unreadable(message) | Self::Unwritable(message) | Self::Crashed(message) => {
+                message
+            }
+            Self::Hangs => "",
+        }
+    }
+
+    fn missing_field(&self) -> Option<&str> {
+        self.message().strip_prefix("missing field `")?.strip_suffix('`')
+    }
+}
+
+/// Why the operator cannot read what the object has within `place`, if it cannot.
+pub fn unreadable(serde: &mut dyn Serde, object: &Value, place: &FieldPath) -> Option<Failure> {
+    let mut object = object.clone();
+    loop {
+        let failure = read(serde, &object)
+            .err()
+            .filter(|it| !matches!(it.trouble, Trouble::Unwritable(_)))?;
+        let failure = narrow(serde, &object, failure);
+        if failure.at.starts_with(place) {
+            return Some(failure);
+        }
+        // serde stops at the first fault, so one elsewhere is taken out of its way.
+        let in_the_way = failure.at.ancestors().find(|path| path.find_in(&object).is_some())?;
+        if place.starts_with(&in_the_way) {
+            return None;
+        }
+        object = in_the_way.set_in(&object, None);
+    }
+}
+
+/// What serde writes back. A failure is placed at the value that holds its cause, which may be far above it.
+pub fn read(serde: &mut dyn Serde, object: &Value) -> Result<Value, Failure> {
+    let (at, trouble) = match serde.trip(&object.to_string()) {
+        Answer::Written(written) => return Ok(written),
+        Answer::Unreadable { offset, message } => {
+            (path_at(object, offset), Trouble::Unreadable(message))
+        }
+        Answer::Unwritable(message) => (FieldPath::root(), Trouble::Unwritable(message)),
+        Answer::Crashed(how) => (FieldPath::root(), Trouble::Crashed(how)),
+        Answer::Hangs => (FieldPath::root(), Trouble::Hangs),
+    };
+    let at = match trouble.missing_field() {
+        Some(name) => at.field(name),
+        None => at,
+    };
+    Err(Failure { at, trouble })
+}
+
+/// Follows a failure down, through whichever child it goes away without.
+pub fn narrow(serde: &mut dyn Serde, object: &Value, mut failure: Failure) -> Failure {
+    if failure.trouble == Trouble::Hangs {
+        return failure;
+    }
+    'descent: while let Some(holder) = failure.at.find_in(object) {
+        for (step, _) in children(holder).into_iter().rev() {
+            let child = failure.at.then(step);
+            let is_the_cause = match read(serde, &child.set_in(object, None)) {
+                Ok(_) => true,
+                // serde misses a field only after it has read the others.
+                Err(other) => other.trouble != failure.trouble,
+            };
+            if is_the_cause {
+                failure.at = child;
+                continue 'descent;
+            }
+        }
+        break;
+    }
+    failure
+}
+
+fn children(value: &Value) -> Vec<(Step, &Value)> {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| (Step::Field(key.clone()), field)).collect()
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| (Step::Index(index), item)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The innermost value whose compact JSON, with its key, touches the offset.
+fn path_at(mut value: &Value, mut offset: usize) -> FieldPath {
+    let mut path = FieldPath::root();
+    'descent: loop {
+        // After the bracket, and then after each comma.
+        let mut start = 1;
+        for (step, child) in children(value) {
+            let key_length = match &step {
+                Step::Field(key) => Value::from(key.as_str()).to_string().len() + ":".len(),
+                _ => 0,
+            };
+            let end = start + key_length + child.to_string().len();
+            if (start..=end).contains(&offset) {
+                (path, value, offset) =
+                    (path.then(step), child, offset.saturating_sub(start + key_length));
+                continue 'descent;
+            }
+            start = end + 1;
+        }
+        return path;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Deserialize)]
+    #[expect(dead_code, reason = "only the errors matter")]
+    struct Shelf {
+        boxes: Vec<Shelf>,
+        height: u8,
+    }
+
+    #[test]
+    fn an_offset_leads_to_the_value_that_serde_stopped_at() {
+        let place = |object: Value| {
+            let error = serde_json::from_str::<Shelf>(&object.to_string()).err().unwrap();
+            path_at(&object, error.column()).to_string()
+        };
+        assert_eq!(place(json!({ "boxes": [], "height": 256 })), "height");
+        assert_eq!(place(json!({ "boxes": { "é": 1 }, "height": 1 })), "boxes");
+        assert_eq!(
+            place(json!({ "a": "é", "boxes": [{ "boxes": [], "height": 1 }, { "boxes": [] }] })),
+            "boxes[1]"
+        );
+    }
+}

@@ -1,0 +1,298 @@
+//! Where the operator's real serde and its CRD admit different objects.
+
+use serde_json::Value;
+
+use super::{data_loss, serde_gaps};
+use crate::{
+    diagnostic::{Finding, Findings, Rule, Severity, Witness, rules},
+    gather::Unreached,
+    inventory::RustType,
+    model::{
+        crd::FieldPath,
+        object::Demand,
+        round_trip::{
+            Exploration, Extent, Failure, Fault, FaultKind, Gap, GapReason, MAX_OBJECTS, Request,
+            Trouble,
+        },
+    },
+    support::prose,
+};
+
+rules! {
+    RoundTrip;
+    UNREADABLE "object-unreadable" Warning {
+        "The server stores an object that the operator cannot read",
+        "One such object fails every list and watch of its kind, so the operator stops for everyone: \
+         https://github.com/kube-rs/kube/issues/774",
+        "make the schema as strict as the Rust type, or watch `kube::core::DeserializeGuard<T>`",
+    }
+    ERASED "value-erased" Warning {
+        "The operator does not write back what it read",
+        "When the operator replaces an object that it has read, it erases or alters what users put there.",
+        "make serde write what it reads; in an untagged enum, put the variant with more keys first, or give each a \
+         key of its own",
+    }
+    REFUSED "write-refused" Warning {
+        "The server refuses what the operator writes",
+        "The operator's own create, replace or apply fails. It is an error if no value of the field works, or a \
+         variant can never be stored.",
+        "make the schema admit what serde writes; look at `schema_with`, `with` and `skip` on this field",
+    }
+    PRUNED "write-pruned" Error {
+        "The server prunes what the operator writes",
+        "The write succeeds, and the value is gone when the operator reads the object again.",
+        "give the schema this field under the name that serde writes, or `x-kubernetes-preserve-unknown-fields: true`",
+    }
+    CRASHES "serde-crashes" Error {
+        "The operator's serde panics, aborts or hangs on a stored object",
+        "Whoever may create one object can bring the operator down.",
+        "return an error from `Deserialize`, and make the schema refuse the value",
+    }
+    SAMPLE_UNREADABLE "sample-unreadable" Error {
+        "The operator cannot read a sample manifest",
+        "Whoever follows the project's own example stores an object that stops the operator's watch.",
+        "correct the sample, and make the schema refuse such a value",
+    }
+    NOT_CHECKED "round-trip-not-checked" Note {
+        "A type, or part of one, was not run against its CRD",
+        "It may still disagree with its schema. It is a warning when none of a crate's types could be run.",
+        "",
+    }
+}
+
+const STOPS_THE_WATCH: &str = "one such object fails every list and watch";
+const GUARD: &str = "or watch `kube::core::DeserializeGuard<T>`";
+
+pub fn check(exploration: &Exploration, out: &mut Findings) {
+    for fault in &exploration.faults {
+        let (finding, fate) = tell(fault, out);
+        finding.witness = Some(Witness {
+            object: fault.object.clone(),
+            place: fault.at.clone(),
+            fate: fate.to_owned(),
+        });
+    }
+    for Gap { path, reason } in &exploration.gaps {
+        let why = match reason {
+            GapReason::NoStoredValue => "found no object that the server stores with a value here".to_owned(),
+            GapReason::NoReadableValue => "found no value here that both the server and serde take, so what is beside and below it was not tried either".to_owned(),
+            GapReason::TooManyObjects => format!("the limit of {MAX_OBJECTS} objects was reached"),
+            GapReason::TooManyCrashes => "serde hangs, or crashes too often".to_owned(),
+        };
+        out.add(&NOT_CHECKED, path, format!("not tried: {why}"));
+    }
+}
+
+/// The finding, and what happens to its witness.
+fn tell<'a>(
+    Fault { path, object, at, kind }: &Fault,
+    out: &'a mut Findings,
+) -> (&'a mut Finding, &'static str) {
+    const ERASES: &str = "an update by the operator erases what users set";
+    match kind {
+        FaultKind::Reading(trouble @ Trouble::Unreadable(_)) => {
+            let finding = out.add(
+                &UNREADABLE,
+                path,
+                format!("the server stores a value that {}", cannot(trouble)),
+            );
+            (
+                finding.harm(STOPS_THE_WATCH).help(how_to_read(at.find_in(object))),
+                "is stored, and cannot be read",
+            )
+        }
+        FaultKind::Reading(trouble @ Trouble::Unwritable(_)) => {
+            let finding = out.add(
+                &REFUSED,
+                path,
+                format!("the server stores a value that {}", cannot(trouble)),
+            );
+            (
+                finding.help("remove `skip_serializing`, or take the value out of the schema"),
+                "is read, and cannot be written",
+            )
+        }
+        FaultKind::Reading(trouble) => {
+            let finding = out.add(
+                &CRASHES,
+                path,
+                format!("the server stores a value on which {}", cannot(trouble)),
+            );
+            (finding, "is stored, and brings the operator down")
+        }
+        FaultKind::Erased => (
+            out.add(&ERASED, path, "the server stores it, and serde does not write it back")
+                .harm(ERASES),
+            "loses the value",
+        ),
+        FaultKind::Altered(after) => {
+            let what =
+                format!("serde writes it back so that the server has `{}`", prose::value(after));
+            let help = "make the schema refuse what serde does not keep, and skip only a value that is the schema's default";
+            (out.add(&ERASED, path, what).harm(ERASES).help(help), "gets another value")
+        }
+        FaultKind::NeverSettles(once, twice) => {
+            let what = format!(
+                "serde writes it back as `{}`, and that as `{}`",
+                prose::value(once),
+                prose::value(twice)
+            );
+            let finding =
+                out.add(&ERASED, path, what).harm("each update by the operator changes it again");
+            (
+                finding.help("make `Serialize` write the text that `Deserialize` read"),
+                "keeps changing",
+            )
+        }
+        FaultKind::Refused { demand, request, extent } => {
+            let finding = out.add(
+                &REFUSED,
+                path,
+                format!("serde writes {}, but it {demand}", written(at.find_in(object))),
+            );
+            refusal(finding, at.find_in(object), demand, *request, *extent);
+            (
+                finding,
+                if *request == Request::Any {
+                    "is written, and refused"
+                } else {
+                    "is written, and refused by server-side apply"
+                },
+            )
+        }
+        FaultKind::Pruned => {
+            let finding = out.add(&PRUNED, path, "serde writes what the schema has no place for");
+            (finding.harm("the server prunes it"), "is written, and loses the value")
+        }
+    }
+}
+
+fn refusal(
+    finding: &mut Finding,
+    value: Option<&Value>,
+    demand: &Demand,
+    request: Request,
+    extent: Extent,
+) {
+    finding.harm(match (extent, request) {
+        (Extent::EveryValue, _) => "no value of it works for both the server and the operator",
+        (Extent::AVariant, _) => "that variant can never be stored",
+        (Extent::SomeValues, Request::Any) => "the server refuses the operator's own write",
+        (Extent::SomeValues, Request::ServerSideApply) => {
+            "the server refuses the operator's server-side apply"
+        }
+    });
+    if extent != Extent::SomeValues {
+        finding.severity = Severity::Error;
+    }
+    match (value, demand) {
+        (Some(Value::Null), Demand::Required) | (None, _) => {
+            finding.help("have serde always write it, or take it out of the schema's `required`");
+        }
+        (Some(Value::Null), _) => {
+            _ = finding.help("add `#[serde(skip_serializing_if = \"Option::is_none\")]`")
+        }
+        _ => {}
+    }
+}
+
+fn written(value: Option<&Value>) -> String {
+    value.map_or("nothing".to_owned(), |value| format!("`{}`", prose::value(value)))
+}
+
+/// As the end of a sentence about a value, with serde's own message.
+pub fn cannot(trouble: &Trouble) -> String {
+    let message = prose::shorten(trouble.message(), 200);
+    match trouble {
+        Trouble::Unreadable(_) => format!("serde cannot read: {message}"),
+        Trouble::Unwritable(_) => format!("serde cannot write: {message}"),
+        Trouble::Crashed(_) => format!("serde {message}"),
+        Trouble::Hangs => "serde hangs".to_owned(),
+    }
+}
+
+fn how_to_read(value: Option<&Value>) -> String {
+    let fix = match value {
+        None => "add it to the schema's `required`, or give it `#[serde(default)]`",
+        Some(Value::Null) => "make it an `Option`, or take `nullable` out of its schema",
+        Some(Value::Number(_)) => "bound it with `#[schemars(range(min = .., max = ..))]`",
+        Some(Value::String(_)) => {
+            "admit only what parses, with `#[schemars(regex(pattern = ..))]` or an enum"
+        }
+        Some(_) => "give the schema the shape of the Rust type",
+    };
+    format!("{fix}; {GUARD}")
+}
+
+pub fn unreached(rust: &RustType, why: &Unreached, out: &mut Findings) {
+    let name = &rust.name.path;
+    match why {
+        Unreached::Nameless => out.add_whole(&NOT_CHECKED, format!("the serde of `{name}` was not run: no place in the source can name the type")),
+        Unreached::CallFails(message) => out
+            .add_whole(&NOT_CHECKED, format!("the serde of `{name}` was not run: it cannot be reached, since {message}"))
+            .help("a type needs `Deserialize` and `Serialize`, and inside a module that a macro makes, `pub(crate)`"),
+        Unreached::CrateFails(message) => {
+            let what = format!("the serde of `{name}` was not run: our copy of its crate does not compile: {}", prose::shorten(message, 300));
+            let finding = out.add_whole(&NOT_CHECKED, what).help("this is no fault in your code; please report it");
+            finding.severity = Severity::Warning;
+            finding
+        }
+    };
+}
+
+/// `path` is in the schema.
+pub fn sample_unreadable<'a>(
+    failure: &Failure,
+    path: &FieldPath,
+    out: &'a mut Findings,
+) -> &'a mut Finding {
+    out.add(
+        &SAMPLE_UNREADABLE,
+        path,
+        format!("the server stores it, but {}", cannot(&failure.trouble)),
+    )
+    .harm(STOPS_THE_WATCH)
+}
+
+/// The rules that can tell the same fault from the source or the schema alone.
+fn forerunners(rule: &Rule) -> Vec<&'static Rule> {
+    if rule == &UNREADABLE {
+        vec![&serde_gaps::NUMBER_OVERFLOWS, &serde_gaps::FLATTEN_DENIES_KEYS]
+    } else if rule == &REFUSED {
+        vec![&serde_gaps::NONE_REFUSED, &data_loss::UNSTORABLE_VALUE, &data_loss::EMPTY_OBJECT]
+    } else if rule == &PRUNED {
+        vec![
+            &serde_gaps::FLATTENED_KEYS_LOST,
+            &data_loss::EMPTY_OBJECT,
+            &data_loss::NESTED_VALUES_PRUNED,
+        ]
+    } else {
+        Vec::new()
+    }
+}
+
+/// One report for one fault: where a rule of `data-loss` says it too, that finding gains the witness.
+pub fn merge(tried: Vec<Finding>, mut known: Vec<Finding>) -> Vec<Finding> {
+    let mut new = Vec::new();
+    for finding in tried {
+        let (rules, path) = (forerunners(finding.rule), finding.path.clone().unwrap_or_default());
+        let says_it = |it: &&mut Finding| {
+            // A map's fault shows at its keys.
+            let is_there = it.path.as_ref().is_some_and(|own| {
+                *own == path || (path.starts_with(own) && path.last_field().is_none())
+            });
+            rules.contains(&it.rule)
+                && (&it.crd, &it.version) == (&finding.crd, &finding.version)
+                && is_there
+        };
+        match known.iter_mut().find(says_it) {
+            Some(earlier) => {
+                earlier.severity = earlier.severity.min(finding.severity);
+                earlier.witness = earlier.witness.take().or(finding.witness);
+            }
+            None => new.push(finding),
+        }
+    }
+    known.extend(new);
+    known
+}
