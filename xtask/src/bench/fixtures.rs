@@ -25,22 +25,40 @@ serde_yaml = "0.9"
 [workspace]
 "#;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Resource {
+    Database,
+    WithPodTemplate,
+}
+
+impl Resource {
+    /// With these lines added to its spec.
+    fn source(self, fields: &str) -> String {
+        const ANCHOR: &str = "    pub storage: Quantity,\n";
+        let template = match self {
+            Self::Database => "",
+            Self::WithPodTemplate => {
+                "pub pods: Option<k8s_openapi::api::core::v1::PodTemplateSpec>,\n"
+            }
+        };
+        RESOURCE.replace(ANCHOR, &format!("{ANCHOR}{template}{fields}"))
+    }
+}
+
 /// A package with a library of this many CRDs, and a crdgen that prints them.
-pub fn operator(shell: &Shell, folder: &Path, crds: usize) -> Result<()> {
+pub fn operator(shell: &Shell, folder: &Path, resource: Resource, crds: usize) -> Result<()> {
     let (mut library, mut crdgen) = (String::new(), String::new());
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().replace('-', "_");
     for index in 0..crds {
-        write_resource(shell, folder, index, RESOURCE)?;
+        write_resource(shell, folder, index, &resource.source(""))?;
         library += &format!("pub mod api{index};\n");
-        crdgen += &format!("print::<operator{crds}::api{index}::DatabaseCluster>();\n");
+        crdgen += &format!("print::<{name}::api{index}::DatabaseCluster>();\n");
     }
     crdgen = format!(
         "fn main() {{ {crdgen} }}\n\
          fn print<T: kube::CustomResourceExt>() {{ println!(\"---\\n{{}}\", serde_yaml::to_string(&T::crd()).unwrap()) }}"
     );
-    shell.write_file(
-        folder.join("Cargo.toml"),
-        MANIFEST.replace("NAME", &format!("operator{crds}")),
-    )?;
+    shell.write_file(folder.join("Cargo.toml"), MANIFEST.replace("NAME", &name))?;
     shell.write_file(folder.join("src/lib.rs"), library)?;
     shell.write_file(folder.join("src/bin/crdgen.rs"), crdgen)?;
     shell.copy_file(crate::repository().join("Cargo.lock"), folder)?;
@@ -70,14 +88,13 @@ fn update_lockfile(shell: &Shell, folder: &Path) -> Result<()> {
 }
 
 /// Gives one type a field that it has never had.
-pub fn edit(shell: &Shell, folder: &Path) -> Result<()> {
-    const FIELD: &str = "    pub storage: Quantity,\n";
+pub fn edit(shell: &Shell, folder: &Path, resource: Resource) -> Result<()> {
     let now = std::time::UNIX_EPOCH.elapsed()?.as_millis();
     write_resource(
         shell,
         folder,
         0,
-        &RESOURCE.replace(FIELD, &format!("{FIELD}    pub added{now}: Option<String>,\n")),
+        &resource.source(&format!("pub added{now}: Option<String>,\n")),
     )
 }
 

@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
+use fixtures::Resource;
 use measure::{Cost, side_by_side};
 use xshell::{Shell, cmd};
 
@@ -22,7 +23,7 @@ pub struct Args {
 
 /// One line of the table.
 struct Figure {
-    work: &'static str,
+    work: String,
     ours: f64,
     beside: f64,
     unit: &'static str,
@@ -35,8 +36,13 @@ pub fn run(args: &Args) -> Result<()> {
     let folder = shell.create_dir(crate::repository().join("target/bench-fixtures"))?;
     let bench = Bench { checker: crate::build_checker("release")?, folder, shell };
     let pair = std::path::absolute(args.real_pairs.join("prometheus"))?;
-    let groups =
-        [bench.beside_crdgen()?, bench.diff(&pair)?, bench.many_crds()?, bench.many_objects()?];
+    let groups = [
+        bench.beside_crdgen()?,
+        bench.round_trip()?,
+        bench.diff(&pair)?,
+        bench.many_crds()?,
+        bench.many_objects()?,
+    ];
 
     println!("\n| Work | Ours | Beside | Ratio | Limit |\n|---|---|---|---|---|");
     for Figure { work, ours, beside, unit, limit } in groups.iter().flatten() {
@@ -49,7 +55,7 @@ pub fn run(args: &Args) -> Result<()> {
         .iter()
         .flatten()
         .filter(|it| it.ours > it.beside * it.limit)
-        .map(|it| it.work)
+        .map(|it| it.work.as_str())
         .collect();
     ensure!(missed.is_empty(), "over the limit: {}", missed.join("; "));
     Ok(())
@@ -65,7 +71,7 @@ impl Bench {
     fn beside_crdgen(&self) -> Result<Vec<Figure>> {
         const XTASK_ALLOWANCE_MS: f64 = 200.0;
         let project = self.folder.join("operator");
-        fixtures::operator(&self.shell, &project, 2)?;
+        fixtures::operator(&self.shell, &project, Resource::Database, 2)?;
         fixtures::add_xtask(&self.shell, &project)?;
         self.accept(&project)?;
         let commands = || {
@@ -77,7 +83,7 @@ impl Bench {
         };
         let [idle, crdgen_idle, xtask_idle] = side_by_side(commands(), || Ok(()))?;
         let [edited, crdgen_edited, xtask_edited] =
-            side_by_side(commands(), || fixtures::edit(&self.shell, &project))?;
+            side_by_side(commands(), || fixtures::edit(&self.shell, &project, Resource::Database))?;
         let allowed = |installed: Cost| installed.ms + crdgen_idle.ms + XTASK_ALLOWANCE_MS;
         Ok(vec![
             time("Check, nothing changed, beside crdgen", idle.ms, crdgen_idle.ms, 1.5),
@@ -95,6 +101,31 @@ impl Bench {
                 1.0,
             ),
         ])
+    }
+
+    /// Two copies of one operator, since the setting is in a file.
+    fn round_trip(&self) -> Result<Vec<Figure>> {
+        let mut figures = Vec::new();
+        for (name, resource) in [("plain", Resource::Database), ("pods", Resource::WithPodTemplate)]
+        {
+            let [on, off] = ["on", "off"].map(|state| self.folder.join(format!("{name}-{state}")));
+            self.shell.write_file(on.join("crd-check.toml"), "round-trip = true\n")?;
+            for project in [&on, &off] {
+                fixtures::operator(&self.shell, project, resource, 2)?;
+                self.accept(project)?;
+            }
+            let commands = || [self.check(&on, ""), self.check(&off, "")];
+            let idle = side_by_side(commands(), || Ok(()))?;
+            let edit = |project| fixtures::edit(&self.shell, project, resource);
+            let edited = side_by_side(commands(), || edit(&on).and(edit(&off)))?;
+            let with =
+                if resource == Resource::Database { "" } else { ", with a `PodTemplateSpec`" };
+            for (when, [on, off]) in [("nothing changed", idle), ("after an edit", edited)] {
+                let work = format!("`round-trip` on, beside off, {when}{with}");
+                figures.push(time(&work, on.ms, off.ms, 1.5));
+            }
+        }
+        Ok(figures)
     }
 
     fn diff(&self, pair: &Path) -> Result<Vec<Figure>> {
@@ -126,7 +157,7 @@ impl Bench {
     fn many_crds(&self) -> Result<Vec<Figure>> {
         let [few, many] = [20, 200].map(|crds| (crds, self.folder.join(format!("crds-{crds}"))));
         for (crds, project) in [&few, &many] {
-            fixtures::operator(&self.shell, project, *crds)?;
+            fixtures::operator(&self.shell, project, Resource::Database, *crds)?;
             self.accept(project)?;
         }
         let [few, many] =
@@ -179,10 +210,10 @@ impl Bench {
     }
 }
 
-fn time(work: &'static str, ours: f64, beside: f64, limit: f64) -> Figure {
-    Figure { work, ours, beside, unit: "ms", limit }
+fn time(work: &str, ours: f64, beside: f64, limit: f64) -> Figure {
+    Figure { work: work.to_owned(), ours, beside, unit: "ms", limit }
 }
 
-fn memory(work: &'static str, ours: f64, beside: f64, limit: f64) -> Figure {
-    Figure { work, ours, beside, unit: "MB", limit }
+fn memory(work: &str, ours: f64, beside: f64, limit: f64) -> Figure {
+    Figure { work: work.to_owned(), ours, beside, unit: "MB", limit }
 }
