@@ -11,6 +11,7 @@ mod macros;
 mod parse;
 mod resolve;
 mod spots;
+mod walk;
 
 use std::{collections::HashMap, ops::RangeInclusive, path::PathBuf, sync::Arc};
 
@@ -23,8 +24,8 @@ pub use cfg::{Cfg, Enabled, Switch};
 pub use comments::Comment;
 pub use declarations::Declaration;
 pub use layout::{FieldType, RustLayout, Slot};
-pub use parse::{follow_computed_includes, read_crate};
 pub use spots::Spot;
+pub use walk::{follow_computed_includes, read_crate};
 
 pub struct Index {
     /// A crate's id is its position.
@@ -69,7 +70,7 @@ pub struct Crate {
     modules: HashMap<Vec<String>, Module>,
     pub unreadable: Vec<(Location, String)>,
     /// Those whose path has a variable in it, until the build has said what that is.
-    computed_includes: Vec<parse::Include>,
+    computed_includes: Vec<walk::Include>,
     /// What the build turned on. Empty until `configure`.
     pub enabled: Enabled,
 }
