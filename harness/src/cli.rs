@@ -304,8 +304,7 @@ fn execute(args: &Args) -> Result<Output> {
 }
 
 fn fails(report: &Report, args: &Args) -> bool {
-    report.count(Severity::Error) > 0
-        || (args.deny.is_some() && report.count(Severity::Warning) > 0)
+    report.has(Severity::Error) || (args.deny.is_some() && report.has(Severity::Warning))
 }
 
 fn completions(shell: clap_complete::Shell) -> String {

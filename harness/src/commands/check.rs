@@ -72,7 +72,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
         None => {}
     }
     findings.extend(doubts.iter().map(Doubt::finding));
-    resources::locate(&inventory, &mut findings);
+    project.attach_causes(&inventory, baseline.as_ref(), &mut findings);
     let policy = Policy {
         config: &project.config,
         release: baseline.as_ref().and_then(|baseline| baseline.version.as_ref()),

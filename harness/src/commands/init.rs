@@ -17,7 +17,7 @@ use crate::{
     inventory::Inventory,
     model::crd::Crd,
     report::{Report, Topic},
-    rules::{discovery, resources},
+    rules::discovery,
     store::{
         action::{self, Action},
         manifests::OnDisk,
@@ -56,8 +56,7 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     actions.extend(settings(&project, &inventory)?);
     let changes = action::apply(root, &actions)?;
 
-    let mut findings = project.with_policy([discovery::check(&inventory), drift].concat());
-    resources::locate(&inventory, &mut findings);
+    let findings = project.judged(&inventory, [discovery::check(&inventory), drift].concat());
     if changes.is_empty() {
         progress("        Note the workspace is already set up; nothing changed");
     }

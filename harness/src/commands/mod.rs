@@ -25,7 +25,9 @@ use crate::{
     model::crd::Crd,
     report::{Format, Listed, Report, Repository, Topic},
     rules::{
-        self, discovery,
+        self,
+        baseline::Baseline,
+        causes, discovery,
         drift::{self, Acceptance},
         policy::Policy,
     },
@@ -140,6 +142,20 @@ impl Project {
         self.workspace.owner_of(&self.workspace.root.join(snapshots::FOLDER)).is_some()
     }
 
+    fn attach_causes(
+        &self,
+        inventory: &Inventory,
+        baseline: Option<&Baseline>,
+        findings: &mut [Finding],
+    ) {
+        causes::attach(
+            findings,
+            inventory,
+            &self.gathered.lockfile,
+            baseline.map(|it| &it.lockfile),
+        );
+    }
+
     fn report(&self, topic: Topic, inventory: &Inventory, findings: Vec<Finding>) -> Report {
         let repository = repository(&self.workspace.root, "Cargo.toml");
         let crds = inventory.resources.iter().map(|resource| Listed {
@@ -157,8 +173,9 @@ impl Project {
         }
     }
 
-    /// Levels and waivers, for a command that sees too little to call a waiver unused.
-    fn with_policy(&self, findings: Vec<Finding>) -> Vec<Finding> {
+    /// Causes, levels and waivers, for a command that sees too little to call a waiver unused.
+    fn judged(&self, inventory: &Inventory, mut findings: Vec<Finding>) -> Vec<Finding> {
+        self.attach_causes(inventory, None, &mut findings);
         with_policy(&self.config, findings)
     }
 }
@@ -185,7 +202,11 @@ fn repository_here(main_file: &Path) -> Result<Repository> {
 pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let project = Project::gather_for(flags, Purpose::Listing, progress)?;
     let inventory = project.inventory()?;
-    Ok(project.report(Topic::List, &inventory, project.with_policy(discovery::check(&inventory))))
+    Ok(project.report(
+        Topic::List,
+        &inventory,
+        project.judged(&inventory, discovery::check(&inventory)),
+    ))
 }
 
 /// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
@@ -226,7 +247,7 @@ pub fn render(
                 || inventory.get(name).is_some_and(|it| is_wanted(&it.crd))
         })
     });
-    Ok((text, project.report(Topic::Findings, &inventory, project.with_policy(findings))))
+    Ok((text, project.report(Topic::Findings, &inventory, project.judged(&inventory, findings))))
 }
 
 pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
@@ -243,8 +264,10 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let mut review =
         project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
     let changes = action::apply(root, &review.take_actions())?;
-    let findings = project
-        .with_policy([discovery::check(&inventory), rules::manifests::check(&review)].concat());
+    let findings = project.judged(
+        &inventory,
+        [discovery::check(&inventory), rules::manifests::check(&review)].concat(),
+    );
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
 }
 

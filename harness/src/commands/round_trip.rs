@@ -26,8 +26,7 @@ pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let mut findings = rules::round_trip::merge(explore(&inventory)?, known);
     findings.retain(|it| it.rule.group == Group::RoundTrip || it.witness.is_some());
     findings.extend(discovery::check(&inventory));
-    resources::locate(&inventory, &mut findings);
-    Ok(project.report(Topic::Findings, &inventory, project.with_policy(findings)))
+    Ok(project.report(Topic::Findings, &inventory, project.judged(&inventory, findings)))
 }
 
 /// Nothing, unless the project was gathered for round trips.
@@ -54,7 +53,9 @@ fn explore_one(resource: &Resource, version: &Version, rust: &RustType) -> Resul
                 server: Server::default(),
                 crd: &resource.crd,
                 version,
-                built_in: &rust.layout.built_in(),
+                built_in: &Vec::from_iter(
+                    rust.layout.built_in.iter().map(|(path, _)| path.clone()),
+                ),
             };
             rules::round_trip::check(&round_trip::explore(&subject, &mut entry.start()?), out);
         }

@@ -37,7 +37,8 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     }
     // A file that could not be parsed may hold markers.
     let unreadable = discovery::unreadable_source(&inventory).into_iter();
-    let findings = project.with_policy(unreadable.chain(workarounds::findings(&markers)).collect());
+    let findings =
+        project.judged(&inventory, unreadable.chain(workarounds::findings(&markers)).collect());
     Ok(Report { workarounds: markers, ..project.report(Topic::Workarounds, &inventory, findings) })
 }
 
@@ -63,7 +64,12 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
     for (path, package) in paths {
         if let Ok(text) = fs::read_to_string(&path) {
             let file = paths::label_within(&workspace.root, &path);
-            manifests.push(CargoManifest { file, text, package: package.name.to_string() });
+            manifests.push(CargoManifest {
+                file,
+                text,
+                package: package.name.to_string(),
+                version: package.version.clone(),
+            });
         }
     }
     workarounds::find(&Sources {

@@ -11,6 +11,7 @@ pub use path_pattern::PathPattern;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
+use glob::CrdGlob;
 use serde::Deserialize;
 use workaround::KnownWorkaround;
 
@@ -105,7 +106,9 @@ pub struct Manifest {
 pub struct Waiver {
     pub rule: &'static Rule,
     pub location: Location,
-    pub crd: Option<String>,
+    pub crd: Option<CrdGlob>,
+    /// A Rust item, wherever it is used.
+    pub item: Option<String>,
     pub version: Option<String>,
     pub path: FieldGlob,
     pub against: Option<String>,
@@ -218,9 +221,9 @@ mod tests {
         crd-check.toml:4: the waiver's `reason` is empty
         help: say why the finding is acceptable
         ");
-        assert_snapshot!(refusal("[[waiver]]\nrule = 'field-removed'\ncrd = '*'\nreason = 'x'"), @"
-        crd-check.toml:2: a waiver must name one CRD
-        help: set `crd` to the CRD's full name
+        assert_snapshot!(refusal("[[waiver]]\nrule = 'field-removed'\nreason = 'x'"), @"
+        crd-check.toml:2: a waiver must name a CRD or a Rust item
+        help: set `crd` to the CRD's full name, or `item` to the Rust item
         ");
         assert_snapshot!(refusal("features = []\n<<<<<<< HEAD"), @"
         crd-check.toml:2: a git conflict marker

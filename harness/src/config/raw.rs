@@ -53,7 +53,8 @@ pub struct Manifest {
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
     pub rule: Spanned<String>,
-    pub crd: Option<String>,
+    pub crd: Option<Spanned<String>>,
+    pub item: Option<Spanned<String>>,
     pub version: Option<String>,
     pub path: Option<Spanned<String>>,
     pub against: Option<String>,

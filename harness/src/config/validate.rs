@@ -6,7 +6,8 @@ use toml::Spanned;
 
 use super::{
     Config, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Release, TagPattern, Waiver,
-    glob::FieldGlob, raw,
+    glob::{CrdGlob, FieldGlob},
+    raw,
 };
 use crate::{
     codec::yaml,
@@ -123,7 +124,8 @@ impl Validator<'_> {
     fn waiver(&self, raw: raw::Waiver) -> Result<Waiver> {
         let rule = self.rule(&raw.rule)?;
         let path = match &raw.path {
-            Some(path) => self.field_glob(path)?,
+            Some(path) => self.glob(path, FieldGlob::new)?,
+            None if raw.item.is_some() => FieldGlob::any_path(),
             None => FieldGlob::whole_crd(),
         };
         let reason = raw.reason.get_ref();
@@ -135,18 +137,27 @@ impl Validator<'_> {
             let cause = "the waiver's `reason` is still the placeholder";
             return Err(self.error(&raw.reason, cause, say_why));
         }
-        let names_its_subject = match &raw.crd {
-            Some(crd) => !crd.contains('*'),
-            None => rule.group.may_have_no_crd(),
-        };
-        if !names_its_subject {
-            let next_step = "set `crd` to the CRD's full name";
-            return Err(self.error(&raw.rule, "a waiver must name one CRD", next_step));
+        if raw.crd.is_none() && raw.item.is_none() && !rule.group.may_have_no_crd() {
+            let next_step = "set `crd` to the CRD's full name, or `item` to the Rust item";
+            return Err(self.error(
+                &raw.rule,
+                "a waiver must name a CRD or a Rust item",
+                next_step,
+            ));
+        }
+        if let Some(item) = raw
+            .item
+            .as_ref()
+            .filter(|item| !item.get_ref().contains("::") || item.get_ref().contains('*'))
+        {
+            let next_step = "start it with its crate, as in `api::Shelf::height`";
+            return Err(self.error(item, "`item` must be the path of one Rust item", next_step));
         }
         Ok(Waiver {
             rule,
             location: self.locate(&raw.rule),
-            crd: raw.crd,
+            crd: raw.crd.as_ref().map(|pattern| self.glob(pattern, CrdGlob::new)).transpose()?,
+            item: raw.item.map(Spanned::into_inner),
             version: raw.version,
             path,
             against: raw.against,
@@ -158,8 +169,12 @@ impl Validator<'_> {
         })
     }
 
-    fn field_glob(&self, pattern: &Spanned<String>) -> Result<FieldGlob> {
-        FieldGlob::new(pattern.get_ref()).map_err(|flaw| {
+    fn glob<T>(
+        &self,
+        pattern: &Spanned<String>,
+        new: fn(&str) -> Result<T, &'static str>,
+    ) -> Result<T> {
+        new(pattern.get_ref()).map_err(|flaw| {
             self.error(pattern, &format!("the glob `{pattern}` is malformed: {flaw}"), SEE_THE_DOCS)
         })
     }

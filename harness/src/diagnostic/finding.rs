@@ -3,10 +3,11 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Rule, Severity};
+use super::{Group, Rule, RustItem, Severity};
 use crate::{
     model::{
         crd::{FieldPath, Location},
+        diff::Edit,
         object::{Claim, Harm},
     },
     support::prose,
@@ -25,6 +26,13 @@ pub struct Finding {
     pub harm: Option<String>,
     pub help: Option<String>,
     pub location: Option<Location>,
+    pub cause: Option<Box<RustItem>>,
+    /// What was done to the schema, if the finding is about that.
+    pub edit: Option<Box<Edit>>,
+    /// The path of the change that this one is only a consequence of, in the same version of the same CRD.
+    pub follows: Option<FieldPath>,
+    /// The shipped file that lacks the change.
+    pub stale_file: Option<String>,
     /// `namespace/name` of the object that an `impact` finding is about.
     pub object: Option<String>,
     /// What a witness would have to show, if an object can.
@@ -56,7 +64,7 @@ impl Witness {
 }
 
 /// What a waiver says about the finding that it covers.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Justification {
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,6 +85,10 @@ impl Finding {
             harm: None,
             help: (!rule.way_out.is_empty()).then(|| rule.way_out.to_owned()),
             location: None,
+            cause: None,
+            edit: None,
+            follows: None,
+            stale_file: None,
             object: None,
             claim: None,
             witness: None,
@@ -127,9 +139,19 @@ impl Finding {
 
     /// The whole statement: the subject, what was seen, and the harm.
     pub fn message(&self) -> String {
-        let subject = self.subject().map(|subject| format!("{subject}: "));
-        let harm = self.harm.as_ref().map(|harm| format!("; {harm}"));
-        format!("{}{}{}", subject.unwrap_or_default(), self.what, harm.unwrap_or_default())
+        let subject = self.subject().map(|subject| format!("{subject}: ")).unwrap_or_default();
+        let since = self
+            .stale_file
+            .as_ref()
+            .map(|file| format!("since {file} was written, "))
+            .unwrap_or_default();
+        let harm = self.harm.as_ref().map(|harm| format!("; {harm}")).unwrap_or_default();
+        format!("{subject}{since}{}{harm}", self.what)
+    }
+
+    /// Whether it compares two states of a CRD, as against judging one.
+    pub fn is_a_change(&self) -> bool {
+        matches!(self.rule.group, Group::Compat | Group::Snapshot) && self.path.is_some()
     }
 
     pub fn is_unwaived(&self, severity: Severity) -> bool {

@@ -13,7 +13,7 @@ pub mod source;
 
 use std::collections::BTreeSet;
 
-use cargo::{Selection, Workspace, build, environment, lockfile::Lockfile};
+use cargo::{Selection, Workspace, build, environment, lockfile::Lockfile, targets};
 use source::{Enabled, Index, Target};
 
 use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::threads};
@@ -58,7 +58,7 @@ pub fn gather(
     let read = |targets: Vec<Target>| {
         Index::new(threads::map(&targets, |target| source::read_crate(target, &workspace.root)))
     };
-    let targets = workspace.targets(&before, reading);
+    let targets = targets::of_members(workspace, &before, reading);
     let build_and_render = || {
         let build = build::run(workspace, config, &before, progress)?;
         let renderings = driver::render_all(workspace, &build, config, progress)?;
@@ -74,7 +74,7 @@ pub fn gather(
     });
     let (build, mut renderings) = outcome?;
     if build.lockfile.text != before.text {
-        index = read(workspace.targets(&build.lockfile, reading));
+        index = read(targets::of_members(workspace, &build.lockfile, reading));
     }
     for krate in index.crates_mut() {
         if let Some(package) = workspace.member(&krate.target.package) {
@@ -92,6 +92,7 @@ pub fn gather(
             .find(|unit| unit.package == target.package)
             .map_or_else(Enabled::default, build::Unit::enabled)
     });
+    read_dependencies(&mut index, workspace, &build, &renderings);
     if config.round_trip {
         driver::serde::reach_all(
             workspace,
@@ -117,4 +118,31 @@ pub fn gather(
         lockfile: build.lockfile,
         printed,
     })
+}
+
+fn read_dependencies(
+    index: &mut Index,
+    workspace: &Workspace,
+    build: &build::Build,
+    renderings: &[Rendering],
+) {
+    let dependencies = targets::of_dependencies(workspace, build);
+    if dependencies.is_empty() {
+        return;
+    }
+    for (target, enabled) in dependencies {
+        let mut krate = source::read_crate(&target, &workspace.root);
+        krate.enabled = enabled;
+        index.add(krate);
+    }
+    let declared = index
+        .crates()
+        .flat_map(|krate| index.declarations(krate))
+        .filter(|it| it.is_derive())
+        .map(|it| it.at);
+    let guessed = renderings
+        .iter()
+        .filter_map(|it| index.crate_of(&it.package, &it.root_file)?.guess_origin(&it.type_path).0);
+    let specs: BTreeSet<_> = declared.chain(guessed).map(|spec| spec.id()).collect();
+    index.read_what_is_behind(specs.into_iter().collect(), &workspace.root);
 }

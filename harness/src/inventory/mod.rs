@@ -18,7 +18,7 @@ use crate::{
         cargo::Selection,
         source::{Declaration, RustLayout, TargetKind},
     },
-    model::crd::{Crd, FieldPath, Location},
+    model::crd::Crd,
 };
 
 pub use problem::{Failure, LeftOut, Omission, Problem, ProblemKind, Statement, TypeRef, Unbuilt};
@@ -53,7 +53,7 @@ pub struct RustType<'a> {
 
 pub fn take<'a>(gathered: &'a Gathered, config: &Config) -> Inventory<'a> {
     let index = &gathered.index;
-    let declarations = index.crates().iter().flat_map(|krate| index.declarations(krate)).collect();
+    let declarations = index.crates().flat_map(|krate| index.declarations(krate)).collect();
     let given = Given { gathered, config, declarations };
     let mut inventory = Inventory { selection: gathered.selection.clone(), ..Inventory::default() };
 
@@ -116,6 +116,17 @@ fn note_other_packages(given: &Given, built: &renderings::Built, inventory: &mut
 }
 
 fn note_unreadable_source(given: &Given, inventory: &mut Inventory) {
+    for krate in given.gathered.index.dependencies() {
+        for (location, cause) in &krate.unreadable {
+            let package = format!("{} {}", krate.target.package, krate.target.version);
+            let kind = ProblemKind::DependencyUnreadable {
+                package,
+                file: location.file.clone(),
+                cause: cause.clone(),
+            };
+            inventory.problems.push(Problem { crd: None, location: None, kind });
+        }
+    }
     for krate in given.gathered.index.crates() {
         if krate.target.kind == TargetKind::Auxiliary || !given.is_selected(&krate.target.package) {
             continue;
@@ -164,14 +175,5 @@ impl<'a> Inventory<'a> {
 impl<'a> Resource<'a> {
     pub fn type_of(&self, version: &str) -> Option<&RustType<'a>> {
         self.types.iter().find(|rust| rust.versions.iter().any(|own| own == version))
-    }
-
-    /// The Rust field at a path, or else the type.
-    pub fn locate(&self, version: Option<&str>, path: Option<&FieldPath>) -> Option<Location> {
-        let Some(rust) = version.and_then(|version| self.type_of(version)) else {
-            return Some(self.types.first()?.name.location.clone());
-        };
-        let field = path.and_then(|path| rust.layout.locate(path));
-        Some(field.unwrap_or_else(|| rust.name.location.clone()))
     }
 }

@@ -52,6 +52,12 @@ pub enum ProblemKind {
         rust: TypeRef,
     },
     PrintedTwice,
+    DependencyUnreadable {
+        /// With its version.
+        package: String,
+        file: String,
+        cause: String,
+    },
     SourceUnreadable {
         file: String,
         cause: String,

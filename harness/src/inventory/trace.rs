@@ -4,7 +4,7 @@ use super::{Given, RustType, TypeRef};
 use crate::{
     gather::{
         Rendering,
-        source::{Crate, Declaration, ItemRef, RustLayout},
+        source::{Crate, Declaration, ItemRef, RustLayout, Site},
     },
     model::crd::Location,
 };
@@ -15,15 +15,15 @@ pub fn trace<'a, 'b>(
     given: &'b Given<'a, '_>,
 ) -> (Option<&'b Declaration<'a>>, RustType<'a>) {
     let index = &given.gathered.index;
-    let krate = index.crates().iter().find(|it| {
-        it.target.package == rendering.package && it.target.root_file == rendering.root_file
-    });
+    let krate = index.crate_of(&rendering.package, &rendering.root_file);
     let declaration = krate.and_then(|krate| best_fit(&rendering.type_path, krate, given));
     let Origin { spec, site } = origin(&rendering.type_path, krate, declaration);
-    let location = match site {
-        Some(site) => site.item.site.location(),
-        None => Location::new(krate.map_or("", |krate| &krate.root_label), 1),
-    };
+    let site = site.map(|it| &it.item.site).or_else(|| krate?.nearest_site(&rendering.type_path));
+    // Only a crate that could not be parsed has no item at all.
+    let location = site.map_or_else(
+        || Location::new(krate.map_or("", |krate| &krate.root_label), 1),
+        Site::location,
+    );
     let name =
         TypeRef { path: rendering.type_path.clone(), package: rendering.package.clone(), location };
     let layout = spec.map(|spec| RustLayout::of_resource(index, spec)).unwrap_or_default();
@@ -57,7 +57,6 @@ fn origin<'a>(
     {
         return Origin { spec: Some(derive.at), site: Some(derive.at) };
     }
-    let type_name = type_path.rsplit("::").next().unwrap_or_default();
-    let (spec, mention) = krate.map(|krate| krate.guess_origin(type_name)).unwrap_or_default();
+    let (spec, mention) = krate.map(|krate| krate.guess_origin(type_path)).unwrap_or_default();
     Origin { spec, site: declaration.map(|it| it.at).or(mention) }
 }

@@ -1,46 +1,69 @@
 //! The report as GitHub Actions annotations.
 
-use super::{Report, printable, text};
-use crate::diagnostic::{Finding, Severity};
+use super::{Report, Repository, entries::Entry, printable, telling::Audience, text};
+use crate::diagnostic::Severity;
+
+/// GitHub shows no more of one level for a step.
+const MAX_ANNOTATIONS: usize = 10;
 
 pub fn render(report: &Report) -> String {
-    let annotation = |finding: &Finding| {
-        let command = match finding.severity {
-            Severity::Error | Severity::Warning if finding.waiver.is_none() => {
-                finding.severity.name()
-            }
-            _ => "notice",
-        };
-        let place = finding.location.as_ref().map(|at| {
-            format!("file={},line={},", property(&report.repository.path_of(at)), at.line)
-        });
-        format!(
-            "::{command} {}title={}::{}\n",
-            place.unwrap_or_default(),
-            property(finding.rule.id),
-            data(&statement(finding))
-        )
-    };
-    // The prefix keeps a line that starts with a user's text from being read as a command.
-    let closing = text::summary(report).into_iter().chain(text::workaround_count(report));
-    let summary = closing.map(|line| format!("crd-check: {}\n", data(&line)));
-    report.findings.iter().map(annotation).chain(summary).collect()
+    let entries = report.entries();
+    let mut lines = Vec::new();
+    for command in ["error", "warning", "notice"] {
+        let own: Vec<_> = entries.iter().filter(|entry| command_for(entry) == command).collect();
+        let (shown, left) =
+            own.split_at(if own.len() > MAX_ANNOTATIONS { MAX_ANNOTATIONS - 1 } else { own.len() });
+        lines.extend(shown.iter().map(|entry| annotation(command, entry, &report.repository)));
+        if !left.is_empty() {
+            lines.push(format!(
+                "::{command} title=crd-check::{} more {command}s are in the step's log",
+                left.len()
+            ));
+        }
+        lines.extend(left.iter().map(|entry| {
+            logged(&format!("{command}[{}]: {}", entry.first().rule.id, text::heading(entry)))
+        }));
+    }
+    let closing = text::summary(report, &entries).into_iter().chain(text::workaround_count(report));
+    lines.extend(closing.map(|line| logged(&line)));
+    lines.join("\n") + "\n"
 }
 
-/// A finding that stands alone: its CRD, its message, and its waiver or way out.
-pub fn statement(finding: &Finding) -> String {
-    let subject = [&finding.crd, &finding.version]
-        .into_iter()
-        .flatten()
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(" ");
-    let separator = if subject.is_empty() { "" } else { ": " };
-    let ending = match &finding.waiver {
-        Some(justification) => Some(format!("\nwaived: {}", justification.reason)),
-        None => finding.help.as_ref().map(|help| format!("\nhelp: {help}")),
-    };
-    format!("{subject}{separator}{}{}", finding.message(), ending.unwrap_or_default())
+fn command_for(entry: &Entry) -> &'static str {
+    match entry.severity() {
+        severity @ (Severity::Error | Severity::Warning) if !entry.is_waived() => severity.name(),
+        _ => "notice",
+    }
+}
+
+fn annotation(command: &str, entry: &Entry, repository: &Repository) -> String {
+    const ROWS_SHOWN: usize = 20;
+    let place = entry.location().map(|at| {
+        let at = repository.within_reach(at, entry.first());
+        format!("file={},line={},", property(&repository.path_of(at)), at.line)
+    });
+    let mut message =
+        text::heading(entry) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();
+    for (label, lines) in
+        entry.reach(Audience::Developers, ROWS_SHOWN).into_iter().chain(entry.ending())
+    {
+        message += &format!(
+            "\n{}: {}",
+            if label == "reason" { "waived" } else { label },
+            lines.join("\n")
+        );
+    }
+    format!(
+        "::{command} {}title={}::{}",
+        place.unwrap_or_default(),
+        property(entry.first().rule.id),
+        data(&message)
+    )
+}
+
+/// The prefix keeps a line that starts with a user's text from being read as a command.
+fn logged(line: &str) -> String {
+    format!("crd-check: {}", data(line))
 }
 
 fn data(text: &str) -> String {

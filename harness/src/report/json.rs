@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Report, waivers::WaiverWriter};
 use crate::{
-    diagnostic::Finding,
+    diagnostic::{Finding, RustItem},
     inventory::TypeRef,
     rules::{
         impact::Totals,
@@ -41,7 +41,7 @@ fn rust_type(TypeRef { path, package, location }: &TypeRef) -> Value {
     json!({ "path": path, "package": package, "file": location.file, "line": location.line })
 }
 
-fn finding(finding: &Finding, waivers: &WaiverWriter) -> Value {
+fn finding<'a>(finding: &'a Finding, waivers: &WaiverWriter<'a>) -> Value {
     let path = finding.path.as_ref().map(ToString::to_string);
     present(json!({
         "rule": finding.rule.id,
@@ -49,7 +49,8 @@ fn finding(finding: &Finding, waivers: &WaiverWriter) -> Value {
         "severity": finding.severity.name(),
         "waived": finding.waiver.is_some(),
         "waiver": finding.waiver,
-        "waive_with": waivers.blocks(&[finding]),
+        "waive_with": waivers.for_its_cause(finding),
+    "cause": finding.cause.as_deref().map(cause),
         "crd": finding.crd,
         "version": finding.version,
         "path": path,
@@ -62,11 +63,23 @@ fn finding(finding: &Finding, waivers: &WaiverWriter) -> Value {
     }))
 }
 
+fn cause(item: &RustItem) -> Value {
+    let import = item.import.as_ref();
+    present(json!({
+        "item": item.name,
+        "package": item.package,
+        "version": item.version,
+        "earlier_version": import.and_then(|it| it.earlier_version.as_ref()),
+        "through": import.map(|it| json!({ "item": it.field, "file": it.location.file, "line": it.location.line })),
+    }))
+}
+
 fn workaround(marker: &Marker) -> Value {
     present(json!({
         "file": marker.location.file,
         "line": marker.location.line,
         "marker": marker.text,
+    "package": marker.package,
         "state": marker.state,
         "links": marker.upstream.iter().chain(&marker.tracking).collect::<Vec<_>>(),
         "upstream": marker.upstream,

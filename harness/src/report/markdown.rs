@@ -1,13 +1,20 @@
 //! The report as upgrade notes, for a pull request or a changelog. Breaks come first.
 
+use std::collections::BTreeSet;
+
 use super::{
     Report, Topic,
-    entries::{Entry, fold},
-    printable, tables, text,
+    entries::{self, Entry},
+    printable, tables,
+    telling::Audience,
+    text,
 };
-use crate::diagnostic::{Finding, Group, Severity};
+use crate::{
+    diagnostic::{Finding, Group, Severity},
+    model::diff::Edit,
+    support::prose,
+};
 
-const SECTIONS: [&str; 5] = ["Breaking changes", "Errors", "Warnings", "Other changes", "Notes"];
 const ROWS_SHOWN: usize = 20;
 
 pub fn render(report: &Report) -> String {
@@ -22,60 +29,98 @@ pub fn render(report: &Report) -> String {
         Topic::Workarounds => blocks.push(table(&tables::workaround_rows(&report.workarounds))),
         _ => {}
     }
-    let entries = fold(report.told());
-    for (position, heading) in SECTIONS.iter().enumerate() {
-        let items: Vec<_> =
-            entries.iter().filter(|entry| section(entry.first()) == position).map(item).collect();
-        blocks
-            .extend((!items.is_empty()).then(|| format!("### {heading}\n\n{}", items.join("\n"))));
-    }
-    blocks.extend(text::summary(report).iter().map(|line| escape(line)));
+    let is_for_users =
+        |finding: &&Finding| finding.rule.group == Group::Compat && finding.is_a_change();
+    let (for_users, for_developers): (Vec<_>, Vec<_>) = report.told().partition(is_for_users);
+    let (changes, others) =
+        (entries::by_cause(&for_users), entries::with_lists(entries::by_cause(&for_developers)));
+    blocks.extend(upgrade_notes(&changes));
+    let mut rest = sections(
+        &others,
+        Audience::Developers,
+        ["Errors", "Warnings", "Notes"],
+        if report.baseline.is_some() { "####" } else { "###" },
+    );
+    let has_findings = !rest.is_empty();
+    rest.extend(
+        text::summary(report, &Vec::from_iter(changes.into_iter().chain(others)))
+            .iter()
+            .map(|line| escape(line)),
+    );
     // Users read these notes, and a count of no workarounds tells them nothing.
-    blocks.extend(text::workaround_count(report).filter(|_| !report.workarounds.is_empty()));
+    rest.extend(text::workaround_count(report).filter(|_| !report.workarounds.is_empty()));
+    if report.baseline.is_some() && has_findings {
+        rest.insert(0, "### For developers\n\n<details>\n<summary>Findings that users need not know of</summary>".to_owned());
+        rest.push("</details>".to_owned());
+    }
+    blocks.extend(rest);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
-/// An index into `SECTIONS`.
-fn section(finding: &Finding) -> usize {
-    match (finding.severity, finding.rule.group == Group::Compat) {
-        (Severity::Error, true) => 0,
-        (Severity::Error, false) => 1,
-        (Severity::Warning, _) => 2,
-        (Severity::Note, true) => 3,
-        (Severity::Note, false) => 4,
+/// Breaks, then additions, with all changed descriptions as one line.
+fn upgrade_notes(changes: &[Entry]) -> Vec<String> {
+    let is_about_docs = |entry: &&Entry| {
+        entry.findings.iter().all(|it| it.edit.as_deref() == Some(&Edit::Description))
+    };
+    let (docs, others): (Vec<_>, Vec<_>) = changes.iter().partition(is_about_docs);
+    let mut blocks = sections(
+        others,
+        Audience::Users,
+        ["Breaking changes", "Warnings", "Additions and other changes"],
+        "###",
+    );
+    if !docs.is_empty() {
+        let crds: BTreeSet<_> = docs
+            .iter()
+            .flat_map(|entry| &entry.findings)
+            .filter_map(|it| it.crd.as_ref())
+            .collect();
+        blocks.push(escape(&format!("Descriptions changed in {}.", prose::code_list(crds))));
     }
+    blocks
 }
 
-fn item(entry: &Entry) -> String {
-    let first = entry.first();
-    let subject =
-        entry.subject().map(|subject| format!("**{}**: ", escape(&subject))).unwrap_or_default();
-    let mut details = Vec::new();
-    let statement = if entry.rows.len() == 1 {
-        first.message()
-    } else {
-        details.extend(entry.lines(ROWS_SHOWN).iter().map(|line| escape(line)));
-        entry.shared_harm().map_or(entry.headline(), |harm| format!("{}; {harm}", entry.headline()))
-    };
-    match &first.waiver {
-        Some(justification) => {
-            details.push(format!("Waived: {}", escape(&justification.reason)));
-            details.extend(
-                justification
-                    .migration
-                    .iter()
-                    .map(|migration| format!("Migration: {}", escape(migration))),
-            );
-            details.extend(justification.link.iter().map(|url| format!("See {}", link(url))));
-        }
-        None if first.severity != Severity::Note => {
-            details.extend(first.help.iter().map(|help| format!("Way out: {}", escape(help))))
-        }
-        None => {}
+/// A heading for each severity.
+fn sections<'a>(
+    entries: impl IntoIterator<Item = &'a Entry<'a>> + Clone,
+    audience: Audience,
+    headings: [&str; 3],
+    level: &str,
+) -> Vec<String> {
+    let mut blocks = Vec::new();
+    for (severity, heading) in
+        [Severity::Error, Severity::Warning, Severity::Note].into_iter().zip(headings)
+    {
+        let own = entries.clone().into_iter().filter(|entry| entry.severity() == severity);
+        let items: Vec<_> = own.map(|entry| item(entry, audience)).collect();
+        blocks.extend(
+            (!items.is_empty()).then(|| format!("{level} {heading}\n\n{}", items.join("\n"))),
+        );
     }
-    let details: String = details.iter().map(|detail| format!("\n  - {detail}")).collect();
-    format!("- {subject}{} (`{}`){details}", escape(&statement), first.rule.id)
+    blocks
+}
+
+fn item(entry: &Entry, audience: Audience) -> String {
+    let subject = entry.crd().map(|crd| format!("**{}**: ", escape(&crd))).unwrap_or_default();
+    let statement =
+        entry.title(audience) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();
+    let mut details = String::new();
+    for (label, lines) in entry.reach(audience, ROWS_SHOWN).into_iter().chain(entry.ending()) {
+        for line in lines {
+            details += &match label {
+                "help" if entry.severity() == Severity::Note => continue,
+                "help" => format!("\n  - Way out: {}", escape(&line)),
+                "reason" => format!("\n  - Waived: {}", escape(&line)),
+                "migration" => format!("\n  - Migration: {}", escape(&line)),
+                "link" => format!("\n  - See {}", link(&line)),
+                "from" => format!("\n  - From {}", escape(&line)),
+                "stale" => format!("\n  - Out of date: {}", escape(&line)),
+                _ => format!("\n  - {}", escape(&line)),
+            };
+        }
+    }
+    format!("- {subject}{} (`{}`){details}", escape(&statement), entry.first().rule.id)
 }
 
 pub fn table(rows: &[Vec<String>]) -> String {

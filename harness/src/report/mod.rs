@@ -15,6 +15,8 @@ mod waivers;
 pub use repository::Repository;
 pub use safe_text::printable;
 
+use entries::Entry;
+
 use crate::{
     diagnostic::{Finding, Group, Severity},
     inventory::TypeRef,
@@ -90,8 +92,12 @@ impl Listed {
 }
 
 impl Report {
-    pub fn count(&self, severity: Severity) -> usize {
-        self.told().filter(|finding| finding.is_unwaived(severity)).count()
+    pub fn has(&self, severity: Severity) -> bool {
+        self.told().any(|finding| finding.is_unwaived(severity))
+    }
+
+    fn entries(&self) -> Vec<Entry<'_>> {
+        entries::with_lists(entries::by_cause(&Vec::from_iter(self.told())))
     }
 
     /// The findings for a reader. A marker that is merely there has its row in the table, and its part in the count.
@@ -124,5 +130,6 @@ fn order(finding: &Finding, topic: Topic) -> impl Ord {
     (object, which_object, severity, waiver.is_some(), rule.group, crd, rule.id, path, version)
 }
 
+mod telling;
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,8 @@
 //! GitHub knows a file by its path in the repository, wherever the workspace is in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::{model::crd::Location, support::paths};
+use crate::{diagnostic::Finding, model::crd::Location, support::paths};
 
 #[derive(Default)]
 pub struct Repository {
@@ -21,5 +21,12 @@ impl Repository {
             Some(within) if location.file != paths::STDIN_LABEL => paths::label(within),
             _ => location.file.clone(),
         }
+    }
+
+    /// A dependency's line may be outside the repository, where nothing can be annotated. The field that brings it in is not.
+    pub fn within_reach<'a>(&self, location: &'a Location, finding: &'a Finding) -> &'a Location {
+        let is_outside = Path::new(&self.path_of(location)).is_absolute();
+        let import = finding.cause.as_ref().and_then(|cause| cause.import.as_ref());
+        import.filter(|_| is_outside).map_or(location, |import| &import.location)
     }
 }

@@ -41,7 +41,11 @@ fn rule(rule: &Rule) -> Value {
 
 fn result(finding: &Finding, rules: &[&Rule], repository: &Repository) -> Value {
     // GitHub refuses the whole upload if one result has no location.
-    let at = finding.location.clone().unwrap_or_else(|| Location::new(&repository.main_file, 1));
+    let at = finding
+        .location
+        .as_ref()
+        .map(|at| repository.within_reach(at, finding).clone())
+        .unwrap_or_else(|| Location::new(&repository.main_file, 1));
     let artifact = json!({ "uri": utf8_percent_encode(&repository.path_of(&at), ESCAPED_IN_A_PATH).to_string() });
     // It also ignores `suppressions`, and would raise an alert for a waived error.
     let level = if finding.waiver.is_some() { Severity::Note } else { finding.severity };
@@ -49,7 +53,7 @@ fn result(finding: &Finding, rules: &[&Rule], repository: &Repository) -> Value 
         "ruleId": finding.rule.id,
         "ruleIndex": rules.iter().position(|rule| *rule == finding.rule),
         "level": level.name(),
-        "message": { "text": escape(&super::github::statement(finding)) },
+        "message": { "text": escape(&statement(finding)) },
         "locations": [{ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": at.line.max(1) } } }],
         "suppressions": finding.waiver.as_ref().map(|justification| json!([{ "kind": "external", "justification": justification.reason }])),
     }))
@@ -58,4 +62,20 @@ fn result(finding: &Finding, rules: &[&Rule], repository: &Repository) -> Value 
 /// In a SARIF message, `[text](target)` is a link, `{0}` is an argument, and a backslash escapes.
 fn escape(text: &str) -> String {
     text.replace('\\', "\\\\").replace("](", "\\](").replace('{', "{{").replace('}', "}}")
+}
+
+/// A finding that stands alone: its CRD, its message, and its waiver or way out.
+fn statement(finding: &Finding) -> String {
+    let subject = [&finding.crd, &finding.version]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let separator = if subject.is_empty() { "" } else { ": " };
+    let ending = match &finding.waiver {
+        Some(justification) => Some(format!("\nwaived: {}", justification.reason)),
+        None => finding.help.as_ref().map(|help| format!("\nhelp: {help}")),
+    };
+    format!("{subject}{separator}{}{}", finding.message(), ending.unwrap_or_default())
 }

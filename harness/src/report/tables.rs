@@ -7,6 +7,7 @@ use super::{
     safe_text::{one_line, printable},
 };
 use crate::{
+    config::workaround::State,
     diagnostic::Finding,
     rules::{
         impact::Totals,
@@ -57,7 +58,11 @@ pub fn workaround_rows(markers: &[Marker]) -> Vec<Vec<String>> {
         };
         rows.push(vec![
             marker.location.to_string(),
-            marker.text.clone(),
+            if marker.is_ours {
+                marker.text.clone()
+            } else {
+                format!("{}\nin {}", marker.text, marker.package)
+            },
             marker.state.name().to_owned(),
             links,
             next_step,
@@ -85,6 +90,16 @@ pub fn workaround_count(markers: &[Marker]) -> String {
         if states.is_empty() { "" } else { ": " },
         states.join(", ")
     )
+}
+
+/// The line and link of the first few markers that have no entry of their own.
+pub fn quiet_workarounds(markers: &[Marker]) -> impl Iterator<Item = String> {
+    const SHOWN: usize = 3;
+    let quiet = markers.iter().filter(|marker| marker.state == State::Needed);
+    quiet.take(SHOWN).map(|marker| {
+        let link = marker.link.as_deref().unwrap_or_default();
+        format!("  {}: {} {link}", marker.location, marker.text).trim_end().to_owned()
+    })
 }
 
 /// What happens to each object, under its name.

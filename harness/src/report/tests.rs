@@ -27,7 +27,7 @@ fn hostile(format: Format) -> String {
 fn users_text_stays_text_in_github_annotations() {
     assert_snapshot!(hostile(Format::Github), @r#"
     ::error file=a%2Cb%3A c.rs,line=3,title=field-removed::widgets.example.com v1: `spec.x["<b>*a*</b>|\n::error::x %250A \u001b[31m[y](z)"]`: the field (string) was removed; stored objects lose the value, and manifests that set it are refused%0Ahelp: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
-    ::notice title=field-removed::widgets.example.com v1: `spec.x.b`: the field (integer) was removed; stored objects lose the value, and manifests that set it are refused%0Awaived: # `kept` <script>%0A- @all
+    ::notice title=field-removed::widgets.example.com v1: `spec.x.b`: the field (integer) was removed; stored objects lose the value, and manifests that set it are refused%0Awaived: # `kept` <script>%0A- @all%0Amigration: Use `c`.%0Alink: javascript:x
     crd-check: 1 CRD: 1 error, 1 waived
     "#);
 }
@@ -128,7 +128,7 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     let report = Report { findings, ..Report::default() };
     let (writer, [first, second]) =
         (waivers::WaiverWriter::new(&report), [0, 1].map(|it| &report.findings[it]));
-    assert_snapshot!(writer.blocks(&[first]).unwrap(), @r#"
+    assert_snapshot!(writer.blocks(&[first]).concat(), @r#"
     [[waiver]]
     rule = "field-removed"
     crd = "a.b.c"
@@ -136,5 +136,5 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     path = "spec[\"a.\u0023\u0023[b\"]"
     reason = "<why this is worth it>"
     "#);
-    assert!(!writer.blocks(&[first, second]).unwrap().contains("version"));
+    assert!(!writer.blocks(&[first, second]).concat().contains("version"));
 }

@@ -4,9 +4,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::{
     Detail, Report, Topic,
-    entries::{Entry, fold},
+    entries::{Entry, Shape},
     safe_text::{one_line, printable},
     tables,
+    telling::Audience,
     waivers::WaiverWriter,
 };
 use crate::{
@@ -16,7 +17,6 @@ use crate::{
 
 /// Past this many rows, an entry lists its statements instead of its paths.
 const ROWS_SHOWN: usize = 8;
-const NOTES_SHOWN: usize = 3;
 
 pub fn render(report: &Report, detail: Detail) -> String {
     let mut blocks = match report.topic {
@@ -25,137 +25,117 @@ pub fn render(report: &Report, detail: Detail) -> String {
         Topic::Impact => vec![tables::objects(&report.findings)],
         Topic::Check | Topic::Findings => Vec::new(),
     };
-    let entries = fold(report.told().filter(|_| report.topic != Topic::Impact));
+    let entries = if report.topic == Topic::Impact { Vec::new() } else { report.entries() };
     let (brief, full): (Vec<_>, Vec<_>) = entries
         .iter()
-        .partition(|entry| entry.first().severity == Severity::Note && detail == Detail::Brief);
+        .partition(|entry| entry.severity() == Severity::Note && detail == Detail::Brief);
     blocks.extend(full.iter().map(|entry| {
         diagnostic(entry, if detail == Detail::Full { usize::MAX } else { ROWS_SHOWN })
     }));
-    blocks.push(brief.iter().flat_map(|entry| notes(entry)).collect::<Vec<_>>().join("\n"));
+    blocks.push(brief.iter().map(|entry| note(entry)).collect::<Vec<_>>().join("\n"));
 
     let writer = WaiverWriter::new(report);
-    let waivers: Vec<_> =
-        entries.iter().filter_map(|entry| writer.blocks(&entry.findings)).collect();
+    let waivers: Vec<_> = entries.iter().flat_map(|entry| writer.blocks(&entry.findings)).collect();
     if !waivers.is_empty() {
         let advice = "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
         blocks.push(format!("{advice}\n\n{}", waivers.join("\n\n")));
     }
     blocks.push(printable(&report.changes.join("\n")));
-    let closing: Vec<_> = summary(report).into_iter().chain(workaround_count(report)).collect();
+    let mut closing = summary(report, &entries);
+    closing.extend(workaround_count(report));
+    if report.topic == Topic::Check {
+        closing.extend(tables::quiet_workarounds(&report.workarounds));
+    }
     blocks.push(printable(&closing.join("\n")));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
-fn level(finding: &Finding) -> Level<'static> {
-    match finding.severity {
-        _ if finding.waiver.is_some() => Level::NOTE.with_name("waived"),
+fn level(entry: &Entry) -> Level<'static> {
+    match entry.severity() {
+        _ if entry.is_waived() => Level::NOTE.with_name("waived"),
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     }
 }
 
+/// The entry's title after its CRD, unless that is in it.
+pub fn heading(entry: &Entry) -> String {
+    let title = entry.title(Audience::Developers);
+    match entry.crd() {
+        Some(crd) if !entry.first().crd.as_ref().is_some_and(|name| title.contains(name)) => {
+            format!("{crd}: {title}")
+        }
+        _ => title,
+    }
+}
+
 fn diagnostic(entry: &Entry, rows_shown: usize) -> String {
-    let first = entry.first();
-    let is_single = entry.rows.len() == 1;
-    let title = match first.subject() {
-        _ if !is_single => entry.headline(),
-        Some(subject) => format!("{subject}: {}", first.what),
-        None => first.what.clone(),
-    };
-    let subject =
-        entry.subject().filter(|_| !first.crd.as_ref().is_some_and(|crd| title.contains(crd)));
-    let title = subject.map_or(title.clone(), |subject| format!("{subject}: {title}"));
-    let mut group =
-        Group::with_title(level(first).primary_title(one_line(&title)).id(first.rule.id));
-
-    // Advice that fits many fields is a list. Other findings are few, and each is worth its line of Rust.
-    let has_snippets = entry.rows.len() <= rows_shown
-        && (is_single || first.severity == Severity::Error)
-        && entry
-            .rows
-            .iter()
-            .all(|row| row.location.as_ref().is_some_and(|at| at.snippet.is_some()));
-    let lines = if is_single {
-        Vec::new()
-    } else {
-        entry.lines(rows_shown).iter().map(|line| one_line(line)).collect()
-    };
-    for (index, at) in entry.rows.iter().filter_map(|row| row.location.as_ref()).enumerate() {
-        match at.snippet.as_ref().filter(|_| has_snippets) {
-            Some((text, underline)) => {
-                let annotation = AnnotationKind::Primary
-                    .span(underline.clone())
-                    .label(lines.get(index).cloned());
-                group = group.element(
-                    Snippet::source(text.as_str())
-                        .line_start(at.line)
-                        .path(one_line(&at.file))
-                        .annotation(annotation),
-                );
-            }
-            None if index == 0 => {
-                group = group.element(Origin::path(one_line(&at.file)).line(at.line))
-            }
-            None => {}
-        }
-    }
-    let mut remarks = Vec::new();
-    remarks.extend((!has_snippets && !lines.is_empty()).then(|| ("at", lines.join("\n"))));
-    remarks.extend(entry.shared_harm().map(|harm| ("note", one_line(harm))));
-    let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
-    remarks.extend(witness.map(|witness| {
-        ("witness", one_line(&format!("an object {} {}", witness.excerpt(), witness.fate)))
-    }));
-    match &first.waiver {
-        Some(justification) => {
-            let parts = [
-                ("reason", Some(&justification.reason)),
-                ("migration", justification.migration.as_ref()),
-                ("link", justification.link.as_ref()),
-            ];
-            remarks.extend(
-                parts.into_iter().filter_map(|(name, text)| Some((name, text?.trim().to_owned()))),
-            );
-        }
-        None => remarks.extend(first.help.clone().map(|help| ("help", help))),
-    }
-    let group = group.elements(
-        remarks
-            .into_iter()
-            .map(|(name, text)| Level::NOTE.with_name(name).message(printable(&text))),
+    let mut group = Group::with_title(
+        level(entry).primary_title(one_line(&heading(entry))).id(entry.first().rule.id),
     );
-    Renderer::styled().term_width(400).render(&[group])
+    if let Some(at) = entry.location() {
+        group = match at
+            .snippet
+            .as_ref()
+            .filter(|_| entry.is_single() || entry.shape == Shape::OneCause)
+        {
+            Some((text, underline)) => {
+                let snippet =
+                    Snippet::source(text.as_str()).line_start(at.line).path(one_line(&at.file));
+                group.element(snippet.annotation(AnnotationKind::Primary.span(underline.clone())))
+            }
+            None => group.element(Origin::path(one_line(&at.file)).line(at.line)),
+        };
+    }
+
+    let mut remarks = entry.reach(Audience::Developers, rows_shown);
+    remarks.extend(entry.harm().map(|harm| ("note", vec![harm.to_owned()])));
+    let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
+    remarks.extend(
+        witness.map(|it| ("witness", vec![format!("an object {} {}", it.excerpt(), it.fate)])),
+    );
+    remarks.iter_mut().flat_map(|(_, lines)| lines).for_each(|line| *line = one_line(line));
+    remarks.extend(entry.ending());
+    let remarks = remarks
+        .into_iter()
+        .map(|(label, lines)| Level::NOTE.with_name(label).message(printable(&lines.join("\n"))));
+    Renderer::styled().term_width(400).render(&[group.elements(remarks)])
 }
 
-/// A few notes take a line each, and many take one together.
-fn notes(entry: &Entry) -> Vec<String> {
-    let first = entry.first();
-    let examples: Vec<_> = entry.rows.iter().filter_map(|row| row.subject()).take(2).collect();
-    let texts = match entry.rows.len() {
-        ..=NOTES_SHOWN => entry.rows.iter().map(|row| row.message()).collect(),
-        _ if examples.is_empty() => entry.lines(usize::MAX),
-        _ => vec![format!("{}: {}, …", entry.headline(), examples.join(", "))],
-    };
-    let line = |text: String| {
-        let title =
-            one_line(&first.crd.as_ref().map_or(text.clone(), |crd| format!("{crd}: {text}")));
-        Renderer::styled()
-            .render(&[Group::with_title(level(first).primary_title(title).id(first.rule.id))])
-    };
-    texts.into_iter().map(line).collect()
+/// On one line.
+fn note(entry: &Entry) -> String {
+    let mut text = heading(entry);
+    if entry.shape == Shape::List && !entry.is_single() {
+        let line = |row: &&Finding| {
+            let item = row.cause.as_ref().map(|cause| format!("`{}`", cause.name));
+            item.or_else(|| row.subject()).unwrap_or_else(|| row.what.clone())
+        };
+        let examples: Vec<_> = entry.rows.iter().take(3).map(line).collect();
+        text += &format!(
+            ": {}{}",
+            examples.join(", "),
+            if entry.rows.len() > examples.len() { ", …" } else { "" }
+        );
+    } else if let Some(harm) = entry.harm() {
+        text += &format!("; {harm}");
+    }
+    Renderer::styled().render(&[Group::with_title(
+        level(entry).primary_title(one_line(&text)).id(entry.first().rule.id),
+    )])
 }
 
-pub fn summary(report: &Report) -> Vec<String> {
+pub fn summary(report: &Report, entries: &[Entry]) -> Vec<String> {
     let mut lines = report.totals.as_ref().map(tables::totals).unwrap_or_default();
     if report.topic == Topic::Impact {
         return lines;
     }
-    let waived = report.findings.iter().filter(|finding| finding.waiver.is_some()).count();
-    let counts = [Severity::Error, Severity::Warning, Severity::Note]
-        .map(|severity| (report.count(severity), severity.name()));
+    let (waived, standing): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_waived());
+    let waived = waived.len();
+    let counts = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
+        (standing.iter().filter(|entry| entry.severity() == severity).count(), severity.name())
+    });
     let mut parts: Vec<_> = counts
         .into_iter()
         .filter(|(number, _)| *number > 0)

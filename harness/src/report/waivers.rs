@@ -1,8 +1,11 @@
 //! The settings to paste that waive some breaks, and no other.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
-use super::{Report, safe_text};
+use super::{Report, entries::group, safe_text};
 use crate::{
     config::{REASON_PLACEHOLDER, glob::Neighbours},
     diagnostic::{Finding, Group, Severity},
@@ -13,6 +16,10 @@ pub struct WaiverWriter<'a> {
     release: Option<&'a str>,
     /// By rule and CRD.
     findings: BTreeMap<(&'a str, &'a str), Kin<'a>>,
+    /// The breaks by rule and Rust item.
+    by_item: BTreeMap<(&'a str, &'a str), Vec<&'a Finding>>,
+    /// What `for_its_cause` has written so far.
+    written: RefCell<BTreeMap<(&'a str, &'a str), String>>,
 }
 
 /// The findings that one waiver could match.
@@ -32,54 +39,132 @@ impl<'a> WaiverWriter<'a> {
             kin.versions_at.entry(path).or_default().insert(finding.version.as_deref());
         }
         let release = report.baseline.as_ref().filter(|baseline| baseline.is_release);
-        Self { release: release.map(|baseline| baseline.name.as_str()), findings }
-    }
-
-    /// The findings share their rule, CRD and level. There is no block unless they are unwaived breaks.
-    pub fn blocks(&self, breaks: &[&Finding]) -> Option<String> {
-        let first = breaks
-            .first()
-            .filter(|it| it.rule.group == Group::Compat && it.is_unwaived(Severity::Error))?;
-        let crd = first.crd.as_deref()?;
-        let kin = self.findings.get(&(first.rule.id, crd))?;
-        let mut own_versions_at: BTreeMap<&FieldPath, BTreeSet<_>> = BTreeMap::new();
-        for finding in breaks {
-            own_versions_at
-                .entry(finding.path.as_ref()?)
-                .or_default()
-                .insert(finding.version.as_deref());
-        }
-        // A block names a version only where it would otherwise cover another version's finding too.
-        let mut paths_by_version: BTreeMap<Option<&str>, Vec<_>> = BTreeMap::new();
-        for (path, versions) in own_versions_at {
-            let named =
-                if kin.versions_at.get(path) == Some(&versions) { [None].into() } else { versions };
-            for version in named {
-                paths_by_version.entry(version).or_default().push(path);
+        let mut by_item: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for finding in report.findings.iter().filter(|finding| is_a_break(finding)) {
+            if let Some(cause) = &finding.cause {
+                by_item.entry((finding.rule.id, cause.name.as_str())).or_default().push(finding);
             }
         }
-        let blocks = paths_by_version.into_iter().map(|(version, paths)| {
-            block(&[
-                ("rule", Some(first.rule.id)),
-                ("crd", Some(crd)),
-                ("version", version),
-                ("path", Some(&kin.paths.covering(&paths))),
-                ("against", self.release),
-                ("reason", Some(REASON_PLACEHOLDER)),
-            ])
+        Self {
+            release: release.map(|baseline| baseline.name.as_str()),
+            findings,
+            by_item,
+            written: RefCell::default(),
+        }
+    }
+
+    /// The block for this break and all that share its rule and its Rust item.
+    pub fn for_its_cause(&self, finding: &'a Finding) -> Option<String> {
+        if !is_a_break(finding) {
+            return None;
+        }
+        let Some(cause) = &finding.cause else { return Some(self.blocks(&[finding]).join("\n\n")) };
+        let key = (finding.rule.id, cause.name.as_str());
+        Some(
+            self.written
+                .borrow_mut()
+                .entry(key)
+                .or_insert_with(|| self.blocks(&self.by_item[&key]).join("\n\n"))
+                .clone(),
+        )
+    }
+
+    /// The shortest that cover the unwaived breaks among these findings.
+    pub fn blocks(&self, findings: &[&Finding]) -> Vec<String> {
+        let breaks = findings.iter().copied().filter(|finding| is_a_break(finding));
+        let shortest = |(rule, breaks): (&str, Vec<&Finding>)| {
+            let has_one_place =
+                breaks.iter().all(|it| (&it.crd, &it.path) == (&breaks[0].crd, &breaks[0].path));
+            let by_item = self.by_their_item(rule, &breaks).filter(|_| !has_one_place);
+            let choices =
+                by_item.map(|block| vec![block]).into_iter().chain([self.by_path(rule, &breaks)]);
+            choices
+                .min_by_key(|blocks| blocks.iter().map(String::len).sum::<usize>())
+                .unwrap_or_default()
+        };
+        group(breaks.map(|it| (it.rule.id, it))).into_iter().flat_map(shortest).collect()
+    }
+
+    /// `None` unless these are all the breaks of one item.
+    fn by_their_item(&self, rule: &str, breaks: &[&Finding]) -> Option<String> {
+        let item = breaks[0].cause.as_ref()?.name.as_str();
+        let is_exact =
+            breaks.iter().all(|it| it.cause.as_ref().is_some_and(|cause| cause.name == item))
+                && self.by_item.get(&(rule, item))?.len() == breaks.len();
+        is_exact.then(|| self.block(rule, &[("item", Some(item))]))
+    }
+
+    /// CRDs with the same paths share a block.
+    fn by_path(&self, rule: &str, breaks: &[&Finding]) -> Vec<String> {
+        let by_crd = group(breaks.iter().map(|it| (it.crd.as_deref().unwrap_or_default(), *it)));
+        let patterns = by_crd.iter().flat_map(|(crd, own)| {
+            self.patterns(rule, crd, own).into_iter().map(|pattern| (pattern, *crd))
         });
-        Some(blocks.collect::<Vec<_>>().join("\n\n"))
+        let block = |((version, path), crds): ((Option<&str>, String), Vec<&str>)| {
+            self.block(
+                rule,
+                &[("crd", Some(&any_of(&crds))), ("version", version), ("path", Some(&path))],
+            )
+        };
+        group(patterns).into_iter().map(block).collect()
+    }
+
+    /// A version is named only where the pattern would otherwise cover another version's finding too.
+    fn patterns<'b>(
+        &self,
+        rule: &str,
+        crd: &str,
+        breaks: &[&'b Finding],
+    ) -> Vec<(Option<&'b str>, String)> {
+        let Some(kin) = self.findings.get(&(rule, crd)) else { return Vec::new() };
+        let mut paths_by_version: BTreeMap<Option<&str>, Vec<_>> = BTreeMap::new();
+        for (path, versions) in
+            group(breaks.iter().filter_map(|it| Some((it.path.as_ref()?, it.version.as_deref()))))
+        {
+            let versions = BTreeSet::from_iter(versions);
+            let named =
+                if kin.versions_at.get(path) == Some(&versions) { [None].into() } else { versions };
+            named
+                .into_iter()
+                .for_each(|version| paths_by_version.entry(version).or_default().push(path));
+        }
+        paths_by_version
+            .into_iter()
+            .map(|(version, paths)| (version, kin.paths.covering(&paths)))
+            .collect()
+    }
+
+    fn block(&self, rule: &str, subject: &[(&str, Option<&str>)]) -> String {
+        let keys = [
+            &[("rule", Some(rule))],
+            subject,
+            &[("against", self.release), ("reason", Some(REASON_PLACEHOLDER))],
+        ]
+        .concat();
+        let lines = keys
+            .into_iter()
+            .filter_map(|(key, value)| Some(format!("\n{key} = {}", toml_string(value?))));
+        format!("[[waiver]]{}", String::from_iter(lines))
     }
 }
 
-fn block(keys: &[(&str, Option<&str>)]) -> String {
-    let mut block = "[[waiver]]".to_owned();
-    for (key, value) in keys {
-        if let Some(value) = value {
-            block += &format!("\n{key} = {}", toml_string(value));
-        }
+fn is_a_break(finding: &Finding) -> bool {
+    finding.rule.group == Group::Compat
+        && finding.is_unwaived(Severity::Error)
+        && finding.crd.is_some()
+        && finding.path.is_some()
+}
+
+/// A glob that lists these CRDs, with a group that they share written once.
+fn any_of(crds: &[&str]) -> String {
+    if let [only] = crds {
+        return (*only).to_owned();
     }
-    block
+    let group = crds[0].find('.').map_or("", |dot| &crds[0][dot..]);
+    match crds.iter().map(|name| name.strip_suffix(group)).collect::<Option<Vec<_>>>() {
+        Some(plurals) => format!("{{{}}}{group}", plurals.join(",")),
+        None => format!("{{{}}}", crds.join(",")),
+    }
 }
 
 /// With escapes for whatever a report would replace, so that what is pasted is what was meant.

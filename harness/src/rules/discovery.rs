@@ -60,7 +60,12 @@ pub fn check(inventory: &Inventory) -> Vec<Finding> {
 }
 
 pub fn unreadable_source(inventory: &Inventory) -> Vec<Finding> {
-    let is_about_source = |it: &&Problem| matches!(it.kind, ProblemKind::SourceUnreadable { .. });
+    let is_about_source = |it: &&Problem| {
+        matches!(
+            it.kind,
+            ProblemKind::SourceUnreadable { .. } | ProblemKind::DependencyUnreadable { .. }
+        )
+    };
     findings_of(inventory.problems.iter().filter(is_about_source), inventory)
 }
 
@@ -72,9 +77,15 @@ fn findings_of<'a>(
     // A file that a library and a binary both include is one file.
     let mut seen = BTreeSet::new();
     for problem in problems {
-        let mut finding = finding(problem, inventory).of(problem.crd.clone());
-        finding.location = finding.location.or(problem.location.clone());
-        let place = finding.location.as_ref().map(ToString::to_string);
+        let mut finding = finding(problem).of(problem.crd.clone());
+        let place = finding.location.as_ref().or(problem.location.as_ref());
+        let place = place.map_or_else(|| finding.what.clone(), ToString::to_string);
+        // A path leads to a line that is closer than the type's.
+        let is_traced = finding.path.is_some()
+            && problem.crd.as_ref().is_some_and(|name| inventory.get(name).is_some());
+        if finding.location.is_none() && !is_traced {
+            finding.location = problem.location.clone();
+        }
         if seen.insert((finding.rule.id, &problem.crd, finding.version.clone(), place)) {
             findings.push(finding);
         }
@@ -82,7 +93,7 @@ fn findings_of<'a>(
     findings
 }
 
-fn finding(problem: &Problem, inventory: &Inventory) -> Finding {
+fn finding(problem: &Problem) -> Finding {
     let name = problem.crd.as_deref().unwrap_or_default();
     match &problem.kind {
         ProblemKind::NotBuilt { rust, why } => not_built(rust, why),
@@ -98,11 +109,7 @@ fn finding(problem: &Problem, inventory: &Inventory) -> Finding {
             let what = format!("{} differs between two renderings", crd_function(rust, problem));
             let difference = compat::compare(&renderings[0], &renderings[1]).into_iter().next();
             let (version, path) = difference.map(|it| (it.version, it.path)).unwrap_or_default();
-            let field = match (inventory.get(name), &version) {
-                (Some(resource), Some(version)) => resource.locate(Some(version), path.as_ref()),
-                _ => None,
-            };
-            Finding { version, path, ..Finding::new(&UNSTABLE, what).at(field) }
+            Finding { version, path, ..Finding::new(&UNSTABLE, what) }
         }
         ProblemKind::DuplicateVersion { version, first, second } => {
             let [first, second] =
@@ -128,6 +135,16 @@ fn finding(problem: &Problem, inventory: &Inventory) -> Finding {
         ProblemKind::NotPrinted { rust } => {
             let what = format!("`command` does not print `{name}`, which `{}` defines", rust.path);
             Finding::new(&NOT_PRINTED, what)
+        }
+        ProblemKind::DependencyUnreadable { package, file, cause } => {
+            let what = format!(
+                "the source of {package} could not be read, so its markers are not checked: {file}: {cause}"
+            );
+            Finding {
+                severity: Severity::Note,
+                help: None,
+                ..Finding::new(&SOURCE_UNREADABLE, what)
+            }
         }
         ProblemKind::SourceUnreadable { file, cause } => {
             Finding::new(&SOURCE_UNREADABLE, format!("{file} could not be parsed: {cause}"))

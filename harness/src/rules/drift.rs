@@ -99,10 +99,16 @@ pub fn differences(rule: &'static Rule, old: &Crd, new: &Crd) -> Vec<Finding> {
                 Finding {
                     version: change.version,
                     path: change.path,
+                    follows: change.follows.clone(),
                     ..Finding::new(rule, "").of(change.crd)
                 }
             });
         finding.what.extend([if finding.what.is_empty() { "" } else { ", and " }, &change.what]);
+        // The path's gravest edit that is no mere consequence speaks for it.
+        let is_graver = finding.follows.is_some() || (verdict.is_some() && finding.harm.is_none());
+        if finding.edit.is_none() || (change.follows.is_none() && is_graver) {
+            (finding.edit, finding.follows) = (change.edit, change.follows);
+        }
         finding.harm = finding.harm.take().or(verdict);
     }
     by_path.into_values().collect()

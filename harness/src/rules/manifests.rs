@@ -82,7 +82,7 @@ fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
 fn stale(file: &str, shipped: &Crd, wanted: &Crd) -> Vec<Finding> {
     let mut findings = drift::differences(&STALE, shipped, wanted);
     for finding in &mut findings {
-        finding.what = format!("since {file} was written, {}", finding.what);
+        finding.stale_file = Some(file.to_owned());
         finding.location =
             shipped.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
     }

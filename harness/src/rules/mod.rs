@@ -1,6 +1,7 @@
 //! Judging: every rule, and the catalogue of them. Nothing here reads or writes a file.
 
 pub mod baseline;
+pub mod causes;
 pub mod compat;
 pub mod conventions;
 pub mod data_loss;

@@ -1,6 +1,6 @@
 //! The project's say over findings: levels, alpha versions and waivers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{baseline::Baseline, impact};
 use crate::{
@@ -26,6 +26,7 @@ impl Policy<'_> {
     ) -> Vec<Finding> {
         findings.retain_mut(|finding| self.set_level(finding));
         let mut remarks = Vec::new();
+        let candidates = Candidates::of(&findings, &self.config.waivers);
         for waiver in &self.config.waivers {
             let remark = if let Some(release) = self.lapsed_since(waiver) {
                 let what = format!(
@@ -33,7 +34,9 @@ impl Policy<'_> {
                     name_of(waiver)
                 );
                 Finding::new(&WAIVER_LAPSED, what)
-            } else if !waive(waiver, &mut findings) && was_judged(waiver) {
+            } else if !waive(waiver, candidates.for_waiver(waiver), &mut findings)
+                && was_judged(waiver)
+            {
                 Finding::new(
                     &WAIVER_UNUSED,
                     format!("{} is unused: it matches no finding", name_of(waiver)),
@@ -41,7 +44,8 @@ impl Policy<'_> {
             } else {
                 continue;
             };
-            remarks.push(remark.of(waiver.crd.clone()).at(waiver.location.clone()));
+            remarks
+                .push(remark.of(crd_name(waiver).map(str::to_owned)).at(waiver.location.clone()));
         }
         remarks.retain_mut(|finding| self.set_level(finding));
         findings.extend(remarks);
@@ -85,9 +89,12 @@ impl Policy<'_> {
 /// Whether the main check could have had a finding for the waiver.
 pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Baseline>) -> bool {
     let is_whole = inventory.selection.is_whole();
-    let is_in_view = match &waiver.crd {
+    let is_in_view = match crd_name(waiver) {
         Some(name) => {
             !inventory.unfinished.contains(name) && (is_whole || inventory.get(name).is_some())
+        }
+        None if waiver.crd.is_some() || waiver.item.is_some() => {
+            is_whole && inventory.is_complete()
         }
         None => is_whole,
     };
@@ -111,34 +118,85 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
 }
 
 fn name_of(waiver: &Waiver) -> String {
-    match waiver.path.text() {
+    match waiver.item.as_deref().unwrap_or(waiver.path.text()) {
         "" => format!("the waiver of `{}`", waiver.rule.id),
         path => format!("the waiver of `{}` at `{path}`", waiver.rule.id),
     }
 }
 
+fn crd_name(waiver: &Waiver) -> Option<&str> {
+    waiver.crd.as_ref()?.name()
+}
+
+/// The positions of findings, so that no waiver has to look at them all.
+#[derive(Default)]
+struct Candidates {
+    by_rule: HashMap<&'static str, Vec<usize>>,
+    /// By each spelling of the path, and by each name of the Rust item.
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl Candidates {
+    fn of(findings: &[Finding], waivers: &[Waiver]) -> Self {
+        let mut candidates = Self::default();
+        let rules: HashSet<_> = waivers.iter().map(|waiver| waiver.rule.id).collect();
+        for (position, finding) in
+            findings.iter().enumerate().filter(|(_, it)| rules.contains(it.rule.id))
+        {
+            candidates.by_rule.entry(finding.rule.id).or_default().push(position);
+            let path = finding.path.clone().unwrap_or_default();
+            let items = finding
+                .cause
+                .iter()
+                .flat_map(|cause| [cause.name.clone(), cause.full_name.clone()]);
+            for name in [path.to_string(), path.unquoted()]
+                .into_iter()
+                .chain(items)
+                .collect::<BTreeSet<_>>()
+            {
+                candidates.by_name.entry(name).or_default().push(position);
+            }
+        }
+        candidates
+    }
+
+    fn for_waiver(&self, waiver: &Waiver) -> &[usize] {
+        let found = match &waiver.item {
+            Some(item) => self.by_name.get(item),
+            None if waiver.path.is_plain() => self.by_name.get(waiver.path.text()),
+            None => self.by_rule.get(waiver.rule.id),
+        };
+        found.map_or(&[], Vec::as_slice)
+    }
+}
+
 /// Returns whether the waiver covers anything.
-fn waive(waiver: &Waiver, findings: &mut [Finding]) -> bool {
-    let is_about_it = |finding: &&mut Finding| {
+fn waive(waiver: &Waiver, candidates: &[usize], findings: &mut [Finding]) -> bool {
+    let is_about_it = |position: &usize| {
+        let finding = &findings[*position];
+        let is_its_crd = match (&waiver.crd, &finding.crd) {
+            (Some(pattern), Some(name)) => pattern.matches(name),
+            (None, name) => name.is_none() || waiver.item.is_some(),
+            (Some(_), None) => false,
+        };
         finding.rule == waiver.rule
-            && finding.crd == waiver.crd
+            && is_its_crd
             && (waiver.version.is_none() || finding.version == waiver.version)
     };
-    let path_of = |finding: &Finding| finding.path.clone().unwrap_or_default();
-    let (mut covered, others): (Vec<_>, Vec<_>) = findings
-        .iter_mut()
+    let path_of = |position: &usize| findings[*position].path.clone().unwrap_or_default();
+    let (mut covered, others): (Vec<_>, Vec<_>) = candidates
+        .iter()
+        .copied()
         .filter(is_about_it)
-        .partition(|finding| waiver.path.matches(&path_of(finding)));
-
+        .partition(|position| waiver.path.matches(&path_of(position)));
     // `spec.oven.cfg` means the key `oven.cfg` only where it does not mean the field `cfg`.
     let taken: BTreeSet<String> =
-        covered.iter().map(|finding| path_of(finding).to_string()).collect();
+        covered.iter().map(|position| path_of(position).to_string()).collect();
     let is_meant =
         |path: &FieldPath| waiver.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
-    covered.extend(others.into_iter().filter(|finding| is_meant(&path_of(finding))));
-
-    for finding in &mut covered {
-        finding.waiver.get_or_insert_with(|| waiver.justification.clone());
+    covered.extend(others.into_iter().filter(|position| is_meant(&path_of(position))));
+    for position in &covered {
+        findings[*position].waiver.get_or_insert_with(|| waiver.justification.clone());
     }
     !covered.is_empty()
 }
@@ -210,7 +268,7 @@ mod tests {
             let config =
                 Config::parse(&format!("{WAIVER}path = '{pattern}'"), &crate::rules::catalogue())
                     .unwrap();
-            waive(&config.waivers[0], &mut findings);
+            let findings = Policy { config: &config, release: None }.apply(findings, |_| false);
             findings.iter().map(|finding| finding.waiver.is_some()).collect::<Vec<_>>()
         };
         let (dotted, nested) =

@@ -34,12 +34,3 @@ fn drop_advice_that_comes_too_late(findings: &mut Vec<Finding>, baseline: &Basel
     let released: BTreeSet<_> = baseline.crds.iter().flat_map(advice).map(|it| key(&it)).collect();
     findings.retain(|it| it.rule.group != Group::Convention || !released.contains(&key(it)));
 }
-
-/// Points each finding that has no place yet at its Rust field.
-pub fn locate(inventory: &Inventory, findings: &mut [Finding]) {
-    for finding in findings.iter_mut().filter(|finding| finding.location.is_none()) {
-        if let Some(resource) = finding.crd.as_deref().and_then(|name| inventory.get(name)) {
-            finding.location = resource.locate(finding.version.as_deref(), finding.path.as_ref());
-        }
-    }
-}

@@ -23,7 +23,7 @@ rules! {
     UNREADABLE "object-unreadable" Warning {
         "The server stores an object that the operator cannot read",
         "One such object fails every list and watch of its kind, so the operator stops for everyone: \
-         https://github.com/kube-rs/kube/issues/774",
+         https://github.com/kube-rs/kube/issues/774.",
         "make the schema as strict as the Rust type, or watch `kube::core::DeserializeGuard<T>`",
     }
     ERASED "value-erased" Warning {
@@ -40,7 +40,7 @@ rules! {
     }
     PRUNED "write-pruned" Error {
         "The server prunes what the operator writes",
-        "The write succeeds, and the value is gone when the operator reads the object again.",
+        "The write succeeds, and the value is gone when the operator reads the object again. It is a warning for a map that takes any other key.",
         "give the schema this field under the name that serde writes, or `x-kubernetes-preserve-unknown-fields: true`",
     }
     CRASHES "serde-crashes" Error {
@@ -159,6 +159,15 @@ fn tell<'a>(
                     "is written, and refused by server-side apply"
                 },
             )
+        }
+        // Such a map may be there only to read old objects, and never be filled by the operator.
+        FaultKind::OtherKeysPruned => {
+            let finding =
+                out.add(&PRUNED, path, "serde keeps any key here, and the schema only its own");
+            finding
+                .harm("the others never reach the operator, and are pruned if it writes them")
+                .severity = Severity::Warning;
+            (finding, "is written, and loses a key")
         }
         FaultKind::Pruned => {
             let finding = out.add(&PRUNED, path, "serde writes what the schema has no place for");

@@ -1,8 +1,8 @@
 //! Places where the schema and serde admit different objects, which only the Rust source shows.
 
-use super::workarounds::Marker;
+use super::{data_loss::UNSTORABLE_VALUE, workarounds::Marker};
 use crate::{
-    diagnostic::{Finding, Findings, rules},
+    diagnostic::{Finding, Findings, Severity, rules},
     gather::source::{FieldType, ItemRef, Slot},
     inventory::{Resource, RustType},
     model::{
@@ -49,6 +49,14 @@ pub fn check(resource: &Resource, markers: &[Marker], findings: &mut Vec<Finding
                 let Some(schema) = version.schema.at(&slot.path) else { continue };
                 let field = Field { slot, schema, root: &version.schema };
                 let out = &mut out.at(slot.member.site.location());
+                if matches!(slot.ty.without_option(), FieldType::Map(_))
+                    && !slot.is_flattened()
+                    && refuses_every_key(schema)
+                {
+                    out.add(&UNSTORABLE_VALUE, &slot.path, "the map's schema forbids every key")
+                        .harm("objects that use it are refused")
+                        .help("give the schema `additionalProperties` with the type of the values");
+                }
                 if slot.holds_any_key() {
                     let is_explained =
                         markers.iter().any(|it| it.fails_at(&resource.crd.name, &slot.path));
@@ -71,6 +79,10 @@ pub fn explains_emptiness(resource: &Resource, version: &Version, path: &FieldPa
     let Some(rust) = resource.type_of(&version.name) else {
         return false;
     };
+    let is_a_closed_map = |slot: &Slot| {
+        matches!(slot.ty.without_option(), FieldType::Map(_))
+            && version.schema.at(path).is_some_and(refuses_every_key)
+    };
     let is_empty = |(at, it): &(FieldPath, ItemRef)| {
         if it.is_enum() {
             Some(at) == path.parent().as_ref()
@@ -80,7 +92,15 @@ pub fn explains_emptiness(resource: &Resource, version: &Version, path: &FieldPa
         }
     };
     rust.layout.types.iter().any(is_empty)
-        || rust.layout.slots.iter().any(|slot| slot.path == *path && slot.holds_any_key())
+        || rust
+            .layout
+            .slots
+            .iter()
+            .any(|slot| slot.path == *path && (slot.holds_any_key() || is_a_closed_map(slot)))
+}
+
+fn refuses_every_key(schema: &Schema) -> bool {
+    schema.additional == Additional::Forbidden && schema.properties.is_empty()
 }
 
 /// A Rust field, and its schema.
@@ -135,8 +155,13 @@ fn number_overflows(Field { slot, root, .. }: &Field, out: &mut Findings) {
     let admits_more = schema.maximum.is_none_or(|high| high.value > *max as f64);
     if admits_less || admits_more {
         let what = format!("the schema admits numbers outside `{name}` ({min} to {max})");
-        out.add(&NUMBER_OVERFLOWS, &path, what)
+        let finding = out
+            .add(&NUMBER_OVERFLOWS, &path, what)
             .harm("one stored object with such a number makes the whole list unreadable");
+        // Only the operator writes status, and its type holds no such number.
+        if path.is_under("status") {
+            finding.severity = Severity::Note;
+        }
     }
 }
 

@@ -43,6 +43,19 @@ pub fn shorten(text: &str, limit: usize) -> String {
     line
 }
 
+/// Two texts for "from .. to ..". Long ones start shortly before they differ.
+pub fn contrast(old: &str, new: &str) -> [String; 2] {
+    const LIMIT: usize = 100;
+    const CONTEXT: usize = 24;
+    let shared = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
+    let is_long = old.chars().count().max(new.chars().count()) > LIMIT;
+    let skipped = if is_long { shared.saturating_sub(CONTEXT) } else { 0 };
+    [old, new].map(|text| {
+        let rest: String = text.chars().skip(skipped).collect();
+        format!("`{}{}`", if skipped > 0 { "…" } else { "" }, shorten(&rest, LIMIT))
+    })
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored =

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod builds;
+mod causes;
 mod cli;
 mod cluster;
 mod discovery;

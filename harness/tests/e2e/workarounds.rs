@@ -41,6 +41,7 @@ fn the_marker_is_needed_then_harmful_then_gone() {
        |            ^^^^^^^^^^^^^^^^^^^
        |
        = help: fixed in schemars 0.9.0: remove it in the change that moves to schemars 1 (kube 2.0), where it makes the server refuse every key
+               see https://github.com/GREsau/schemars/issues/259
 
     created snapshots/databaseclusters.db.example.com.snap
 

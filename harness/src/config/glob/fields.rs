@@ -30,8 +30,17 @@ impl FieldGlob {
         Self::new("").expect("the empty pattern is well formed")
     }
 
+    pub fn any_path() -> Self {
+        Self::new("**").expect("the pattern is well formed")
+    }
+
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Whether it matches only the path that is spelled as it is, with or without quotes.
+    pub fn is_plain(&self) -> bool {
+        !self.text.replace("[*]", "").contains(['*', '{', '[', '\\'])
     }
 
     pub fn matches(&self, path: &FieldPath) -> bool {

@@ -20,6 +20,7 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 }
 
 /// A pattern over files: `*` stays within one folder, `**` crosses folders, and `{a,b}` is either.
+#[derive(Debug, Clone)]
 pub struct FileGlob(Regex);
 
 impl FileGlob {
@@ -61,6 +62,38 @@ const UNCLOSED: &str = "a `{` is never closed";
 
 fn anchored(regex: &str) -> Result<Regex, &'static str> {
     Regex::new(&format!("(?s)^(?:{regex})$")).map_err(|_| "it is too long, or nested too deeply")
+}
+
+/// The `crd` of a setting: a name, or a pattern in which `*` is any text and `{a,b}` is either.
+#[derive(Debug, Clone)]
+pub enum CrdGlob {
+    Name(String),
+    Pattern(FileGlob),
+}
+
+impl CrdGlob {
+    /// Fails with what is wrong with the pattern.
+    pub fn new(text: &str) -> Result<Self, &'static str> {
+        if text.contains(['*', '{', '}']) {
+            FileGlob::new(text).map(Self::Pattern)
+        } else {
+            Ok(Self::Name(text.to_owned()))
+        }
+    }
+
+    pub fn matches(&self, crd: &str) -> bool {
+        match self {
+            Self::Name(name) => name == crd,
+            Self::Pattern(glob) => glob.matches(crd),
+        }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Name(name) => Some(name),
+            Self::Pattern(_) => None,
+        }
+    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use std::{
     process::Command,
 };
 
-use cargo_metadata::{BuildScript, MetadataCommand};
+use cargo_metadata::{Artifact, BuildScript, MetadataCommand};
+use semver::Version;
 
 use super::{Workspace, environment, lockfile::Lockfile, messages};
 use crate::{
@@ -32,6 +33,26 @@ pub struct Build {
     pub scripts: Vec<BuildScript>,
     /// As cargo resolved it for this build.
     pub lockfile: Lockfile,
+    /// Cargo's message about each thing that it built, unparsed, since few are ever needed.
+    pub(super) artifacts: Vec<String>,
+}
+
+impl Build {
+    pub(super) fn library(&self, package: &str, version: &Version) -> Option<Artifact> {
+        // A package's id leaves its name out where its folder or repository has that name.
+        let endings = [format!("#{package}@{version}\""), format!("#{version}\"")];
+        let lines = self
+            .artifacts
+            .iter()
+            .filter(|line| line.contains(package) && endings.iter().any(|it| line.contains(it)));
+        let is_it = |it: &Artifact| {
+            let (place, fragment) = it.package_id.repr.rsplit_once('#').unwrap_or_default();
+            let has_the_name = fragment.contains('@')
+                || place.split('?').next().is_some_and(|it| it.ends_with(&format!("/{package}")));
+            has_the_name && !it.target.is_custom_build() && !it.target.is_proc_macro()
+        };
+        lines.filter_map(|line| serde_json::from_str(line).ok()).find(is_it)
+    }
 }
 
 /// A member's library or binary, compiled as an rlib.

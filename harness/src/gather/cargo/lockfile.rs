@@ -64,7 +64,16 @@ impl Lockfile {
 
     /// The version of `name` that is nearest to the member, unless two are equally near.
     pub fn version_for(&self, member: &str, name: &str) -> Option<&Version> {
-        let nearest = self.layers(self.member(member)).into_iter().find_map(|layer| {
+        self.nearest(self.member(member)?, name)
+    }
+
+    /// As `version_for`, from any package.
+    pub fn version_within(&self, package: &str, version: &Version, name: &str) -> Option<&Version> {
+        self.nearest(self.position(package, version)?, name)
+    }
+
+    fn nearest(&self, start: usize, name: &str) -> Option<&Version> {
+        let nearest = self.layers([start]).into_iter().find_map(|layer| {
             let found: Vec<_> = layer
                 .into_iter()
                 .map(|index| &self.packages[index])
@@ -73,6 +82,31 @@ impl Lockfile {
             (!found.is_empty()).then_some(found)
         })?;
         (nearest.len() == 1).then(|| &nearest[0].version)
+    }
+
+    pub fn dependencies_of(
+        &self,
+        package: &str,
+        version: &Version,
+    ) -> impl Iterator<Item = (&str, &Version)> {
+        let edges =
+            self.position(package, version).into_iter().flat_map(|index| &self.edges[index]);
+        edges.map(|index| (self.packages[*index].name.as_str(), &self.packages[*index].version))
+    }
+
+    /// The packages that depend on one of this name, however indirectly.
+    pub fn dependents_of(&self, name: &str) -> impl Iterator<Item = (&str, &Version)> {
+        let mut dependents = vec![Vec::new(); self.packages.len()];
+        for (index, edges) in self.edges.iter().enumerate() {
+            edges.iter().for_each(|dependency| dependents[*dependency].push(index));
+        }
+        let start = (0..self.packages.len()).filter(|index| self.packages[*index].name == name);
+        let above = layers(&dependents, start).into_iter().skip(1).flatten();
+        above.map(|index| (self.packages[index].name.as_str(), &self.packages[index].version))
+    }
+
+    fn position(&self, name: &str, version: &Version) -> Option<usize> {
+        self.packages.iter().position(|package| package.name == name && package.version == *version)
     }
 
     /// The members that neither use kube nor are used by anything that is built in earnest.
@@ -127,22 +161,26 @@ impl Lockfile {
         self.packages.iter().position(|package| package.name == name && package.source.is_none())
     }
 
-    /// The packages that `start` leads to, by distance.
     fn layers(&self, start: impl IntoIterator<Item = usize>) -> Vec<Vec<usize>> {
-        let mut seen = vec![false; self.packages.len()];
-        let mut unseen = |indices: Vec<usize>| {
-            let layer: Vec<_> = indices
-                .into_iter()
-                .filter(|index| !std::mem::replace(&mut seen[*index], true))
-                .collect();
-            (!layer.is_empty()).then_some(layer)
-        };
-        let first = unseen(start.into_iter().collect());
-        std::iter::successors(first, |layer| {
-            unseen(layer.iter().flat_map(|index| self.edges[*index].clone()).collect())
-        })
-        .collect()
+        layers(&self.edges, start)
     }
+}
+
+/// The nodes that `start` leads to, by distance.
+fn layers(edges: &[Vec<usize>], start: impl IntoIterator<Item = usize>) -> Vec<Vec<usize>> {
+    let mut seen = vec![false; edges.len()];
+    let mut unseen = |indices: Vec<usize>| {
+        let layer: Vec<_> = indices
+            .into_iter()
+            .filter(|index| !std::mem::replace(&mut seen[*index], true))
+            .collect();
+        (!layer.is_empty()).then_some(layer)
+    };
+    let first = unseen(start.into_iter().collect());
+    std::iter::successors(first, |layer| {
+        unseen(layer.iter().flat_map(|index| edges[*index].clone()).collect())
+    })
+    .collect()
 }
 
 /// The text with a member that has no dependencies, where cargo would put it. Cargo itself would also raise the file's

@@ -21,6 +21,8 @@ use crate::{
     support::threads,
 };
 
+const ARTIFACT: &str = r#"{"reason":"compiler-artifact""#;
+
 pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> Result<Build> {
     let spawned = cargo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| process::could_not_start(&cargo, &error))?;
@@ -94,6 +96,9 @@ impl Reader<'_> {
         ];
         for line in stdout.split(b'\n').map_while(std::io::Result::ok) {
             let line = String::from_utf8_lossy(&line);
+            if line.starts_with(ARTIFACT) {
+                self.build.artifacts.push(line.to_string());
+            }
             // A procedural macro may print here too.
             if !line.starts_with("{\"reason\"")
                 || !WORDS_THAT_MATTER.iter().any(|word| line.contains(word))
@@ -104,9 +109,7 @@ impl Reader<'_> {
                 Ok(Message::CompilerArtifact(artifact)) => self.artifact(artifact),
                 Ok(Message::CompilerMessage(said)) => self.diagnostic(said),
                 Ok(Message::BuildScriptExecuted(script)) => self.build.scripts.push(script),
-                Err(error) if line.starts_with("{\"reason\":\"compiler-artifact\"") => {
-                    self.unreadable = Some(error)
-                }
+                Err(error) if line.starts_with(ARTIFACT) => self.unreadable = Some(error),
                 _ => {}
             }
         }

@@ -6,6 +6,7 @@ pub mod environment;
 pub mod lockfile;
 mod messages;
 mod selection;
+pub mod targets;
 
 use std::{
     collections::BTreeSet,
@@ -13,18 +14,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
+use cargo_metadata::{Metadata, MetadataCommand, Package};
 use environment::CargoConfig;
-use lockfile::Lockfile;
 
-use super::{Progress, Reading};
+use super::Progress;
 use crate::{
     config::Config,
     diagnostic::{Error, Result},
-    gather::{
-        process,
-        source::{Target, TargetKind},
-    },
+    gather::process,
 };
 
 pub use copy::TempCopy;
@@ -149,62 +146,6 @@ impl Workspace {
             file.lock().map_err(|error| Error::io("lock", &path, &error))?;
         }
         Ok(file)
-    }
-
-    pub(super) fn targets(&self, lockfile: &Lockfile, reading: Reading) -> Vec<Target> {
-        let idle = lockfile.members_unrelated_to_crds(self.members());
-        let members = self.members().iter().filter(|package| !idle.contains(package.name.as_str()));
-        let mut targets: Vec<_> = members
-            .flat_map(|package| {
-                package.targets.iter().filter_map(|target| self.target(package, target))
-            })
-            .collect();
-        if reading == Reading::Shipped {
-            targets.retain(|target| target.kind != TargetKind::Auxiliary);
-        }
-        targets
-    }
-
-    fn target(&self, package: &Package, target: &cargo_metadata::Target) -> Option<Target> {
-        if target.is_custom_build() {
-            return None;
-        }
-        let kind = if target.is_bin() {
-            TargetKind::Binary
-        } else if target.is_test() || target.is_bench() || target.is_example() {
-            TargetKind::Auxiliary
-        } else {
-            TargetKind::Library
-        };
-        let library_name = |name: &str| {
-            let member = self.member(name)?;
-            let library = member.targets.iter().find(|it| it.is_lib() || it.is_rlib())?;
-            Some(library.name.replace('-', "_"))
-        };
-        let dependencies = package
-            .dependencies
-            .iter()
-            .filter(|it| it.path.is_some() && it.kind != DependencyKind::Build);
-        let mut siblings: Vec<_> = dependencies
-            .filter_map(|it| {
-                Some((
-                    it.rename
-                        .as_ref()
-                        .map(|name| name.replace('-', "_"))
-                        .or(library_name(&it.name))?,
-                    it.name.clone(),
-                ))
-            })
-            .collect();
-        siblings.extend(library_name(&package.name).map(|name| (name, package.name.to_string())));
-        Some(Target {
-            package: package.name.to_string(),
-            name: target.name.replace('-', "_"),
-            kind,
-            root_file: target.src_path.clone().into(),
-            required_features: target.required_features.clone(),
-            siblings,
-        })
     }
 
     pub fn selection(&self) -> &Selection {

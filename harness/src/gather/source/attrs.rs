@@ -4,6 +4,9 @@ use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 
 use super::{Cfg, Enabled};
 
+/// Their attributes hold no others.
+const PLAIN_TOOLS: [&str; 6] = ["derive", "garde", "kube", "schemars", "serde", "validate"];
+
 #[derive(Debug, Clone)]
 pub struct Attr {
     /// `serde`, `kube`, `derive` and so on; empty for one that stands alone, such as `#[path = ".."]`.
@@ -79,7 +82,20 @@ impl Attrs {
                 inner.iter().for_each(|tokens| self.add(tokens, &condition, item_cfg));
             }
             (_, []) => self.0.extend(attr("", tokens, condition)),
-            _ => self.0.extend(parts.iter().filter_map(|part| attr(&name, part, condition))),
+            _ if PLAIN_TOOLS.contains(&name.as_str()) => {
+                self.0.extend(parts.iter().filter_map(|part| attr(&name, part, condition)));
+            }
+            // A macro's attribute may hold others, as `#[versioned(crd(kind = ".."))]` does.
+            _ => {
+                for part in &parts {
+                    self.0.extend(attr(&name, part, condition));
+                    if matches!(part[..], [TokenTree::Ident(_), TokenTree::Group(_)])
+                        && last_name(part) != "derive"
+                    {
+                        self.add(part, condition, &mut Cfg::default());
+                    }
+                }
+            }
         }
     }
 
@@ -107,6 +123,20 @@ impl Attrs {
     /// schemars reads serde's attributes, and lets its own override them.
     pub fn for_schema(&self, key: &str) -> Option<&Attr> {
         self.get("schemars", key).or_else(|| self.get("serde", key))
+    }
+
+    /// The value in `#[kube]`, or in the attribute that a macro will write that from: the one with the `group`.
+    pub fn for_kube(&self, key: &str) -> Option<&str> {
+        let stand_in = || self.get(&self.active().find(|attr| attr.key == "group")?.tool, key);
+        self.get("kube", key).or_else(stand_in)?.value.as_deref()
+    }
+
+    /// Whether it has attributes that add validation to a schema.
+    pub fn may_constrain(&self) -> bool {
+        self.active().any(|attr| {
+            ["cel_validate", "garde", "schemars", "validate", "x_kube"]
+                .contains(&attr.tool.as_str())
+        })
     }
 
     pub fn value_for_schema(&self, key: &str) -> Option<&str> {

@@ -1,10 +1,16 @@
 //! The custom resources that the source promises, to be checked against those that the compiler built.
 
-use super::{Attr, Body, Cfg, Crate, Index, Item, ItemRef, MacroDefinition, resolve::Named};
+use super::{
+    Attr, Body, Cfg, Crate, Index, Item, ItemRef, MacroDefinition, Site,
+    resolve::{Named, split_path},
+};
 
 /// How surely a declaration is where one of the compiler's types is written, least sure first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
+    /// A macro writes its `#[kube]` attribute, from one that has the name.
+    NamedForAMacro,
+    NamedForAMacroNearby,
     /// It has the name, inside a macro that may have moved it.
     MovedByAMacro,
     NamedInAMacroCall,
@@ -57,6 +63,11 @@ impl<'a> Declaration<'a> {
             .filter(|attr| attr.value.as_deref() == Some("disabled"))
     }
 
+    fn kind_for_a_macro(&self) -> Option<&'a str> {
+        let item = self.at.item;
+        item.attrs.for_kube("kind").or(item.name.strip_suffix("Spec")).filter(|_| self.is_derive())
+    }
+
     /// How surely this is where the compiler's `type_path` is written; `None` if it is not.
     pub fn fit(&self, type_path: &str) -> Option<Fit> {
         let bare = type_path
@@ -73,6 +84,14 @@ impl<'a> Declaration<'a> {
                 Some(Fit::NamedInAMacroCallInPlace)
             }
             Body::MacroCall(_) => Some(Fit::NamedInAMacroCall),
+            _ if self.type_name.is_none()
+                && is_compiled
+                && self.kind_for_a_macro() == Some(name) =>
+            {
+                let around = self.at.item.module.split_last().map_or(&[][..], |(_, around)| around);
+                let is_nearby = around.iter().all(|module| bare.contains(&format!("::{module}::")));
+                Some(if is_nearby { Fit::NamedForAMacroNearby } else { Fit::NamedForAMacro })
+            }
             _ if self.type_name.as_deref() != Some(name) => None,
             _ if bare == self.type_path() => {
                 Some(if is_compiled { Fit::InPlace } else { Fit::InPlaceButOff })
@@ -121,12 +140,12 @@ impl Index {
 
     /// A project may have a trait of its own by that name.
     fn is_kubes_trait(&self, from: ItemRef, path: &[String]) -> bool {
-        matches!(self.resolve(from, path), Named::Foreign(path) if path.last().is_some_and(|name| name == "CustomResourceExt"))
+        matches!(self.resolve(from, path), Named::Foreign(path) | Named::Unread(_, path) if path.last().is_some_and(|name| name == "CustomResourceExt"))
     }
 
     /// Those that write a custom resource, by themselves or through another.
     fn resource_macros(&self) -> Vec<(&str, &MacroDefinition)> {
-        let all = self.crates.iter().flat_map(|krate| &krate.items).filter_map(macro_definition);
+        let all = self.crates().flat_map(|krate| &krate.items).filter_map(macro_definition);
         let (mut found, mut others): (Vec<_>, Vec<_>) =
             all.partition(|(_, it)| it.writes_a_resource());
         let mut followed = 0;
@@ -154,7 +173,8 @@ impl Crate {
             .map(|(_, definition)| definition)
     }
     /// For a type that another crate's macro made: the struct that looks like its spec, or else a mention of it.
-    pub fn guess_origin(&self, type_name: &str) -> (Option<ItemRef<'_>>, Option<ItemRef<'_>>) {
+    pub fn guess_origin(&self, type_path: &str) -> (Option<ItemRef<'_>>, Option<ItemRef<'_>>) {
+        let type_name = type_path.rsplit("::").next().unwrap_or_default();
         let compiled = || self.item_refs().filter(|it| it.is_compiled());
         let spec = compiled().find(|it| {
             it.item.name == format!("{type_name}Spec") && matches!(it.item.body, Body::Struct(_))
@@ -164,6 +184,16 @@ impl Crate {
                 || matches!(&it.item.body, Body::MacroCall(words) if words.iter().any(|word| word == type_name))
         };
         (spec, spec.or_else(|| compiled().find(mentions)))
+    }
+
+    /// For a type that the source does not mention: the innermost of its modules that is written out.
+    pub fn nearest_site(&self, type_path: &str) -> Option<&Site> {
+        let steps: Vec<_> = split_path(type_path).into_iter().skip(1).collect();
+        let module = (1..steps.len())
+            .rev()
+            .find_map(|depth| self.modules.get(&steps[..depth])?.site.as_ref());
+        let first_call = self.items.iter().find(|item| matches!(item.body, Body::MacroCall(_)));
+        module.or(first_call.or(self.items.first()).map(|item| &item.site))
     }
 }
 

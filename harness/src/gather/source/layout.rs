@@ -1,10 +1,10 @@
 //! Which Rust type and field stands at each path of a CRD, as serde names them.
 
 use super::{
-    Attrs, Body, Index, ItemId, ItemRef, Member, Site, TypeName,
+    Attrs, Body, Index, ItemId, ItemRef, Member, TypeName, Unread,
     resolve::{Named, split_path},
 };
-use crate::model::crd::{FieldPath, Location, Step};
+use crate::model::crd::{FieldPath, Step};
 
 /// Types nest deeper than this only when they are recursive.
 const MAX_DEPTH: usize = 64;
@@ -13,7 +13,7 @@ const MAX_SLOTS: usize = 100_000;
 /// A field's type, as far as it decides the JSON.
 #[derive(Clone)]
 pub enum FieldType<'a> {
-    /// Of this workspace, with its type arguments.
+    /// One whose source we have read, with its type arguments.
     Own(ItemRef<'a>, Vec<FieldType<'a>>),
     Option(Box<FieldType<'a>>),
     List(Box<FieldType<'a>>),
@@ -64,6 +64,12 @@ pub struct Slot<'a> {
     pub member: &'a Member,
     pub ty: FieldType<'a>,
     pub is_variant: bool,
+    /// As serde spells it.
+    pub name: String,
+    /// Whether the last step of `path` is its own key.
+    pub has_key: bool,
+    /// The aliases that its type goes through.
+    pub aliases: Vec<ItemRef<'a>>,
 }
 
 impl Slot<'_> {
@@ -82,23 +88,25 @@ impl Slot<'_> {
 pub struct RustLayout<'a> {
     pub types: Vec<(FieldPath, ItemRef<'a>)>,
     pub slots: Vec<Slot<'a>>,
+    /// The modules without which it ends early.
+    pub(super) unread: Vec<Unread>,
+    /// Where a type of k8s-openapi has its own serde and schema, and its name.
+    pub built_in: Vec<(FieldPath, String)>,
 }
 
 impl<'a> RustLayout<'a> {
     /// The layout of a type on its own.
     pub fn of_type(index: &'a Index, it: ItemRef<'a>) -> Self {
-        let mut walk = Walk { index, layout: Self::default(), open: Vec::new() };
+        let mut walk = Walk::new(index);
         walk.item(it, &[], &FieldPath::root());
         walk.layout
     }
 
     /// The layout of the resource that `spec` derives.
     pub fn of_resource(index: &'a Index, spec: ItemRef<'a>) -> Self {
-        let mut walk = Walk { index, layout: Self::default(), open: Vec::new() };
+        let mut walk = Walk::new(index);
         walk.item(spec, &[], &FieldPath::dotted("spec"));
-        if let Some(status) =
-            spec.item.attrs.get("kube", "status").and_then(|attr| attr.value.as_deref())
-        {
+        if let Some(status) = spec.item.attrs.for_kube("status") {
             let status = walk.field_type(
                 spec,
                 &TypeName { path: split_path(status), arguments: Vec::new() },
@@ -108,21 +116,6 @@ impl<'a> RustLayout<'a> {
             walk.value(&status, &FieldPath::dotted("status"));
         }
         walk.layout
-    }
-
-    /// The field at `path`. For one that is gone, or belongs to another crate, what would hold it.
-    pub fn locate(&self, path: &FieldPath) -> Option<Location> {
-        let field_at = |at: &FieldPath| {
-            self.slots.iter().find(|slot| slot.path == *at).map(|slot| &slot.member.site)
-        };
-        let type_at = |at: &FieldPath| {
-            self.types.iter().find(|(own, _)| own == at).map(|(_, it)| &it.item.site)
-        };
-        let is_top = path.steps().len() == 1;
-        let exact = if is_top { type_at(path) } else { field_at(path) };
-        exact
-            .or_else(|| path.ancestors().find_map(|at| type_at(&at).or_else(|| field_at(&at))))
-            .map(Site::location)
     }
 
     /// The slots of the type at `path`.
@@ -137,19 +130,6 @@ impl<'a> RustLayout<'a> {
         };
         self.slots.iter().filter(move |slot| slot.owner.id() == owner && is_at(slot))
     }
-
-    /// The paths that have both the serde and the schema of a type of k8s-openapi.
-    pub fn built_in(&self) -> Vec<FieldPath> {
-        let plain = self
-            .slots
-            .iter()
-            .filter(|slot| !slot.member.attrs.replaces_schema() && !slot.is_flattened());
-        let innermost = plain.map(|slot| slot.ty.innermost(&slot.path));
-        innermost
-            .filter(|(ty, _)| matches!(ty, FieldType::Kubernetes(_)))
-            .map(|(_, path)| path)
-            .collect()
-    }
 }
 
 struct Walk<'a> {
@@ -157,12 +137,29 @@ struct Walk<'a> {
     layout: RustLayout<'a>,
     /// The types being walked, to stop at recursion.
     open: Vec<ItemId>,
+    /// Those that the field at hand has gone through.
+    aliases: Vec<ItemRef<'a>>,
 }
 
 impl<'a> Walk<'a> {
+    fn new(index: &'a Index) -> Self {
+        Self { index, layout: RustLayout::default(), open: Vec::new(), aliases: Vec::new() }
+    }
+
     fn value(&mut self, ty: &FieldType<'a>, path: &FieldPath) {
-        if let (FieldType::Own(item, arguments), path) = ty.innermost(path) {
-            self.item(*item, arguments, &path);
+        match ty.innermost(path) {
+            (FieldType::Own(item, arguments), path) => self.item(*item, arguments, &path),
+            (FieldType::Kubernetes(name), path) => self.layout.built_in.push((path, name.clone())),
+            _ => {}
+        }
+    }
+
+    /// A helper's comment may explain a workaround.
+    fn want_helper(&mut self, from: ItemRef<'a>, attrs: &Attrs) {
+        if let Some(helper) = attrs.value_for_schema("schema_with")
+            && let Named::Unread(module, _) = self.index.resolve(from, &split_path(helper))
+        {
+            self.layout.unread.push(module);
         }
     }
 
@@ -176,6 +173,7 @@ impl<'a> Walk<'a> {
         }
         self.layout.types.push((path.clone(), owner));
         let attrs = &owner.item.attrs;
+        self.want_helper(owner, attrs);
         if attrs.replaces_schema() || self.index.impls(owner, "JsonSchema").next().is_some() {
             return;
         }
@@ -202,16 +200,14 @@ impl<'a> Walk<'a> {
         let attrs = &owner.item.attrs;
         let is_untagged =
             [attrs, &variant.attrs].iter().any(|attrs| attrs.for_schema("untagged").is_some());
-        let path = match (attrs.value_for_schema("content"), attrs.for_schema("tag")) {
-            (Some(content), _) => path.field(content),
-            (None, None) if !is_untagged && !variant.fields.is_empty() => {
-                path.field(&serialized_name(
-                    &variant.name,
-                    &variant.attrs,
-                    attrs.value_for_schema("rename_all"),
-                ))
-            }
-            _ => path.clone(),
+        let name =
+            serialized_name(&variant.name, &variant.attrs, attrs.value_for_schema("rename_all"));
+        let has_key =
+            attrs.for_schema("tag").is_none() && !is_untagged && !variant.fields.is_empty();
+        let path = match attrs.value_for_schema("content") {
+            Some(content) => path.field(content),
+            None if has_key => path.field(&name),
+            None => path.clone(),
         };
         self.layout.slots.push(Slot {
             path: path.clone(),
@@ -219,6 +215,9 @@ impl<'a> Walk<'a> {
             member: variant,
             ty: FieldType::Foreign(String::new()),
             is_variant: true,
+            name,
+            has_key,
+            aliases: Vec::new(),
         });
         let case = variant
             .attrs
@@ -240,11 +239,8 @@ impl<'a> Walk<'a> {
             let has_no_key = is_transparent
                 || member.name.is_empty()
                 || member.attrs.for_schema("flatten").is_some();
-            let path = if has_no_key {
-                parent.clone()
-            } else {
-                parent.field(&serialized_name(&member.name, &member.attrs, case))
-            };
+            let name = serialized_name(&member.name, &member.attrs, case);
+            let path = if has_no_key { parent.clone() } else { parent.field(&name) };
             let ty = self.field_type(owner, &member.ty, arguments, 0);
             self.layout.slots.push(Slot {
                 path: path.clone(),
@@ -252,15 +248,22 @@ impl<'a> Walk<'a> {
                 member,
                 ty: ty.clone(),
                 is_variant: false,
+                name,
+                has_key: !has_no_key,
+                aliases: std::mem::take(&mut self.aliases),
             });
-            if !member.attrs.replaces_schema() {
+            self.want_helper(owner, &member.attrs);
+            // What stands beside a flattened type is not that type's.
+            let is_shared = member.attrs.for_schema("flatten").is_some()
+                && matches!(ty.without_option(), FieldType::Kubernetes(_));
+            if !member.attrs.replaces_schema() && !is_shared {
                 self.value(&ty, &path);
             }
         }
     }
 
     fn field_type(
-        &self,
+        &mut self,
         from: ItemRef<'a>,
         ty: &TypeName,
         bound: &[FieldType<'a>],
@@ -282,12 +285,17 @@ impl<'a> Walk<'a> {
         let path = match self.index.resolve(from, &ty.path) {
             Named::Item(found) => match &found.item.body {
                 Body::Alias(target) if depth < MAX_DEPTH => {
+                    self.aliases.push(found);
                     return self.field_type(found, target, &arguments, depth + 1);
                 }
                 Body::Struct(_) | Body::Enum(_) => return FieldType::Own(found, arguments),
                 _ => return unknown(),
             },
             Named::Foreign(path) => path,
+            Named::Unread(module, path) => {
+                self.layout.unread.push(module);
+                path
+            }
         };
         match path.last().map_or("", String::as_str) {
             "Option" => FieldType::Option(inner(0)),

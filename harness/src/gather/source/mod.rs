@@ -1,6 +1,7 @@
-//! An index of the workspace's Rust source: where types are, their attributes, and the comments around them.
+//! An index of Rust source: where types are, their attributes, and the comments around them.
 //!
-//! The compiler says which CRDs exist. This only says where they are written, and what should have been built.
+//! The compiler says which CRDs exist. This only says where they are written, and what should have been built. The
+//! members are read whole, and of their dependencies only the modules that a CRD's types lead to.
 
 mod attrs;
 mod cfg;
@@ -13,9 +14,15 @@ mod resolve;
 mod spots;
 mod walk;
 
-use std::{collections::HashMap, ops::RangeInclusive, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use macros::MacroDefinition;
+use semver::Version;
 
 use crate::model::crd::Location;
 
@@ -41,17 +48,33 @@ pub struct ItemId {
     position: usize,
 }
 
-/// One compilation target of a member.
+/// One compilation target of a member, or the library of a dependency.
 #[derive(Debug, Clone)]
 pub struct Target {
     pub package: String,
+    pub version: Version,
     /// As it starts a type's path.
     pub name: String,
     pub kind: TargetKind,
     pub root_file: PathBuf,
     pub required_features: Vec<String>,
-    /// The members that it can name: their name here, and their package.
-    pub siblings: Vec<(String, String)>,
+    /// The packages that it can name.
+    pub externs: Vec<Extern>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Extern {
+    pub package: String,
+    pub version: Version,
+    /// The name that Cargo.toml gives it in place of its library's.
+    pub alias: Option<String>,
+}
+
+/// A module of a dependency that a path leads into.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unread {
+    krate: CrateId,
+    module: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +83,8 @@ pub enum TargetKind {
     Binary,
     /// A test, benchmark or example, which is never built.
     Auxiliary,
+    /// The library of a package that is no member.
+    Dependency,
 }
 
 pub struct Crate {
@@ -83,6 +108,13 @@ struct Module {
     globs: Vec<Vec<String>>,
     /// The file and the byte at which its text ends. Twins under opposite `cfg`s have one each.
     ends: Vec<(String, usize)>,
+    /// Of its `mod`.
+    site: Option<Site>,
+    /// Its modules under an attribute macro, which may give them other names.
+    disguised: Vec<String>,
+    is_disguised: bool,
+    /// In a dependency, its files until something leads here.
+    unread: Vec<(PathBuf, walk::Scope)>,
 }
 
 #[derive(Debug)]
@@ -178,29 +210,45 @@ impl Index {
         self.crates.push(Crate { id: CrateId(self.crates.len()), ..krate });
     }
 
-    pub fn crates(&self) -> &[Crate] {
-        &self.crates
+    /// The members' targets.
+    pub fn crates(&self) -> impl Iterator<Item = &Crate> {
+        self.crates.iter().filter(|krate| !krate.is_dependency())
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = &Crate> {
+        self.crates.iter().filter(|krate| krate.is_dependency())
+    }
+
+    pub fn crate_of(&self, package: &str, root_file: &Path) -> Option<&Crate> {
+        self.crates().find(|it| it.target.package == package && it.target.root_file == root_file)
     }
 
     pub fn crates_mut(&mut self) -> &mut [Crate] {
         &mut self.crates
     }
-    /// Drops the fields and attributes that the build's features leave out.
     pub fn configure(&mut self, enabled_for: impl Fn(&Target) -> Enabled) {
-        fn configure_members(members: &mut Vec<Member>, enabled: &Enabled) {
-            members.retain(|member| member.cfg.holds(enabled) != Some(false));
-            for member in members {
-                member.attrs.configure(enabled);
-                configure_members(&mut member.fields, enabled);
-            }
-        }
         for krate in &mut self.crates {
             krate.enabled = enabled_for(&krate.target);
-            for item in &mut krate.items {
-                item.attrs.configure(&krate.enabled);
-                if let Body::Struct(members) | Body::Enum(members) = &mut item.body {
-                    configure_members(members, &krate.enabled);
-                }
+            krate.configure_from(0);
+        }
+    }
+
+    /// Reads the modules of dependencies that the types of these resources lead to.
+    pub fn read_what_is_behind(&mut self, mut specs: Vec<ItemId>, workspace_root: &Path) {
+        while !specs.is_empty() {
+            let mut wanted = BTreeSet::new();
+            specs.retain(|ItemId { krate, position }| {
+                let krate = &self.crates[krate.0];
+                let layout =
+                    RustLayout::of_resource(self, ItemRef { krate, item: &krate.items[*position] });
+                wanted.extend(layout.unread.iter().cloned());
+                !layout.unread.is_empty()
+            });
+            for Unread { krate, module } in wanted {
+                let krate = &mut self.crates[krate.0];
+                let known = krate.items.len();
+                walk::read_postponed(krate, module, workspace_root);
+                krate.configure_from(known);
             }
         }
     }
@@ -209,6 +257,27 @@ impl Index {
 impl Crate {
     pub fn item_refs(&self) -> impl Iterator<Item = ItemRef<'_>> {
         self.items.iter().map(|item| ItemRef { krate: self, item })
+    }
+
+    pub fn is_dependency(&self) -> bool {
+        self.target.kind == TargetKind::Dependency
+    }
+
+    /// Drops the fields and attributes that the build's features leave out.
+    fn configure_from(&mut self, first_item: usize) {
+        fn configure_members(members: &mut Vec<Member>, enabled: &Enabled) {
+            members.retain(|member| member.cfg.holds(enabled) != Some(false));
+            for member in members {
+                member.attrs.configure(enabled);
+                configure_members(&mut member.fields, enabled);
+            }
+        }
+        for item in &mut self.items[first_item..] {
+            item.attrs.configure(&self.enabled);
+            if let Body::Struct(members) | Body::Enum(members) = &mut item.body {
+                configure_members(members, &self.enabled);
+            }
+        }
     }
 }
 
@@ -302,5 +371,14 @@ impl Site {
     /// Tells it from every other site. A file that two targets include has each site once.
     pub fn position(&self) -> (&str, usize, usize) {
         (&self.file.label, self.line, self.columns.0)
+    }
+
+    pub fn has_docs(&self) -> bool {
+        self.comments().iter().any(|comment| comment.is_doc)
+    }
+
+    /// Whether the line is its own, or that of one of its attributes.
+    pub fn covers(&self, at: &Location) -> bool {
+        self.file.label == at.file && self.extent.contains(&at.line)
     }
 }

@@ -125,13 +125,25 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
             } else {
                 reader.scope.own_folder()
             };
-            let default_file = reader.enter_module(it.ident.unraw().to_string());
+            let (name, macro_name) = (it.ident.unraw().to_string(), attribute_macro(&it.attrs));
+            if macro_name.is_some() {
+                reader.module().disguised.push(name.clone());
+            }
+            // Such a macro may merge a module inside it with the one that it makes.
+            if reader.module().is_disguised {
+                reader.module().globs.push(vec!["self".to_owned(), name.clone()]);
+            }
+            let default_file = reader.enter_module(name);
+            reader.module().site = Some(reader.site(it.ident.span(), &it.attrs, None));
             if let Some((braces, items)) = &it.content {
                 reader.scope.is_inline = true;
                 if let Some(path) = paths.first().and_then(|attr| attr.value.as_ref()) {
                     reader.scope.folder = path_base.join(path);
                 }
-                if let Some(name) = attribute_macro(&it.attrs) {
+                if let Some(name) = macro_name {
+                    // Such a macro often wraps the items in modules of its own, which see the names around them.
+                    reader.module().globs.push(vec!["super".to_owned()]);
+                    reader.module().is_disguised = true;
                     reader.scope.cfg = reader.scope.cfg.and(&Cfg::Macro { name, gate: None });
                 } else {
                     let end = (
@@ -149,11 +161,14 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
                     cfg: reader.scope.cfg.and(&attr.cfg),
                     ..reader.scope.clone()
                 };
-                reader.walk.read_module(&file, scope);
+                reader.walk.add_module(&file, scope);
             }
             let always_has_a_path = paths.iter().any(|attr| attr.cfg == Cfg::default());
-            if !always_has_a_path && let Some(file) = default_file {
-                reader.walk.read_module(&file, reader.scope.clone());
+            // The compiler read a dependency's file, so one that is gone since is worth a word.
+            let expected =
+                reader.walk.krate.is_dependency().then(|| reader.scope.folder.with_extension("rs"));
+            if !always_has_a_path && let Some(file) = default_file.or(expected) {
+                reader.walk.add_module(&file, reader.scope.clone());
             }
         });
     }
@@ -235,7 +250,7 @@ impl Reader<'_, '_> {
         if let Some(file) = self.default_file(&name) {
             self.within(&[], |reader| {
                 reader.enter_module(name);
-                reader.walk.read_module(&file, reader.scope.clone());
+                reader.walk.add_module(&file, reader.scope.clone());
             });
         }
     }

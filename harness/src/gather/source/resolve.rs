@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::{Body, Crate, CrateId, Index, ItemRef, TargetKind};
+use super::{Body, Crate, CrateId, Extern, Index, ItemRef, Target, TargetKind, Unread};
+use crate::gather::source::Module;
 
 pub enum Named<'a> {
     Item(ItemRef<'a>),
-    /// Outside the workspace, by the fullest path that the imports give.
+    /// Outside the source that we read, by the fullest path that the imports give.
     Foreign(Vec<String>),
+    /// As `Foreign`, until this module is read.
+    Unread(Unread, Vec<String>),
 }
 
 impl Index {
@@ -28,6 +31,41 @@ impl Index {
             _ => None,
         }
     }
+
+    /// The library that `krate` knows by this name.
+    fn extern_crate(&self, krate: &Crate, name: &str) -> Option<&Crate> {
+        let is_it = |library: &Target, used: &Extern| {
+            (&used.package, &used.version) == (&library.package, &library.version)
+                && used.alias.as_ref().unwrap_or(&library.name) == name
+        };
+        let mut libraries = self
+            .crates
+            .iter()
+            .filter(|it| matches!(it.target.kind, TargetKind::Library | TargetKind::Dependency));
+        libraries
+            .find(|library| krate.target.externs.iter().any(|used| is_it(&library.target, used)))
+    }
+}
+
+/// The type that a derive makes `name` from: `Config` with `#[derive(Fragment)]` for `ConfigFragment`, or one that
+/// names it in a macro's attribute.
+fn generated_from<'a>(krate: &'a Crate, module: &Module, name: &str) -> Option<ItemRef<'a>> {
+    let makes_it = |it: &ItemRef| {
+        let own = it.item.name.as_str();
+        let affix = name.strip_prefix(own).or(name.strip_suffix(own));
+        it.item.attrs.active().any(|attr| match attr.tool.as_str() {
+            "derive" => affix.is_some_and(|affix| attr.key.contains(affix)),
+            "" | "kube" | "schemars" | "serde" => false,
+            _ => attr.key == "name" && attr.value.as_deref() == Some(name),
+        })
+    };
+    let items = module
+        .items
+        .values()
+        .flatten()
+        .map(|position| ItemRef { krate, item: &krate.items[*position] });
+    let types = items.filter(|it| matches!(it.item.body, Body::Struct(_) | Body::Enum(_)));
+    types.filter(|it| makes_it(it) && it.is_compiled()).min_by_key(|it| it.id())
 }
 
 pub fn split_path(path: &str) -> Vec<String> {
@@ -76,9 +114,18 @@ impl<'a> Lookup<'a> {
             _ => {}
         }
         let scope = krate.modules.get(module)?;
+        if !scope.unread.is_empty() {
+            return Some(Named::Unread(
+                Unread { krate: krate.id, module: module.to_vec() },
+                path.to_vec(),
+            ));
+        }
         let inner = [module, std::slice::from_ref(first)].concat();
         if !rest.is_empty() && krate.modules.contains_key(&inner) {
-            return self.path(krate, &inner, rest, Start::InModule);
+            let found = self.path(krate, &inner, rest, Start::InModule);
+            if found.is_some() || !scope.is_disguised {
+                return found;
+            }
         }
         // `Type::function` is indexed beside its type.
         let name =
@@ -107,9 +154,17 @@ impl<'a> Lookup<'a> {
             return self.path(krate, module, &full, Start::Anywhere).or(Some(Named::Foreign(full)));
         }
         if start == Start::Anywhere
-            && let Some(member) = self.sibling(krate, first)
+            && let Some(other) = self.index.extern_crate(krate, first)
         {
-            return self.path(member, &[], rest, Start::InModule);
+            return self.path(other, &[], rest, Start::InModule);
+        }
+        if rest.is_empty()
+            && let Some(source) = generated_from(krate, scope, first)
+        {
+            return Some(Named::Item(source));
+        }
+        if let Some(found) = self.in_disguised_module(krate, module, path, start) {
+            return Some(found);
         }
         // Looking for a glob's own first name through the globs would never end.
         if scope.globs.iter().any(|glob| glob.first() == Some(first)) {
@@ -121,12 +176,32 @@ impl<'a> Lookup<'a> {
             .find_map(|glob| self.path(krate, module, &[glob, path].concat(), Start::Anywhere))
     }
 
-    fn sibling(&self, krate: &Crate, name: &str) -> Option<&'a Crate> {
-        let (_, package) = krate.target.siblings.iter().find(|(own, _)| own == name)?;
-        self.index
-            .crates
-            .iter()
-            .find(|it| it.target.package == *package && it.target.kind == TargetKind::Library)
+    /// `v1::Shelf`, where an attribute macro makes `v1` of a module that has `Shelf` and another name.
+    fn in_disguised_module(
+        &mut self,
+        krate: &'a Crate,
+        module: &[String],
+        path: &[String],
+        start: Start,
+    ) -> Option<Named<'a>> {
+        let [first, name, ..] = path else { return None };
+        let is_a_crate = ["std", "core", "alloc"].contains(&first.as_str())
+            || krate
+                .target
+                .externs
+                .iter()
+                .any(|it| it.alias.as_ref().unwrap_or(&it.package).replace('-', "_") == *first);
+        if start == Start::Anywhere && is_a_crate {
+            return None;
+        }
+        let disguised = krate.modules.get(module)?.disguised.iter();
+        let mut holders = disguised.map(|own| [module, std::slice::from_ref(own)].concat());
+        let holder = holders.find(|inner| {
+            krate.modules.get(inner).is_some_and(|it| {
+                it.items.contains_key(name) || generated_from(krate, it, name).is_some()
+            })
+        })?;
+        self.path(krate, &holder, &path[1..], Start::InModule)
     }
 }
 

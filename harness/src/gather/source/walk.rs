@@ -37,9 +37,17 @@ pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
     let scope = Scope { cfg, folder: parent(&target.root_file), ..Scope::default() };
     let mut walk =
         Walk { krate: &mut krate, root: workspace_root, generated_in: None, calls: Vec::new() };
-    walk.read_module(&target.root_file, scope);
+    walk.add_module(&target.root_file, scope);
     walk.finish();
     krate
+}
+
+pub(super) fn read_postponed(krate: &mut Crate, module: Vec<String>, workspace_root: &Path) {
+    let mut walk = Walk { krate, root: workspace_root, generated_in: None, calls: Vec::new() };
+    for (file, scope) in std::mem::take(&mut walk.module(module).unread) {
+        walk.read_module(&file, scope);
+    }
+    walk.finish();
 }
 
 /// Reads the files that `include!(concat!(env!(..), ..))` names, given the package's variables.
@@ -111,8 +119,16 @@ pub(super) struct MacroCall {
 }
 
 impl Walk<'_> {
-    /// Reads the file that is the whole of `scope`'s module.
-    pub fn read_module(&mut self, path: &Path, scope: Scope) {
+    /// Reads the file that is the whole of `scope`'s module. In a dependency, that waits until something leads there.
+    pub fn add_module(&mut self, path: &Path, scope: Scope) {
+        if !self.krate.is_dependency() {
+            self.read_module(path, scope);
+        } else if scope.cfg.holds(&self.krate.enabled) != Some(false) {
+            self.module(scope.module.clone()).unread.push((path.to_owned(), scope));
+        }
+    }
+
+    fn read_module(&mut self, path: &Path, scope: Scope) {
         let module = scope.module.clone();
         if let Some(file) = self.read_file(path, scope) {
             self.module(module).ends.push((file.label.clone(), file.text.len()));

@@ -161,7 +161,8 @@ fn likely_successor<'a>(parent: &Pair<'a>, name: &str, removed: &Schema) -> Opti
         }
     }
     match alike[..] {
-        [only] => Some(only),
+        // A rename leaves the doc comment as it was.
+        [only] if parent.new.field(only)?.description == removed.description => Some(only),
         _ => prose::closest(name, alike),
     }
 }

@@ -192,11 +192,13 @@ impl<'a> Ledger<'a> {
     /// `made_up` is a key that stands for all that its object does not declare.
     pub fn note_pruning(&mut self, written: &Value, made_up: Option<&FieldPath>) {
         for change in self.subject.server.admit(written, self.subject.version, None).pruned {
-            let at = match made_up {
-                Some(key) if change.path.starts_with(key) => key.parent().unwrap_or_default(),
-                _ => change.path,
+            let (at, kind) = match made_up {
+                Some(key) if change.path.starts_with(key) => {
+                    (key.parent().unwrap_or_default(), FaultKind::OtherKeysPruned)
+                }
+                _ => (change.path, FaultKind::Pruned),
             };
-            self.add(Question::IsStored, written, &at, FaultKind::Pruned);
+            self.add(Question::IsStored, written, &at, kind);
         }
     }
 

@@ -72,6 +72,8 @@ pub enum FaultKind {
         extent: Extent,
     },
     Pruned,
+    /// serde keeps any key of the object, and the server only those that the schema declares.
+    OtherKeysPruned,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -70,6 +70,7 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
         let mut out = Findings::new(&new.name, None, &mut findings);
         definition::compare(old, new, &mut out);
         versions::compare(old, new, &mut out);
+        consequences::link(&mut findings);
         if findings.is_empty() {
             Findings::new(&new.name, None, &mut findings).add_whole(
                 &definition::DOCUMENTATION_CHANGED,
@@ -90,6 +91,7 @@ fn is_renamed(old: &Crd, new: &Crd) -> bool {
         || (old.group() == new.group() && has_the_same_fields())
 }
 
+mod consequences;
 pub mod schema;
 #[cfg(test)]
 mod tests;

@@ -113,6 +113,7 @@ rules! {
 pub fn report<'a>(change: &Change, out: &'a mut Findings) -> &'a mut Finding {
     let finding = out.add(rule(change), &change.path, wording::what(change));
     finding.harm = wording::harm(change);
+    finding.edit = Some(Box::new(change.edit.clone()));
     if let Some(help) = wording::help(change) {
         finding.help(help);
     }

@@ -1,13 +1,14 @@
 //! The words for a change to a schema: what was edited, who is hurt, and the way out.
 
+use serde_json::Value;
+
 use crate::{
     model::{
         crd::{CelRule, ListType},
         diff::{Change, Edit, Effect, Junctor, Keeper, Keyword, Merge, Null, Refused},
     },
-    support::prose::{self, code_list, optional, shorten},
+    support::prose::{self, code_list, shorten},
 };
-use serde_json::Value;
 
 pub fn what(change: &Change) -> String {
     let is_harmless = change.effect == Effect::Harmless;
@@ -36,12 +37,13 @@ fn edit(Change { edit, effect, .. }: &Change) -> String {
                 (Some(was), None) => {
                     format!("`{}: {}` was removed", keyword.name(), shorten(was, 100))
                 }
-                _ => format!(
-                    "`{}` changed from {} to {}",
-                    keyword.name(),
-                    optional(from.as_ref()),
-                    optional(to.as_ref())
-                ),
+                _ => {
+                    let [was, now] = prose::contrast(
+                        from.as_deref().unwrap_or_default(),
+                        to.as_deref().unwrap_or_default(),
+                    );
+                    format!("`{}` changed from {was} to {now}", keyword.name())
+                }
             }
         }
         Edit::EnumValues { lost, gained } => match (&lost[..], &gained[..]) {
@@ -60,7 +62,8 @@ fn edit(Change { edit, effect, .. }: &Change) -> String {
             format!("the message or spelling of the CEL rule {} changed", quote(rule))
         }
         Edit::RuleAdded { rule, replaces: Some(was) } => {
-            format!("the CEL rule {} became {}", quote(was), quote(rule))
+            let [was, now] = prose::contrast(&was.rule, &rule.rule);
+            format!("the CEL rule {was} became {now}")
         }
         Edit::RuleAdded { rule, replaces: None } => {
             format!("the CEL rule {} was added", quote(rule))
@@ -99,7 +102,8 @@ fn edit(Change { edit, effect, .. }: &Change) -> String {
         Edit::DefaultAdded(now) => format!("the default `{}` was added", prose::value(now)),
         Edit::DefaultRemoved(was) => format!("the default `{}` was removed", prose::value(was)),
         Edit::DefaultChanged { from, to } => {
-            format!("the default changed from `{}` to `{}`", prose::value(from), prose::value(to))
+            let [was, now] = prose::contrast(&from.to_string(), &to.to_string());
+            format!("the default changed from {was} to {now}")
         }
         Edit::DefaultOverfills(max) => {
             format!("its default can take the object past `maxProperties: {max}`")

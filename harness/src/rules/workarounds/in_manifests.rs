@@ -2,12 +2,13 @@
 
 use toml_edit::{Document, Item, TableLike};
 
-use super::{CargoManifest, Fit, Found, Marker, Sources, links};
+use super::{CargoManifest, Fit, Found, Holder, Marker, Sources, links};
 use crate::{codec::yaml::line_at, config::workaround::KnownWorkaround, model::crd::Location};
 
 pub fn find(sources: &Sources) -> Vec<Marker> {
     let mut markers = Vec::new();
-    for CargoManifest { file, text, package } in sources.manifests {
+    for CargoManifest { file, text, package, version } in sources.manifests {
+        let package = Holder { name: package, version, is_member: true };
         let Ok(document) = Document::parse(text.as_str()) else { continue };
         for (table, role) in dependency_tables(document.as_item()) {
             for (key, dependency) in table.iter() {
@@ -43,7 +44,7 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
 }
 
 /// A pin may be what keeps a fault away, so it is needless only where the pinned crate itself has the fix.
-fn fit(sources: &Sources, entry: &KnownWorkaround, dependency: &str, member: &str) -> Fit {
+fn fit(sources: &Sources, entry: &KnownWorkaround, dependency: &str, member: Holder) -> Fit {
     let is_about_it = links::generator_of(dependency) == Some(entry.package.as_str());
     let locked = sources.locked(entry, member);
     let is_fixed = locked.zip(entry.fixed.as_ref()).is_some_and(|(locked, fixed)| locked >= fixed);

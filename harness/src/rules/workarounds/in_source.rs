@@ -3,7 +3,7 @@
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::{
-    Fit, Found, Marker, Sources,
+    Fit, Found, Holder, Marker, Sources,
     links::{self, Link},
     subjects::{self, Subject},
 };
@@ -33,7 +33,7 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
         }
         for marker in markers {
             let leaks_into_docs = finder.leaks_into_docs(&subject, &marker);
-            all.push(Marker { leaks_into_docs, place: subject.place.clone(), ..marker });
+            all.push(Marker { leaks_into_docs, places: subject.places.clone(), ..marker });
         }
     }
     all
@@ -164,8 +164,13 @@ impl<'a> Finder<'a> {
 }
 
 impl Subject<'_> {
-    fn package(&self) -> &str {
-        &self.owner.krate.target.package
+    fn package(&self) -> Holder<'_> {
+        let krate = self.owner.krate;
+        Holder {
+            name: &krate.target.package,
+            version: &krate.target.version,
+            is_member: !krate.is_dependency(),
+        }
     }
 
     fn suspects(&self) -> impl Iterator<Item = &Attr> {

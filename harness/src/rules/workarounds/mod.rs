@@ -15,7 +15,7 @@ use semver::Version;
 
 use crate::{
     config::workaround::{KnownWorkaround, Show, State},
-    diagnostic::{Finding, Rule, rules},
+    diagnostic::{Finding, Rule, Severity, rules},
     gather::{
         cargo::lockfile::Lockfile,
         source::{File, Index},
@@ -95,11 +95,16 @@ pub struct Marker {
     pub locked: Option<String>,
     pub upstream: Vec<String>,
     pub tracking: Vec<String>,
+    /// The one to show: its own first, or else its catalog entry's.
+    pub link: Option<String>,
     pub next_step: String,
     pub verification: Option<Verification>,
     pub show: Show,
-    /// The first CRD, version and path that it affects.
-    pub place: Option<Place>,
+    /// Each CRD, version and path that it affects.
+    pub places: Vec<Place>,
+    pub package: String,
+    /// Whether the package is a member, as against a dependency.
+    pub is_ours: bool,
     /// The comment to paste, for a marker that needs a link and has none.
     missing_link: Option<String>,
     leaks_into_docs: bool,
@@ -119,7 +124,7 @@ impl Marker {
     pub fn fails_at(&self, crd: &str, path: &FieldPath) -> bool {
         self.show == Show::Always
             && matches!(self.state, State::Harmful | State::Insufficient)
-            && self.place.as_ref().is_some_and(|place| place.crd == crd && place.path == *path)
+            && self.places.iter().any(|place| place.crd == crd && place.path == *path)
     }
 }
 
@@ -155,6 +160,15 @@ pub struct CargoManifest {
     pub text: String,
     /// The member that decides its versions.
     pub package: String,
+    pub version: Version,
+}
+
+/// The package that a marker is in.
+#[derive(Clone, Copy)]
+struct Holder<'a> {
+    name: &'a str,
+    version: &'a Version,
+    is_member: bool,
 }
 
 /// Every marker in order of place, including those that show only on request.
@@ -174,7 +188,7 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
 pub fn findings(markers: &[Marker]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for marker in markers.iter().filter(|marker| marker.show == Show::Always) {
-        let place = marker.place.as_ref();
+        let place = marker.places.first();
         let finding = |rule, what: String| Finding {
             crd: place.map(|place| place.crd.clone()),
             version: place.map(|place| place.version.clone()),
@@ -189,7 +203,18 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
         } else {
             format!("`{text}` is {}{with_version}", state.name())
         };
-        findings.push(finding(state.rule(), what).advising(&marker.next_step));
+        let link = marker.link.as_ref().map(|link| format!("\nsee {link}"));
+        let mut verdict = finding(state.rule(), what)
+            .advising(marker.next_step.clone() + &link.unwrap_or_default());
+        if !marker.is_ours {
+            // Only what hurts this project is its concern.
+            if state == State::Needless {
+                verdict.severity = Severity::Note;
+            }
+            findings.push(verdict);
+            continue;
+        }
+        findings.push(verdict);
         // One that has to go needs no link first.
         if matches!(state, State::Needed | State::Unknown)
             && let Some(comment) = &marker.missing_link
@@ -216,8 +241,8 @@ impl Sources<'_> {
         self.own_entries.iter().chain(catalog::built_in())
     }
 
-    fn links_in(&self, text: &str, package: &str) -> Vec<Link> {
-        let member = self.members.iter().find(|member| member.name == package);
+    fn links_in(&self, text: &str, package: Holder) -> Vec<Link> {
+        let member = self.members.iter().find(|member| member.name == package.name);
         links::links_in(text, member.and_then(|member| member.repository.as_deref()))
     }
 
@@ -236,6 +261,14 @@ impl Sources<'_> {
             (None, None) => UNKNOWN.way_out.to_owned(),
         };
 
+        let next_step = if package.is_member {
+            next_step
+        } else {
+            format!(
+                "it is in {} {}, which has to mend it; {next_step}",
+                package.name, package.version
+            )
+        };
         let (mut upstream, mut tracking) = (Vec::new(), Vec::new());
         for link in links {
             let is_its_issue =
@@ -256,12 +289,20 @@ impl Sources<'_> {
             locked: judge
                 .zip(locked)
                 .map(|(entry, version)| format!("{} {version}", entry.package)),
+            link: upstream
+                .iter()
+                .chain(&tracking)
+                .chain(trusted.into_iter().flat_map(|entry| &entry.links))
+                .next()
+                .cloned(),
             upstream,
             tracking,
             next_step,
             verification: None,
             show: Show::Always,
-            place: None,
+            places: Vec::new(),
+            package: package.name.to_owned(),
+            is_ours: package.is_member,
             missing_link: None,
             leaks_into_docs: false,
             removable: None,
@@ -269,7 +310,7 @@ impl Sources<'_> {
     }
 
     /// Whether the entry fits well enough for what it would say.
-    fn may_speak(&self, entry: &KnownWorkaround, fit: Fit, package: &str) -> bool {
+    fn may_speak(&self, entry: &KnownWorkaround, fit: Fit, package: Holder) -> bool {
         let is_needless = entry.state(self.locked(entry, package)) == State::Needless;
         match fit {
             Fit::Whole => true,
@@ -278,12 +319,12 @@ impl Sources<'_> {
         }
     }
 
-    /// The version of the entry's crate that a member is built with.
-    fn locked(&self, entry: &KnownWorkaround, member: &str) -> Option<&Version> {
-        let name = &entry.package;
-        // A member may reach kube only through a re-export, which always leads to kube-core.
-        let through_core = || self.lockfile.version_for(member, &format!("{name}-core"));
-        self.lockfile.version_for(member, name).or_else(through_core)
+    /// The version of the entry's crate that this workspace builds the package with.
+    fn locked(&self, entry: &KnownWorkaround, package: Holder) -> Option<&Version> {
+        let version_of =
+            |name: &str| self.lockfile.version_within(package.name, package.version, name);
+        // A package may reach kube only through a re-export, which always leads to kube-core.
+        version_of(&entry.package).or_else(|| version_of(&format!("{}-core", entry.package)))
     }
 
     fn is_own(&self, entry: &KnownWorkaround) -> bool {
@@ -298,7 +339,7 @@ struct Found<'a> {
     entry: Option<(&'a KnownWorkaround, Fit)>,
     comments: &'a str,
     links: Vec<Link>,
-    package: &'a str,
+    package: Holder<'a>,
 }
 
 /// The entry that an `until` in a comment amounts to.

@@ -1,6 +1,6 @@
 //! The types and fields that the CRDs are made of, each once, with the comments that explain it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Place, Sources, catalog};
 use crate::{
@@ -21,13 +21,13 @@ pub struct Subject<'a> {
     /// Its own, and those of its flattened field, its helpers and its impl of `JsonSchema`.
     pub comments: Vec<&'a Comment>,
     pub has_own_schema: bool,
-    /// `None` where a macro hides which CRD it is part of.
-    pub place: Option<Place>,
+    /// None where a macro hides which CRD it is part of.
+    pub places: Vec<Place>,
 }
 
 pub fn all<'a>(sources: &Sources<'a>) -> Vec<Subject<'a>> {
     let mut collector =
-        Collector { index: sources.index, seen: HashSet::new(), subjects: Vec::new() };
+        Collector { index: sources.index, seen: HashMap::new(), subjects: Vec::new() };
     let mut opaque_packages = HashSet::new();
     for resource in &sources.inventory.resources {
         for rust in &resource.types {
@@ -55,7 +55,7 @@ pub fn all<'a>(sources: &Sources<'a>) -> Vec<Subject<'a>> {
 struct Collector<'a> {
     index: &'a Index,
     /// A type may be part of many CRDs.
-    seen: HashSet<(&'a str, usize, usize)>,
+    seen: HashMap<(&'a str, usize, usize), usize>,
     subjects: Vec<Subject<'a>>,
 }
 
@@ -66,19 +66,31 @@ impl<'a> Collector<'a> {
             Some(Place { crd: crd.clone(), version: version.clone(), path: path.clone() })
         };
         for (path, it) in &layout.types {
-            if self.seen.insert(it.item.site.position()) {
-                let fields: Vec<_> = layout.members_of(path, *it).collect();
-                self.subjects.push(self.of_type(*it, &fields, place(path)));
-            }
+            let make = |collector: &Self| {
+                collector.of_type(*it, &Vec::from_iter(layout.members_of(path, *it)))
+            };
+            self.subject_at(&it.item.site, make).places.extend(place(path));
         }
         for slot in &layout.slots {
-            if self.seen.insert(slot.member.site.position()) {
-                self.subjects.push(self.of_field(slot, place(&slot.path)));
-            }
+            self.subject_at(&slot.member.site, |collector| collector.of_field(slot))
+                .places
+                .extend(place(&slot.path));
         }
     }
 
-    fn of_type(&self, it: ItemRef<'a>, fields: &[&Slot<'a>], place: Option<Place>) -> Subject<'a> {
+    fn subject_at(
+        &mut self,
+        site: &'a Site,
+        make: impl Fn(&Self) -> Subject<'a>,
+    ) -> &mut Subject<'a> {
+        let position = *self.seen.entry(site.position()).or_insert(self.subjects.len());
+        if position == self.subjects.len() {
+            self.subjects.push(make(self));
+        }
+        &mut self.subjects[position]
+    }
+
+    fn of_type(&self, it: ItemRef<'a>, fields: &[&Slot<'a>]) -> Subject<'a> {
         let (site, attrs) = (&it.item.site, &it.item.attrs);
         let mut comments = Vec::from_iter(site.comments());
         if attrs.has("schemars", "deny_unknown_fields") {
@@ -96,16 +108,16 @@ impl<'a> Collector<'a> {
             shapes,
             comments,
             has_own_schema: !impls.is_empty(),
-            place,
+            places: Vec::new(),
         }
     }
 
-    fn of_field(&self, slot: &Slot<'a>, place: Option<Place>) -> Subject<'a> {
+    fn of_field(&self, slot: &Slot<'a>) -> Subject<'a> {
         let (owner, site, attrs) = (slot.owner, &slot.member.site, &slot.member.attrs);
         let mut comments = Vec::from_iter(site.comments());
         comments.extend(self.comments_of_helpers(owner, attrs));
         let shapes = catalog::shapes_of_field(slot);
-        Subject { owner, site, attrs, shapes, comments, has_own_schema: false, place }
+        Subject { owner, site, attrs, shapes, comments, has_own_schema: false, places: Vec::new() }
     }
 
     fn comments_of_helpers(&self, owner: ItemRef<'a>, attrs: &Attrs) -> Vec<&'a Comment> {

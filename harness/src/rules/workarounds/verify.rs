@@ -12,6 +12,9 @@ use crate::{
 
 /// The marker's file and its text without the attribute, or why there is nothing to try.
 pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
+    if !marker.is_ours {
+        return Err("it is in a dependency");
+    }
     let (file, range) =
         marker.removable.as_ref().ok_or("only a `schemars` attribute can be taken out")?;
     if std::path::Path::new(&file.label).is_absolute() || file.label.starts_with('$') {

@@ -75,10 +75,7 @@ impl<'a> Overlay<'a> {
             unreached: BTreeMap::new(),
             written: Vec::new(),
         };
-        let krate = index
-            .crates()
-            .iter()
-            .find(|it| it.target.package == job.package && it.target.root_file == job.root_file);
+        let krate = index.crate_of(&job.package, &job.root_file);
         let compiled: Vec<_> = overlay.copied_files().map(|file| overlay.label(&file)).collect();
         for type_path in &job.type_paths {
             let spots = krate

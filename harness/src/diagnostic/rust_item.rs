@@ -1,0 +1,30 @@
+//! The Rust behind a finding.
+
+use semver::Version;
+
+use crate::model::crd::Location;
+
+/// A field, a variant or a type.
+#[derive(Debug, Clone)]
+pub struct RustItem {
+    /// As in `api::Shelf::height`. It has the type's modules only if the CRDs use two types of that name.
+    pub name: String,
+    /// With the modules in any case.
+    pub full_name: String,
+    pub package: String,
+    pub version: Option<Version>,
+    /// For an item that is gone, that of what held it. For a type of k8s-openapi, that of the field that has it.
+    pub location: Location,
+    /// `None` for an item of the workspace.
+    pub import: Option<Import>,
+}
+
+/// How an item of a dependency comes into a CRD.
+#[derive(Debug, Clone)]
+pub struct Import {
+    /// The workspace's own field that brings it in.
+    pub field: String,
+    pub location: Location,
+    /// The dependency's version at the baseline, if that was another.
+    pub earlier_version: Option<Version>,
+}

@@ -1,0 +1,284 @@
+//! What an entry says, in any format.
+
+use std::collections::BTreeSet;
+
+use super::entries::{Entry, Shape, group};
+use crate::{
+    diagnostic::{Finding, Group, RustItem, Severity},
+    model::{crd::Location, diff::Edit},
+    support::prose::{self, count},
+};
+
+/// Upgrade notes speak of CRDs and paths alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Developers,
+    Users,
+}
+
+/// A label such as `at` or `help`, and its lines.
+pub type Remark = (&'static str, Vec<String>);
+
+impl<'a> Entry<'a> {
+    pub fn is_single(&self) -> bool {
+        self.rows.len() == 1
+    }
+
+    pub fn cause(&self) -> Option<&'a RustItem> {
+        self.first().cause.as_deref().filter(|_| self.shape == Shape::OneCause)
+    }
+
+    /// A stale manifest's findings are at its own lines, and one entry for many is better placed at the Rust.
+    pub fn location(&self) -> Option<&'a Location> {
+        match self.cause() {
+            Some(cause) if self.first().stale_file.is_some() && !self.is_single() => {
+                Some(&cause.location)
+            }
+            _ => self.first().location.as_ref(),
+        }
+    }
+
+    /// The CRD and its versions, as in `widgets.example.com v1, v2`, if there is only one.
+    pub fn crd(&self) -> Option<String> {
+        let name = self.first().crd.as_ref()?;
+        self.findings
+            .iter()
+            .all(|it| it.crd.as_ref() == Some(name))
+            .then(|| self.with_versions(name))
+    }
+
+    fn with_versions(&self, crd: &str) -> String {
+        let own = self.findings.iter().filter(|it| it.crd.as_deref() == Some(crd));
+        let versions: BTreeSet<_> = own.filter_map(|it| it.version.as_deref()).collect();
+        format!("{crd} {}", Vec::from_iter(versions).join(", ")).trim_end().to_owned()
+    }
+
+    /// Without the CRD and the harm.
+    pub fn title(&self, audience: Audience) -> String {
+        let first = self.first();
+        if self.is_single() {
+            let since = first.stale_file.as_ref().map(|file| format!("since {file} was written, "));
+            return format!(
+                "{}{}{}",
+                prefix(first.subject()),
+                since.unwrap_or_default(),
+                statement(first)
+            );
+        }
+        let crds = self.rows.iter().map(|row| &row.crd).collect::<BTreeSet<_>>().len();
+        let places = self
+            .rows
+            .iter()
+            .map(|row| (&row.crd, &row.path, &row.object))
+            .collect::<BTreeSet<_>>()
+            .len();
+        let places =
+            count(if self.shape == Shape::List { self.rows.len() } else { places }, "place");
+        if self.shape == Shape::List {
+            let (initial, rest) = first.rule.summary.split_at(1);
+            return format!("{}{rest} ({places})", initial.to_lowercase());
+        }
+        let subject = match self.cause().filter(|_| audience == Audience::Developers) {
+            Some(cause) => Some(cause.name.as_str()),
+            None => first.path.as_ref().and_then(|path| path.last_field()),
+        };
+        let reach = if crds > 1 { format!("{places} in {crds} CRDs") } else { places };
+        format!("{}{} ({reach})", prefix(subject.map(|name| format!("`{name}`"))), statement(first))
+    }
+
+    /// The harm, unless the rows of a list have different ones.
+    pub fn harm(&self) -> Option<&'a str> {
+        let is_shared = self.shape == Shape::OneCause
+            || self.rows.iter().all(|row| row.harm == self.first().harm);
+        self.first().harm.as_deref().filter(|_| is_shared)
+    }
+
+    /// Where it reaches, what else comes of it, and where it comes from. A part has about `shown` lines at most.
+    pub fn reach(&self, audience: Audience, shown: usize) -> Vec<Remark> {
+        let mut remarks = match self.shape {
+            Shape::OneCause => self.places_of_the_cause(shown),
+            Shape::List if self.is_single() => Vec::new(),
+            Shape::List => vec![("at", self.list(audience, shown))],
+        };
+        remarks.push(("also", self.consequences()));
+        if audience == Audience::Developers {
+            remarks.push(("from", self.cause().and_then(import).into_iter().collect()));
+            remarks.push(("stale", self.stale_files()));
+        }
+        remarks.retain(|(_, lines)| !lines.is_empty());
+        remarks
+    }
+
+    fn places_of_the_cause(&self, shown: usize) -> Vec<Remark> {
+        let mut statements = group(self.rows.iter().map(|row| (statement(row), *row))).into_iter();
+        let Some((_, main)) = statements.next().filter(|_| !self.is_single()) else {
+            return Vec::new();
+        };
+        let has_one_crd = self.crd().is_some();
+        let by_crd =
+            group(main.iter().map(|row| (row.crd.as_deref().unwrap_or_default(), row.subject())));
+        let places = by_crd.into_iter().map(|(crd, paths)| {
+            let paths = some_of(paths.into_iter().flatten().collect(), shown);
+            let parts = [if has_one_crd { String::new() } else { self.with_versions(crd) }, paths];
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+        });
+        let others = statements.map(|(statement, rows)| {
+            let paths: BTreeSet<_> = rows.iter().filter_map(|row| row.subject()).collect();
+            prefix(Some(some_of(paths.into_iter().collect(), shown)).filter(|it| !it.is_empty()))
+                + &statement
+        });
+        vec![
+            ("at", cut(places.filter(|it| !it.is_empty()).collect(), shown)),
+            ("also", cut(others.collect(), shown)),
+        ]
+    }
+
+    /// A line for each row, or in a long list, for each distinct statement.
+    fn list(&self, audience: Audience, shown: usize) -> Vec<String> {
+        let is_long = self.rows.len() > shown;
+        let keyed = self.rows.iter().enumerate().map(|(position, row)| {
+            let harm =
+                row.harm.as_ref().filter(|_| self.harm().is_none()).map(|harm| format!("; {harm}"));
+            (
+                (statement(row) + &harm.unwrap_or_default(), (!is_long).then_some(position)),
+                subject_in_a_list(row, audience),
+            )
+        });
+        let line = |((statement, _), subjects): ((String, _), Vec<Option<String>>)| {
+            prefix(
+                Some(some_of(subjects.into_iter().flatten().collect(), shown))
+                    .filter(|it| !it.is_empty()),
+            ) + &statement
+        };
+        let lines = group(keyed).into_iter().map(line).collect();
+        // An object's file is all that a reader has to find it by.
+        if self.first().cause.is_some() { cut(lines, shown) } else { lines }
+    }
+
+    /// The other rules that the same edit breaks, since each needs a waiver.
+    fn consequences(&self) -> Vec<String> {
+        let breaks = self.findings.iter().filter(|it| {
+            it.follows.is_some()
+                && it.rule.group == Group::Compat
+                && it.severity == Severity::Error
+                && it.rule != self.first().rule
+        });
+        let by_rule = group(breaks.map(|it| (it.rule.id, *it))).into_iter();
+        by_rule
+            .map(|(id, all)| {
+                format!(
+                    "{}{} (`{id}`, {})",
+                    prefix(all[0].subject()),
+                    all[0].what,
+                    count(all.len(), "place")
+                )
+            })
+            .collect()
+    }
+
+    /// The snapshots and manifests that lack the change, where the title does not say so.
+    fn stale_files(&self) -> Vec<String> {
+        let first = self.first();
+        let mut lines = Vec::new();
+        let drift = self
+            .findings
+            .iter()
+            .find(|it| it.rule.group == Group::Snapshot && it.stale_file.is_none());
+        if let Some(help) = drift.filter(|it| it.rule != first.rule).and_then(|it| it.help.as_ref())
+        {
+            lines.push(format!("the snapshots; {help}"));
+        }
+        let files: BTreeSet<_> =
+            self.findings.iter().filter_map(|it| it.stale_file.clone()).collect();
+        if first.stale_file.is_none() && !files.is_empty() {
+            lines.push(format!(
+                "{}; run `crd-check export`",
+                some_of(files.into_iter().collect(), 0)
+            ));
+        } else if !self.is_single() && !files.is_empty() {
+            lines.push(some_of(files.into_iter().collect(), 0));
+        }
+        lines
+    }
+
+    /// What its waiver says, or else the way out.
+    pub fn ending(&self) -> Vec<Remark> {
+        let parts = match &self.first().waiver {
+            Some(it) => vec![
+                ("reason", Some(&it.reason)),
+                ("migration", it.migration.as_ref()),
+                ("link", it.link.as_ref()),
+            ],
+            None => vec![("help", self.first().help.as_ref())],
+        };
+        parts
+            .into_iter()
+            .filter_map(|(label, text)| Some((label, vec![text?.trim().to_owned()])))
+            .collect()
+    }
+}
+
+/// To the server a rename is a removal and an addition, and the findings say so. To a reader it is one edit.
+fn statement(finding: &Finding) -> String {
+    match finding.edit.as_deref() {
+        Some(Edit::FieldRemoved { successor: Some(name), .. }) => {
+            format!("the field was renamed to `{name}`")
+        }
+        Some(Edit::EnumValues { lost, gained }) if lost.len() == 1 && gained.len() == 1 => {
+            format!(
+                "the value `{}` was renamed to `{}`",
+                prose::value(&lost[0]),
+                prose::value(&gained[0])
+            )
+        }
+        _ => finding.what.clone(),
+    }
+}
+
+fn subject_in_a_list(row: &Finding, audience: Audience) -> Option<String> {
+    match (row.cause.as_deref().filter(|_| audience == Audience::Developers), &row.location) {
+        (Some(cause), _) => Some(format!(
+            "`{}` ({})",
+            cause.name,
+            cause.import.as_ref().map_or(&cause.location, |it| &it.location)
+        )),
+        (None, Some(at)) if row.object.is_some() => Some(format!("{} ({at})", row.subject()?)),
+        (None, _) => row.subject(),
+    }
+}
+
+fn import(cause: &RustItem) -> Option<String> {
+    let import = cause.import.as_ref()?;
+    let version = cause.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    let earlier = import
+        .earlier_version
+        .as_ref()
+        .map(|version| format!(" (it was {version})"))
+        .unwrap_or_default();
+    Some(format!(
+        "`{}` of {}{version}{earlier}, which `{}` brings in ({})",
+        cause.name, cause.package, import.field, import.location
+    ))
+}
+
+fn prefix(subject: Option<String>) -> String {
+    subject.map(|subject| subject + ": ").unwrap_or_default()
+}
+
+/// As many as fit a line, unless everything is to be `shown`.
+fn some_of(names: Vec<String>, shown: usize) -> String {
+    match &names[..] {
+        [first, second, more @ ..] if more.len() > 1 && shown < usize::MAX => {
+            format!("{first}, {second} and {} more", more.len())
+        }
+        all => all.join(", "),
+    }
+}
+
+fn cut(mut lines: Vec<String>, shown: usize) -> Vec<String> {
+    if lines.len() > shown.saturating_add(1) {
+        let rest = lines.split_off(shown).len();
+        lines.push(format!("and {rest} more"));
+    }
+    lines
+}
