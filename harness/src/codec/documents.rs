@@ -1,13 +1,11 @@
 //! The CRDs and other Kubernetes objects in a text.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
-use super::yaml::{self, Document, Flaw, helm};
+use super::yaml::{self, Document, Flaw, helm, outline::Outline};
 use crate::{
     diagnostic::Result,
-    model::crd::{Crd, Origin, Place},
+    model::crd::{Crd, FieldPath, Origin},
 };
 
 pub const CRD_KIND: &str = "CustomResourceDefinition";
@@ -28,6 +26,19 @@ pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
         Some(Err(template_error)) if helm::has_actions(text) => Err(template_error),
         _ => Err(error),
     })
+}
+
+/// As `parse_crds`, without the parts at these paths, which may then be any template.
+pub fn parse_crds_without(text: &str, file: &str, parts: &[FieldPath]) -> Result<Vec<Crd>> {
+    let outline =
+        Outline::of_template(text).filter(|_| !parts.is_empty() && helm::has_actions(text));
+    let mut lines: Vec<_> = text.split('\n').collect();
+    for range in
+        outline.iter().flat_map(|outline| parts.iter().flat_map(|path| outline.lines_at(path)))
+    {
+        lines[range].fill("");
+    }
+    Ok(parse_crds(&lines.join("\n"), file)?.into_iter().map(|crd| crd.without(parts)).collect())
 }
 
 pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
@@ -77,14 +88,8 @@ pub fn parse_objects(
     file: &str,
     mut take: impl FnMut(Value, Origin) -> Result<(), Flaw>,
 ) -> Result<()> {
-    let each_document = |Document { value, first_line, mut layout }: Document| {
-        layout.lines.sort_by_key(|(place, _)| *place);
-        let origin = Origin {
-            file: file.to_owned(),
-            first_line,
-            place: Place::ROOT,
-            layout: Arc::new(layout),
-        };
+    let each_document = |document: Document| {
+        let (value, origin) = document.into_parts(file);
         unwrap_lists(value, origin, &mut take)
     };
     yaml::read(text, each_document).map_err(|flaw| flaw.in_file(file))

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{last_release, offline};
 use crate::{
-    codec::{documents, file},
-    config::{self, Config, Reach},
+    codec::{documents, file, yaml::helm},
+    config::{self, Config, Reach, glob},
     diagnostic::{Error, Group, Result, Severity},
     gather::{
         self, Progress, Reading,
@@ -16,7 +16,7 @@ use crate::{
         git::Git,
     },
     inventory::{self, Inventory},
-    model::crd::Crd,
+    model::crd::{Crd, Descriptions, FieldPath, normalize},
     rules::{
         self,
         baseline::{Baseline, Doubt},
@@ -88,7 +88,7 @@ impl Finder<'_> {
 
     fn baseline(&self, name: &str, crds: Vec<Crd>, lockfile: Lockfile) -> Baseline {
         let own = crds.into_iter().filter(|crd| !self.config.ignores(&crd.name));
-        let crds = own.map(|crd| crd.keeping(self.config.descriptions)).collect();
+        let crds = own.map(|crd| self.config.view(crd)).collect();
         Baseline {
             name: name.to_owned(),
             version: self.config.release.version_of(name),
@@ -146,18 +146,36 @@ impl Finder<'_> {
     }
 
     /// `None` if the manifests cannot be trusted: two disagree, or one of ours cannot be read.
-    fn own_manifests(&self, files: Vec<(String, Result<String>)>) -> Option<Vec<Crd>> {
+    fn own_manifests(&self, mut files: Vec<(String, Result<String>)>) -> Option<Vec<Crd>> {
+        // Where the settings say which files are shipped, copies in tests and in docs have no say.
+        let is_shipped = |label: &str| {
+            let file = label.split_once(':').map_or(label, |(_, file)| file);
+            self.config
+                .manifests
+                .iter()
+                .any(|it| glob::matches(it.path.value.glob().trim_start_matches("./"), file))
+        };
+        if files.iter().any(|(label, _)| is_shipped(label)) {
+            files.retain(|(label, _)| is_shipped(label));
+        }
         let is_ours = |crd: &Crd| self.current_crds().any(|own| own.is_related_to(crd));
+        let api =
+            |crd: &Crd| normalize(&crd.document, Descriptions::Ignore)["spec"]["versions"].take();
         let (mut crds, mut unreadable) = (Vec::<Crd>::new(), String::new());
         for (label, text) in files {
             let text = text.ok()?;
-            let Ok(found) = documents::parse_crds(&text, &label) else {
+            let Ok(found) = self.as_rendered(&text, &label) else {
                 unreadable.push_str(&text);
                 continue;
             };
             for crd in found.into_iter().filter(is_ours) {
                 match crds.iter().find(|known| known.name == crd.name) {
-                    Some(known) if known.normal["spec"] != crd.normal["spec"] => return None,
+                    Some(known)
+                        if (api(known), known.names(), known.scope())
+                            != (api(&crd), crd.names(), crd.scope()) =>
+                    {
+                        return None;
+                    }
                     Some(_) => {}
                     None => crds.push(crd),
                 }
@@ -167,6 +185,25 @@ impl Finder<'_> {
             unreadable.contains(&own.name) && crds.iter().all(|crd| crd.name != own.name)
         };
         if self.current_crds().any(is_hidden) { None } else { Some(crds) }
+    }
+
+    /// What a manifest keeps for itself, or a template fills in, is taken to be as it is today.
+    fn as_rendered(&self, text: &str, label: &str) -> Result<Vec<Crd>> {
+        let mut parts: Vec<_> =
+            self.config.manifests.iter().flat_map(|it| it.keep.clone()).collect();
+        if helm::has_actions(text) {
+            parts.extend(
+                ["metadata.annotations", "metadata.labels", "spec.conversion"]
+                    .map(FieldPath::dotted),
+            );
+        }
+        let crds = documents::parse_crds_without(text, label, &parts)?;
+        offline::require_readable(&crds, "")?;
+        let completed = |crd: Crd| match self.current.get(&crd.name) {
+            Some(today) => crd.with_parts_of(&today.crd.document, &parts),
+            None => crd,
+        };
+        Ok(crds.into_iter().map(completed).collect())
     }
 
     /// Whether the commit's source declares one of today's CRDs that its manifests lack. That one would pass as new.

@@ -46,6 +46,10 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
 
     let snapshots = project.review_snapshots(&inventory, &stored, mode)?;
     let mut manifests = project.review_manifests(&inventory, &stored)?;
+    let in_snapshots = stored.values().filter_map(|it| it.accepted.as_ref()?.crd.as_ref().ok());
+    let earlier =
+        in_snapshots.chain(manifests.stale_crds()).chain(baseline.iter().flat_map(|it| &it.crds));
+    let guesses = settings::guessed_storage(&inventory, &Vec::from_iter(earlier));
     let exports = if options.accept { manifests.take_actions() } else { Vec::new() };
     let mut findings = discovery::check(&inventory);
     findings.extend(project.drift(&snapshots));
@@ -59,6 +63,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     let operator = &mut RealOperator::of(&inventory);
     findings.extend(samples(&project, &inventory, operator)?);
     findings.extend(settings::unused(&project.config, &inventory));
+    findings.extend(guesses);
     match &baseline {
         Some(baseline) => findings.extend(changes_since(
             baseline,

@@ -50,6 +50,8 @@ pub fn run(
             return Err(Error::new("`impact` needs the old CRDs", next_step));
         }
     };
+    let in_view = |crds: Vec<Crd>| Vec::from_iter(crds.into_iter().map(|crd| config.view(crd)));
+    let (named_old, named_new) = (named_old.map(in_view), named_new.map(in_view));
     let (project, inventory);
     let (new, mut operator) = match named_new {
         Some(new) => (new, RealOperator::default()),

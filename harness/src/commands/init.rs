@@ -177,9 +177,13 @@ fn proposals(root: &Path, inventory: &Inventory) -> Result<Vec<String>> {
     {
         let is_candidate =
             file::read_text(file).is_ok_and(|text| text.contains(documents::CRD_KIND));
-        let Some(Ok(found)) =
-            is_candidate.then(|| OnDisk::read(file, paths::label_within(root, file)))
-        else {
+        let Some(Ok(found)) = is_candidate.then(|| {
+            OnDisk::read(
+                file,
+                paths::label_within(root, file),
+                crate::store::manifests::Reading::default(),
+            )
+        }) else {
             continue;
         };
         let crds = found.crds.as_deref().unwrap_or_default();

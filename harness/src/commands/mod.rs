@@ -77,6 +77,11 @@ impl Project {
         let mut config = Config::load(&workspace.root, &rules::catalogue())?;
         config.round_trip =
             purpose == Purpose::RoundTrip || (purpose == Purpose::Checking && config.round_trip);
+        // `command` is to add to the CRDs as the types make them, and the patches come after it.
+        if gather::is_within_command(&workspace) {
+            config.patches.clear();
+        }
+        require_patches_inside(&workspace, &config)?;
         let reading = if purpose == Purpose::Listing {
             Reading::WithTestsAndExamples
         } else {
@@ -90,6 +95,11 @@ impl Project {
     /// Finding no CRD at all is a failure to check: it must not pass.
     pub fn inventory(&self) -> Result<Inventory<'_>> {
         let inventory = inventory::take(&self.gathered, &self.config);
+        if let Some(error) =
+            inventory.patch_errors.first().filter(|_| !inventory.resources.is_empty())
+        {
+            return Err(error.clone());
+        }
         if !inventory.resources.is_empty() || !inventory.is_complete() {
             return Ok(inventory);
         }
@@ -182,6 +192,22 @@ impl Project {
 
 fn with_policy(config: &Config, findings: Vec<Finding>) -> Vec<Finding> {
     Policy { config, release: None }.apply(findings, |_| false)
+}
+
+fn require_patches_inside(workspace: &Workspace, config: &Config) -> Result<()> {
+    let mut files = config.patches.iter().filter_map(|patch| patch.file.as_ref());
+    match files.find(|file| git::inside_the_repository(&workspace.root, &file.value).is_none()) {
+        Some(file) => {
+            let cause = format!("the patch `{}` is outside the repository", file.value);
+            Err(Error::at(
+                crate::config::FILE,
+                file.location.line,
+                cause,
+                "move it into the repository",
+            ))
+        }
+        None => Ok(()),
+    }
 }
 
 fn repository(folder: &Path, main_file: &str) -> Repository {

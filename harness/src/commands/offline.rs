@@ -16,9 +16,8 @@ use crate::{
 pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
     let config = settings(flags)?;
     let repository = repository_here(new)?;
-    let [old, new] = sides(old, new)?.map(|side| {
-        side.into_iter().map(|crd| crd.keeping(config.descriptions)).collect::<Vec<_>>()
-    });
+    let [old, new] = sides(old, new)?
+        .map(|side| side.into_iter().map(|crd| config.view(crd)).collect::<Vec<_>>());
     let mut findings = compat::compare_all(
         Server::default(),
         &old.iter().collect::<Vec<_>>(),
@@ -50,6 +49,7 @@ pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
         .collect::<Result<Vec<_>>>()?
         .into_iter()
         .flatten()
+        .map(|crd| config.view(crd))
         .collect::<Vec<_>>();
     crds.sort_by(|a, b| a.name.cmp(&b.name));
     let per_crd = threads::map(&crds, |crd| {
@@ -94,8 +94,16 @@ pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
     for crd in crds {
         if let Some(mut finding) = rules::validity::decoding::first_unreadable_value(crd) {
             locate(&mut finding, crd);
+            let (state, next_step) = match finding
+                .help
+                .as_deref()
+                .filter(|_| finding.rule == &rules::validity::NOT_CHECKED)
+            {
+                Some(help) => ("a template", help),
+                None => ("malformed", next_step),
+            };
             let cause = format!(
-                "`{}` is malformed, so it cannot be compared: {}",
+                "`{}` is {state}, so it cannot be compared: {}",
                 crd.name,
                 finding.message()
             );

@@ -1,6 +1,7 @@
 //! `crd-check.toml`: text in, validated settings out. It is handed the rule catalogue.
 
 pub mod glob;
+pub mod patch;
 mod path_pattern;
 mod raw;
 pub mod release;
@@ -12,6 +13,7 @@ pub use path_pattern::PathPattern;
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use glob::CrdGlob;
+use patch::Patch;
 use serde::Deserialize;
 use workaround::KnownWorkaround;
 
@@ -19,7 +21,7 @@ use crate::{
     codec::file,
     config::{glob::FieldGlob, release::ReleaseVersion},
     diagnostic::{Catalogue, Justification, Level, Result, Rule},
-    model::crd::{Descriptions, Location},
+    model::crd::{Crd, Descriptions, FieldPath, Location},
 };
 
 pub const FILE: &str = "crd-check.toml";
@@ -43,6 +45,9 @@ pub struct Config {
     pub samples: Vec<Located<String>>,
     /// The version to store, by CRD.
     pub storage: BTreeMap<String, Located<String>>,
+    /// The CRDs to which something else adds a conversion webhook.
+    pub webhooks: Vec<Located<CrdGlob>>,
+    pub patches: Vec<Patch>,
     /// By rule id.
     pub levels: BTreeMap<&'static str, Level>,
     pub release: Release,
@@ -100,6 +105,10 @@ pub struct Manifest {
     pub annotations: BTreeMap<String, String>,
     /// Whether Helm runs the file as a template. Unless set, its place in a chart decides.
     pub helm: Option<bool>,
+    /// Only these CRDs.
+    pub crd: Option<Located<CrdGlob>>,
+    /// The parts of each CRD that are the file's own.
+    pub keep: Vec<FieldPath>,
 }
 
 #[derive(Debug, Clone)]
@@ -128,6 +137,8 @@ impl Default for Config {
             round_trip: false,
             samples: Vec::new(),
             storage: BTreeMap::new(),
+            webhooks: Vec::new(),
+            patches: Vec::new(),
             levels: BTreeMap::new(),
             release: Release::default(),
             manifests: Vec::new(),
@@ -144,7 +155,7 @@ impl Config {
         if !path.exists() && !path.is_symlink() {
             return Ok(Self::default());
         }
-        Self::parse(&file::read_text(&path)?, catalogue)
+        Self::parse(&file::read_text(&path)?, catalogue)?.with_patches_from(folder)
     }
 
     /// The settings of an earlier release, to build it with. Its waivers have no say today,
@@ -155,7 +166,7 @@ impl Config {
             return Self::parse(&text, catalogue);
         };
         document.remove("waiver");
-        Self::parse(&document.to_string(), catalogue)
+        Self::parse(&document.to_string(), catalogue)?.with_patches_from(folder)
     }
 
     /// For commands that need no workspace: the nearest settings at or above `folder`.
@@ -173,6 +184,17 @@ impl Config {
     /// Whether `ignore` names this CRD or type.
     pub fn ignores(&self, name: &str) -> bool {
         self.ignore.iter().any(|pattern| glob::matches(pattern, name))
+    }
+
+    /// The CRD as the rules are to see it.
+    pub fn view(&self, crd: Crd) -> Crd {
+        let gets_a_webhook = self.webhooks.iter().any(|pattern| pattern.value.matches(&crd.name));
+        Crd { gets_a_webhook, ..crd.keeping(self.descriptions) }
+    }
+
+    fn with_patches_from(mut self, folder: &Path) -> Result<Self> {
+        self.patches.iter_mut().try_for_each(|patch| patch.read_its_file(folder))?;
+        Ok(self)
     }
 }
 

@@ -21,9 +21,11 @@ pub struct Config {
     pub round_trip: bool,
     pub samples: Vec<Spanned<String>>,
     pub storage: BTreeMap<String, Spanned<String>>,
+    pub conversion: BTreeMap<Spanned<String>, Conversion>,
     pub rules: BTreeMap<Spanned<String>, Level>,
     pub release: Release,
     pub manifest: Vec<Manifest>,
+    pub patch: Vec<Spanned<Patch>>,
     pub waiver: Vec<Waiver>,
     pub workaround: Vec<KnownWorkaround>,
 }
@@ -37,6 +39,21 @@ pub struct Release {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Conversion {
+    Webhook,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Patch {
+    pub crd: Option<Spanned<String>>,
+    pub file: Option<Spanned<String>>,
+    #[serde(default)]
+    pub replace: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     pub path: Spanned<String>,
@@ -47,6 +64,9 @@ pub struct Manifest {
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
     pub helm: Option<bool>,
+    pub crd: Option<Spanned<String>>,
+    #[serde(default)]
+    pub keep: Vec<Spanned<String>>,
 }
 
 #[derive(Deserialize)]

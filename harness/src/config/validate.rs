@@ -7,12 +7,13 @@ use toml::Spanned;
 use super::{
     Config, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Release, TagPattern, Waiver,
     glob::{CrdGlob, FieldGlob},
+    patch::Patch,
     raw,
 };
 use crate::{
     codec::yaml,
     diagnostic::{Catalogue, Error, Justification, Result, Rule},
-    model::crd::Location,
+    model::crd::{FieldPath, Location},
     support::prose,
 };
 
@@ -79,6 +80,12 @@ impl Validator<'_> {
             samples: raw.samples.into_iter().map(|pattern| self.located(pattern)).collect(),
             storage: raw.storage.into_iter().map(|(crd, it)| (crd, self.located(it))).collect(),
             levels,
+            webhooks: raw
+                .conversion
+                .keys()
+                .map(|pattern| self.crd_glob(pattern))
+                .collect::<Result<_>>()?,
+            patches: raw.patch.into_iter().map(|it| self.patch(it)).collect::<Result<_>>()?,
             release: self.release(raw.release)?,
             manifests: raw
                 .manifest
@@ -102,6 +109,32 @@ impl Validator<'_> {
         Ok(Release { tags, alpha: raw.alpha, baseline: raw.baseline })
     }
 
+    fn patch(&self, raw: Spanned<raw::Patch>) -> Result<Patch> {
+        let location = self.locate(&raw);
+        let raw::Patch { crd, file, replace } = raw.get_ref();
+        if file.is_none() && replace.is_empty() {
+            return Err(self.error(
+                &raw,
+                "the patch does nothing",
+                "give it a `file` or a `replace`",
+            ));
+        }
+        if replace.contains_key("") {
+            return Err(self.error(&raw, "`replace` has an empty key", "give the text to replace"));
+        }
+        Ok(Patch {
+            location,
+            crd: crd.as_ref().map(|pattern| self.crd_glob(pattern)).transpose()?,
+            file: file.clone().map(|file| self.located(file)),
+            operations: Vec::new(),
+            replace: replace.clone(),
+        })
+    }
+
+    fn crd_glob(&self, pattern: &Spanned<String>) -> Result<Located<CrdGlob>> {
+        Ok(Located { value: self.glob(pattern, CrdGlob::new)?, location: self.locate(pattern) })
+    }
+
     fn manifest(&self, raw: raw::Manifest) -> Result<Manifest> {
         Ok(Manifest {
             path: self.path_pattern(raw.path)?,
@@ -110,7 +143,37 @@ impl Validator<'_> {
             labels: raw.labels,
             annotations: raw.annotations,
             helm: raw.helm,
+            crd: raw.crd.as_ref().map(|pattern| self.crd_glob(pattern)).transpose()?,
+            keep: raw.keep.iter().map(|path| self.kept_part(path)).collect::<Result<_>>()?,
         })
+    }
+
+    /// The key of a label or an annotation may have dots, in quotes or not.
+    fn kept_part(&self, setting: &Spanned<String>) -> Result<FieldPath> {
+        let text = setting.get_ref().trim_start_matches('.');
+        for map in ["metadata.annotations", "metadata.labels"] {
+            let rest = text.strip_prefix(map).unwrap_or_default();
+            if let Some(key) =
+                rest.strip_prefix('.').or_else(|| rest.strip_prefix("[\"")?.strip_suffix("\"]"))
+            {
+                return Ok(FieldPath::dotted(map).field(key));
+            }
+        }
+        match text.split('.').collect::<Vec<_>>()[..] {
+            ["metadata", "annotations" | "finalizers" | "labels" | "namespace"]
+            | ["spec", "conversion" | "preserveUnknownFields", ..]
+            | ["spec", "names", "categories" | "shortNames"]
+            | ["status"]
+                if !text.contains(['[', '*']) =>
+            {
+                Ok(FieldPath::dotted(text))
+            }
+            _ => {
+                let next_step = "name `spec.conversion`, `metadata.annotations`, `metadata.labels` or a part of one, or \
+                `spec.names.categories` or `shortNames`; change the API itself with a `[[patch]]`";
+                Err(self.error(setting, &format!("`{text}` cannot be kept"), next_step))
+            }
+        }
     }
 
     fn path_pattern(&self, path: Spanned<String>) -> Result<Located<PathPattern>> {

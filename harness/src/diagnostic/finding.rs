@@ -31,6 +31,8 @@ pub struct Finding {
     pub edit: Option<Box<Edit>>,
     /// The path of the change that this one is only a consequence of, in the same version of the same CRD.
     pub follows: Option<FieldPath>,
+    /// For drift, the rule that the change falls under at a release.
+    pub at_a_release: Option<&'static Rule>,
     /// The shipped file that lacks the change.
     pub stale_file: Option<String>,
     /// `namespace/name` of the object that an `impact` finding is about.
@@ -88,6 +90,7 @@ impl Finding {
             cause: None,
             edit: None,
             follows: None,
+            at_a_release: None,
             stale_file: None,
             object: None,
             claim: None,

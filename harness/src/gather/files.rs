@@ -119,3 +119,9 @@ pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn is_generated(folder: &Path) -> bool {
     folder.join("CACHEDIR.TAG").exists() || folder.ends_with("node_modules")
 }
+
+/// Helm installs the files there as they are.
+pub fn is_in_a_charts_crds(file: &Path) -> bool {
+    file.ancestors()
+        .any(|folder| folder.ends_with("crds") && folder.with_file_name("Chart.yaml").exists())
+}

@@ -2,7 +2,7 @@
 
 use std::{
     io::Write,
-    path::Path,
+    path::{Component, Path, PathBuf},
     process::{Command, Stdio},
 };
 
@@ -221,4 +221,23 @@ impl<'a> Git<'a> {
 /// The top of the work tree that holds `folder`.
 pub fn work_tree_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// The real path of a file that is named from the workspace's root, if it is still in the repository once `..` and
+/// links are followed. Without a repository, the workspace is the limit.
+pub fn inside_the_repository(root: &Path, relative: &str) -> Option<PathBuf> {
+    let mut path = root.canonicalize().ok()?;
+    let top = work_tree_of(&path).unwrap_or(&path).to_owned();
+    for component in Path::new(relative).components() {
+        match component {
+            Component::Normal(name) => path.push(name),
+            Component::ParentDir => _ = path.pop(),
+            Component::CurDir => {}
+            Component::RootDir | Component::Prefix(_) => return None,
+        }
+        if path.is_symlink() {
+            path = path.canonicalize().ok()?;
+        }
+    }
+    (path.starts_with(&top) && path != top && !path.starts_with(top.join(".git"))).then_some(path)
 }

@@ -27,8 +27,19 @@ pub fn merge<'a>(
     }
     let shipped = joined(&parts, storage.as_deref());
     let document = serde_json::to_value(&shipped).unwrap_or_default();
-    let crd = Crd::with(document, None, config.descriptions);
-    Resource { crd, shipped, types: parts.into_iter().map(|part| part.rust).collect() }
+    let claims = parts
+        .iter()
+        .flat_map(|part| items_of(&part.document["spec"]["versions"]))
+        .filter(|it| it["storage"] == true);
+    Resource {
+        crd: config.view(Crd::new(document, None)),
+        shipped,
+        patchings: Vec::new(),
+        is_storage_a_guess: parts.len() > 1
+            && claims.count() != 1
+            && !config.storage.contains_key(name),
+        types: parts.into_iter().map(|part| part.rust).collect(),
+    }
 }
 
 fn without_duplicates<'a>(

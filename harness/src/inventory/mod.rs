@@ -3,6 +3,7 @@
 
 mod merge;
 mod panics;
+mod patches;
 mod printed;
 mod problem;
 mod renderings;
@@ -13,6 +14,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     config::Config,
+    diagnostic::Error,
     gather::{
         Gathered, Reach,
         cargo::Selection,
@@ -21,6 +23,7 @@ use crate::{
     model::crd::Crd,
 };
 
+pub use patches::Patching;
 pub use problem::{Failure, LeftOut, Omission, Problem, ProblemKind, Statement, TypeRef, Unbuilt};
 
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub struct Inventory<'a> {
     /// Whether something failed whose CRD is unknown. It may be any CRD that seems to be gone.
     has_unnamed_failure: bool,
     pub selection: Selection,
+    /// Why a patch could not be applied.
+    pub patch_errors: Vec<Error>,
 }
 
 pub struct Resource<'a> {
@@ -41,6 +46,9 @@ pub struct Resource<'a> {
     /// As the user's code made it, in its order of keys.
     pub shipped: serde_yaml::Value,
     pub types: Vec<RustType<'a>>,
+    pub patchings: Vec<Patching>,
+    /// It is merged from several types, and nothing says which is stored.
+    pub is_storage_a_guess: bool,
 }
 
 pub struct RustType<'a> {
@@ -67,6 +75,7 @@ pub fn take<'a>(gathered: &'a Gathered, config: &Config) -> Inventory<'a> {
     if let Some(printed) = &gathered.printed {
         printed::take_as_shipped(printed, config, &mut inventory);
     }
+    inventory.patch_errors = patches::apply(config, index, &mut inventory);
     note_unreadable_source(&given, &mut inventory);
     inventory
 }

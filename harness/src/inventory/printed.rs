@@ -37,9 +37,17 @@ fn replace(printed: &Crd, config: &Config, resources: &mut Vec<Resource>) {
     let mut document = printed.document.clone();
     document.sort_all_objects();
     let shipped = serde_yaml::to_value(document).unwrap_or_default();
-    let crd = printed.clone().keeping(config.descriptions);
+    let crd = config.view(printed.clone());
     match resources.iter_mut().find(|resource| resource.crd.name == crd.name) {
-        Some(resource) => (resource.crd, resource.shipped) = (crd, shipped),
-        None => resources.push(Resource { crd, shipped, types: Vec::new() }),
+        Some(resource) => {
+            (resource.crd, resource.shipped, resource.is_storage_a_guess) = (crd, shipped, false)
+        }
+        None => resources.push(Resource {
+            crd,
+            shipped,
+            types: Vec::new(),
+            patchings: Vec::new(),
+            is_storage_a_guess: false,
+        }),
     }
 }

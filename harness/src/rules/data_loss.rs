@@ -50,7 +50,8 @@ rules! { DataLoss;
         "Served versions have different fields, and there is no conversion webhook",
         "The server converts by pruning. A field that the storage version lacks is never stored, which is an error; a \
          write through a version that lacks a stored field erases it.",
-        "give the versions the same fields, or add a conversion webhook",
+        "give the versions the same fields, or add a conversion webhook with a `[[patch]]`; if something else adds one \
+         later, say so under `[conversion]` in crd-check.toml",
     }
     CRD_TOO_LARGE "crd-too-large" Warning {
         "The CRD is too large for `kubectl apply`, or for etcd",

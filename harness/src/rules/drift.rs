@@ -100,6 +100,7 @@ pub fn differences(rule: &'static Rule, old: &Crd, new: &Crd) -> Vec<Finding> {
                     version: change.version,
                     path: change.path,
                     follows: change.follows.clone(),
+                    at_a_release: Some(change.rule),
                     ..Finding::new(rule, "").of(change.crd)
                 }
             });

@@ -23,12 +23,17 @@ rules! { Snapshot;
         "Users install a CRD that nothing reconciles. It is a warning for a CRD that seems to be another project's.",
         "run `crd-check export`, which removes it",
     }
+    TEMPLATE_IN_CRDS "template-in-crds" Warning {
+        "A file in a chart's `crds/` has Helm actions",
+        "Helm does not expand the files there, so the install fails, or the cluster gets the braces as text.",
+        "move the file to the chart's `templates/`, or take the actions out",
+    }
     CONVERSION_DROPPED "conversion-dropped" Error {
         "Writing a manifest would drop its conversion webhook",
         "The Rust types cannot declare one. Without it the server converts by pruning, so objects lose the fields \
          that their versions do not share. No manifest is written.",
-        "to keep it, set `command` to a program that adds it to what `crd-check render` prints; to drop it, delete \
-         it from the file by hand",
+        "to keep it, add `keep = [\"spec.conversion\"]` to the manifest, or add it with a `[[patch]]`; to drop it, \
+         delete it from the file by hand",
     }
 }
 
@@ -61,10 +66,12 @@ fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
                 .at(top(file))
         }
         Mismatch::Unframed { file, crd } => {
-            let what =
-                format!("{file} lacks its header or footer, or has `{{{{` where Helm would run it");
+            let what = format!(
+                "{file} lacks its header or footer, or has a description that Helm would change"
+            );
             Finding::new(&STALE, what).of(crd.clone()).at(top(file))
         }
+        Mismatch::NeverExpanded { file } => never_expanded(file),
         Mismatch::Orphaned { place, crd, owner } => orphaned(place, crd, *owner),
         Mismatch::UnreadableStray { file, cause } => {
             let what = format!(
@@ -77,6 +84,11 @@ fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
         }
     };
     vec![finding]
+}
+
+pub fn never_expanded(file: &str) -> Finding {
+    let what = format!("{file} has Helm actions, and Helm does not expand a chart's `crds/`");
+    Finding::new(&TEMPLATE_IN_CRDS, what).at(Location::new(file, 1))
 }
 
 fn stale(file: &str, shipped: &Crd, wanted: &Crd) -> Vec<Finding> {
@@ -93,7 +105,7 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
     match obstacle {
         Obstacle::LeavesTheWorkspace { setting, file } => Finding::new(
             &INVALID_SETTING,
-            format!("the manifest path `{file}` leaves the workspace"),
+            format!("the manifest path `{file}` leaves the repository"),
         )
         .at(setting.clone()),
         Obstacle::Collision { setting, file, crds: [first, second] } => {
@@ -101,11 +113,20 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
             Finding::new(&INVALID_SETTING, what).at(setting.clone())
         }
         Obstacle::WouldLose { setting, file, loss } => {
-            const OWN_FILE: &str = "give the CRDs a file of their own, or put the template's lines in `header` and `footer`";
             let (why, help) = match loss {
-                Loss::OtherResources => ("it holds something other than CRDs".to_owned(), OWN_FILE),
-                Loss::HelmActions => ("its Helm actions would be lost".to_owned(), OWN_FILE),
-                Loss::AnotherProjectsCrd(name) => (
+                Loss::OtherResources => (
+    "it holds something other than CRDs, and no CRD that can be read".to_owned(),
+    "correct the file or the path; to start a bundle, paste in what `crd-check render` prints",
+),
+Loss::HelmActions => (
+    "its Helm actions would be lost".to_owned(),
+    "name the templated parts in `keep`, such as `spec.conversion` or `metadata.labels`",
+),
+Loss::Structure => (
+    "it cannot be edited safely, so that the parts that are not ours stay as they are".to_owned(),
+    "write each CRD as a document of its own, in block style and with the setting's `header` and `footer`",
+),
+Loss::AnotherProjectsCrd(name) => (
                     format!("it holds `{name}`, which seems to be another project's"),
                     "give the CRDs a file of their own, or delete that one from the file",
                 ),

@@ -7,10 +7,13 @@ const LITERAL_BRACES: [&str; 3] = ["{{`{{`}}", r#"{{ "{{" }}"#, r#"{{"{{"}}"#];
 const LITERAL_CLOSING_BRACES: [&str; 3] = ["{{`}}`}}", r#"{{ "}}" }}"#, r#"{{"}}"}}"#];
 
 /// Stands for an action while the lines are sorted out. Decoded text never holds a NUL.
-const ACTION: char = '\0';
+pub(super) const ACTION: char = '\0';
 
 /// What an action outside the CRD's API reads as.
 pub const STAND_IN: &str = "templated";
+
+/// Helm deletes this text from whatever it renders.
+pub const NO_VALUE: &str = "<no value>";
 
 pub fn escape(text: &str) -> String {
     text.replace("{{", LITERAL_BRACES[0])
@@ -47,7 +50,7 @@ pub fn strip(template: &str) -> Result<String, Flaw> {
     Ok(yaml)
 }
 
-fn mark_actions(template: &str) -> Result<String, Flaw> {
+pub(super) fn mark_actions(template: &str) -> Result<String, Flaw> {
     let (mut marked, mut rest) = (String::new(), template);
     while let Some(start) = rest.find("{{") {
         marked.push_str(&rest[..start]);
@@ -75,9 +78,11 @@ fn mark_actions(template: &str) -> Result<String, Flaw> {
     Ok(marked + rest)
 }
 
+pub(super) fn is_bare_action(line: &str) -> bool {
+    line.contains(ACTION) && line.chars().all(|c| c == ACTION || c == ' ')
+}
+
 fn strip_crd(document: &[(usize, &str)], yaml: &mut String) -> Result<(), Flaw> {
-    let is_bare_action =
-        |line: &str| line.contains(ACTION) && line.chars().all(|c| c == ACTION || c == ' ');
     let is_content = |line: &str| {
         !is_bare_action(line) && !line.trim().is_empty() && !line.trim().starts_with('#')
     };
@@ -92,12 +97,20 @@ fn strip_crd(document: &[(usize, &str)], yaml: &mut String) -> Result<(), Flaw> 
         }
         let in_api = match keys.as_slice() {
             [(_, "spec"), (_, "conversion"), ..] => false,
+            [(_, "spec"), (_, "versions"), (_, "served" | "storage" | "deprecated")]
+                if is_content(line) =>
+            {
+                false
+            }
             [(_, "spec"), ..] | [(_, "metadata"), (_, "name")] => true,
             _ => false,
         };
         let matters = if is_bare_action(line) {
             let next = document[position..].iter().find(|(_, line)| is_content(line));
-            in_api && keys[0].1 == "spec" && next.is_some_and(|(_, line)| line.starts_with(' '))
+            in_api
+                && keys[0].1 == "spec"
+                && next
+                    .is_some_and(|(_, line)| line.starts_with(' ') && line.trim() != "conversion:")
         } else {
             in_api && is_content(line) && line.contains(ACTION)
         };

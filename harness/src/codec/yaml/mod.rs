@@ -13,16 +13,34 @@ pub use diagnose::familiar_cause;
 pub use encoding::{decode, line_at};
 pub use json::parse_json;
 pub use limits::MAX_FILE_BYTES;
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use crate::{diagnostic::Error, model::crd::Layout};
+use crate::{
+    diagnostic::Error,
+    model::crd::{Layout, Origin, Place},
+};
 
-pub use write::write;
+pub use write::{write, write_for_helm};
 
 pub struct Document {
     pub value: Value,
     pub first_line: usize,
     pub layout: Layout,
+}
+
+impl Document {
+    pub fn into_parts(mut self, file: &str) -> (Value, Origin) {
+        self.layout.lines.sort_by_key(|(place, _)| *place);
+        let origin = Origin {
+            file: file.to_owned(),
+            first_line: self.first_line,
+            place: Place::ROOT,
+            layout: Arc::new(self.layout),
+        };
+        (self.value, origin)
+    }
 }
 
 /// Why a text cannot be read. The caller knows which file it is.
@@ -55,5 +73,6 @@ pub fn read(text: &str, mut take: impl FnMut(Document) -> Result<(), Flaw>) -> R
     outcome.map_err(|flaw| diagnose::familiar_cause(text).unwrap_or(flaw))
 }
 
+pub mod outline;
 #[cfg(test)]
 mod tests;

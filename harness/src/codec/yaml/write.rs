@@ -3,9 +3,25 @@
 use serde::Serialize;
 use serde_yaml::Value;
 
-use super::scalar::{self, Plain};
+use super::{
+    helm,
+    scalar::{self, Plain},
+};
 
 pub fn write(value: &impl Serialize) -> String {
+    write_quoting(value, quote)
+}
+
+/// What Helm renders as the same YAML.
+pub fn write_for_helm(value: &impl Serialize) -> String {
+    let quote = |text: &str| match text.contains(helm::NO_VALUE) {
+        true => Some(with_escapes(text).replace(helm::NO_VALUE, r"<no\x20value>")),
+        false => quote(text),
+    };
+    helm::escape(&write_quoting(value, quote))
+}
+
+fn write_quoting(value: &impl Serialize, quote: fn(&str) -> Option<String>) -> String {
     // Only maps with keys that are not strings could fail, and JSON has none.
     let mut value = serde_yaml::to_value(value).unwrap_or_default();
     let plain = serde_yaml::to_string(&value).unwrap_or_default();
@@ -34,19 +50,24 @@ pub fn write(value: &impl Serialize) -> String {
     yaml
 }
 
+/// YAML 1.1 takes these for line ends and 1.2 does not; both read the escapes alike.
+const LINE_ENDS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
 /// The quoted form of a string that serde_yaml's own form would change for some reader.
 fn quote(text: &str) -> Option<String> {
-    // YAML 1.1 takes these for line ends and 1.2 does not; both read the escapes alike.
-    const LINE_ENDS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
     if text.contains(LINE_ENDS) {
-        let escape = |c: char| match c {
-            '"' | '\\' => format!("\\{c}"),
-            _ if c.is_control() || LINE_ENDS.contains(&c) => format!("\\u{:04X}", u32::from(c)),
-            _ => c.to_string(),
-        };
-        return Some(format!("\"{}\"", text.chars().map(escape).collect::<String>()));
+        return Some(with_escapes(text));
     }
     (text == "<<" || !matches!(scalar::resolve(text), Plain::Text)).then(|| format!("'{text}'"))
+}
+
+fn with_escapes(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() || LINE_ENDS.contains(&c) => format!("\\u{:04X}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
 /// Visits keys and values in the order that they are written.

@@ -7,7 +7,7 @@ mod schema;
 
 use std::cmp::Reverse;
 
-pub use normal::{Descriptions, canonical_numbers, normalize};
+pub use normal::{Descriptions, canonical_numbers, edit_descriptions, normalize};
 pub use origin::{Layout, Location, Origin, Place};
 pub use path::{FieldPath, Step};
 pub use schema::{Additional, Bound, CelRule, Extent, ListType, MapType, Schema, Type};
@@ -24,6 +24,8 @@ pub struct Crd {
     pub versions: Vec<Version>,
     /// `None` for a CRD rendered from Rust.
     pub origin: Option<Origin>,
+    /// Whether something adds a conversion webhook before it reaches a cluster.
+    pub gets_a_webhook: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -79,10 +81,36 @@ impl Crd {
         }
     }
 
+    pub fn without(self, parts: &[FieldPath]) -> Self {
+        self.with_parts_of(&Value::Null, parts)
+    }
+
+    /// With what another CRD's document has at these paths, or with nothing where that has nothing.
+    pub fn with_parts_of(self, other: &Value, parts: &[FieldPath]) -> Self {
+        if parts.is_empty() {
+            return self;
+        }
+        let copy = |document, path: &FieldPath| {
+            // The outermost part that the document lacks comes whole.
+            let is_lacking =
+                |at: &FieldPath| at.find_in(&document).is_none() && path.find_in(other).is_some();
+            let at = path.ancestors().take_while(is_lacking).last().unwrap_or(path.clone());
+            at.set_in(&document, at.find_in(other).cloned())
+        };
+        Self::new(parts.iter().fold(self.document, copy), self.origin)
+    }
+
     pub fn with(document: Value, origin: Option<Origin>, descriptions: Descriptions) -> Self {
         let normal = normalize(&document, descriptions);
         let versions = items_of(&normal["spec"]["versions"]).iter().map(Version::read).collect();
-        Self { name: text_of(&document["metadata"]["name"]), document, normal, versions, origin }
+        Self {
+            name: text_of(&document["metadata"]["name"]),
+            document,
+            normal,
+            versions,
+            origin,
+            gets_a_webhook: false,
+        }
     }
 
     pub fn group(&self) -> &str {
@@ -120,7 +148,7 @@ impl Crd {
     }
 
     pub fn converts_by_webhook(&self) -> bool {
-        self.normal["spec"]["conversion"]["strategy"] == "Webhook"
+        self.gets_a_webhook || self.normal["spec"]["conversion"]["strategy"] == "Webhook"
     }
 
     /// The versions that a cluster has stored objects in, if this CRD came from one.

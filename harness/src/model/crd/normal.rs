@@ -50,6 +50,27 @@ pub fn canonical_numbers(value: &mut Value) {
     }
 }
 
+/// Those of the schemas and the printer columns. A field or a default of that name is data.
+pub fn edit_descriptions(document: &mut Value, change: &mut impl FnMut(&mut String)) {
+    fn visit(node: &mut Object, change: &mut impl FnMut(&mut String)) {
+        if let Some(Value::String(text)) = node.get_mut("description") {
+            change(text);
+        }
+        edit(node, "properties", |fields| {
+            fields.values_mut().filter_map(Value::as_object_mut).for_each(|it| visit(it, change))
+        });
+        for keyword in ["schema", "openAPIV3Schema", "items", "additionalProperties", "not"] {
+            edit(node, keyword, |it| visit(it, change));
+        }
+        for keyword in ["versions", "additionalPrinterColumns", "allOf", "anyOf", "oneOf"] {
+            edit_each(node, keyword, |it| visit(it, change));
+        }
+    }
+    if let Some(Value::Object(spec)) = document.get_mut("spec") {
+        visit(spec, change);
+    }
+}
+
 fn metadata(metadata: &mut Object) {
     edit(metadata, "annotations", |annotations| {
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");

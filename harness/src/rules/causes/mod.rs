@@ -4,6 +4,7 @@
 //! The cause is the likeliest item on the trail that no other place clears.
 
 mod naming;
+mod patched;
 mod suspects;
 mod trail;
 
@@ -35,8 +36,16 @@ pub fn attach(
     let evidence = Evidence::of(findings, inventory, &trails);
     let causes: Vec<_> =
         findings.iter().map(|finding| evidence.cause_of(finding, &namer)).collect();
+    let mut footprints = HashMap::new();
     for (finding, cause) in findings.iter_mut().zip(causes) {
         let resource = finding.crd.as_deref().and_then(|name| inventory.get(name));
+        let footprints = resource.map_or(&[][..], |it| {
+            footprints.entry(&it.crd.name).or_insert_with(|| patched::footprints(it))
+        });
+        if let Some(patch) = patched::behind(finding, footprints) {
+            finding.location.get_or_insert_with(|| patch.clone());
+            continue;
+        }
         let rust = resource.and_then(|it| {
             finding.version.as_deref().and_then(|version| it.type_of(version)).or(it.types.first())
         });

@@ -80,7 +80,9 @@ pub fn compare(old: &Crd, new: &Crd, out: &mut Findings) {
 
 fn conversion(old: &Crd, new: &Crd, out: &mut Findings) {
     let (was, now) = (&old.normal["spec"]["conversion"], &new.normal["spec"]["conversion"]);
-    if was == now {
+    // A webhook that is added later cannot be compared.
+    let is_unseen = |crd: &Crd, own: &Value| crd.gets_a_webhook && own["strategy"] != "Webhook";
+    if was == now || is_unseen(old, was) || is_unseen(new, now) {
         return;
     }
     let versions_differ =

@@ -3,7 +3,9 @@
 use JsonType::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 use serde_json::Value;
 
+use super::NOT_CHECKED;
 use crate::{
+    codec::yaml::helm,
     diagnostic::{Finding, Findings, Severity, rules},
     model::crd::{Crd, FieldPath, Step, Type, items_of},
     support::prose,
@@ -147,9 +149,10 @@ pub fn first_unreadable_value(crd: &Crd) -> Option<Finding> {
             },
         );
     }
-    findings
-        .into_iter()
-        .find(|finding| finding.rule == &MALFORMED && finding.severity == Severity::Error)
+    findings.into_iter().find(|finding| {
+        finding.rule == &NOT_CHECKED
+            || (finding.rule == &MALFORMED && finding.severity == Severity::Error)
+    })
 }
 
 pub fn check_definition(document: &Value, out: &mut Findings) {
@@ -264,6 +267,15 @@ fn conform(
             return;
         }
         (Integer, Value::Number(number)) if number.is_i64() => return,
+        (_, Value::String(text)) if text.contains(helm::STAND_IN) => {
+            out.add(
+                &NOT_CHECKED,
+                path,
+                format!("`{name}` was not checked: a Helm expression decides it"),
+            )
+            .help("render the chart with `helm template`, and check its output");
+            return;
+        }
         (List(inner), Value::Array(items)) => {
             return items.iter().for_each(|item| conform(item, *inner, name, path, out));
         }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::resolve;
 use crate::{
+    codec::yaml::helm,
     diagnostic::{Findings, rules},
     model::{
         crd::{Scope, Type, Version, items_of, strings_of, text_of},
@@ -50,7 +51,7 @@ pub fn check(document: &Value, out: &mut Findings) {
     }
     let versions = items_of(&spec["versions"]);
     let stored = versions.iter().filter(|version| version["storage"] == true).count();
-    if stored != 1 {
+    if stored != 1 && !versions.iter().any(|version| is_templated(&version["storage"])) {
         out.add_whole(
             &INVALID_VERSION,
             format!("exactly one version must be stored, and {stored} are"),
@@ -76,7 +77,10 @@ pub fn check_version(entry: &Value, version: &Version, out: &mut Findings) {
     if let Some(warning) = entry["deprecationWarning"].as_str() {
         let is_printable =
             warning.chars().all(|c| c == ' ' || !(c.is_control() || c.is_whitespace()));
-        if !version.deprecated || !(1..=256).contains(&warning.len()) || !is_printable {
+        if !(version.deprecated || is_templated(&entry["deprecated"]))
+            || !(1..=256).contains(&warning.len())
+            || !is_printable
+        {
             out.add_whole(
                 &INVALID_VERSION,
                 "`deprecationWarning` needs `deprecated: true`, and 1 to 256 printable bytes",
@@ -143,7 +147,7 @@ fn metadata(document: &Value) -> Vec<String> {
     let (metadata, mut problems) = (&document["metadata"], Vec::new());
     let entries = |key: &str| metadata[key].as_object().into_iter().flatten();
     for (key, value) in entries("labels") {
-        if !formats::is_qualified_name(key) || !formats::is_label_value(&text_of(value)) {
+        if !formats::is_qualified_name(key) || !plain(value).is_none_or(formats::is_label_value) {
             problems.push(format!("the label `{key}: {value}` is not a valid label"));
         }
     }
@@ -249,7 +253,7 @@ fn conversion(conversion: &Value) -> Vec<String> {
         strings_of(&conversion["webhook"]["conversionReviewVersions"]),
     );
     let flaws = match text_of(&conversion["strategy"]).as_str() {
-        _ if !conversion.is_object() => vec![],
+        _ if !conversion.is_object() || is_templated(&conversion["strategy"]) => vec![],
         "None" => {
             vec![(
                 !client.is_null() || !reviews.is_empty(),
@@ -262,7 +266,7 @@ fn conversion(conversion: &Value) -> Vec<String> {
                 "`clientConfig` needs exactly one of `url` and `service`",
             ),
             (
-                client["url"].as_str().is_some_and(|url| !is_webhook_url(url)),
+                plain(&client["url"]).is_some_and(|url| !is_webhook_url(url)),
                 "the `url` must be https, with a host and no user, query or fragment",
             ),
             (
@@ -270,13 +274,13 @@ fn conversion(conversion: &Value) -> Vec<String> {
                 "the `service` needs a name, a namespace, a port from 1 to 65535 and a plain path",
             ),
             (
-                client["caBundle"]
-                    .as_str()
+                plain(&client["caBundle"])
                     .is_some_and(|bundle| formats::base64(&bundle.replace('\n', "")).is_none()),
                 "the `caBundle` must be base64",
             ),
             (
-                !reviews.iter().any(|review| review == "v1" || review == "v1beta1"),
+                !reviews.iter().any(|review| review == "v1" || review == "v1beta1")
+                    && !is_templated(&conversion["webhook"]["conversionReviewVersions"]),
                 "`conversionReviewVersions` must list `v1` or `v1beta1`",
             ),
             (
@@ -305,7 +309,7 @@ fn is_webhook_url(text: &str) -> bool {
 }
 
 fn is_service(service: &Value) -> bool {
-    let path = text_of(&service["path"]);
+    let path = plain(&service["path"]).unwrap_or_default();
     let segments =
         path.strip_prefix('/').map(|rest| rest.strip_suffix('/').unwrap_or(rest).split('/'));
     ["name", "namespace"].iter().all(|key| !text_of(&service[key]).is_empty())
@@ -313,4 +317,13 @@ fn is_service(service: &Value) -> bool {
         && (path.is_empty()
             || path == "/"
             || segments.is_some_and(|mut all| all.all(formats::is_dns_subdomain)))
+}
+
+fn is_templated(value: &Value) -> bool {
+    value.to_string().contains(helm::STAND_IN)
+}
+
+/// The text, unless a Helm expression decides it.
+fn plain(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.contains(helm::STAND_IN))
 }

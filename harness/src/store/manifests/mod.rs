@@ -1,20 +1,21 @@
 //! The manifests that a project ships against today's CRDs: what is out of step, and what to write because of it.
 
+mod in_place;
 mod on_disk;
+mod plan;
 mod problem;
 mod target;
 mod text;
 
-pub use on_disk::OnDisk;
+pub use on_disk::{OnDisk, Reading};
 pub use problem::{Loss, Mismatch, Obstacle, Owner};
 use target::{Share, Target};
 
 use super::snapshots::Snapshots;
 use crate::{
-    codec::yaml::helm,
     config::{Config, Manifest},
     diagnostic::Result,
-    gather::{cargo::Workspace, files},
+    gather::{cargo::Workspace, files, git},
     inventory::{Inventory, Resource},
     model::crd::{Crd, FieldPath, Location},
     store::action::Action,
@@ -41,6 +42,14 @@ impl Review {
         }
         self.curable.clear();
         std::mem::take(&mut self.actions)
+    }
+
+    /// The CRDs as the manifests have them, where that is no longer so.
+    pub fn stale_crds(&self) -> impl Iterator<Item = &Crd> {
+        self.curable.iter().filter_map(|mismatch| match mismatch {
+            Mismatch::Stale { shipped, .. } => Some(shipped.as_ref()),
+            _ => None,
+        })
     }
 }
 
@@ -76,7 +85,7 @@ impl<'a> Reviewer<'a> {
                 let first = &resources[0].crd;
                 let file = setting.path.value.path_for(first);
                 let at = setting.path.location.clone();
-                let Some(path) = target::inside(&self.workspace.root, &file) else {
+                let Some(path) = git::inside_the_repository(&self.workspace.root, &file) else {
                     obstacles.push(Obstacle::LeavesTheWorkspace { setting: at, file });
                     continue;
                 };
@@ -85,7 +94,14 @@ impl<'a> Reviewer<'a> {
                     obstacles.push(Obstacle::Collision { setting: at, file, crds });
                     continue;
                 }
-                targets.push(Target::new(setting, path, file, &resources, share)?);
+                targets.push(Target::new(
+                    setting,
+                    path,
+                    file,
+                    &resources,
+                    share,
+                    self.config.descriptions,
+                )?);
             }
         }
         Ok(targets)
@@ -93,7 +109,10 @@ impl<'a> Reviewer<'a> {
 
     /// The CRDs of each file that a setting stands for.
     fn files_of(&self, setting: &Manifest) -> Vec<(Vec<&'a Resource<'a>>, Share)> {
-        let finished: Vec<_> = self.inventory.finished().collect();
+        let is_for_it = |it: &&Resource| {
+            setting.crd.as_ref().is_none_or(|pattern| pattern.value.matches(&it.crd.name))
+        };
+        let finished: Vec<_> = self.inventory.finished().filter(is_for_it).collect();
         if setting.path.value.is_per_crd() || finished.is_empty() {
             return finished.into_iter().map(|resource| (vec![resource], Share::Whole)).collect();
         }
@@ -103,31 +122,46 @@ impl<'a> Reviewer<'a> {
 
     fn target(&self, target: &Target, review: &mut Review) {
         let file = target.label.clone();
-        let mismatches = match &target.on_disk {
-            Some(on_disk) => self.mismatches(target, on_disk),
-            None if target.share == Share::Part => {
+        let is_templated =
+            target.on_disk.as_ref().map_or(target.is_template, OnDisk::has_any_action);
+        if is_templated && files::is_in_a_charts_crds(&target.path) {
+            review.lasting.push(Mismatch::NeverExpanded { file: file.clone() });
+        }
+        let Some(on_disk) = &target.on_disk else {
+            if target.share == Share::Part {
                 return review.lasting.push(Mismatch::MissingAndPartlyKnown { file });
             }
-            None => vec![Mismatch::Missing { file, crd: target.sole_crd() }],
+            review.curable.push(Mismatch::Missing { file, crd: target.sole_crd() });
+            return review.actions.push(Action::Write(target.path.clone(), text::whole(target)));
         };
+        let mismatches = self.mismatches(target, on_disk);
         if mismatches.is_empty() {
             return;
         }
         review.curable.extend(mismatches);
-        review.actions.push(Action::Write(target.path.clone(), text::of(target)));
-        let Some(on_disk) = &target.on_disk else { return };
-        if let Some(loss) = self.loss(target, on_disk) {
-            let setting = target.setting.path.location.clone();
-            review.obstacles.push(Obstacle::WouldLose {
-                setting,
-                file: target.label.clone(),
+        match self.new_text(target, on_disk) {
+            Ok(text) => {
+                review
+                    .actions
+                    .push(Action::Write(target.path.clone(), on_disk.with_its_line_ends(text)));
+                review.obstacles.extend(dropped_conversion(on_disk, |name| {
+                    Some(&target.wanted_crd(name)?.crd)
+                }));
+            }
+            Err(loss) => review.obstacles.push(Obstacle::WouldLose {
+                setting: target.setting.path.location.clone(),
+                file,
                 loss,
-            });
-        } else {
-            review
-                .obstacles
-                .extend(dropped_conversion(on_disk, |name| Some(&target.wanted_crd(name)?.crd)));
+            }),
         }
+    }
+
+    /// Whether the CRD has no business in the file. A bundle may ship other projects' CRDs.
+    fn is_extra(&self, crd: &Crd, target: &Target, on_disk: &OnDisk) -> bool {
+        target.share == Share::Whole
+            && target.wanted_crd(&crd.name).is_none()
+            && !self.config.ignores(&crd.name)
+            && !(on_disk.holds_other_resources && self.owner(crd) == Owner::Another)
     }
 
     fn mismatches(&self, target: &Target, on_disk: &OnDisk) -> Vec<Mismatch> {
@@ -156,41 +190,12 @@ impl<'a> Reviewer<'a> {
                 });
             }
         }
-        if target.share == Share::Whole {
-            let is_extra = |crd: &&Crd| {
-                target.wanted_crd(&crd.name).is_none() && !self.config.ignores(&crd.name)
-            };
-            mismatches.extend(
-                shipped
-                    .iter()
-                    .filter(is_extra)
-                    .map(|crd| orphaned(crd, on_disk, Owner::ThisProject)),
-            );
-        }
+        let extra = shipped.iter().filter(|crd| self.is_extra(crd, target, on_disk));
+        mismatches.extend(extra.map(|crd| orphaned(crd, on_disk, Owner::ThisProject)));
         if mismatches.is_empty() && !text::has_its_frame(target, &on_disk.text) {
             mismatches.push(Mismatch::Unframed { file: file(), crd: target.sole_crd() });
         }
         mismatches
-    }
-
-    /// What writing the file would destroy.
-    fn loss(&self, target: &Target, on_disk: &OnDisk) -> Option<Loss> {
-        if on_disk.holds_other_resources {
-            return Some(Loss::OtherResources);
-        }
-        if would_lose_actions(target, on_disk) {
-            return Some(Loss::HelmActions);
-        }
-        match target.share {
-            Share::Part => on_disk.crds.is_err().then_some(Loss::UnknownCrds),
-            Share::Whole => {
-                let foreign = on_disk
-                    .readable_crds()
-                    .iter()
-                    .find(|crd| self.owner(crd) != Owner::ThisProject)?;
-                Some(Loss::AnotherProjectsCrd(foreign.name.clone()))
-            }
-        }
     }
 
     /// Looks at the files that fit a per-CRD path and belong to no CRD.
@@ -198,13 +203,13 @@ impl<'a> Reviewer<'a> {
         let root = &self.workspace.root;
         for path in files::files_matching(root, &setting.path.value.glob())? {
             let file = paths::label_within(root, &path);
-            let real_path = target::inside(root, &file);
+            let real_path = git::inside_the_repository(root, &file);
             if real_path
                 .is_none_or(|real_path| targets.iter().any(|target| target.path == real_path))
             {
                 continue;
             }
-            match OnDisk::read(&path, file.clone()) {
+            match OnDisk::read(&path, file.clone(), Reading::default()) {
                 Ok(stray) if stray.holds_other_resources => {}
                 Ok(OnDisk { crds: Err(error), .. }) | Err(error) => {
                     review.lasting.push(Mismatch::UnreadableStray { file, cause: error.cause });
@@ -260,22 +265,6 @@ fn orphaned(crd: &Crd, file: &OnDisk, owner: Owner) -> Mismatch {
 
 fn place_of(crd: &Crd, file: &OnDisk) -> Location {
     crd.locate(None, &FieldPath::root()).unwrap_or_else(|| Location::new(&file.label, 1))
-}
-
-fn would_lose_actions(target: &Target, on_disk: &OnDisk) -> bool {
-    let has_a_frame = target.setting.header.is_some() || target.setting.footer.is_some();
-    // An action in quotes may be plain YAML, so only the values show it.
-    let has_quoted_action = |crd: &Crd| {
-        let metadata = crd.document["metadata"].to_string();
-        metadata.contains("{{") || metadata.contains(helm::STAND_IN)
-    };
-    let is_new = |crd: &Crd| {
-        target.wanted_crd(&crd.name).is_some_and(|wanted| !has_quoted_action(&wanted.crd))
-    };
-    on_disk.has_actions_within()
-        || (on_disk.has_helm_actions && !has_a_frame)
-        || (target.is_template
-            && on_disk.readable_crds().iter().any(|crd| has_quoted_action(crd) && is_new(crd)))
 }
 
 /// kube cannot derive a conversion webhook, so one in a shipped file was put there by hand, or by a generator.

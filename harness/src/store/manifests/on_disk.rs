@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     codec::{documents, file, yaml::helm},
-    diagnostic::Result,
-    model::crd::Crd,
+    diagnostic::{Error, Result},
+    model::crd::{Crd, Descriptions, FieldPath},
 };
 
 pub struct OnDisk {
@@ -15,29 +15,71 @@ pub struct OnDisk {
     pub crds: Result<Vec<Crd>>,
     pub holds_other_resources: bool,
     pub has_helm_actions: bool,
+    has_crlf: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Reading<'a> {
+    /// Whether Helm runs the file.
+    pub is_template: bool,
+    /// These parts are left out of its CRDs.
+    pub keep: &'a [FieldPath],
+    pub descriptions: Descriptions,
 }
 
 impl OnDisk {
-    pub fn read(path: &Path, label: String) -> Result<Self> {
+    pub fn read(path: &Path, label: String, reading: Reading) -> Result<Self> {
         let text = file::read_text(path)?;
+        let bytes = std::fs::read(path).map_err(|error| Error::io("read", path, &error))?;
+        Ok(Self {
+            has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
+            ..Self::of(text, path, label, reading)
+        })
+    }
+
+    pub fn of(text: String, path: &Path, label: String, reading: Reading) -> Self {
         let mut has_others = false;
         let parsed = documents::parse_objects(&text, &label, |object, _| {
             has_others |= object["kind"] != documents::CRD_KIND;
             Ok(())
         });
         let is_plain = parsed.is_ok();
-        Ok(Self {
+        // Outside a template, a description may spell out what looks like an escape.
+        let crds = if is_plain && !reading.is_template {
+            documents::plain_crds(&text, &label)
+                .map(|crds| crds.into_iter().map(|crd| crd.without(reading.keep)).collect())
+        } else {
+            documents::parse_crds_without(&text, &label, reading.keep)
+        };
+        Self {
             path: path.to_owned(),
-            crds: documents::parse_crds(&text, &label),
+            crds: crds.map(|crds: Vec<Crd>| {
+                crds.into_iter().map(|crd| crd.keeping(reading.descriptions)).collect()
+            }),
             holds_other_resources: if is_plain {
                 has_others
             } else {
                 !seems_to_hold_only_crds(&text)
             },
             has_helm_actions: !is_plain && helm::has_actions(&text),
+            has_crlf: false,
             label,
             text,
-        })
+        }
+    }
+
+    pub fn with_its_line_ends(&self, text: String) -> String {
+        if self.has_crlf { text.replace('\n', "\r\n") } else { text }
+    }
+
+    /// An action in quotes is plain YAML, so only the values show it.
+    pub fn has_any_action(&self) -> bool {
+        let has_one = |crd: &Crd| {
+            [&crd.document["metadata"], &crd.document["spec"]["conversion"]]
+                .iter()
+                .any(|it| it.to_string().contains("{{"))
+        };
+        self.has_helm_actions || self.readable_crds().iter().any(has_one)
     }
 
     /// None if the file cannot be read.

@@ -35,6 +35,10 @@ pub enum Mismatch {
         crd: String,
         owner: Owner,
     },
+    /// It has Helm actions, in a chart's `crds/`.
+    NeverExpanded {
+        file: String,
+    },
     /// It fits a per-CRD path, and we cannot tell whose it is.
     UnreadableStray {
         file: String,
@@ -62,6 +66,8 @@ pub enum Obstacle {
 pub enum Loss {
     OtherResources,
     HelmActions,
+    /// It has to be edited in place, and is not written in a way that allows that.
+    Structure,
     AnotherProjectsCrd(String),
     /// Those that this run does not know, in a file that cannot be read.
     UnknownCrds,

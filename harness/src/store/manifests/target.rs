@@ -1,15 +1,15 @@
 //! One file that `[[manifest]]` asks for, and the CRDs that belong in it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_yaml::Value as Ordered;
 
-use super::OnDisk;
+use super::{OnDisk, on_disk::Reading};
 use crate::{
     config::Manifest,
     diagnostic::Result,
     inventory::Resource,
-    model::crd::{Crd, items_of},
+    model::crd::{Crd, Descriptions, items_of},
 };
 
 pub struct Target<'a> {
@@ -21,10 +21,12 @@ pub struct Target<'a> {
     pub on_disk: Option<OnDisk>,
     /// Whether Helm runs the file.
     pub is_template: bool,
+    pub reading: Reading<'a>,
 }
 
 /// A CRD with the setting's labels and annotations.
 pub struct Wanted {
+    /// As it is compared: without the parts that are kept.
     pub crd: Crd,
     /// In its own order of keys.
     pub document: Ordered,
@@ -45,8 +47,12 @@ impl<'a> Target<'a> {
         label: String,
         resources: &[&Resource],
         share: Share,
+        descriptions: Descriptions,
     ) -> Result<Self> {
-        let on_disk = if path.exists() { Some(OnDisk::read(&path, label.clone())?) } else { None };
+        let reading =
+            Reading { is_template: is_template(setting, &path), keep: &setting.keep, descriptions };
+        let on_disk =
+            if path.exists() { Some(OnDisk::read(&path, label.clone(), reading)?) } else { None };
         let before = on_disk.as_ref().map_or(&[][..], OnDisk::readable_crds);
         let position =
             |resource: &Resource| before.iter().position(|old| old.name == resource.crd.name);
@@ -62,12 +68,15 @@ impl<'a> Target<'a> {
                 order_versions_as_in(&before[index], &mut document);
             }
             wanted.push(Wanted {
-                crd: Crd::new(serde_json::to_value(&document).unwrap_or_default(), None),
+                crd: Crd::new(serde_json::to_value(&document).unwrap_or_default(), None)
+                    .without(&setting.keep)
+                    .keeping(descriptions),
                 document,
             });
         }
         Ok(Self {
-            is_template: is_template(setting, &path),
+            is_template: reading.is_template,
+            reading,
             setting,
             path,
             label,
@@ -88,24 +97,6 @@ impl<'a> Target<'a> {
             _ => None,
         }
     }
-}
-
-/// The real path, if it is still in the workspace once `..` and links are followed.
-pub fn inside(root: &Path, relative: &str) -> Option<PathBuf> {
-    let root = root.canonicalize().ok()?;
-    let mut path = root.clone();
-    for component in Path::new(relative).components() {
-        match component {
-            Component::Normal(name) => path.push(name),
-            Component::ParentDir => _ = path.pop(),
-            Component::CurDir => {}
-            Component::RootDir | Component::Prefix(_) => return None,
-        }
-        if path.is_symlink() {
-            path = path.canonicalize().ok()?;
-        }
-    }
-    (path.starts_with(&root) && path != root).then_some(path)
 }
 
 fn is_template(setting: &Manifest, path: &Path) -> bool {

@@ -91,7 +91,7 @@ impl<'a> Reviewer<'a> {
         let mismatch = match stored.accepted.as_ref().map(|file| &file.crd) {
             None => Some(Mismatch::Missing(name)),
             Some(Ok(old)) => {
-                let old = Box::new(old.clone().keeping(self.config.descriptions));
+                let old = Box::new(self.config.view(old.clone()));
                 (old.normal != crd.normal).then_some(Mismatch::Drifted { old, new: crd })
             }
             Some(Err(Unreadable::Damaged(_))) if is_accepted => None,

@@ -1,0 +1,144 @@
+//! Applies `[[patch]]` to the CRDs, before anything judges, snapshots or writes them.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use serde_yaml::Value as Ordered;
+
+use super::{Inventory, Resource};
+use crate::{
+    config::{
+        self, Config, Located,
+        patch::{Operation, Patch},
+    },
+    diagnostic::{Error, Result},
+    gather::source::Index,
+    model::crd::{self, Crd, Location},
+};
+
+/// What one operation of a patch did to a CRD.
+pub struct Patching {
+    pub location: Location,
+    pub before: Value,
+    pub after: Value,
+}
+
+/// Every patch is tried, so that the CRDs are as near to what is shipped as they can be.
+pub fn apply(config: &Config, index: &Index, inventory: &mut Inventory) -> Vec<Error> {
+    let sees_every_crd = inventory.selection.is_whole() && inventory.is_complete();
+    let mut errors = Vec::new();
+    for patch in &config.patches {
+        let mut resources =
+            inventory.resources.iter_mut().filter(|it| patch.is_for(&it.crd.name)).peekable();
+        if let Some(pattern) =
+            patch.crd.as_ref().filter(|_| sees_every_crd && resources.peek().is_none())
+        {
+            let next_step = "correct its `crd`; `crd-check list` shows the names";
+            errors.push(Error::at(
+                config::FILE,
+                pattern.location.line,
+                "the patch matches no CRD",
+                next_step,
+            ));
+        }
+        for resource in resources {
+            let outcome = apply_to(resource, patch, index, config);
+            // One that lacks a version may well lack what the patch names.
+            errors.extend(
+                outcome.err().filter(|_| !inventory.unfinished.contains(&resource.crd.name)),
+            );
+        }
+    }
+    errors
+}
+
+fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Config) -> Result<()> {
+    let name = resource.crd.name.clone();
+    let refuse = |cause: String| {
+        let line = patch.file.as_ref().map_or(patch.location.line, |file| file.location.line);
+        let next_step =
+            "correct the patch, or limit it with `crd`; its paths are those of the rendered CRD";
+        Error::at(
+            config::FILE,
+            line,
+            format!("the patch does not apply to `{name}`: {cause}"),
+            next_step,
+        )
+    };
+    let mut document = resource.crd.document.clone();
+    for Located { value: operation, location } in &patch.operations {
+        let before = document.clone();
+        match operation {
+            Operation::Merge(merge) => json_patch::merge(&mut document, merge),
+            Operation::Json(operation) => {
+                json_patch::patch(&mut document, std::slice::from_ref(operation)).map_err(
+                    |error| refuse(format!("{location}: {} at `{}`", error.kind, error.path)),
+                )?
+            }
+        }
+        if document["metadata"]["name"] != name {
+            return Err(refuse(format!("{location}: it would change the CRD's name")));
+        }
+        resource.patchings.push(Patching {
+            location: location.clone(),
+            before,
+            after: document.clone(),
+        });
+    }
+
+    let package = resource
+        .types
+        .first()
+        .and_then(|rust| index.crates().find(|it| it.target.package == rust.name.package));
+    let version = package.map(|it| it.target.version.to_string()).unwrap_or_default();
+    let replace = patch
+        .replace
+        .iter()
+        .map(|(from, to)| (from.as_str(), to.replace("{version}", &version)))
+        .collect();
+    crd::edit_descriptions(&mut document, &mut |text| *text = replaced(text, &replace));
+
+    let crd = config.view(Crd::new(document, None));
+    resource.is_storage_a_guess &=
+        crd.storage().map(|it| &it.name) == resource.crd.storage().map(|it| &it.name);
+    resource.shipped = in_order_of(&resource.shipped, &crd.document);
+    resource.crd = crd;
+    Ok(())
+}
+
+/// In one pass, longest first, so that `URL` cannot spoil `DOCS_URL` or what has taken its place.
+fn replaced(mut text: &str, replace: &BTreeMap<&str, String>) -> String {
+    let mut done = String::new();
+    loop {
+        let found = replace
+            .iter()
+            .filter_map(|(from, to)| Some((text.find(from)?, std::cmp::Reverse(from.len()), to)));
+        let Some((start, std::cmp::Reverse(length), to)) = found.min() else { return done + text };
+        done.extend([&text[..start], to]);
+        text = &text[start + length..];
+    }
+}
+
+/// A mapping keeps the order that the user's code gave it, and one with new keys is sorted, as k8s-openapi's are.
+fn in_order_of(model: &Ordered, value: &Value) -> Ordered {
+    match value {
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| in_order_of(&model[index], item)).collect()
+        }
+        Value::Object(fields) => {
+            let known =
+                model.as_mapping().into_iter().flat_map(|it| it.keys()).filter_map(Ordered::as_str);
+            let mut keys: Vec<&str> = known.filter(|key| fields.contains_key(*key)).collect();
+            if keys.len() < fields.len() {
+                keys = fields.keys().map(String::as_str).collect();
+                keys.sort_unstable();
+            }
+            Ordered::Mapping(
+                keys.into_iter()
+                    .map(|key| (key.into(), in_order_of(&model[key], &fields[key])))
+                    .collect(),
+            )
+        }
+        scalar => serde_yaml::to_value(scalar).unwrap_or_default(),
+    }
+}
