@@ -13,9 +13,10 @@ use crate::{
     commands::{self, check, impact, init, offline, workarounds},
     diagnostic::{Error, Result, Severity},
     gather::cargo::CargoFlags,
-    report::{self, Detail, Format, Report, reference},
+    report::{Detail, Format, Report, reference},
     rules::{self, impact::Values},
-    support::threads,
+    store::snapshots::Mode,
+    support::{safe_text, threads},
 };
 
 /// Checks the CRDs that a workspace's Rust types generate.
@@ -67,14 +68,18 @@ enum Command {
         /// Only these, by name, plural or kind
         names: Vec<String>,
     },
-    /// Write the manifests that the project ships
+    /// Write the manifests that the project ships, and its API reference
     Export,
     /// Classify the changes between two files, folders or `-`
     Diff { old: PathBuf, new: PathBuf },
     /// Run the rules that need only a CRD, on files or folders
     Lint {
+        /// Files or folders of CRDs
         #[arg(required = true)]
         paths: Vec<PathBuf>,
+        /// Also check the objects in these YAML, JSON or Markdown files or folders against them
+        #[arg(long, value_name = "PATH", num_args = 1..)]
+        samples: Vec<PathBuf>,
     },
     /// List the workaround markers, their links and their states
     Workarounds {
@@ -262,7 +267,7 @@ fn execute(args: &Args) -> Result<Output> {
         None => check::run(
             flags,
             &check::Options {
-                accept: args.accept,
+                mode: args.accept.then_some(Mode::Accept),
                 release: args.release,
                 against: args.against.as_deref(),
             },
@@ -273,7 +278,7 @@ fn execute(args: &Args) -> Result<Output> {
         Some(Command::List) => commands::list(flags, progress)?,
         Some(Command::Export) => commands::export(flags, progress)?,
         Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,
-        Some(Command::Lint { paths }) => offline::lint(flags, paths)?,
+        Some(Command::Lint { paths, samples }) => offline::lint(flags, paths, samples)?,
         Some(Command::Workarounds { verify, all }) => {
             workarounds::run(flags, &workarounds::Options { verify: *verify, all: *all }, progress)?
         }
@@ -321,5 +326,5 @@ fn completions(shell: clap_complete::Shell) -> String {
 
 /// A closed standard error is no reason to stop.
 fn say(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", report::printable(line));
+    let _ = writeln!(io::stderr(), "{}", safe_text::printable(line));
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::NodeSetStatus;
 
-/// A group of identical machines. It has the fields of v1, without the rules, so it needs no conversion webhook.
+/// A group of identical machines. It has the fields of v1, without the rules.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[kube(
     group = "infra.example.com",

@@ -86,13 +86,26 @@ fn count_values(value: &Value) -> usize {
 pub fn parse_objects(
     text: &str,
     file: &str,
+    take: impl FnMut(Value, Origin) -> Result<(), Flaw>,
+) -> Result<()> {
+    parse_objects_below(0, text, file, take)
+}
+
+/// As `parse_objects`, for a text that stands below other lines of its file.
+pub fn parse_objects_below(
+    lines_above: usize,
+    text: &str,
+    file: &str,
     mut take: impl FnMut(Value, Origin) -> Result<(), Flaw>,
 ) -> Result<()> {
-    let each_document = |document: Document| {
+    let each_document = |mut document: Document| {
+        document.first_line += lines_above;
+        document.layout.lines.iter_mut().for_each(|(_, line)| *line += lines_above);
         let (value, origin) = document.into_parts(file);
         unwrap_lists(value, origin, &mut take)
     };
-    yaml::read(text, each_document).map_err(|flaw| flaw.in_file(file))
+    yaml::read(text, each_document)
+        .map_err(|flaw| Flaw { line: flaw.line + lines_above, ..flaw }.in_file(file))
 }
 
 fn unwrap_lists(

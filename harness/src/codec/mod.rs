@@ -2,4 +2,5 @@
 
 pub mod documents;
 pub mod file;
+pub mod markdown;
 pub mod yaml;

@@ -4,32 +4,33 @@ use super::{
     Project, Purpose,
     baseline::{Finder, Search},
     round_trip::{self, RealOperator},
-    workarounds,
+    samples, workarounds,
 };
 use crate::{
-    codec::{documents, file},
     config::workaround::Show,
     diagnostic::{Finding, Result},
-    gather::{Progress, cargo::CargoFlags, files},
+    gather::{Progress, cargo::CargoFlags},
     inventory::Inventory,
     model::server::Server,
     report::{Compared, Report, Topic},
     rules::{
         self,
         baseline::{Doubt, NO_BASELINE, changes_since},
-        discovery, drift, impact,
+        discovery, drift,
         policy::{Policy, was_judged},
-        resources, settings,
+        resources,
+        samples::Checker,
+        settings,
     },
     store::{
-        action,
+        action, references,
         snapshots::{self, Mode},
     },
-    support::paths,
 };
 
 pub struct Options<'a> {
-    pub accept: bool,
+    /// `None` leaves it to insta's variables and settings.
+    pub mode: Option<Mode>,
     pub release: bool,
     pub against: Option<&'a str>,
 }
@@ -38,7 +39,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     let project = Project::gather_for(flags, Purpose::Checking, progress)?;
     let inventory = project.inventory()?;
     let root = &project.workspace.root;
-    let mode = if options.accept { Mode::Accept } else { Mode::as_insta_would(root)? };
+    let mode = options.mode.map_or_else(|| Mode::as_insta_would(root), Ok)?;
     let stored = snapshots::read_all(root, &inventory)?;
     let Search { baseline, doubts } = baseline(&project, &inventory, options, progress)?;
     let mut markers = workarounds::markers(&project, &inventory);
@@ -46,22 +47,25 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
 
     let snapshots = project.review_snapshots(&inventory, &stored, mode)?;
     let mut manifests = project.review_manifests(&inventory, &stored)?;
+    let mut pages = references::review(root, &project.config, &inventory)?;
     let in_snapshots = stored.values().filter_map(|it| it.accepted.as_ref()?.crd.as_ref().ok());
     let earlier =
         in_snapshots.chain(manifests.stale_crds()).chain(baseline.iter().flat_map(|it| &it.crds));
     let guesses = settings::guessed_storage(&inventory, &Vec::from_iter(earlier));
-    let exports = if options.accept { manifests.take_actions() } else { Vec::new() };
+    let exports =
+        if mode == Mode::Accept { super::exports(&mut manifests, &mut pages) } else { Vec::new() };
     let mut findings = discovery::check(&inventory);
     findings.extend(project.drift(&snapshots));
-    if options.release && !options.accept && project.config.snapshots {
+    if options.release && mode != Mode::Accept && project.config.snapshots {
         findings.extend(drift::pending(&stored));
     }
     findings.extend(rules::manifests::check(&manifests));
+    findings.extend(rules::references::check(&pages));
     findings.extend(rules::workarounds::findings(&markers));
     let known = resources::check(&inventory, &markers, baseline.as_ref());
     findings.extend(rules::round_trip::merge(round_trip::explore(&inventory)?, known));
     let operator = &mut RealOperator::of(&inventory);
-    findings.extend(samples(&project, &inventory, operator)?);
+    findings.extend(check_samples(&project, &inventory, operator)?);
     findings.extend(settings::unused(&project.config, &inventory));
     findings.extend(guesses);
     match &baseline {
@@ -121,35 +125,18 @@ fn baseline(
     }
 }
 
-fn samples(
+fn check_samples(
     project: &Project,
     inventory: &Inventory,
     operator: &mut RealOperator,
 ) -> Result<Vec<Finding>> {
     let (root, mut findings) = (&project.workspace.root, Vec::new());
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
+    let checker = &mut Checker { server: Server::default(), crds: &crds, operator };
     for setting in &project.config.samples {
-        let pattern = &setting.value;
-        let files = if root.join(pattern).exists() {
-            files::files_in(&root.join(pattern))?
-        } else {
-            files::files_matching(root, pattern)?
-        };
-        let mut matched = 0;
-        for file in files {
-            documents::parse_objects(
-                &file::read_text(&file)?,
-                &paths::label_within(root, &file),
-                |sample, origin| {
-                    let found =
-                        impact::check_sample(Server::default(), &sample, &origin, &crds, operator);
-                    matched += usize::from(found.is_some());
-                    findings.extend(found.unwrap_or_default());
-                    Ok(())
-                },
-            )?;
-        }
-        if matched == 0 && project.workspace.is_whole() && inventory.unfinished.is_empty() {
+        let outcome = samples::check(root, &samples::files_of(root, &setting.value)?, checker)?;
+        findings.extend(outcome.findings);
+        if outcome.matched == 0 && project.workspace.is_whole() && inventory.unfinished.is_empty() {
             findings.push(settings::samples_without_objects(setting));
         }
     }

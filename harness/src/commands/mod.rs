@@ -32,7 +32,8 @@ use crate::{
         policy::Policy,
     },
     store::{
-        action, manifests,
+        action::{self, Action},
+        manifests, references,
         snapshots::{self, Mode, Snapshots},
     },
     support::{paths, prose},
@@ -74,7 +75,16 @@ impl Project {
     }
 
     fn of(workspace: Workspace, purpose: Purpose, progress: Progress) -> Result<Self> {
-        let mut config = Config::load(&workspace.root, &rules::catalogue())?;
+        let config = Config::load(&workspace.root, &rules::catalogue())?;
+        Self::with(workspace, config, purpose, progress)
+    }
+
+    fn with(
+        workspace: Workspace,
+        mut config: Config,
+        purpose: Purpose,
+        progress: Progress,
+    ) -> Result<Self> {
         config.round_trip =
             purpose == Purpose::RoundTrip || (purpose == Purpose::Checking && config.round_trip);
         // `command` is to add to the CRDs as the types make them, and the patches come after it.
@@ -278,10 +288,10 @@ pub fn render(
 
 pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, progress)?;
-    if project.config.manifests.is_empty() {
+    if project.config.manifests.is_empty() && project.config.references.is_empty() {
         let next_step = "add one with a `path`, such as \"crds/{name}.yaml\"; `crd-check init` proposes one for existing files";
         return Err(Error::new(
-            "crd-check.toml has no `[[manifest]]`, so there is nothing to export",
+            "crd-check.toml has no `[[manifest]]` or `[[reference]]`, so there is nothing to export",
             next_step,
         ));
     }
@@ -289,14 +299,26 @@ pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
     let root = &project.workspace.root;
     let mut review =
         project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
-    let changes = action::apply(root, &review.take_actions())?;
-    let findings = project.judged(
-        &inventory,
-        [discovery::check(&inventory), rules::manifests::check(&review)].concat(),
-    );
+    let mut pages = references::review(root, &project.config, &inventory)?;
+    let changes = action::apply(root, &exports(&mut review, &mut pages))?;
+    let findings = [
+        discovery::check(&inventory),
+        rules::manifests::check(&review),
+        rules::references::check(&pages),
+    ];
+    let findings = project.judged(&inventory, findings.concat());
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
+}
+
+/// Nothing is written while anything stands in the way.
+fn exports(manifests: &mut manifests::Review, pages: &mut references::Review) -> Vec<Action> {
+    if !manifests.obstacles.is_empty() || !pages.obstacles.is_empty() {
+        return Vec::new();
+    }
+    [manifests.take_actions(), pages.take_actions()].concat()
 }
 
 #[cfg(test)]
 mod reading_tests;
 pub mod round_trip;
+mod samples;

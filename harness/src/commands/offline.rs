@@ -1,16 +1,20 @@
 //! `diff` and `lint`, which need only files.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-use super::{repository_here, with_policy};
+use super::{repository_here, round_trip::RealOperator, samples, with_policy};
 use crate::{
     config::Config,
     diagnostic::{Error, Finding, Result},
-    gather::{cargo::CargoFlags, files},
+    gather::{self, cargo::CargoFlags, files},
     model::{crd::Crd, server::Server},
     report::{Listed, Report},
-    rules::{self, compat},
-    support::threads,
+    rules::{self, compat, samples::Checker},
+    store::manifests::{OnDisk, Reading},
+    support::{prose, threads},
 };
 
 pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
@@ -41,7 +45,7 @@ pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
     Ok(Report { crds, findings: with_policy(&config, findings), repository, ..Report::default() })
 }
 
-pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
+pub fn lint(flags: &CargoFlags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result<Report> {
     let config = settings(flags)?;
     let mut crds = paths
         .iter()
@@ -57,12 +61,49 @@ pub fn lint(flags: &CargoFlags, paths: &[PathBuf]) -> Result<Report> {
         findings.iter_mut().for_each(|finding| locate(finding, crd));
         findings
     });
+    let findings =
+        [per_crd.concat(), never_expanded(&crds)?, check_samples(&crds, sample_paths)?].concat();
     Ok(Report {
         crds: crds.iter().map(Listed::of).collect(),
-        findings: with_policy(&config, per_crd.concat()),
+        findings: with_policy(&config, findings),
         repository: repository_here(&paths[0])?,
         ..Report::default()
     })
+}
+
+fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for label in
+        crds.iter().filter_map(|crd| Some(&crd.origin.as_ref()?.file)).collect::<BTreeSet<_>>()
+    {
+        let path = Path::new(label);
+        if files::is_in_a_charts_crds(path)
+            && OnDisk::read(path, label.clone(), Reading::default())?.has_any_action()
+        {
+            findings.push(rules::manifests::never_expanded(label));
+        }
+    }
+    Ok(findings)
+}
+
+fn check_samples(crds: &[Crd], paths: &[PathBuf]) -> Result<Vec<Finding>> {
+    let files = paths
+        .iter()
+        .map(|path| gather::samples::files_in(path))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    let crds = &Vec::from_iter(crds);
+    let checker =
+        &mut Checker { server: Server::default(), crds, operator: &mut RealOperator::default() };
+    let outcome = samples::check(Path::new(""), &files, checker)?;
+    if outcome.matched == 0 && !paths.is_empty() {
+        let names = prose::code_list(crds.iter().map(|crd| &crd.name));
+        return Err(Error::new(
+            format!("no sample belongs to a CRD ({names}), so none was checked"),
+            "check the paths after `--samples`",
+        ));
+    }
+    Ok(outcome.findings)
 }
 
 /// The nearest settings, so that levels and waivers mean the same as in the main check.

@@ -52,6 +52,7 @@ pub struct Config {
     pub levels: BTreeMap<&'static str, Level>,
     pub release: Release,
     pub manifests: Vec<Manifest>,
+    pub references: Vec<Located<PathPattern>>,
     pub waivers: Vec<Waiver>,
     pub workarounds: Vec<KnownWorkaround>,
 }
@@ -142,6 +143,7 @@ impl Default for Config {
             levels: BTreeMap::new(),
             release: Release::default(),
             manifests: Vec::new(),
+            references: Vec::new(),
             waivers: Vec::new(),
             workarounds: Vec::new(),
         }
@@ -195,6 +197,15 @@ impl Config {
     fn with_patches_from(mut self, folder: &Path) -> Result<Self> {
         self.patches.iter_mut().try_for_each(|patch| patch.read_its_file(folder))?;
         Ok(self)
+    }
+}
+
+impl TagPattern {
+    /// `None` unless it has exactly one `*`.
+    pub fn new(pattern: &str) -> Option<Self> {
+        let (prefix, suffix) =
+            pattern.split_once('*').filter(|(_, suffix)| !suffix.contains('*'))?;
+        Some(Self { prefix: prefix.to_owned(), suffix: suffix.to_owned() })
     }
 }
 

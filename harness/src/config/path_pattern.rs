@@ -18,6 +18,11 @@ impl PathPattern {
         self.0.contains('{')
     }
 
+    /// With only `{group}`, several CRDs may share a path.
+    pub fn names_one_crd(&self) -> bool {
+        self.0.replace("{group}", "").contains('{')
+    }
+
     pub fn path_for(&self, crd: &Crd) -> String {
         self.fill([&crd.name, crd.plural(), crd.kind(), crd.group()])
     }

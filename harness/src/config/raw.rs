@@ -26,6 +26,7 @@ pub struct Config {
     pub release: Release,
     pub manifest: Vec<Manifest>,
     pub patch: Vec<Spanned<Patch>>,
+    pub reference: Vec<Reference>,
     pub waiver: Vec<Waiver>,
     pub workaround: Vec<KnownWorkaround>,
 }
@@ -67,6 +68,12 @@ pub struct Manifest {
     pub crd: Option<Spanned<String>>,
     #[serde(default)]
     pub keep: Vec<Spanned<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reference {
+    pub path: Spanned<String>,
 }
 
 #[derive(Deserialize)]

@@ -92,21 +92,27 @@ impl Validator<'_> {
                 .into_iter()
                 .map(|it| self.manifest(it))
                 .collect::<Result<_>>()?,
+            references: raw
+                .reference
+                .into_iter()
+                .map(|it| self.path_pattern(it.path))
+                .collect::<Result<_>>()?,
             waivers: raw.waiver.into_iter().map(|it| self.waiver(it)).collect::<Result<_>>()?,
             workarounds: raw.workaround,
         })
     }
 
     fn release(&self, raw: raw::Release) -> Result<Release> {
-        let mut tags = None;
-        if let Some(pattern) = &raw.tags {
-            let [prefix, suffix] = pattern.get_ref().split('*').collect::<Vec<_>>()[..] else {
-                let next_step = "put it where the version stands, as in `operator-v*`";
-                return Err(self.error(pattern, "`tags` needs exactly one `*`", next_step));
-            };
-            tags = Some(TagPattern { prefix: prefix.to_owned(), suffix: suffix.to_owned() });
-        }
-        Ok(Release { tags, alpha: raw.alpha, baseline: raw.baseline })
+        let tags = |pattern: &Spanned<String>| {
+            let next_step = "put it where the version stands, as in `operator-v*`";
+            TagPattern::new(pattern.get_ref())
+                .ok_or_else(|| self.error(pattern, "`tags` needs exactly one `*`", next_step))
+        };
+        Ok(Release {
+            tags: raw.tags.as_ref().map(tags).transpose()?,
+            alpha: raw.alpha,
+            baseline: raw.baseline,
+        })
     }
 
     fn patch(&self, raw: Spanned<raw::Patch>) -> Result<Patch> {

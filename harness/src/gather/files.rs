@@ -122,6 +122,14 @@ pub fn is_generated(folder: &Path) -> bool {
 
 /// Helm installs the files there as they are.
 pub fn is_in_a_charts_crds(file: &Path) -> bool {
+    is_in_a_charts("crds", file)
+}
+
+pub fn is_in_a_charts_templates(file: &Path) -> bool {
+    is_in_a_charts("templates", file)
+}
+
+fn is_in_a_charts(name: &str, file: &Path) -> bool {
     file.ancestors()
-        .any(|folder| folder.ends_with("crds") && folder.with_file_name("Chart.yaml").exists())
+        .any(|folder| folder.ends_with(name) && folder.with_file_name("Chart.yaml").exists())
 }

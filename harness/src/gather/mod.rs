@@ -9,6 +9,7 @@ pub mod files;
 mod generator;
 pub mod git;
 mod process;
+pub mod samples;
 pub mod source;
 
 use std::collections::BTreeSet;

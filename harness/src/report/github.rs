@@ -1,7 +1,7 @@
 //! The report as GitHub Actions annotations.
 
-use super::{Report, Repository, entries::Entry, printable, telling::Audience, text};
-use crate::diagnostic::Severity;
+use super::{Report, Repository, entries::Entry, telling::Audience, text};
+use crate::{diagnostic::Severity, support::safe_text::printable};
 
 /// GitHub shows no more of one level for a step.
 const MAX_ANNOTATIONS: usize = 10;

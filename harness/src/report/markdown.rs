@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use super::{
     Report, Topic,
     entries::{self, Entry},
-    printable, tables,
+    tables,
     telling::Audience,
     text,
 };
 use crate::{
+    codec::markdown::{self, escape},
     diagnostic::{Finding, Group, Severity},
     model::diff::Edit,
     support::prose,
@@ -123,15 +124,13 @@ fn item(entry: &Entry, audience: Audience) -> String {
     format!("- {subject}{} (`{}`){details}", escape(&statement), entry.first().rule.id)
 }
 
-pub fn table(rows: &[Vec<String>]) -> String {
+fn table(rows: &[Vec<String>]) -> String {
     let [heading, body @ ..] = rows else { return String::new() };
-    let line = |row: &Vec<String>| {
-        format!("| {} |", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
-    };
-    let lines = [line(heading), format!("|{}", " --- |".repeat(heading.len()))]
-        .into_iter()
-        .chain(body.iter().map(line));
-    if body.is_empty() { String::new() } else { lines.collect::<Vec<_>>().join("\n") }
+    let escaped = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).collect();
+    markdown::table(
+        &Vec::from_iter(heading.iter().map(String::as_str)),
+        &Vec::from_iter(body.iter().map(escaped)),
+    )
 }
 
 fn link(url: &str) -> String {
@@ -139,35 +138,4 @@ fn link(url: &str) -> String {
         && url.contains("://")
         && url.chars().all(|c| c.is_ascii_graphic() && !"<>`|".contains(c));
     if is_plain { format!("<{url}>") } else { escape(url) }
-}
-
-/// One line on which only `code` is still markup.
-fn escape(text: &str) -> String {
-    let line = printable(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    let plain = |text: &str| {
-        let escaped = text.chars().map(|c| match c {
-            '<' => "&lt;".to_owned(),
-            '>' => "&gt;".to_owned(),
-            '&' => "&amp;".to_owned(),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{c}"),
-            // Without a word joiner, GitHub would notify whoever has that name.
-            '@' => "@&#8288;".to_owned(),
-            _ => c.to_string(),
-        });
-        escaped.collect::<String>()
-    };
-    let parts: Vec<_> = line.split('`').collect();
-    let is_balanced = parts.len() % 2 == 1 && !line.contains("``");
-    let looks_like_a_tag = |text: &str| {
-        text.split('<')
-            .skip(1)
-            .any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/' || c == '!'))
-    };
-    let piece = |(index, part): (usize, &&str)| match index % 2 {
-        1 if !part.contains('|') && !looks_like_a_tag(part) => format!("`{part}`"),
-        _ => plain(part),
-    };
-    let escaped =
-        if is_balanced { parts.iter().enumerate().map(piece).collect() } else { plain(&line) };
-    if escaped.starts_with(['#', '-', '+']) { format!("\\{escaped}") } else { escaped }
 }

@@ -6,14 +6,12 @@ mod json;
 mod markdown;
 pub mod reference;
 mod repository;
-mod safe_text;
 mod sarif;
 mod tables;
 mod text;
 mod waivers;
 
 pub use repository::Repository;
-pub use safe_text::printable;
 
 use entries::Entry;
 

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    Report,
-    safe_text::{one_line, printable},
-};
+use super::Report;
 use crate::{
     config::workaround::State,
     diagnostic::Finding,
@@ -13,7 +10,10 @@ use crate::{
         impact::Totals,
         workarounds::{Marker, Verification},
     },
-    support::prose::count,
+    support::{
+        prose::count,
+        safe_text::{one_line, printable},
+    },
 };
 
 pub fn crd_rows(report: &Report) -> Vec<Vec<String>> {

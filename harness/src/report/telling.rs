@@ -135,6 +135,9 @@ impl<'a> Entry<'a> {
 
     /// A line for each row, or in a long list, for each distinct statement.
     fn list(&self, audience: Audience, shown: usize) -> Vec<String> {
+        if self.first().object.is_some() {
+            return self.list_of_objects();
+        }
         let is_long = self.rows.len() > shown;
         let keyed = self.rows.iter().enumerate().map(|(position, row)| {
             let harm =
@@ -151,8 +154,22 @@ impl<'a> Entry<'a> {
             ) + &statement
         };
         let lines = group(keyed).into_iter().map(line).collect();
-        // An object's file is all that a reader has to find it by.
         if self.first().cause.is_some() { cut(lines, shown) } else { lines }
+    }
+
+    /// Each fault once, and every file that has it, since nothing else leads a reader there.
+    fn list_of_objects(&self) -> Vec<String> {
+        let fault = |row: &Finding| {
+            let harm = row.harm.clone().filter(|_| self.harm().is_none());
+            Finding { object: None, harm, ..row.clone() }.message()
+        };
+        let line = |(fault, rows): (String, Vec<&Finding>)| {
+            let places = rows.iter().filter_map(|row| {
+                Some(row.location.as_ref().map_or(row.object.clone()?, ToString::to_string))
+            });
+            format!("{fault} ({})", places.collect::<Vec<_>>().join(", "))
+        };
+        group(self.rows.iter().map(|row| (fault(row), *row))).into_iter().map(line).collect()
     }
 
     /// The other rules that the same edit breaks, since each needs a waiver.
@@ -236,14 +253,13 @@ fn statement(finding: &Finding) -> String {
 }
 
 fn subject_in_a_list(row: &Finding, audience: Audience) -> Option<String> {
-    match (row.cause.as_deref().filter(|_| audience == Audience::Developers), &row.location) {
-        (Some(cause), _) => Some(format!(
+    match row.cause.as_deref().filter(|_| audience == Audience::Developers) {
+        Some(cause) => Some(format!(
             "`{}` ({})",
             cause.name,
             cause.import.as_ref().map_or(&cause.location, |it| &it.location)
         )),
-        (None, Some(at)) if row.object.is_some() => Some(format!("{} ({at})", row.subject()?)),
-        (None, _) => row.subject(),
+        None => row.subject(),
     }
 }
 

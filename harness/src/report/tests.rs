@@ -2,7 +2,10 @@ use insta::assert_snapshot;
 
 use super::*;
 use crate::{
-    diagnostic::Justification, model::crd::Location, rules, rules::testing::crd_with_field,
+    diagnostic::Justification,
+    model::crd::Location,
+    rules::{self, testing::crd_with_field},
+    support::safe_text::printable,
 };
 
 /// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.

@@ -5,14 +5,16 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{
     Detail, Report, Topic,
     entries::{Entry, Shape},
-    safe_text::{one_line, printable},
     tables,
     telling::Audience,
     waivers::WaiverWriter,
 };
 use crate::{
     diagnostic::{Finding, Severity},
-    support::prose::count,
+    support::{
+        prose::count,
+        safe_text::{one_line, printable},
+    },
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.

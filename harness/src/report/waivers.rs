@@ -5,11 +5,12 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{Report, entries::group, safe_text};
+use super::{Report, entries::group};
 use crate::{
     config::{REASON_PLACEHOLDER, glob::Neighbours},
     diagnostic::{Finding, Group, Severity},
     model::crd::FieldPath,
+    support::safe_text,
 };
 
 pub struct WaiverWriter<'a> {

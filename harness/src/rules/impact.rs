@@ -9,7 +9,7 @@ use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
-        object::{Cause, Change, ChangeKind, Fate, Unknown, Violation},
+        object::{Change, ChangeKind, Fate, Unknown, Violation},
         round_trip::Failure,
         server::Server,
     },
@@ -45,11 +45,6 @@ rules! { Impact;
         "That one object fails every list and watch of its kind, so the upgraded operator reconciles nothing. This is \
          checked with `round-trip = true`, when the new CRDs are the workspace's.",
         "correct the object before the upgrade, or let the Rust type read the old value",
-    }
-    SAMPLE_REFUSED "sample-refused" Error {
-        "A sample manifest would be refused or pruned",
-        "Whoever follows the project's own example gets an error, or an object without part of it.",
-        "update the sample, or the type",
     }
 }
 
@@ -279,60 +274,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Checks a sample against today's CRDs. `None` if it belongs to none of them.
-pub fn check_sample(
-    server: Server,
-    sample: &Value,
-    origin: &Origin,
-    crds: &[&Crd],
-    operator: &mut dyn Operator,
-) -> Option<Vec<Finding>> {
-    let (crd, name) = crd_of(sample, crds.iter().copied())?;
-    let mut found = Vec::new();
-    let out = &mut Findings::new(&crd.name, Some(name), &mut found);
-    if let Some(version) = crd.version(name).filter(|version| version.served) {
-        let mut sent = sample.clone();
-        if let Some(fields) = sent.as_object_mut()
-            && version.has_status_subresource
-        {
-            fields.remove("status");
-        }
-        let verdict = server.admit(&sent, version, None);
-        if verdict.violations.is_empty()
-            && let Some(failure) =
-                operator.cannot_read(crd, name, &verdict.stored, &FieldPath::root())
-        {
-            round_trip::sample_unreadable(
-                &failure,
-                &version.schema.general_path(&failure.at),
-                out,
-            )
-            .location = Some(origin.locate(&failure.at));
-        }
-        for change in verdict.pruned {
-            out.add(&SAMPLE_REFUSED, &change.path.general(), "the CRD has no such field")
-                .harm("it is pruned, or kubectl refuses the sample")
-                .location = Some(origin.locate(&change.path));
-        }
-        for Violation { path, demand, .. } in verdict.violations {
-            let finding = match demand.cause() {
-                Cause::NotChecked => {
-                    out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {demand}"))
-                }
-                _ => out
-                    .add(&SAMPLE_REFUSED, &path.general(), format!("it {demand}{}", exact(&path)))
-                    .harm("the sample is refused"),
-            };
-            finding.location = Some(origin.locate(&path));
-        }
-    } else {
-        out.add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`"))
-            .harm("the sample is refused");
-    }
-    Some(found.into_iter().map(|finding| about(finding, sample, Some(origin))).collect())
-}
-
-fn crd_of<'a, 'b>(
+pub(super) fn crd_of<'a, 'b>(
     object: &'b Value,
     crds: impl IntoIterator<Item = &'a Crd>,
 ) -> Option<(&'a Crd, &'b str)> {
@@ -342,7 +284,7 @@ fn crd_of<'a, 'b>(
         .map(|crd| (crd, version))
 }
 
-fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Finding {
+pub(super) fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Finding {
     let [namespace, name, prefix] =
         ["namespace", "name", "generateName"].map(|key| text_of(&object["metadata"][key]));
     let name =
@@ -353,7 +295,7 @@ fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Findi
 }
 
 /// Says which item or key is meant, where the finding's own path stands for all of them.
-fn exact(path: &FieldPath) -> String {
+pub(super) fn exact(path: &FieldPath) -> String {
     if path.general() == *path {
         String::new()
     } else {

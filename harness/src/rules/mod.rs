@@ -12,8 +12,10 @@ pub mod drift;
 pub mod impact;
 pub mod manifests;
 pub mod policy;
+pub mod references;
 pub mod resources;
 pub mod round_trip;
+pub mod samples;
 pub mod serde_gaps;
 pub mod settings;
 #[cfg(test)]
@@ -45,9 +47,11 @@ pub fn catalogue() -> Catalogue {
         compat::RULES,
         baseline::RULES,
         impact::RULES,
+        samples::RULES,
         workarounds::RULES,
         drift::RULES,
         manifests::RULES,
+        references::RULES,
         conventions::RULES,
     ];
     Catalogue::new(by_file.concat())

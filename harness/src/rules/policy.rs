@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{baseline::Baseline, impact};
+use super::baseline::Baseline;
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
@@ -112,7 +112,7 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
             .iter()
             .flat_map(|it| &it.types)
             .all(|it| matches!(it.serde, Some(Ok(_)))),
-        Group::Impact => waiver.rule == &impact::SAMPLE_REFUSED,
+        Group::Impact => waiver.rule == &super::samples::SAMPLE_REFUSED,
         _ => true,
     }
 }

@@ -2,4 +2,5 @@
 
 pub mod action;
 pub mod manifests;
+pub mod references;
 pub mod snapshots;

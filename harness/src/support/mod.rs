@@ -2,6 +2,7 @@
 
 pub mod paths;
 pub mod prose;
+pub mod safe_text;
 #[cfg(test)]
 pub mod testing;
 pub mod threads;

@@ -148,3 +148,45 @@ fn kubectl_applies_the_manifests_plain_and_through_helm() {
         assert_eq!(*fields, json!({ "mode": mode, "y": { "type": "boolean" } }), "{file}");
     }
 }
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn the_examples_chart_takes_a_new_field_and_keeps_its_webhook() {
+    let project = Project::package("chart", NEW, "");
+    let example = repository().join("examples/node-set");
+    let template = "chart/templates/crd.yaml";
+    for file in [
+        "src/lib.rs",
+        "src/v1.rs",
+        "src/v1beta1.rs",
+        "chart/Chart.yaml",
+        "chart/values.yaml",
+        template,
+    ] {
+        project.write(file, &std::fs::read_to_string(example.join(file)).unwrap());
+    }
+    let keep = "keep = ['spec.conversion', 'metadata.annotations']";
+    project.write("crd-check.toml", &format!("[[manifest]]\npath = '{template}'\n{keep}"));
+    let field = "    /// Or <no value>.\n    pub rack: Option<String>,\n";
+    project
+        .edit(
+            "src/v1.rs",
+            "    pub vlan: Option<u16>,\n",
+            &format!("    pub vlan: Option<u16>,\n{field}"),
+        )
+        .check("export")
+        .passes();
+
+    let server = ApiServer::start();
+    let run = |program, arguments: &str| {
+        Run::of(server.connect(&mut project.command(program, arguments))).passes()
+    };
+    project.write("crd.yaml", &run("helm", "template chart --namespace machines").stdout);
+    run("kubectl", "apply -f crd.yaml");
+    let spec = server.get(&format!("{CRDS}/nodesets.infra.example.com")).unwrap()["spec"].take();
+    let service = json!({ "name": "release-name-webhook", "namespace": "machines", "path": "/convert", "port": 8443 });
+    assert_eq!(spec["conversion"]["webhook"]["clientConfig"]["service"], service);
+    let rack = &spec["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
+        ["rack"];
+    assert_eq!(rack["description"], "Or <no value>.");
+}

@@ -1,11 +1,13 @@
 //! The real binary on throw-away workspaces. They share one target folder, so each stack of kube is compiled once.
 
+mod adopting;
 #[cfg(target_os = "linux")]
 mod builds;
 mod causes;
 mod cli;
 mod cluster;
 mod discovery;
+mod generators;
 mod insta_review;
 mod layers;
 mod manifests;

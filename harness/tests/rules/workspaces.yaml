@@ -49,6 +49,11 @@ source-unreadable:
   says: 'src/next.rs could not be parsed: expected identifier'
 
 # config
+storage-guessed:
+  given: {steps: [--accept]}
+  near-miss: {rust: "mod next { use super::*; RESOURCE(Widget, v2) }", settings: "storage.'widgets.example.com' = 'v1'"}
+  hit: {settings: ""}
+  says: '`v2` is new, and storing `v2` is only our guess'
 invalid-setting:
   run: list
   near-miss: {settings: &stored "storage.'widgets.example.com' = 'v1'"}
@@ -254,3 +259,12 @@ conversion-dropped:
   near-miss: {fields: "a: String", edit: [crds.yaml, "\nspec:", "\nspec:\n  conversion: {strategy: None}"]}
   hit: {edit: [crds.yaml, "None", "Webhook"]}
   says: 'crds.yaml has a conversion webhook, which the rendered CRD lacks'
+template-in-crds:
+  given: {files: {chart/Chart.yaml: ""}}
+  near-miss: {settings: "[[manifest]]\npath = 'chart/crds/a.yaml'", steps: [export]}
+  hit: {edit: [chart/crds/a.yaml, "\nmetadata:", "\nmetadata:\n  labels: {a: '{{ .Release.Name }}'}"]}
+  says: 'chart/crds/a.yaml has Helm actions, and Helm does not expand a chart''s `crds/`'
+reference-stale:
+  near-miss: {settings: "[[reference]]\npath = 'api.md'", steps: [export]}
+  hit: {fields: "a: String"}
+  says: 'api.md is out of date'

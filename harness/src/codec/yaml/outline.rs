@@ -45,7 +45,6 @@ impl Outline {
         for number in lines {
             let line = self.lines[number].as_str();
             let (body, indent) = (line.trim(), line.len() - line.trim_start().len());
-            let is_filler = body.starts_with('#') || self.is_bare_action(number);
             match blocks.last_mut() {
                 _ if body.is_empty() => {}
                 Some(open)
@@ -54,7 +53,7 @@ impl Outline {
                 {
                     open.lines.end = number + 1;
                 }
-                _ if is_filler => {}
+                _ if self.is_filler(number) => {}
                 Some(open) if indent < open.indent => return None,
                 _ => {
                     let (key, value) = split_key(body)?;
@@ -79,12 +78,28 @@ impl Outline {
         self.lines[lines].iter().any(|line| line.contains(ACTION))
     }
 
-    fn is_bare_action(&self, number: usize) -> bool {
-        helm::is_bare_action(&self.lines[number])
+    fn is_filler(&self, number: usize) -> bool {
+        let line = self.lines[number].trim();
+        line.is_empty() || line.starts_with('#') || helm::is_bare_action(line)
+    }
+
+    /// Whether some document has an action in its value at `path`.
+    pub fn is_templated(&self, path: &FieldPath) -> bool {
+        self.blocks_at(path).into_iter().any(|block| self.has_actions(block.lines))
     }
 
     /// The lines of the value at `path` in each document, with the actions that wrap it.
     pub fn lines_at(&self, path: &FieldPath) -> Vec<Range<usize>> {
+        let is_filler = |number: &usize| self.is_filler(*number);
+        let widen = |Block { lines, .. }| {
+            let above = (0..lines.start).rev().take_while(is_filler).last();
+            let below = (lines.end..self.lines.len()).take_while(is_filler).last();
+            above.unwrap_or(lines.start)..below.map_or(lines.end, |last| last + 1)
+        };
+        self.blocks_at(path).into_iter().map(widen).collect()
+    }
+
+    fn blocks_at(&self, path: &FieldPath) -> Vec<Block> {
         let mut blocks: Vec<Block> =
             self.documents().into_iter().filter_map(|lines| self.blocks(lines)).flatten().collect();
         for (depth, step) in path.steps().iter().enumerate() {
@@ -93,24 +108,7 @@ impl Outline {
             }
             blocks.retain(|block| matches!(step, Step::Field(name) if *name == block.key));
         }
-        let is_wrapping = |number: &usize| {
-            self.is_bare_action(*number)
-                || self.lines[*number].trim().is_empty()
-                || self.lines[*number].trim().starts_with('#')
-        };
-        let widened = blocks.into_iter().map(|Block { lines, .. }| {
-            let above = (0..lines.start)
-                .rev()
-                .take_while(is_wrapping)
-                .filter(|it| self.is_bare_action(*it))
-                .last();
-            above.unwrap_or(lines.start)
-                ..(lines.end..self.lines.len())
-                    .take_while(is_wrapping)
-                    .last()
-                    .map_or(lines.end, |last| last + 1)
-        });
-        widened.collect()
+        blocks
     }
 }
 

@@ -21,10 +21,17 @@ pub enum FieldType<'a> {
     Map(Box<FieldType<'a>>),
     /// `serde_json::Value`.
     Json,
-    /// One of k8s-openapi's, by its name.
-    Kubernetes(String),
+    Kubernetes(BuiltIn),
     /// Any other type, by its last name.
     Foreign(String),
+}
+
+/// A type of k8s-openapi.
+#[derive(Clone)]
+pub struct BuiltIn {
+    pub name: String,
+    /// As far as the imports show them, as in `core`, `v1`.
+    pub modules: Vec<String>,
 }
 
 impl<'a> FieldType<'a> {
@@ -43,7 +50,7 @@ impl<'a> FieldType<'a> {
     }
 
     pub fn is_named(&self, names: &[&str]) -> bool {
-        matches!(self.without_option(), Self::Foreign(name) | Self::Kubernetes(name) if names.contains(&name.as_str()))
+        matches!(self.without_option(), Self::Foreign(name) | Self::Kubernetes(BuiltIn { name, .. }) if names.contains(&name.as_str()))
     }
 
     /// What is left inside every option, list and map, and its path.
@@ -90,8 +97,8 @@ pub struct RustLayout<'a> {
     pub slots: Vec<Slot<'a>>,
     /// The modules without which it ends early.
     pub(super) unread: Vec<Unread>,
-    /// Where a type of k8s-openapi has its own serde and schema, and its name.
-    pub built_in: Vec<(FieldPath, String)>,
+    /// Where a type of k8s-openapi has its own serde and schema.
+    pub built_in: Vec<(FieldPath, BuiltIn)>,
 }
 
 impl<'a> RustLayout<'a> {
@@ -149,7 +156,7 @@ impl<'a> Walk<'a> {
     fn value(&mut self, ty: &FieldType<'a>, path: &FieldPath) {
         match ty.innermost(path) {
             (FieldType::Own(item, arguments), path) => self.item(*item, arguments, &path),
-            (FieldType::Kubernetes(name), path) => self.layout.built_in.push((path, name.clone())),
+            (FieldType::Kubernetes(it), path) => self.layout.built_in.push((path, it.clone())),
             _ => {}
         }
     }
@@ -306,7 +313,10 @@ impl<'a> Walk<'a> {
             "Value" if path.len() == 1 || path.iter().any(|step| step == "serde_json") => {
                 FieldType::Json
             }
-            name if from.imports_from_k8s_openapi(&path) => FieldType::Kubernetes(name.to_owned()),
+            name if from.imports_from_k8s_openapi(&path) => FieldType::Kubernetes(BuiltIn {
+                name: name.to_owned(),
+                modules: path[..path.len() - 1].to_vec(),
+            }),
             name => FieldType::Foreign(name.to_owned()),
         }
     }

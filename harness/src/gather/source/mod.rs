@@ -30,7 +30,7 @@ pub use attrs::{Attr, Attrs};
 pub use cfg::{Cfg, Enabled, Switch};
 pub use comments::Comment;
 pub use declarations::Declaration;
-pub use layout::{FieldType, RustLayout, Slot};
+pub use layout::{BuiltIn, FieldType, RustLayout, Slot};
 pub use spots::Spot;
 pub use walk::{follow_computed_includes, read_crate};
 

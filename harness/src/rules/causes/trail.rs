@@ -123,7 +123,7 @@ impl<'a> Trails<'a> {
             .flat_map(with_aliases)
             .chain(layout.types.iter().map(|(path, it)| (path, Link::Type(*it))))
             .chain(unkeyed.into_iter().flat_map(with_aliases))
-            .chain(layout.built_in.iter().map(|(path, name)| (path, Link::Kubernetes(name))));
+            .chain(layout.built_in.iter().map(|(path, it)| (path, Link::Kubernetes(&it.name))));
         for (path, link) in links {
             let place = Place::new(crd, version, path);
             self.uses.entry(link.identity()).or_default().insert(place.clone());

@@ -35,11 +35,8 @@ pub struct Review {
 }
 
 impl Review {
-    /// The writes, whose mismatches are then gone from the review. There are none while there is an obstacle.
+    /// The writes, whose mismatches are then gone from the review.
     pub fn take_actions(&mut self) -> Vec<Action> {
-        if !self.obstacles.is_empty() {
-            return Vec::new();
-        }
         self.curable.clear();
         std::mem::take(&mut self.actions)
     }

@@ -8,6 +8,7 @@ use super::{OnDisk, on_disk::Reading};
 use crate::{
     config::Manifest,
     diagnostic::Result,
+    gather::files,
     inventory::Resource,
     model::crd::{Crd, Descriptions, items_of},
 };
@@ -100,12 +101,9 @@ impl<'a> Target<'a> {
 }
 
 fn is_template(setting: &Manifest, path: &Path) -> bool {
-    let is_in_a_chart = path.ancestors().any(|folder| {
-        folder.ends_with("templates") && folder.with_file_name("Chart.yaml").exists()
-    });
     let has_actions =
         [&setting.header, &setting.footer].into_iter().flatten().any(|text| text.contains("{{"));
-    setting.helm.unwrap_or(is_in_a_chart || has_actions)
+    setting.helm.unwrap_or(files::is_in_a_charts_templates(path) || has_actions)
 }
 
 fn add_metadata(document: &mut Ordered, setting: &Manifest) {

@@ -1,0 +1,3 @@
+webhook:
+  enabled: true
+  port: 8443

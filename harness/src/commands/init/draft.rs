@@ -1,0 +1,116 @@
+//! The settings that `init` proposes, and their text.
+
+use std::{collections::BTreeMap, fmt};
+
+use toml_edit::{Array, InlineTable, Key, Value};
+
+use crate::support::prose;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Draft {
+    pub packages: Vec<String>,
+    pub features: Vec<String>,
+    pub ignore: Vec<String>,
+    pub round_trip: bool,
+    pub samples: Vec<String>,
+    /// Each with how many faults it has.
+    pub failing_samples: Vec<(String, usize)>,
+    pub release: Vec<(&'static str, String)>,
+    pub webhooks: Vec<String>,
+    pub replace: BTreeMap<String, String>,
+    pub manifests: Vec<Manifest>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Manifest {
+    pub path: String,
+    /// Empty for all.
+    pub crds: Vec<String>,
+    pub header: String,
+    pub footer: String,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    pub keep: Vec<&'static str>,
+}
+
+impl fmt::Display for Draft {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut top = list("packages", &self.packages) + &list("features", &self.features);
+        if !self.ignore.is_empty() {
+            top += &format!(
+                "# Other projects' CRDs, which kopium copied.\n{}",
+                list("ignore", &self.ignore)
+            );
+        }
+        top += if self.round_trip { "round-trip = true\n" } else { "" };
+        top += &list("samples", &self.samples);
+        for (path, faults) in &self.failing_samples {
+            top += &format!(
+                "# The samples in {} have {}. Add it to `samples` to see them.\n",
+                Value::from(path),
+                prose::count(*faults, "fault")
+            );
+        }
+
+        let release = self.release.iter().map(|(key, value)| text(key, value));
+        let webhooks = self.webhooks.iter().map(|crd| text(&Key::new(crd).to_string(), "webhook"));
+        let tables = [
+            ("[release]", release.collect()),
+            ("[conversion]", webhooks.collect()),
+            ("[[patch]]", map("replace", &self.replace)),
+        ];
+        let tables = tables
+            .into_iter()
+            .filter(|(_, body)| !body.is_empty())
+            .map(|(name, body)| format!("{name}\n{body}"));
+        let blocks =
+            [top].into_iter().chain(tables).chain(self.manifests.iter().map(Manifest::to_string));
+        f.write_str(&blocks.filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl fmt::Display for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let crd = if self.crds.len() > 1 {
+            format!("{{{}}}", self.crds.join(","))
+        } else {
+            self.crds.concat()
+        };
+        let texts = [
+            ("path", &self.path),
+            ("crd", &crd),
+            ("header", &self.header),
+            ("footer", &self.footer),
+        ]
+        .map(|(key, value)| text(key, value));
+        write!(
+            f,
+            "[[manifest]]\n{}{}{}{}",
+            texts.concat(),
+            map("labels", &self.labels),
+            map("annotations", &self.annotations),
+            list("keep", &self.keep)
+        )
+    }
+}
+
+/// Each of these is a line, or nothing for an empty value.
+fn text(key: &str, value: &str) -> String {
+    if value.is_empty() { String::new() } else { format!("{key} = {}\n", Value::from(value)) }
+}
+
+fn list(key: &str, items: &[impl AsRef<str>]) -> String {
+    if items.is_empty() {
+        String::new()
+    } else {
+        format!("{key} = {}\n", Array::from_iter(items.iter().map(AsRef::as_ref)))
+    }
+}
+
+fn map(key: &str, entries: &BTreeMap<String, String>) -> String {
+    if entries.is_empty() {
+        String::new()
+    } else {
+        format!("{key} = {}\n", InlineTable::from_iter(entries))
+    }
+}

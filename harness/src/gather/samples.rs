@@ -1,0 +1,80 @@
+//! The example objects in a project's files, and in the YAML blocks of its Markdown.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::files;
+use crate::{
+    codec::{documents, file, markdown},
+    diagnostic::Result,
+    model::crd::{Location, Origin},
+    support::paths,
+};
+
+const MARKDOWN: [&str; 3] = ["md", "markdown", "mdx"];
+
+pub enum Sample {
+    Object {
+        value: Value,
+        origin: Origin,
+        extent: Extent,
+    },
+    /// A block in Markdown that is no YAML. A page may well have such blocks about other things.
+    Unreadable {
+        text: String,
+        location: Location,
+        cause: String,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    Excerpt,
+}
+
+/// `path` itself, or the files below it that can hold samples.
+pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = files::files_below(path)?;
+    files.retain(|file| can_hold_samples(file));
+    Ok(files)
+}
+
+pub fn can_hold_samples(file: &Path) -> bool {
+    paths::has_extension(file, &MARKDOWN)
+        || paths::has_extension(file, &["yaml", "yml", "json", "snap"])
+}
+
+pub fn read(path: &Path, label: &str, mut take: impl FnMut(Sample)) -> Result<()> {
+    let text = file::read_text(path)?;
+    if !paths::has_extension(path, &MARKDOWN) {
+        return documents::parse_objects(&text, label, |value, origin| {
+            take(Sample::Object { value, origin, extent: Extent::Whole });
+            Ok(())
+        });
+    }
+    for block in markdown::yaml_blocks(&text) {
+        let extent = if block.is_excerpt { Extent::Excerpt } else { Extent::Whole };
+        let parsed = documents::parse_objects_below(
+            block.lines_above,
+            &block.text,
+            label,
+            |value, origin| {
+                take(Sample::Object { value, origin, extent });
+                Ok(())
+            },
+        );
+        if let (Err(error), Extent::Whole) = (parsed, extent) {
+            take(Sample::Unreadable {
+                text: block.text,
+                location: Location::new(label, block.lines_above + 1),
+                cause: error.cause,
+            });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! The API reference against today's CRDs.
+
+use super::{settings::INVALID_SETTING, validity::NOT_CHECKED};
+use crate::{
+    diagnostic::{Finding, rules},
+    model::crd::Location,
+    store::references::{Mismatch, Review},
+};
+
+rules! { Snapshot;
+    STALE "reference-stale" Error {
+        "A page of the API reference is out of date, missing or left over",
+        "Users read about an API that the operator does not have.",
+        "run `crd-check export`, and commit the pages",
+    }
+}
+
+pub fn check(review: &Review) -> Vec<Finding> {
+    let obstacles = review.obstacles.iter().map(|(setting, file)| {
+        Finding::new(
+            &INVALID_SETTING,
+            format!("the reference's path `{file}` leaves the repository"),
+        )
+        .at(setting.clone())
+    });
+    let unchecked = review.unchecked.iter().map(|file| {
+        let what =
+            format!("{file} was not checked: it is for all CRDs, and this run knows only some");
+        Finding::new(&NOT_CHECKED, what).advising("check without `-p`, once every CRD renders")
+    });
+    obstacles.chain(unchecked).chain(review.mismatches.iter().map(mismatch)).collect()
+}
+
+fn mismatch(mismatch: &Mismatch) -> Finding {
+    let (at, state) = match mismatch {
+        Mismatch::Missing(file) => (Location::new(file, 1), "does not exist"),
+        Mismatch::Stale(at) => (at.clone(), "is out of date"),
+        Mismatch::Orphaned(file) => (Location::new(file, 1), "describes a CRD that is gone"),
+    };
+    Finding::new(&STALE, format!("{} {state}", at.file)).at(at)
+}

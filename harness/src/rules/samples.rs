@@ -1,0 +1,129 @@
+//! A project's example objects against its CRDs.
+
+use serde_json::Value;
+
+use super::{
+    impact::{OBJECT_NOT_CHECKED, Operator, about, crd_of, exact},
+    round_trip,
+};
+use crate::{
+    diagnostic::{Finding, Findings, rules},
+    gather::samples::{Extent, Sample},
+    model::{
+        crd::{Crd, FieldPath, Origin, Version},
+        object::{Cause, Demand, Violation},
+        server::Server,
+    },
+};
+
+rules! { Impact;
+    SAMPLE_REFUSED "sample-refused" Error {
+        "A sample manifest would be refused or pruned",
+        "Whoever follows the project's own example gets an error, or an object without part of it.",
+        "update the sample, or the type; in Markdown, mark a block that shows only a part with `# crd-check: excerpt`",
+    }
+}
+
+pub struct Checker<'a> {
+    pub server: Server,
+    pub crds: &'a [&'a Crd],
+    pub operator: &'a mut dyn Operator,
+}
+
+impl Checker<'_> {
+    /// `None` if the sample belongs to none of the CRDs.
+    pub fn check(&mut self, sample: &Sample) -> Option<Vec<Finding>> {
+        match sample {
+            Sample::Object { value, origin, extent } => self.object(value, origin, *extent),
+            Sample::Unreadable { text, location, cause } => {
+                let has_line = |start: String| {
+                    text.lines().any(|line| {
+                        line.split(" #").next().is_some_and(|it| it.trim_end() == start)
+                    })
+                };
+                let crd = self.crds.iter().find(|crd| {
+                    has_line(format!("kind: {}", crd.kind()))
+                        && text.contains(&format!("{}/", crd.group()))
+                })?;
+                let finding =
+                    Finding::new(&SAMPLE_REFUSED, format!("the sample cannot be read: {cause}"));
+                Some(vec![finding.of(crd.name.clone()).at(location.clone())])
+            }
+        }
+    }
+
+    fn object(&mut self, sample: &Value, origin: &Origin, extent: Extent) -> Option<Vec<Finding>> {
+        let (crd, name) = crd_of(sample, self.crds.iter().copied())?;
+        let mut found = Vec::new();
+        let out = &mut Findings::new(&crd.name, Some(name), &mut found);
+        match crd.version(name).filter(|version| version.served) {
+            Some(version) => self.send(sample, origin, extent, (crd, version), out),
+            None => {
+                _ = out
+                    .add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`"))
+                    .harm("the sample is refused")
+            }
+        }
+        Some(found.into_iter().map(|finding| about(finding, sample, Some(origin))).collect())
+    }
+
+    fn send(
+        &mut self,
+        sample: &Value,
+        origin: &Origin,
+        extent: Extent,
+        (crd, version): (&Crd, &Version),
+        out: &mut Findings,
+    ) {
+        let status = FieldPath::dotted("status");
+        let sent = if version.has_status_subresource {
+            status.set_in(sample, None)
+        } else {
+            sample.clone()
+        };
+        let mut verdict = self.server.admit(&sent, version, None);
+        if extent == Extent::Excerpt {
+            verdict.violations.retain(|it| !may_be_for_what_is_left_out(&it.demand));
+        } else if verdict.violations.is_empty()
+            && let Some(failure) =
+                self.operator.cannot_read(crd, &version.name, &verdict.stored, &FieldPath::root())
+        {
+            let out = &mut out.at(origin.locate(&failure.at));
+            round_trip::sample_unreadable(&failure, &version.schema.general_path(&failure.at), out);
+        }
+
+        // kubectl asks for strict validation, which refuses an unknown key even if it is null.
+        let unknown_nulls = self
+            .server
+            .refusals_of_apply(&sent, version)
+            .into_iter()
+            .filter(|it| it.demand == Demand::Declared);
+        for path in
+            verdict.pruned.into_iter().map(|it| it.path).chain(unknown_nulls.map(|it| it.path))
+        {
+            out.at(origin.locate(&path))
+                .add(
+                    &SAMPLE_REFUSED,
+                    &version.schema.general_path(&path),
+                    "the CRD has no such field",
+                )
+                .harm("it is pruned, or kubectl refuses the sample");
+        }
+        for Violation { path, demand, .. } in verdict.violations {
+            let out = &mut out.at(origin.locate(&path));
+            match demand.cause() {
+                Cause::NotChecked => {
+                    out.add(&OBJECT_NOT_CHECKED, &path.general(), format!("not checked: {demand}"))
+                }
+                _ => out
+                    .add(&SAMPLE_REFUSED, &path.general(), format!("it {demand}{}", exact(&path)))
+                    .harm("the sample is refused"),
+            };
+        }
+    }
+}
+
+fn may_be_for_what_is_left_out(demand: &Demand) -> bool {
+    matches!(demand.cause(), Cause::Required | Cause::Junctor | Cause::Rule)
+        || matches!(demand, Demand::AtLeast(..))
+}

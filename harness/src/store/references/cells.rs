@@ -1,0 +1,188 @@
+//! The parts of a field's row, as Markdown in which users' text stays text.
+
+use serde_json::Value;
+
+use super::types::{Heading, Shape};
+use crate::{
+    codec::markdown::{self, escape},
+    gather::source::BuiltIn,
+    model::crd::{Bound, Extent, ListType, Schema, Type},
+};
+
+/// Fixed, so that a later crd-check writes the same page.
+const KUBERNETES_API: &str = "https://kubernetes.io/docs/reference/generated/kubernetes-api/v1.34/";
+
+pub fn link(Heading { title, anchor }: &Heading) -> String {
+    format!("[{}](#{anchor})", escape(title))
+}
+
+/// Text that would end the span or its table's cell, or read as a tag, is escaped in place of that.
+pub fn code(text: &str) -> String {
+    if text.contains('`') { escape(text) } else { escape(&format!("`{text}`")) }
+}
+
+pub fn type_of(shape: &Shape) -> String {
+    match shape {
+        Shape::Section(heading) => link(heading),
+        Shape::Kubernetes(it) => {
+            format!("[{}]({KUBERNETES_API}{})", escape(&it.name), anchor_of(it))
+        }
+        Shape::List(items) => format!("list of {}", type_of(items)),
+        Shape::Map(values) => format!("map of {}", type_of(values)),
+        Shape::Plain(schema) if schema.int_or_string => "integer or string".to_owned(),
+        Shape::Plain(schema) if schema.preserves_unknown && schema.kind == Some(Type::Object) => {
+            "any object".to_owned()
+        }
+        Shape::Plain(schema) => match &schema.format {
+            Some(format) => format!("{} ({})", schema.type_name(), escape(format)),
+            None => schema.type_name().to_owned(),
+        },
+    }
+}
+
+fn anchor_of(BuiltIn { name, modules }: &BuiltIn) -> String {
+    let name = name.to_lowercase();
+    match &modules[..] {
+        [.., group, version] if version.starts_with('v') => format!("#{name}-{version}-{group}"),
+        [.., package] if package == "resource" => format!("#{name}-resource-core"),
+        _ => String::new(),
+    }
+}
+
+pub fn value(value: &Value) -> String {
+    code(
+        &value
+            .as_str()
+            .filter(|text| !text.is_empty())
+            .map_or_else(|| value.to_string(), str::to_owned),
+    )
+}
+
+/// What the server asks of a field's value, and of the items in it.
+pub fn validation(schema: &Schema, shape: &Shape) -> Vec<String> {
+    let mut lines = limits(schema);
+    let inner = match shape {
+        Shape::List(inner) => schema.items.as_deref().map(|items| ("Each item", items, inner)),
+        Shape::Map(inner) => schema.values().map(|values| ("Each value", values, inner)),
+        _ => None,
+    };
+    if let Some((label, schema, shape)) = inner {
+        lines.extend(validation(schema, shape).into_iter().map(|line| format!("{label}: {line}")));
+    }
+    lines
+}
+
+pub fn limits(schema: &Schema) -> Vec<String> {
+    let mut lines = Vec::new();
+    let choices: Vec<_> =
+        schema.choices.iter().filter(|choice| !choice.is_null()).map(value).collect();
+    lines.extend((!choices.is_empty()).then(|| format!("One of {}", choices.join(", "))));
+    let bound = |bound: Option<Bound>, [inclusive, exclusive]: [&str; 2]| {
+        bound.map(|it| format!("{} {}", if it.exclusive { exclusive } else { inclusive }, it.value))
+    };
+    lines.extend(bound(schema.minimum, ["Minimum", "Above"]));
+    lines.extend(bound(schema.maximum, ["Maximum", "Below"]));
+    lines.extend(schema.multiple_of.map(|factor| format!("A multiple of {factor}")));
+    for (Extent { min, max }, noun) in
+        [(schema.length, "length"), (schema.item_count, "items"), (schema.property_count, "keys")]
+    {
+        lines.extend(
+            min.map(|min| format!("Minimum {noun} {min}"))
+                .into_iter()
+                .chain(max.map(|max| format!("Maximum {noun} {max}"))),
+        );
+    }
+    lines.extend(schema.pattern.as_ref().map(|pattern| format!("Pattern {}", code(pattern))));
+    match schema.list_type {
+        Some(ListType::Set) => lines.push("No duplicates".to_owned()),
+        Some(ListType::Map) => lines.push(format!("Keyed by {}", codes(&schema.list_map_keys))),
+        _ => {}
+    }
+    for rule in &schema.rules {
+        let message = if rule.message.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", escape(&rule.message))
+        };
+        lines.push(format!("Rule {}{message}", code(&rule.rule)));
+    }
+    lines
+}
+
+/// Which fields an enum's variants set.
+pub fn alternatives(schema: &Schema) -> Option<String> {
+    let (words, branches) = if schema.one_of.is_empty() {
+        ("at least one", &schema.any_of)
+    } else {
+        ("exactly one", &schema.one_of)
+    };
+    let names: Vec<_> = branches
+        .iter()
+        .map(|branch| Vec::from_iter(branch.required.iter().map(|name| code(name))).join(" with "))
+        .collect();
+    (!names.is_empty() && names.iter().all(|it| !it.is_empty()))
+        .then(|| format!("Set {words} of: {}.", names.join(", ")))
+}
+
+pub fn codes(names: &[String]) -> String {
+    names.iter().map(|name| code(name)).collect::<Vec<_>>().join(", ")
+}
+
+enum Part {
+    Paragraph(String),
+    Code(String),
+}
+
+/// A doc comment's lines are wrapped, except in its lists and its blocks of code.
+fn parts(description: &str) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for (position, piece) in format!("\n{description}").split("\n```").enumerate() {
+        if position % 2 == 1 {
+            parts.push(Part::Code(
+                piece.split_once('\n').map_or("", |(_language, code)| code).to_owned(),
+            ));
+            continue;
+        }
+        for paragraph in piece.split("\n\n") {
+            let lines: Vec<_> =
+                paragraph.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+            let starts_an_item = |line: &str| {
+                line.trim_start_matches(|c: char| c.is_ascii_digit())
+                    .split(' ')
+                    .next()
+                    .is_some_and(|it| ["-", "*", "."].contains(&it))
+            };
+            let items: Vec<_> = lines
+                .chunk_by(|_, next| !starts_an_item(next))
+                .map(|item| escape(&item.join(" ")))
+                .collect();
+            parts.extend((!items.is_empty()).then(|| Part::Paragraph(items.join("<br>"))));
+        }
+    }
+    parts
+}
+
+pub fn description_in_a_cell(description: &str) -> String {
+    let part = |part: Part| match part {
+        Part::Paragraph(text) => text,
+        Part::Code(text) => {
+            let line = |line: &str| {
+                "&nbsp;".repeat(line.len() - line.trim_start().len()) + &code(line.trim())
+            };
+            text.lines()
+                .filter(|line| !line.trim().is_empty())
+                .map(line)
+                .collect::<Vec<_>>()
+                .join("<br>")
+        }
+    };
+    parts(description).into_iter().map(part).collect::<Vec<_>>().join("<br><br>")
+}
+
+pub fn description_as_blocks(description: &str) -> Vec<String> {
+    let part = |part: Part| match part {
+        Part::Paragraph(text) => text,
+        Part::Code(text) => markdown::fenced("", &text),
+    };
+    parts(description).into_iter().map(part).collect()
+}
