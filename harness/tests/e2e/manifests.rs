@@ -90,9 +90,9 @@ fn a_bad_path_or_a_shared_file_is_refused_and_nothing_is_written() {
         assert_eq!(project.files(), before);
         report.lines().next().unwrap().to_owned()
     };
-    assert_snapshot!(refusal("../outside.yaml"), @"config 4 the manifest path `../outside.yaml` leaves the workspace");
+    assert_snapshot!(refusal("../outside.yaml"), @"config 4 the manifest path `../outside.yaml` leaves the repository");
     assert_snapshot!(refusal("{group}.yaml"), @"config 4 `gadgets.example.com` and `widgets.example.com` would both be written to `example.com.yaml`");
-    assert_snapshot!(refusal("install.yaml"), @"config 4 install.yaml cannot be written: it holds something other than CRDs");
+    assert_snapshot!(refusal("install.yaml"), @"config 4 install.yaml cannot be written: it holds something other than CRDs, and no CRD that can be read");
 }
 
 #[test]

@@ -130,7 +130,6 @@ fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
     assert!(project.json("").fails().table("findings", "help").contains("cannot reach snapshots/"));
     assert_snapshot!(project.check("init").passes().stdout, @"
     created snapshots/widgets.example.com.snap
-    removed snapshots/widgets.example.com.snap.new
     created snapshots/lib.rs
     created snapshots/Cargo.toml
     updated Cargo.toml
@@ -139,6 +138,7 @@ fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
     created crd-check.toml
 
     1 CRD: no findings
+    0 workarounds
     ");
     assert_snapshot!(project.read("Cargo.toml"), @r#"
     [workspace]

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
-    codec::{documents, file, yaml::helm},
+    codec::{
+        documents, file,
+        yaml::{helm, outline::Outline},
+    },
     diagnostic::{Error, Result},
     model::crd::{Crd, Descriptions, FieldPath},
 };
@@ -97,8 +100,12 @@ impl OnDisk {
 
     /// Whether it has more Helm actions than a header and a footer can keep.
     pub fn has_actions_within(&self) -> bool {
+        let has_one = |documents: &str| {
+            Outline::of_template(documents)
+                .is_none_or(|it| it.has_actions(0..documents.lines().count()))
+        };
         self.has_helm_actions
-            && self.split_frame().is_none_or(|[_, documents, _]| helm::has_actions(&documents))
+            && self.split_frame().is_none_or(|[_, documents, _]| has_one(&documents))
     }
 }
 

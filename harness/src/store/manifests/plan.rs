@@ -49,12 +49,8 @@ fn what_is_not_ours(target: &Target, on_disk: &OnDisk) -> Option<Loss> {
     let has_a_frame = target.setting.header.is_some() || target.setting.footer.is_some();
     let has_more_than_its_frame =
         on_disk.has_helm_actions && (!has_a_frame || on_disk.has_actions_within());
-    let has_quoted_actions = target.is_template
-        && on_disk.readable_crds().iter().any(|crd| {
-            let wanted = target.wanted_crd(&crd.name).map(|it| &it.crd.normal["metadata"]);
-            crd.normal["metadata"].to_string().contains("{{")
-                && wanted != Some(&crd.normal["metadata"])
-        });
+    let has_quoted_actions =
+        target.is_template && !on_disk.has_helm_actions && on_disk.has_any_action();
     if on_disk.holds_other_resources {
         Some(Loss::OtherResources)
     } else if has_more_than_its_frame || has_quoted_actions {
