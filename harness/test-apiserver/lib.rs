@@ -7,6 +7,7 @@ use std::{
     net::TcpListener,
     path::PathBuf,
     process::{Child, Command},
+    sync::atomic::{AtomicU32, Ordering},
     thread,
     time::{Duration, Instant},
 };
@@ -32,9 +33,7 @@ pub type Answer = Result<Value, String>;
 impl ApiServer {
     /// Returns once the server is ready.
     pub fn start() -> Self {
-        let listeners = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [etcd, peer, api, proxy] =
-            listeners.map(|listener| listener.local_addr().unwrap().port());
+        let [etcd, peer, api, proxy] = [(); 4].map(|()| free_port());
         let (etcd, peer) = (format!("http://127.0.0.1:{etcd}"), format!("http://127.0.0.1:{peer}"));
         let mut server = Self {
             processes: Vec::new(),
@@ -180,4 +179,14 @@ fn assets() -> PathBuf {
     env::var_os("KUBEBUILDER_ASSETS")
         .expect("KUBEBUILDER_ASSETS names a folder with kube-apiserver, etcd and kubectl")
         .into()
+}
+
+/// From below the range that the system gives to outgoing connections, one of which could take it before we listen.
+fn free_port() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next =
+        || 10_000 + (std::process::id() % 200 * 100 + TAKEN.fetch_add(1, Ordering::Relaxed)) as u16;
+    std::iter::repeat_with(next)
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }
