@@ -13,6 +13,7 @@ use crate::{
     commands::{self, check, impact, init, offline, workarounds},
     diagnostic::{Error, Result, Severity},
     gather::cargo::CargoFlags,
+    model::server::Servers,
     report::{Detail, Format, Report, reference},
     rules::{self, impact::Values},
     store::snapshots::Mode,
@@ -40,6 +41,9 @@ pub struct Args {
     /// The form of the report
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
+    /// The releases of Kubernetes to judge for, as in 1.31 or 1.30..1.34
+    #[arg(long, global = true, value_name = "RELEASES")]
+    kubernetes: Option<Servers>,
     /// Fail on warnings too
     #[arg(long, global = true, value_enum, value_name = "LEVEL")]
     deny: Option<Deny>,
@@ -249,7 +253,7 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn execute(args: &Args) -> Result<Output> {
-    let flags = &args.cargo.clone().flags();
+    let flags = &commands::Flags { cargo: args.cargo.clone().flags(), kubernetes: args.kubernetes };
     let detail = if args.verbose { Detail::Full } else { Detail::Brief };
     let progress = &|line: &str| {
         if !args.quiet {

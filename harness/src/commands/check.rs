@@ -1,7 +1,7 @@
 //! The main check.
 
 use super::{
-    Project, Purpose,
+    Flags, Project, Purpose,
     baseline::{Finder, Search},
     round_trip::{self, RealOperator},
     samples, workarounds,
@@ -9,9 +9,8 @@ use super::{
 use crate::{
     config::workaround::Show,
     diagnostic::{Finding, Result},
-    gather::{Progress, cargo::CargoFlags},
+    gather::Progress,
     inventory::Inventory,
-    model::server::Server,
     report::{Compared, Report, Topic},
     rules::{
         self,
@@ -35,7 +34,7 @@ pub struct Options<'a> {
     pub against: Option<&'a str>,
 }
 
-pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<Report> {
+pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
     let project = Project::gather_for(flags, Purpose::Checking, progress)?;
     let inventory = project.inventory()?;
     let root = &project.workspace.root;
@@ -62,8 +61,12 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
     findings.extend(rules::manifests::check(&manifests));
     findings.extend(rules::references::check(&pages));
     findings.extend(rules::workarounds::findings(&markers));
-    let known = resources::check(&inventory, &markers, baseline.as_ref());
-    findings.extend(rules::round_trip::merge(round_trip::explore(&inventory)?, known));
+    let known =
+        resources::check(&inventory, project.config.kubernetes, &markers, baseline.as_ref());
+    findings.extend(rules::round_trip::merge(
+        round_trip::explore(&inventory, project.config.kubernetes)?,
+        known,
+    ));
     let operator = &mut RealOperator::of(&inventory);
     findings.extend(check_samples(&project, &inventory, operator)?);
     findings.extend(settings::unused(&project.config, &inventory));
@@ -73,6 +76,7 @@ pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<
             baseline,
             &inventory,
             &project.gathered.lockfile,
+            project.config.kubernetes,
             operator,
         )),
         None if options.release && doubts.is_empty() => {
@@ -132,7 +136,7 @@ fn check_samples(
 ) -> Result<Vec<Finding>> {
     let (root, mut findings) = (&project.workspace.root, Vec::new());
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
-    let checker = &mut Checker { server: Server::default(), crds: &crds, operator };
+    let checker = &mut Checker { servers: project.config.kubernetes, crds: &crds, operator };
     for setting in &project.config.samples {
         let outcome = samples::check(root, &samples::files_of(root, &setting.value)?, checker)?;
         findings.extend(outcome.findings);

@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Project, Purpose, offline, repository_here, round_trip::RealOperator, with_policy};
+use super::{
+    Flags, Project, Purpose, offline, repository_here, round_trip::RealOperator, with_policy,
+};
 use crate::{
     codec::{documents, file},
     diagnostic::{Error, Result},
     gather::{
         Progress,
-        cargo::CargoFlags,
         cluster::{Cluster, Installed},
         files,
     },
     inventory::Inventory,
-    model::{crd::Crd, server::Server},
+    model::crd::Crd,
     report::{Listed, Report, Topic},
     rules::impact::{Results, Survey, Values},
     support::{paths, prose},
@@ -34,7 +35,7 @@ pub enum Objects<'a> {
 
 /// `announce` is heard even under `--quiet`: the user must know which cluster is read.
 pub fn run(
-    flags: &CargoFlags,
+    flags: &Flags,
     options: &Options,
     progress: Progress,
     announce: Progress,
@@ -65,7 +66,7 @@ pub fn run(
         Objects::Files(paths) => survey_files(
             paths,
             Survey::new(
-                Server::default(),
+                config.kubernetes,
                 named_old.as_ref().unwrap_or(&new),
                 &new,
                 options.values,
@@ -77,7 +78,7 @@ pub fn run(
             announce(&format!("     Reading {}", cluster.description));
             let installed = installed(&cluster, named_old.as_deref(), &new, announce)?;
             let mut survey = Survey::new(
-                Server::default(),
+                config.kubernetes,
                 named_old.as_ref().unwrap_or(&installed),
                 &new,
                 options.values,

@@ -22,7 +22,7 @@ use crate::{
         git,
     },
     inventory::{self, Inventory},
-    model::crd::Crd,
+    model::{crd::Crd, server::Servers},
     report::{Format, Listed, Report, Repository, Topic},
     rules::{
         self,
@@ -38,6 +38,20 @@ use crate::{
     },
     support::{paths, prose},
 };
+
+/// The flags that every command takes.
+#[derive(Clone, Default)]
+pub struct Flags {
+    pub cargo: CargoFlags,
+    /// In place of the setting.
+    pub kubernetes: Option<Servers>,
+}
+
+impl Flags {
+    fn applied_to(&self, config: Config) -> Config {
+        Config { kubernetes: self.kubernetes.unwrap_or(config.kubernetes), ..config }
+    }
+}
 
 /// A workspace that has been built and rendered.
 pub struct Project {
@@ -57,12 +71,12 @@ enum Purpose {
 }
 
 impl Project {
-    pub fn gather(flags: &CargoFlags, progress: Progress) -> Result<Self> {
+    pub fn gather(flags: &Flags, progress: Progress) -> Result<Self> {
         Self::gather_for(flags, Purpose::CrdsOnly, progress)
     }
 
-    fn gather_for(flags: &CargoFlags, purpose: Purpose, progress: Progress) -> Result<Self> {
-        let workspace = Workspace::open(flags)?;
+    fn gather_for(flags: &Flags, purpose: Purpose, progress: Progress) -> Result<Self> {
+        let workspace = Workspace::open(&flags.cargo)?;
         // There we see the CRDs as they are before `command`, which must be neither compared nor written.
         if gather::is_within_command(&workspace) {
             let next_step = "in `command`, call only `crd-check render`";
@@ -71,12 +85,17 @@ impl Project {
                 next_step,
             ));
         }
-        Self::of(workspace, purpose, progress)
+        Self::of(workspace, flags, purpose, progress)
     }
 
-    fn of(workspace: Workspace, purpose: Purpose, progress: Progress) -> Result<Self> {
+    fn of(
+        workspace: Workspace,
+        flags: &Flags,
+        purpose: Purpose,
+        progress: Progress,
+    ) -> Result<Self> {
         let config = Config::load(&workspace.root, &rules::catalogue())?;
-        Self::with(workspace, config, purpose, progress)
+        Self::with(workspace, flags.applied_to(config), purpose, progress)
     }
 
     fn with(
@@ -235,7 +254,7 @@ fn repository_here(main_file: &Path) -> Result<Repository> {
     Ok(repository(&here, &paths::label(main_file)))
 }
 
-pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
+pub fn list(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather_for(flags, Purpose::Listing, progress)?;
     let inventory = project.inventory()?;
     Ok(project.report(
@@ -247,12 +266,12 @@ pub fn list(flags: &CargoFlags, progress: Progress) -> Result<Report> {
 
 /// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
 pub fn render(
-    flags: &CargoFlags,
+    flags: &Flags,
     names: &[String],
     format: Format,
     progress: Progress,
 ) -> Result<(String, Report)> {
-    let project = Project::of(Workspace::open(flags)?, Purpose::CrdsOnly, progress)?;
+    let project = Project::of(Workspace::open(&flags.cargo)?, flags, Purpose::CrdsOnly, progress)?;
     let inventory = project.inventory()?;
     let answers_to = |name: &str, crd: &Crd| {
         [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
@@ -286,7 +305,7 @@ pub fn render(
     Ok((text, project.report(Topic::Findings, &inventory, project.judged(&inventory, findings))))
 }
 
-pub fn export(flags: &CargoFlags, progress: Progress) -> Result<Report> {
+pub fn export(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, progress)?;
     if project.config.manifests.is_empty() && project.config.references.is_empty() {
         let next_step = "add one with a `path`, such as \"crds/{name}.yaml\"; `crd-check init` proposes one for existing files";

@@ -5,25 +5,25 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{repository_here, round_trip::RealOperator, samples, with_policy};
+use super::{Flags, repository_here, round_trip::RealOperator, samples, with_policy};
 use crate::{
     config::Config,
     diagnostic::{Error, Finding, Result},
-    gather::{self, cargo::CargoFlags, files},
-    model::{crd::Crd, server::Server},
+    gather::{self, files},
+    model::{crd::Crd, server::Servers},
     report::{Listed, Report},
     rules::{self, compat, samples::Checker},
     store::manifests::{OnDisk, Reading},
     support::{prose, threads},
 };
 
-pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
+pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     let config = settings(flags)?;
     let repository = repository_here(new)?;
     let [old, new] = sides(old, new)?
         .map(|side| side.into_iter().map(|crd| config.view(crd)).collect::<Vec<_>>());
     let mut findings = compat::compare_all(
-        Server::default(),
+        config.kubernetes,
         &old.iter().collect::<Vec<_>>(),
         &new.iter().collect::<Vec<_>>(),
     );
@@ -45,7 +45,7 @@ pub fn diff(flags: &CargoFlags, old: &Path, new: &Path) -> Result<Report> {
     Ok(Report { crds, findings: with_policy(&config, findings), repository, ..Report::default() })
 }
 
-pub fn lint(flags: &CargoFlags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result<Report> {
+pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result<Report> {
     let config = settings(flags)?;
     let mut crds = paths
         .iter()
@@ -57,12 +57,23 @@ pub fn lint(flags: &CargoFlags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> 
         .collect::<Vec<_>>();
     crds.sort_by(|a, b| a.name.cmp(&b.name));
     let per_crd = threads::map(&crds, |crd| {
-        let mut findings = rules::lint(crd);
+        let mut findings = rules::lint(crd, config.kubernetes);
         findings.iter_mut().for_each(|finding| locate(finding, crd));
         findings
     });
-    let findings =
-        [per_crd.concat(), never_expanded(&crds)?, check_samples(&crds, sample_paths)?].concat();
+    let mut conflicts = rules::names::check(&crds);
+    for finding in &mut conflicts {
+        if let Some(crd) = crds.iter().find(|crd| Some(&crd.name) == finding.crd.as_ref()) {
+            locate(finding, crd);
+        }
+    }
+    let findings = [
+        per_crd.concat(),
+        conflicts,
+        never_expanded(&crds)?,
+        check_samples(&crds, sample_paths, config.kubernetes)?,
+    ]
+    .concat();
     Ok(Report {
         crds: crds.iter().map(Listed::of).collect(),
         findings: with_policy(&config, findings),
@@ -86,15 +97,14 @@ fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn check_samples(crds: &[Crd], paths: &[PathBuf]) -> Result<Vec<Finding>> {
+fn check_samples(crds: &[Crd], paths: &[PathBuf], servers: Servers) -> Result<Vec<Finding>> {
     let files = paths
         .iter()
         .map(|path| gather::samples::files_in(path))
         .collect::<Result<Vec<_>>>()?
         .concat();
     let crds = &Vec::from_iter(crds);
-    let checker =
-        &mut Checker { server: Server::default(), crds, operator: &mut RealOperator::default() };
+    let checker = &mut Checker { servers, crds, operator: &mut RealOperator::default() };
     let outcome = samples::check(Path::new(""), &files, checker)?;
     if outcome.matched == 0 && !paths.is_empty() {
         let names = prose::code_list(crds.iter().map(|crd| &crd.name));
@@ -107,10 +117,10 @@ fn check_samples(crds: &[Crd], paths: &[PathBuf]) -> Result<Vec<Finding>> {
 }
 
 /// The nearest settings, so that levels and waivers mean the same as in the main check.
-pub fn settings(flags: &CargoFlags) -> Result<Config> {
-    let start = flags.manifest_path.as_deref().unwrap_or(Path::new("."));
+pub fn settings(flags: &Flags) -> Result<Config> {
+    let start = flags.cargo.manifest_path.as_deref().unwrap_or(Path::new("."));
     let start = std::path::absolute(start).map_err(|error| Error::io("find", start, &error))?;
-    Config::find(&start, &rules::catalogue())
+    Ok(flags.applied_to(Config::find(&start, &rules::catalogue())?))
 }
 
 pub fn sides(old: &Path, new: &Path) -> Result<[Vec<Crd>; 2]> {

@@ -4,63 +4,75 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Project, workarounds};
+use super::{Flags, Project, workarounds};
 use crate::{
     diagnostic::{Finding, Findings, Group, Result},
-    gather::{Progress, Running, cargo::CargoFlags},
+    gather::{Progress, Running},
     inventory::{Inventory, Resource, RustType},
     model::{
         crd::{Crd, FieldPath, Version},
         round_trip::{self, Failure, Subject},
-        server::Server,
+        server::Servers,
     },
     report::{Report, Topic},
-    rules::{self, discovery, impact::Operator, resources},
+    rules::{self, discovery, impact::Operator, releases, resources},
     support::threads,
 };
 
-pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
+pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather_for(flags, super::Purpose::RoundTrip, progress)?;
     let inventory = project.inventory()?;
-    let known = resources::check(&inventory, &workarounds::markers(&project, &inventory), None);
-    let mut findings = rules::round_trip::merge(explore(&inventory)?, known);
+    let known = resources::check(
+        &inventory,
+        project.config.kubernetes,
+        &workarounds::markers(&project, &inventory),
+        None,
+    );
+    let mut findings =
+        rules::round_trip::merge(explore(&inventory, project.config.kubernetes)?, known);
     findings.retain(|it| it.rule.group == Group::RoundTrip || it.witness.is_some());
     findings.extend(discovery::check(&inventory));
     Ok(project.report(Topic::Findings, &inventory, project.judged(&inventory, findings)))
 }
 
 /// Nothing, unless the project was gathered for round trips.
-pub fn explore(inventory: &Inventory) -> Result<Vec<Finding>> {
+pub fn explore(inventory: &Inventory, servers: Servers) -> Result<Vec<Finding>> {
     let mut subjects = Vec::new();
     for resource in inventory.finished() {
         for version in resource.crd.versions.iter().filter(|version| version.served) {
             subjects.extend(resource.type_of(&version.name).map(|rust| (resource, version, rust)));
         }
     }
-    let per_version =
-        threads::map(&subjects, |(resource, version, rust)| explore_one(resource, version, rust));
+    let per_version = threads::map(&subjects, |(resource, version, rust)| {
+        explore_one(servers, resource, version, rust)
+    });
     Ok(per_version.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn explore_one(resource: &Resource, version: &Version, rust: &RustType) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    let out = &mut Findings::new(&resource.crd.name, Some(&version.name), &mut findings);
-    match rust.serde {
-        None => {}
-        Some(Err(why)) => rules::round_trip::unreached(rust, why, out),
-        Some(Ok(entry)) => {
-            let subject = Subject {
-                server: Server::default(),
-                crd: &resource.crd,
-                version,
-                built_in: &Vec::from_iter(
-                    rust.layout.built_in.iter().map(|(path, _)| path.clone()),
-                ),
-            };
-            rules::round_trip::check(&round_trip::explore(&subject, &mut entry.start()?), out);
+fn explore_one(
+    servers: Servers,
+    resource: &Resource,
+    version: &Version,
+    rust: &RustType,
+) -> Result<Vec<Finding>> {
+    let (crd, Some(reach)) = (&resource.crd, rust.serde) else { return Ok(Vec::new()) };
+    let built_in = &Vec::from_iter(rust.layout.built_in.iter().map(|(path, _)| path.clone()));
+    let mut serde = match reach {
+        Ok(entry) => Ok(entry.start()?),
+        Err(why) => Err(why),
+    };
+    Ok(releases::each_kind(servers, &releases::ON_CREATE, |server| {
+        let mut findings = Vec::new();
+        let out = &mut Findings::new(&crd.name, Some(&version.name), &mut findings);
+        match &mut serde {
+            Ok(serde) => rules::round_trip::check(
+                &round_trip::explore(&Subject { server, crd, version, built_in }, serde),
+                out,
+            ),
+            Err(why) => rules::round_trip::unreached(rust, why, out),
         }
-    }
-    Ok(findings)
+        findings
+    }))
 }
 
 /// The serde of every type that has been reached, by CRD and version.

@@ -2,15 +2,12 @@
 
 use std::fs;
 
-use super::Project;
+use super::{Flags, Project};
 use crate::{
     codec::file,
     config::workaround::Show,
     diagnostic::Result,
-    gather::{
-        self, Progress, Reading,
-        cargo::{CargoFlags, TempCopy},
-    },
+    gather::{self, Progress, Reading, cargo::TempCopy},
     inventory::{self, Inventory},
     report::{Report, Topic},
     rules::{
@@ -25,7 +22,7 @@ pub struct Options {
     pub all: bool,
 }
 
-pub fn run(flags: &CargoFlags, options: &Options, progress: Progress) -> Result<Report> {
+pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, progress)?;
     let inventory = project.inventory()?;
     let mut markers = markers(&project, &inventory);

@@ -21,7 +21,10 @@ use crate::{
     codec::file,
     config::{glob::FieldGlob, release::ReleaseVersion},
     diagnostic::{Catalogue, Justification, Level, Result, Rule},
-    model::crd::{Crd, Descriptions, FieldPath, Location},
+    model::{
+        crd::{Crd, Descriptions, FieldPath, Location},
+        server::Servers,
+    },
 };
 
 pub const FILE: &str = "crd-check.toml";
@@ -42,6 +45,7 @@ pub struct Config {
     /// `false` lets the manifests stand in for them.
     pub snapshots: bool,
     pub round_trip: bool,
+    pub kubernetes: Servers,
     pub samples: Vec<Located<String>>,
     /// The version to store, by CRD.
     pub storage: BTreeMap<String, Located<String>>,
@@ -136,6 +140,7 @@ impl Default for Config {
             render_timeout: Duration::from_secs(20),
             snapshots: true,
             round_trip: false,
+            kubernetes: Servers::Default,
             samples: Vec::new(),
             storage: BTreeMap::new(),
             webhooks: Vec::new(),

@@ -19,6 +19,7 @@ pub struct Config {
     pub render_timeout: Option<NonZeroU32>,
     pub snapshots: Option<Spanned<bool>>,
     pub round_trip: bool,
+    pub kubernetes: Option<Spanned<String>>,
     pub samples: Vec<Spanned<String>>,
     pub storage: BTreeMap<String, Spanned<String>>,
     pub conversion: BTreeMap<Spanned<String>, Conversion>,

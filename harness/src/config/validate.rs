@@ -77,6 +77,13 @@ impl Validator<'_> {
             }),
             snapshots: raw.snapshots.map_or(defaults.snapshots, Spanned::into_inner),
             round_trip: raw.round_trip,
+            kubernetes: match &raw.kubernetes {
+                Some(range) => range
+                    .get_ref()
+                    .parse()
+                    .map_err(|cause: String| self.error(range, &cause, "correct `kubernetes`"))?,
+                None => defaults.kubernetes,
+            },
             samples: raw.samples.into_iter().map(|pattern| self.located(pattern)).collect(),
             storage: raw.storage.into_iter().map(|(crd, it)| (crd, self.located(it))).collect(),
             levels,

@@ -9,6 +9,7 @@ use crate::{
         crd::{FieldPath, Location},
         diff::Edit,
         object::{Claim, Harm},
+        server::{self, Release},
     },
     support::prose,
 };
@@ -38,8 +39,10 @@ pub struct Finding {
     /// `namespace/name` of the object that an `impact` finding is about.
     pub object: Option<String>,
     /// What a witness would have to show, if an object can.
-    pub claim: Option<Claim>,
-    pub witness: Option<Witness>,
+    pub claim: Option<Box<Claim>>,
+    pub witness: Option<Box<Witness>>,
+    /// The releases of Kubernetes that it holds for. Empty if those are all that were asked about.
+    pub releases: Vec<Release>,
     pub waiver: Option<Justification>,
 }
 
@@ -50,12 +53,17 @@ pub struct Witness {
     /// The place in the object that matters.
     pub place: FieldPath,
     pub fate: String,
+    /// For a transition rule, the object as the update that is refused would leave it.
+    pub update: Option<Value>,
 }
 
 impl Witness {
     pub fn excerpt(&self) -> String {
-        let path = &self.place;
-        match path.find_in(&self.object) {
+        Self::excerpt_of(&self.object, &self.place)
+    }
+
+    pub fn excerpt_of(object: &Value, path: &FieldPath) -> String {
+        match path.find_in(object) {
             Some(value) if path.is_root() => {
                 format!("with `spec: {}`", prose::value(&value["spec"]))
             }
@@ -95,6 +103,7 @@ impl Finding {
             object: None,
             claim: None,
             witness: None,
+            releases: Vec::new(),
             waiver: None,
         }
     }
@@ -126,7 +135,7 @@ impl Finding {
 
     /// Says what a witness of this break would have to show.
     pub fn claim(&mut self, harm: Harm) -> &mut Self {
-        self.claim = Some(Claim { harm, is_proven: true });
+        self.claim = Some(Box::new(Claim { harm, is_proven: true }));
         self
     }
 
@@ -149,7 +158,16 @@ impl Finding {
             .map(|file| format!("since {file} was written, "))
             .unwrap_or_default();
         let harm = self.harm.as_ref().map(|harm| format!("; {harm}")).unwrap_or_default();
-        format!("{subject}{since}{}{harm}", self.what)
+        format!("{subject}{since}{}{}{harm}", self.on_releases(), self.what)
+    }
+
+    /// The start of a statement that holds for only some releases.
+    pub fn on_releases(&self) -> String {
+        if self.releases.is_empty() {
+            String::new()
+        } else {
+            format!("on Kubernetes {}, ", server::describe(&self.releases))
+        }
     }
 
     /// Whether it compares two states of a CRD, as against judging one.

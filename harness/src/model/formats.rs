@@ -9,6 +9,7 @@ use base64::{
 };
 use jiff::civil::DateTime;
 
+use super::server::Feature;
 use crate::model::pattern;
 
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -29,7 +30,8 @@ pub static ENFORCED: [Format; 25] = [
     format("bsonobjectid", "507f1f77bcf86cd799439011", |text| is(text, "^[0-9a-fA-F]{24}$")),
     format("uri", "https://example.com", |text| Url::parse(text).is_some()),
     format("email", "a@example.com", |text| {
-        is(text, r#"^([^<>@]*<)?[^\s<>@(),:;]+@[^\s<>@(),:;]+>?$"#)
+        let atoms = r"[^\s<>@(),:;.]+(\.[^\s<>@(),:;.]+)*";
+        is(text, &format!("^{atoms}@{atoms}$"))
     }),
     format("hostname", "example.com", is_hostname),
     format("ipv4", "192.0.2.1", |text| text.contains('.') && is_lenient_ip(text)),
@@ -77,6 +79,41 @@ pub const INTEGERS: [Integer; 6] = [
 /// The check behind a schema's `format`. The server ignores any other name, and hyphens within one.
 pub fn enforced(name: &str) -> Option<&'static Format> {
     ENFORCED.iter().find(|format| format.name.chars().eq(name.chars().filter(|c| *c != '-')))
+}
+
+/// Whether only a port of the server's own parser could tell. People do not write such values.
+pub fn is_a_corner(format: &str, text: &str) -> bool {
+    match format {
+        "email" => {
+            text.contains('@')
+                && text.contains(|c: char| c.is_whitespace() || "\"()<>,:;\\".contains(c))
+        }
+        "creditcard" => {
+            passes_luhn(text)
+                && !is(&text.replace([' ', '-'], ""), r"^(4\d{15}|5[1-5]\d{14}|3[47]\d{13})$")
+        }
+        "uri" => is(text, "^[^/?#]*//[^/?]*[%#]") || is(text, r"\?.*#.*%"),
+        "datetime" => is(text, r"(?i)^[^t]*t(.*t|\d\d:\d\d:\d\d[^.z+-]\d)"),
+        _ => false,
+    }
+}
+
+/// The feature from which a format is enforced, unless every release does that or none.
+pub fn enforced_from(format: &str) -> Option<Feature> {
+    match format.replace('-', "").as_str() {
+        "k8sshortname" | "k8slongname" => Some(Feature::NameFormats),
+        "int32" | "float" => Some(Feature::NumberFormats),
+        _ => None,
+    }
+}
+
+/// The least and the most that a number's format holds.
+pub fn range_of(format: &str) -> Option<(f64, f64)> {
+    match format {
+        "int32" => Some((i32::MIN.into(), i32::MAX.into())),
+        "float" => Some((f32::MIN.into(), f32::MAX.into())),
+        _ => None,
+    }
 }
 
 pub fn is_dns_label(text: &str) -> bool {
@@ -208,6 +245,11 @@ pub fn timestamp(text: &str) -> Option<i128> {
     Some(since_1970(&local[..local.len().min(LONGEST)])? - i128::from(east) * NANOS_PER_SECOND)
 }
 
+/// As `timestamp`, for CEL, which takes no offset of more than a day.
+pub fn go_timestamp(text: &str) -> Option<i128> {
+    timestamp(text).filter(|_| !is(text, r"[+-](2[5-9]|[3-9]\d):\d\d$"))
+}
+
 /// `+05:30`, in seconds.
 pub fn utc_offset(text: &str) -> Option<i32> {
     let (hours, minutes) = text.split_once(':')?;
@@ -284,7 +326,7 @@ impl Url {
             authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
         let sound = is(host, r"^(\[[^]]*\]|[^ \\^`{|}\[]*?)(:\d*)?$")
             && (host.starts_with('[') || is(host, r"^[^:]*$|:\d*$"))
-            && is(path, "^([^%]|%[0-9a-fA-F]{2})*$");
+            && [path, fragment].iter().all(|part| is(part, "^([^%]|%[0-9a-fA-F]{2})*$"));
         sound.then(|| Self {
             scheme: scheme.to_lowercase(),
             user: user.map(str::to_owned),

@@ -6,6 +6,7 @@ pub mod cel;
 pub mod crd;
 pub mod diff;
 pub mod formats;
+pub mod json_path;
 pub mod object;
 pub mod pattern;
 pub mod round_trip;

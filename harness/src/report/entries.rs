@@ -43,7 +43,7 @@ impl<'a> Entry<'a> {
                 it.cause.as_ref().map(|cause| &cause.full_name).filter(|_| shape == Shape::List);
             let file = it.object.as_ref().and(it.location.as_ref()).map(|at| (&at.file, at.line));
             let place = item.is_none().then_some((&it.crd, &it.path, &it.object, file));
-            is_alike && seen.insert((item, place, &it.what))
+            is_alike && seen.insert((item, place, &it.what, &it.releases))
         };
         Self { rows: findings.iter().copied().filter(is_a_row).collect(), findings, shape }
     }

@@ -25,16 +25,21 @@ pub fn render(report: &Report) -> String {
         entry
     });
     let waivers = WaiverWriter::new(report);
-    pretty(present(json!({
+    let findings = report.findings.iter().map(|it| finding(it, &waivers));
+    pretty_with(
+        findings,
+        "findings",
+        present(json!({
         "format_version": FORMAT_VERSION,
         "crds": crds.collect::<Value>(),
-        "findings": report.findings.iter().map(|it| finding(it, &waivers)).collect::<Value>(),
-        "workarounds": report.workarounds.iter().map(workaround).collect::<Value>(),
-        "left_out": (!report.left_out.is_empty()).then(|| left_out.collect::<Value>()),
-        "baseline": report.baseline.as_ref().map(|baseline| &baseline.name),
-        "totals": report.totals.as_ref().map(totals),
-        "changes": (!report.changes.is_empty()).then_some(&report.changes),
-    })))
+        "findings": [],
+            "workarounds": report.workarounds.iter().map(workaround).collect::<Value>(),
+            "left_out": (!report.left_out.is_empty()).then(|| left_out.collect::<Value>()),
+            "baseline": report.baseline.as_ref().map(|baseline| &baseline.name),
+            "totals": report.totals.as_ref().map(totals),
+            "changes": (!report.changes.is_empty()).then_some(&report.changes),
+        })),
+    )
 }
 
 fn rust_type(TypeRef { path, package, location }: &TypeRef) -> Value {
@@ -60,6 +65,8 @@ fn finding<'a>(finding: &'a Finding, waivers: &WaiverWriter<'a>) -> Value {
         "file": finding.location.as_ref().map(|at| &at.file),
         "line": finding.location.as_ref().map(|at| at.line),
         "witness": finding.witness.as_ref().map(|witness| &witness.object),
+    "witness_update": finding.witness.as_ref().and_then(|witness| witness.update.as_ref()),
+    "kubernetes": (!finding.releases.is_empty()).then(|| Vec::from_iter(finding.releases.iter().map(ToString::to_string))),
     }))
 }
 
@@ -116,4 +123,20 @@ pub fn present(mut object: Value) -> Value {
 pub fn pretty(mut value: Value) -> String {
     value.sort_all_objects();
     format!("{value:#}\n")
+}
+
+/// As `pretty`, with the items in the empty list under `key`. There may be very many, so each is written as it is made.
+pub fn pretty_with(items: impl Iterator<Item = Value>, key: &str, frame: Value) -> String {
+    let (frame, opening) = (pretty(frame), format!("\"{key}\": ["));
+    let Some((before, after)) = frame.split_once(&opening) else { return frame };
+    let margin = &before[before.trim_end_matches(' ').len()..];
+    let mut text = format!("{before}{opening}");
+    for item in items {
+        text += if text.ends_with('[') { "" } else { "," };
+        pretty(item).lines().for_each(|line| text.extend(["\n", margin, "  ", line]));
+    }
+    if !text.ends_with('[') {
+        text.extend(["\n", margin]);
+    }
+    text + after
 }

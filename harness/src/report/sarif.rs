@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     Report, Repository,
-    json::{present, pretty},
+    json::{present, pretty_with},
 };
 use crate::{
     diagnostic::{Finding, Rule, Severity},
@@ -19,14 +19,19 @@ const ESCAPED_IN_A_PATH: &AsciiSet =
 pub fn render(report: &Report) -> String {
     let mut rules = rules::catalogue().rules().to_vec();
     rules.retain(|rule| report.findings.iter().any(|finding| finding.rule == *rule));
-    pretty(json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": { "driver": { "name": "crd-check", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(|it| rule(it)).collect::<Value>() } },
-            "results": report.findings.iter().map(|finding| result(finding, &rules, &report.repository)).collect::<Value>(),
-        }],
-    }))
+    let results = report.findings.iter().map(|finding| result(finding, &rules, &report.repository));
+    pretty_with(
+        results,
+        "results",
+        json!({
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{
+                "tool": { "driver": { "name": "crd-check", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(|it| rule(it)).collect::<Value>() } },
+                "results": [],
+            }],
+        }),
+    )
 }
 
 fn rule(rule: &Rule) -> Value {

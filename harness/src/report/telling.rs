@@ -138,10 +138,9 @@ impl<'a> Entry<'a> {
         if self.first().object.is_some() {
             return self.list_of_objects();
         }
-        let is_long = self.rows.len() > shown;
+        let (is_long, has_own_harms) = (self.rows.len() > shown, self.harm().is_none());
         let keyed = self.rows.iter().enumerate().map(|(position, row)| {
-            let harm =
-                row.harm.as_ref().filter(|_| self.harm().is_none()).map(|harm| format!("; {harm}"));
+            let harm = row.harm.as_ref().filter(|_| has_own_harms).map(|harm| format!("; {harm}"));
             (
                 (statement(row) + &harm.unwrap_or_default(), (!is_long).then_some(position)),
                 subject_in_a_list(row, audience),
@@ -159,8 +158,9 @@ impl<'a> Entry<'a> {
 
     /// Each fault once, and every file that has it, since nothing else leads a reader there.
     fn list_of_objects(&self) -> Vec<String> {
+        let has_own_harms = self.harm().is_none();
         let fault = |row: &Finding| {
-            let harm = row.harm.clone().filter(|_| self.harm().is_none());
+            let harm = row.harm.clone().filter(|_| has_own_harms);
             Finding { object: None, harm, ..row.clone() }.message()
         };
         let line = |(fault, rows): (String, Vec<&Finding>)| {
@@ -237,19 +237,20 @@ impl<'a> Entry<'a> {
 
 /// To the server a rename is a removal and an addition, and the findings say so. To a reader it is one edit.
 fn statement(finding: &Finding) -> String {
-    match finding.edit.as_deref() {
-        Some(Edit::FieldRemoved { successor: Some(name), .. }) => {
-            format!("the field was renamed to `{name}`")
+    finding.on_releases()
+        + &match finding.edit.as_deref() {
+            Some(Edit::FieldRemoved { successor: Some(name), .. }) => {
+                format!("the field was renamed to `{name}`")
+            }
+            Some(Edit::EnumValues { lost, gained }) if lost.len() == 1 && gained.len() == 1 => {
+                format!(
+                    "the value `{}` was renamed to `{}`",
+                    prose::value(&lost[0]),
+                    prose::value(&gained[0])
+                )
+            }
+            _ => finding.what.clone(),
         }
-        Some(Edit::EnumValues { lost, gained }) if lost.len() == 1 && gained.len() == 1 => {
-            format!(
-                "the value `{}` was renamed to `{}`",
-                prose::value(&lost[0]),
-                prose::value(&gained[0])
-            )
-        }
-        _ => finding.what.clone(),
-    }
 }
 
 fn subject_in_a_list(row: &Finding, audience: Audience) -> Option<String> {

@@ -8,7 +8,10 @@ use crate::{
     diagnostic::{Finding, Witness, rules},
     gather::cargo::lockfile::Lockfile,
     inventory::{Inventory, Resource},
-    model::{crd::Crd, server::Server},
+    model::{
+        crd::Crd,
+        server::{Server, Servers},
+    },
     support::prose,
 };
 
@@ -100,13 +103,14 @@ pub fn changes_since(
     baseline: &Baseline,
     inventory: &Inventory,
     lockfile: &Lockfile,
+    servers: Servers,
     operator: &mut dyn Operator,
 ) -> Vec<Finding> {
     let current: Vec<&Crd> = inventory.finished().map(|resource| &resource.crd).collect();
     let can_be_judged =
         |old: &&Crd| current.iter().any(|crd| crd.name == old.name) || inventory.is_gone(&old.name);
     let old: Vec<&Crd> = baseline.crds.iter().filter(can_be_judged).collect();
-    let mut findings = compat::compare_all(Server::default(), &old, &current);
+    let mut findings = compat::compare_all(servers, &old, &current);
 
     for finding in &mut findings {
         note_if_unreadable(finding, baseline, inventory, operator);
@@ -127,7 +131,7 @@ fn note_if_unreadable(
 ) -> Option<()> {
     let new = &inventory.get(finding.crd.as_ref()?)?.crd;
     let old = baseline.crds.iter().find(|crd| crd.name == new.name)?;
-    let Witness { object, place, .. } = finding.witness.as_ref()?;
+    let Witness { object, place, .. } = finding.witness.as_deref()?;
     let (version, served) = Server::default().as_served(object, old, new)?;
     let cause =
         round_trip::cannot(&operator.cannot_read(new, &version.name, &served, place)?.trouble);

@@ -147,7 +147,7 @@ fn is_imperative(name: &str, schema: &Schema) -> bool {
 mod tests {
 
     use super::*;
-    use crate::rules::testing::crd_with_field;
+    use crate::{model::server::Servers, rules::testing::crd_with_field};
 
     #[test]
     fn actions_are_told_from_states() {
@@ -170,7 +170,10 @@ mod tests {
 
     #[test]
     fn ordinary_fields_get_only_advice_that_is_off_by_default() {
-        let findings = crate::rules::lint(&crd_with_field("{type: array, items: {type: boolean}}"));
+        let findings = crate::rules::lint(
+            &crd_with_field("{type: array, items: {type: boolean}}"),
+            Servers::Default,
+        );
         let levels: Vec<_> =
             findings.iter().map(|finding| (finding.rule.id, finding.rule.level)).collect();
         assert_eq!(levels, [("untyped-list", None), ("boolean-field", None)]);

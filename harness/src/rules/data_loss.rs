@@ -179,7 +179,7 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     // A rule that refuses a variant is a decision; a type or a length that does is an accident.
     let is_refused = |choice: &&Value| {
         !choice.is_null()
-            && object::check_value(choice, None, &rest)
+            && object::check_value(choice, &rest)
                 .iter()
                 .any(|found| !matches!(found.cause(), Cause::Rule | Cause::NotChecked))
     };

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::round_trip;
+use super::{releases, round_trip};
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
         object::{Change, ChangeKind, Fate, Unknown, Violation},
         round_trip::Failure,
-        server::Server,
+        server::{Feature, Server, Servers},
     },
     support::prose,
 };
@@ -62,7 +62,7 @@ pub trait Operator {
 
 /// Judges objects one at a time, so that none has to be kept.
 pub struct Survey<'a> {
-    server: Server,
+    servers: Servers,
     old: &'a [Crd],
     new: &'a [Crd],
     values: Values,
@@ -94,13 +94,13 @@ pub struct Totals {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(server: Server, old: &'a [Crd], new: &'a [Crd], values: Values) -> Self {
+    pub fn new(servers: Servers, old: &'a [Crd], new: &'a [Crd], values: Values) -> Self {
         let totals = Totals {
             matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(),
             ..Totals::default()
         };
         Self {
-            server,
+            servers,
             old,
             new,
             values,
@@ -118,6 +118,18 @@ impl<'a> Survey<'a> {
             return self.results.totals.skipped += 1;
         };
         *self.results.totals.matched.entry(old.name.clone()).or_default() += 1;
+        let features =
+            [&releases::ON_CREATE[..], &[Feature::Ratcheting, Feature::StatusRatcheting]].concat();
+        let found = releases::each_kind(self.servers, &features, |server| {
+            self.judge(server, object, old, version)
+        });
+        self.count(&old.name, &found);
+        self.results
+            .findings
+            .extend(found.into_iter().map(|finding| about(finding, object, origin)));
+    }
+
+    fn judge(&mut self, server: Server, object: &Value, old: &Crd, version: &str) -> Vec<Finding> {
         let mut found = Vec::new();
         let out = &mut Findings::new(&old.name, Some(version), &mut found);
         match self.new.iter().find(|new| new.name == old.name) {
@@ -130,7 +142,7 @@ impl<'a> Survey<'a> {
                 out.add_whole(&OBJECT_REFUSED, "its CRD's scope or kind changed")
                     .harm("the CRD must be deleted first, and the object with it");
             }
-            Some(new) => match self.server.fate(object, old, new) {
+            Some(new) => match server.fate(object, old, new) {
                 Ok(fate) => {
                     self.tell(&fate, out);
                     self.let_the_operator_read(object, old, new, out);
@@ -154,10 +166,7 @@ impl<'a> Survey<'a> {
                 }
             },
         }
-        self.count(&old.name, &found);
-        self.results
-            .findings
-            .extend(found.into_iter().map(|finding| about(finding, object, origin)));
+        found
     }
 
     fn tell(&self, fate: &Fate, out: &mut Findings) {
@@ -188,6 +197,9 @@ impl<'a> Survey<'a> {
                 blocks(&fate.on_spec_edit, violation),
             ) {
                 (true, _) => "every update is refused",
+                (false, _) if blocks(&fate.on_status_write, violation) => {
+                    "an update of a label is forgiven, but the operator's writes to its status are refused"
+                }
                 (false, true) => {
                     "an update of a label is forgiven, but any edit of `spec` is refused"
                 }
@@ -221,7 +233,7 @@ impl<'a> Survey<'a> {
 
     fn let_the_operator_read(&mut self, object: &Value, old: &Crd, new: &Crd, out: &mut Findings) {
         if let Some(operator) = &mut self.operator
-            && let Some((version, served)) = self.server.as_served(object, old, new)
+            && let Some((version, served)) = self.servers.newest().as_served(object, old, new)
             && let Some(Failure { at, trouble }) =
                 operator.cannot_read(new, &version.name, &served, &FieldPath::root())
         {

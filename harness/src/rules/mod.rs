@@ -11,21 +11,30 @@ pub mod discovery;
 pub mod drift;
 pub mod impact;
 pub mod manifests;
+pub mod names;
+pub mod pointers;
 pub mod policy;
+#[cfg(test)]
+mod recorded;
 pub mod references;
+pub mod releases;
 pub mod resources;
 pub mod round_trip;
 pub mod samples;
 pub mod serde_gaps;
 pub mod settings;
+pub mod surprises;
 #[cfg(test)]
 pub mod testing;
 pub mod validity;
 pub mod workarounds;
 
 use crate::{
-    diagnostic::{Catalogue, Finding, Findings},
-    model::crd::{Crd, FieldPath, Version},
+    diagnostic::{Catalogue, Finding, Findings, Severity},
+    model::{
+        crd::{Crd, FieldPath, Version},
+        server::Servers,
+    },
 };
 
 pub fn catalogue() -> Catalogue {
@@ -40,6 +49,9 @@ pub fn catalogue() -> Catalogue {
         validity::RULES,
         serde_gaps::RULES,
         data_loss::RULES,
+        names::RULES,
+        pointers::RULES,
+        surprises::RULES,
         round_trip::RULES,
         compat::schema::RULES,
         compat::versions::RULES,
@@ -58,15 +70,29 @@ pub fn catalogue() -> Catalogue {
 }
 
 /// The rules that need only a CRD.
-pub fn lint(crd: &Crd) -> Vec<Finding> {
-    lint_knowing(crd, |_, _| false)
+pub fn lint(crd: &Crd, servers: Servers) -> Vec<Finding> {
+    lint_knowing(crd, servers, |_, _| false)
 }
 
 /// `is_explained` says which objects without fields the Rust source accounts for.
-fn lint_knowing(crd: &Crd, is_explained: impl Fn(&Version, &FieldPath) -> bool) -> Vec<Finding> {
-    let mut findings = Vec::new();
+fn lint_knowing(
+    crd: &Crd,
+    servers: Servers,
+    is_explained: impl Fn(&Version, &FieldPath) -> bool,
+) -> Vec<Finding> {
+    let mut findings = releases::each(servers, |server| {
+        let mut findings = validity::check(server, crd);
+        surprises::check_for(server, crd, &mut Findings::new(&crd.name, None, &mut findings));
+        findings
+    });
+    if servers == Servers::Default
+        && findings.iter().all(|finding| finding.severity != Severity::Error)
+    {
+        findings.extend(validity::oldest_release(crd));
+    }
     let out = &mut Findings::new(&crd.name, None, &mut findings);
-    validity::check(crd, out);
+    pointers::check(crd, out);
+    surprises::check(crd, out);
     data_loss::check(crd, is_explained, out);
     conventions::check(crd, out);
     findings

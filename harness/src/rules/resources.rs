@@ -2,26 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use super::{advice, baseline::Baseline, lint_knowing, serde_gaps, workarounds::Marker};
+use super::{
+    advice, baseline::Baseline, lint_knowing, names, releases, serde_gaps, workarounds::Marker,
+};
 use crate::{
     diagnostic::{Finding, Group},
     inventory::Inventory,
+    model::server::{Feature, Servers},
     support::threads,
 };
 
 pub fn check(
     inventory: &Inventory,
+    servers: Servers,
     markers: &[Marker],
     baseline: Option<&Baseline>,
 ) -> Vec<Finding> {
     let per_crd = threads::map(&inventory.resources, |resource| {
-        let mut findings = lint_knowing(&resource.crd, |version, path| {
+        let mut findings = lint_knowing(&resource.crd, servers, |version, path| {
             serde_gaps::explains_emptiness(resource, version, path)
         });
-        serde_gaps::check(resource, markers, &mut findings);
+        findings.extend(releases::each_kind(servers, &[Feature::NumberFormats], |server| {
+            serde_gaps::check(server, resource, markers)
+        }));
         findings
     });
     let mut findings = per_crd.concat();
+    findings.extend(names::check(inventory.resources.iter().map(|resource| &resource.crd)));
     if let Some(baseline) = baseline {
         drop_advice_that_comes_too_late(&mut findings, baseline);
     }

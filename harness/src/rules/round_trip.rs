@@ -66,11 +66,12 @@ const GUARD: &str = "or watch `kube::core::DeserializeGuard<T>`";
 pub fn check(exploration: &Exploration, out: &mut Findings) {
     for fault in &exploration.faults {
         let (finding, fate) = tell(fault, out);
-        finding.witness = Some(Witness {
+        finding.witness = Some(Box::new(Witness {
             object: fault.object.clone(),
             place: fault.at.clone(),
             fate: fate.to_owned(),
-        });
+            update: None,
+        }));
     }
     for Gap { path, reason } in &exploration.gaps {
         let why = match reason {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     impact::{OBJECT_NOT_CHECKED, Operator, about, crd_of, exact},
-    round_trip,
+    releases, round_trip,
 };
 use crate::{
     diagnostic::{Finding, Findings, rules},
@@ -12,7 +12,7 @@ use crate::{
     model::{
         crd::{Crd, FieldPath, Origin, Version},
         object::{Cause, Demand, Violation},
-        server::Server,
+        server::{Server, Servers},
     },
 };
 
@@ -25,9 +25,19 @@ rules! { Impact;
 }
 
 pub struct Checker<'a> {
-    pub server: Server,
+    pub servers: Servers,
     pub crds: &'a [&'a Crd],
     pub operator: &'a mut dyn Operator,
+}
+
+/// One sample on its way to one server.
+struct Sent<'a> {
+    server: Server,
+    crd: &'a Crd,
+    version: &'a Version,
+    sample: &'a Value,
+    origin: &'a Origin,
+    extent: Extent,
 }
 
 impl Checker<'_> {
@@ -54,25 +64,27 @@ impl Checker<'_> {
 
     fn object(&mut self, sample: &Value, origin: &Origin, extent: Extent) -> Option<Vec<Finding>> {
         let (crd, name) = crd_of(sample, self.crds.iter().copied())?;
-        let mut found = Vec::new();
-        let out = &mut Findings::new(&crd.name, Some(name), &mut found);
-        match crd.version(name).filter(|version| version.served) {
-            Some(version) => self.send(sample, origin, extent, (crd, version), out),
-            None => {
-                _ = out
-                    .add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`"))
-                    .harm("the sample is refused")
+        let found = releases::each_kind(self.servers, &releases::ON_CREATE, |server| {
+            let mut found = Vec::new();
+            let out = &mut Findings::new(&crd.name, Some(name), &mut found);
+            match crd.version(name).filter(|version| version.served) {
+                Some(version) => {
+                    self.send(&Sent { server, crd, version, sample, origin, extent }, out)
+                }
+                None => {
+                    _ = out
+                        .add_whole(&SAMPLE_REFUSED, format!("the CRD does not serve `{name}`"))
+                        .harm("the sample is refused")
+                }
             }
-        }
+            found
+        });
         Some(found.into_iter().map(|finding| about(finding, sample, Some(origin))).collect())
     }
 
     fn send(
         &mut self,
-        sample: &Value,
-        origin: &Origin,
-        extent: Extent,
-        (crd, version): (&Crd, &Version),
+        &Sent { server, crd, version, sample, origin, extent }: &Sent,
         out: &mut Findings,
     ) {
         let status = FieldPath::dotted("status");
@@ -81,7 +93,7 @@ impl Checker<'_> {
         } else {
             sample.clone()
         };
-        let mut verdict = self.server.admit(&sent, version, None);
+        let mut verdict = server.admit(&sent, version, None);
         if extent == Extent::Excerpt {
             verdict.violations.retain(|it| !may_be_for_what_is_left_out(&it.demand));
         } else if verdict.violations.is_empty()
@@ -93,8 +105,7 @@ impl Checker<'_> {
         }
 
         // kubectl asks for strict validation, which refuses an unknown key even if it is null.
-        let unknown_nulls = self
-            .server
+        let unknown_nulls = server
             .refusals_of_apply(&sent, version)
             .into_iter()
             .filter(|it| it.demand == Demand::Declared);

@@ -8,6 +8,7 @@ use crate::{
     model::{
         crd::{Additional, FieldPath, Schema, Version},
         formats::{INTEGERS, Integer},
+        server::{Feature, Server},
     },
 };
 
@@ -41,10 +42,11 @@ rules! { DataLoss;
     }
 }
 
-pub fn check(resource: &Resource, markers: &[Marker], findings: &mut Vec<Finding>) {
+pub fn check(server: Server, resource: &Resource, markers: &[Marker]) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for rust in &resource.types {
         for version in rust.versions.iter().filter_map(|name| resource.crd.version(name)) {
-            let out = &mut Findings::new(&resource.crd.name, Some(&version.name), findings);
+            let out = &mut Findings::new(&resource.crd.name, Some(&version.name), &mut findings);
             for slot in &rust.layout.slots {
                 let Some(schema) = version.schema.at(&slot.path) else { continue };
                 let field = Field { slot, schema, root: &version.schema };
@@ -68,10 +70,11 @@ pub fn check(resource: &Resource, markers: &[Marker], findings: &mut Vec<Finding
                 }
                 none_refused(&field, out);
                 aliases_pruned(&field, out);
-                number_overflows(&field, out);
+                number_overflows(server, &field, out);
             }
         }
     }
+    findings
 }
 
 /// An empty struct or variant loses nothing, and a flattened map has a finding of its own.
@@ -139,14 +142,18 @@ fn aliases_pruned(Field { slot, schema, root }: &Field, out: &mut Findings) {
     }
 }
 
-fn number_overflows(Field { slot, root, .. }: &Field, out: &mut Findings) {
+fn number_overflows(server: Server, Field { slot, root, .. }: &Field, out: &mut Findings) {
     let (inner, path) = slot.ty.innermost(&slot.path);
     let integer = INTEGERS.iter().find(|it| inner.is_named(&[it.rust]));
     let (Some(Integer { rust: name, min, max, .. }), Some(schema)) = (integer, root.at(&path))
     else {
         return;
     };
-    let is_limited_otherwise = !schema.choices.is_empty() || !schema.rules.is_empty();
+    let is_enforced = *name == "i32"
+        && schema.format.as_deref() == Some("int32")
+        && server.has(Feature::NumberFormats);
+    let is_limited_otherwise =
+        is_enforced || !schema.choices.is_empty() || !schema.rules.is_empty();
     let is_typed = schema.kind.is_some() || schema.int_or_string;
     if slot.member.attrs.replaces_schema() || is_limited_otherwise || !is_typed {
         return;

@@ -5,7 +5,10 @@ use serde_json::Value;
 use crate::{
     codec::documents,
     diagnostic::{Finding, Group},
-    model::crd::Crd,
+    model::{
+        crd::Crd,
+        server::{Release, Server, Servers},
+    },
     rules::{self, compat},
 };
 
@@ -38,13 +41,21 @@ pub fn lines(findings: &[Finding]) -> String {
 }
 
 pub fn validity(crd: &Value) -> Vec<Finding> {
-    let mut findings = rules::lint(&Crd::new(crd.clone(), None));
+    validity_on(Server::default(), crd)
+}
+
+pub fn validity_on(Server { release }: Server, crd: &Value) -> Vec<Finding> {
+    let mut findings =
+        rules::lint(&Crd::new(crd.clone(), None), Servers::Between(release, release));
     findings.retain(|finding| finding.rule.group == Group::Validity);
     findings
 }
 
 pub fn lint(schema: &str) -> String {
-    lines(&rules::lint(&crd_with_field(schema)))
+    lines(&rules::lint(
+        &crd_with_field(schema),
+        Servers::Between(Release::DEFAULT, Release::DEFAULT),
+    ))
 }
 
 pub fn compare(old: &str, new: &str) -> String {

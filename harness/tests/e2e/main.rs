@@ -9,6 +9,7 @@ mod cluster;
 mod discovery;
 mod generators;
 mod insta_review;
+mod kubernetes;
 mod layers;
 mod manifests;
 mod pitfalls;

@@ -7,8 +7,8 @@ use insta::assert_snapshot;
 
 use crate::project::{Project, Run};
 
-/// The errors and warnings of the pair's diff.
-fn judge(pair: &str) -> String {
+/// A project with `old.yaml` and `new.yaml`, both of which are valid.
+fn unpack(pair: &str) -> Project {
     let (project, folder) = (Project::empty(pair), env::var("CRD_CHECK_REAL_PAIRS").unwrap());
     for side in ["old.yaml", "new.yaml"] {
         let packed = Path::new(&folder).join(pair).join(format!("{side}.gz"));
@@ -16,6 +16,12 @@ fn judge(pair: &str) -> String {
         let lint = project.json(&format!("lint {side}")).table("findings", "severity group");
         assert!(!lint.contains("error validity"), "{side}");
     }
+    project
+}
+
+/// The errors and warnings of the pair's diff.
+fn judge(pair: &str) -> String {
+    let project = unpack(pair);
     let findings =
         project.json("diff old.yaml new.yaml").table("findings", "severity rule version path");
     let (defaults, others): (Vec<_>, Vec<_>) = findings
@@ -58,4 +64,15 @@ fn each_has_exactly_its_known_breaks() {
     warning validation-lost v1alpha1 spec.kerberosRealmName
     0 new defaults in 0 entries
     ");
+}
+
+#[test]
+#[ignore = "needs CRD_CHECK_REAL_PAIRS"]
+fn of_ten_changed_rules_the_two_that_break_have_witnesses() {
+    let report = unpack("envoy-backendtrafficpolicy").json("diff old.yaml new.yaml").report();
+    let errors =
+        report["findings"].as_array().unwrap().iter().filter(|it| it["rule"] == "cel-rule-added");
+    let errors: Vec<_> =
+        errors.map(|it| (it["path"].as_str().unwrap(), it["witness"].is_object())).collect();
+    assert_eq!(errors, [("spec", true), ("spec.mergeType", true)]);
 }

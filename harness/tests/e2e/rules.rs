@@ -103,6 +103,10 @@ struct Sketch {
     plural: Option<String>,
     /// The plural of a second, unrelated CRD.
     beside: Option<String>,
+    /// The `names` of a second CRD in the same group, whose plural is `gadgets`.
+    sibling: Option<String>,
+    /// The release to `lint` for.
+    kubernetes: Option<String>,
     /// The length of a description.
     padding: usize,
     /// The `spec` of an object, for `impact`.
@@ -112,7 +116,10 @@ struct Sketch {
 impl FileCase {
     fn run(&self, sketch: &Sketch, project: &Project) -> Run {
         let Some(old) = &self.old else {
-            return project.write("crd.yaml", &sketch.crds()).json("lint crd.yaml");
+            let flag = sketch.kubernetes.as_ref().map(|release| format!(" --kubernetes {release}"));
+            return project
+                .write("crd.yaml", &sketch.crds())
+                .json(&format!("lint crd.yaml{}", flag.unwrap_or_default()));
         };
         project.write("old.yaml", &old.crds());
         let Some(spec) = &sketch.object else {
@@ -146,8 +153,12 @@ impl Sketch {
             )
         };
         let beside = self.beside.as_ref().map(|plural| crd(plural, "example.org", "Gadget"));
+        let sibling = self.sibling.as_ref().map(|names| {
+            crd("gadgets", "example.com", "Gadget").replace("kind: Gadget, plural: gadgets", names)
+        });
         crd(self.plural.as_deref().unwrap_or("widgets"), "example.com", "Widget")
             + &beside.unwrap_or_default()
+            + &sibling.unwrap_or_default()
     }
 
     fn version(&self, identity: &str, x: &str, more: &str) -> String {

@@ -58,8 +58,40 @@ not-checked:
   hit: {x: "type: number, default: 1.5, x-kubernetes-validations: [{rule: string(self) != ''}]"}
   near-miss: {x: "type: integer, default: 1, x-kubernetes-validations: [{rule: string(self) != ''}]"}
   says: '`spec.x`: the default `1.5` was not checked: `string(self) != ''''` needs `string` on (double)'
+key-dropped:
+  hit: {kubernetes: "1.30", version: &selectable "selectableFields: [{jsonPath: .spec.x}]"}
+  near-miss: {kubernetes: "1.31", version: *selectable}
+  says: '`selectableFields` is dropped, since it needs Kubernetes 1.31; a list with such a field selector gets 400'
+needs-newer-kubernetes:
+  hit: {x: "type: string, maxLength: 64, x-kubernetes-validations: [{rule: isIP(self)}]"}
+  near-miss: {x: "type: string, maxLength: 64, x-kubernetes-validations: [{rule: isURL(self)}]"}
+  says: '`spec.x`: the oldest Kubernetes that takes the CRD is 1.31, since the rule `isIP(self)` does not compile: `isIP` needs Kubernetes 1.31; the schema''s `format: ipv4`, `ipv6` or `cidr` works in every release'
 
 # data-loss
+name-conflict:
+  hit: {sibling: "kind: Gadget, plural: gadgets, shortNames: [widget]"}
+  near-miss: {sibling: "kind: Gadget, plural: gadgets, shortNames: [gdg]"}
+  says: '`gadgets.example.com` has the name `widget` too; whichever is installed second is never served'
+dead-column:
+  hit: {version: "additionalPrinterColumns: [{name: X, type: string, jsonPath: .spec.y}]"}
+  near-miss: {version: "additionalPrinterColumns: [{name: X, type: string, jsonPath: .metadata.labels.y}]"}
+  says: 'the string column `X` shows `.spec.y`, but the schema has no `y` there; it is always empty'
+dead-scale-path:
+  hit: {status: &count "ready: {type: integer}", version: &scale "subresources: {status: {}, scale: {specReplicasPath: .spec.x, statusReplicasPath: .status.ready}}"}
+  near-miss: {x: "type: integer", status: *count, version: *scale}
+  says: '`scale` wants a value of type integer at `.spec.x`, which is of type string'
+immutable-can-be-unset:
+  hit: {x: "type: string, maxLength: 9, x-kubernetes-validations: [{rule: self == oldSelf}]"}
+  near-miss: {x: "type: object, required: [a], properties: {a: {type: string, maxLength: 9}}"}
+  says: '`spec.x`: `self == oldSelf` stands on an optional field; it can be removed, and then set to any value'
+defaults-disagree:
+  hit: {x: "type: object, default: {a: 0}, properties: {a: {type: integer, default: 3}}"}
+  near-miss: {x: "type: object, default: {a: 3}, properties: {a: {type: integer, default: 3}}"}
+  says: '`spec.x.a`: its default is `3`, and the default of `x` gives it `0`'
+invalid-ca-bundle:
+  hit: {spec: "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://a.example', caBundle: Cg==}}}"}
+  near-miss: {spec: *webhook}
+  says: 'the `caBundle` is not a certificate in PEM; the CRD is never served'
 empty-object:
   hit: {x: "type: object"}
   near-miss: {x: &free-form "type: object, x-kubernetes-preserve-unknown-fields: true"}

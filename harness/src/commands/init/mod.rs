@@ -9,14 +9,11 @@ use std::fs;
 
 use draft::Draft;
 
-use super::{Project, Purpose, check};
+use super::{Flags, Project, Purpose, check};
 use crate::{
     config::{self, Config},
     diagnostic::{Error, Finding, Result},
-    gather::{
-        Progress,
-        cargo::{CargoFlags, Workspace},
-    },
+    gather::{Progress, cargo::Workspace},
     inventory::Resource,
     model::diff::Edit,
     report::Report,
@@ -30,7 +27,7 @@ use crate::{
     },
 };
 
-pub fn run(flags: &CargoFlags, progress: Progress) -> Result<Report> {
+pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, progress)?;
     let root = &project.workspace.root;
     let mut actions = Vec::new();

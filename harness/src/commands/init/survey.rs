@@ -16,7 +16,7 @@ use crate::{
         source::{Declaration, Switch},
     },
     inventory::{Inventory, ProblemKind, Unbuilt},
-    model::server::Server,
+    model::server::Servers,
     rules::{baseline::Doubt, samples::Checker},
     support::paths,
 };
@@ -121,7 +121,7 @@ pub type Samples = (Vec<String>, Vec<(String, usize)>);
 pub fn samples(root: &Path, inventory: &Inventory) -> Result<Samples> {
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
     let checker = &mut Checker {
-        server: Server::default(),
+        servers: Servers::Default,
         crds: &crds,
         operator: &mut RealOperator::default(),
     };

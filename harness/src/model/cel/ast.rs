@@ -78,17 +78,6 @@ impl Expr {
         Self::Call { function: function.to_owned(), args, is_method: false }
     }
 
-    pub fn bool(value: bool) -> Self {
-        Self::Literal(Literal::Bool(value))
-    }
-
-    pub fn as_call(&self) -> Option<(&str, &[Self])> {
-        match self {
-            Self::Call { function, args, .. } => Some((function, args)),
-            _ => None,
-        }
-    }
-
     pub fn children(&self) -> Vec<&Self> {
         match self {
             Self::Literal(_) | Self::Name(_) => Vec::new(),

@@ -12,7 +12,10 @@ use super::{
     value::{Fault, type_named},
 };
 use crate::{
-    model::pattern::{self, Unreadable},
+    model::{
+        pattern::{self, Unreadable},
+        server::{Feature, Release, Server},
+    },
     support::prose,
 };
 
@@ -25,6 +28,8 @@ pub enum Expected {
 /// What the checker learned about each node, by `Expr::id`.
 #[derive(Default)]
 pub struct Checked {
+    /// Whether it calls a function whose cost we cannot estimate.
+    pub has_unknown_cost: bool,
     types: HashMap<usize, Ty>,
     overloads: HashMap<usize, Vec<Signature>>,
 }
@@ -47,6 +52,7 @@ fn invalid<T>(cause: String) -> Result<T> {
 }
 
 pub fn check(
+    server: Server,
     expr: &Expr,
     subject: &Declared,
     old_self_is_optional: bool,
@@ -55,7 +61,7 @@ pub fn check(
     let own = subject.ty.clone();
     let old = if old_self_is_optional { Ty::optional(own.clone()) } else { own.clone() };
     let mut checker =
-        Checker { variables: vec![("self", own), ("oldSelf", old)], ..Checker::default() };
+        Checker { server, variables: vec![("self", own), ("oldSelf", old)], ..Checker::default() };
     let expected = match expected {
         Expected::Bool => Ty::BOOL,
         Expected::String => Ty::STRING,
@@ -68,6 +74,7 @@ pub fn check(
 
 #[derive(Default)]
 struct Checker<'a> {
+    server: Server,
     variables: Vec<(&'a str, Ty)>,
     checked: Checked,
     /// Only within `format`'s arguments may a list mix types.
@@ -94,11 +101,9 @@ impl<'a> Checker<'a> {
             {
                 Ty::Simple("type")
             }
-            Expr::Select { operand, field, access } => {
-                select(&self.check(operand)?, field, *access)?
-            }
+            Expr::Select { operand, field, access } => self.select(operand, field, *access)?,
             Expr::Has { operand, field } => {
-                select(&self.check(operand)?, field, Access::Plain).map(|_| Ty::BOOL)?
+                self.select(operand, field, Access::Plain).map(|_| Ty::BOOL)?
             }
             Expr::Call { function, args, is_method } => {
                 self.call(expr, function, args, *is_method)?
@@ -111,6 +116,41 @@ impl<'a> Checker<'a> {
         Ok(ty)
     }
 
+    fn select(&mut self, operand: &'a Expr, field: &str, access: Access) -> Result<Ty> {
+        let operand = self.check(operand)?;
+        let selected = select(&operand, field, access)?;
+        let is_an_object = matches!(
+            operand
+                .arguments()
+                .first()
+                .filter(|_| operand.name() == "optional")
+                .unwrap_or(&operand),
+            Ty::Object(_)
+        );
+        if is_an_object && RESERVED_WORDS.contains(&field) {
+            self.require(
+                Feature::ReservedWordsAsFields.since(),
+                &format!("the field `{field}`"),
+                &format!("`__{field}__`"),
+            )?;
+        }
+        Ok(selected)
+    }
+
+    /// `portable` is how all releases can say the same, or empty.
+    fn require(&self, since: Release, what: &str, portable: &str) -> Result<()> {
+        let hint = if portable.is_empty() {
+            String::new()
+        } else {
+            format!("; {portable} works in every release")
+        };
+        if self.server.release < since {
+            invalid(format!("{what} needs Kubernetes {since}{hint}"))
+        } else {
+            Ok(())
+        }
+    }
+
     fn call(
         &mut self,
         call: &Expr,
@@ -118,13 +158,17 @@ impl<'a> Checker<'a> {
         args: &'a [Expr],
         is_method: bool,
     ) -> Result<Ty> {
+        if function == "sortBy" && is_method {
+            self.require(Feature::ListExtensions.since(), "`sortBy`", "")?;
+            return Err(CompileError::NotChecked("`sortBy` is not modelled".into()));
+        }
         let was_in_format = self.in_format;
         self.in_format |= function == "format";
         let types = args.iter().map(|arg| self.check(arg)).collect::<Result<Vec<_>>>()?;
         self.in_format = was_in_format;
         let signatures = signatures::of(function);
         if signatures.is_empty() {
-            return invalid(format!("Kubernetes 1.34 has no function `{function}` for new rules"));
+            return invalid(format!("Kubernetes has no function `{function}` for new rules"));
         }
         let fitting =
             signatures.iter().filter_map(|it| Some((it.clone(), it.apply(is_method, &types)?)));
@@ -134,7 +178,10 @@ impl<'a> Checker<'a> {
             let types: Vec<_> = types.iter().map(Ty::to_string).collect();
             return invalid(format!("`{function}` cannot be applied to ({})", types.join(", ")));
         };
-        check_literal_arguments(call, function, args, &self.checked)?;
+        let since = overloads.iter().map(|it| it.since).min().unwrap_or(Release::OLDEST);
+        self.require(since, &format!("`{function}`"), portable_form(function))?;
+        self.checked.has_unknown_cost |= since >= Feature::ListExtensions.since();
+        check_literal_arguments(self.server, call, function, args, &self.checked)?;
         self.checked.overloads.insert(call.id(), overloads);
         Ok(result)
     }
@@ -164,6 +211,13 @@ impl<'a> Checker<'a> {
     }
 
     fn comprehension(&mut self, it: &'a Loop) -> Result<Ty> {
+        if it.variables.len() == 2 {
+            self.require(
+                Feature::TwoVariableMacros.since(),
+                "a macro with two variables",
+                "one with one variable, and `self[key]`,",
+            )?;
+        }
         let range = self.check(&it.range)?;
         let bound = match (it.kind, range.name(), range.arguments()) {
             (LoopKind::OptMap | LoopKind::OptFlatMap, ..) => vec![inside_optional(&range)?],
@@ -194,6 +248,20 @@ impl<'a> Checker<'a> {
             LoopKind::OptMap => Ok(Ty::optional(body)),
             LoopKind::OptFlatMap => require(&body, &Ty::optional(Ty::Open)),
         }
+    }
+}
+
+fn portable_form(function: &str) -> &'static str {
+    match function {
+        "format" => "joining strings with `+` and `string()`",
+        "sets.contains" | "sets.equivalent" => "`a.all(x, x in b)`",
+        "sets.intersects" => "`a.exists(x, x in b)`",
+        "isIP" | "isCIDR" => "the schema's `format: ipv4`, `ipv6` or `cidr`",
+        "first" | "last" => "an index such as `self[0]`, after a test of the size,",
+        "distinct" => "`self.all(x, self.exists_one(y, x == y))`",
+        "isSemver" | "validate" => "a `pattern`",
+        _ if function.starts_with("format.") => "a `pattern`",
+        _ => "",
     }
 }
 
@@ -252,6 +320,7 @@ fn select(operand: &Ty, field: &str, access: Access) -> Result<Ty> {
 
 /// The server compiles literal patterns and folds conversions of literals up front, and refuses those that fail.
 fn check_literal_arguments(
+    server: Server,
     call: &Expr,
     function: &str,
     args: &[Expr],
@@ -259,7 +328,7 @@ fn check_literal_arguments(
 ) -> Result<()> {
     match (function, args) {
         ("matches" | "find" | "findAll", [_, Expr::Literal(Literal::String(text)), ..]) => {
-            match pattern::translate(text) {
+            match pattern::translate_for(server, text) {
                 Ok(_) => Ok(()),
                 Err(Unreadable::Invalid(cause)) => {
                     invalid(format!("the pattern `{text}` is invalid: {cause}"))
@@ -270,12 +339,14 @@ fn check_literal_arguments(
             }
         }
         ("int" | "uint" | "double" | "bool" | "duration" | "timestamp", [Expr::Literal(_)]) => {
-            match eval::evaluate(call, Vec::new()) {
+            match eval::evaluate(server, call, Vec::new()) {
                 Err(Fault::Error(cause)) => invalid(cause),
                 _ => Ok(()),
             }
         }
-        ("format", [Expr::Literal(Literal::String(template)), Expr::List(values)]) => {
+        ("format", [Expr::Literal(Literal::String(template)), Expr::List(values)])
+            if server.has(Feature::TemplateChecks) =>
+        {
             template::check(template, values, checked).or_else(invalid)
         }
         _ => Ok(()),

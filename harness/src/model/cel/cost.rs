@@ -5,15 +5,16 @@ use super::{
     ast::{Access, Element, Expr, Literal, Loop, LoopKind},
     check::Checked,
     signatures::Signature,
-    types::{Declared, Ty},
+    types::{Declared, MAX_REQUEST_BYTES, Ty},
 };
+use crate::model::server::{Feature, Server};
 
 const UNKNOWN: u64 = u64::MAX;
 const NEW_LIST: u64 = 10;
 const NEW_MAP: u64 = 30;
 
-pub fn estimate(expr: &Expr, checked: &Checked, subject: &Declared) -> u64 {
-    Estimator { checked, subject, variables: Vec::new() }.estimate(expr).cost
+pub fn estimate(server: Server, expr: &Expr, checked: &Checked, subject: &Declared) -> u64 {
+    Estimator { server, checked, subject, variables: Vec::new() }.estimate(expr).cost
 }
 
 #[derive(Clone, Default)]
@@ -41,6 +42,7 @@ impl Estimate<'_> {
 }
 
 struct Estimator<'a> {
+    server: Server,
     checked: &'a Checked,
     subject: &'a Declared,
     variables: Vec<(&'a str, Estimate<'a>)>,
@@ -83,7 +85,10 @@ impl<'a> Estimator<'a> {
             Expr::Map(entries) => self.collection(entries, NEW_MAP),
             Expr::Loop(it) => self.comprehension(it),
         };
-        let scalar_size = is_scalar(ty).then_some(1);
+        let follows_nested_values = self.server.has(Feature::CostOfNestedValues);
+        estimate.entry_sizes = estimate.entry_sizes.filter(|_| follows_nested_values);
+        let scalar_size =
+            (is_scalar(ty) && (follows_nested_values || ty.name() != "optional")).then_some(1);
         estimate.size = estimate
             .size
             .or_else(|| self.size_at(&estimate.path))
@@ -105,7 +110,12 @@ impl<'a> Estimator<'a> {
                 _ => return None,
             };
         }
-        (!path.is_empty()).then_some(node.max_size)
+        let is_unbounded = node.ty == Ty::Dyn && !self.server.has(Feature::CostOfIntOrString);
+        (!path.is_empty()).then_some(if is_unbounded {
+            MAX_REQUEST_BYTES - 2
+        } else {
+            node.max_size
+        })
     }
 
     fn collection(&mut self, entries: &'a [Element], base_cost: u64) -> Estimate<'a> {
@@ -128,7 +138,7 @@ impl<'a> Estimator<'a> {
         let arguments_cost = sum(args.iter().map(|arg| arg.cost));
         match (function, args.as_slice()) {
             ("&&" | "||", _) => return Estimate::costing(arguments_cost),
-            ("dyn", [inner]) => {
+            ("dyn", [inner]) if self.server.has(Feature::CostOfNestedValues) => {
                 return Estimate { cost: sum([inner.cost, 1]), path: Vec::new(), ..inner.clone() };
             }
             ("?:", [condition, then, otherwise]) => {
@@ -205,6 +215,9 @@ impl<'a> Estimator<'a> {
                 let joined = sum([items, size(1).saturating_mul(size(0).saturating_sub(1))]);
                 (scan(joined), Some(joined))
             }
+            ("quantity" | "isQuantity", _) if !self.server.has(Feature::CostOfQuantities) => {
+                (1, None)
+            }
             ("find" | "findAll", _) => (regex_cost(), Some(size(0))),
             ("matches", _) if overload.is_method => (regex_cost(), None),
             (
@@ -231,6 +244,12 @@ impl<'a> Estimator<'a> {
             ("+", "list") => (1, Some(sum([size(0), size(1)]))),
             ("+", "string" | "bytes") => {
                 (scan(sum([size(0), size(1)])), Some(sum([size(0), size(1)])))
+            }
+            ("==" | "!=", _)
+                if self.are_library_values(exprs)
+                    && !self.server.has(Feature::CostOfLibraryEquality) =>
+            {
+                (scan(UNKNOWN), None)
             }
             ("==", _) if self.are_library_values(exprs) => (1, None),
             ("==" | "!=", _) | ("<" | "<=" | ">" | ">=", "string" | "bytes") => {
@@ -264,6 +283,9 @@ impl<'a> Estimator<'a> {
             LoopKind::All => Estimate::costing(total(1, 3)),
             LoopKind::Exists => Estimate::costing(total(1, 4)),
             LoopKind::ExistsOne => Estimate::costing(total(2, 2)),
+            LoopKind::ToList if !self.server.has(Feature::CostOfMacroResults) => {
+                Estimate::costing(total(NEW_LIST + 1, NEW_LIST + 2))
+            }
             LoopKind::ToList => Estimate {
                 entry_sizes: Some((1, body.max_size())),
                 ..Estimate::sized(total(NEW_LIST + 1, NEW_LIST + 2), range.max_size())

@@ -6,24 +6,45 @@ use super::{
     types::unescape,
     value::{Fault, Outcome, Val, fail, type_named},
 };
+use crate::model::server::{Feature, Server};
 
-/// About the server's own budget for one rule.
-const MAX_STEPS: usize = 2_000_000;
+/// A guard against rules that do much at no cost.
+const MAX_STEPS: usize = 5_000_000;
+/// The server stops a rule that has cost more.
+const COST_LIMIT: usize = 1_000_000;
+/// We count no more than the server does, and somewhat less for some functions.
+const SURELY_AFFORDABLE: usize = COST_LIMIT / 10 * 7;
 
-pub fn evaluate<'a>(expr: &'a Expr, variables: Vec<(&'a str, Val)>) -> Outcome {
-    let mut evaluator = Evaluator { variables, steps: 0 };
+pub fn evaluate<'a>(server: Server, expr: &'a Expr, variables: Vec<(&'a str, Val)>) -> Outcome {
+    let mut evaluator = Evaluator { server, variables, steps: 0, cost: 0 };
     let outcome = evaluator.eval(expr);
-    evaluator.spend(0).and(outcome)
+    evaluator.spend(0)?;
+    if evaluator.cost > SURELY_AFFORDABLE {
+        return Err(Fault::Unsupported(
+            "the exact cost of a rule that is close to the server's limit".into(),
+        ));
+    }
+    outcome
 }
 
 struct Evaluator<'a> {
     variables: Vec<(&'a str, Val)>,
     steps: usize,
+    cost: usize,
+    server: Server,
 }
 
 impl<'a> Evaluator<'a> {
     fn eval(&mut self, expr: &'a Expr) -> Outcome {
+        self.cost += usize::from(matches!(expr, Expr::Name(_) | Expr::Select { .. }));
         self.spend(1)?;
+        match self.value_of(expr)? {
+            Val::Undecodable(format) => fail(format!("CEL cannot decode this `{format}`")),
+            value => Ok(value),
+        }
+    }
+
+    fn value_of(&mut self, expr: &'a Expr) -> Outcome {
         match expr {
             Expr::Literal(literal) => Ok(Val::from_literal(literal)),
             Expr::Name(name) => {
@@ -55,7 +76,9 @@ impl<'a> Evaluator<'a> {
 
     fn spend(&mut self, steps: usize) -> Outcome<()> {
         self.steps += steps;
-        if self.steps > MAX_STEPS {
+        if self.cost > COST_LIMIT {
+            fail("it costs more than the server allows one rule")
+        } else if self.steps > MAX_STEPS {
             Err(Fault::Unsupported("a rule that runs too long".into()))
         } else {
             Ok(())
@@ -75,7 +98,12 @@ impl<'a> Evaluator<'a> {
                 present => Ok(present),
             },
             _ => {
-                let args = args.iter().map(|arg| self.eval(arg)).collect::<Outcome<Vec<_>>>()?;
+                let exprs = args;
+                let args = exprs.iter().map(|arg| self.eval(arg)).collect::<Outcome<Vec<_>>>()?;
+                self.cost += cost_of_call(function, &args, exprs);
+                if is_past_the_end(function, &args) && !self.server.has(Feature::LenientOffsets) {
+                    return fail(format!("`{function}` got an offset past the end"));
+                }
                 let result = functions::call(function, &args)?;
                 if matches!(function, "+" | "replace" | "join") {
                     // What grows is charged by its size, so that a rule cannot double a value without end.
@@ -139,12 +167,44 @@ impl<'a> Evaluator<'a> {
 
     /// The first variable and the body's value, unless the filter leaves this round out.
     fn round(&mut self, it: &'a Loop, values: [Val; 2]) -> Outcome<Option<(Val, Val)>> {
+        // Each round reads the accumulator, and `all` and `exists` test it first.
+        self.cost += if matches!(it.kind, LoopKind::All | LoopKind::Exists) { 3 } else { 1 };
         let (outer, first) = (self.variables.len(), values[0].clone());
         self.variables.extend(it.variables.iter().map(String::as_str).zip(values));
         let kept = it.filter.as_ref().map_or(Ok(true), |filter| self.eval(filter)?.as_bool());
         let body = kept.and_then(|kept| kept.then(|| self.eval(&it.body)).transpose());
         self.variables.truncate(outer);
         Ok(body?.map(|body| (first, body)))
+    }
+}
+
+fn cost_of_call(function: &str, args: &[Val], exprs: &[Expr]) -> usize {
+    let size = |index: usize| match args.get(index) {
+        Some(Val::Object(_)) | None => 1,
+        Some(value) => value.size().unwrap_or(1),
+    };
+    let scan = |size: usize| size.div_ceil(10);
+    match (function, args) {
+        // The server turns a literal list into a set beforehand.
+        ("in", [_, Val::List { .. }]) if matches!(exprs[1], Expr::List(_)) => 0,
+        ("in", [_, Val::List { .. }]) => size(1),
+        ("==" | "!=" | "<" | "<=" | ">" | ">=", _) => scan(size(0).min(size(1))),
+        ("matches" | "find" | "findAll", _) => scan(size(0) + 1) * size(1).div_ceil(4),
+        ("contains", _) => scan(size(0)) * scan(size(1)),
+        ("sets.contains" | "sets.intersects" | "sets.equivalent", _) => size(0) * size(1),
+        ("lowerAscii" | "upperAscii" | "substring" | "trim" | "split" | "replace", _) => {
+            scan(size(0))
+        }
+        _ => 1,
+    }
+}
+
+fn is_past_the_end(function: &str, args: &[Val]) -> bool {
+    match (function, args) {
+        ("indexOf" | "lastIndexOf", [text @ Val::Str(_), Val::Str(part), Val::Int(offset)]) => {
+            !part.is_empty() && usize::try_from(*offset).ok() >= text.size()
+        }
+        _ => false,
     }
 }
 
@@ -163,8 +223,12 @@ fn decide(deciding: bool, operands: impl Iterator<Item = Outcome>) -> Outcome {
 
 fn select(operand: &Val, field: &str, access: Access) -> Outcome {
     let found = match operand {
-        Val::Object(fields) if field.contains("__") => fields.get(&unescape(field)),
-        Val::Object(fields) => fields.get(field),
+        // A field that is null counts as absent.
+        Val::Object(fields) => {
+            let found =
+                if field.contains("__") { fields.get(&unescape(field)) } else { fields.get(field) };
+            found.filter(|value| !matches!(value, Val::Null))
+        }
         Val::Map(entries) => entries
             .iter()
             .find(|(key, _)| matches!(key, Val::Str(key) if **key == *field))

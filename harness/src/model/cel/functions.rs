@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{
     ast::Access,
-    calendar, kubernetes,
+    calendar, kubernetes, quantity, signatures,
     value::{
         Fault, Outcome,
         Val::{
@@ -16,6 +16,7 @@ use super::{
 use crate::model::{
     formats::{self, NANOS_PER_SECOND},
     pattern,
+    server::Feature,
 };
 
 const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -24,7 +25,7 @@ const MAX_TEXT_BYTES: usize = 16 << 20;
 type Family = fn(&str, &[Val]) -> Option<Outcome>;
 
 pub fn call(function: &str, args: &[Val]) -> Outcome {
-    let families: [Family; 8] = [
+    let families: [Family; 9] = [
         comparison,
         arithmetic,
         collection,
@@ -32,6 +33,7 @@ pub fn call(function: &str, args: &[Val]) -> Outcome {
         optional,
         conversion,
         calendar::call,
+        quantity::call,
         kubernetes::call,
     ];
     families.iter().find_map(|family| family(function, args)).unwrap_or_else(|| {
@@ -39,7 +41,10 @@ pub fn call(function: &str, args: &[Val]) -> Outcome {
         let call = format!("`{function}` on ({})", types.join(", "));
         // These are in the signatures but need Go's formatting or parsing. Any other miss is a type error.
         let is_beyond_us = function.starts_with("get")
-            || matches!(function, "format" | "string" | "strings.quote");
+            || matches!(function, "format" | "string" | "strings.quote")
+            || signatures::of(function)
+                .first()
+                .is_some_and(|it| it.since >= Feature::ListExtensions.since());
         if is_beyond_us {
             Err(Fault::Unsupported(call))
         } else {
@@ -78,6 +83,9 @@ fn arithmetic(operator: &str, args: &[Val]) -> Option<Outcome> {
         ("+" | "-" | "*" | "/" | "%", [Uint(a), Uint(b)]) => {
             whole((*a).into(), (*b).into()).and_then(uint)
         }
+        // The sum of no doubles is an int here, since we keep no types while a rule runs.
+        (_, [Int(0), Double(b)]) => return arithmetic(operator, &[Double(0.0), Double(*b)]),
+        (_, [Double(a), Int(0)]) => return arithmetic(operator, &[Double(*a), Double(0.0)]),
         ("+", [Double(a), Double(b)]) => Some(Double(a + b)),
         ("-", [Double(a), Double(b)]) => Some(Double(a - b)),
         ("*", [Double(a), Double(b)]) => Some(Double(a * b)),
@@ -211,6 +219,12 @@ fn text(function: &str, args: &[Val]) -> Option<Outcome> {
         }
         ("substring", [Int(from)]) => slice(subject, *from, length()).map(Val::text),
         ("substring", [Int(from), Int(to)]) => slice(subject, *from, *to).map(Val::text),
+        ("indexOf" | "lastIndexOf", [Str(part), Int(offset)])
+            if part.is_empty() && *offset >= 0 =>
+        {
+            Some(Int(*offset))
+        }
+        ("lastIndexOf", [Str(_), Int(offset)]) if *offset >= length() => Some(Int(-1)),
         ("indexOf", [Str(part), rest @ ..]) => offset(rest, 0)
             .map(|start| position(occurrences(subject, part).find(|index| *index >= start))),
         ("lastIndexOf", [Str(part), rest @ ..]) => offset(rest, usize::MAX)
@@ -299,8 +313,18 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         ("double", Int(whole)) => Some(Double(*whole as f64)),
         ("double", Uint(whole)) => Some(Double(*whole as f64)),
         ("int", Str(text)) => text.parse().ok().map(Int),
-        ("uint", Str(text)) => text.parse().ok().map(Uint),
-        ("double", Str(text)) => text.parse().ok().map(Double),
+        ("uint", Str(text)) => text.parse().ok().filter(|_| !text.starts_with('+')).map(Uint),
+        ("double", Str(text))
+            if text.contains(['_', 'x', 'X']) && text.contains(|c: char| c.is_ascii_digit()) =>
+        {
+            return Some(Err(Fault::Unsupported("a number in one of Go's rarer spellings".into())));
+        }
+        // Digits that are too large are an error, and not infinity.
+        ("double", Str(text)) => text
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite() || text.ends_with(char::is_alphabetic))
+            .map(Double),
         ("bool", Str(text)) => match &**text {
             "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(Bool(true)),
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(Bool(false)),
@@ -308,7 +332,7 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         },
         ("bytes", Str(text)) => Some(Bytes(text.as_bytes().into())),
         ("duration", Str(text)) => formats::duration(text).map(Duration),
-        ("timestamp", Str(text)) => formats::timestamp(text).map(Timestamp),
+        ("timestamp", Str(text)) => formats::go_timestamp(text).map(Timestamp),
         ("timestamp", Int(seconds)) => Some(Timestamp(i128::from(*seconds) * NANOS_PER_SECOND)),
         ("string", Int(whole)) => Some(Val::text(whole.to_string())),
         ("string", Uint(whole)) => Some(Val::text(whole.to_string())),

@@ -1,15 +1,16 @@
-//! The functions that Kubernetes adds to CEL: quantities, URLs, addresses, versions and named formats.
+//! The functions that Kubernetes adds to CEL: URLs, addresses, versions and named formats.
 
 use std::{
+    collections::BTreeMap,
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
     rc::Rc,
 };
 
 use super::{
-    signatures,
+    quantity, signatures,
     value::{
         Fault, Outcome,
-        Val::{self, Bool, Cidr, Double, Format, Int, Ip, Quantity, Semver, Str},
+        Val::{self, Bool, Cidr, Format, Int, Ip, Semver, Str},
         fail,
     },
 };
@@ -17,24 +18,6 @@ use crate::model::{
     formats::{self, Url},
     pattern,
 };
-
-const BILLION: i128 = 1_000_000_000;
-
-/// Each is 1024 times the one before.
-const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-/// With their powers of ten.
-const DECIMAL_SUFFIXES: [(&str, i32); 10] = [
-    ("n", -9),
-    ("u", -6),
-    ("m", -3),
-    ("", 0),
-    ("k", 3),
-    ("M", 6),
-    ("G", 9),
-    ("T", 12),
-    ("P", 15),
-    ("E", 18),
-];
 
 pub fn call(function: &str, args: &[Val]) -> Option<Outcome> {
     match (function, args) {
@@ -57,10 +40,7 @@ pub fn call(function: &str, args: &[Val]) -> Option<Outcome> {
                 |other| call(function, &[network.clone(), other]),
             )
         }
-        ("asInteger", [Quantity(amount)]) => Some(
-            whole(*amount)
-                .map_or_else(|| fail("the quantity is no integer"), |whole| Ok(Int(whole))),
-        ),
+        ("getQuery", [Val::Url(url)]) => Some(query(&url.query)),
         _ => amounts(function, args)
             .or_else(|| addresses(function, args))
             .or_else(|| names(function, args))
@@ -70,8 +50,11 @@ pub fn call(function: &str, args: &[Val]) -> Option<Outcome> {
 
 fn read(kind: &str, text: &str, flags: &[Val]) -> Outcome {
     let value = match kind {
+        "url" if formats::is_a_corner("uri", text) => {
+            return Err(Fault::Unsupported("an unusual URL".into()));
+        }
         "url" => Url::parse(text).map(|url| Val::Url(Rc::new(url))),
-        "quantity" => return quantity(text),
+        "quantity" => return quantity::Quantity::parse(text).map(Val::Quantity),
         "ip" => address(text).map(Ip),
         "cidr" => network(text),
         _ if flags == [Bool(true)] => lenient_version(text).map(|version| Semver(Rc::new(version))),
@@ -80,41 +63,24 @@ fn read(kind: &str, text: &str, flags: &[Val]) -> Outcome {
     value.map_or_else(|| fail(format!("the string is not a valid {kind}")), Ok)
 }
 
-fn quantity(text: &str) -> Outcome {
-    if pattern::is_match(r"^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?$", text)
-        != Some(true)
-    {
-        return fail("the string is not a valid quantity");
+fn query(text: &str) -> Outcome {
+    if text.contains(';') || pattern::is_match("^([^%]|%[0-7][0-9a-fA-F])*$", text) != Some(true) {
+        return Err(Fault::Unsupported("a query with a `;` or an unusual escape".into()));
     }
-    let (number, suffix) =
-        text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
-    let billionths = || {
-        let fraction_digits =
-            number.split_once('.').map_or(0, |(_, fraction)| fraction.len()) as i32;
-        let mut digits: i128 = number.replace('.', "").parse().ok()?;
-        let mut exponent = 9 - fraction_digits;
-        if let Some(power) = BINARY_SUFFIXES.iter().position(|own| *own == suffix) {
-            digits = digits.checked_mul(1024_i128.pow(power as u32 + 1))?;
-        } else if let Some((_, power)) = DECIMAL_SUFFIXES.iter().find(|(own, _)| *own == suffix) {
-            exponent += power;
-        } else {
-            exponent = exponent.checked_add(suffix[1..].parse().ok()?)?;
-        }
-        let scale = 10_i128.checked_pow(exponent.unsigned_abs())?;
-        // What is finer than a billionth rounds away from zero.
-        if exponent < 0 {
-            Some(digits / scale + (digits % scale).signum())
-        } else {
-            digits.checked_mul(scale)
-        }
+    let decode = |text: &str| {
+        percent_encoding::percent_decode_str(&text.replace('+', " "))
+            .decode_utf8_lossy()
+            .into_owned()
     };
-    billionths()
-        .map(Quantity)
-        .ok_or_else(|| Fault::Unsupported("a very large or very small quantity".into()))
-}
-
-fn whole(billionths: i128) -> Option<i64> {
-    if billionths % BILLION == 0 { (billionths / BILLION).try_into().ok() } else { None }
+    let mut values: BTreeMap<String, Vec<Val>> = BTreeMap::new();
+    for (key, value) in text
+        .split('&')
+        .filter(|pair| !pair.is_empty())
+        .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+    {
+        values.entry(decode(key)).or_default().push(Val::text(decode(value)));
+    }
+    Ok(Val::Map(values.into_iter().map(|(key, all)| (Val::text(key), Val::list(all))).collect()))
 }
 
 fn address(text: &str) -> Option<IpAddr> {
@@ -154,14 +120,6 @@ fn amounts(function: &str, args: &[Val]) -> Option<Val> {
         ("isGreaterThan", [a, b]) => Bool(a.compare(b)?.is_gt()),
         ("isLessThan", [a, b]) => Bool(a.compare(b)?.is_lt()),
         ("compareTo", [a, b]) => Int(a.compare(b)? as i64),
-        ("sign", [Quantity(amount)]) => Int(amount.signum() as i64),
-        ("isInteger", [Quantity(amount)]) => Bool(whole(*amount).is_some()),
-        ("asApproximateFloat", [Quantity(amount)]) => Double(*amount as f64 / BILLION as f64),
-        ("add" | "sub", [a, Int(b)]) => {
-            amounts(function, &[a.clone(), Quantity(i128::from(*b) * BILLION)])?
-        }
-        ("add", [Quantity(a), Quantity(b)]) => Quantity(a.saturating_add(*b)),
-        ("sub", [Quantity(a), Quantity(b)]) => Quantity(a.saturating_sub(*b)),
         ("major", [Semver(version)]) => Int(version.major as i64),
         ("minor", [Semver(version)]) => Int(version.minor as i64),
         ("patch", [Semver(version)]) => Int(version.patch as i64),
@@ -231,10 +189,10 @@ fn names(function: &str, args: &[Val]) -> Option<Val> {
 
 fn has_format(name: &str, text: &str) -> Option<bool> {
     if let Some(whole_name) = name.strip_suffix("Prefix") {
+        // The server puts a letter in place of the last two characters.
         let completed = text
             .strip_suffix('-')
-            .filter(|start| !start.is_empty())
-            .map(|start| format!("{start}a"));
+            .and_then(|start| Some(format!("{}a", start.get(..start.len().checked_sub(1)?)?)));
         return has_format(whole_name, completed.as_deref().unwrap_or(text));
     }
     Some(match name {

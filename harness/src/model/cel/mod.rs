@@ -1,4 +1,4 @@
-//! CEL as kube-apiserver 1.34 has it for validation rules: syntax, types, estimated cost and evaluation.
+//! CEL as kube-apiserver has it for validation rules: syntax, types, estimated cost and evaluation.
 //!
 //! It knows schemas, and nothing of findings.
 
@@ -21,12 +21,14 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use serde_json::Value;
 
+use super::server::{Feature, Server};
 use crate::model::crd::{CelRule, Schema};
 
 pub use ast::{Expr, Literal};
+pub use canonical::{canonical, vocabulary};
 pub use check::Expected;
 pub use guards::unguarded_reads;
-pub use prove::{Premises, proves};
+pub use prove::{Premises, Want, counterexamples, proves};
 pub use types::{Declared, MAX_REQUEST_BYTES, unescape};
 pub use value::Fault;
 
@@ -53,14 +55,25 @@ pub fn parse(source: &str) -> Result<Rc<Expr>, CompileError> {
 
 /// Type-checks an expression on `subject`, and returns the server's estimate of its worst cost.
 pub fn compile(
+    server: Server,
     source: &str,
     rule: &CelRule,
     subject: &Declared,
     expected: Expected,
 ) -> Result<u64, CompileError> {
     let expr = parse(source)?;
-    let checked = check::check(&expr, subject, rule.runs_without_old_self(), expected)?;
-    Ok(cost::estimate(&expr, &checked, subject))
+    let checked =
+        check::check(server, &expr, subject, has_optional_old_self(server, rule), expected)?;
+    if checked.has_unknown_cost {
+        return Err(CompileError::NotChecked(
+            "the cost of its list functions is not modelled".into(),
+        ));
+    }
+    Ok(cost::estimate(server, &expr, &checked, subject))
+}
+
+fn has_optional_old_self(server: Server, rule: &CelRule) -> bool {
+    rule.runs_without_old_self() && server.has(Feature::OptionalOldSelf)
 }
 
 pub fn is_transition_rule(rule: &CelRule) -> bool {
@@ -69,6 +82,7 @@ pub fn is_transition_rule(rule: &CelRule) -> bool {
 
 /// Whether `value` satisfies the rule. A transition rule holds where there is no `old` value to compare with.
 pub fn holds(
+    server: Server,
     rule: &CelRule,
     schema: &Schema,
     value: &Value,
@@ -80,15 +94,17 @@ pub fn holds(
     let mut variables = Vec::new();
     if expr.uses("oldSelf") {
         variables.push(match old.map(convert) {
-            old if rule.runs_without_old_self() => ("oldSelf", value::Val::optional(old)),
+            old if has_optional_old_self(server, rule) => ("oldSelf", value::Val::optional(old)),
             Some(old) => ("oldSelf", old),
             None => return Ok(true),
         });
     }
     variables.push(("self", convert(value)));
-    eval::evaluate(&expr, variables)?.as_bool()
+    eval::evaluate(server, &expr, variables)?.as_bool()
 }
 
 mod calendar;
+mod canonical;
+mod quantity;
 #[cfg(test)]
 mod tests;

@@ -3,9 +3,11 @@
 use std::{collections::HashMap, rc::Rc};
 
 use super::types::Ty;
+use crate::model::server::Release;
 
 #[derive(Debug, Clone)]
 pub struct Signature {
+    pub since: Release,
     pub is_method: bool,
     pub parameters: Vec<Ty>,
     result: Ty,
@@ -62,7 +64,12 @@ fn substitute(ty: &Ty, bound: &HashMap<&'static str, Ty>) -> Ty {
 
 fn table() -> HashMap<&'static str, Rc<[Signature]>> {
     let mut table: HashMap<_, Vec<_>> = HashMap::new();
+    let mut since = Release::OLDEST;
     for line in include_str!("signatures.txt").lines().filter(|line| !line.starts_with('#')) {
+        since = line
+            .strip_prefix("from 1.")
+            .and_then(|minor| minor.parse().ok())
+            .map_or(since, Release);
         // `||` is also a name, so the names are split off at the last bar before the calling style.
         let styles =
             [("| function |", &[false][..]), ("| method |", &[true]), ("| both |", &[false, true])];
@@ -83,6 +90,7 @@ fn table() -> HashMap<&'static str, Rc<[Signature]>> {
                 names.split_whitespace().flat_map(|name| styles.iter().map(move |s| (name, s)))
             {
                 let signature = Signature {
+                    since,
                     is_method,
                     parameters: parameters.clone(),
                     result: read_type(result, t),

@@ -18,11 +18,12 @@ fn rule(text: &str) -> CelRule {
 }
 
 fn cost(text: &str) -> Result<u64, CompileError> {
-    compile(text, &rule(text), &Declared::of(&schema()).unwrap(), Expected::Bool)
+    compile(Server::default(), text, &rule(text), &Declared::of(&schema()).unwrap(), Expected::Bool)
 }
 
 fn run(text: &str) -> Result<bool, Fault> {
     holds(
+        Server::default(),
         &rule(text),
         &schema(),
         &json!({ "n": 3, "s": "héllo", "l": [1, 2, 3], "a-b": true, "gone": null }),

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, collections::BTreeMap, net::IpAddr, rc::Rc};
 
 use serde_json::Value;
 
-use super::ast::Literal;
+use super::{ast::Literal, quantity::Quantity};
 use crate::model::{
     crd::{ListType, Schema, Type},
     formats::{self, Url},
@@ -40,15 +40,16 @@ pub enum Val {
         ordered: bool,
     },
     Map(Rc<[(Val, Val)]>),
-    /// By property name, without the fields that are null.
+    /// By property name.
     Object(Rc<BTreeMap<String, Val>>),
     Optional(Option<Rc<Val>>),
     Type(&'static str),
     /// In nanoseconds.
     Duration(i128),
     Timestamp(i128),
-    /// In billionths.
-    Quantity(i128),
+    Quantity(Quantity),
+    /// A string that has this format for the schema, and not for CEL. Reading it fails.
+    Undecodable(&'static str),
     Url(Rc<Url>),
     Ip(IpAddr),
     Cidr(IpAddr, u32),
@@ -113,22 +114,23 @@ impl Val {
                     .map(|(key, value)| (Self::text(key), below(value, schema.values())))
                     .collect(),
             ),
-            Value::Object(fields) => {
-                let present = fields.iter().filter(|(_, value)| !value.is_null());
-                Self::Object(Rc::new(
-                    present.map(|(k, v)| (k.clone(), below(v, schema.field(k)))).collect(),
-                ))
-            }
+            Value::Object(fields) => Self::Object(Rc::new(
+                fields.iter().map(|(k, v)| (k.clone(), below(v, schema.field(k)))).collect(),
+            )),
         }
     }
 
     fn formatted(text: &str, schema: &Schema) -> Option<Self> {
         match schema.format.as_deref()? {
             _ if schema.int_or_string => None,
+            // The schema wants the standard alphabet, and CEL the one for URLs.
+            "byte" if text.contains(['+', '/']) => Some(Self::Undecodable("byte")),
             "byte" => formats::base64(text).map(|bytes| Self::Bytes(bytes.into())),
             "duration" => formats::lenient_duration(text).map(Self::Duration),
             "date" => formats::date(text).map(Self::Timestamp),
-            "date-time" => formats::timestamp(text).map(Self::Timestamp),
+            "date-time" => Some(
+                formats::go_timestamp(text).map_or(Self::Undecodable("date-time"), Self::Timestamp),
+            ),
             _ => None,
         }
     }
@@ -140,7 +142,7 @@ impl Val {
             Self::Int(_) => "int",
             Self::Uint(_) => "uint",
             Self::Double(_) => "double",
-            Self::Str(_) => "string",
+            Self::Str(_) | Self::Undecodable(_) => "string",
             Self::Bytes(_) => "bytes",
             Self::List { .. } => "list",
             Self::Map(_) | Self::Object(_) => "map",
@@ -191,9 +193,10 @@ impl Val {
             (Self::Str(a), Self::Str(b)) => Some(a.cmp(b)),
             (Self::Bytes(a), Self::Bytes(b)) => Some(a.cmp(b)),
             (Self::Semver(a), Self::Semver(b)) => Some(a.cmp_precedence(b)),
-            (Self::Duration(a), Self::Duration(b))
-            | (Self::Timestamp(a), Self::Timestamp(b))
-            | (Self::Quantity(a), Self::Quantity(b)) => Some(a.cmp(b)),
+            (Self::Duration(a), Self::Duration(b)) | (Self::Timestamp(a), Self::Timestamp(b)) => {
+                Some(a.cmp(b))
+            }
+            (Self::Quantity(a), Self::Quantity(b)) => Some(a.billionths.cmp(&b.billionths)),
             (a, b) => Some(whole(a)?.cmp(&whole(b)?)),
         }
     }

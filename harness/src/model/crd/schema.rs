@@ -126,7 +126,7 @@ impl Extent {
 }
 
 /// An entry of `x-kubernetes-validations`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct CelRule {
     pub rule: String,
     pub message: String,

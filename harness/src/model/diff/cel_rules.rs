@@ -1,51 +1,139 @@
 //! Changes to `x-kubernetes-validations`. A rule is safe only with a proof.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
+
 use super::{Change, Edit, Effect, Pair, Refused, values::finite_values};
 use crate::model::{
     cel::{self, Premises},
     crd::{CelRule, Schema},
+    server::Server,
 };
 
 /// A transition rule is tried on every pair of them.
 const MAX_VALUES_TRIED: usize = 600;
 
+/// The most old rules that a proof draws on, and that a new rule is compared with to find the one that it replaces.
+const MAX_NEIGHBOURS: usize = 24;
+
 pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
     let Pair { old, new, .. } = pair;
-    let is_kept =
-        |rule: &CelRule, other: &Schema| other.rules.iter().any(|own| is_same_check(own, rule));
-    let mut dropped: Vec<_> = old.rules.iter().filter(|rule| !is_kept(rule, new)).collect();
+    if old.rules == new.rules {
+        return;
+    }
+    let [before, after] = [old, new].map(|schema| Rules::of(schema));
+    let mut dropped: Vec<_> =
+        old.rules.iter().filter(|rule| !after.checks.contains(&check_of(rule))).collect();
+    let unchanged: HashSet<_> = old.rules.iter().collect();
+    let (respelled, added): (Vec<_>, Vec<_>) = new
+        .rules
+        .iter()
+        .filter(|rule| !unchanged.contains(rule))
+        .partition(|rule| before.checks.contains(&check_of(rule)));
+    changes.extend(
+        respelled
+            .into_iter()
+            .map(|rule| pair.change(Edit::RuleRespelled(rule.clone()), Effect::Harmless)),
+    );
 
-    for rule in new.rules.iter().filter(|rule| !old.rules.contains(rule)) {
-        if is_kept(rule, old) {
-            changes.push(pair.change(Edit::RuleRespelled(rule.clone()), Effect::Harmless));
-            continue;
-        }
-        let is_safe = is_safe(rule, old, new);
-        let implies_it = |was: &CelRule| {
-            cel::proves(
-                &Premises { old: &Schema::default(), new, rules: std::slice::from_ref(was) },
-                rule,
-            )
+    for (rule, replaces) in added.iter().zip(predecessors(&added, &mut dropped, &before)) {
+        let effect = if is_safe(rule, &before, old, new) {
+            Effect::Harmless
+        } else {
+            Effect::Refuses(Refused::Unproven)
         };
-        let predecessor = dropped.iter().position(|was| !is_safe || implies_it(was));
-        let replaces = predecessor.map(|index| dropped.remove(index).clone());
-        let effect = if is_safe { Effect::Harmless } else { Effect::Refuses(Refused::Unproven) };
-        changes.push(pair.change(Edit::RuleAdded { rule: rule.clone(), replaces }, effect));
+        changes.push(pair.change(Edit::RuleAdded { rule: (*rule).clone(), replaces }, effect));
     }
     for rule in dropped {
-        let effect = if is_safe(rule, new, new) { Effect::Harmless } else { Effect::Unchecked };
+        let effect =
+            if is_safe(rule, &after, new, new) { Effect::Harmless } else { Effect::Unchecked };
         changes.push(pair.change(Edit::RuleRemoved(rule.clone()), effect));
     }
 }
 
-fn is_same_check(a: &CelRule, b: &CelRule) -> bool {
-    a.runs_without_old_self() == b.runs_without_old_self()
-        && (a.rule == b.rule
-            || matches!((cel::parse(&a.rule), cel::parse(&b.rule)), (Ok(a), Ok(b)) if a == b))
+/// The rules of one node.
+struct Rules<'a> {
+    checks: HashSet<(String, bool)>,
+    by_word: HashMap<String, Vec<&'a CelRule>>,
 }
 
-fn is_safe(rule: &CelRule, old: &Schema, new: &Schema) -> bool {
-    cel::proves(&Premises { old, new, rules: &old.rules }, rule)
+impl<'a> Rules<'a> {
+    fn of(schema: &'a Schema) -> Self {
+        let mut by_word: HashMap<_, Vec<_>> = HashMap::new();
+        for rule in &schema.rules {
+            words_of(rule).into_iter().for_each(|word| by_word.entry(word).or_default().push(rule));
+        }
+        Self { checks: schema.rules.iter().map(check_of).collect(), by_word }
+    }
+
+    /// Those that share a word with the rule, and then those that share one with these. Rare words come first.
+    fn near(&self, rule: &CelRule) -> Vec<&'a CelRule> {
+        let sharing = |rule: &CelRule| {
+            let mut lists: Vec<_> =
+                words_of(rule).iter().filter_map(|word| self.by_word.get(word)).collect();
+            lists.sort_by_key(|rules| rules.len());
+            Vec::from_iter(lists.into_iter().flatten().copied().take(MAX_NEIGHBOURS))
+        };
+        let direct = sharing(rule);
+        let mut seen = HashSet::new();
+        let all = direct.iter().copied().chain(direct.iter().flat_map(|it| sharing(it)));
+        all.filter(|it| seen.insert(*it)).take(MAX_NEIGHBOURS).collect()
+    }
+}
+
+/// The same for rules that differ only in their messages and their spelling.
+fn check_of(rule: &CelRule) -> (String, bool) {
+    (
+        cel::parse(&rule.rule).map_or(rule.rule.clone(), |expr| cel::canonical(&expr)),
+        rule.runs_without_old_self(),
+    )
+}
+
+/// The fields and strings that it mentions. One without a field is about `self` as a whole.
+fn words_of(rule: &CelRule) -> BTreeSet<String> {
+    let mut words = cel::parse(&rule.rule).map(|expr| cel::vocabulary(&expr)).unwrap_or_default();
+    if words.iter().all(|word| word.starts_with('\'')) {
+        words.insert("self".to_owned());
+    }
+    words
+}
+
+/// For each added rule, the dropped one that it has most in common with, if that is at least half of their words.
+fn predecessors(
+    added: &[&CelRule],
+    dropped: &mut Vec<&CelRule>,
+    before: &Rules,
+) -> Vec<Option<CelRule>> {
+    let mut unclaimed: HashSet<&CelRule> = dropped.iter().copied().collect();
+    let mut pairs = Vec::new();
+    for (position, rule) in added.iter().enumerate() {
+        for was in before.near(rule).into_iter().filter(|was| unclaimed.contains(was)) {
+            let (own, other) = (words_of(rule), words_of(was));
+            let likeness =
+                own.intersection(&other).count() as f64 / own.union(&other).count() as f64;
+            let is_about_values = own.contains("self")
+                && cel::is_transition_rule(rule) == cel::is_transition_rule(was);
+            if (likeness >= 0.5 && !own.contains("self")) || is_about_values {
+                pairs.push((
+                    likeness + strsim::sorensen_dice(&rule.rule, &was.rule),
+                    position,
+                    was,
+                ));
+            }
+        }
+    }
+    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut predecessors = vec![None; added.len()];
+    for (_, position, was) in pairs {
+        if predecessors[position].is_none() && unclaimed.remove(was) {
+            predecessors[position] = Some(was.clone());
+        }
+    }
+    dropped.retain(|rule| unclaimed.contains(rule));
+    predecessors
+}
+
+fn is_safe(rule: &CelRule, known: &Rules, old: &Schema, new: &Schema) -> bool {
+    cel::proves(&Premises { old, new, rules: &known.near(rule) }, rule)
         || holds_for_every_value(rule, old, new)
 }
 
@@ -59,7 +147,7 @@ fn holds_for_every_value(rule: &CelRule, old: &Schema, new: &Schema) -> bool {
     }
     values.iter().all(|value| {
         stored.iter().all(|stored| {
-            let holds = |rule| cel::holds(rule, new, value, *stored);
+            let holds = |rule| cel::holds(Server::default(), rule, new, value, *stored);
             holds(rule) == Ok(true) || old.rules.iter().any(|was| holds(was) == Ok(false))
         })
     })

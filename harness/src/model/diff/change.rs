@@ -58,7 +58,7 @@ pub enum Refused {
     StringsLike(String),
     /// Those that set exactly these of the fields that the junctors name.
     Combination(Vec<FieldPath>),
-    /// Numbers that do not fit the format.
+    /// Values that do not fit the format, on the releases that enforce it.
     BeyondFormat,
     /// There is no proof that none is.
     Unproven,

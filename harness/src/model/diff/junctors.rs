@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Change, Edit, Effect, Junctor, Pair, logic::counterexample};
-use crate::model::crd::{Bound, Extent, Schema};
+use crate::model::crd::{Bound, Extent, Schema, Type};
 
 pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
     let Pair { old, new, .. } = pair;
@@ -19,6 +19,15 @@ pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
         {
             changes.push(pair.change(Edit::DefaultMeetsJunctors, Effect::Refuses(refused)));
         }
+        return;
+    }
+    if only_gained_variants(old, new) {
+        changes.push(
+            pair.change(
+                Edit::Junctors { from: junctors(old), to: junctors(new) },
+                Effect::Harmless,
+            ),
+        );
         return;
     }
     let checks_less = || {
@@ -98,6 +107,24 @@ fn absorb(node: &mut Schema, branch: &mut Schema) {
 fn is_same(old: &Schema, new: &Schema) -> bool {
     (&old.all_of, &old.any_of, &old.one_of, &old.not)
         == (&new.all_of, &new.any_of, &new.one_of, &new.not)
+}
+
+/// Whether the only difference is branches that no old object can match, and which so change nothing for it.
+fn only_gained_variants(old: &Schema, new: &Schema) -> bool {
+    let is_new = |name: &String| old.field(name).is_none();
+    let may_match = |branch: &&Schema| !branch.required.iter().any(is_new);
+    let is_kept = |was: &[Schema], now: &[Schema]| {
+        was.is_empty() == now.is_empty() && was.iter().eq(now.iter().filter(may_match))
+    };
+    old.kind == Some(Type::Object)
+        && old.undeclared().is_none()
+        && !old.embedded_resource
+        && new.fields().all(|(name, field)| {
+            field.default.as_ref() == old.field(name).and_then(|it| it.default.as_ref())
+        })
+        && (&old.all_of, &old.not) == (&new.all_of, &new.not)
+        && is_kept(&old.one_of, &new.one_of)
+        && is_kept(&old.any_of, &new.any_of)
 }
 
 pub(super) fn only_junctors(schema: &Schema) -> Schema {

@@ -173,7 +173,7 @@ impl Keyword {
             let listed: HashSet<_> = alone.choices.iter().collect();
             values.retain(|value| value.is_null() || !listed.contains(value));
         } else {
-            values.retain(|value| !object::check_value(value, None, &alone).is_empty());
+            values.retain(|value| !object::check_value(value, &alone).is_empty());
         }
         if values.is_empty() { None } else { Some(Refused::Values(values)) }
     }
@@ -278,17 +278,18 @@ fn refused_by_format(old: &Schema, new: &Schema) -> Option<Refused> {
     {
         let was = formats::enforced(was).map_or("", |format| format.name);
         let is_wider = was == format.name || NARROWER.contains(&(was, format.name));
-        return (!is_wider).then_some(Refused::AsEdited);
+        return (!is_wider).then_some(if formats::enforced_from(now).is_some() {
+            Refused::BeyondFormat
+        } else {
+            Refused::AsEdited
+        });
     }
-    let (lowest, highest, narrower) = match now {
-        "int32" if old.admits(Type::Integer) => {
-            (f64::from(i32::MIN), f64::from(i32::MAX), ["int8", "int16", "uint8", "uint16"])
-        }
-        "float" if old.admits(Type::Number) => {
-            (f64::from(f32::MIN), f64::from(f32::MAX), ["float"; 4])
-        }
+    let narrower = match now {
+        "int32" if old.admits(Type::Integer) => &["int8", "int16", "uint8", "uint16"][..],
+        "float" if old.admits(Type::Number) => &["float"],
         _ => return None,
     };
+    let (lowest, highest) = formats::range_of(now)?;
     let fits = matches!(range(old), (Some(low), Some(high)) if low.value >= lowest && high.value <= highest);
     (!fits && !narrower.contains(&was)).then_some(Refused::BeyondFormat)
 }

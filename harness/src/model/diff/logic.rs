@@ -1,5 +1,7 @@
 //! Junctors, read as logic over which fields are present and what their values satisfy.
 
+use std::collections::HashMap;
+
 use super::{
     Refused,
     junctors::{flatten, only_junctors},
@@ -10,15 +12,16 @@ use crate::model::{
     object,
 };
 
-const MAX_ASSIGNMENTS: usize = 20_000;
+/// Each assignment that is tried takes a step for each atom.
+const MAX_STEPS: usize = 400_000;
 
 /// Who satisfies `old` and then, once `new` has defaulted them, fails `goal`.
 pub(super) fn counterexample(old: &Schema, new: &Schema, goal: &Schema) -> Option<Refused> {
     if let Some(mut values) = values::finite_values(old) {
-        values.retain(|value| !object::check_value(value, None, goal).is_empty());
+        values.retain(|value| !object::check_value(value, goal).is_empty());
         return if values.is_empty() { None } else { Some(Refused::Values(values)) };
     }
-    let mut logic = Logic { old, new, atoms: Vec::new(), assignments: 0 };
+    let mut logic = Logic { old, new, atoms: Vec::new(), steps: 0, positions: HashMap::new() };
     let admitted = logic.formula(&only_junctors(old), &FieldPath::root(), Time::Before);
     let wanted = logic.formula(goal, &FieldPath::root(), Time::After);
 
@@ -36,7 +39,7 @@ pub(super) fn counterexample(old: &Schema, new: &Schema, goal: &Schema) -> Optio
         return None;
     }
     let assigned = || logic.atoms.iter().zip(&assignment);
-    if logic.assignments > MAX_ASSIGNMENTS || assigned().any(|(atom, _)| atom.keywords.is_some()) {
+    if logic.steps > MAX_STEPS || assigned().any(|(atom, _)| atom.keywords.is_some()) {
         return Some(Refused::Unproven);
     }
     let present = assigned().filter(|(_, is_true)| **is_true);
@@ -102,7 +105,9 @@ struct Logic<'a> {
     old: &'a Schema,
     new: &'a Schema,
     atoms: Vec<Atom>,
-    assignments: usize,
+    /// Those of the atoms about each subject.
+    positions: HashMap<FieldPath, Vec<usize>>,
+    steps: usize,
 }
 
 impl Logic<'_> {
@@ -136,11 +141,7 @@ impl Logic<'_> {
         if keywords != Schema::default() {
             let new_default = self.new.at(subject).and_then(|field| field.default.as_ref());
             parts.push(match (self.old.at(subject), new_default) {
-                (None, Some(default))
-                    if object::check_value(default, None, &keywords).is_empty() =>
-                {
-                    TRUE
-                }
+                (None, Some(default)) if object::check_value(default, &keywords).is_empty() => TRUE,
                 (None, Some(_)) => FALSE,
                 _ => self.atom(Atom { subject: subject.clone(), keywords: Some(keywords) }),
             });
@@ -165,16 +166,22 @@ impl Logic<'_> {
     }
 
     fn atom(&mut self, atom: Atom) -> Formula {
-        Formula::Atom(self.atoms.iter().position(|known| *known == atom).unwrap_or_else(|| {
-            self.atoms.push(atom);
-            self.atoms.len() - 1
-        }))
+        let known = self.positions.entry(atom.subject.clone()).or_default();
+        Formula::Atom(
+            known.iter().copied().find(|position| self.atoms[*position] == atom).unwrap_or_else(
+                || {
+                    known.push(self.atoms.len());
+                    self.atoms.push(atom);
+                    self.atoms.len() - 1
+                },
+            ),
+        )
     }
 
     /// Giving up counts as satisfiable, so that nothing is called safe without a proof.
     fn is_satisfiable(&mut self, formula: &Formula, assignment: &mut Vec<bool>) -> bool {
-        self.assignments += 1;
-        if self.assignments > MAX_ASSIGNMENTS {
+        self.steps += 1 + self.atoms.len();
+        if self.steps > MAX_STEPS {
             return true;
         }
         if formula.value(assignment) == Some(false) || !self.is_consistent(assignment) {
@@ -209,7 +216,7 @@ impl Logic<'_> {
         let satisfied = flatten(&combined);
         if let Some(values) = values::finite_values(&satisfied) {
             return values.iter().any(|value| {
-                about_it(false).all(|failed| !object::check_value(value, None, failed).is_empty())
+                about_it(false).all(|failed| !object::check_value(value, failed).is_empty())
             });
         }
         let is_empty = satisfied.length.least() > satisfied.length.most()

@@ -26,9 +26,7 @@ pub(super) fn finite_values(schema: &Schema) -> Option<Vec<Value>> {
     };
     let rest = schema.without_choices();
     let passes = |value: &Value| {
-        object::check_value(value, None, &rest)
-            .iter()
-            .all(|found| found.cause() == Cause::NotChecked)
+        object::check_value(value, &rest).iter().all(|found| found.cause() == Cause::NotChecked)
     };
     values.retain(|value| !value.is_null() && passes(value));
     Some(values)

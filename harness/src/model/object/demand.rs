@@ -39,6 +39,8 @@ pub enum Demand {
     Replicas,
     /// Not a demand: we cannot tell whether the pattern matches.
     UnreadablePattern,
+    /// Not a demand: we cannot tell whether the value has this format.
+    UnmodelledFormat(String),
     /// Not a demand: the rule needs something that is not modelled.
     UnmodelledRule {
         rule: String,
@@ -70,7 +72,9 @@ impl Demand {
             Self::AllOf | Self::AnyOf | Self::ExactlyOneOf | Self::Not => Cause::Junctor,
             Self::Rule(_) | Self::RuleRuns { .. } => Cause::Rule,
             Self::Resource(_) | Self::Replicas => Cause::Resource,
-            Self::UnreadablePattern | Self::UnmodelledRule { .. } => Cause::NotChecked,
+            Self::UnreadablePattern | Self::UnmodelledFormat(_) | Self::UnmodelledRule { .. } => {
+                Cause::NotChecked
+            }
         }
     }
 
@@ -112,6 +116,9 @@ impl fmt::Display for Demand {
             Self::AtMost(limit, unit) => write!(f, "must have at most {}", amount(limit, unit)),
             Self::Pattern(pattern) => write!(f, "must match `{}`", shorten(pattern, 100)),
             Self::Format(name) => write!(f, "must have the format `{name}`"),
+            Self::UnmodelledFormat(name) => {
+                write!(f, "it is an unusual spelling of the format `{name}`")
+            }
             Self::Required => f.write_str("is required"),
             Self::Forbidden => f.write_str("is a forbidden property"),
             Self::Declared => f.write_str("is not in the schema"),

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::model::{
     crd::{Crd, FieldPath, Schema, Step, Version},
-    server::Server,
+    server::{Feature, Server},
 };
 
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Fate {
     pub on_label_edit: Vec<Violation>,
     /// What an update of some other field of `spec` meets.
     pub on_spec_edit: Vec<Violation>,
+    /// What refuses a write to `/status`.
+    pub on_status_write: Vec<Violation>,
     /// What the model could not decide.
     pub not_checked: Vec<Violation>,
 }
@@ -70,8 +72,11 @@ impl Server {
     /// Creates `object`, or with `stored`, updates to it.
     pub fn admit(self, object: &Value, version: &Version, stored: Option<&Value>) -> Verdict {
         let decoded = decode(object, &version.schema);
-        let violations =
-            check(&decoded, version, stored.map(|stored| Update { stored, edits_spec: false }));
+        let violations = self.check(
+            &decoded,
+            version,
+            stored.map(|stored| Update { stored, edits_spec: false }),
+        );
         let mut pruned = differences(object, &decoded, &version.schema, ChangeKind::Altered);
         pruned.retain(|change| {
             change.kind == ChangeKind::Lost && !change.is_only_null_against_absent()
@@ -145,14 +150,15 @@ impl Server {
             }
         }
 
-        let update =
-            |edits_spec| check(&updated, new_version, Some(Update { stored: &read, edits_spec }));
-        let (on_create, on_label_edit) = (check(&created, new_version, None), update(false));
+        let update = |edits_spec| {
+            self.check(&updated, new_version, Some(Update { stored: &read, edits_spec }))
+        };
+        let (on_create, on_label_edit) = (self.check(&created, new_version, None), update(false));
         if on_create.is_empty() && on_label_edit.is_empty() {
             return Ok(Fate { changes, ..Fate::default() });
         }
-        let mut already = check(&sent, old_version, None);
-        already.extend(check(
+        let mut already = self.check(&sent, old_version, None);
+        already.extend(self.check(
             &before,
             old_version,
             Some(Update { stored: &before, edits_spec: true }),
@@ -169,7 +175,37 @@ impl Server {
         };
         let (on_create, on_label_edit, on_spec_edit) =
             (only_new(on_create), only_new(on_label_edit), only_new(update(true)));
-        Ok(Fate { changes, on_create, on_label_edit, on_spec_edit, not_checked })
+        let on_status_write = on_label_edit
+            .iter()
+            .filter(|it| new_version.has_status_subresource && self.blocks_status_writes(it))
+            .map(|it| Violation { forgiven: false, ..it.clone() })
+            .collect();
+        Ok(Fate { changes, on_create, on_label_edit, on_spec_edit, on_status_write, not_checked })
+    }
+
+    fn check(self, object: &Value, version: &Version, update: Option<Update>) -> Vec<Violation> {
+        let mut violations = validate(self, object, &version.schema, update);
+        for path in
+            version.scale.iter().flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas])
+        {
+            let replicas = object.pointer(&path.replace('.', "/"));
+            if replicas.is_some_and(|count| {
+                !count.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count))
+            }) {
+                violations.push(Violation {
+                    path: FieldPath::dotted(path),
+                    demand: Demand::Replicas,
+                    forgiven: false,
+                });
+            }
+        }
+        violations
+    }
+
+    /// A write to `/status` meets the schema of `status`, and the CEL rules of the whole object.
+    fn blocks_status_writes(self, violation: &Violation) -> bool {
+        let is_met = violation.path.is_under("status") || violation.cause() == Cause::Rule;
+        is_met && !(violation.forgiven && self.has(Feature::StatusRatcheting))
     }
 }
 
@@ -186,25 +222,6 @@ fn convert(mut object: Value, from: &Version, to: &Version) -> Value {
         prune_resource(&mut object, &to.schema);
     }
     object
-}
-
-fn check(object: &Value, version: &Version, update: Option<Update>) -> Vec<Violation> {
-    let mut violations = validate(object, &version.schema, update);
-    for path in
-        version.scale.iter().flat_map(|scale| [&scale.spec_replicas, &scale.status_replicas])
-    {
-        let replicas = object.pointer(&path.replace('.', "/"));
-        if replicas.is_some_and(|count| {
-            !count.as_i64().is_some_and(|count| (0..=i32::MAX.into()).contains(&count))
-        }) {
-            violations.push(Violation {
-                path: FieldPath::dotted(path),
-                demand: Demand::Replicas,
-                forgiven: false,
-            });
-        }
-    }
-    violations
 }
 
 /// A value that appears counts only where `schema` had a place for it: a new field's default alters nothing.

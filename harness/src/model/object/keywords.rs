@@ -8,10 +8,11 @@ use super::demand::{Demand, Unit};
 use crate::model::{
     crd::{Bound, Extent, Schema, Type},
     formats, pattern,
+    server::Server,
 };
 
 /// The demands that the value does not meet.
-pub fn complaints(value: &Value, schema: &Schema) -> Vec<Demand> {
+pub fn complaints(server: Server, value: &Value, schema: &Schema) -> Vec<Demand> {
     let mut found = Vec::new();
     let is_typed = schema.kind.is_some() || schema.int_or_string;
     // The server takes any string or list where a format is enforced, and leaves the rest to the format.
@@ -39,6 +40,9 @@ pub fn complaints(value: &Value, schema: &Schema) -> Vec<Demand> {
         }
         Value::Null | Value::Bool(_) => {}
     }
+    found.extend(
+        schema.format.as_deref().and_then(|format| format_complaint(server, value, format)),
+    );
     found
 }
 
@@ -54,17 +58,31 @@ fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<Demand>) 
     let as_applied = |limit: f64| if number.is_i64() { limit.trunc() } else { limit };
     let value = number.as_f64().unwrap_or_default();
     let is_outside = |bound: &Bound, outwards| {
-        let side = value.partial_cmp(&as_applied(bound.value));
+        let side = match number.as_i64() {
+            // On x86-64, a bound that does not fit an int64 becomes the least one.
+            Some(whole) if bound.value >= i64::MAX as f64 => Some(whole.cmp(&i64::MIN)),
+            Some(whole) => Some(whole.cmp(&(bound.value as i64))),
+            None => value.partial_cmp(&bound.value),
+        };
         side == Some(outwards) || (bound.exclusive && side == Some(Ordering::Equal))
     };
     found.extend(schema.minimum.filter(|it| is_outside(it, Ordering::Less)).map(Demand::Minimum));
     found
         .extend(schema.maximum.filter(|it| is_outside(it, Ordering::Greater)).map(Demand::Maximum));
     if let Some(factor) =
-        schema.multiple_of.filter(|factor| !is_multiple(value, as_applied(*factor)))
+        schema.multiple_of.filter(|factor| !passes_as_a_multiple(value, as_applied(*factor)))
     {
         found.push(Demand::MultipleOf(factor));
     }
+}
+
+/// The server forgives a quotient that is a little too large and none that is too small, so 19.99 is no multiple of 0.01.
+fn passes_as_a_multiple(number: f64, factor: f64) -> bool {
+    if factor.fract() == 0.0 {
+        return is_multiple(number, factor);
+    }
+    let quotient = if factor < 1.0 { 1.0 / factor * number } else { number / factor };
+    factor > 0.0 && quotient.fract().abs() <= 1e-9 * (quotient.abs() + quotient.trunc().abs())
 }
 
 pub fn is_multiple(number: f64, factor: f64) -> bool {
@@ -84,13 +102,23 @@ fn text_complaints(text: &str, schema: &Schema, found: &mut Vec<Demand>) {
             None => found.push(Demand::UnreadablePattern),
         }
     }
-    if let Some(name) = schema
-        .format
-        .as_ref()
-        .filter(|name| formats::enforced(name).is_some_and(|it| !(it.accepts)(text)))
-    {
-        found.push(Demand::Format(name.clone()));
+}
+
+fn format_complaint(server: Server, value: &Value, name: &str) -> Option<Demand> {
+    if formats::enforced_from(name).is_some_and(|feature| !server.has(feature)) {
+        return None;
     }
+    let fits = match (value, formats::enforced(name), formats::range_of(name)) {
+        (Value::String(text), Some(format), _) if formats::is_a_corner(format.name, text) => {
+            return Some(Demand::UnmodelledFormat(name.to_owned()));
+        }
+        (Value::String(text), Some(format), _) => (format.accepts)(text),
+        (Value::Number(number), _, Some((least, most))) => {
+            (least..=most).contains(&number.as_f64()?)
+        }
+        _ => true,
+    };
+    (!fits).then(|| Demand::Format(name.to_owned()))
 }
 
 fn outside(size: usize, extent: Extent, unit: Unit) -> Option<Demand> {
@@ -119,7 +147,7 @@ mod tests {
             (json!({ "type": "string", "format": "odd" }), json!([1]), false),
         ] {
             assert_eq!(
-                complaints(&value, &Schema::read(&schema)).is_empty(),
+                complaints(Server::default(), &value, &Schema::read(&schema)).is_empty(),
                 is_taken,
                 "{value} under {schema}"
             );

@@ -8,6 +8,7 @@ use super::{Cause, Demand, embedded, keywords::complaints};
 use crate::model::{
     cel::{self, Fault},
     crd::{Additional, FieldPath, ListType, Schema, Step},
+    server::{Feature, Server},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -38,10 +39,16 @@ pub struct Update<'a> {
 }
 
 /// Validates a whole object, for a create or an update.
-pub fn validate(object: &Value, schema: &Schema, update: Option<Update>) -> Vec<Violation> {
+pub fn validate(
+    server: Server,
+    object: &Value,
+    schema: &Schema,
+    update: Option<Update>,
+) -> Vec<Violation> {
     let mut walk = Walk {
         edits_spec: update.is_some_and(|update| update.edits_spec),
         is_object: true,
+        server,
         ..Walk::default()
     };
     walk.node(object, update.map(|update| update.stored), schema, false);
@@ -49,7 +56,8 @@ pub fn validate(object: &Value, schema: &Schema, update: Option<Update>) -> Vec<
         |violations: &[Violation]| violations.iter().any(|found| found.cause() == Cause::Duplicate);
     // One duplicate anywhere in the stored object turns the check off for all lists.
     if has_duplicates(&walk.found)
-        && update.is_some_and(|update| has_duplicates(&validate(update.stored, schema, None)))
+        && update
+            .is_some_and(|update| has_duplicates(&validate(server, update.stored, schema, None)))
     {
         walk.found
             .iter_mut()
@@ -59,15 +67,28 @@ pub fn validate(object: &Value, schema: &Schema, update: Option<Update>) -> Vec<
     walk.found
 }
 
-/// Validates one value on its own. With `old`, transition rules run too.
-pub fn check_value(value: &Value, old: Option<&Value>, schema: &Schema) -> Vec<Violation> {
-    let mut walk = Walk::default();
-    walk.node(value, old, schema, false);
-    walk.found
+/// Validates one value on its own, as the default release does.
+pub fn check_value(value: &Value, schema: &Schema) -> Vec<Violation> {
+    Server::default().check_value(value, None, schema)
+}
+
+impl Server {
+    /// Validates one value on its own. With `old`, transition rules run too.
+    pub fn check_value(
+        self,
+        value: &Value,
+        old: Option<&Value>,
+        schema: &Schema,
+    ) -> Vec<Violation> {
+        let mut walk = Walk { server: self, ..Walk::default() };
+        walk.node(value, old, schema, false);
+        walk.found
+    }
 }
 
 #[derive(Default)]
 struct Walk {
+    server: Server,
     path: Vec<Step>,
     found: Vec<Violation>,
     is_object: bool,
@@ -91,7 +112,7 @@ impl Walk {
             };
         let unchanged = parent_unchanged
             || (!is_edited && old.is_some_and(|old| is_unchanged(value, old, schema)));
-        for demand in complaints(value, schema) {
+        for demand in complaints(self.server, value, schema) {
             self.add(None, demand, unchanged);
         }
         match value {
@@ -147,8 +168,9 @@ impl Walk {
     }
 
     fn junctors(&mut self, value: &Value, schema: &Schema, unchanged: bool) {
+        let server = self.server;
         let matching = |branches: &[Schema]| {
-            branches.iter().filter(|b| check_value(value, None, b).is_empty()).count()
+            branches.iter().filter(|b| server.check_value(value, None, b).is_empty()).count()
         };
         if matching(&schema.all_of) < schema.all_of.len() {
             self.add(None, Demand::AllOf, unchanged);
@@ -159,7 +181,8 @@ impl Walk {
         if !schema.one_of.is_empty() && matching(&schema.one_of) != 1 {
             self.add(None, Demand::ExactlyOneOf, unchanged);
         }
-        if schema.not.as_deref().is_some_and(|not| check_value(value, None, not).is_empty()) {
+        if schema.not.as_deref().is_some_and(|not| server.check_value(value, None, not).is_empty())
+        {
             self.add(None, Demand::Not, unchanged);
         }
     }
@@ -167,7 +190,7 @@ impl Walk {
     fn rules(&mut self, value: &Value, old: Option<&Value>, schema: &Schema, unchanged: bool) {
         for rule in &schema.rules {
             let text = || rule.rule.clone();
-            match cel::holds(rule, schema, value, old) {
+            match cel::holds(self.server, rule, schema, value, old) {
                 Ok(true) => {}
                 Ok(false) => {
                     let forgiven = unchanged && !cel::is_transition_rule(rule);
@@ -202,7 +225,11 @@ impl Walk {
 
     fn add(&mut self, step: Option<Step>, demand: Demand, forgiven: bool) {
         let path = self.path.iter().cloned().chain(step).collect();
-        self.found.push(Violation { path, demand, forgiven });
+        self.found.push(Violation {
+            path,
+            demand,
+            forgiven: forgiven && self.server.has(Feature::Ratcheting),
+        });
     }
 }
 

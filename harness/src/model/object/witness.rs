@@ -1,10 +1,17 @@
 //! Searches for an object that the old CRD stores and the new one harms in a given way.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
-use super::{Cause, Change, Violation, examples::Examples, fate::Fate};
+use super::{
+    Cause, Change, Violation,
+    examples::{Examples, weight},
+    fate::Fate,
+};
 use crate::model::{
-    crd::{Crd, FieldPath, Schema, Step, Version},
+    cel::{self, Premises},
+    crd::{CelRule, Crd, FieldPath, Schema, Step, Version},
     formats,
     server::Server,
 };
@@ -26,7 +33,7 @@ pub enum Harm {
     /// It reads differently, or is created differently.
     Alters,
     Refused(&'static [Cause]),
-    FailsRule(String),
+    FailsRule(CelRule),
 }
 
 /// An object, the place in it that shows the harm, and what happens there.
@@ -40,6 +47,8 @@ pub enum Outcome {
     Changed(Change),
     UpdateRefused,
     CreateRefused,
+    /// The object can no longer be updated to this one.
+    TransitionRefused(Value),
 }
 
 impl Harm {
@@ -89,7 +98,7 @@ impl Harm {
             (violation.path.starts_with(path), path.starts_with(&violation.path));
         match self {
             Self::FailsRule(rule) => {
-                is_within && is_around && violation.demand.rule() == Some(rule)
+                is_within && is_around && violation.demand.rule() == Some(&rule.rule)
             }
             Self::Refused(causes) if causes.contains(&violation.cause()) => {
                 // A junctor or a count on the parent can speak for the field.
@@ -101,50 +110,160 @@ impl Harm {
     }
 }
 
-impl Server {
-    /// Tries leaving `path` out, then values at it, then varying its parent.
-    pub fn find_witness(
-        self,
-        old: &Crd,
-        new: &Crd,
-        version: &Version,
-        path: &FieldPath,
-        harm: &Harm,
-    ) -> Option<Evidence> {
-        let root = &version.schema;
-        let rival_root = new.version(&version.name).map(|version| &version.schema);
-        let rival = |path: &FieldPath| rival_root?.at(path);
-        let examples = Examples::hinted_by(
-            path.ancestors().flat_map(|path| [root.at(&path), rival(&path)]).flatten(),
-        );
-        let anything = Schema::anything();
-        let node = |path: &FieldPath| {
-            let nearest = path.ancestors().find_map(|path| root.at(&path))?;
-            root.at(path).or(nearest.preserves_unknown.then_some(&anything))
-        };
-        let attempt = |at: &FieldPath, value: Option<Value>| {
-            let mut value = value;
-            for (step, parent) in at.steps().iter().rev().zip(at.ancestors().skip(1)) {
-                value = Some(examples.around(node(&parent)?, step, value)?);
-            }
-            let object = self.complete(value?, old, version)?;
-            let fate =
-                self.fate(&object, old, new).ok().filter(|fate| fate.not_checked.is_empty())?;
-            let (path, outcome) = harm.shown_by(&object, &fate, root, path)?;
-            Some(Evidence { object, path, outcome })
-        };
-        let vary = |at: &FieldPath| {
-            let schema = node(at)?;
-            let null = (!matches!(at.steps().last(), Some(Step::Items) | None) || schema.nullable)
-                .then_some(Value::Null);
-            let mut probes = examples.probes(schema, rival(at));
-            // Losing an empty object shows little.
-            probes.sort_by_key(|value| *value == json!({}));
-            probes.into_iter().chain(null).find_map(|value| attempt(at, Some(value)))
-        };
-        attempt(path, None).or_else(|| vary(path)).or_else(|| vary(&path.parent()?))
+/// How many of the prover's sketches are tried, and how many objects are paired for a transition rule.
+const MAX_SKETCHES: usize = 12;
+const MAX_ENDS: usize = 12;
+
+/// One search, in one version of the old CRD.
+pub struct Search<'a> {
+    pub server: Server,
+    pub old: &'a Crd,
+    pub new: &'a Crd,
+    pub version: &'a Version,
+    pub path: &'a FieldPath,
+    pub harm: &'a Harm,
+}
+
+impl Search<'_> {
+    /// The witness, and the effort that it took, which has a limit.
+    pub fn run(&self) -> (Option<Evidence>, usize) {
+        let nodes = self
+            .path
+            .ancestors()
+            .flat_map(|path| [self.version.schema.at(&path), self.rival(&path)]);
+        let examples = &Examples::hinted_by(nodes.flatten());
+        let evidence = self
+            .by_sketches(examples)
+            .or_else(|| self.attempt(examples, self.path, None))
+            .or_else(|| self.by_varying(examples, self.path))
+            .or_else(|| self.by_two_steps(examples))
+            .or_else(|| self.by_varying(examples, &self.path.parent()?));
+        (evidence, examples.spent())
     }
 
+    fn rival(&self, path: &FieldPath) -> Option<&Schema> {
+        self.new.version(&self.version.name)?.schema.at(path)
+    }
+
+    /// Below a node that keeps unknown fields, any value is stored.
+    fn node(&self, path: &FieldPath) -> Option<&Schema> {
+        static ANYTHING: LazyLock<Schema> = LazyLock::new(Schema::anything);
+        let root = &self.version.schema;
+        root.at(path).or_else(|| {
+            path.ancestors().find_map(|path| root.at(&path))?.preserves_unknown.then_some(&ANYTHING)
+        })
+    }
+
+    /// The prover knows what a value must be like to fail a rule.
+    fn by_sketches(&self, examples: &Examples) -> Option<Evidence> {
+        let Harm::FailsRule(rule) = self.harm else { return None };
+        let (old, new) = (self.node(self.path)?, self.rival(self.path)?);
+        let premises = Premises { old, new, rules: &Vec::from_iter(&old.rules) };
+        let mut sketches = cel::counterexamples(&premises, rule);
+        let evidence = sketches.by_ref().take(MAX_SKETCHES).find_map(|sketch| {
+            let value = examples.after(&sketch.of_self, old)?;
+            self.attempt(examples, self.path, Some(value.clone())).or_else(|| {
+                let stored = examples
+                    .after(&sketch.of_old_self, old)
+                    .filter(|_| cel::is_transition_rule(rule))?;
+                let [stored, updated] =
+                    [stored, value].map(|value| self.object_with(examples, self.path, Some(value)));
+                self.attempt_update(examples, &stored?, &updated?)
+            })
+        });
+        examples.spend(sketches.steps / 4);
+        evidence
+    }
+
+    fn by_varying(&self, examples: &Examples, at: &FieldPath) -> Option<Evidence> {
+        let schema = self.node(at)?;
+        let null = (!matches!(at.steps().last(), Some(Step::Items) | None) || schema.nullable)
+            .then_some(Value::Null);
+        let mut probes = examples.probes(schema, self.rival(at));
+        // Losing an empty object shows little.
+        probes.sort_by_key(|value| *value == json!({}));
+        probes.into_iter().chain(null).find_map(|value| self.attempt(examples, at, Some(value)))
+    }
+
+    fn by_two_steps(&self, examples: &Examples) -> Option<Evidence> {
+        if !matches!(self.harm, Harm::FailsRule(rule) if cel::is_transition_rule(rule)) {
+            return None;
+        }
+        let probes = examples.probes(self.node(self.path)?, self.rival(self.path)).into_iter();
+        let ends: Vec<_> = probes
+            .filter_map(|value| self.object_with(examples, self.path, Some(value)))
+            .take(MAX_ENDS)
+            .collect();
+        ends.iter().find_map(|stored| {
+            ends.iter().find_map(|updated| self.attempt_update(examples, stored, updated))
+        })
+    }
+
+    /// An object that the old CRD stores, with this value at a path.
+    fn object_with(
+        &self,
+        examples: &Examples,
+        at: &FieldPath,
+        mut value: Option<Value>,
+    ) -> Option<Value> {
+        for (step, parent) in at.steps().iter().rev().zip(at.ancestors().skip(1)) {
+            value = Some(examples.around(self.node(&parent)?, step, value)?);
+        }
+        self.server.complete(value?, self.old, self.version)
+    }
+
+    /// Returns whether there was effort left for following the object.
+    fn pay_for(&self, examples: &Examples, object: &Value) -> bool {
+        let can_pay = !examples.is_exhausted();
+        let schemas = [&self.version.schema].into_iter().chain(self.rival(&FieldPath::root()));
+        examples.spend(4 * schemas.map(|schema| weight(object, schema)).sum::<usize>());
+        can_pay
+    }
+
+    fn attempt(
+        &self,
+        examples: &Examples,
+        at: &FieldPath,
+        value: Option<Value>,
+    ) -> Option<Evidence> {
+        let object = self
+            .object_with(examples, at, value)
+            .filter(|object| self.pay_for(examples, object))?;
+        let fate = self
+            .server
+            .fate(&object, self.old, self.new)
+            .ok()
+            .filter(|fate| fate.not_checked.is_empty())?;
+        let (path, outcome) =
+            self.harm.shown_by(&object, &fate, &self.version.schema, self.path)?;
+        Some(Evidence { object, path, outcome })
+    }
+
+    fn attempt_update(
+        &self,
+        examples: &Examples,
+        stored: &Value,
+        updated: &Value,
+    ) -> Option<Evidence> {
+        let refusals = |version: &Version| {
+            let stored = self.server.admit(stored, version, None).stored;
+            self.server.admit(updated, version, Some(&stored)).violations
+        };
+        if !self.pay_for(examples, updated) || !refusals(self.version).is_empty() {
+            return None;
+        }
+        let shown = refusals(self.new.version(&self.version.name)?)
+            .into_iter()
+            .find(|it| !it.forgiven && self.harm.is_shown_by(it, self.path))?;
+        Some(Evidence {
+            object: stored.clone(),
+            path: shown.path,
+            outcome: Outcome::TransitionRefused(updated.clone()),
+        })
+    }
+}
+
+impl Server {
     /// Makes a resource of the value, if the server would store all of it and let it be updated.
     pub fn complete(self, mut object: Value, crd: &Crd, version: &Version) -> Option<Value> {
         let name_schema = version.schema.at(&FieldPath::dotted("metadata.name"));

@@ -7,9 +7,27 @@ mod translate;
 use std::{cell::RefCell, collections::HashMap};
 
 use regex_automata::meta::Regex;
+
+use super::server::{Feature, Server};
+
 pub use samples::samples;
 pub use search::{Search, find_string};
 pub use translate::{Unreadable, translate};
+
+/// As `translate`, without what this release's Go cannot read.
+pub fn translate_for(server: Server, pattern: &str) -> Result<String, Unreadable> {
+    let translated = translate(pattern)?;
+    // Inside a class or after a backslash, the same characters open no group, and then a `P` would change the meaning.
+    let has_a_bare_name = pattern.contains("(?<")
+        && translate(&pattern.replace("(?<", "(?P<")).is_ok_and(|it| it == translated);
+    if has_a_bare_name && !server.has(Feature::BareNamedGroups) {
+        let since = Feature::BareNamedGroups.since();
+        return Err(Unreadable::Invalid(format!(
+            "`(?<name>..)` needs Kubernetes {since}; `(?P<name>..)` works in every release"
+        )));
+    }
+    Ok(translated)
+}
 
 /// `None` if the pattern is invalid or beyond our limits.
 pub fn is_match(pattern: &str, text: &str) -> Option<bool> {

@@ -8,6 +8,7 @@ use crate::{
     model::{
         crd::{Crd, Location},
         diff::Edit,
+        server::Servers,
     },
     rules::{self, compat},
 };
@@ -23,7 +24,8 @@ pub struct Footprint<'a> {
 pub fn footprints<'a>(resource: &'a Resource) -> Vec<Footprint<'a>> {
     let footprint = |Patching { location, before, after }: &'a Patching| {
         let [before, after] = [before, after].map(|document| Crd::new(document.clone(), None));
-        let (known, mut faults) = (rules::lint(&before), rules::lint(&after));
+        let (known, mut faults) =
+            (rules::lint(&before, Servers::Default), rules::lint(&after, Servers::Default));
         faults.retain(|fault| !known.iter().any(|it| is_same_fault(it, fault)));
         Footprint { location, changes: compat::compare(&before, &after), faults }
     };

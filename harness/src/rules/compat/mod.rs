@@ -8,7 +8,7 @@ mod witnesses;
 
 use crate::{
     diagnostic::{Finding, Findings, rules},
-    model::{crd::Crd, server::Server},
+    model::{crd::Crd, server::Servers},
 };
 
 rules! { Compat;
@@ -33,14 +33,15 @@ rules! { Compat;
 }
 
 /// Compares two sets of CRDs, and backs each break with a witness where one can be found.
-pub fn compare_all(server: Server, old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
+pub fn compare_all(servers: Servers, old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut added: Vec<&Crd> =
         new.iter().copied().filter(|crd| old.iter().all(|old| old.name != crd.name)).collect();
     for old in old {
         if let Some(new) = new.iter().find(|new| new.name == old.name) {
             let mut found = compare(old, new);
-            witnesses::attach(server, &mut found, old, new);
+            witnesses::attach(servers.newest(), &mut found, old, new);
+            found.iter_mut().for_each(|finding| releases::qualify(finding, servers, new));
             findings.extend(found);
             continue;
         }
@@ -92,6 +93,7 @@ fn is_renamed(old: &Crd, new: &Crd) -> bool {
 }
 
 mod consequences;
+mod releases;
 pub mod schema;
 #[cfg(test)]
 mod tests;

@@ -85,7 +85,8 @@ rules! {
     }
     FORMAT_NARROWED "format-narrowed" Error {
         "A format refuses values that were admitted",
-        "Manifests with such a value are refused. Servers newer than 1.34 enforce `int32` and `float` too.",
+        "Manifests with such a value are refused. `k8s-short-name` and `k8s-long-name` are enforced from Kubernetes 1.35 on, and \
+         `int32` and `float` from 1.36. It is a warning if `kubernetes` names no such release.",
         "keep the wider type or format",
     }
     VALIDATION_LOST "validation-lost" Warning {
@@ -121,7 +122,7 @@ pub fn report<'a>(change: &Change, out: &'a mut Findings) -> &'a mut Finding {
         finding.severity = Severity::Warning;
     }
     let is_proven = change.effect != Effect::Refuses(Refused::Unproven);
-    finding.claim = harm_to_show(change).map(|harm| Claim { harm, is_proven });
+    finding.claim = harm_to_show(change).map(|harm| Box::new(Claim { harm, is_proven }));
     finding
 }
 
@@ -168,7 +169,7 @@ fn harm_to_show(Change { edit, effect, .. }: &Change) -> Option<Harm> {
         return None;
     }
     Some(Harm::Refused(match edit {
-        Edit::RuleAdded { rule, .. } => return Some(Harm::FailsRule(rule.rule.clone())),
+        Edit::RuleAdded { rule, .. } => return Some(Harm::FailsRule(rule.clone())),
         Edit::Type { .. } | Edit::UndeclaredKeysForbidden(_) => &[Cause::Type],
         Edit::Keyword { keyword: Keyword::Enum, .. } | Edit::EnumValues { .. } => {
             &[Cause::Enum, Cause::Junctor]

@@ -5,14 +5,13 @@ use crate::{
     diagnostic::{Finding, Severity},
     model::{
         crd::{Crd, strings_of},
-        server::Server,
+        server::Servers,
     },
-    rules::impact::Survey,
-    rules::testing::compare,
-    rules::testing::crd_with_field,
-    rules::testing::lines,
-    support::testing::changes,
-    support::testing::shuffle,
+    rules::{
+        impact::Survey,
+        testing::{compare, crd_with_field, lines},
+    },
+    support::testing::{changes, corpus, shuffle},
 };
 
 fn sides(case: &Value) -> [Crd; 2] {
@@ -21,7 +20,7 @@ fn sides(case: &Value) -> [Crd; 2] {
 
 fn errors(case: &Value) -> Vec<Finding> {
     let [old, new] = sides(case);
-    super::compare_all(Server::default(), &[&old], &[&new])
+    super::compare_all(Servers::Default, &[&old], &[&new])
         .into_iter()
         .filter(|finding| finding.severity == Severity::Error)
         .collect()
@@ -42,8 +41,7 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
     let mut wrong = Vec::new();
     for case in changes() {
         let [old, new] = sides(&case);
-        let (all, errors) =
-            (super::compare_all(Server::default(), &[&old], &[&new]), errors(&case));
+        let (all, errors) = (super::compare_all(Servers::Default, &[&old], &[&new]), errors(&case));
         let is_right = match case["verdict"].as_str().unwrap() {
             _ if is_null_only(&case) => {
                 !all.is_empty() && all.iter().all(|finding| finding.severity == Severity::Warning)
@@ -71,11 +69,30 @@ fn a_shuffled_copy_is_silent() {
             Crd::new(shuffle(&case["new"], &mut random), None),
         );
         assert_eq!(
-            lines(&super::compare_all(Server::default(), &[&crd], &[&copy])),
+            lines(&super::compare_all(Servers::Default, &[&crd], &[&copy])),
             "",
             "{}",
             case["name"]
         );
+    }
+}
+
+#[test]
+fn a_changed_rule_is_an_error_only_with_a_witness() {
+    for case in corpus("cel-changes.jsonl") {
+        let errors = errors(&case);
+        assert_eq!(
+            errors.is_empty(),
+            case["verdict"] == "compatible",
+            "{}: {}",
+            case["name"],
+            lines(&errors)
+        );
+        for error in errors {
+            let witness =
+                error.witness.unwrap_or_else(|| panic!("{} has no witness", case["name"]));
+            assert_eq!(witness.update.is_some(), case["update"].is_object(), "{}", case["name"]);
+        }
     }
 }
 
@@ -95,7 +112,7 @@ fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
     for case in changes() {
         let [old, new] = sides(&case).map(|crd| [crd]);
         let mut survey =
-            Survey::new(Server::default(), &old, &new, crate::rules::impact::Values::Hidden);
+            Survey::new(Servers::Default, &old, &new, crate::rules::impact::Values::Hidden);
         if an_object_can_show(&case) {
             survey.add(&case["witness"], None);
             assert_eq!(survey.results.totals.harmed, 1, "{}", case["name"]);
@@ -147,8 +164,8 @@ fn a_keyword_that_another_already_implied_is_safe() {
 
 #[test]
 fn narrowing_to_int32_or_float_counts_unless_the_bounds_fit() {
-    assert_snapshot!(compare("type: integer, format: int64", "type: integer, format: int32"), @"error format-narrowed: `spec.x`: `format` changed from `int64` to `int32`; servers newer than 1.34 refuse values that do not fit `int32`");
-    assert_snapshot!(compare("type: number, format: double", "type: number, format: float"), @"error format-narrowed: `spec.x`: `format` changed from `double` to `float`; servers newer than 1.34 refuse values that do not fit `float`");
+    assert_snapshot!(compare("type: integer, format: int64", "type: integer, format: int32"), @"error format-narrowed: `spec.x`: `format` changed from `int64` to `int32`; Kubernetes 1.36 and later refuse values that do not fit `int32`");
+    assert_snapshot!(compare("type: number, format: double", "type: number, format: float"), @"error format-narrowed: `spec.x`: `format` changed from `double` to `float`; Kubernetes 1.36 and later refuse values that do not fit `float`");
     let bounded =
         |format: &str| format!("type: integer, minimum: 0, maximum: 9000, format: {format}");
     assert_snapshot!(compare(&bounded("int64"), &bounded("int32")), @"note widened: `spec.x`: `format` changed from `int64` to `int32`");
@@ -209,7 +226,7 @@ fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
             Vec::from_iter(0..last)
         ))
     };
-    let findings = super::compare_all(Server::default(), &[&with(20_000)], &[&with(19_999)]);
+    let findings = super::compare_all(Servers::Default, &[&with(20_000)], &[&with(19_999)]);
     assert_snapshot!(lines(&findings), @"error enum-narrowed: `spec.x`: `enum` lost `19999`; objects with `19999` are refused");
     assert_eq!(findings[0].witness.as_ref().unwrap().object["spec"]["x"], 19_999);
 }
@@ -243,7 +260,7 @@ fn a_moved_webhook_is_not_called_harmless() {
 /// The witness of each break, as its excerpt and its fate.
 fn witnesses(old: &str, new: &str) -> String {
     let findings =
-        super::compare_all(Server::default(), &[&crd_with_field(old)], &[&crd_with_field(new)]);
+        super::compare_all(Servers::Default, &[&crd_with_field(old)], &[&crd_with_field(new)]);
     let breaks = findings.iter().filter(|finding| finding.severity == Severity::Error);
     let told = breaks.map(|finding| match &finding.witness {
         Some(witness) => format!("{}: {} {}\n", finding.what, witness.excerpt(), witness.fate),

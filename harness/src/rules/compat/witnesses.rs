@@ -3,45 +3,48 @@
 use crate::{
     diagnostic::{Finding, Severity, Witness},
     model::{
-        crd::{Crd, Schema},
-        object::{ChangeKind, Evidence, Outcome},
+        crd::Crd,
+        object::{ChangeKind, Evidence, Outcome, Search},
         server::Server,
     },
     support::{prose, threads},
 };
 
-/// A search takes time in step with the fields of an object, so a CRD gets this many, divided by those of its widest.
-const SEARCH_BUDGET: usize = 100_000;
+/// For all the searches of one CRD, in the units of one search's own limit.
+const BUDGET: usize = 4_000_000;
+/// So many run side by side, and the budget is looked at between them, so that the same breaks get a witness every time.
+const BATCH: usize = 8;
 
 pub fn attach(server: Server, findings: &mut [Finding], old: &Crd, new: &Crd) {
-    let breaks = findings.iter_mut().filter(|finding| finding.severity == Severity::Error);
-    let widest = old
-        .versions
-        .iter()
-        .chain(&new.versions)
-        .map(|version| widest(&version.schema))
-        .fold(1, usize::max);
-    let breaks: Vec<_> = breaks.take(SEARCH_BUDGET / widest).collect();
-    let witnesses = threads::map(&breaks, |finding| search(server, finding, old, new));
-    for (finding, witness) in breaks.into_iter().zip(witnesses) {
-        if witness.is_some() && finding.claim.as_ref().is_some_and(|claim| !claim.is_proven) {
-            finding.harm("objects like the witness are refused");
+    let mut breaks: Vec<_> = findings
+        .iter_mut()
+        .filter(|it| it.severity == Severity::Error && it.claim.is_some())
+        .collect();
+    let mut spent = 0;
+    for batch in breaks.chunks_mut(BATCH) {
+        if spent > BUDGET {
+            return;
         }
-        finding.witness = witness;
+        let outcomes = threads::map(batch, |finding| {
+            let mut effort = 0;
+            (search(server, finding, [old, new], &mut effort), effort)
+        });
+        for (finding, (witness, effort)) in batch.iter_mut().zip(outcomes) {
+            spent += effort;
+            if witness.is_some() && finding.claim.as_ref().is_some_and(|claim| !claim.is_proven) {
+                finding.harm("objects like the witness are refused");
+            }
+            finding.witness = witness.map(Box::new);
+        }
     }
 }
 
-fn widest(schema: &Schema) -> usize {
-    let below = schema
-        .properties
-        .values()
-        .map(Box::as_ref)
-        .chain(schema.items.as_deref())
-        .chain(schema.values());
-    below.map(widest).fold(schema.properties.len(), usize::max)
-}
-
-fn search(server: Server, finding: &Finding, old: &Crd, new: &Crd) -> Option<Witness> {
+fn search(
+    server: Server,
+    finding: &Finding,
+    [old, new]: [&Crd; 2],
+    effort: &mut usize,
+) -> Option<Witness> {
     let (path, claim) = (finding.path.as_ref()?, finding.claim.as_ref()?);
     let own = old.version(finding.version.as_deref()?)?;
     // An object cannot be sent in a version that is not served, but it is stored through one that is.
@@ -49,15 +52,25 @@ fn search(server: Server, finding: &Finding, old: &Crd, new: &Crd) -> Option<Wit
         .versions
         .iter()
         .filter(|version| version.served && (!own.served || version.name == own.name));
-    let Evidence { object, path, outcome } =
-        versions.find_map(|version| server.find_witness(old, new, version, path, &claim.harm))?;
-    let fate = match outcome {
+    versions.find_map(|version| {
+        let (evidence, spent) = Search { server, old, new, version, path, harm: &claim.harm }.run();
+        *effort += spent;
+        evidence.map(witness)
+    })
+}
+
+fn witness(Evidence { object, path, outcome }: Evidence) -> Witness {
+    let fate = match &outcome {
         Outcome::UpdateRefused => "can no longer be updated".to_owned(),
         Outcome::CreateRefused => "can no longer be created".to_owned(),
+        Outcome::TransitionRefused(updated) => {
+            format!("can no longer be updated to one {}", Witness::excerpt_of(updated, &path))
+        }
         Outcome::Changed(change) => {
             let after = change
                 .after
-                .map_or("nothing".to_owned(), |value| format!("`{}`", prose::value(&value)));
+                .as_ref()
+                .map_or("nothing".to_owned(), |value| format!("`{}`", prose::value(value)));
             match change.kind {
                 ChangeKind::Lost if path.find_in(&object).is_some() => "loses the value".to_owned(),
                 ChangeKind::Lost | ChangeKind::Altered => format!("reads as {after}"),
@@ -65,5 +78,7 @@ fn search(server: Server, finding: &Finding, old: &Crd, new: &Crd) -> Option<Wit
             }
         }
     };
-    Some(Witness { object, place: path, fate })
+    let update =
+        if let Outcome::TransitionRefused(updated) = outcome { Some(updated) } else { None };
+    Witness { object, place: path, fate, update }
 }

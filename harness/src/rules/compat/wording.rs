@@ -6,6 +6,7 @@ use crate::{
     model::{
         crd::{CelRule, ListType},
         diff::{Change, Edit, Effect, Junctor, Keeper, Keyword, Merge, Null, Refused},
+        formats,
     },
     support::prose::{self, code_list, shorten},
 };
@@ -147,7 +148,10 @@ pub fn harm(Change { edit, effect, .. }: &Change) -> Option<String> {
             Edit::Keyword { keyword: Keyword::Format, to: Some(format), .. },
         ) => match refused {
             Refused::BeyondFormat => {
-                format!("servers newer than 1.34 refuse values that do not fit `{format}`")
+                format!(
+                    "Kubernetes {} and later refuse values that do not fit `{format}`",
+                    formats::enforced_from(format)?.since()
+                )
             }
             _ => format!("objects with a string that is no `{format}` are refused"),
         },

@@ -3,16 +3,18 @@
 use serde_json::{Value, json};
 use test_apiserver::{Answer, ApiServer, CRDS};
 
-use super::{mutate, seeded};
+use super::{model_of, mutate, seeded};
 use crate::{
     model::{
         crd::{Crd, Scope, Step, Version, canonical_numbers, items_of, text_of},
         object::{Cause, Change, ChangeKind, Fate, Violation},
-        server::Server,
+        server::{Server, Servers},
     },
-    rules::compat,
-    support::testing::changes,
-    support::testing::fuzz_rounds,
+    rules::{
+        compat,
+        testing::{crd_with_field, validity_on},
+    },
+    support::testing::{changes, corpus, fuzz_rounds},
 };
 
 /// An object on its way through one recorded change.
@@ -20,10 +22,13 @@ struct Trial<'a> {
     case: &'a Case,
     object: Value,
     is_witness: bool,
+    /// The second step of a witness that has two.
+    update: Option<Value>,
 }
 
 struct Case {
     name: String,
+    model: Server,
     old: Crd,
     new: Crd,
     samples: Vec<Value>,
@@ -32,7 +37,8 @@ struct Case {
 #[test]
 #[ignore = "needs KUBEBUILDER_ASSETS"]
 fn the_server_does_to_objects_what_the_model_says_and_refutes_no_witness() {
-    let (server, cases) = (ApiServer::start(), cases());
+    let server = ApiServer::start();
+    let cases = cases(model_of(&server));
     let trials = trials(&cases);
     let mut disagreements = Vec::new();
     let mut note = |trial: &Trial, outcome: Result<(), String>| {
@@ -50,7 +56,7 @@ fn the_server_does_to_objects_what_the_model_says_and_refutes_no_witness() {
     }
     install(&server, cases.iter().map(|case| &case.new));
     for (trial, before) in &stored {
-        if let Ok(fate) = Server::default().fate(&trial.object, &trial.case.old, &trial.case.new) {
+        if let Ok(fate) = trial.case.model.fate(&trial.object, &trial.case.old, &trial.case.new) {
             note(trial, trial.check_fate(&server, before, &fate));
         }
     }
@@ -63,15 +69,16 @@ fn the_server_does_to_objects_what_the_model_says_and_refutes_no_witness() {
         disagreements.len(),
         disagreements.join("\n")
     );
-    assert!(witnesses >= 86 && stored.len() < trials.len() * 9 / 10, "the sample is lopsided");
+    assert!(witnesses >= 80 && stored.len() < trials.len() * 9 / 10, "the sample is lopsided");
 }
 
 /// The changes that the server lets through.
-fn cases() -> Vec<Case> {
+fn cases(model: Server) -> Vec<Case> {
     let is_installable =
         |case: &Value| !items_of(&case["effects"]).contains(&json!("crd-update-rejected"));
     let case = |case: Value| Case {
         name: text_of(&case["name"]),
+        model,
         old: Crd::new(case["old"].clone(), None),
         new: Crd::new(case["new"].clone(), None),
         samples: items_of(&case["probes"])
@@ -83,29 +90,62 @@ fn cases() -> Vec<Case> {
     };
     changes()
         .into_iter()
+        .chain(corpus("cel-changes.jsonl"))
+        .chain([rule_beside_a_status()])
         .filter(is_installable)
         .map(case)
         .filter(|case| case.old.name == case.new.name)
+        .filter(|case| {
+            [&case.old, &case.new].iter().all(|crd| validity_on(model, &crd.document).is_empty())
+        })
         .collect()
+}
+
+/// A new rule on `spec`, which some releases hold against a write to `/status`.
+fn rule_beside_a_status() -> Value {
+    let with_status = |schema| {
+        let mut crd = crd_with_field(schema).document;
+        let version = &mut crd["spec"]["versions"][0];
+        version["subresources"] = json!({ "status": {} });
+        version["schema"]["openAPIV3Schema"]["properties"]["status"] = json!({ "type": "object" });
+        crd
+    };
+    json!({
+        "name": "rule-beside-a-status",
+        "old": with_status("type: integer"),
+        "new": with_status("type: integer, x-kubernetes-validations: [{rule: self < 5}]"),
+        "witness": { "apiVersion": "example.com/v1", "kind": "Widget", "spec": { "x": 9 }, "status": {} },
+    })
 }
 
 fn trials(cases: &[Case]) -> Vec<Trial<'_>> {
     let (mut random, mut trials) = (seeded(), Vec::new());
     for case in cases {
-        let witnesses = compat::compare_all(Server::default(), &[&case.old], &[&case.new])
-            .into_iter()
-            .filter_map(|finding| finding.witness);
+        let witnesses = compat::compare_all(
+            Servers::Between(case.model.release, case.model.release),
+            &[&case.old],
+            &[&case.new],
+        )
+        .into_iter()
+        .filter_map(|finding| finding.witness);
         trials.extend(witnesses.map(|witness| Trial {
             case,
             object: witness.object,
             is_witness: true,
+            update: witness.update,
+        }));
+        trials.extend(case.samples.last().map(|object| Trial {
+            case,
+            object: object.clone(),
+            is_witness: false,
+            update: None,
         }));
     }
     for _ in 0..fuzz_rounds(600) {
         let case = random.choice(cases).unwrap();
         let Some(mut object) = random.choice(&case.samples).cloned() else { continue };
         (0..random.u8(1..=2)).for_each(|_| mutate::object(&mut object, &mut random));
-        trials.push(Trial { case, object, is_witness: false });
+        trials.push(Trial { case, object, is_witness: false, update: None });
     }
     for (index, trial) in trials.iter_mut().enumerate() {
         trial.object["metadata"] = json!({ "name": format!("o{index}") });
@@ -125,7 +165,7 @@ fn install<'a>(server: &ApiServer, crds: impl Iterator<Item = &'a Crd>) {
             Err(_) => server.send("POST", CRDS, &document).is_ok(),
         });
     }
-    let mut last = crate::rules::testing::crd_with_field("type: string").document;
+    let mut last = crd_with_field("type: string").document;
     let group = format!(
         "after-{}.example.com",
         text_of(&server.get(&format!("{CRDS}?limit=1")).unwrap()["metadata"]["resourceVersion"])
@@ -177,7 +217,7 @@ impl Trial<'_> {
 
     fn check_admission(&self, answer: &Answer) -> Result<(), String> {
         let (old, version) = (&self.case.old, self.version(&self.case.old));
-        let verdict = Server::default().admit(&self.object, version, None);
+        let verdict = self.case.model.admit(&self.object, version, None);
         if self.is_witness && answer.is_err() {
             return Err(format!("the old CRD refuses the witness: {answer:?}"));
         }
@@ -197,6 +237,14 @@ impl Trial<'_> {
 
     fn check_fate(&self, server: &ApiServer, before: &Value, fate: &Fate) -> Result<(), String> {
         let path = format!("{}/{}", self.collection(), self.name());
+        if let Some(update) = &self.update {
+            let mut update = update.clone();
+            update["metadata"] = before["metadata"].clone();
+            return match server.send("PUT", &path, &update) {
+                Err(message) if message.contains("is invalid") => Ok(()),
+                answer => Err(format!("the witness's update {update} gets {answer:?}")),
+            };
+        }
         let unforgiven = |all: &[Violation]| {
             all.iter()
                 .filter(|it| !it.forgiven)
@@ -211,6 +259,14 @@ impl Trial<'_> {
                 &unforgiven(&fate.on_spec_edit),
                 &server.send("PATCH", &format!("{path}?dryRun=All"), &edit),
             )?;
+        }
+        if before["status"].is_object() && self.version(&self.case.new).has_status_subresource {
+            let written = server.send(
+                "PATCH",
+                &format!("{path}/status?dryRun=All"),
+                &json!({ "status": {} }),
+            );
+            agree("status write", &unforgiven(&fate.on_status_write), &written)?;
         }
         let labelled =
             server.send("PATCH", &path, &json!({ "metadata": { "labels": { "a": "b" } } }));

@@ -3,10 +3,14 @@
 use serde_json::Value;
 use test_apiserver::{ApiServer, CRDS};
 
-use super::{mutate, seeded};
+use super::{model_of, mutate, seeded};
 use crate::{
-    diagnostic::Severity, rules::testing::lines, rules::testing::validity, support::prose,
-    support::testing::changes, support::testing::corpus, support::testing::fuzz_rounds,
+    diagnostic::Severity,
+    rules::testing::{lines, validity_on},
+    support::{
+        prose,
+        testing::{changes, corpus, fuzz_rounds},
+    },
 };
 
 #[test]
@@ -16,8 +20,15 @@ fn the_server_agrees_on_mutated_crds() {
     let valid: Vec<Value> = accepted
         .map(|case| case["crd"].clone())
         .chain(changes().iter().map(|case| case["new"].clone()))
+        .chain(
+            corpus("releases.jsonl")
+                .iter()
+                .filter(|case| case["id"] != "pattern-unicode-alias")
+                .map(|case| case["crd"].clone()),
+        )
         .collect();
     let (server, mut random, rounds) = (ApiServer::start(), seeded(), fuzz_rounds(500));
+    let model = model_of(&server);
     let (mut refused, mut not_checked, mut disagreements) = (0, 0, Vec::new());
     for _ in 0..rounds {
         let mut crd = random.choice(&valid).unwrap().clone();
@@ -26,8 +37,12 @@ fn the_server_agrees_on_mutated_crds() {
         }
         let answer =
             server.send("POST", &format!("{CRDS}?dryRun=All&fieldValidation=Strict"), &crd);
-        let findings = validity(&crd);
+        let findings = validity_on(model, &crd);
         let has_errors = findings.iter().any(|finding| finding.severity == Severity::Error);
+        // Strict validation refuses some of the keys that the release would drop, and not others.
+        if !has_errors && findings.iter().any(|finding| finding.rule.id == "key-dropped") {
+            continue;
+        }
         refused += usize::from(answer.is_err());
         if !has_errors && findings.iter().any(|finding| finding.severity == Severity::Note) {
             not_checked += 1;

@@ -1,11 +1,12 @@
 //! `x-kubernetes-validations`: each rule must compile and stay within the server's budget.
 
-use super::{NOT_CHECKED, resolve};
+use super::{KEY_DROPPED, NOT_CHECKED, resolve};
 use crate::{
     diagnostic::{Findings, rules},
     model::{
         cel::{self, CompileError, Declared, Expected, MAX_REQUEST_BYTES},
         crd::{Additional, CelRule, FieldPath, ListType, Schema, Step, Type},
+        server::{Feature, Server},
     },
     support::prose,
 };
@@ -27,11 +28,11 @@ rules! { Validity;
 const RULE_BUDGET: u64 = 10_000_000;
 const SCHEMA_BUDGET: u64 = 100_000_000;
 
-pub fn check(root: &Schema, out: &mut Findings) {
+pub fn check(server: Server, root: &Schema, out: &mut Findings) {
     let mut costs = Vec::new();
     node(
         root,
-        &Position { path: FieldPath::root(), repeats: Some(1), has_old_self: true },
+        &Position { server, path: FieldPath::root(), repeats: Some(1), has_old_self: true },
         &mut costs,
         out,
     );
@@ -46,6 +47,7 @@ pub fn check(root: &Schema, out: &mut Findings) {
 }
 
 struct Position {
+    server: Server,
     path: FieldPath,
     /// How many values of this node an object can hold; `None` without a bound.
     repeats: Option<u64>,
@@ -84,7 +86,12 @@ fn node(schema: &Schema, at: &Position, costs: &mut Vec<u64>, out: &mut Findings
     for (step, child) in schema.children() {
         let has_old_self =
             at.has_old_self && (step != Step::Items || schema.is_list_of(ListType::Map));
-        node(child, &Position { path: at.path.then(step), repeats, has_old_self }, costs, out);
+        node(
+            child,
+            &Position { server: at.server, path: at.path.then(step), repeats, has_old_self },
+            costs,
+            out,
+        );
     }
 }
 
@@ -101,6 +108,15 @@ fn check_rule(
         out.add(&INVALID_CEL, &at.path, format!("the rule {} {problem}", quoted(&rule.rule)));
         return;
     }
+    if rule.optional_old_self.is_some() && !at.server.has(Feature::OptionalOldSelf) {
+        let since = Feature::OptionalOldSelf.since();
+        let what = format!(
+            "`optionalOldSelf` of the rule {} is dropped, since it needs Kubernetes {since}",
+            quoted(&rule.rule)
+        );
+        out.add(&KEY_DROPPED, &at.path, what)
+            .harm("the rule does not run when an object is created");
+    }
     let repeats = at.repeats.unwrap_or(MAX_REQUEST_BYTES / (subject.min_bytes + 1));
     let expressions = [
         ("rule", &rule.rule, Expected::Bool, repeats),
@@ -110,7 +126,8 @@ fn check_rule(
         expressions.into_iter().filter(|(_, source, ..)| !source.is_empty())
     {
         let what = format!("the {noun} {}", quoted(source));
-        match cel::compile(source, rule, subject, expected).map(|cost| cost.saturating_mul(repeats))
+        match cel::compile(at.server, source, rule, subject, expected)
+            .map(|cost| cost.saturating_mul(repeats))
         {
             Ok(cost) => {
                 if cost > RULE_BUDGET {
@@ -159,7 +176,10 @@ fn options(rule: &CelRule, schema: &Schema, at: &Position) -> Option<&'static st
             "uses `oldSelf` inside a list that is not of type `map`, where items have no stored self",
         ),
         (
-            rule.optional_old_self.is_some() && !uses_old_self && cel::parse(&rule.rule).is_ok(),
+            rule.optional_old_self.is_some()
+                && at.server.has(Feature::OptionalOldSelf)
+                && !uses_old_self
+                && cel::parse(&rule.rule).is_ok(),
             "sets `optionalOldSelf` without using `oldSelf`",
         ),
     ];

@@ -6,6 +6,7 @@ use crate::{
     model::{
         crd::{FieldPath, Schema, Step, canonical_numbers},
         object::{self, Cause, RESOURCE_FIELDS},
+        server::Server,
     },
     support::prose,
 };
@@ -18,7 +19,7 @@ rules! { Validity;
     }
 }
 
-pub fn check(root: &Schema, out: &mut Findings) {
+pub fn check(server: Server, root: &Schema, out: &mut Findings) {
     root.walk(&FieldPath::root(), &mut |path, schema| {
         let Some(mut default) = schema.default.clone() else { return };
         canonical_numbers(&mut default);
@@ -53,8 +54,9 @@ pub fn check(root: &Schema, out: &mut Findings) {
             path.is_root().then(|| Schema { embedded_resource: true, ..schema.clone() });
         let schema = as_a_resource.as_ref().unwrap_or(schema);
         // It is tried both as an update to itself and as a new value. Lists are not checked for duplicates.
-        let mut violations =
-            [Some(&default), None].map(|old| object::check_value(&default, old, schema)).concat();
+        let mut violations = [Some(&default), None]
+            .map(|old| server.for_defaults().check_value(&default, old, schema))
+            .concat();
         violations.retain(|violation| violation.cause() != Cause::Duplicate);
         violations.sort_by_key(|violation| violation.cause());
         let Some(violation) = violations.first() else { return };

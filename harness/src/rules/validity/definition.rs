@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::resolve;
 use crate::{
     codec::yaml::helm,
     diagnostic::{Findings, rules},
     model::{
-        crd::{Scope, Type, Version, items_of, strings_of, text_of},
+        crd::{Scope, Version, items_of, strings_of, text_of},
         formats::{self, Url},
+        pattern,
     },
     support::prose::code_list,
 };
@@ -39,7 +39,6 @@ rules! { Validity;
 }
 
 const LABEL_RULE: &str = "must be lower-case letters, digits and `-`, start with a letter, and have at most 63 characters";
-const MAX_SELECTABLE_FIELDS: usize = 8;
 
 pub fn check(document: &Value, out: &mut Findings) {
     let spec = &document["spec"];
@@ -75,8 +74,7 @@ pub fn check_version(entry: &Value, version: &Version, out: &mut Findings) {
         out.add_whole(&INVALID_VERSION, format!("the version `{name}` has no schema"));
     }
     if let Some(warning) = entry["deprecationWarning"].as_str() {
-        let is_printable =
-            warning.chars().all(|c| c == ' ' || !(c.is_control() || c.is_whitespace()));
+        let is_printable = pattern::is_match(r"^[\pL\pM\pN\pP\pS ]*$", warning) == Some(true);
         if !(version.deprecated || is_templated(&entry["deprecated"]))
             || !(1..=256).contains(&warning.len())
             || !is_printable
@@ -88,14 +86,12 @@ pub fn check_version(entry: &Value, version: &Version, out: &mut Findings) {
             .help("correct `#[kube(deprecated = ..)]`");
         }
     }
-    for problem in
-        columns(version).into_iter().chain(scale(version)).chain(selectable_fields(version))
-    {
+    for problem in columns(version).into_iter().chain(scale(version)) {
         out.add_whole(&INVALID_COLUMN, problem);
     }
 }
 
-fn first_repeat<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Option<T> {
+pub(super) fn first_repeat<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Option<T> {
     let mut seen = BTreeSet::new();
     items.into_iter().find(|item| !seen.insert(item.clone()))
 }
@@ -226,25 +222,6 @@ fn scale(version: &Version) -> Vec<String> {
             format!("the `{key}` of `scale` is `{path}`, and must start with {}", code_list(roots))
         })
         .collect()
-}
-
-fn selectable_fields(version: &Version) -> Vec<String> {
-    let is_scalar = |path: &str| {
-        let kind = resolve(path, &version.schema).and_then(|field| field.kind);
-        matches!(kind, Some(Type::String | Type::Integer | Type::Boolean))
-            && !path.contains('[')
-            && !path.starts_with(".metadata.")
-    };
-    let fields = &version.selectable_fields;
-    let unfit = fields.iter().filter(|path| !is_scalar(path));
-    let unfit = unfit.map(|path| {
-        format!("the selectable field `{path}` must be a string, integer or boolean of the schema, outside metadata")
-    });
-    let repeated =
-        first_repeat(fields).map(|path| format!("the selectable field `{path}` is listed twice"));
-    let too_many = (fields.len() > MAX_SELECTABLE_FIELDS)
-        .then(|| format!("there may be at most {MAX_SELECTABLE_FIELDS} selectable fields"));
-    unfit.chain(repeated).chain(too_many).collect()
 }
 
 fn conversion(conversion: &Value) -> Vec<String> {

@@ -12,6 +12,7 @@ use crate::{
         crd::{Additional, FieldPath, ListType, MapType, Schema, Step, Type, Version},
         object::RESOURCE_FIELDS,
         pattern::{self, Unreadable},
+        server::{Feature, Server},
     },
     support::prose::{self, code_list},
 };
@@ -40,7 +41,7 @@ const FREE_FORM_HELP: &str = "for a `serde_json::Value`, use `#[schemars(schema_
 const ENUM_HELP: &str = "an untagged or documented enum in Rust is the usual cause: use one flat enum or `IntOrString`, \
     or upgrade to kube 5.2";
 
-pub fn check(json: &Value, version: &Version, out: &mut Findings) {
+pub fn check(server: Server, json: &Value, version: &Version, out: &mut Findings) {
     let (root, path) = (&version.schema, FieldPath::root());
     let mut problems = Vec::new();
     if root.kind.is_some_and(|kind| kind != Type::Object)
@@ -57,7 +58,7 @@ pub fn check(json: &Value, version: &Version, out: &mut Findings) {
             format!("with the status subresource, the root may not have `{keyword}`")
         }));
     }
-    if !is_plain_metadata(&json["properties"]["metadata"]) {
+    if !is_plain_metadata(server, &json["properties"]["metadata"]) {
         problems.push("`metadata` may restrict only `name` and `generateName`".to_owned());
     }
     let undeclared = root.branches().filter_map(|branch| first_undeclared(branch, root, &path));
@@ -67,15 +68,22 @@ pub fn check(json: &Value, version: &Version, out: &mut Findings) {
     for problem in problems {
         out.add_whole(&NOT_STRUCTURAL, problem);
     }
-    node(json, root, &path, false, out);
+    node(server, json, root, &path, false, out);
 }
 
-fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out: &mut Findings) {
+fn node(
+    server: Server,
+    json: &Value,
+    schema: &Schema,
+    path: &FieldPath,
+    in_metadata: bool,
+    out: &mut Findings,
+) {
     let names_a_type = json["type"].as_str().is_some_and(|name| !name.is_empty());
     let lacks_a_type = !names_a_type && !schema.int_or_string && !schema.preserves_unknown;
     // Types in the branches in place of one on the node are a single fault.
     if !lacks_a_type {
-        check_branches(json, path, out);
+        check_branches(server, json, path, out);
     }
     if names_a_type && schema.kind.is_none() {
         out.add(
@@ -109,7 +117,7 @@ fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out:
     for problem in merging(json, schema) {
         out.add(&INVALID_LIST_TYPE, path, problem);
     }
-    check_pattern(json, path, out);
+    check_pattern(server, json, path, out);
     for (step, child) in schema.children() {
         let (json, enters_metadata) = match &step {
             Step::Field(name) => (
@@ -120,7 +128,7 @@ fn node(json: &Value, schema: &Schema, path: &FieldPath, in_metadata: bool, out:
             Step::Items => (&json["items"], false),
             _ => (&json["additionalProperties"], false),
         };
-        node(json, child, &path.then(step), in_metadata || enters_metadata, out);
+        node(server, json, child, &path.then(step), in_metadata || enters_metadata, out);
     }
 }
 
@@ -225,14 +233,14 @@ fn nested_branches(json: &Value) -> Vec<(&'static str, &Value)> {
     branches(json).filter(|(junctor, branch)| !is_exempt(junctor, branch)).collect()
 }
 
-fn check_branches(json: &Value, path: &FieldPath, out: &mut Findings) {
+fn check_branches(server: Server, json: &Value, path: &FieldPath, out: &mut Findings) {
     let mut nodes = Vec::new();
     for (junctor, branch) in nested_branches(json) {
         collect_nodes(junctor, branch, &mut nodes);
     }
     let mut told = None;
     for (junctor, branch) in nodes {
-        let fault = (junctor, misplaced_keywords(branch));
+        let fault = (junctor, misplaced_keywords(server, branch));
         if !fault.1.is_empty() && told.as_ref() != Some(&fault) {
             let what = format!(
                 "a branch of `{junctor}` may only validate, so it cannot set {}",
@@ -241,7 +249,7 @@ fn check_branches(json: &Value, path: &FieldPath, out: &mut Findings) {
             out.add(&NOT_STRUCTURAL, path, what).help(ENUM_HELP);
             told = Some(fault);
         }
-        check_pattern(branch, path, out);
+        check_pattern(server, branch, path, out);
     }
 }
 
@@ -261,14 +269,15 @@ fn collect_nodes<'a>(
     }
 }
 
-fn misplaced_keywords(branch: &Value) -> Vec<&String> {
+fn misplaced_keywords(server: Server, branch: &Value) -> Vec<&String> {
     let is_misplaced = |keyword: &str, value: &Value| match keyword {
         "default"
         | "x-kubernetes-preserve-unknown-fields"
         | "x-kubernetes-list-type"
         | "x-kubernetes-map-type" => !value.is_null(),
         "additionalProperties" if value == false => {
-            branch["properties"].as_object().is_some_and(|fields| !fields.is_empty())
+            !server.has(Feature::ClosedBranches)
+                || branch["properties"].as_object().is_some_and(|fields| !fields.is_empty())
         }
         "type" | "title" | "description" | "nullable" | "additionalProperties" => is_set(value),
         "properties" => value.get("metadata").is_some(),
@@ -281,10 +290,10 @@ fn misplaced_keywords(branch: &Value) -> Vec<&String> {
         .collect()
 }
 
-fn check_pattern(json: &Value, path: &FieldPath, out: &mut Findings) {
+fn check_pattern(server: Server, json: &Value, path: &FieldPath, out: &mut Findings) {
     let Some(text) = json["pattern"].as_str() else { return };
     let shown = prose::shorten(text, 100);
-    match pattern::translate(text) {
+    match pattern::translate_for(server, text) {
         Ok(_) => {}
         Err(Unreadable::Invalid(cause)) => {
             _ = out.add(
@@ -314,9 +323,10 @@ fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
         .chain(flags.filter(|keyword| root[keyword] == true))
 }
 
-fn is_plain_metadata(metadata: &Value) -> bool {
+fn is_plain_metadata(server: Server, metadata: &Value) -> bool {
     metadata.as_object().into_iter().flatten().all(|(keyword, value)| match keyword.as_str() {
-        "type" | "default" | "example" | "externalDocs" => true,
+        "type" | "default" => true,
+        "example" | "externalDocs" => value.is_null() || !server.has(Feature::PlainerMetadata),
         "definitions" | "patternProperties" => !has_content(value),
         "properties" => value
             .as_object()

@@ -1,9 +1,13 @@
 use insta::assert_snapshot;
 
 use crate::{
-    diagnostic::Severity, rules::testing::crd_with_field, rules::testing::lines,
-    rules::testing::lint, rules::testing::validity, support::testing::changes,
-    support::testing::corpus,
+    diagnostic::Severity,
+    model::{
+        crd::Crd,
+        server::{Release, Servers},
+    },
+    rules::testing::{crd_with_field, lines, lint, validity, validity_on},
+    support::testing::{changes, corpus},
 };
 
 #[test]
@@ -17,6 +21,45 @@ fn every_recorded_verdict_agrees() {
         .map(|(case, found)| format!("{}: {}", case["name"], lines(&found)))
         .collect();
     assert_eq!((cases.len(), disagreements), (123, vec![]));
+}
+
+#[test]
+fn each_release_gets_its_recorded_verdict() {
+    let mut wrong = Vec::new();
+    // Whether `\p{Letter}` compiles follows the Go that built the server, and not its release.
+    for case in corpus("releases.jsonl").iter().filter(|case| case["id"] != "pattern-unicode-alias")
+    {
+        for (name, accepted) in case["accepted"].as_object().unwrap() {
+            let servers: Servers = name.parse().unwrap();
+            let findings = crate::rules::lint(&Crd::new(case["crd"].clone(), None), servers);
+            let is_refused = findings.iter().any(|it| it.severity == Severity::Error);
+            let drops = findings.iter().any(|it| it.rule.id == "key-dropped");
+            let is_unsure = validity_on(servers.oldest(), &case["crd"])
+                .iter()
+                .any(|it| it.severity == Severity::Note);
+            if *accepted == is_refused
+                || (!is_refused && (is_unsure || drops == case["dropped"][name].is_null()))
+            {
+                wrong.push(format!(
+                    "{} on {name}, accepted: {accepted}\n{}",
+                    case["id"],
+                    lines(&findings)
+                ));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_finding_names_its_releases_and_the_spelling_that_all_take() {
+    let crd = crd_with_field(
+        "type: object, properties: {namespace: {type: string}}, x-kubernetes-validations: [{rule: 'has(self.namespace)'}]",
+    );
+    let findings = crate::rules::lint(&crd, "1.30..1.34".parse().unwrap());
+    assert_eq!((findings.len(), &findings[0].releases[..]), (1, &[Release(30), Release(31)][..]));
+    assert!(format!("{findings:?}").contains("__namespace__"));
+    assert_snapshot!(lines(&crate::rules::lint(&crd, Servers::Default)), @"note needs-newer-kubernetes: `spec.x`: the oldest Kubernetes that takes the CRD is 1.32, since the rule `has(self.namespace)` does not compile: the field `namespace` needs Kubernetes 1.32; `__namespace__` works in every release");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::{
     config::workaround::State,
     diagnostic::{Group, Severity},
     inventory::Inventory,
-    model::crd::Crd,
+    model::{crd::Crd, server::Servers},
     rules::{self, compat},
     support::prose,
 };
@@ -70,7 +70,7 @@ fn compare(expected: State, with: &Inventory, without: &Inventory) -> (State, St
     let changes: Vec<_> =
         pairs.iter().flat_map(|(with, without)| compat::compare(with, without)).collect();
     let flaws = |crd: &Crd| {
-        rules::lint(crd)
+        rules::lint(crd, Servers::Default)
             .iter()
             .filter(|it| it.rule.group != Group::Convention && it.severity != Severity::Note)
             .count()

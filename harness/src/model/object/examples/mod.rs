@@ -4,6 +4,7 @@ mod hints;
 mod lists;
 mod objects;
 mod scalars;
+mod sketches;
 
 use std::{
     cell::{Cell, RefCell},
@@ -17,8 +18,8 @@ use serde_json::{Value, json};
 use super::{decode::apply_defaults, validate::check_value};
 use crate::model::crd::{Schema, Step, Type};
 
-/// The most validations that one search may spend.
-const MAX_EFFORT: usize = 30_000;
+/// The most that one search may spend. A value costs a unit for each of its parts, and for each check on them.
+pub const MAX_EFFORT: usize = 300_000;
 const MAX_REPAIR_STEPS: usize = 6;
 /// No example has a string, list or map larger than this.
 const MAX_SIZE: i64 = 70_000;
@@ -42,9 +43,12 @@ impl Examples {
     /// Takes hints from the rules and junctors of these nodes.
     pub fn hinted_by<'a>(nodes: impl IntoIterator<Item = &'a Schema>) -> Self {
         let mut examples = Self::default();
-        nodes
-            .into_iter()
-            .for_each(|node| collect_hints(node, &mut examples.literals, &mut examples.names));
+        for node in nodes {
+            collect_hints(node, &mut examples.literals, &mut examples.names);
+            examples.spend(checks(node));
+        }
+        let mut seen = HashSet::new();
+        examples.literals.retain(|literal| seen.insert(literal.clone()));
         examples
     }
 
@@ -148,11 +152,23 @@ impl Examples {
         self.effort.set(0);
     }
 
+    /// Nothing is admitted once the effort is spent.
     fn flaws(&self, value: &Value, schema: &Schema) -> usize {
-        self.effort.set(self.effort.get() + 1);
+        if self.is_exhausted() {
+            return usize::MAX;
+        }
+        self.spend(weight(value, schema));
         let mut defaulted = value.clone();
         apply_defaults(&mut defaulted, schema);
-        check_value(&defaulted, None, schema).len()
+        check_value(&defaulted, schema).len()
+    }
+
+    pub fn spend(&self, effort: usize) {
+        self.effort.set(self.effort.get() + effort);
+    }
+
+    pub fn spent(&self) -> usize {
+        self.effort.get()
     }
 
     fn hints(&self, nodes: &[&Schema]) -> Vec<Value> {
@@ -164,4 +180,27 @@ impl Examples {
 
 fn with_branches(schema: &Schema) -> Vec<&Schema> {
     [schema].into_iter().chain(schema.branches().flat_map(with_branches)).collect()
+}
+
+/// About what it costs to validate the value.
+pub fn weight(value: &Value, schema: &Schema) -> usize {
+    let below: usize = match value {
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| schema.for_key(name).map_or(1, |own| weight(field, own)))
+            .sum(),
+        Value::Array(items) => {
+            items.iter().map(|item| schema.items.as_ref().map_or(1, |own| weight(item, own))).sum()
+        }
+        Value::String(text) => text.len() / 100,
+        _ => 0,
+    };
+    // Each rule reads the whole value.
+    checks(schema) + below * (1 + schema.rules.len() / 4)
+}
+
+fn checks(schema: &Schema) -> usize {
+    1 + 2 * schema.rules.len()
+        + schema.branches().count()
+        + (schema.required.len() + schema.properties.len() + schema.choices.len()) / 16
 }

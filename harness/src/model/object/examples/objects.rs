@@ -1,8 +1,10 @@
 //! Objects and maps to try.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
-use super::{BREADTH, Examples, MAX_ITEMS, MAX_REPAIR_STEPS, PAIR_BREADTH};
+use super::{BREADTH, Examples, MAX_EFFORT, MAX_ITEMS, MAX_REPAIR_STEPS, PAIR_BREADTH};
 use crate::model::crd::{Additional, Schema};
 
 impl Examples {
@@ -35,46 +37,55 @@ impl Examples {
         let is_small = schema.properties.len() <= PAIR_BREADTH;
         let fields: Vec<_> =
             schema.fields().filter(|(name, _)| is_small || self.names.contains(*name)).collect();
-        for (name, field) in &fields {
-            pins.extend(
-                values_of(field, BREADTH).into_iter().map(|value| vec![((*name).clone(), value)]),
-            );
-        }
-        for (index, (name, field)) in fields.iter().enumerate() {
-            for (other_name, other) in &fields[index + 1..] {
-                let breadth = if self.names.contains(*name) && self.names.contains(*other_name) {
-                    PAIR_BREADTH
-                } else {
-                    1
-                };
-                for value in values_of(field, breadth) {
-                    let pair = |other| {
-                        vec![((*name).clone(), value.clone()), ((*other_name).clone(), other)]
-                    };
-                    pins.extend(values_of(other, breadth).into_iter().map(pair));
-                }
-            }
-        }
-        if let Some(max) = rival.and_then(|rival| rival.property_count.max) {
-            let all: Vec<_> = schema
-                .fields()
-                .filter_map(|(name, field)| Some((name.clone(), self.first(field)?)))
-                .collect();
-            pins.extend(
-                [max, max.saturating_add(1)]
-                    .map(|size| all.iter().take(size.max(0) as usize).cloned().collect()),
-            );
-        }
+        let values_at = |(name, field): &(&String, &Schema), breadth| {
+            Vec::from_iter(
+                values_of(field, breadth).into_iter().map(|value| ((*name).clone(), value)),
+            )
+        };
+        let singles =
+            fields.iter().flat_map(|field| values_at(field, BREADTH)).map(|pin| vec![pin]);
+        // There may be very many, so they are made only while there is effort left.
+        let fields_in_pairs = fields
+            .iter()
+            .enumerate()
+            .flat_map(|(index, one)| fields[index + 1..].iter().map(move |other| (one, other)));
+        let pairs = fields_in_pairs.flat_map(|(one, other)| {
+            let breadth = if self.names.contains(one.0) && self.names.contains(other.0) {
+                PAIR_BREADTH
+            } else {
+                1
+            };
+            let others = values_at(other, breadth);
+            values_at(one, breadth).into_iter().flat_map(move |pin| {
+                others.clone().into_iter().map(move |other| vec![pin.clone(), other])
+            })
+        });
+        let full = rival
+            .and_then(|rival| rival.property_count.max)
+            .into_iter()
+            .flat_map(|max| [max, max.saturating_add(1)])
+            .map(|size| {
+                schema
+                    .fields()
+                    .filter_map(|(name, field)| Some((name.clone(), self.first(field)?)))
+                    .take(size.max(0) as usize)
+                    .collect()
+            });
         let build = |pins: Vec<(String, Value)>| {
             self.object_with(
                 schema,
-                &pins
-                    .iter()
-                    .map(|(name, value)| (name.as_str(), Some(value.clone())))
-                    .collect::<Vec<_>>(),
+                &Vec::from_iter(
+                    pins.iter().map(|(name, value)| (name.as_str(), Some(value.clone()))),
+                ),
             )
         };
-        pins.into_iter().take_while(|_| !self.is_exhausted()).filter_map(build).collect()
+        // The rest of the effort is for trying them.
+        let allowance = self.spent() + MAX_EFFORT.saturating_sub(self.spent()) / 8;
+        let all = pins.into_iter().chain(full).chain(singles).chain(pairs);
+        all.enumerate()
+            .take_while(|(made, _)| *made == 0 || self.spent() < allowance)
+            .filter_map(|(_, pins)| build(pins))
+            .collect()
     }
 
     /// The smallest object that we can find with the pinned fields as given.
@@ -83,7 +94,8 @@ impl Examples {
         schema: &Schema,
         pinned: &[(&str, Option<Value>)],
     ) -> Option<Value> {
-        let is_free = |name: &str| !pinned.iter().any(|(pinned, _)| *pinned == name);
+        let taken: HashSet<_> = pinned.iter().map(|(name, _)| *name).collect();
+        let is_free = |name: &str| !taken.contains(name);
         let mut fields = Map::new();
         if schema.embedded_resource {
             fields
@@ -124,11 +136,11 @@ impl Examples {
         is_free: impl Fn(&str) -> bool,
     ) -> Option<Value> {
         let mut flaws = self.flaws(&object, schema);
-        if flaws == 0 {
-            return Some(object);
+        if flaws == 0 || self.is_exhausted() {
+            return (flaws == 0).then_some(object);
         }
-        let mut local = Self::hinted_by([schema]);
-        local.effort = self.effort.clone();
+        let local = Self::hinted_by([schema]);
+        local.spend(self.spent());
         let mut untouched: Vec<_> = schema
             .fields()
             .filter(|(name, _)| is_free(name) && local.names.contains(*name))
