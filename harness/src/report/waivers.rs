@@ -33,7 +33,10 @@ struct Kin<'a> {
 impl<'a> WaiverWriter<'a> {
     pub fn new(report: &'a Report) -> Self {
         let mut findings: BTreeMap<_, Kin> = BTreeMap::new();
-        for finding in &report.findings {
+        // A waiver names its rule, so only the rules that have a break matter. Most findings are notes.
+        let broken: BTreeSet<_> =
+            report.findings.iter().filter(|it| is_a_break(it)).map(|it| it.rule.id).collect();
+        for finding in report.findings.iter().filter(|it| broken.contains(it.rule.id)) {
             let (Some(crd), Some(path)) = (&finding.crd, &finding.path) else { continue };
             let kin = findings.entry((finding.rule.id, crd.as_str())).or_default();
             kin.paths.add(path);

@@ -1,5 +1,7 @@
 //! Backs breaks with objects that anyone can try on a cluster.
 
+use std::collections::HashMap;
+
 use crate::{
     diagnostic::{Finding, Severity, Witness},
     model::{
@@ -11,7 +13,9 @@ use crate::{
 };
 
 /// For all the searches of one CRD, in the units of one search's own limit.
-const BUDGET: usize = 4_000_000;
+const BUDGET: usize = 2_000_000;
+/// Each witness is put to all the CEL rules of its field, so a witness for each of them would be quadratic.
+const MAX_AT_ONE_PATH: usize = 56;
 /// So many run side by side, and the budget is looked at between them, so that the same breaks get a witness every time.
 const BATCH: usize = 8;
 
@@ -20,6 +24,12 @@ pub fn attach(server: Server, findings: &mut [Finding], old: &Crd, new: &Crd) {
         .iter_mut()
         .filter(|it| it.severity == Severity::Error && it.claim.is_some())
         .collect();
+    let mut seen = HashMap::new();
+    breaks.retain(|it| {
+        let count = seen.entry((it.version.clone(), it.path.clone())).or_insert(0);
+        *count += 1;
+        *count <= MAX_AT_ONE_PATH
+    });
     let mut spent = 0;
     for batch in breaks.chunks_mut(BATCH) {
         if spent > BUDGET {

@@ -1,5 +1,7 @@
 //! Keywords that the server does not know or does not support, and values of the wrong JSON type.
 
+use std::borrow::Cow;
+
 use JsonType::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 use serde_json::Value;
 
@@ -289,8 +291,11 @@ fn conform(
         }
         (Record(known), Value::Object(fields)) => {
             for (key, field) in fields {
-                let qualified = if name.is_empty() { key.clone() } else { format!("{name}.{key}") };
-                match known.iter().find(|(names, _)| names.split(' ').any(|own| own == key)) {
+                let qualified =
+                    if name.is_empty() { Cow::from(key) } else { format!("{name}.{key}").into() };
+                match known.iter().find(|(names, _)| {
+                    names.as_bytes().split(|byte| *byte == b' ').any(|own| own == key.as_bytes())
+                }) {
                     Some((_, inner)) => conform(field, *inner, &qualified, path, out),
                     None => {
                         let similar = prose::closest(
