@@ -2,6 +2,7 @@
 
 mod bench;
 mod real_crates;
+mod registry;
 
 use std::{
     path::{Path, PathBuf},

@@ -1,6 +1,6 @@
 //! Operators that we did not write, taken from the registry into a temporary folder.
 
-use std::{env, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -91,19 +91,7 @@ impl Trial {
         let Self { shell, folder, .. } = self;
         println!("{name} {version}");
         shell.change_dir(folder.path());
-        // Asking about a crate leaves it unpacked in cargo's cache.
-        cmd!(shell, "cargo info --quiet {name}@{version}").quiet().ignore_stdout().run()?;
-        let cargo_home = env::var_os("CARGO_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(".cargo")));
-        let registries =
-            shell.read_dir(cargo_home.context("CARGO_HOME is not set")?.join("registry/src"))?;
-        let mut candidates =
-            registries.iter().map(|registry| registry.join(format!("{name}-{version}")));
-        let source =
-            candidates.find(|path| path.exists()).context("cargo did not unpack the crate")?;
-        let copy = folder.path().join(format!("{name}-{version}"));
-        cmd!(shell, "cp -R {source} {copy}").quiet().run()?;
+        let copy = crate::registry::unpack(shell, name, version, folder.path())?;
         shell.change_dir(&copy);
         Ok(copy)
     }

@@ -1,8 +1,8 @@
 //! What the benchmark runs on, made from the database example.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 const RESOURCE: &str = include_str!("../../../examples/database/src/cluster.rs");
@@ -96,6 +96,24 @@ pub fn edit(shell: &Shell, folder: &Path, resource: Resource) -> Result<()> {
         0,
         &resource.source(&format!("pub added{now}: Option<String>,\n")),
     )
+}
+
+/// A large operator that we did not write, with its own crdgen.
+pub fn pgroles(shell: &Shell, folder: &Path) -> Result<PathBuf> {
+    let project = crate::registry::unpack(shell, "pgroles-operator", "0.15.0", folder)?;
+    let manifest = project.join("Cargo.toml");
+    shell.write_file(&manifest, shell.read_file(&manifest)? + "\n[workspace]\n")?;
+    Ok(project)
+}
+
+/// Gives a field of pgroles a bound that it has never had. A new field would break its struct literals.
+pub fn edit_pgroles(shell: &Shell, project: &Path, original: &str) -> Result<()> {
+    const ANCHOR: &str = "    pub interval: String,\n";
+    let now = std::time::UNIX_EPOCH.elapsed()?.as_millis() % 1_000_000_000;
+    let edited =
+        original.replacen(ANCHOR, &format!("    #[schemars(length(max = {now}))]\n{ANCHOR}"), 1);
+    ensure!(edited != original, "pgroles has no `{ANCHOR}` to edit");
+    Ok(shell.write_file(project.join("src/crd.rs"), edited)?)
 }
 
 /// Each has a module and a group of its own.

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use wait4::Wait4;
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 7;
 
 #[derive(Clone, Copy)]
 pub struct Cost {

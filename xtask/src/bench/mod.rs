@@ -1,7 +1,9 @@
 //! Speed as ratios within one run. docs/benchmark.md has the method and the figures.
 
 mod fixtures;
+mod growth;
 mod measure;
+mod table;
 
 use std::{
     env,
@@ -10,8 +12,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use fixtures::Resource;
 use measure::{Cost, side_by_side};
+use table::{Figure, memory, time};
 use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
@@ -19,47 +23,51 @@ pub struct Args {
     /// The folder with `prometheus/{old,new}.yaml.gz`; see docs/testing.md
     #[arg(long, env = "CRD_CHECK_REAL_PAIRS", default_value = "../shared/corpus/real")]
     real_pairs: PathBuf,
+    /// Measure only these, and leave docs/benchmark.md as it is
+    groups: Vec<Group>,
 }
 
-/// One line of the table.
-struct Figure {
-    work: String,
-    ours: f64,
-    beside: f64,
-    unit: &'static str,
-    /// For the ratio of the two.
-    limit: f64,
+#[derive(Clone, Copy, ValueEnum)]
+enum Group {
+    Small,
+    Pgroles,
+    RoundTrip,
+    Diff,
+    Crds,
+    Growth,
+    Objects,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let shell = crate::shell_for("bench")?;
     let folder = shell.create_dir(crate::repository().join("target/bench-fixtures"))?;
     let bench = Bench { checker: crate::build_checker("release")?, folder, shell };
-    let pair = std::path::absolute(args.real_pairs.join("prometheus"))?;
-    let groups = [
-        bench.beside_crdgen()?,
-        bench.round_trip()?,
-        bench.diff(&pair)?,
-        bench.many_crds()?,
-        bench.many_objects()?,
-    ];
-
-    println!("\n| Work | Ours | Beside | Ratio | Limit |\n|---|---|---|---|---|");
-    for Figure { work, ours, beside, unit, limit } in groups.iter().flatten() {
-        println!(
-            "| {work} | {ours:.0} {unit} | {beside:.0} {unit} | {:.2} | {limit} |",
-            ours / beside
-        );
+    let mut figures = Vec::new();
+    for group in if args.groups.is_empty() { Group::value_variants() } else { &args.groups } {
+        figures.extend(match group {
+            Group::Small => bench.small_operator()?,
+            Group::Pgroles => bench.pgroles()?,
+            Group::RoundTrip => bench.round_trip()?,
+            Group::Diff => bench.diff(&std::path::absolute(args.real_pairs.join("prometheus"))?)?,
+            Group::Crds => bench.many_crds()?,
+            Group::Objects => bench.many_objects()?,
+            Group::Growth => bench.growth()?,
+        });
     }
-    let missed: Vec<_> = groups
-        .iter()
-        .flatten()
-        .filter(|it| it.ours > it.beside * it.limit)
-        .map(|it| it.work.as_str())
-        .collect();
+    let table = table::render(&figures);
+    println!("\n{table}");
+    if args.groups.is_empty() {
+        table::record(&bench.shell, &table)?;
+    }
+    let missed: Vec<_> =
+        figures.iter().filter(|it| it.is_over()).map(|it| it.work.as_str()).collect();
     ensure!(missed.is_empty(), "over the limit: {}", missed.join("; "));
     Ok(())
 }
+
+/// Of a check, beside `cargo run --bin crdgen`.
+const IDLE_LIMIT: f64 = 1.2;
+const EDIT_LIMIT: f64 = 0.8;
 
 struct Bench {
     shell: Shell,
@@ -68,7 +76,7 @@ struct Bench {
 }
 
 impl Bench {
-    fn beside_crdgen(&self) -> Result<Vec<Figure>> {
+    fn small_operator(&self) -> Result<Vec<Figure>> {
         const XTASK_ALLOWANCE_MS: f64 = 200.0;
         let project = self.folder.join("operator");
         fixtures::operator(&self.shell, &project, Resource::Database, 2)?;
@@ -86,8 +94,18 @@ impl Bench {
             side_by_side(commands(), || fixtures::edit(&self.shell, &project, Resource::Database))?;
         let allowed = |installed: Cost| installed.ms + crdgen_idle.ms + XTASK_ALLOWANCE_MS;
         Ok(vec![
-            time("Check, nothing changed, beside crdgen", idle.ms, crdgen_idle.ms, 1.5),
-            time("Check after an edit, beside crdgen", edited.ms, crdgen_edited.ms, 1.0),
+            time(
+                "Small operator, nothing changed, beside crdgen",
+                idle.ms,
+                crdgen_idle.ms,
+                IDLE_LIMIT,
+            ),
+            time(
+                "Small operator after an edit, beside crdgen",
+                edited.ms,
+                crdgen_edited.ms,
+                EDIT_LIMIT,
+            ),
             time(
                 "Through xtask, nothing changed, beside its allowance",
                 xtask_idle.ms,
@@ -100,6 +118,28 @@ impl Bench {
                 allowed(edited),
                 1.0,
             ),
+        ])
+    }
+
+    fn pgroles(&self) -> Result<Vec<Figure>> {
+        let project = fixtures::pgroles(&self.shell, &self.folder)?;
+        let source = self.shell.read_file(project.join("src/crd.rs"))?;
+        let commands = || {
+            [self.check(&project, ""), self.command(&project, "cargo", "run --quiet --bin crdgen")]
+                .map(|mut command| {
+                    // It is built with its own profile, which has debug info.
+                    command.env_remove("CARGO_PROFILE_DEV_DEBUG");
+                    command
+                })
+        };
+        let [mut accept, _] = commands();
+        ensure!(accept.arg("--accept").output()?.status.success(), "pgroles fails its check");
+        let [idle, crdgen_idle] = side_by_side(commands(), || Ok(()))?;
+        let [edited, crdgen_edited] =
+            side_by_side(commands(), || fixtures::edit_pgroles(&self.shell, &project, &source))?;
+        Ok(vec![
+            time("pgroles, nothing changed, beside crdgen", idle.ms, crdgen_idle.ms, IDLE_LIMIT),
+            time("pgroles after an edit, beside crdgen", edited.ms, crdgen_edited.ms, EDIT_LIMIT),
         ])
     }
 
@@ -148,7 +188,7 @@ impl Bench {
                 "`diff` of the Prometheus pair, beside PyYAML loading it",
                 ours.ms,
                 pyyaml.ms,
-                0.2,
+                0.1,
             ),
             memory("Its peak memory, beside 40 MB", ours.megabytes, 40.0, 1.0),
         ])
@@ -183,6 +223,28 @@ impl Bench {
         ])
     }
 
+    fn growth(&self) -> Result<Vec<Figure>> {
+        const ABOUT_TENFOLD: f64 = 13.0;
+        let mut figures = Vec::new();
+        for (index, shape) in growth::SHAPES.iter().enumerate() {
+            let diff = |size: usize| -> Result<Command> {
+                let (folder, pair) =
+                    (self.folder.join(format!("growth-{index}-{size}")), (shape.make)(size));
+                self.shell.write_file(folder.join("old.yaml"), pair.old)?;
+                self.shell.write_file(folder.join("new.yaml"), pair.new)?;
+                self.shell.write_file(folder.join("crd-check.toml"), pair.settings)?;
+                Ok(self
+                    .check(&folder, &format!("diff old.yaml new.yaml --format {}", shape.format)))
+            };
+            let [few, many] = side_by_side([diff(shape.size)?, diff(shape.size * 10)?], || Ok(()))?;
+            let work =
+                format!("`diff` with {} {}, beside {}", shape.size * 10, shape.name, shape.size);
+            figures.push(time(&work, many.ms, few.ms, ABOUT_TENFOLD));
+            figures.push(memory("Its peak memory", many.megabytes, few.megabytes, ABOUT_TENFOLD));
+        }
+        Ok(figures)
+    }
+
     fn accept(&self, project: &Path) -> Result<()> {
         ensure!(
             self.check(project, "--accept").output()?.status.success(),
@@ -208,12 +270,4 @@ impl Bench {
         }
         command
     }
-}
-
-fn time(work: &str, ours: f64, beside: f64, limit: f64) -> Figure {
-    Figure { work: work.to_owned(), ours, beside, unit: "ms", limit }
-}
-
-fn memory(work: &str, ours: f64, beside: f64, limit: f64) -> Figure {
-    Figure { work: work.to_owned(), ours, beside, unit: "MB", limit }
 }
