@@ -1,8 +1,10 @@
 //! Flags in, bytes and an exit status out. Only this module prints.
 
 use std::{
+    env,
+    fs::File,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
@@ -41,6 +43,9 @@ pub struct Args {
     /// The form of the report
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
+    /// Also append the report to this file as Markdown, such as a CI job's summary
+    #[arg(long, global = true, value_name = "FILE")]
+    summary: Option<PathBuf>,
     /// The releases of Kubernetes to judge for, as in 1.31 or 1.30..1.34
     #[arg(long, global = true, value_name = "RELEASES")]
     kubernetes: Option<Servers>,
@@ -75,7 +80,12 @@ enum Command {
     /// Write the manifests that the project ships, and its API reference
     Export,
     /// Classify the changes between two files, folders or `-`
-    Diff { old: PathBuf, new: PathBuf },
+    Diff {
+        /// The CRDs before the change
+        old: PathBuf,
+        /// The CRDs after it
+        new: PathBuf,
+    },
     /// Run the rules that need only a CRD, on files or folders
     Lint {
         /// Files or folders of CRDs
@@ -99,9 +109,15 @@ enum Command {
     /// Show what a change does to real objects
     Impact(ImpactArgs),
     /// Explain a rule, or list them all
-    Explain { rule: Option<String> },
+    Explain {
+        /// Its id, as in `field-removed`
+        rule: Option<String>,
+    },
     /// Print a completion script for `cargo-crd-check`
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -230,7 +246,7 @@ pub fn run(args: Args) -> ExitCode {
     let output = match threads::on_a_deep_stack(|| execute(&args)) {
         Ok(output) => output,
         Err(error) => {
-            say(&format!("error: {error}"));
+            say(&as_typed(format!("error: {error}")));
             return ExitCode::from(COULD_NOT_CHECK);
         }
     };
@@ -267,7 +283,7 @@ fn execute(args: &Args) -> Result<Output> {
             "leave the subcommand out",
         ));
     }
-    let report = match &args.command {
+    let mut report = match &args.command {
         None => check::run(
             flags,
             &check::Options {
@@ -288,7 +304,7 @@ fn execute(args: &Args) -> Result<Output> {
         }
         Some(Command::Impact(impact)) => impact::run(flags, &impact.options(), progress, &say)?,
         Some(Command::Render { names }) => {
-            let (stdout, report) = commands::render(flags, names, args.format, progress)?;
+            let (stdout, mut report) = commands::render(flags, names, args.format, progress)?;
             let has_failed = fails(&report, args);
             let stderr = if report.findings.is_empty() {
                 String::new()
@@ -305,11 +321,30 @@ fn execute(args: &Args) -> Result<Output> {
         }
         Some(Command::Completions { shell }) => return data(completions(*shell)),
     };
+    if let Some(path) = &args.summary {
+        append(path, &report.render(Format::Markdown, detail))?;
+    }
+    let rendered = report.render(args.format, detail);
     Ok(Output {
         has_failed: fails(&report, args),
-        stdout: report.render(args.format, detail),
+        stdout: if args.format == Format::Text { as_typed(rendered) } else { rendered },
         ..Output::default()
     })
+}
+
+fn append(path: &Path, text: &str) -> Result<()> {
+    let file = File::options().create(true).append(true).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .map_err(|error| Error::io("write", path, &error))
+}
+
+/// Help names the installed command, which a project that embeds us in its xtask does not have.
+fn as_typed(text: String) -> String {
+    if env::current_exe().is_ok_and(|program| program.file_stem() == Some("xtask".as_ref())) {
+        text.replace("`cargo crd-check", "`cargo xtask crd-check")
+    } else {
+        text
+    }
 }
 
 fn fails(report: &Report, args: &Args) -> bool {

@@ -47,7 +47,7 @@ pub fn run(
         ([old], Objects::Files(_)) => (Some(offline::side(old)?), None),
         (_, Objects::Cluster { .. }) => (None, None),
         (_, Objects::Files(_)) => {
-            let next_step = "run `crd-check impact OLD NEW --objects PATH`";
+            let next_step = "run `cargo crd-check impact OLD NEW --objects PATH`";
             return Err(Error::new("`impact` needs the old CRDs", next_step));
         }
     };
@@ -159,7 +159,7 @@ fn rendered(inventory: &Inventory) -> Result<Vec<Crd>> {
     if !inventory.is_complete() {
         return Err(Error::new(
             "some of the workspace's CRDs could not be rendered",
-            "run `crd-check list` to see why",
+            "run `cargo crd-check list` to see why",
         ));
     }
     Ok(inventory.resources.iter().map(|resource| resource.crd.clone()).collect())

@@ -79,7 +79,7 @@ impl Project {
         let workspace = Workspace::open(&flags.cargo)?;
         // There we see the CRDs as they are before `command`, which must be neither compared nor written.
         if gather::is_within_command(&workspace) {
-            let next_step = "in `command`, call only `crd-check render`";
+            let next_step = "in `command`, call only `cargo crd-check render`";
             return Err(Error::new(
                 "`command` in crd-check.toml starts the check that runs it",
                 next_step,
@@ -308,7 +308,7 @@ pub fn render(
 pub fn export(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, progress)?;
     if project.config.manifests.is_empty() && project.config.references.is_empty() {
-        let next_step = "add one with a `path`, such as \"crds/{name}.yaml\"; `crd-check init` proposes one for existing files";
+        let next_step = "add one with a `path`, such as \"crds/{name}.yaml\"; `cargo crd-check init` proposes one for existing files";
         return Err(Error::new(
             "crd-check.toml has no `[[manifest]]` or `[[reference]]`, so there is nothing to export",
             next_step,

@@ -137,7 +137,7 @@ pub fn sides(old: &Path, new: &Path) -> Result<[Vec<Crd>; 2]> {
 /// The CRDs to compare.
 pub fn side(path: &Path) -> Result<Vec<Crd>> {
     let crds = files::read_distinct_crds(path)?;
-    require_readable(&crds, "correct it; `crd-check lint` lists every such fault")?;
+    require_readable(&crds, "correct it; `cargo crd-check lint` lists every such fault")?;
     Ok(crds)
 }
 

@@ -249,11 +249,11 @@ mod tests {
     fn a_mistake_gets_its_line_and_a_next_step() {
         assert_snapshot!(refusal("\n[release]\ntag = 'v*'"), @"
         crd-check.toml:3: unknown field `tag`, expected one of `tags`, `alpha`, `baseline`
-        help: correct it; docs/settings.md lists every setting
+        help: correct the setting, or remove it
         ");
         assert_snapshot!(refusal("[rules]\nfield-remove = 'off'"), @"
         crd-check.toml:2: there is no rule `field-remove`
-        help: did you mean `field-removed`? `crd-check explain` lists the rules
+        help: did you mean `field-removed`? `cargo crd-check explain` lists the rules
         ");
         assert_snapshot!(refusal("[[waiver]]\nrule = 'field-removed'\ncrd = 'a.b.c'\nreason = ' '"), @"
         crd-check.toml:4: the waiver's `reason` is empty
@@ -307,7 +307,7 @@ mod tests {
         ");
         assert_snapshot!(refusal(&format!("{waiver}reason = 'r'\npath = 'spec.{{a,b'")), @"
         crd-check.toml:5: the glob `spec.{a,b` is malformed: a `{` is never closed
-        help: correct it; docs/settings.md lists every setting
+        help: correct the setting, or remove it
         ");
     }
 }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 const MAX_BYTES: usize = 4 << 20;
-const SEE_THE_DOCS: &str = "correct it; docs/settings.md lists every setting";
+const CORRECT_IT: &str = "correct the setting, or remove it";
 
 pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Config> {
     if text.len() > MAX_BYTES {
@@ -35,7 +35,7 @@ pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Config> {
             let own_text = text.lines().nth(line - 1).unwrap_or_default();
             Err(match yaml::familiar_cause(own_text) {
                 Some(flaw) => Error::at(FILE, line, flaw.cause, flaw.next_step),
-                None => Error::at(FILE, line, error.message().trim(), SEE_THE_DOCS),
+                None => Error::at(FILE, line, error.message().trim(), CORRECT_IT),
             })
         }
     }
@@ -251,7 +251,7 @@ impl Validator<'_> {
         new: fn(&str) -> Result<T, &'static str>,
     ) -> Result<T> {
         new(pattern.get_ref()).map_err(|flaw| {
-            self.error(pattern, &format!("the glob `{pattern}` is malformed: {flaw}"), SEE_THE_DOCS)
+            self.error(pattern, &format!("the glob `{pattern}` is malformed: {flaw}"), CORRECT_IT)
         })
     }
 

@@ -63,7 +63,7 @@ impl Catalogue {
         };
         Err(Error::new(
             format!("there is no rule `{id}`"),
-            format!("{suggestion}`crd-check explain` lists the rules"),
+            format!("{suggestion}`cargo crd-check explain` lists the rules"),
         ))
     }
 }

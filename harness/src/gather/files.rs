@@ -51,7 +51,7 @@ pub fn read_distinct_crds(path: &Path) -> Result<Vec<Crd>> {
         return refuse(
             crd,
             "the CRD has no name or no versions, so it cannot be compared".into(),
-            "it may be truncated; `crd-check lint` says more",
+            "it may be truncated; `cargo crd-check lint` says more",
         );
     }
     crds.sort_by(|a, b| a.name.cmp(&b.name));

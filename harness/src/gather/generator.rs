@@ -1,4 +1,4 @@
-//! Runs `command`, the project's own program that prints CRDs. It may call `crd-check render` in turn.
+//! Runs `command`, the project's own program that prints CRDs. It may call `cargo crd-check render` in turn.
 
 use std::env;
 

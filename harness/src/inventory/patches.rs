@@ -33,7 +33,7 @@ pub fn apply(config: &Config, index: &Index, inventory: &mut Inventory) -> Vec<E
         if let Some(pattern) =
             patch.crd.as_ref().filter(|_| sees_every_crd && resources.peek().is_none())
         {
-            let next_step = "correct its `crd`; `crd-check list` shows the names";
+            let next_step = "correct its `crd`; `cargo crd-check list` shows the names";
             errors.push(Error::at(
                 config::FILE,
                 pattern.location.line,

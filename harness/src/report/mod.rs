@@ -106,14 +106,14 @@ impl Report {
     }
 
     /// Text has colour codes in it, which the printer strips where they are not wanted.
-    pub fn render(mut self, format: Format, detail: Detail) -> String {
+    pub fn render(&mut self, format: Format, detail: Detail) -> String {
         self.findings.sort_by(|a, b| order(a, self.topic).cmp(&order(b, self.topic)));
         match format {
-            Format::Text => text::render(&self, detail),
-            Format::Json => json::render(&self),
-            Format::Sarif => sarif::render(&self),
-            Format::Github => github::render(&self),
-            Format::Markdown => markdown::render(&self),
+            Format::Text => text::render(self, detail),
+            Format::Json => json::render(self),
+            Format::Sarif => sarif::render(self),
+            Format::Github => github::render(self),
+            Format::Markdown => markdown::render(self),
         }
     }
 }

@@ -53,7 +53,7 @@ fn level(rule: &Rule) -> &'static str {
 
 fn markdown(rules: &[&Rule]) -> String {
     let mut page =
-        "# Rules\n\nThis page is the output of `crd-check explain --format markdown`. `[rules]` in `crd-check.toml` \
+        "# Rules\n\nThis page is the output of `cargo crd-check explain --format markdown`. `[rules]` in `crd-check.toml` \
                     sets a rule's level.\n"
             .to_owned();
     for group in rules.chunk_by(|a, b| a.group == b.group) {

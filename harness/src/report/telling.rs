@@ -209,7 +209,7 @@ impl<'a> Entry<'a> {
             self.findings.iter().filter_map(|it| it.stale_file.clone()).collect();
         if first.stale_file.is_none() && !files.is_empty() {
             lines.push(format!(
-                "{}; run `crd-check export`",
+                "{}; run `cargo crd-check export`",
                 some_of(files.into_iter().collect(), 0)
             ));
         } else if !self.is_single() && !files.is_empty() {

@@ -22,7 +22,7 @@ fn hostile(format: Format) -> String {
         migration: Some("Use `c`.".into()),
         link: Some("javascript:x".into()),
     });
-    let report = Report { findings, crds: vec![Listed::of(&old)], ..Report::default() };
+    let mut report = Report { findings, crds: vec![Listed::of(&old)], ..Report::default() };
     anstream::adapter::strip_str(&report.render(format, Detail::Brief)).to_string()
 }
 

@@ -13,17 +13,17 @@ rules! { Snapshot;
     DRIFT "snapshot-drift" Error {
         "A CRD differs from its snapshot",
         "The Rust types, or a crate that writes their schema, changed the public API, and nobody has reviewed that yet.",
-        "if this is meant, run `cargo insta review` or `crd-check --accept`, and commit the snapshot",
+        "if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot",
     }
     MISSING "snapshot-missing" Error {
         "A CRD has no snapshot",
         "Changes to it would go unseen.",
-        "run `cargo insta review` or `crd-check --accept`, and commit the snapshot",
+        "run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot",
     }
     ORPHANED "snapshot-orphaned" Error {
         "A snapshot has no CRD",
         "A CRD was removed or renamed, or a feature that builds it is off.",
-        "if the CRD is meant to be gone, run `crd-check --accept`, which deletes the snapshot",
+        "if the CRD is meant to be gone, run `cargo crd-check --accept`, which deletes the snapshot",
     }
     PENDING "snapshot-pending" Error {
         "A snapshot is waiting for review at a release",
@@ -32,7 +32,7 @@ rules! { Snapshot;
     }
 }
 
-const OUT_OF_REACH: &str = "run `crd-check --accept`; `cargo insta review` cannot reach snapshots/ until `crd-check init` makes it a member";
+const OUT_OF_REACH: &str = "run `cargo crd-check --accept`; `cargo insta review` cannot reach snapshots/ until `cargo crd-check init` makes it a member";
 
 /// How the project can accept a change.
 #[derive(Clone, Copy, PartialEq)]

@@ -11,17 +11,17 @@ rules! { Snapshot;
     STALE "manifest-stale" Error {
         "A shipped manifest differs from the Rust types",
         "Users install the file, so their cluster's schema is not the one that the operator was built for.",
-        "run `crd-check export`, and commit the file",
+        "run `cargo crd-check export`, and commit the file",
     }
     MISSING "manifest-missing" Error {
         "A shipped manifest is missing",
         "Users who install the project do not get the CRD.",
-        "run `crd-check export`, and commit the file",
+        "run `cargo crd-check export`, and commit the file",
     }
     ORPHANED "manifest-orphaned" Error {
         "A shipped manifest has a CRD that the Rust types no longer define",
         "Users install a CRD that nothing reconciles. It is a warning for a CRD that seems to be another project's.",
-        "run `crd-check export`, which removes it",
+        "run `cargo crd-check export`, which removes it",
     }
     TEMPLATE_IN_CRDS "template-in-crds" Warning {
         "A file in a chart's `crds/` has Helm actions",
@@ -54,7 +54,7 @@ fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
             format!("{file} does not exist"),
         )
         .advising(
-            "it is for all CRDs, so run `crd-check export` once they all render, and without `-p`",
+            "it is for all CRDs, so run `cargo crd-check export` once they all render, and without `-p`",
         )
         .at(top(file)),
         Mismatch::Lacks { file, crd } => {
@@ -116,7 +116,7 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
             let (why, help) = match loss {
                 Loss::OtherResources => (
     "it holds something other than CRDs, and no CRD that can be read".to_owned(),
-    "correct the file or the path; to start a bundle, paste in what `crd-check render` prints",
+    "correct the file or the path; to start a bundle, paste in what `cargo crd-check render` prints",
 ),
 Loss::HelmActions => (
     "its Helm actions would be lost".to_owned(),
@@ -132,7 +132,7 @@ Loss::AnotherProjectsCrd(name) => (
                 ),
                 Loss::UnknownCrds => (
                     "it cannot be read, and this run does not know all its CRDs".to_owned(),
-                    "correct the file, or run `crd-check export` once all CRDs render, and without `-p`",
+                    "correct the file, or run `cargo crd-check export` once all CRDs render, and without `-p`",
                 ),
             };
             Finding::new(&INVALID_SETTING, format!("{file} cannot be written: {why}"))

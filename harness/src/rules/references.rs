@@ -11,7 +11,7 @@ rules! { Snapshot;
     STALE "reference-stale" Error {
         "A page of the API reference is out of date, missing or left over",
         "Users read about an API that the operator does not have.",
-        "run `crd-check export`, and commit the pages",
+        "run `cargo crd-check export`, and commit the pages",
     }
 }
 

@@ -99,6 +99,6 @@ fn init_says_how_a_shipped_file_differs_and_leaves_it_alone() {
     let shipped =
         project.check("render").stdout.replace("            required:\n            - size\n", "");
     project.write("crds.yaml", &shipped);
-    assert_snapshot!(project.json("init").fails().table("findings", "rule message help"), @"manifest-stale `spec.size`: since crds.yaml was written, the field went from optional to required; this is a break (required-added) if the file is out of date, run `crd-check export`; if it differs on purpose, a `[[patch]]` with a `file` accounts for that");
+    assert_snapshot!(project.json("init").fails().table("findings", "rule message help"), @"manifest-stale `spec.size`: since crds.yaml was written, the field went from optional to required; this is a break (required-added) if the file is out of date, run `cargo crd-check export`; if it differs on purpose, a `[[patch]]` with a `file` accounts for that");
     assert_eq!(project.read("crds.yaml"), shipped);
 }

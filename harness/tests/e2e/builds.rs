@@ -37,6 +37,7 @@ fn sccache_hides_no_crd() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_cache_that_bypasses_our_wrapper_is_no_verdict_and_leaves_no_trace() {
     let project = Project::package("bypass", NEW, &resource("Widget", ""));
     project
@@ -53,6 +54,7 @@ fn a_cache_that_bypasses_our_wrapper_is_no_verdict_and_leaves_no_trace() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_driver_gets_the_variables_and_the_wrapper_that_cargo_would_use() {
     let read = "[\"SHADE\", \"FROM_SCRIPT\", \"CARGO_PKG_NAME\"].map(|name| std::env::var(name).unwrap()).join(\"-\")";
     let project = with_default(
@@ -144,6 +146,9 @@ fn a_command_may_pipe_what_render_prints() {
     assert!(project.check("render").passes().stdout.contains("See DOCS-v2."));
     command("--accept");
     assert!(
-        project.check("").cannot_check().contains("in `command`, call only `crd-check render`")
+        project
+            .check("")
+            .cannot_check()
+            .contains("in `command`, call only `cargo crd-check render`")
     );
 }

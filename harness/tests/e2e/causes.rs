@@ -35,8 +35,8 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
       = at: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`
             ovens.example.com v1: `spec.spare[*].height`, `spec.top.height`
             racks.example.com v1: `spec.spare[*].height`, `spec.top.height`
-      = stale: the snapshots; if this is meant, run `cargo insta review` or `crd-check --accept`, and commit the snapshot
-               crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `crd-check export`
+      = stale: the snapshots; if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
+               crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`
       = note: stored objects lose the value, and manifests that set it are refused
       = witness: an object with `spec.spare[0].height: "a"` loses the value
       = help: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
@@ -53,7 +53,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
     0 workarounds
     "#);
     assert_snapshot!(project.check("--format github").fails().stdout, @"
-    ::error file=src/lib.rs,line=6,title=snapshot-drift::`api::Shelf::height`: the field (string) was removed (6 places in 3 CRDs); this is a break (field-removed)%0Aat: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aovens.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aracks.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Astale: crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `crd-check export`%0Ahelp: if this is meant, run `cargo insta review` or `crd-check --accept`, and commit the snapshot
+    ::error file=src/lib.rs,line=6,title=snapshot-drift::`api::Shelf::height`: the field (string) was removed (6 places in 3 CRDs); this is a break (field-removed)%0Aat: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aovens.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aracks.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Astale: crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`%0Ahelp: if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
     crd-check: 3 CRDs: 1 error
     crd-check: 0 workarounds
     ");
@@ -291,7 +291,7 @@ fn drift_from_a_dependency_names_its_versions_and_the_field_that_brings_it_in() 
       |     ^^^^
       |
       = from: `framework::Placement::zone` of framework 0.2.0 (it was 0.1.0), which `api::WidgetSpec::placement` brings in (src/lib.rs:2)
-      = stale: the snapshots; if this is meant, run `cargo insta review` or `crd-check --accept`, and commit the snapshot
+      = stale: the snapshots; if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
       = note: objects with a value of the old type are refused
       = witness: an object with `spec.placement.zone: "a"` can no longer be created
       = help: add a field of the new type beside the old one, or change the type in a new version

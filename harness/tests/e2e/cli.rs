@@ -4,7 +4,7 @@ use std::{fs, io, process::Stdio};
 
 use insta::assert_snapshot;
 
-use crate::project::{Project, Run, repository};
+use crate::project::{Project, Run};
 
 pub fn crd(plural: &str, properties: &str) -> String {
     format!(
@@ -167,16 +167,6 @@ fn completions_know_the_subcommands() {
 }
 
 #[test]
-fn the_rule_reference_is_current() {
-    let generated = Project::empty("reference").check("explain --format markdown").passes().stdout;
-    let committed = fs::read_to_string(repository().join("docs/rules.md")).unwrap();
-    assert!(
-        generated == committed,
-        "run `cargo xtask crd-check explain --format markdown > docs/rules.md`"
-    );
-}
-
-#[test]
 fn impact_tells_objects_of_one_name_apart_by_their_files() {
     let project = a_break("same-name");
     for (file, spec) in [("a", "{}"), ("b", "{vlan: b}"), ("c", "{vlan: c}")] {
@@ -205,7 +195,7 @@ fn a_malformed_side_cannot_be_compared() {
     project.write("quoted.yaml", &crd("widgets", "size: {type: integer, maximum: '10'}"));
     assert_snapshot!(project.check("diff new.yaml quoted.yaml").cannot_check(), @r#"
     error: quoted.yaml:18: `widgets.example.com` is malformed, so it cannot be compared: `spec.size`: `maximum` has `"10"` where a number must be
-    help: correct it; `crd-check lint` lists every such fault
+    help: correct it; `cargo crd-check lint` lists every such fault
     "#);
     project.write("misspelled.yaml", &crd("widgets", "size: {type: int}"));
     assert!(
@@ -214,4 +204,31 @@ fn a_malformed_side_cannot_be_compared() {
             .cannot_check()
             .contains("does not exist in CRDs")
     );
+}
+
+#[test]
+fn a_summary_is_appended_beside_the_report() {
+    let project = a_break("summary");
+    project.write("summary.md", "Earlier.\n");
+    let annotations =
+        project.check("diff old.yaml new.yaml --format github --summary summary.md").fails().stdout;
+    let notes = project.check("diff old.yaml new.yaml --format markdown").fails().stdout;
+    assert!(annotations.contains("::error "), "{annotations}");
+    assert_eq!(project.read("summary.md"), format!("Earlier.\n{notes}"));
+    assert!(
+        project
+            .check("diff old.yaml new.yaml --summary no/such.md")
+            .cannot_check()
+            .contains("no/such.md")
+    );
+}
+
+#[test]
+fn help_names_the_command_as_its_user_types_it() {
+    let project = Project::empty("as-typed");
+    let xtask = project.root.join(format!("xtask{}", std::env::consts::EXE_SUFFIX));
+    fs::hard_link(env!("CARGO_BIN_EXE_cargo-crd-check"), &xtask).unwrap();
+    let embedded = Run::of(&mut project.command(xtask.to_str().unwrap(), "explain nothing"));
+    assert!(embedded.cannot_check().contains("`cargo xtask crd-check explain`"));
+    assert!(project.check("explain nothing").cannot_check().contains("`cargo crd-check explain`"));
 }

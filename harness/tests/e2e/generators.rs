@@ -262,7 +262,7 @@ fn the_reference_names_each_type_once_and_keeps_users_text_as_text() {
         .write("api/index.md", "Ours.");
     project.check("--accept").passes();
     assert_snapshot!(project.read("api/widgets.md"), @r"
-    <!-- Written by `crd-check export` from the Rust types. Edits here are lost. -->
+    <!-- Written by `cargo crd-check export` from the Rust types. Edits here are lost. -->
 
     # API reference
 

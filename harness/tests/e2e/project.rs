@@ -32,6 +32,13 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// A value for `PATH` in which this folder comes first.
+pub fn path_with(folder: impl Into<PathBuf>) -> std::ffi::OsString {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    std::env::join_paths([folder.into()].into_iter().chain(std::env::split_paths(&inherited)))
+        .unwrap()
+}
+
 pub struct Project {
     pub root: PathBuf,
 }

@@ -144,5 +144,5 @@ fn name_the_setting(finding: &mut Finding) {
         }
         _ => "a `[[patch]]` with a `file`",
     };
-    finding.help(format!("if the file is out of date, run `crd-check export`; if it differs on purpose, {setting} accounts for that"));
+    finding.help(format!("if the file is out of date, run `cargo crd-check export`; if it differs on purpose, {setting} accounts for that"));
 }

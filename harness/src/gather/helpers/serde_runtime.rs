@@ -2,9 +2,20 @@
 //!
 //! A request is a line: the index of a type, a verb, and JSON. Each answer is a line that starts with `MARK`.
 
-use std::{fmt, io::{self, BufRead, Write}, panic};
+use std::{
+    fmt,
+    io::{self, BufRead, Write},
+    panic,
+};
 
-use k8s_openapi::{serde::{self, Serialize, de::{self, DeserializeOwned, DeserializeSeed, Visitor, value::StrDeserializer}}, serde_json::{self, Value, json}};
+use k8s_openapi::{
+    serde::{
+        self,
+        de::{self, value::StrDeserializer, DeserializeOwned, DeserializeSeed, Visitor},
+        Serialize,
+    },
+    serde_json::{self, json, Value},
+};
 
 const MARK: &str = "@@crd-check";
 
@@ -48,7 +59,10 @@ pub type Answer = (&'static str, String);
 pub unsafe fn serve(entries: &[unsafe fn(&str, &str) -> Answer]) {
     panic::set_hook(Box::new(|info| {
         let payload = info.payload();
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         say(("panic", text.unwrap_or("no message").to_owned()));
     }));
     let mut request = String::new();
@@ -123,7 +137,11 @@ impl<'de> de::Deserializer<'de> for Listener<'_> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Heard> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Heard> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -135,11 +153,25 @@ impl<'de> de::Deserializer<'de> for Listener<'_> {
         visitor.visit_map(self)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Heard> {
-        if self.0.is_empty() { Err(Heard { fields, variants: &[] }) } else { visitor.visit_map(self) }
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Heard> {
+        if self.0.is_empty() {
+            Err(Heard { fields, variants: &[] })
+        } else {
+            visitor.visit_map(self)
+        }
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, variants: &'static [&'static str], visitor: V) -> Result<V::Value, Heard> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Heard> {
         if self.0.is_empty() {
             Err(Heard { fields: &[], variants })
         } else {
@@ -156,7 +188,10 @@ impl<'de> de::Deserializer<'de> for Listener<'_> {
 impl<'de> de::MapAccess<'de> for Listener<'_> {
     type Error = Heard;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Heard> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Heard> {
         let key = self.0.first().and_then(Value::as_str).ok_or_else(Heard::default)?;
         seed.deserialize(StrDeserializer::new(key)).map(Some)
     }
@@ -169,7 +204,10 @@ impl<'de> de::MapAccess<'de> for Listener<'_> {
 impl<'de> de::SeqAccess<'de> for Listener<'_> {
     type Error = Heard;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Heard> {
+    fn next_element_seed<T: DeserializeSeed<'de>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Heard> {
         self.descend(seed).map(Some)
     }
 }

@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub const MARK: &str =
-    "<!-- Written by `crd-check export` from the Rust types. Edits here are lost. -->";
+    "<!-- Written by `cargo crd-check export` from the Rust types. Edits here are lost. -->";
 
 pub fn write(resources: &[&Resource]) -> String {
     // With their descriptions, whatever the settings say about comparing those.

@@ -10,7 +10,7 @@ use crate::{
 
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "crd-check snapshot, format";
-const REPAIR: &str = "restore it from git, or write it again with `crd-check --accept`";
+const REPAIR: &str = "restore it from git, or write it again with `cargo crd-check --accept`";
 /// Room for a conflict marker or a licence before our header.
 const HEADER_LINES: usize = 12;
 
