@@ -1,5 +1,7 @@
 //! The real binary on throw-away workspaces. They share one target folder, so each stack of kube is compiled once.
 
+#[cfg(unix)]
+mod action;
 mod adopting;
 #[cfg(target_os = "linux")]
 mod builds;
@@ -12,6 +14,7 @@ mod insta_review;
 mod kubernetes;
 mod layers;
 mod manifests;
+mod manual;
 mod pitfalls;
 mod project;
 mod real_pairs;
@@ -19,4 +22,6 @@ mod release;
 mod round_trip;
 mod rules;
 mod snapshots;
+mod toolchains;
+mod upgrading;
 mod workarounds;
