@@ -135,7 +135,7 @@ fn run_once(
         outcome = attempt(Some(&version));
     }
 
-    Ok(Build { lockfile: Lockfile::read(&workspace.root), ..outcome? })
+    Ok(Build { lockfile: before.read_again(&workspace.root), ..outcome? })
 }
 
 /// Its path goes into the hash of every member that it builds, which keeps them apart from the user's own.

@@ -35,6 +35,14 @@ impl Lockfile {
         fs::read_to_string(root.join(FILE)).map(Self::parse).unwrap_or_default()
     }
 
+    /// The file as it is now. It seldom changes, and parsing it takes longer than comparing it.
+    pub fn read_again(&self, root: &Path) -> Self {
+        match fs::read_to_string(root.join(FILE)).ok() {
+            text if text == self.text => self.clone(),
+            text => text.map(Self::parse).unwrap_or_default(),
+        }
+    }
+
     /// A file that does not parse has no packages; cargo says what is wrong with it.
     pub fn parse(text: String) -> Self {
         #[derive(Default, Deserialize)]

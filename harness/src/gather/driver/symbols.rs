@@ -34,13 +34,13 @@ pub fn read(rlib: &Path) -> Result<Symbols> {
     let mut resources: BTreeMap<String, Resource> = BTreeMap::new();
     let mut has_main = false;
     for symbol in archive.symbols().map_err(unreadable)?.into_iter().flatten() {
-        let name = String::from_utf8_lossy(symbol.map_err(unreadable)?.name());
+        let Ok(name) = str::from_utf8(symbol.map_err(unreadable)?.name()) else { continue };
         has_main |= name == "main";
         if !name.contains("CustomResourceExt") {
             continue;
         }
         // Mach-O adds an underscore, which the compiler adds again to a `link_name`.
-        let name = name.strip_prefix('_').filter(|name| name.starts_with("_R")).unwrap_or(&name);
+        let name = name.strip_prefix('_').filter(|name| name.starts_with("_R")).unwrap_or(name);
         let demangled = rustc_demangle::demangle(name);
         let (plain, with_ids) = (format!("{demangled:#}"), demangled.to_string());
         let Some((type_path, method)) = plain

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::lex;
 use crate::model::crd::Location;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,28 +24,14 @@ impl Comment {
 }
 
 pub fn scan(source: &str, file: &Arc<str>) -> Vec<Comment> {
-    let (mut comments, mut line, mut counted, mut at) = (Vec::<Comment>::new(), 1, 0, 0);
-    while let Some(skipped) =
-        source.as_bytes()[at..].iter().position(|byte| matches!(byte, b'/' | b'"' | b'\''))
-    {
-        let (before, rest) = source.split_at(at + skipped);
-        let length = match rest.as_bytes() {
-            [b'/', b'/', ..] => rest.find('\n').unwrap_or(rest.len()),
-            [b'/', b'*', ..] => block_length(rest),
-            [b'"', ..] => string_length(before, rest),
-            [b'\'', b'\\', _, tail @ ..] => {
-                3 + tail.iter().position(|byte| *byte == b'\'').map_or(0, |end| end + 1)
-            }
-            [b'\'', b'"' | b'/', b'\'', ..] => 3,
-            _ => 1,
-        };
-        at = before.len() + length;
-        if !rest.starts_with("//") && !rest.starts_with("/*") {
+    let (mut comments, mut line, mut counted) = (Vec::<Comment>::new(), 1, 0);
+    for token in lex::tokens(source) {
+        let (before, raw) = (&source[..token.start], &source[token]);
+        if !matches!(raw.as_bytes(), [b'/', b'/' | b'*', ..]) {
             continue;
         }
         line += before[counted..].matches('\n').count();
         counted = before.len();
-        let raw = &rest[..length];
         let comment = Comment {
             file: file.clone(),
             line,
@@ -69,33 +56,6 @@ pub fn scan(source: &str, file: &Arc<str>) -> Vec<Comment> {
         }
     }
     comments
-}
-
-fn block_length(text: &str) -> usize {
-    let (mut depth, mut at) = (0, 0);
-    while let Some(pair) = text.as_bytes().get(at..at + 2) {
-        depth += i32::from(pair == b"/*") - i32::from(pair == b"*/");
-        at += if pair == b"/*" || pair == b"*/" { 2 } else { 1 };
-        if depth == 0 {
-            return at;
-        }
-    }
-    text.len()
-}
-
-fn string_length(before: &str, text: &str) -> usize {
-    let prefix = before.trim_end_matches('#');
-    if prefix.ends_with('r') {
-        let closing = format!("\"{}", &before[prefix.len()..]);
-        return text[1..].find(&closing).map_or(text.len(), |end| 1 + end + closing.len());
-    }
-    let mut escaped = true;
-    let is_end = |byte: u8| {
-        let was_escaped = std::mem::replace(&mut escaped, false);
-        escaped = !was_escaped && byte == b'\\';
-        !was_escaped && byte == b'"'
-    };
-    text.bytes().position(is_end).map_or(text.len(), |end| end + 1)
 }
 
 #[cfg(test)]

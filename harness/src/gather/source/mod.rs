@@ -4,10 +4,12 @@
 //! members are read whole, and of their dependencies only the modules that a CRD's types lead to.
 
 mod attrs;
+mod bodies;
 mod cfg;
 mod comments;
 mod declarations;
 mod layout;
+mod lex;
 mod macros;
 mod parse;
 mod resolve;

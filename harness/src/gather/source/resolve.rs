@@ -50,6 +50,9 @@ impl Index {
 /// The type that a derive makes `name` from: `Config` with `#[derive(Fragment)]` for `ConfigFragment`, or one that
 /// names it in a macro's attribute.
 fn generated_from<'a>(krate: &'a Crate, module: &Module, name: &str) -> Option<ItemRef<'a>> {
+    if ["String", "Option", "Vec"].contains(&name) || name.starts_with(char::is_lowercase) {
+        return None;
+    }
     let makes_it = |it: &ItemRef| {
         let own = it.item.name.as_str();
         let affix = name.strip_prefix(own).or(name.strip_suffix(own));

@@ -13,7 +13,7 @@ use proc_macro2::TokenStream;
 use syn::visit::Visit;
 
 use super::{
-    Attrs, Cfg, Crate, CrateId, Enabled, File, Module, Target,
+    Attrs, Cfg, Crate, CrateId, Enabled, File, Module, Target, bodies,
     macros::{self, Piece},
     parse::Reader,
 };
@@ -161,7 +161,7 @@ impl Walk<'_> {
         if generated.is_some() && !text.contains("CustomResource") {
             return None;
         }
-        match syn::parse_file(&text) {
+        match syn::parse_file(&bodies::emptied(&text)) {
             Ok(syntax) => {
                 scope.cfg = scope.cfg.and(&Attrs::read(&syntax.attrs).1);
                 scope.files.push(path);

@@ -41,7 +41,7 @@ impl KnownWorkaround {
     }
 
     pub fn is_cited_by(&self, links: &[Link]) -> bool {
-        self.links.iter().any(|own| links.contains(&Link::from_url(own)))
+        links.iter().any(|link| self.links.iter().any(|own| *link == Link::from_url(own)))
     }
 
     pub fn state(&self, locked: Option<&Version>) -> State {
