@@ -6,6 +6,8 @@ pub mod impact;
 pub mod init;
 mod last_release;
 pub mod offline;
+pub mod round_trip;
+mod samples;
 pub mod workarounds;
 
 use std::path::Path;
@@ -339,5 +341,3 @@ fn exports(manifests: &mut manifests::Review, pages: &mut references::Review) ->
 
 #[cfg(test)]
 mod reading_tests;
-pub mod round_trip;
-mod samples;

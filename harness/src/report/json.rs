@@ -17,7 +17,12 @@ pub const FORMAT_VERSION: u32 = 1;
 pub fn render(report: &Report) -> String {
     let crds = report.crds.iter().map(|crd| {
         let types = crd.types.iter().map(rust_type);
-        present(json!({ "name": crd.name, "versions": crd.versions, "storage": crd.storage, "types": types.collect::<Value>() }))
+        present(json!({
+            "name": crd.name,
+            "versions": crd.versions,
+            "storage": crd.storage,
+            "types": types.collect::<Value>(),
+        }))
     });
     let left_out = report.left_out.iter().map(|(rust, reason)| {
         let mut entry = rust_type(rust);
@@ -48,6 +53,7 @@ fn rust_type(TypeRef { path, package, location }: &TypeRef) -> Value {
 
 fn finding<'a>(finding: &'a Finding, waivers: &WaiverWriter<'a>) -> Value {
     let path = finding.path.as_ref().map(ToString::to_string);
+    let releases: Vec<_> = finding.releases.iter().map(ToString::to_string).collect();
     present(json!({
         "rule": finding.rule.id,
         "group": finding.rule.group.name(),
@@ -65,8 +71,8 @@ fn finding<'a>(finding: &'a Finding, waivers: &WaiverWriter<'a>) -> Value {
         "file": finding.location.as_ref().map(|at| &at.file),
         "line": finding.location.as_ref().map(|at| at.line),
         "witness": finding.witness.as_ref().map(|witness| &witness.object),
-    "witness_update": finding.witness.as_ref().and_then(|witness| witness.update.as_ref()),
-    "kubernetes": (!finding.releases.is_empty()).then(|| Vec::from_iter(finding.releases.iter().map(ToString::to_string))),
+        "witness_update": finding.witness.as_ref().and_then(|witness| witness.update.as_ref()),
+        "kubernetes": (!releases.is_empty()).then_some(releases),
     }))
 }
 

@@ -8,6 +8,7 @@ pub mod reference;
 mod repository;
 mod sarif;
 mod tables;
+mod telling;
 mod text;
 mod waivers;
 
@@ -128,6 +129,5 @@ fn order(finding: &Finding, topic: Topic) -> impl Ord {
     (object, which_object, severity, waiver.is_some(), rule.group, crd, rule.id, path, version)
 }
 
-mod telling;
 #[cfg(test)]
 mod tests;

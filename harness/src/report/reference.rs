@@ -9,7 +9,13 @@ pub fn render(rules: &[&Rule], format: Format) -> String {
     match (format, rules) {
         (Format::Json | Format::Sarif, _) => {
             let each = rules.iter().map(|rule| {
-                json!({ "id": rule.id, "group": rule.group.name(), "level": level(rule), "summary": rule.summary, "explanation": explanation(rule) })
+                json!({
+                    "id": rule.id,
+                    "group": rule.group.name(),
+                    "level": level(rule),
+                    "summary": rule.summary,
+                    "explanation": explanation(rule),
+                })
             });
             json::pretty(
                 json!({ "format_version": json::FORMAT_VERSION, "rules": each.collect::<Value>() }),

@@ -27,7 +27,13 @@ pub fn render(report: &Report) -> String {
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
             "runs": [{
-                "tool": { "driver": { "name": "crd-check", "version": env!("CARGO_PKG_VERSION"), "rules": rules.iter().map(|it| rule(it)).collect::<Value>() } },
+                "tool": {
+                    "driver": {
+                        "name": "crd-check",
+                        "version": env!("CARGO_PKG_VERSION"),
+                        "rules": rules.iter().map(|it| rule(it)).collect::<Value>(),
+                    },
+                },
                 "results": [],
             }],
         }),

@@ -5,6 +5,7 @@ mod encoding;
 pub mod helm;
 mod json;
 mod limits;
+pub mod outline;
 mod parse;
 mod scalar;
 mod write;
@@ -73,6 +74,5 @@ pub fn read(text: &str, mut take: impl FnMut(Document) -> Result<(), Flaw>) -> R
     outcome.map_err(|flaw| diagnose::familiar_cause(text).unwrap_or(flaw))
 }
 
-pub mod outline;
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,8 @@
 //! It knows schemas, and nothing of findings.
 
 mod ast;
+mod calendar;
+mod canonical;
 mod check;
 mod cost;
 mod eval;
@@ -12,6 +14,7 @@ mod kubernetes;
 mod lex;
 mod parse;
 mod prove;
+mod quantity;
 mod signatures;
 mod template;
 mod types;
@@ -103,8 +106,5 @@ pub fn holds(
     eval::evaluate(server, &expr, variables)?.as_bool()
 }
 
-mod calendar;
-mod canonical;
-mod quantity;
 #[cfg(test)]
 mod tests;

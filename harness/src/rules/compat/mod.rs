@@ -2,9 +2,13 @@
 //!
 //! It asks which objects and requests each side admits, and gives each cause one finding.
 
+mod consequences;
 pub mod definition;
+mod releases;
+pub mod schema;
 pub mod versions;
 mod witnesses;
+mod wording;
 
 use crate::{
     diagnostic::{Finding, Findings, rules},
@@ -92,9 +96,5 @@ fn is_renamed(old: &Crd, new: &Crd) -> bool {
         || (old.group() == new.group() && has_the_same_fields())
 }
 
-mod consequences;
-mod releases;
-pub mod schema;
 #[cfg(test)]
 mod tests;
-mod wording;

@@ -6,6 +6,7 @@ pub mod cel_rules;
 pub mod decoding;
 pub mod defaults;
 pub mod definition;
+mod selectable;
 pub mod structure;
 
 use serde_json::{Map, Value};
@@ -127,6 +128,5 @@ fn resolve<'a>(mut path: &str, mut schema: &'a Schema) -> Option<&'a Schema> {
     Some(schema)
 }
 
-mod selectable;
 #[cfg(test)]
 mod tests;
