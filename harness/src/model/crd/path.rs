@@ -46,6 +46,13 @@ impl FieldPath {
         self.0.iter().cloned().chain([step]).collect()
     }
 
+    /// Runs `visit` on the path with one more step. Unlike `then`, it copies nothing.
+    pub fn descend(&mut self, step: Step, visit: impl FnOnce(&mut Self)) {
+        self.0.push(step);
+        visit(self);
+        self.0.pop();
+    }
+
     pub fn field(&self, name: &str) -> Self {
         self.then(Step::Field(name.to_owned()))
     }

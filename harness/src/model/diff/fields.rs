@@ -20,7 +20,8 @@ pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
         return;
     }
     let (old, new) = (junctors::flatten(pair.old), junctors::flatten(pair.new));
-    if old == new {
+    let is_flattened = matches!((&old, &new), (Cow::Owned(_), _) | (_, Cow::Owned(_)));
+    if is_flattened && old == new {
         changes.push(pair.change(Edit::AllOfRespelled, Effect::Harmless));
         return;
     }
@@ -78,8 +79,15 @@ fn object(pair: &Pair, changes: &mut Vec<Change>) {
 }
 
 fn field(parent: &Pair, name: &str, changes: &mut Vec<Change>) {
-    let path = parent.path.field(name);
     let (declared_old, declared_new) = (parent.old.field(name), parent.new.field(name));
+    // Most fields are leaves that did not change, and making a path for each would cost its depth.
+    if declared_old.is_some_and(|old| old.properties.is_empty())
+        && declared_old == declared_new
+        && parent.old.requires(name) == parent.new.requires(name)
+    {
+        return;
+    }
+    let path = parent.path.field(name);
     let old = declared_old.map(Cow::Borrowed).or_else(|| parent.old.undeclared());
     let new = declared_new.map(Cow::Borrowed).or_else(|| parent.new.undeclared());
     match (old.as_deref(), new.as_deref()) {

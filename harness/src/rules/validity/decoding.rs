@@ -132,7 +132,7 @@ pub fn first_unreadable_value(crd: &Crd) -> Option<Finding> {
         conform(entry, VERSION, "spec.versions", &FieldPath::root(), out);
         for_each_node(
             &entry["schema"]["openAPIV3Schema"],
-            &FieldPath::root(),
+            &mut FieldPath::root(),
             &mut |node, path| {
                 check_types(node, path, out);
                 if node["type"]
@@ -162,7 +162,7 @@ pub fn check_definition(document: &Value, out: &mut Findings) {
 }
 
 pub fn check_schema(root: &Value, out: &mut Findings) {
-    for_each_node(root, &FieldPath::root(), &mut |node, path| {
+    for_each_node(root, &mut FieldPath::root(), &mut |node, path| {
         check_types(node, path, out);
         forbidden(node, path, out);
     });
@@ -181,17 +181,17 @@ fn check_types(node: &Value, path: &FieldPath, out: &mut Findings) {
 }
 
 /// Parents first. A branch of a junctor has its parent's path.
-fn for_each_node(node: &Value, path: &FieldPath, visit: &mut impl FnMut(&Value, &FieldPath)) {
+fn for_each_node(node: &Value, path: &mut FieldPath, visit: &mut impl FnMut(&Value, &FieldPath)) {
     if !node.is_object() {
         return;
     }
     visit(node, path);
     for (name, field) in node["properties"].as_object().into_iter().flatten() {
-        for_each_node(field, &path.field(name), visit);
+        path.descend(Step::Field(name.clone()), |path| for_each_node(field, path, visit));
     }
     for (step, keyword) in [(Step::Items, "items"), (Step::Values, "additionalProperties")] {
         if let Some(inner) = node.get(keyword) {
-            for_each_node(inner, &path.then(step), visit);
+            path.descend(step, |path| for_each_node(inner, path, visit));
         }
     }
     for (_, branch) in branches(node) {
