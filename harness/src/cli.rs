@@ -13,7 +13,7 @@ use clap::{Args as _, Subcommand, ValueEnum, builder::PossibleValue};
 
 use crate::{
     commands::{self, check, impact, init, offline, workarounds},
-    diagnostic::{Error, Result, Severity},
+    diagnostic::{Error, Invocation, Result, Severity},
     gather::cargo::CargoFlags,
     model::server::Servers,
     report::{Detail, Format, Report, reference},
@@ -245,8 +245,9 @@ pub fn run(args: Args) -> ExitCode {
     };
     let output = match threads::on_a_deep_stack(|| execute(&args)) {
         Ok(output) => output,
-        Err(error) => {
-            say(&as_typed(format!("error: {error}")));
+        Err(mut error) => {
+            invocation().respell(&mut error.next_step);
+            say(&format!("error: {error}"));
             return ExitCode::from(COULD_NOT_CHECK);
         }
     };
@@ -270,20 +271,15 @@ pub fn run(args: Args) -> ExitCode {
 
 fn execute(args: &Args) -> Result<Output> {
     let flags = &commands::Flags { cargo: args.cargo.clone().flags(), kubernetes: args.kubernetes };
-    let detail = if args.verbose { Detail::Full } else { Detail::Brief };
+
     let progress = &|line: &str| {
         if !args.quiet {
             say(line);
         }
     };
+    refuse_misplaced_flags(args)?;
     let data = |stdout| Ok(Output { stdout, ..Output::default() });
-    if args.command.is_some() && (args.accept || args.release || args.against.is_some()) {
-        return Err(Error::new(
-            "`--accept`, `--release` and `--against` belong to the main check",
-            "leave the subcommand out",
-        ));
-    }
-    let mut report = match &args.command {
+    let report = match &args.command {
         None => check::run(
             flags,
             &check::Options {
@@ -304,14 +300,11 @@ fn execute(args: &Args) -> Result<Output> {
         }
         Some(Command::Impact(impact)) => impact::run(flags, &impact.options(), progress, &say)?,
         Some(Command::Render { names }) => {
-            let (stdout, mut report) = commands::render(flags, names, args.format, progress)?;
-            let has_failed = fails(&report, args);
-            let stderr = if report.findings.is_empty() {
-                String::new()
-            } else {
-                report.render(args.format, detail)
-            };
-            return Ok(Output { stdout, stderr, has_failed });
+            let (crds, report) = commands::render(flags, names, args.format, progress)?;
+            let has_findings = !report.findings.is_empty();
+            let Output { stdout: report, has_failed, .. } = tell(report, args)?;
+            let stderr = if has_findings { report } else { String::new() };
+            return Ok(Output { stdout: crds, stderr, has_failed });
         }
         Some(Command::Explain { rule: Some(id) }) => {
             return data(reference::render(&[rules::catalogue().find(id)?], args.format));
@@ -321,15 +314,37 @@ fn execute(args: &Args) -> Result<Output> {
         }
         Some(Command::Completions { shell }) => return data(completions(*shell)),
     };
+    tell(report, args)
+}
+
+fn refuse_misplaced_flags(args: &Args) -> Result<()> {
+    if args.command.is_some() && (args.accept || args.release || args.against.is_some()) {
+        return Err(Error::new(
+            "`--accept`, `--release` and `--against` belong to the main check",
+            "leave the subcommand out",
+        ));
+    }
+    if args.summary.is_some()
+        && let Some(Command::Explain { .. } | Command::Completions { .. }) = args.command
+    {
+        return Err(Error::new("this command has no report for `--summary`", "leave the flag out"));
+    }
+    Ok(())
+}
+
+/// Writes the summary, if one is wanted, and returns the report to print.
+fn tell(mut report: Report, args: &Args) -> Result<Output> {
+    let detail = if args.verbose { Detail::Full } else { Detail::Brief };
+    let invocation = invocation();
+    for help in report.findings.iter_mut().filter_map(|finding| finding.help.as_mut()) {
+        invocation.respell(help);
+    }
     if let Some(path) = &args.summary {
         append(path, &report.render(Format::Markdown, detail))?;
     }
-    let rendered = report.render(args.format, detail);
-    Ok(Output {
-        has_failed: fails(&report, args),
-        stdout: if args.format == Format::Text { as_typed(rendered) } else { rendered },
-        ..Output::default()
-    })
+    let has_failed =
+        report.has(Severity::Error) || (args.deny.is_some() && report.has(Severity::Warning));
+    Ok(Output { stdout: report.render(args.format, detail), stderr: String::new(), has_failed })
 }
 
 fn append(path: &Path, text: &str) -> Result<()> {
@@ -338,17 +353,11 @@ fn append(path: &Path, text: &str) -> Result<()> {
         .map_err(|error| Error::io("write", path, &error))
 }
 
-/// Help names the installed command, which a project that embeds us in its xtask does not have.
-fn as_typed(text: String) -> String {
-    if env::current_exe().is_ok_and(|program| program.file_stem() == Some("xtask".as_ref())) {
-        text.replace("`cargo crd-check", "`cargo xtask crd-check")
-    } else {
-        text
+fn invocation() -> Invocation {
+    match env::current_exe() {
+        Ok(program) if program.file_stem() == Some("xtask".as_ref()) => Invocation::Xtask,
+        _ => Invocation::Installed,
     }
-}
-
-fn fails(report: &Report, args: &Args) -> bool {
-    report.has(Severity::Error) || (args.deny.is_some() && report.has(Severity::Warning))
 }
 
 fn completions(shell: clap_complete::Shell) -> String {

@@ -205,15 +205,13 @@ impl<'a> Entry<'a> {
         {
             lines.push(format!("the snapshots; {help}"));
         }
-        let files: BTreeSet<_> =
-            self.findings.iter().filter_map(|it| it.stale_file.clone()).collect();
-        if first.stale_file.is_none() && !files.is_empty() {
-            lines.push(format!(
-                "{}; run `cargo crd-check export`",
-                some_of(files.into_iter().collect(), 0)
-            ));
-        } else if !self.is_single() && !files.is_empty() {
-            lines.push(some_of(files.into_iter().collect(), 0));
+        let stale = || self.findings.iter().filter(|it| it.stale_file.is_some());
+        let files: BTreeSet<_> = stale().filter_map(|it| it.stale_file.clone()).collect();
+        let files = some_of(files.into_iter().collect(), 0);
+        match stale().find_map(|it| it.help.as_ref()) {
+            Some(help) if first.stale_file.is_none() => lines.push(format!("{files}; {help}")),
+            Some(_) if !self.is_single() => lines.push(files),
+            _ => {}
         }
         lines
     }

@@ -36,7 +36,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
             ovens.example.com v1: `spec.spare[*].height`, `spec.top.height`
             racks.example.com v1: `spec.spare[*].height`, `spec.top.height`
       = stale: the snapshots; if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
-               crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`
+               crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`, and commit the file
       = note: stored objects lose the value, and manifests that set it are refused
       = witness: an object with `spec.spare[0].height: "a"` loses the value
       = help: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
@@ -53,7 +53,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
     0 workarounds
     "#);
     assert_snapshot!(project.check("--format github").fails().stdout, @"
-    ::error file=src/lib.rs,line=6,title=snapshot-drift::`api::Shelf::height`: the field (string) was removed (6 places in 3 CRDs); this is a break (field-removed)%0Aat: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aovens.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aracks.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Astale: crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`%0Ahelp: if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
+    ::error file=src/lib.rs,line=6,title=snapshot-drift::`api::Shelf::height`: the field (string) was removed (6 places in 3 CRDs); this is a break (field-removed)%0Aat: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aovens.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aracks.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Astale: crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`, and commit the file%0Ahelp: if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
     crd-check: 3 CRDs: 1 error
     crd-check: 0 workarounds
     ");

@@ -4,7 +4,7 @@ use std::{fs, io, process::Stdio};
 
 use insta::assert_snapshot;
 
-use crate::project::{Project, Run};
+use crate::project::{NEW, Project, Run, resource};
 
 pub fn crd(plural: &str, properties: &str) -> String {
     format!(
@@ -221,14 +221,28 @@ fn a_summary_is_appended_beside_the_report() {
             .cannot_check()
             .contains("no/such.md")
     );
+    assert!(project.check("explain --summary summary.md").cannot_check().contains("`--summary`"));
+}
+
+#[test]
+fn render_writes_its_report_to_the_summary() {
+    let project = Project::package("render-summary", NEW, &resource("Widget", "size: String"));
+    assert!(project.check("render --summary summary.md").passes().stdout.contains("kind: Widget"));
+    assert!(project.read("summary.md").contains("1 CRD: no findings"));
 }
 
 #[test]
 fn help_names_the_command_as_its_user_types_it() {
-    let project = Project::empty("as-typed");
+    let project = Project::package("as-typed", NEW, &resource("Widget", "size: String"));
     let xtask = project.root.join(format!("xtask{}", std::env::consts::EXE_SUFFIX));
     fs::hard_link(env!("CARGO_BIN_EXE_cargo-crd-check"), &xtask).unwrap();
     let embedded = Run::of(&mut project.command(xtask.to_str().unwrap(), "explain nothing"));
     assert!(embedded.cannot_check().contains("`cargo xtask crd-check explain`"));
     assert!(project.check("explain nothing").cannot_check().contains("`cargo crd-check explain`"));
+
+    let waiver = "[[waiver]]\nrule = 'snapshot-missing'\ncrd = 'gadgets.example.com'\nreason = '`cargo crd-check`'";
+    project.write("crd-check.toml", waiver).append("src/lib.rs", &resource("Gadget", "a: String"));
+    let report = Run::of(&mut project.command(xtask.to_str().unwrap(), "")).fails().stdout;
+    assert!(report.contains("`cargo xtask crd-check --accept`"), "{report}");
+    assert!(report.contains("reason: `cargo crd-check`"), "{report}");
 }
