@@ -1,6 +1,11 @@
 //! The report as GitHub Actions annotations.
 
-use super::{Report, Repository, entries::Entry, telling::Audience, text};
+use super::{
+    Report, Repository,
+    entries::Entry,
+    telling::{Audience, Label, Room},
+    text,
+};
 use crate::{diagnostic::Severity, support::safe_text::printable};
 
 /// GitHub shows no more of one level for a step.
@@ -37,21 +42,17 @@ fn command_for(entry: &Entry) -> &'static str {
 }
 
 fn annotation(command: &str, entry: &Entry, repository: &Repository) -> String {
-    const ROWS_SHOWN: usize = 20;
+    const ROOM: Room = Room::Lines(20);
     let place = entry.location().map(|at| {
         let at = repository.within_reach(at, entry.first());
         format!("file={},line={},", property(&repository.path_of(at)), at.line)
     });
     let mut message =
         text::heading(entry) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();
-    for (label, lines) in
-        entry.reach(Audience::Developers, ROWS_SHOWN).into_iter().chain(entry.ending())
+    for (label, lines) in entry.reach(Audience::Developers, ROOM).into_iter().chain(entry.ending())
     {
-        message += &format!(
-            "\n{}: {}",
-            if label == "reason" { "waived" } else { label },
-            lines.join("\n")
-        );
+        let name = if label == Label::Reason { "waived" } else { label.name() };
+        message += &format!("\n{name}: {}", lines.join("\n"));
     }
     format!(
         "::{command} {}title={}::{}",

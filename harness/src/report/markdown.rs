@@ -6,7 +6,7 @@ use super::{
     Report, Topic,
     entries::{self, Entry},
     tables,
-    telling::Audience,
+    telling::{Audience, Label, Room},
     text,
 };
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     support::prose,
 };
 
-const ROWS_SHOWN: usize = 20;
+const ROOM: Room = Room::Lines(20);
 
 pub fn render(report: &Report) -> String {
     let since =
@@ -107,18 +107,20 @@ fn item(entry: &Entry, audience: Audience) -> String {
     let statement =
         entry.title(audience) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();
     let mut details = String::new();
-    for (label, lines) in entry.reach(audience, ROWS_SHOWN).into_iter().chain(entry.ending()) {
+    for (label, lines) in entry.reach(audience, ROOM).into_iter().chain(entry.ending()) {
+        let opening = match label {
+            Label::Help if entry.severity() == Severity::Note => continue,
+            Label::Help => "Way out: ",
+            Label::Reason => "Waived: ",
+            Label::Migration => "Migration: ",
+            Label::Link => "See ",
+            Label::From => "From ",
+            Label::Stale => "Out of date: ",
+            Label::At | Label::Also | Label::Note | Label::Witness => "",
+        };
         for line in lines {
-            details += &match label {
-                "help" if entry.severity() == Severity::Note => continue,
-                "help" => format!("\n  - Way out: {}", escape(&line)),
-                "reason" => format!("\n  - Waived: {}", escape(&line)),
-                "migration" => format!("\n  - Migration: {}", escape(&line)),
-                "link" => format!("\n  - See {}", link(&line)),
-                "from" => format!("\n  - From {}", escape(&line)),
-                "stale" => format!("\n  - Out of date: {}", escape(&line)),
-                _ => format!("\n  - {}", escape(&line)),
-            };
+            let text = if label == Label::Link { link(&line) } else { escape(&line) };
+            details += &format!("\n  - {opening}{text}");
         }
     }
     format!("- {subject}{} (`{}`){details}", escape(&statement), entry.first().rule.id)

@@ -16,8 +16,71 @@ pub enum Audience {
     Users,
 }
 
-/// A label such as `at` or `help`, and its lines.
-pub type Remark = (&'static str, Vec<String>);
+/// What stands below an entry's title.
+pub type Remark = (Label, Vec<String>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    At,
+    Also,
+    From,
+    Stale,
+    Note,
+    Witness,
+    Help,
+    Reason,
+    Migration,
+    Link,
+}
+
+impl Label {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::At => "at",
+            Self::Also => "also",
+            Self::From => "from",
+            Self::Stale => "stale",
+            Self::Note => "note",
+            Self::Witness => "witness",
+            Self::Help => "help",
+            Self::Reason => "reason",
+            Self::Migration => "migration",
+            Self::Link => "link",
+        }
+    }
+}
+
+/// How many lines of a remark are shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Room {
+    Lines(usize),
+    Unlimited,
+}
+
+impl Room {
+    fn holds(self, lines: usize) -> bool {
+        match self {
+            Self::Lines(most) => lines <= most,
+            Self::Unlimited => true,
+        }
+    }
+
+    /// The names on one line.
+    fn names(self, names: Vec<String>) -> String {
+        if self == Self::Unlimited { names.join(", ") } else { first_few(names) }
+    }
+
+    /// One line too many is kept, since saying that it is left out takes a line too.
+    fn cut(self, mut lines: Vec<String>) -> Vec<String> {
+        if let Self::Lines(most) = self
+            && lines.len() > most + 1
+        {
+            let rest = lines.split_off(most).len();
+            lines.push(format!("and {rest} more"));
+        }
+        lines
+    }
+}
 
 impl<'a> Entry<'a> {
     pub fn is_single(&self) -> bool {
@@ -93,23 +156,23 @@ impl<'a> Entry<'a> {
         self.first().harm.as_deref().filter(|_| is_shared)
     }
 
-    /// Where it reaches, what else comes of it, and where it comes from. A part has about `shown` lines at most.
-    pub fn reach(&self, audience: Audience, shown: usize) -> Vec<Remark> {
+    /// Where it reaches, what else comes of it, and where it comes from.
+    pub fn reach(&self, audience: Audience, room: Room) -> Vec<Remark> {
         let mut remarks = match self.shape {
-            Shape::OneCause => self.places_of_the_cause(shown),
+            Shape::OneCause => self.places_of_the_cause(room),
             Shape::List if self.is_single() => Vec::new(),
-            Shape::List => vec![("at", self.list(audience, shown))],
+            Shape::List => vec![(Label::At, self.list(audience, room))],
         };
-        remarks.push(("also", self.consequences()));
+        remarks.push((Label::Also, self.consequences()));
         if audience == Audience::Developers {
-            remarks.push(("from", self.cause().and_then(import).into_iter().collect()));
-            remarks.push(("stale", self.stale_files()));
+            remarks.push((Label::From, self.cause().and_then(import).into_iter().collect()));
+            remarks.push((Label::Stale, self.stale_files()));
         }
         remarks.retain(|(_, lines)| !lines.is_empty());
         remarks
     }
 
-    fn places_of_the_cause(&self, shown: usize) -> Vec<Remark> {
+    fn places_of_the_cause(&self, room: Room) -> Vec<Remark> {
         let mut statements = group(self.rows.iter().map(|row| (statement(row), *row))).into_iter();
         let Some((_, main)) = statements.next().filter(|_| !self.is_single()) else {
             return Vec::new();
@@ -118,27 +181,26 @@ impl<'a> Entry<'a> {
         let by_crd =
             group(main.iter().map(|row| (row.crd.as_deref().unwrap_or_default(), row.subject())));
         let places = by_crd.into_iter().map(|(crd, paths)| {
-            let paths = some_of(paths.into_iter().flatten().collect(), shown);
+            let paths = room.names(paths.into_iter().flatten().collect());
             let parts = [if has_one_crd { String::new() } else { self.with_versions(crd) }, paths];
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
         });
         let others = statements.map(|(statement, rows)| {
             let paths: BTreeSet<_> = rows.iter().filter_map(|row| row.subject()).collect();
-            prefix(Some(some_of(paths.into_iter().collect(), shown)).filter(|it| !it.is_empty()))
-                + &statement
+            prefix_of_all(Vec::from_iter(paths), room) + &statement
         });
         vec![
-            ("at", cut(places.filter(|it| !it.is_empty()).collect(), shown)),
-            ("also", cut(others.collect(), shown)),
+            (Label::At, room.cut(places.filter(|it| !it.is_empty()).collect())),
+            (Label::Also, room.cut(others.collect())),
         ]
     }
 
     /// A line for each row, or in a long list, for each distinct statement.
-    fn list(&self, audience: Audience, shown: usize) -> Vec<String> {
+    fn list(&self, audience: Audience, room: Room) -> Vec<String> {
         if self.first().object.is_some() {
             return self.list_of_objects();
         }
-        let (is_long, has_own_harms) = (self.rows.len() > shown, self.harm().is_none());
+        let (is_long, has_own_harms) = (!room.holds(self.rows.len()), self.harm().is_none());
         let keyed = self.rows.iter().enumerate().map(|(position, row)| {
             let harm = row.harm.as_ref().filter(|_| has_own_harms).map(|harm| format!("; {harm}"));
             (
@@ -147,13 +209,10 @@ impl<'a> Entry<'a> {
             )
         });
         let line = |((statement, _), subjects): ((String, _), Vec<Option<String>>)| {
-            prefix(
-                Some(some_of(subjects.into_iter().flatten().collect(), shown))
-                    .filter(|it| !it.is_empty()),
-            ) + &statement
+            prefix_of_all(subjects.into_iter().flatten().collect(), room) + &statement
         };
         let lines = group(keyed).into_iter().map(line).collect();
-        if self.first().cause.is_some() { cut(lines, shown) } else { lines }
+        if self.first().cause.is_some() { room.cut(lines) } else { lines }
     }
 
     /// Each fault once, and every file that has it, since nothing else leads a reader there.
@@ -207,7 +266,7 @@ impl<'a> Entry<'a> {
         }
         let stale = || self.findings.iter().filter(|it| it.stale_file.is_some());
         let files: BTreeSet<_> = stale().filter_map(|it| it.stale_file.clone()).collect();
-        let files = some_of(files.into_iter().collect(), 0);
+        let files = first_few(Vec::from_iter(files));
         match stale().find_map(|it| it.help.as_ref()) {
             Some(help) if first.stale_file.is_none() => lines.push(format!("{files}; {help}")),
             Some(_) if !self.is_single() => lines.push(files),
@@ -220,11 +279,11 @@ impl<'a> Entry<'a> {
     pub fn ending(&self) -> Vec<Remark> {
         let parts = match &self.first().waiver {
             Some(it) => vec![
-                ("reason", Some(&it.reason)),
-                ("migration", it.migration.as_ref()),
-                ("link", it.link.as_ref()),
+                (Label::Reason, Some(&it.reason)),
+                (Label::Migration, it.migration.as_ref()),
+                (Label::Link, it.link.as_ref()),
             ],
-            None => vec![("help", self.first().help.as_ref())],
+            None => vec![(Label::Help, self.first().help.as_ref())],
         };
         parts
             .into_iter()
@@ -280,20 +339,16 @@ fn prefix(subject: Option<String>) -> String {
     subject.map(|subject| subject + ": ").unwrap_or_default()
 }
 
-/// As many as fit a line, unless everything is to be `shown`.
-fn some_of(names: Vec<String>, shown: usize) -> String {
+fn first_few(names: Vec<String>) -> String {
     match &names[..] {
-        [first, second, more @ ..] if more.len() > 1 && shown < usize::MAX => {
+        [first, second, more @ ..] if more.len() > 1 => {
             format!("{first}, {second} and {} more", more.len())
         }
         all => all.join(", "),
     }
 }
 
-fn cut(mut lines: Vec<String>, shown: usize) -> Vec<String> {
-    if lines.len() > shown.saturating_add(1) {
-        let rest = lines.split_off(shown).len();
-        lines.push(format!("and {rest} more"));
-    }
-    lines
+/// As `prefix`, for several subjects or none.
+fn prefix_of_all(subjects: Vec<String>, room: Room) -> String {
+    if subjects.is_empty() { String::new() } else { room.names(subjects) + ": " }
 }

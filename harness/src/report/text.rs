@@ -6,7 +6,7 @@ use super::{
     Detail, Report, Topic,
     entries::{Entry, Shape},
     tables,
-    telling::Audience,
+    telling::{Audience, Label, Room},
     waivers::WaiverWriter,
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.
-const ROWS_SHOWN: usize = 8;
+const ROOM: Room = Room::Lines(8);
 
 pub fn render(report: &Report, detail: Detail) -> String {
     let mut blocks = match report.topic {
@@ -31,9 +31,8 @@ pub fn render(report: &Report, detail: Detail) -> String {
     let (brief, full): (Vec<_>, Vec<_>) = entries
         .iter()
         .partition(|entry| entry.severity() == Severity::Note && detail == Detail::Brief);
-    blocks.extend(full.iter().map(|entry| {
-        diagnostic(entry, if detail == Detail::Full { usize::MAX } else { ROWS_SHOWN })
-    }));
+    let room = if detail == Detail::Full { Room::Unlimited } else { ROOM };
+    blocks.extend(full.iter().map(|entry| diagnostic(entry, room)));
     blocks.push(brief.iter().map(|entry| note(entry)).collect::<Vec<_>>().join("\n"));
 
     let writer = WaiverWriter::new(report);
@@ -73,7 +72,7 @@ pub fn heading(entry: &Entry) -> String {
     }
 }
 
-fn diagnostic(entry: &Entry, rows_shown: usize) -> String {
+fn diagnostic(entry: &Entry, room: Room) -> String {
     let mut group = Group::with_title(
         level(entry).primary_title(one_line(&heading(entry))).id(entry.first().rule.id),
     );
@@ -92,17 +91,17 @@ fn diagnostic(entry: &Entry, rows_shown: usize) -> String {
         };
     }
 
-    let mut remarks = entry.reach(Audience::Developers, rows_shown);
-    remarks.extend(entry.harm().map(|harm| ("note", vec![harm.to_owned()])));
+    let mut remarks = entry.reach(Audience::Developers, room);
+    remarks.extend(entry.harm().map(|harm| (Label::Note, vec![harm.to_owned()])));
     let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
     remarks.extend(
-        witness.map(|it| ("witness", vec![format!("an object {} {}", it.excerpt(), it.fate)])),
+        witness.map(|it| (Label::Witness, vec![format!("an object {} {}", it.excerpt(), it.fate)])),
     );
     remarks.iter_mut().flat_map(|(_, lines)| lines).for_each(|line| *line = one_line(line));
     remarks.extend(entry.ending());
-    let remarks = remarks
-        .into_iter()
-        .map(|(label, lines)| Level::NOTE.with_name(label).message(printable(&lines.join("\n"))));
+    let remarks = remarks.into_iter().map(|(label, lines)| {
+        Level::NOTE.with_name(label.name()).message(printable(&lines.join("\n")))
+    });
     Renderer::styled().term_width(400).render(&[group.elements(remarks)])
 }
 
