@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Report, waivers::WaiverWriter};
+use super::{Report, tables, waivers::WaiverWriter};
 use crate::{
     diagnostic::{Finding, RustItem},
     inventory::TypeRef,
@@ -107,7 +107,7 @@ fn workaround(marker: &Marker) -> Value {
 
 fn totals(totals: &Totals) -> Value {
     let changes = totals.changes.iter().map(
-        |((crd, change), objects)| json!({ "crd": crd, "change": change, "objects": objects }),
+        |((crd, change), objects)| json!({ "crd": crd, "change": tables::suffering(change), "objects": objects }),
     );
     json!({
         "objects": totals.matched,

@@ -7,7 +7,7 @@ use crate::{
     config::workaround::State,
     diagnostic::Finding,
     rules::{
-        impact::Totals,
+        impact::{Suffering, Totals},
         workarounds::{Marker, Verification},
     },
     support::{
@@ -123,28 +123,37 @@ pub fn objects(findings: &[Finding]) -> String {
 }
 
 pub fn totals(totals: &Totals) -> Vec<String> {
-    let of_all = |number: usize, all: usize| format!("{number} of {}", count(all, "object"));
     let has_many_crds = totals.matched.len() > 1;
     let mut lines = Vec::new();
     for ((crd, change), number) in &totals.changes {
         let of_crd = if has_many_crds { format!(" ({crd})") } else { String::new() };
-        lines.push(format!(
-            "{} {change}{of_crd}",
-            of_all(*number, totals.matched.get(crd).copied().unwrap_or_default())
-        ));
+        let all = totals.matched.get(crd).copied().unwrap_or_default();
+        lines.push(format!("{number} of {all} objects {}{of_crd}", suffering(change)));
     }
     let without_objects = totals.matched.iter().filter(|(_, number)| **number == 0);
     lines.extend(
         without_objects
             .map(|(crd, _)| format!("no object of {crd} was found, so nothing is known about it")),
     );
-    let mut parts =
-        vec![format!("{} harmed", of_all(totals.harmed, totals.matched.values().sum()))];
+    let all = count(totals.matched.values().sum(), "object");
+    let mut parts = vec![format!("{} of {all} harmed", totals.harmed)];
     parts.extend((totals.not_checked > 0).then(|| format!("{} not checked", totals.not_checked)));
     parts
         .extend((totals.skipped > 0).then(|| format!("{} of other kinds skipped", totals.skipped)));
     lines.push(parts.join(", "));
     lines
+}
+
+/// As the end of a sentence about some objects.
+pub fn suffering(suffering: &Suffering) -> String {
+    match suffering {
+        Suffering::RefusedAt(path) => format!("are refused at `{path}`"),
+        Suffering::Refused(why) => format!("are refused: {why}"),
+        Suffering::Unreadable(path) if path.is_root() => "cannot be read at the top".to_owned(),
+        Suffering::Unreadable(path) => format!("cannot be read at `{path}`"),
+        Suffering::Changed(path) => format!("change at `{path}`"),
+        Suffering::Lost(path) => format!("lose `{path}`"),
+    }
 }
 
 /// Empty if there is only the heading. A cell may have several lines.

@@ -1,6 +1,6 @@
 //! What a CRD, or a change to one, does to real objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -89,8 +89,33 @@ pub struct Totals {
     pub skipped: usize,
     pub harmed: usize,
     pub not_checked: usize,
-    /// For each CRD and change, such as "lose `spec.size`", how many objects.
-    pub changes: BTreeMap<(String, String), usize>,
+    /// For each CRD and harm, how many objects suffer it.
+    pub changes: BTreeMap<(String, Suffering), usize>,
+}
+
+/// What objects are counted by. The report puts it into words.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Suffering {
+    RefusedAt(FieldPath),
+    /// As a whole, for this reason.
+    Refused(String),
+    Unreadable(FieldPath),
+    Changed(FieldPath),
+    Lost(FieldPath),
+}
+
+impl Suffering {
+    fn of(finding: &Finding) -> Option<Self> {
+        let path = finding.path.clone().unwrap_or_default();
+        Some(match finding.rule {
+            rule if rule == &OBJECT_NOT_CHECKED => return None,
+            rule if rule == &STORED_UNREADABLE => Self::Unreadable(path),
+            _ if path.is_root() => Self::Refused(finding.what.clone()),
+            rule if rule == &VALUE_LOST => Self::Lost(path),
+            rule if rule == &VALUE_CHANGED => Self::Changed(path),
+            _ => Self::RefusedAt(path),
+        })
+    }
 }
 
 impl<'a> Survey<'a> {
@@ -263,24 +288,7 @@ impl<'a> Survey<'a> {
         let has = |severity| usize::from(found.iter().any(|finding| finding.severity == severity));
         self.results.totals.harmed += has(Severity::Error);
         self.results.totals.not_checked += has(Severity::Note);
-        let describe = |finding: &Finding| {
-            let place = finding
-                .path
-                .as_ref()
-                .filter(|path| !path.is_root())
-                .map(|path| format!("`{path}`"));
-            Some(match (finding.rule.id, place) {
-                (id, _) if id == OBJECT_NOT_CHECKED.id => return None,
-                (id, Some(place)) if id == VALUE_LOST.id => format!("lose {place}"),
-                (id, Some(place)) if id == VALUE_CHANGED.id => format!("change at {place}"),
-                (id, place) if id == STORED_UNREADABLE.id => {
-                    format!("cannot be read at {}", place.as_deref().unwrap_or("the top"))
-                }
-                (_, Some(place)) => format!("are refused at {place}"),
-                (_, None) => format!("are refused: {}", finding.what),
-            })
-        };
-        for change in found.iter().filter_map(describe).collect::<std::collections::BTreeSet<_>>() {
+        for change in found.iter().filter_map(Suffering::of).collect::<BTreeSet<_>>() {
             *self.results.totals.changes.entry((crd.to_owned(), change)).or_default() += 1;
         }
     }
