@@ -48,7 +48,7 @@ pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
             return Ok(());
         }
         let flaw = |key: &str, cause: String, next_step| {
-            let line = origin.line_of(origin.place.key(key)).unwrap_or(origin.first_line);
+            let line = origin.line_of(origin.node.key(key)).unwrap_or(origin.first_line);
             Err(Flaw { line, cause, next_step })
         };
         match object["apiVersion"].as_str().unwrap_or_default() {
@@ -136,7 +136,7 @@ fn unwrap_lists(
         }
         unwrap_lists(
             item,
-            Origin { place: origin.place.key("items").index(index), ..origin.clone() },
+            Origin { node: origin.node.key("items").index(index), ..origin.clone() },
             take,
         )?;
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{last_release, offline};
 use crate::{
     codec::{documents, file, yaml::helm},
-    config::{self, Config, Reach, glob},
+    config::{self, Config, Lineage, glob},
     diagnostic::{Error, Group, Result, Severity},
     gather::{
         self, Progress, Reading,
@@ -68,8 +68,8 @@ impl Finder<'_> {
         }
         match self.config.release.baseline {
             // A shallow clone has only the tags of the commits that it fetched.
-            Some(Reach::Highest) => git.require_all_history()?,
-            Some(Reach::Ancestor) | None => git.require_history_since(choice.earlier)?,
+            Some(Lineage::Highest) => git.require_all_history()?,
+            Some(Lineage::Ancestor) | None => git.require_history_since(choice.earlier)?,
         }
         Ok(Search { baseline: choice.earlier.map(at_tag).transpose()?, doubts: choice.doubts })
     }

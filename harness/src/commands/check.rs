@@ -35,7 +35,7 @@ pub struct Options<'a> {
 }
 
 pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
-    let project = Project::gather_for(flags, Purpose::Checking, progress)?;
+    let project = Project::gather(flags, Purpose::Checking, progress)?;
     let inventory = project.inventory()?;
     let root = &project.workspace.root;
     let mode = options.mode.map_or_else(|| Mode::as_insta_would(root), Ok)?;

@@ -57,7 +57,7 @@ pub fn run(
     let (new, mut operator) = match named_new {
         Some(new) => (new, RealOperator::default()),
         None => {
-            project = Project::gather_for(flags, Purpose::Checking, progress)?;
+            project = Project::gather(flags, Purpose::Checking, progress)?;
             inventory = project.inventory()?;
             (rendered(&inventory)?, RealOperator::of(&inventory))
         }

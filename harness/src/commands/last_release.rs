@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     config::{
-        Reach, Release,
+        Lineage, Release,
         release::{self, ReleaseVersion},
     },
     gather::git::Tags,
@@ -50,7 +50,7 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
             .cloned()
     };
     let (highest, ancestor) = (last_of(&anywhere), last_of(&behind_head));
-    let earlier = if settings.baseline == Some(Reach::Highest) { &highest } else { &ancestor };
+    let earlier = if settings.baseline == Some(Lineage::Highest) { &highest } else { &ancestor };
 
     let mut doubts = Vec::new();
     if let (None, Some(highest)) = (settings.baseline, &highest)

@@ -73,11 +73,7 @@ enum Purpose {
 }
 
 impl Project {
-    pub fn gather(flags: &Flags, progress: Progress) -> Result<Self> {
-        Self::gather_for(flags, Purpose::CrdsOnly, progress)
-    }
-
-    fn gather_for(flags: &Flags, purpose: Purpose, progress: Progress) -> Result<Self> {
+    fn gather(flags: &Flags, purpose: Purpose, progress: Progress) -> Result<Self> {
         let workspace = Workspace::open(&flags.cargo)?;
         // There we see the CRDs as they are before `command`, which must be neither compared nor written.
         if gather::is_within_command(&workspace) {
@@ -87,20 +83,21 @@ impl Project {
                 next_step,
             ));
         }
-        Self::of(workspace, flags, purpose, progress)
+        Self::from_workspace(workspace, flags, purpose, progress)
     }
 
-    fn of(
+    /// With the workspace's own settings.
+    fn from_workspace(
         workspace: Workspace,
         flags: &Flags,
         purpose: Purpose,
         progress: Progress,
     ) -> Result<Self> {
         let config = Config::load(&workspace.root, &rules::catalogue())?;
-        Self::with(workspace, flags.applied_to(config), purpose, progress)
+        Self::from_settings(workspace, flags.applied_to(config), purpose, progress)
     }
 
-    fn with(
+    fn from_settings(
         workspace: Workspace,
         mut config: Config,
         purpose: Purpose,
@@ -257,7 +254,7 @@ fn repository_here(main_file: &Path) -> Result<Repository> {
 }
 
 pub fn list(flags: &Flags, progress: Progress) -> Result<Report> {
-    let project = Project::gather_for(flags, Purpose::Listing, progress)?;
+    let project = Project::gather(flags, Purpose::Listing, progress)?;
     let inventory = project.inventory()?;
     Ok(project.report(
         Topic::List,
@@ -273,7 +270,12 @@ pub fn render(
     format: Format,
     progress: Progress,
 ) -> Result<(String, Report)> {
-    let project = Project::of(Workspace::open(&flags.cargo)?, flags, Purpose::CrdsOnly, progress)?;
+    let project = Project::from_workspace(
+        Workspace::open(&flags.cargo)?,
+        flags,
+        Purpose::CrdsOnly,
+        progress,
+    )?;
     let inventory = project.inventory()?;
     let answers_to = |name: &str, crd: &Crd| {
         [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
@@ -308,7 +310,7 @@ pub fn render(
 }
 
 pub fn export(flags: &Flags, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, progress)?;
+    let project = Project::gather(flags, Purpose::CrdsOnly, progress)?;
     if project.config.manifests.is_empty() && project.config.references.is_empty() {
         let next_step = "add one with a `path`, such as \"crds/{name}.yaml\"; `cargo crd-check init` proposes one for existing files";
         return Err(Error::new(

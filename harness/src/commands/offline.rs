@@ -13,7 +13,7 @@ use crate::{
     model::{crd::Crd, server::Servers},
     report::{Listed, Report},
     rules::{self, compat, samples::Checker},
-    store::manifests::{OnDisk, Reading},
+    store::manifests::{OnDisk, ReadOptions},
     support::{prose, threads},
 };
 
@@ -89,7 +89,7 @@ fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
     {
         let path = Path::new(label);
         if files::is_in_a_charts_crds(path)
-            && OnDisk::read(path, label.clone(), Reading::default())?.has_any_action()
+            && OnDisk::read(path, label.clone(), ReadOptions::default())?.has_any_action()
         {
             findings.push(rules::manifests::never_expanded(label));
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Flags, Project, workarounds};
+use super::{Flags, Project, Purpose, workarounds};
 use crate::{
     diagnostic::{Finding, Findings, Group, Result},
     gather::{Progress, Running},
@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
-    let project = Project::gather_for(flags, super::Purpose::RoundTrip, progress)?;
+    let project = Project::gather(flags, Purpose::RoundTrip, progress)?;
     let inventory = project.inventory()?;
     let known = resources::check(
         &inventory,
@@ -58,7 +58,7 @@ fn explore_one(
     let (crd, Some(reach)) = (&resource.crd, rust.serde) else { return Ok(Vec::new()) };
     let built_in = &Vec::from_iter(rust.layout.built_in.iter().map(|(path, _)| path.clone()));
     let mut serde = match reach {
-        Ok(entry) => Ok(entry.start()?),
+        Ok(endpoint) => Ok(endpoint.start()?),
         Err(why) => Err(why),
     };
     Ok(releases::each_kind(servers, &releases::ON_CREATE, |server| {
@@ -84,9 +84,9 @@ impl<'a> RealOperator<'a> {
         let mut types = HashMap::new();
         for resource in inventory.finished() {
             for rust in &resource.types {
-                let Some(Ok(entry)) = rust.serde else { continue };
+                let Some(Ok(endpoint)) = rust.serde else { continue };
                 for version in &rust.versions {
-                    types.insert((resource.crd.name.clone(), version.clone()), entry.lazily());
+                    types.insert((resource.crd.name.clone(), version.clone()), endpoint.lazily());
                 }
             }
         }

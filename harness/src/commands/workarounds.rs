@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Flags, Project};
+use super::{Flags, Project, Purpose};
 use crate::{
     codec::file,
     config::workaround::Show,
@@ -23,7 +23,7 @@ pub struct Options {
 }
 
 pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, progress)?;
+    let project = Project::gather(flags, Purpose::CrdsOnly, progress)?;
     let inventory = project.inventory()?;
     let mut markers = markers(&project, &inventory);
     markers.retain(|marker| options.all || marker.show != Show::Cited);

@@ -73,7 +73,7 @@ pub struct Release {
     pub tags: Option<TagPattern>,
     pub alpha: Alpha,
     /// Unset, it is `Ancestor`, with a warning wherever `Highest` would differ.
-    pub baseline: Option<Reach>,
+    pub baseline: Option<Lineage>,
 }
 
 /// What stands around the version in a release's tag.
@@ -86,7 +86,7 @@ pub struct TagPattern {
 /// Where the last release is looked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Reach {
+pub enum Lineage {
     /// On any branch.
     Highest,
     /// Behind HEAD.

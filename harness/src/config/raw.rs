@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, num::NonZeroU32};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Alpha, Reach, workaround::KnownWorkaround};
+use super::{Alpha, Lineage, workaround::KnownWorkaround};
 use crate::{diagnostic::Level, model::crd::Descriptions};
 
 #[derive(Default, Deserialize)]
@@ -37,7 +37,7 @@ pub struct Config {
 pub struct Release {
     pub tags: Option<Spanned<String>>,
     pub alpha: Alpha,
-    pub baseline: Option<Reach>,
+    pub baseline: Option<Lineage>,
 }
 
 #[derive(Deserialize)]

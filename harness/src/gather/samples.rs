@@ -18,7 +18,7 @@ pub enum Sample {
     Object {
         value: Value,
         origin: Origin,
-        extent: Extent,
+        coverage: Coverage,
     },
     /// A block in Markdown that is no YAML. A page may well have such blocks about other things.
     Unreadable {
@@ -29,7 +29,7 @@ pub enum Sample {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
+pub enum Coverage {
     Whole,
     Excerpt,
 }
@@ -53,22 +53,22 @@ pub fn read(path: &Path, label: &str, mut take: impl FnMut(Sample)) -> Result<()
     let text = file::read_text(path)?;
     if !paths::has_extension(path, &MARKDOWN) {
         return documents::parse_objects(&text, label, |value, origin| {
-            take(Sample::Object { value, origin, extent: Extent::Whole });
+            take(Sample::Object { value, origin, coverage: Coverage::Whole });
             Ok(())
         });
     }
     for block in markdown::yaml_blocks(&text) {
-        let extent = if block.is_excerpt { Extent::Excerpt } else { Extent::Whole };
+        let coverage = if block.is_excerpt { Coverage::Excerpt } else { Coverage::Whole };
         let parsed = documents::parse_objects_below(
             block.lines_above,
             &block.text,
             label,
             |value, origin| {
-                take(Sample::Object { value, origin, extent });
+                take(Sample::Object { value, origin, coverage });
                 Ok(())
             },
         );
-        if let (Err(error), Extent::Whole) = (parsed, extent) {
+        if let (Err(error), Coverage::Whole) = (parsed, coverage) {
             take(Sample::Unreadable {
                 text: block.text,
                 location: Location::new(label, block.lines_above + 1),

@@ -15,11 +15,12 @@ pub struct Entry<'a> {
     pub findings: Vec<&'a Finding>,
     /// Without consequences, and without those that only repeat another in a snapshot, a manifest or a version.
     pub rows: Vec<&'a Finding>,
-    pub shape: Shape,
+    pub folding: Folding,
 }
 
+/// What the findings of an entry have in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum Folding {
     /// One Rust item or, without source, one change in several CRDs.
     OneCause,
     /// Findings of one rule, which share their level, help and waiver.
@@ -31,7 +32,7 @@ impl<'a> Entry<'a> {
         self.findings[0]
     }
 
-    fn new(mut findings: Vec<&'a Finding>, shape: Shape) -> Self {
+    fn new(mut findings: Vec<&'a Finding>, folding: Folding) -> Self {
         findings.sort_by_key(|it| {
             (it.follows.is_some(), it.severity, it.rule.group, it.stale_file.is_some())
         });
@@ -39,13 +40,16 @@ impl<'a> Entry<'a> {
         let is_a_row = |it: &&'a Finding| {
             let is_alike = (it.rule.group, it.stale_file.is_some(), it.follows.is_some())
                 == (first.rule.group, first.stale_file.is_some(), first.follows.is_some());
-            let item =
-                it.cause.as_ref().map(|cause| &cause.full_name).filter(|_| shape == Shape::List);
+            let item = it
+                .cause
+                .as_ref()
+                .map(|cause| &cause.full_name)
+                .filter(|_| folding == Folding::List);
             let file = it.object.as_ref().and(it.location.as_ref()).map(|at| (&at.file, at.line));
             let place = item.is_none().then_some((&it.crd, &it.path, &it.object, file));
             is_alike && seen.insert((item, place, &it.what, &it.releases))
         };
-        Self { rows: findings.iter().copied().filter(is_a_row).collect(), findings, shape }
+        Self { rows: findings.iter().copied().filter(is_a_row).collect(), findings, folding }
     }
 
     /// That of its gravest finding, which may be a consequence of the first.
@@ -114,7 +118,7 @@ pub fn by_cause<'a>(findings: &[&'a Finding]) -> Vec<Entry<'a>> {
 
     // Without source, a change in one CRD joins the others of its rule there.
     let keyed = groups.into_iter().map(|((key, waiver), findings)| {
-        let first = Entry::new(findings.clone(), Shape::List).first();
+        let first = Entry::new(findings.clone(), Folding::List).first();
         let is_listed =
             matches!(key, Key::Same { .. }) && findings.iter().all(|it| it.crd == first.crd);
         let key = if is_listed { Key::of_list(first) } else { key };
@@ -123,7 +127,7 @@ pub fn by_cause<'a>(findings: &[&'a Finding]) -> Vec<Entry<'a>> {
     let entry = |((key, _), findings): ((Key, _), Vec<Vec<_>>)| {
         Entry::new(
             findings.concat(),
-            if matches!(key, Key::List { .. }) { Shape::List } else { Shape::OneCause },
+            if matches!(key, Key::List { .. }) { Folding::List } else { Folding::OneCause },
         )
     };
     group(keyed).into_iter().map(entry).collect()
@@ -134,14 +138,17 @@ pub fn with_lists(entries: Vec<Entry>) -> Vec<Entry> {
     let keyed = entries.into_iter().enumerate().map(|(position, entry)| {
         let first = entry.first();
         let is_advice = entry.severity() != Severity::Error
-            && entry.shape == Shape::OneCause
+            && entry.folding == Folding::OneCause
             && first.cause.is_some();
         ((Key::of_list(first), &first.waiver, (!is_advice).then_some(position)), entry)
     });
     let listed = group(keyed).into_iter().flat_map(|(_, entries)| match entries.len() {
         ..=MAX_APART => entries,
         _ => {
-            vec![Entry::new(entries.into_iter().flat_map(|it| it.findings).collect(), Shape::List)]
+            vec![Entry::new(
+                entries.into_iter().flat_map(|it| it.findings).collect(),
+                Folding::List,
+            )]
         }
     });
     listed.collect()

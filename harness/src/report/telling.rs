@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::entries::{Entry, Shape, group};
+use super::entries::{Entry, Folding, group};
 use crate::{
     diagnostic::{Finding, Group, RustItem, Severity},
     model::{crd::Location, diff::Edit},
@@ -88,7 +88,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn cause(&self) -> Option<&'a RustItem> {
-        self.first().cause.as_deref().filter(|_| self.shape == Shape::OneCause)
+        self.first().cause.as_deref().filter(|_| self.folding == Folding::OneCause)
     }
 
     /// A stale manifest's findings are at its own lines, and one entry for many is better placed at the Rust.
@@ -136,8 +136,8 @@ impl<'a> Entry<'a> {
             .collect::<BTreeSet<_>>()
             .len();
         let places =
-            count(if self.shape == Shape::List { self.rows.len() } else { places }, "place");
-        if self.shape == Shape::List {
+            count(if self.folding == Folding::List { self.rows.len() } else { places }, "place");
+        if self.folding == Folding::List {
             let (initial, rest) = first.rule.summary.split_at(1);
             return format!("{}{rest} ({places})", initial.to_lowercase());
         }
@@ -151,17 +151,17 @@ impl<'a> Entry<'a> {
 
     /// The harm, unless the rows of a list have different ones.
     pub fn harm(&self) -> Option<&'a str> {
-        let is_shared = self.shape == Shape::OneCause
+        let is_shared = self.folding == Folding::OneCause
             || self.rows.iter().all(|row| row.harm == self.first().harm);
         self.first().harm.as_deref().filter(|_| is_shared)
     }
 
     /// Where it reaches, what else comes of it, and where it comes from.
     pub fn reach(&self, audience: Audience, room: Room) -> Vec<Remark> {
-        let mut remarks = match self.shape {
-            Shape::OneCause => self.places_of_the_cause(room),
-            Shape::List if self.is_single() => Vec::new(),
-            Shape::List => vec![(Label::At, self.list(audience, room))],
+        let mut remarks = match self.folding {
+            Folding::OneCause => self.places_of_the_cause(room),
+            Folding::List if self.is_single() => Vec::new(),
+            Folding::List => vec![(Label::At, self.list(audience, room))],
         };
         remarks.push((Label::Also, self.consequences()));
         if audience == Audience::Developers {

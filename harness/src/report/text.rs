@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::{
     Detail, Report, Topic,
-    entries::{Entry, Shape},
+    entries::{Entry, Folding},
     tables,
     telling::{Audience, Label, Room},
     waivers::WaiverWriter,
@@ -80,7 +80,7 @@ fn diagnostic(entry: &Entry, room: Room) -> String {
         group = match at
             .snippet
             .as_ref()
-            .filter(|_| entry.is_single() || entry.shape == Shape::OneCause)
+            .filter(|_| entry.is_single() || entry.folding == Folding::OneCause)
         {
             Some((text, underline)) => {
                 let snippet =
@@ -108,7 +108,7 @@ fn diagnostic(entry: &Entry, room: Room) -> String {
 /// On one line.
 fn note(entry: &Entry) -> String {
     let mut text = heading(entry);
-    if entry.shape == Shape::List && !entry.is_single() {
+    if entry.folding == Folding::List && !entry.is_single() {
         let line = |row: &&Finding| {
             let item = row.cause.as_ref().map(|cause| format!("`{}`", cause.name));
             item.or_else(|| row.subject()).unwrap_or_else(|| row.what.clone())

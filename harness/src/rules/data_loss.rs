@@ -8,7 +8,7 @@ use crate::{
     diagnostic::{Findings, Severity, rules},
     model::{
         cel,
-        crd::{Additional, Crd, FieldPath, Place, Schema, Type, Version},
+        crd::{Additional, Crd, FieldPath, NodeId, Schema, Type, Version},
         diff,
         object::{self, Cause},
     },
@@ -149,19 +149,19 @@ fn bare_words(
     else {
         return false;
     };
-    let Some(place) = crd.places(&version.name, path).pop() else { return false };
-    let mut suspects: Vec<Place> = Vec::new();
+    let Some(node) = crd.nodes(&version.name, path).pop() else { return false };
+    let mut suspects: Vec<NodeId> = Vec::new();
     if matches!(path.last_field(), Some("true" | "false")) {
-        suspects.push(place);
+        suspects.push(node);
     }
     if schema.kind != Some(Type::Boolean) {
         // The file may repeat a value that the normal form has once.
         suspects.extend(
             (0..schema.choices.len() + origin.layout.bare_words.len())
-                .map(|index| place.key("enum").index(index)),
+                .map(|index| node.key("enum").index(index)),
         );
     }
-    let words: Vec<_> = suspects.into_iter().filter_map(|place| origin.bare_word(place)).collect();
+    let words: Vec<_> = suspects.into_iter().filter_map(|node| origin.bare_word(node)).collect();
     if !words.is_empty() {
         out.add(
             &BARE_YAML_WORD,

@@ -11,7 +11,7 @@ use crate::{
         crd::FieldPath,
         object::Demand,
         round_trip::{
-            Exploration, Extent, Failure, Fault, FaultKind, Gap, GapReason, MAX_OBJECTS, Request,
+            Breadth, Exploration, Failure, Fault, FaultKind, Gap, GapReason, MAX_OBJECTS, Request,
             Trouble,
         },
     },
@@ -145,13 +145,13 @@ fn tell<'a>(
                 "keeps changing",
             )
         }
-        FaultKind::Refused { demand, request, extent } => {
+        FaultKind::Refused { demand, request, breadth } => {
             let finding = out.add(
                 &REFUSED,
                 path,
                 format!("serde writes {}, but it {demand}", written(at.find_in(object))),
             );
-            refusal(finding, at.find_in(object), demand, *request, *extent);
+            refusal(finding, at.find_in(object), demand, *request, *breadth);
             (
                 finding,
                 if *request == Request::Any {
@@ -182,17 +182,17 @@ fn refusal(
     value: Option<&Value>,
     demand: &Demand,
     request: Request,
-    extent: Extent,
+    breadth: Breadth,
 ) {
-    finding.harm(match (extent, request) {
-        (Extent::EveryValue, _) => "no value of it works for both the server and the operator",
-        (Extent::AVariant, _) => "that variant can never be stored",
-        (Extent::SomeValues, Request::Any) => "the server refuses the operator's own write",
-        (Extent::SomeValues, Request::ServerSideApply) => {
+    finding.harm(match (breadth, request) {
+        (Breadth::EveryValue, _) => "no value of it works for both the server and the operator",
+        (Breadth::AVariant, _) => "that variant can never be stored",
+        (Breadth::SomeValues, Request::Any) => "the server refuses the operator's own write",
+        (Breadth::SomeValues, Request::ServerSideApply) => {
             "the server refuses the operator's server-side apply"
         }
     });
-    if extent != Extent::SomeValues {
+    if breadth != Breadth::SomeValues {
         finding.severity = Severity::Error;
     }
     match (value, demand) {

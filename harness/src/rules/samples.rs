@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Finding, Findings, rules},
-    gather::samples::{Extent, Sample},
+    gather::samples::{Coverage, Sample},
     model::{
         crd::{Crd, FieldPath, Origin, Version},
         object::{Cause, Demand, Violation},
@@ -37,14 +37,14 @@ struct Sent<'a> {
     version: &'a Version,
     sample: &'a Value,
     origin: &'a Origin,
-    extent: Extent,
+    coverage: Coverage,
 }
 
 impl Checker<'_> {
     /// `None` if the sample belongs to none of the CRDs.
     pub fn check(&mut self, sample: &Sample) -> Option<Vec<Finding>> {
         match sample {
-            Sample::Object { value, origin, extent } => self.object(value, origin, *extent),
+            Sample::Object { value, origin, coverage } => self.object(value, origin, *coverage),
             Sample::Unreadable { text, location, cause } => {
                 let has_line = |start: String| {
                     text.lines().any(|line| {
@@ -62,14 +62,19 @@ impl Checker<'_> {
         }
     }
 
-    fn object(&mut self, sample: &Value, origin: &Origin, extent: Extent) -> Option<Vec<Finding>> {
+    fn object(
+        &mut self,
+        sample: &Value,
+        origin: &Origin,
+        coverage: Coverage,
+    ) -> Option<Vec<Finding>> {
         let (crd, name) = crd_of(sample, self.crds.iter().copied())?;
         let found = releases::each_kind(self.servers, &releases::ON_CREATE, |server| {
             let mut found = Vec::new();
             let out = &mut Findings::new(&crd.name, Some(name), &mut found);
             match crd.version(name).filter(|version| version.served) {
                 Some(version) => {
-                    self.send(&Sent { server, crd, version, sample, origin, extent }, out)
+                    self.send(&Sent { server, crd, version, sample, origin, coverage }, out)
                 }
                 None => {
                     _ = out
@@ -84,7 +89,7 @@ impl Checker<'_> {
 
     fn send(
         &mut self,
-        &Sent { server, crd, version, sample, origin, extent }: &Sent,
+        &Sent { server, crd, version, sample, origin, coverage }: &Sent,
         out: &mut Findings,
     ) {
         let status = FieldPath::dotted("status");
@@ -94,7 +99,7 @@ impl Checker<'_> {
             sample.clone()
         };
         let mut verdict = server.admit(&sent, version, None);
-        if extent == Extent::Excerpt {
+        if coverage == Coverage::Excerpt {
             verdict.violations.retain(|it| !may_be_for_what_is_left_out(&it.demand));
         } else if verdict.violations.is_empty()
             && let Some(failure) =

@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use crate::{
     diagnostic::Error,
-    model::crd::{Layout, Origin, Place},
+    model::crd::{Layout, NodeId, Origin},
 };
 
 pub use write::{write, write_for_helm};
@@ -33,11 +33,11 @@ pub struct Document {
 
 impl Document {
     pub fn into_parts(mut self, file: &str) -> (Value, Origin) {
-        self.layout.lines.sort_by_key(|(place, _)| *place);
+        self.layout.lines.sort_by_key(|(node, _)| *node);
         let origin = Origin {
             file: file.to_owned(),
             first_line: self.first_line,
-            place: Place::ROOT,
+            node: NodeId::ROOT,
             layout: Arc::new(self.layout),
         };
         (self.value, origin)

@@ -10,7 +10,7 @@ use super::{
     limits::{self, MAX_DEPTH, Size},
     scalar::{self, Plain},
 };
-use crate::model::crd::{Layout, Place};
+use crate::model::crd::{Layout, NodeId};
 
 pub fn read(text: &str, take: &mut impl FnMut(Document) -> Result<(), Flaw>) -> Result<(), Flaw> {
     let options = granit_parser::options! {
@@ -26,7 +26,7 @@ pub fn read(text: &str, take: &mut impl FnMut(Document) -> Result<(), Flaw>) -> 
         {
             let mut builder = Builder { events: &mut events, text, state: State::default() };
             let (event, first_line) = builder.next()?;
-            let value = builder.value(event, first_line, Place::ROOT, 0)?;
+            let value = builder.value(event, first_line, NodeId::ROOT, 0)?;
             take(Document { value, first_line, layout: builder.state.layout })?;
         }
     }
@@ -60,7 +60,7 @@ impl<'text> Builder<'_, 'text> {
         &mut self,
         event: Event<'text>,
         line: usize,
-        place: Place,
+        node: NodeId,
         depth: usize,
     ) -> Result<Value, Flaw> {
         if depth > MAX_DEPTH {
@@ -75,11 +75,11 @@ impl<'text> Builder<'_, 'text> {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 self.state.size.text_bytes += value.len();
                 let (value, bare_word) = scalar(value, style, tag.as_deref(), line)?;
-                self.state.layout.bare_words.extend(bare_word.map(|word| (place, word)));
+                self.state.layout.bare_words.extend(bare_word.map(|word| (node, word)));
                 (value, anchor_id)
             }
-            Event::SequenceStart { anchor_id, .. } => (self.sequence(place, depth)?, anchor_id),
-            Event::MappingStart { anchor_id, .. } => (self.mapping(place, depth)?, anchor_id),
+            Event::SequenceStart { anchor_id, .. } => (self.sequence(node, depth)?, anchor_id),
+            Event::MappingStart { anchor_id, .. } => (self.mapping(node, depth)?, anchor_id),
             Event::Alias { anchor_id, .. } => return self.alias(anchor_id, line, depth),
             _ => (Value::Null, 0),
         };
@@ -109,7 +109,7 @@ impl<'text> Builder<'_, 'text> {
         Ok(value.clone())
     }
 
-    fn sequence(&mut self, place: Place, depth: usize) -> Result<Value, Flaw> {
+    fn sequence(&mut self, node: NodeId, depth: usize) -> Result<Value, Flaw> {
         self.state.size.collections += 1;
         let mut items = Vec::new();
         loop {
@@ -117,13 +117,13 @@ impl<'text> Builder<'_, 'text> {
             if matches!(event, Event::SequenceEnd { .. }) {
                 return Ok(Value::Array(items));
             }
-            let place = place.index(items.len());
-            self.state.layout.lines.push((place, line));
-            items.push(self.value(event, line, place, depth + 1)?);
+            let node = node.index(items.len());
+            self.state.layout.lines.push((node, line));
+            items.push(self.value(event, line, node, depth + 1)?);
         }
     }
 
-    fn mapping(&mut self, place: Place, depth: usize) -> Result<Value, Flaw> {
+    fn mapping(&mut self, node: NodeId, depth: usize) -> Result<Value, Flaw> {
         self.state.size.collections += 1;
         let mut fields = Map::new();
         loop {
@@ -132,11 +132,11 @@ impl<'text> Builder<'_, 'text> {
                 return Ok(Value::Object(fields));
             }
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
-            let key = self.key(event, line, place, depth)?;
-            let place = place.key(&key);
-            self.state.layout.lines.push((place, line));
+            let key = self.key(event, line, node, depth)?;
+            let node = node.key(&key);
+            self.state.layout.lines.push((node, line));
             let (event, value_line) = self.next()?;
-            let value = self.value(event, value_line, place, depth + 1)?;
+            let value = self.value(event, value_line, node, depth + 1)?;
             if is_merge {
                 merge(&mut fields, value, line)?;
             } else {
@@ -149,7 +149,7 @@ impl<'text> Builder<'_, 'text> {
         &mut self,
         event: Event<'text>,
         line: usize,
-        parent: Place,
+        parent: NodeId,
         depth: usize,
     ) -> Result<String, Flaw> {
         let bare_words = self.state.layout.bare_words.len();
@@ -165,8 +165,8 @@ impl<'text> Builder<'_, 'text> {
                 ));
             }
         };
-        if let Some((place, _)) = self.state.layout.bare_words.get_mut(bare_words) {
-            *place = parent.key(&key);
+        if let Some((node, _)) = self.state.layout.bare_words.get_mut(bare_words) {
+            *node = parent.key(&key);
         }
         Ok(key)
     }

@@ -28,7 +28,7 @@ use crate::{
 };
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, progress)?;
+    let project = Project::gather(flags, Purpose::CrdsOnly, progress)?;
     let root = &project.workspace.root;
     let mut actions = Vec::new();
     let settings = settings(&project, progress)?;
@@ -115,7 +115,7 @@ fn what_to_build(first: &Project, progress: Progress) -> Result<(Draft, Option<P
     for draft in drafts.into_iter().filter(|draft| *draft != Draft::default()) {
         let config = Config::parse(&draft.to_string(), &rules::catalogue())?;
         let built = Workspace::open(&first.workspace.flags)
-            .and_then(|it| Project::with(it, config, Purpose::CrdsOnly, progress));
+            .and_then(|it| Project::from_settings(it, config, Purpose::CrdsOnly, progress));
         if let Ok(project) = built
             && project.inventory().is_ok_and(|now| {
                 let is_kept = |it: &&Resource| !project.config.ignores(&it.crd.name);

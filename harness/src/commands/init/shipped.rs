@@ -14,7 +14,7 @@ use crate::{
     gather::{files, git},
     inventory::Inventory,
     model::crd::{Crd, FieldPath, text_of},
-    store::manifests::{OnDisk, Reading},
+    store::manifests::{OnDisk, ReadOptions},
     support::paths,
 };
 
@@ -90,10 +90,10 @@ fn candidates(root: &Path) -> Result<Vec<OnDisk>> {
             OnDisk::read(
                 file,
                 label.clone(),
-                Reading {
+                ReadOptions {
                     is_template: files::is_in_a_charts_templates(file),
                     keep,
-                    ..Reading::default()
+                    ..ReadOptions::default()
                 },
             )
         };

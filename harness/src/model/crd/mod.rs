@@ -8,7 +8,7 @@ mod schema;
 use std::cmp::Reverse;
 
 pub use normal::{Descriptions, canonical_numbers, edit_descriptions, normalize};
-pub use origin::{Layout, Location, Origin, Place};
+pub use origin::{Layout, Location, NodeId, Origin};
 pub use path::{FieldPath, Step};
 pub use schema::{Additional, Bound, CelRule, Extent, ListType, MapType, Schema, Type};
 use serde_json::Value;
@@ -157,31 +157,31 @@ impl Crd {
             .filter(|versions| !versions.is_empty())
     }
 
-    /// The places of `path` and of each of its parents in the file, outermost first.
-    pub fn places(&self, version: &str, path: &FieldPath) -> Vec<Place> {
+    /// The nodes of `path` and of each of its parents in the file, outermost first.
+    pub fn nodes(&self, version: &str, path: &FieldPath) -> Vec<NodeId> {
         let index = items_of(&self.document["spec"]["versions"])
             .iter()
             .position(|entry| entry["name"] == version);
         let (Some(origin), Some(index)) = (&self.origin, index) else { return Vec::new() };
-        let entry = origin.place.key("spec").key("versions").index(index);
-        let mut place = entry.key("schema").key("openAPIV3Schema");
-        let mut places = vec![entry];
+        let entry = origin.node.key("spec").key("versions").index(index);
+        let mut node = entry.key("schema").key("openAPIV3Schema");
+        let mut nodes = vec![entry];
         for step in path.steps() {
-            place = match step {
-                Step::Field(name) => place.key("properties").key(name),
-                Step::Items | Step::Index(_) => place.key("items"),
-                Step::Values | Step::Key(_) => place.key("additionalProperties"),
+            node = match step {
+                Step::Field(name) => node.key("properties").key(name),
+                Step::Items | Step::Index(_) => node.key("items"),
+                Step::Values | Step::Key(_) => node.key("additionalProperties"),
             };
-            places.push(place);
+            nodes.push(node);
         }
-        places
+        nodes
     }
 
     /// The line of a field in the file that this CRD was read from, or of its nearest parent there.
     pub fn locate(&self, version: Option<&str>, path: &FieldPath) -> Option<Location> {
         let origin = self.origin.as_ref()?;
-        let places = version.map(|version| self.places(version, path)).unwrap_or_default();
-        let line = places.into_iter().rev().find_map(|place| origin.line_of(place));
+        let nodes = version.map(|version| self.nodes(version, path)).unwrap_or_default();
+        let line = nodes.into_iter().rev().find_map(|node| origin.line_of(node));
         Some(line.map_or_else(|| origin.location(), |line| Location::new(&origin.file, line)))
     }
 }

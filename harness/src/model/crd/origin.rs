@@ -27,9 +27,9 @@ impl fmt::Display for Location {
 
 /// A node of a document, as a hash of the keys that lead to it: cheap enough to record for every node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place(u64);
+pub struct NodeId(u64);
 
-impl Place {
+impl NodeId {
     pub const ROOT: Self = Self(0xcbf2_9ce4_8422_2325);
 
     pub fn key(self, key: &str) -> Self {
@@ -51,9 +51,9 @@ impl Place {
 /// What reading a document loses: its lines, and words that kubectl took for booleans.
 #[derive(Debug, Default)]
 pub struct Layout {
-    /// Sorted by place.
-    pub lines: Vec<(Place, usize)>,
-    pub bare_words: Vec<(Place, String)>,
+    /// Sorted by node.
+    pub lines: Vec<(NodeId, usize)>,
+    pub bare_words: Vec<(NodeId, String)>,
 }
 
 /// The document, or the item of a list, that something was read from.
@@ -61,14 +61,14 @@ pub struct Layout {
 pub struct Origin {
     pub file: String,
     pub first_line: usize,
-    pub place: Place,
+    pub node: NodeId,
     pub layout: Arc<Layout>,
 }
 
 impl Origin {
-    pub fn line_of(&self, place: Place) -> Option<usize> {
+    pub fn line_of(&self, node: NodeId) -> Option<usize> {
         let lines = &self.layout.lines;
-        lines.binary_search_by_key(&place, |(place, _)| *place).ok().map(|index| lines[index].1)
+        lines.binary_search_by_key(&node, |(node, _)| *node).ok().map(|index| lines[index].1)
     }
 
     pub fn location(&self) -> Location {
@@ -77,19 +77,19 @@ impl Origin {
 
     /// The line of a value in the object, or of the nearest that holds it.
     pub fn locate(&self, path: &FieldPath) -> Location {
-        let place_of = |path: FieldPath| {
-            path.steps().iter().fold(self.place, |place, step| match step {
-                Step::Field(name) | Step::Key(name) => place.key(name),
-                Step::Index(index) => place.index(*index),
-                Step::Items | Step::Values => place,
+        let node_at = |path: FieldPath| {
+            path.steps().iter().fold(self.node, |node, step| match step {
+                Step::Field(name) | Step::Key(name) => node.key(name),
+                Step::Index(index) => node.index(*index),
+                Step::Items | Step::Values => node,
             })
         };
-        let line = path.ancestors().find_map(|path| self.line_of(place_of(path)));
+        let line = path.ancestors().find_map(|path| self.line_of(node_at(path)));
         Location::new(&self.file, line.unwrap_or(self.first_line))
     }
 
-    /// How the file spelled the key or value at `place`, if it was a bare `On`, `y` or the like.
-    pub fn bare_word(&self, place: Place) -> Option<&str> {
-        self.layout.bare_words.iter().find(|(at, _)| *at == place).map(|(_, word)| word.as_str())
+    /// How the file spelled the key or value at `node`, if it was a bare `On`, `y` or the like.
+    pub fn bare_word(&self, node: NodeId) -> Option<&str> {
+        self.layout.bare_words.iter().find(|(at, _)| *at == node).map(|(_, word)| word.as_str())
     }
 }

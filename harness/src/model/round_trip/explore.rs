@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Exploration, Extent, GapReason, Names, Serde,
+    Answer, Breadth, Exploration, GapReason, Names, Serde,
     ledger::{Ledger, Trip},
     mend::Staying,
     reading::{self, Failure, Trouble},
@@ -354,7 +354,7 @@ impl<'a> Explorer<'a> {
                 path,
                 &written,
                 &[Cause::Type, Cause::Required, Cause::Enum],
-                Extent::SomeValues,
+                Breadth::SomeValues,
             );
         }
         for name in variants.into_iter().filter(|name| !node.properties.contains_key(name)) {
@@ -367,7 +367,7 @@ impl<'a> Explorer<'a> {
                     path,
                     &written,
                     &[Cause::Type, Cause::Enum, Cause::Junctor],
-                    Extent::AVariant,
+                    Breadth::AVariant,
                 );
             }
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use super::{
-    Exploration, Extent, Fault, FaultKind, Gap, GapReason, Request, Subject,
+    Breadth, Exploration, Fault, FaultKind, Gap, GapReason, Request, Subject,
     reading::{Failure, Trouble},
 };
 use crate::model::{
@@ -147,7 +147,7 @@ impl<'a> Ledger<'a> {
                 Question::IsAccepted,
                 written,
                 &path,
-                FaultKind::Refused { demand, request, extent: Extent::SomeValues },
+                FaultKind::Refused { demand, request, breadth: Breadth::SomeValues },
             );
         }
         if works {
@@ -169,7 +169,7 @@ impl<'a> Ledger<'a> {
         path: &FieldPath,
         written: &Value,
         causes: &[Cause],
-        extent: Extent,
+        breadth: Breadth,
     ) {
         let verdict = self.subject.server.admit(written, self.subject.version, None);
         let is_there = |it: &&Violation| {
@@ -178,14 +178,14 @@ impl<'a> Ledger<'a> {
         let Some(Violation { demand, .. }) = verdict.violations.iter().find(is_there) else {
             return;
         };
-        if extent == Extent::AVariant {
+        if breadth == Breadth::AVariant {
             self.faults.remove(&(self.in_schema(path), Question::IsAccepted));
         }
         self.add(
             Question::IsAccepted,
             written,
             path,
-            FaultKind::Refused { demand: demand.clone(), request: Request::Any, extent },
+            FaultKind::Refused { demand: demand.clone(), request: Request::Any, breadth },
         );
     }
 
@@ -253,11 +253,11 @@ impl<'a> Ledger<'a> {
             _ => true,
         });
         for Fault { path, kind, .. } in self.faults.values_mut() {
-            if let FaultKind::Refused { extent: extent @ Extent::SomeValues, .. } = kind
+            if let FaultKind::Refused { breadth: breadth @ Breadth::SomeValues, .. } = kind
                 && self.visited.contains(path)
                 && !self.working.contains(path)
             {
-                *extent = Extent::EveryValue;
+                *breadth = Breadth::EveryValue;
             }
         }
         Exploration {

@@ -69,7 +69,7 @@ pub enum FaultKind {
     Refused {
         demand: Demand,
         request: Request,
-        extent: Extent,
+        breadth: Breadth,
     },
     Pruned,
     /// serde keeps any key of the object, and the server only those that the schema declares.
@@ -84,7 +84,7 @@ pub enum Request {
 
 /// How much of a field cannot be written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
+pub enum Breadth {
     SomeValues,
     AVariant,
     EveryValue,

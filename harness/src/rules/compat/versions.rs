@@ -146,7 +146,7 @@ fn kept(was: &Version, now: &Version, stored: Stored, out: &mut Findings) -> Vec
     let mut to_requests = Vec::new();
     subresources(was, now, &mut out.apart(&mut to_requests));
     if !is_served {
-        to_requests.iter_mut().for_each(|finding| excuse(finding, name));
+        to_requests.iter_mut().for_each(|finding| lower_as_unserved(finding, name));
     }
     out.extend(to_requests);
 
@@ -159,7 +159,7 @@ fn kept(was: &Version, now: &Version, stored: Stored, out: &mut Findings) -> Vec
             Stored::Unknown if change.alters_stored_objects() => {
                 finding.severity = Severity::Warning
             }
-            _ => excuse(finding, name),
+            _ => lower_as_unserved(finding, name),
         }
         if change.alters_stored_objects() && (is_served || stored == Stored::Yes) {
             altered.push(change.path);
@@ -168,7 +168,7 @@ fn kept(was: &Version, now: &Version, stored: Stored, out: &mut Findings) -> Vec
     altered
 }
 
-fn excuse(finding: &mut Finding, unserved: &str) {
+fn lower_as_unserved(finding: &mut Finding, unserved: &str) {
     if finding.severity != Severity::Note {
         finding.severity = Severity::Note;
         finding.harm(format!("`{unserved}` is not served")).help = None;

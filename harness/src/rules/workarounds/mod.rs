@@ -101,7 +101,7 @@ pub struct Marker {
     pub verification: Option<Verification>,
     pub show: Show,
     /// Each CRD, version and path that it affects.
-    pub places: Vec<Place>,
+    pub places: Vec<Use>,
     pub package: String,
     /// Whether the package is a member, as against a dependency.
     pub is_ours: bool,
@@ -113,7 +113,7 @@ pub struct Marker {
 }
 
 #[derive(Debug, Clone)]
-pub struct Place {
+pub struct Use {
     crd: String,
     version: String,
     path: FieldPath,

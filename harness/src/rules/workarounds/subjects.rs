@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Place, Sources, catalog};
+use super::{Sources, Use, catalog};
 use crate::{
     config::workaround::Shape,
     gather::source::{Attrs, Comment, Index, ItemRef, RustLayout, Site, Slot},
@@ -22,7 +22,7 @@ pub struct Subject<'a> {
     pub comments: Vec<&'a Comment>,
     pub has_own_schema: bool,
     /// None where a macro hides which CRD it is part of.
-    pub places: Vec<Place>,
+    pub places: Vec<Use>,
 }
 
 pub fn all<'a>(sources: &Sources<'a>) -> Vec<Subject<'a>> {
@@ -63,7 +63,7 @@ impl<'a> Collector<'a> {
     fn add(&mut self, layout: &RustLayout<'a>, crd_and_version: Option<(&String, &String)>) {
         let place = |path: &FieldPath| {
             let (crd, version) = crd_and_version?;
-            Some(Place { crd: crd.clone(), version: version.clone(), path: path.clone() })
+            Some(Use { crd: crd.clone(), version: version.clone(), path: path.clone() })
         };
         for (path, it) in &layout.types {
             let make = |collector: &Self| {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     codec::yaml::outline::{Block, Outline},
-    model::crd::{Crd, FieldPath, Place},
+    model::crd::{Crd, FieldPath, NodeId},
 };
 
 /// `is_dropped` says which of the file's CRDs are to go.
@@ -22,7 +22,7 @@ pub fn edit(
     on_disk: &OnDisk,
     is_dropped: impl Fn(&Crd) -> bool,
 ) -> Result<String, Loss> {
-    let outline = if target.is_template || on_disk.has_helm_actions {
+    let outline = if target.is_template() || on_disk.has_helm_actions {
         Outline::of_template(&on_disk.text).ok_or(Loss::Structure)?
     } else {
         Outline::of_yaml(&on_disk.text)
@@ -39,7 +39,7 @@ pub fn edit(
         let origin = crd
             .origin
             .as_ref()
-            .filter(|origin| origin.place == Place::ROOT)
+            .filter(|origin| origin.node == NodeId::ROOT)
             .ok_or(Loss::Structure)?;
         let document =
             documents.iter().find(|lines| origin.first_line <= lines.end).ok_or(Loss::Structure)?;

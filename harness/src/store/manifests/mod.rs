@@ -7,7 +7,7 @@ mod problem;
 mod target;
 mod text;
 
-pub use on_disk::{OnDisk, Reading};
+pub use on_disk::{OnDisk, ReadOptions};
 pub use problem::{Loss, Mismatch, Obstacle, Owner};
 use target::{Share, Target};
 
@@ -120,7 +120,7 @@ impl<'a> Reviewer<'a> {
     fn target(&self, target: &Target, review: &mut Review) {
         let file = target.label.clone();
         let is_templated =
-            target.on_disk.as_ref().map_or(target.is_template, OnDisk::has_any_action);
+            target.on_disk.as_ref().map_or(target.is_template(), OnDisk::has_any_action);
         if is_templated && files::is_in_a_charts_crds(&target.path) {
             review.lasting.push(Mismatch::NeverExpanded { file: file.clone() });
         }
@@ -206,7 +206,7 @@ impl<'a> Reviewer<'a> {
             {
                 continue;
             }
-            match OnDisk::read(&path, file.clone(), Reading::default()) {
+            match OnDisk::read(&path, file.clone(), ReadOptions::default()) {
                 Ok(stray) if stray.holds_other_resources => {}
                 Ok(OnDisk { crds: Err(error), .. }) | Err(error) => {
                     review.lasting.push(Mismatch::UnreadableStray { file, cause: error.cause });

@@ -22,7 +22,7 @@ pub struct OnDisk {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Reading<'a> {
+pub struct ReadOptions<'a> {
     /// Whether Helm runs the file.
     pub is_template: bool,
     /// These parts are left out of its CRDs.
@@ -31,16 +31,16 @@ pub struct Reading<'a> {
 }
 
 impl OnDisk {
-    pub fn read(path: &Path, label: String, reading: Reading) -> Result<Self> {
+    pub fn read(path: &Path, label: String, options: ReadOptions) -> Result<Self> {
         let text = file::read_text(path)?;
         let bytes = std::fs::read(path).map_err(|error| Error::io("read", path, &error))?;
         Ok(Self {
             has_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
-            ..Self::of(text, path, label, reading)
+            ..Self::of(text, path, label, options)
         })
     }
 
-    pub fn of(text: String, path: &Path, label: String, reading: Reading) -> Self {
+    pub fn of(text: String, path: &Path, label: String, options: ReadOptions) -> Self {
         let mut has_others = false;
         let parsed = documents::parse_objects(&text, &label, |object, _| {
             has_others |= object["kind"] != documents::CRD_KIND;
@@ -48,16 +48,16 @@ impl OnDisk {
         });
         let is_plain = parsed.is_ok();
         // Outside a template, a description may spell out what looks like an escape.
-        let crds = if is_plain && !reading.is_template {
+        let crds = if is_plain && !options.is_template {
             documents::plain_crds(&text, &label)
-                .map(|crds| crds.into_iter().map(|crd| crd.without(reading.keep)).collect())
+                .map(|crds| crds.into_iter().map(|crd| crd.without(options.keep)).collect())
         } else {
-            documents::parse_crds_without(&text, &label, reading.keep)
+            documents::parse_crds_without(&text, &label, options.keep)
         };
         Self {
             path: path.to_owned(),
             crds: crds.map(|crds: Vec<Crd>| {
-                crds.into_iter().map(|crd| crd.keeping(reading.descriptions)).collect()
+                crds.into_iter().map(|crd| crd.keeping(options.descriptions)).collect()
             }),
             holds_other_resources: if is_plain {
                 has_others

@@ -23,7 +23,7 @@ impl Reviewer<'_> {
             .any(|crd| target.wanted_crd(&crd.name).is_none() && !is_extra(crd));
         let in_place = || {
             let text = in_place::edit(target, on_disk, is_extra)?;
-            let written = OnDisk::of(text, &target.path, target.label.clone(), target.reading);
+            let written = OnDisk::of(text, &target.path, target.label.clone(), target.read_options);
             if self.mismatches(target, &written).is_empty() {
                 Ok(written.text)
             } else {
@@ -50,7 +50,7 @@ fn what_is_not_ours(target: &Target, on_disk: &OnDisk) -> Option<Loss> {
     let has_more_than_its_frame =
         on_disk.has_helm_actions && (!has_a_frame || on_disk.has_actions_within());
     let has_quoted_actions =
-        target.is_template && !on_disk.has_helm_actions && on_disk.has_any_action();
+        target.is_template() && !on_disk.has_helm_actions && on_disk.has_any_action();
     if on_disk.holds_other_resources {
         Some(Loss::OtherResources)
     } else if has_more_than_its_frame || has_quoted_actions {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::Value as Ordered;
 
-use super::{OnDisk, on_disk::Reading};
+use super::{OnDisk, on_disk::ReadOptions};
 use crate::{
     config::Manifest,
     diagnostic::Result,
@@ -20,9 +20,8 @@ pub struct Target<'a> {
     pub wanted: Vec<Wanted>,
     pub share: Share,
     pub on_disk: Option<OnDisk>,
-    /// Whether Helm runs the file.
-    pub is_template: bool,
-    pub reading: Reading<'a>,
+
+    pub read_options: ReadOptions<'a>,
 }
 
 /// A CRD with the setting's labels and annotations.
@@ -50,10 +49,13 @@ impl<'a> Target<'a> {
         share: Share,
         descriptions: Descriptions,
     ) -> Result<Self> {
-        let reading =
-            Reading { is_template: is_template(setting, &path), keep: &setting.keep, descriptions };
+        let options = ReadOptions {
+            is_template: is_template(setting, &path),
+            keep: &setting.keep,
+            descriptions,
+        };
         let on_disk =
-            if path.exists() { Some(OnDisk::read(&path, label.clone(), reading)?) } else { None };
+            if path.exists() { Some(OnDisk::read(&path, label.clone(), options)?) } else { None };
         let before = on_disk.as_ref().map_or(&[][..], OnDisk::readable_crds);
         let position =
             |resource: &Resource| before.iter().position(|old| old.name == resource.crd.name);
@@ -75,16 +77,12 @@ impl<'a> Target<'a> {
                 document,
             });
         }
-        Ok(Self {
-            is_template: reading.is_template,
-            reading,
-            setting,
-            path,
-            label,
-            wanted,
-            share,
-            on_disk,
-        })
+        Ok(Self { read_options: options, setting, path, label, wanted, share, on_disk })
+    }
+
+    /// Whether Helm runs the file.
+    pub fn is_template(&self) -> bool {
+        self.read_options.is_template
     }
 
     pub fn wanted_crd(&self, name: &str) -> Option<&Wanted> {

@@ -62,14 +62,14 @@ pub fn has_its_frame(target: &Target, text: &str) -> bool {
         target.wanted.iter().any(|wanted| wanted.crd.document.to_string().contains("{{"));
     let survives_helm =
         |body: &str| (!has_braces || helm::has_escapes(body)) && !body.contains(helm::NO_VALUE);
-    body.is_some_and(|body| !target.is_template || survives_helm(body))
+    body.is_some_and(|body| !target.is_template() || survives_helm(body))
 }
 
 fn framed(target: &Target, documents: &[&Ordered]) -> String {
     let before = target.on_disk.as_ref().map_or("", |on_disk| &on_disk.text);
     let body = if is_json(target) {
         let text = json(documents);
-        if target.is_template {
+        if target.is_template() {
             helm::escape(&text.replace(helm::NO_VALUE, r"<no\u0020value>"))
         } else {
             text
@@ -93,7 +93,7 @@ fn framed(target: &Target, documents: &[&Ordered]) -> String {
 }
 
 pub fn yaml(target: &Target, document: &Ordered) -> String {
-    if target.is_template { yaml::write_for_helm(document) } else { yaml::write(document) }
+    if target.is_template() { yaml::write_for_helm(document) } else { yaml::write(document) }
 }
 
 pub fn new_to<'a>(on_disk: &OnDisk, target: &'a Target) -> impl Iterator<Item = &'a Ordered> {

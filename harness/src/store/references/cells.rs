@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::types::{Heading, Shape};
+use super::types::{Heading, ShownType};
 use crate::{
     codec::markdown::{self, escape},
     gather::source::BuiltIn,
@@ -21,19 +21,21 @@ pub fn code(text: &str) -> String {
     if text.contains('`') { escape(text) } else { escape(&format!("`{text}`")) }
 }
 
-pub fn type_of(shape: &Shape) -> String {
-    match shape {
-        Shape::Section(heading) => link(heading),
-        Shape::Kubernetes(it) => {
+pub fn type_of(shown: &ShownType) -> String {
+    match shown {
+        ShownType::Section(heading) => link(heading),
+        ShownType::Kubernetes(it) => {
             format!("[{}]({KUBERNETES_API}{})", escape(&it.name), anchor_of(it))
         }
-        Shape::List(items) => format!("list of {}", type_of(items)),
-        Shape::Map(values) => format!("map of {}", type_of(values)),
-        Shape::Plain(schema) if schema.int_or_string => "integer or string".to_owned(),
-        Shape::Plain(schema) if schema.preserves_unknown && schema.kind == Some(Type::Object) => {
+        ShownType::List(items) => format!("list of {}", type_of(items)),
+        ShownType::Map(values) => format!("map of {}", type_of(values)),
+        ShownType::Plain(schema) if schema.int_or_string => "integer or string".to_owned(),
+        ShownType::Plain(schema)
+            if schema.preserves_unknown && schema.kind == Some(Type::Object) =>
+        {
             "any object".to_owned()
         }
-        Shape::Plain(schema) => match &schema.format {
+        ShownType::Plain(schema) => match &schema.format {
             Some(format) => format!("{} ({})", schema.type_name(), escape(format)),
             None => schema.type_name().to_owned(),
         },
@@ -59,15 +61,15 @@ pub fn value(value: &Value) -> String {
 }
 
 /// What the server asks of a field's value, and of the items in it.
-pub fn validation(schema: &Schema, shape: &Shape) -> Vec<String> {
+pub fn validation(schema: &Schema, shown: &ShownType) -> Vec<String> {
     let mut lines = limits(schema);
-    let inner = match shape {
-        Shape::List(inner) => schema.items.as_deref().map(|items| ("Each item", items, inner)),
-        Shape::Map(inner) => schema.values().map(|values| ("Each value", values, inner)),
+    let inner = match shown {
+        ShownType::List(inner) => schema.items.as_deref().map(|items| ("Each item", items, inner)),
+        ShownType::Map(inner) => schema.values().map(|values| ("Each value", values, inner)),
         _ => None,
     };
-    if let Some((label, schema, shape)) = inner {
-        lines.extend(validation(schema, shape).into_iter().map(|line| format!("{label}: {line}")));
+    if let Some((label, schema, shown)) = inner {
+        lines.extend(validation(schema, shown).into_iter().map(|line| format!("{label}: {line}")));
     }
     lines
 }

@@ -171,13 +171,13 @@ fn of_type(section: &Section) -> Vec<String> {
 fn table_of(fields: &[Field]) -> String {
     const HEADING: [&str; 6] =
         ["Field", "Type", "Required", "Default", "Validation", "Description"];
-    let row = |Field { name, schema, is_required, shape }: &Field| {
+    let row = |Field { name, schema, is_required, shown }: &Field| {
         [
             code(name),
-            cells::type_of(shape),
+            cells::type_of(shown),
             if *is_required && schema.default.is_none() { "Yes" } else { "No" }.to_owned(),
             schema.default.as_ref().map(cells::value).unwrap_or_default(),
-            cells::validation(schema, shape).join("<br>"),
+            cells::validation(schema, shown).join("<br>"),
             schema.description.as_deref().map(cells::description_in_a_cell).unwrap_or_default(),
         ]
     };

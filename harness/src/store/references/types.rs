@@ -23,7 +23,7 @@ pub struct Field<'a> {
     pub name: &'a str,
     pub schema: &'a Schema,
     pub is_required: bool,
-    pub shape: Shape<'a>,
+    pub shown: ShownType<'a>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,12 +33,12 @@ pub struct Heading {
     pub anchor: String,
 }
 
-pub enum Shape<'a> {
+pub enum ShownType<'a> {
     Plain(&'a Schema),
     Section(Heading),
     Kubernetes(&'a BuiltIn),
-    List(Box<Shape<'a>>),
-    Map(Box<Shape<'a>>),
+    List(Box<ShownType<'a>>),
+    Map(Box<ShownType<'a>>),
 }
 
 #[derive(Default)]
@@ -81,7 +81,7 @@ impl<'a> Sections<'a> {
             name,
             schema,
             is_required: object.requires(name),
-            shape: self.shape(schema, &path.field(name), holder, source),
+            shown: self.shown_type(schema, &path.field(name), holder, source),
         };
         let is_its_own = |(name, _): &(&String, _)| {
             !(path.is_root() && RESOURCE_FIELDS.contains(&name.as_str()))
@@ -89,29 +89,29 @@ impl<'a> Sections<'a> {
         object.fields().filter(is_its_own).map(field).collect()
     }
 
-    fn shape(
+    fn shown_type(
         &mut self,
         schema: &'a Schema,
         path: &FieldPath,
         holder: &Heading,
         source: Source<'a>,
-    ) -> Shape<'a> {
+    ) -> ShownType<'a> {
         if let Some((_, built_in)) =
             source.layout.and_then(|it| it.built_in.iter().find(|(at, _)| at == path))
         {
-            return Shape::Kubernetes(built_in);
+            return ShownType::Kubernetes(built_in);
         }
         match (schema.items.as_deref(), schema.values()) {
-            (Some(items), _) => {
-                Shape::List(self.shape(items, &path.then(Step::Items), holder, source).into())
-            }
-            (_, Some(values)) => {
-                Shape::Map(self.shape(values, &path.then(Step::Values), holder, source).into())
-            }
+            (Some(items), _) => ShownType::List(
+                self.shown_type(items, &path.then(Step::Items), holder, source).into(),
+            ),
+            (_, Some(values)) => ShownType::Map(
+                self.shown_type(values, &path.then(Step::Values), holder, source).into(),
+            ),
             _ if schema.kind == Some(Type::Object) && !schema.properties.is_empty() => {
-                Shape::Section(self.section(schema, path, holder, source))
+                ShownType::Section(self.section(schema, path, holder, source))
             }
-            _ => Shape::Plain(schema),
+            _ => ShownType::Plain(schema),
         }
     }
 

@@ -16,7 +16,7 @@ use std::{
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use overlay::{Inputs, Overlay};
-pub use program::{Entry, Reach, Running, Unreached};
+pub use program::{Endpoint, Reach, Running, Unreached};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Rendering, extern_crate, library, modified, symbols};
@@ -90,7 +90,7 @@ pub fn reach_all(
                 None => {
                     let (program, variables) = (job.program(), job.variables.clone());
                     position += 1;
-                    Ok(Entry {
+                    Ok(Endpoint {
                         program,
                         folder: workspace.root.clone(),
                         variables,

@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-pub type Reach = Result<Entry, Unreached>;
+pub type Reach = Result<Endpoint, Unreached>;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Unreached {
@@ -35,7 +35,7 @@ pub enum Unreached {
 }
 
 /// One type in a program.
-pub struct Entry {
+pub struct Endpoint {
     pub(super) program: PathBuf,
     pub(super) folder: PathBuf,
     pub(super) variables: Variables,
@@ -43,14 +43,14 @@ pub struct Entry {
     pub(super) timeout: Duration,
 }
 
-impl Entry {
+impl Endpoint {
     pub fn start(&self) -> Result<Running<'_>> {
-        Ok(Running { entry: self, session: Some(self.session()?) })
+        Ok(Running { endpoint: self, session: Some(self.session()?) })
     }
 
     /// The process starts when it is first needed.
     pub fn lazily(&self) -> Running<'_> {
-        Running { entry: self, session: None }
+        Running { endpoint: self, session: None }
     }
 
     fn session(&self) -> Result<Session> {
@@ -63,7 +63,7 @@ impl Entry {
 }
 
 pub struct Running<'a> {
-    entry: &'a Entry,
+    endpoint: &'a Endpoint,
     session: Option<Session>,
 }
 
@@ -72,10 +72,10 @@ impl Running<'_> {
     fn ask(&mut self, verb: &str, json: &str) -> Result<(String, String), Answer> {
         let mut session = match self.session.take() {
             Some(session) => session,
-            None => self.entry.session().map_err(|error| Answer::Crashed(error.cause))?,
+            None => self.endpoint.session().map_err(|error| Answer::Crashed(error.cause))?,
         };
-        session.tell(&format!("{} {verb} {json}", self.entry.index));
-        let (deadline, mut panic) = (Instant::now() + self.entry.timeout, None);
+        session.tell(&format!("{} {verb} {json}", self.endpoint.index));
+        let (deadline, mut panic) = (Instant::now() + self.endpoint.timeout, None);
         loop {
             match session.hear(deadline) {
                 Ok((kind, text)) if kind == "panic" => {
