@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{last_release, offline};
 use crate::{
     codec::{documents, file, yaml::helm},
-    config::{self, Config, Lineage, glob},
+    config::{self, Config, Lineage, Manifest, glob},
     diagnostic::{Error, Group, Result, Severity},
     gather::{
         self, Progress, Reading,
@@ -192,10 +192,7 @@ impl Finder<'_> {
         let mut parts: Vec<_> =
             self.config.manifests.iter().flat_map(|it| it.keep.clone()).collect();
         if helm::has_actions(text) {
-            parts.extend(
-                ["metadata.annotations", "metadata.labels", "spec.conversion"]
-                    .map(FieldPath::dotted),
-            );
+            parts.extend(Manifest::COMMONLY_KEPT.map(FieldPath::dotted));
         }
         let crds = documents::parse_crds_without(text, label, &parts)?;
         offline::require_readable(&crds, "")?;

@@ -116,6 +116,12 @@ pub struct Manifest {
     pub keep: Vec<FieldPath>,
 }
 
+impl Manifest {
+    /// The parts of a CRD that charts and generators commonly set for themselves.
+    pub const COMMONLY_KEPT: [&str; 3] =
+        ["metadata.annotations", "metadata.labels", "spec.conversion"];
+}
+
 #[derive(Debug, Clone)]
 pub struct Waiver {
     pub rule: &'static Rule,

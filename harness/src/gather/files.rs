@@ -75,8 +75,12 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.to_owned()]);
     }
     let mut files = files_below(path)?;
-    files.retain(|file| has_extension(file, &["yaml", "yml", "json", "snap"]));
+    files.retain(|file| can_hold_objects(file));
     Ok(files)
+}
+
+pub fn can_hold_objects(file: &Path) -> bool {
+    has_extension(file, &["yaml", "yml", "json", "snap"])
 }
 
 /// The files whose path within the workspace fits a pattern from the settings.

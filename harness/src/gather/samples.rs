@@ -45,8 +45,7 @@ pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn can_hold_samples(file: &Path) -> bool {
-    paths::has_extension(file, &MARKDOWN)
-        || paths::has_extension(file, &["yaml", "yml", "json", "snap"])
+    paths::has_extension(file, &MARKDOWN) || files::can_hold_objects(file)
 }
 
 pub fn read(path: &Path, label: &str, mut take: impl FnMut(Sample)) -> Result<()> {

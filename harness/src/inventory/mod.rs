@@ -161,6 +161,11 @@ impl<'a> Inventory<'a> {
         self.unfinished.is_empty() && !self.has_unnamed_failure
     }
 
+    /// Whether every CRD of the project is here and whole.
+    pub fn has_every_crd(&self) -> bool {
+        self.selection.is_whole() && self.is_complete()
+    }
+
     pub fn finished(&self) -> impl Iterator<Item = &Resource<'a>> {
         self.resources.iter().filter(|resource| !self.unfinished.contains(&resource.crd.name))
     }

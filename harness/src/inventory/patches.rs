@@ -25,7 +25,7 @@ pub struct Patching {
 
 /// Every patch is tried, so that the CRDs are as near to what is shipped as they can be.
 pub fn apply(config: &Config, index: &Index, inventory: &mut Inventory) -> Vec<Error> {
-    let sees_every_crd = inventory.selection.is_whole() && inventory.is_complete();
+    let sees_every_crd = inventory.has_every_crd();
     let mut errors = Vec::new();
     for patch in &config.patches {
         let mut resources =

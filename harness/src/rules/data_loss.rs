@@ -218,11 +218,8 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
         .harm(REFUSED);
     }
     for (index, branch) in schema.one_of.iter().enumerate() {
-        let only_requires = |branch: &Schema| {
-            *branch == Schema { required: branch.required.clone(), ..Schema::default() }
-        };
         let also_matches = |other: &Schema| {
-            only_requires(other) && other.required.iter().all(|name| branch.requires(name))
+            other.only_requires() && other.required.iter().all(|name| branch.requires(name))
         };
         let is_shadowed = schema
             .one_of

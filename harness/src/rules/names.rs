@@ -18,12 +18,10 @@ rules! { DataLoss;
 pub fn check<'a>(crds: impl IntoIterator<Item = &'a Crd>) -> Vec<Finding> {
     let (mut findings, mut owners) = (Vec::new(), BTreeMap::new());
     for crd in crds {
-        let named =
-            |key: &str, default: String| crd.names()[key].as_str().map_or(default, str::to_owned);
-        let names = [crd.plural().to_owned(), named("singular", crd.kind().to_lowercase())]
+        let names = [crd.plural().to_owned(), crd.singular()]
             .into_iter()
             .chain(strings_of(&crd.names()["shortNames"]));
-        let kinds = [crd.kind().to_owned(), named("listKind", format!("{}List", crd.kind()))];
+        let kinds = [crd.kind().to_owned(), crd.list_kind()];
         for (noun, name) in
             kinds.into_iter().map(|it| ("kind", it)).chain(names.map(|it| ("name", it)))
         {

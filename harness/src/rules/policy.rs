@@ -93,9 +93,7 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
         Some(name) => {
             !inventory.unfinished.contains(name) && (is_whole || inventory.get(name).is_some())
         }
-        None if waiver.crd.is_some() || waiver.item.is_some() => {
-            is_whole && inventory.is_complete()
-        }
+        None if waiver.crd.is_some() || waiver.item.is_some() => inventory.has_every_crd(),
         None => is_whole,
     };
     if !is_in_view {

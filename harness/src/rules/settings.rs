@@ -47,7 +47,7 @@ pub fn unused(config: &Config, inventory: &Inventory) -> Vec<Finding> {
     let is_about_nothing = |pattern: &&Located<CrdGlob>| {
         inventory.resources.iter().all(|it| !pattern.value.matches(&it.crd.name))
     };
-    if inventory.selection.is_whole() && inventory.is_complete() {
+    if inventory.has_every_crd() {
         let filters = config.manifests.iter().filter_map(|it| it.crd.as_ref());
         let patterns = config.webhooks.iter().chain(filters).filter(is_about_nothing);
         findings.extend(patterns.map(|it| {

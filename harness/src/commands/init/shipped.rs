@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{draft::Manifest, survey::is_test_data};
 use crate::{
     codec::{documents, file, yaml::outline::Outline},
+    config,
     diagnostic::Result,
     gather::{files, git},
     inventory::Inventory,
@@ -102,13 +103,11 @@ fn candidates(root: &Path) -> Result<Vec<OnDisk>> {
         candidates.push(if found.crds.is_ok() {
             found
         } else {
-            read(&OWN_PARTS.map(FieldPath::dotted))?
+            read(&config::Manifest::COMMONLY_KEPT.map(FieldPath::dotted))?
         });
     }
     Ok(candidates)
 }
-
-const OWN_PARTS: [&str; 3] = ["metadata.annotations", "metadata.labels", "spec.conversion"];
 
 /// `pairs` are our CRDs as the file has them, and as the types make them.
 fn manifest(found: &OnDisk, pairs: &[(&Crd, &Crd)]) -> Manifest {
@@ -131,7 +130,7 @@ fn manifest(found: &OnDisk, pairs: &[(&Crd, &Crd)]) -> Manifest {
     }
 
     let outline = Outline::of_template(&found.text).filter(|_| found.has_any_action());
-    for part in OWN_PARTS {
+    for part in config::Manifest::COMMONLY_KEPT {
         let path = FieldPath::dotted(part);
         let is_templated = outline.as_ref().is_some_and(|outline| outline.is_templated(&path));
         let added = |(own, rendered): &(&Crd, &Crd)| {

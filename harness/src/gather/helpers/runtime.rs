@@ -1,44 +1,34 @@
 //! What every driver runs. It is compiled on the user's machine, once for each kube in the workspace.
 //!
-//! The arguments are indices of types. Each answer is a line that starts with `MARK`, since `crd()` may print too.
+//! The arguments are indices of types.
 
-use std::{env, io::Write, panic};
+mod answers;
+
+use std::{env, panic};
+
+use answers::say;
 
 /// One type's `crd`, and its `crd_name` if that has a symbol.
 pub type Entry<Crd> = (unsafe fn() -> Crd, Option<unsafe fn() -> &'static str>);
-
-const MARK: &str = "@@crd-check";
 
 /// Renders the types that the arguments name.
 ///
 /// # Safety
 /// The entries must be the functions that their types say.
 pub unsafe fn serve<Crd>(entries: &[Entry<Crd>], to_json: fn(&Crd) -> String) {
-    panic::set_hook(Box::new(|info| {
-        let payload = info.payload();
-        let text = payload
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(payload.downcast_ref::<&str>().copied());
-        say("panic", &text.unwrap_or("no message").replace(['\n', '\r'], " "));
-    }));
+    answers::report_panics();
     for index in env::args().skip(1).filter_map(|arg| arg.parse::<usize>().ok()) {
         let (crd, crd_name) = entries[index];
         if let Some(Ok(name)) =
             crd_name.map(|crd_name| panic::catch_unwind(|| unsafe { crd_name() }))
         {
-            say("name", &name.replace(['\n', '\r'], " "));
+            say("name", name);
         }
         match panic::catch_unwind(|| to_json(&unsafe { crd() })) {
             Ok(json) => say("crd", &json),
             Err(_) => say("failed", ""),
         }
     }
-}
-
-fn say(kind: &str, text: &str) {
-    let mut stdout = std::io::stdout().lock();
-    let _ = writeln!(stdout, "\n{MARK} {kind} {text}").and_then(|()| stdout.flush());
 }
 
 /// Two renderings run within one second, so a default that reads the clock would look stable. The second

@@ -1,10 +1,12 @@
 //! Runs a resource's real `Deserialize` and `Serialize`. It is compiled on the user's machine, with their k8s-openapi.
 //!
-//! A request is a line: the index of a type, a verb, and JSON. Each answer is a line that starts with `MARK`.
+//! A request is a line: the index of a type, a verb, and JSON.
+
+mod answers;
 
 use std::{
     fmt,
-    io::{self, BufRead, Write},
+    io::{self, BufRead},
     panic,
 };
 
@@ -16,8 +18,6 @@ use k8s_openapi::{
     },
     serde_json::{self, json, Value},
 };
-
-const MARK: &str = "@@crd-check";
 
 /// Stands where the type can be named, and gives it a symbol that `main!` can find.
 #[macro_export]
@@ -57,27 +57,17 @@ pub type Answer = (&'static str, String);
 /// # Safety
 /// The entries must be functions that `expose!` made.
 pub unsafe fn serve(entries: &[unsafe fn(&str, &str) -> Answer]) {
-    panic::set_hook(Box::new(|info| {
-        let payload = info.payload();
-        let text = payload
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(payload.downcast_ref::<&str>().copied());
-        say(("panic", text.unwrap_or("no message").to_owned()));
-    }));
+    answers::report_panics();
     let mut request = String::new();
     while io::stdin().lock().read_line(&mut request).is_ok_and(|length| length > 0) {
         if let [index, verb, json] = request.trim_end().splitn(3, ' ').collect::<Vec<_>>()[..] {
             let entry = entries[index.parse().unwrap_or(0)];
-            say(panic::catch_unwind(|| entry(verb, json)).unwrap_or(("failed", String::new())));
+            let (kind, text) =
+                panic::catch_unwind(|| entry(verb, json)).unwrap_or(("failed", String::new()));
+            answers::say(kind, &text);
         }
         request.clear();
     }
-}
-
-fn say((kind, text): Answer) {
-    let line = format!("\n{MARK} {kind} {}\n", text.replace(['\n', '\r'], " "));
-    let _ = io::stdout().write_all(line.as_bytes());
 }
 
 /// `trip` reads an object and writes it back. `names` says what serde would ask for at a path.

@@ -125,6 +125,16 @@ impl Crd {
         self.names()["plural"].as_str().unwrap_or_default()
     }
 
+    /// As the server defaults it.
+    pub fn singular(&self) -> String {
+        self.names()["singular"].as_str().map_or(self.kind().to_lowercase(), str::to_owned)
+    }
+
+    /// As the server defaults it.
+    pub fn list_kind(&self) -> String {
+        self.names()["listKind"].as_str().map_or(format!("{}List", self.kind()), str::to_owned)
+    }
+
     pub fn names(&self) -> &Value {
         &self.normal["spec"]["names"]
     }

@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
 };
 
 use serde_json::Value;
@@ -246,8 +247,13 @@ impl Schema {
     }
 
     /// The schema that stores any value whole.
-    pub fn anything() -> Self {
-        Self { preserves_unknown: true, nullable: true, ..Self::default() }
+    pub fn anything() -> &'static Self {
+        static ANYTHING: LazyLock<Schema> = LazyLock::new(|| Schema {
+            preserves_unknown: true,
+            nullable: true,
+            ..Schema::default()
+        });
+        &ANYTHING
     }
 
     /// The schema of a map's values.
@@ -290,7 +296,7 @@ impl Schema {
         match &self.additional {
             Additional::Values(values) => Some(Cow::Borrowed(values)),
             Additional::Allowed => Some(Cow::Owned(Self { nullable: true, ..Self::default() })),
-            Additional::Unset if self.preserves_unknown => Some(Cow::Owned(Self::anything())),
+            Additional::Unset if self.preserves_unknown => Some(Cow::Borrowed(Self::anything())),
             Additional::Unset | Additional::Forbidden => None,
         }
     }
@@ -348,6 +354,11 @@ impl Schema {
 
     pub fn requires(&self, field: &str) -> bool {
         self.required.contains(field)
+    }
+
+    /// Whether it says nothing but which fields must be there, as the branch of a Rust enum does.
+    pub fn only_requires(&self) -> bool {
+        *self == Self { required: self.required.clone(), ..Self::default() }
     }
 
     pub fn is_list_of(&self, list_type: ListType) -> bool {

@@ -211,7 +211,7 @@ impl Logic<'_> {
                 .filter(move |(atom, value)| atom.subject == *subject && **value == wanted)
                 .filter_map(|(atom, _)| atom.keywords.as_ref())
         };
-        let base = self.old.at(subject).map_or_else(Schema::anything, without_junctors);
+        let base = without_junctors(self.old.at(subject).unwrap_or(Schema::anything()));
         let combined = Schema { all_of: about_it(true).cloned().collect(), ..base };
         let satisfied = flatten(&combined);
         if let Some(values) = values::finite_values(&satisfied) {

@@ -1,7 +1,5 @@
 //! Searches for an object that the old CRD stores and the new one harms in a given way.
 
-use std::sync::LazyLock;
-
 use serde_json::{Value, json};
 
 use super::{
@@ -147,10 +145,12 @@ impl Search<'_> {
 
     /// Below a node that keeps unknown fields, any value is stored.
     fn node(&self, path: &FieldPath) -> Option<&Schema> {
-        static ANYTHING: LazyLock<Schema> = LazyLock::new(Schema::anything);
         let root = &self.version.schema;
         root.at(path).or_else(|| {
-            path.ancestors().find_map(|path| root.at(&path))?.preserves_unknown.then_some(&ANYTHING)
+            path.ancestors()
+                .find_map(|path| root.at(&path))?
+                .preserves_unknown
+                .then(Schema::anything)
         })
     }
 

@@ -1,5 +1,7 @@
 //! What a CRD says beside its versions: names, scope, conversion and metadata.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::{
@@ -139,13 +141,10 @@ fn webhook_changes(old: &Value, new: &Value) -> Vec<String> {
 }
 
 fn names(old: &Crd, new: &Crd, out: &mut Findings) {
-    let list_kind = |crd: &Crd| {
-        crd.names()["listKind"].as_str().map_or(format!("{}List", crd.kind()), str::to_owned)
-    };
-    if list_kind(old) != list_kind(new) {
+    if old.list_kind() != new.list_kind() {
         out.add_whole(
             &NAME_REMOVED,
-            format!("the list kind changed from `{}` to `{}`", list_kind(old), list_kind(new)),
+            format!("the list kind changed from `{}` to `{}`", old.list_kind(), new.list_kind()),
         )
         .harm("clients that expect the old one cannot read a list");
     }
@@ -169,7 +168,7 @@ fn names(old: &Crd, new: &Crd, out: &mut Findings) {
     }
 }
 
-fn changed_keys<'a>(old: &'a Value, new: &'a Value) -> std::collections::BTreeSet<&'a String> {
+fn changed_keys<'a>(old: &'a Value, new: &'a Value) -> BTreeSet<&'a String> {
     let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys());
     keys.filter(|key| old[key] != new[key]).collect()
 }

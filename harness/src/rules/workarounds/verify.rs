@@ -27,12 +27,11 @@ pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
 
 /// `without` is the copy's inventory, or why it does not build.
 pub fn judge(marker: &mut Marker, with: &Inventory, without: Result<&Inventory, &str>) {
-    let sees_every_crd = with.selection.is_whole() && with.is_complete();
     let (state, seen) = match without.map(|without| compare(marker.state, with, without)) {
         Err(cause) => {
             (State::Unknown, format!("the copy without it does not build: {}", first_error(cause)))
         }
-        Ok((State::Needless, _)) if !sees_every_crd => (
+        Ok((State::Needless, _)) if !with.has_every_crd() => (
             State::Unknown,
             "without it, nothing changes in the CRDs that this run could render".to_owned(),
         ),

@@ -113,8 +113,8 @@ impl<'a> Reviewer<'a> {
         if setting.path.value.is_per_crd() || finished.is_empty() {
             return finished.into_iter().map(|resource| (vec![resource], Share::Whole)).collect();
         }
-        let knows_all = self.workspace.is_whole() && self.inventory.is_complete();
-        vec![(finished, if knows_all { Share::Whole } else { Share::Part })]
+
+        vec![(finished, if self.inventory.has_every_crd() { Share::Whole } else { Share::Part })]
     }
 
     fn target(&self, target: &Target, review: &mut Review) {

@@ -4,7 +4,10 @@ mod cells;
 mod page;
 mod types;
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use super::action::Action;
 use crate::{
@@ -44,13 +47,13 @@ impl Review {
 
 pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Review> {
     let mut review = Review::default();
-    let knows_all = inventory.selection.is_whole() && inventory.is_complete();
+    let knows_all = inventory.has_every_crd();
     let mut written = Vec::new();
     for Located { value: pattern, location } in &config.references {
         let mut pages: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        inventory.finished().for_each(|resource| {
-            pages.entry(pattern.path_for(&resource.crd)).or_default().push(resource)
-        });
+        for resource in inventory.finished() {
+            pages.entry(pattern.path_for(&resource.crd)).or_default().push(resource);
+        }
         for (file, resources) in pages {
             match git::inside_the_repository(root, &file) {
                 None => review.obstacles.push((location.clone(), file)),
@@ -62,8 +65,10 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
             }
         }
     }
-    for pattern in config.references.iter().filter(|_| knows_all) {
-        strays(root, &pattern.value, &written, &mut review)?;
+    if knows_all {
+        for pattern in &config.references {
+            strays(root, &pattern.value, &written, &mut review)?;
+        }
     }
     Ok(review)
 }
@@ -90,7 +95,7 @@ fn compare(path: &Path, file: String, wanted: String, review: &mut Review) -> Re
 fn strays(
     root: &Path,
     pattern: &PathPattern,
-    written: &[std::path::PathBuf],
+    written: &[PathBuf],
     review: &mut Review,
 ) -> Result<()> {
     if !pattern.is_per_crd() {

@@ -100,15 +100,13 @@ fn of_version(crd: &Crd, version: &Version, heading: &Heading, fields: &[Field])
 }
 
 fn names(crd: &Crd, version: &Version) -> String {
-    let singular =
-        crd.names()["singular"].as_str().map_or(crd.kind().to_lowercase(), str::to_owned);
     let subresources =
         [("status", version.has_status_subresource), ("scale", version.scale.is_some())];
     let facts = [
         ("API version", code(&format!("{}/{}", crd.group(), version.name))),
         ("Scope", crd.scope().map_or("", Scope::name).to_owned()),
         ("Plural", code(crd.plural())),
-        ("Singular", code(&singular)),
+        ("Singular", code(&crd.singular())),
         ("Short names", codes(&strings_of(&crd.names()["shortNames"]))),
         ("Categories", codes(&strings_of(&crd.names()["categories"]))),
         (

@@ -1,7 +1,5 @@
 //! The parts of the unknown value, and what the two schemas say about them.
 
-use std::sync::LazyLock;
-
 use super::{
     Want,
     facts::{Sort, Term, size_of},
@@ -9,11 +7,9 @@ use super::{
 };
 use crate::model::{
     cel::{types::unescape, value::Val},
-    crd::{FieldPath, Schema, Step, Type},
+    crd::{Bound, FieldPath, Schema, Step, Type},
     object::{RESOURCE_FIELDS, apply_defaults},
 };
-
-static ANYTHING: LazyLock<Schema> = LazyLock::new(Schema::anything);
 
 /// The old rules saw the value under the old schema, and the goal sees it under the new one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,13 +107,19 @@ impl<'a> Run<'a> {
         // A resource has these whatever its schema says, and we cannot tell a resource from here.
         let may_be_implied = RESOURCE_FIELDS.contains(&name.as_str())
             || holder.path.last_field() == Some("metadata");
-        let old = holder
-            .old
-            .for_key(&name)
-            .or((may_be_implied || holder.old.undeclared().is_some()).then_some(&ANYTHING));
-        let new = holder.new.for_key(&name).unwrap_or(&ANYTHING);
-        let place =
-            Place { path: holder.path.field(&name), old: old.unwrap_or(&ANYTHING), new, ..*holder };
+        let old =
+            holder
+                .old
+                .for_key(&name)
+                .or((may_be_implied || holder.old.undeclared().is_some())
+                    .then_some(Schema::anything()));
+        let new = holder.new.for_key(&name).unwrap_or(Schema::anything());
+        let place = Place {
+            path: holder.path.field(&name),
+            old: old.unwrap_or(Schema::anything()),
+            new,
+            ..*holder
+        };
 
         let presence = match old {
             None => Presence::Absent,
@@ -204,7 +206,7 @@ impl<'a> Run<'a> {
                 sort: if place.is_plainly(Type::Integer) { Sort::Whole } else { Sort::Real },
             };
             // For a whole number, the server drops the fraction of a bound.
-            let step = |bound: crate::model::crd::Bound| {
+            let step = |bound: Bound| {
                 f64::from(
                     bound.exclusive
                         && bound.value.fract() == 0.0

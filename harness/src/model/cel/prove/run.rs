@@ -17,7 +17,7 @@ use crate::model::{
         canonical, eval,
         value::{Fault, Val, type_named},
     },
-    crd::{FieldPath, Schema, Type, canonical_numbers},
+    crd::{FieldPath, Type, canonical_numbers},
     server::Server,
 };
 
@@ -131,9 +131,7 @@ impl<'a> Run<'a> {
         for rule in own_rules.filter_map(|rule| cel::parse(&rule.rule).ok()) {
             self.assume(&rule, &vec![("self".to_owned(), Sym::At(place.clone()))])?;
         }
-        let only_requires = |branch: &Schema| {
-            *branch == Schema { required: branch.required.clone(), ..Schema::default() }
-        };
+
         // A null satisfies `required`, and to a rule it is absent.
         let is_plain = |name: &String| {
             place.old.field(name).is_some_and(|it| !it.nullable) && cel::unescape(name) == *name
@@ -141,7 +139,7 @@ impl<'a> Run<'a> {
         for (branches, most) in [(&place.old.one_of, 1), (&place.old.any_of, usize::MAX)] {
             if !branches.is_empty()
                 && place.has_members()
-                && branches.iter().all(|it| only_requires(it) && it.required.iter().all(is_plain))
+                && branches.iter().all(|it| it.only_requires() && it.required.iter().all(is_plain))
             {
                 let mut matching = 0;
                 for branch in branches {

@@ -1,0 +1,22 @@
+//! How both runtimes answer. Each answer is a line that starts with `MARK`, since the user's code may print too.
+
+use std::{io::Write, panic};
+
+const MARK: &str = "@@crd-check";
+
+pub fn say(kind: &str, text: &str) {
+    let line = format!("\n{MARK} {kind} {}\n", text.replace(['\n', '\r'], " "));
+    let _ = std::io::stdout().write_all(line.as_bytes());
+}
+
+/// The hook runs even with `panic = "abort"`.
+pub fn report_panics() {
+    panic::set_hook(Box::new(|info| {
+        let payload = info.payload();
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
+        say("panic", text.unwrap_or("no message"));
+    }));
+}
