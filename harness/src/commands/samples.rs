@@ -33,6 +33,8 @@ pub fn check(root: &Path, files: &[PathBuf], checker: &mut Checker) -> Result<Ou
             if let Some(findings) = checker.check(&sample) {
                 outcome.matched += 1;
                 outcome.findings.extend(findings);
+            } else {
+                outcome.findings.extend(checker.near_miss(&sample));
             }
         })?;
     }

@@ -37,7 +37,8 @@ rules! { Impact;
     }
     OBJECT_NOT_CHECKED "object-not-checked" Note {
         "What happens to an object could not be decided",
-        "A conversion webhook decides it, or a rule needs something that is not modelled. The object may be harmed.",
+        "A conversion webhook decides it, a rule needs something that is not modelled, or no CRD of a sample's \
+         group has its kind. The object may be harmed.",
         "try it on a test cluster",
     }
     STORED_UNREADABLE "stored-object-unreadable" Error {

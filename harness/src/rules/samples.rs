@@ -10,7 +10,7 @@ use crate::{
     diagnostic::{Finding, Findings, rules},
     gather::samples::{Coverage, Sample},
     model::{
-        crd::{Crd, FieldPath, Origin, Version},
+        crd::{Crd, FieldPath, Origin, Version, text_of},
         object::{Cause, Demand, Violation},
         server::{Server, Servers},
     },
@@ -60,6 +60,22 @@ impl Checker<'_> {
                 Some(vec![finding.of(crd.name.clone()).at(location.clone())])
             }
         }
+    }
+
+    /// For a sample that belongs to none of the CRDs. One in their group may have a misspelled or an earlier kind.
+    pub fn near_miss(&self, sample: &Sample) -> Option<Finding> {
+        let Sample::Object { value, origin, .. } = sample else { return None };
+        let (group, _version) = value["apiVersion"].as_str()?.split_once('/')?;
+        if self.crds.iter().all(|crd| crd.group() != group) {
+            return None;
+        }
+        let what = format!(
+            "not checked: no CRD of `{group}` here has the kind `{}`",
+            text_of(&value["kind"])
+        );
+        let finding = Finding::new(&OBJECT_NOT_CHECKED, what)
+            .advising("correct the sample's `kind`, unless its CRD is defined elsewhere");
+        Some(about(finding, value, Some(origin)))
     }
 
     fn object(

@@ -226,3 +226,16 @@ fn azure_counts_as_ci_and_instas_settings_file_decides_what_is_written() {
     help: use `auto`, `always`, `new`, `unseen`, `no` or `force`
     ");
 }
+
+#[test]
+fn a_sample_with_our_group_and_another_kind_is_not_skipped_in_silence() {
+    let project = Project::package("sample-kinds", NEW, &resource("Widget", ""));
+    let samples = [
+        "example.com/v1, kind: Widget",
+        "example.com/v1, kind: Wigdet",
+        "apps/v1, kind: Deployment",
+    ]
+    .map(|start| format!("{{apiVersion: {start}, metadata: {{name: a}}, spec: {{}}}}\n"));
+    project.write("crd-check.toml", "samples = ['a.yaml']").write("a.yaml", &samples.join("---\n"));
+    assert_snapshot!(project.json("--accept").passes().table("findings", "severity file line message"), @"note a.yaml 3 `a`: not checked: no CRD of `example.com` here has the kind `Wigdet`");
+}
