@@ -39,6 +39,31 @@ pub struct Finder<'a> {
     pub progress: Progress<'a>,
 }
 
+struct Revision<'a> {
+    git: &'a Git<'a>,
+    /// As the user knows it.
+    name: &'a str,
+    commit: &'a str,
+}
+
+impl Revision<'_> {
+    /// Each of the files that it has, under a label such as `v1.0.0:crds.yaml`.
+    fn texts(&self, files: &[String]) -> Result<Vec<(String, Result<String>)>> {
+        let mut texts = Vec::new();
+        for (file, bytes) in files.iter().zip(self.git.read(self.commit, files)?) {
+            let Some(bytes) = bytes else { continue };
+            let label = format!("{}:{file}", self.name);
+            texts.push((label.clone(), file::decode(&bytes, &label)));
+        }
+        Ok(texts)
+    }
+
+    /// `None` if it has no such file, or that is not text.
+    fn text(&self, file: &str) -> Result<Option<String>> {
+        Ok(self.texts(&[file.to_owned()])?.pop().and_then(|(_, text)| text.ok()))
+    }
+}
+
 impl Finder<'_> {
     /// A path if there is one by that name, and otherwise a revision.
     pub fn named(&self, name: &str) -> Result<Baseline> {
@@ -97,38 +122,37 @@ impl Finder<'_> {
         }
     }
 
+    /// From the commit's snapshots, or else its manifests, or else a build.
     fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Baseline> {
-        let texts = |files: Vec<String>| -> Result<Vec<(String, Result<String>)>> {
-            let contents = git.read(commit, &files)?;
-            let labelled = files
-                .iter()
-                .zip(contents)
-                .filter_map(|(file, bytes)| Some((format!("{name}:{file}"), bytes?)));
-            Ok(labelled
-                .map(|(label, bytes)| (label.clone(), file::decode(&bytes, &label)))
-                .collect())
-        };
-        let mut files = git.files_in(commit, snapshots::FOLDER)?;
-        files.retain(|file| format::crd_name(Path::new(file)).is_some());
-        let mut crds = Vec::new();
-        for (label, text) in texts(files)? {
-            crds.extend(self.snapshot(&label, text)?);
-        }
+        let revision = &Revision { git, name, commit };
+        let mut crds = self.snapshots(revision)?;
         if crds.is_empty() {
-            crds = self
-                .own_manifests(texts(git.data_files_with(commit, documents::CRD_KIND)?)?)
-                .unwrap_or_default();
-            if crds.is_empty() || self.had_unshipped_crd(git, commit, &crds)? {
-                crds = self.build(git, name, commit)?;
+            let files = git.data_files_with(commit, documents::CRD_KIND)?;
+            crds = self.own_manifests(revision.texts(&files)?).unwrap_or_default();
+            if crds.is_empty() || self.had_unshipped_crd(revision, &crds)? {
+                crds = self.build(revision)?;
             }
         }
         offline::require_readable(
             &crds,
             "give `--against` a file or folder with a corrected copy",
         )?;
-        let lockfile =
-            texts(vec![lockfile::FILE.to_owned()])?.pop().and_then(|(_, text)| text.ok());
-        Ok(self.baseline(name, crds, lockfile.map(Lockfile::parse).unwrap_or_default()))
+        let lockfile = revision.text(lockfile::FILE)?.map(Lockfile::parse).unwrap_or_default();
+        Ok(self.baseline(name, crds, lockfile))
+    }
+
+    fn snapshots(&self, revision: &Revision) -> Result<Vec<Crd>> {
+        // Any that are left from before that setting were not kept up to date.
+        if revision.text(config::FILE)?.is_some_and(|text| Config::turns_snapshots_off(&text)) {
+            return Ok(Vec::new());
+        }
+        let mut files = revision.git.files_in(revision.commit, snapshots::FOLDER)?;
+        files.retain(|file| format::crd_name(Path::new(file)).is_some());
+        let mut crds = Vec::new();
+        for (label, text) in revision.texts(&files)? {
+            crds.extend(self.snapshot(&label, text)?);
+        }
+        Ok(crds)
     }
 
     /// `None` for another tool's file.
@@ -204,19 +228,19 @@ impl Finder<'_> {
     }
 
     /// Whether the commit's source declares one of today's CRDs that its manifests lack. That one would pass as new.
-    fn had_unshipped_crd(&self, git: &Git, commit: &str, shipped: &[Crd]) -> Result<bool> {
+    fn had_unshipped_crd(&self, revision: &Revision, shipped: &[Crd]) -> Result<bool> {
         for crd in
             self.current_crds().filter(|crd| shipped.iter().all(|old| old.kind() != crd.kind()))
         {
             let declaration = format!("kind *= *\"{}\"", regex_syntax::escape(crd.kind()));
-            if git.rust_source_has(commit, &declaration)? {
+            if revision.git.rust_source_has(revision.commit, &declaration)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn build(&self, git: &Git, name: &str, commit: &str) -> Result<Vec<Crd>> {
+    fn build(&self, &Revision { git, name, commit }: &Revision) -> Result<Vec<Crd>> {
         (self.progress)(&format!(
             "    Building {name} in a temporary copy, since it lacks snapshots or manifests"
         ));

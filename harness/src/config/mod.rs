@@ -182,6 +182,11 @@ impl Config {
         Self::parse(&document.to_string(), catalogue)?.with_patches_from(folder)
     }
 
+    /// Whether the text of a settings file has `snapshots = false`, whatever else it says.
+    pub fn turns_snapshots_off(text: &str) -> bool {
+        text.parse::<toml::Table>().is_ok_and(|table| table.get("snapshots") == Some(&false.into()))
+    }
+
     /// For commands that need no workspace: the nearest settings at or above `folder`.
     pub fn find(folder: &Path, catalogue: &Catalogue) -> Result<Self> {
         match folder.ancestors().find(|folder| folder.join(FILE).exists()) {

@@ -131,6 +131,16 @@ fn a_release_without_snapshots_is_read_from_its_manifests() {
 }
 
 #[test]
+fn snapshots_that_a_release_no_longer_kept_are_not_its_baseline() {
+    let project = Project::package("left-over", NEW, &resource("NodeSet", "pub workers: u16,"));
+    project.check("--accept").passes();
+    project.write("crd-check.toml", "snapshots = false\n[[manifest]]\npath = 'crds.yaml'");
+    project.edit("src/lib.rs", "u16,", "u16, pub vlan: Option<u16>,").check("export").passes();
+    let run = remove_vlan(project.release("v1.0.0")).commit().json("--release").fails();
+    assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
+}
+
+#[test]
 fn a_release_without_either_is_built_and_the_work_tree_is_left_alone() {
     let project = operator("from-a-build");
     remove_vlan(project.release("v1.0.0")).git("add src");
