@@ -10,6 +10,14 @@ pub enum Action {
     Remove(PathBuf),
 }
 
+impl Action {
+    /// For a file that the user wrote. If it is a link, the link stays and its target is edited.
+    pub fn edit(path: PathBuf, text: String) -> Self {
+        let target = if path.is_symlink() { path.canonicalize().ok() } else { None };
+        Self::Write(target.unwrap_or(path), text)
+    }
+}
+
 /// Returns what it did, a line for each file.
 pub fn apply(root: &Path, actions: &[Action]) -> Result<Vec<String>> {
     let act = |action: &Action| {

@@ -102,3 +102,19 @@ fn init_says_how_a_shipped_file_differs_and_leaves_it_alone() {
     assert_snapshot!(project.json("init").fails().table("findings", "rule message help"), @"manifest-stale `spec.size`: since crds.yaml was written, the field went from optional to required; this is a break (required-added) if the file is out of date, run `cargo crd-check export`; if it differs on purpose, a `[[patch]]` with a `file` accounts for that");
     assert_eq!(project.read("crds.yaml"), shipped);
 }
+
+#[cfg(unix)]
+#[test]
+fn init_edits_through_a_link_and_leaves_it_a_link() {
+    let project = Project::workspace("linked-files", &[("api", &resource("Widget", ""))]);
+    project.write("ignored", "target\n");
+    for (link, target) in [("Cargo.toml", "workspace.toml"), ("Cargo.lock", "locked")] {
+        std::fs::rename(project.root.join(link), project.root.join(target)).unwrap();
+        std::os::unix::fs::symlink(target, project.root.join(link)).unwrap();
+    }
+    std::os::unix::fs::symlink("ignored", project.root.join(".gitignore")).unwrap();
+    project.check("init").passes();
+    assert_eq!(project.read("ignored"), "target\n*.snap.new\n");
+    assert!(project.read("workspace.toml").contains("snapshots"));
+    assert!(project.read("locked").contains("crd-snapshots"));
+}

@@ -63,7 +63,7 @@ fn settings(project: &Project, progress: Progress) -> Result<Option<Action>> {
     let manifests = shipped::survey(&project.workspace.root, &inventory)?.manifests;
     let added = Draft { manifests, ..Draft::default() }.to_string();
     Ok((!added.is_empty())
-        .then(|| Action::Write(path, scaffold::appended(&text, &format!("\n{added}")))))
+        .then(|| Action::edit(path, scaffold::appended(&text, &format!("\n{added}")))))
 }
 
 fn first_settings(first: &Project, progress: Progress) -> Result<Draft> {

@@ -56,10 +56,10 @@ pub fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
     let missing = own_files.into_iter().filter(|(path, _)| !path.exists());
     let mut actions: Vec<_> =
         missing.map(|(path, text)| Action::Write(path, text.to_owned())).collect();
-    actions.push(Action::Write(path, edited));
+    actions.push(Action::edit(path, edited));
     if is_new_package && let Some(text) = lockfile::Lockfile::read(&workspace.root).text {
         let text = lockfile::with_empty_member(&text, "crd-snapshots", "0.0.0");
-        actions.push(Action::Write(workspace.root.join(lockfile::FILE), text));
+        actions.push(Action::edit(workspace.root.join(lockfile::FILE), text));
     }
     Ok(actions)
 }
@@ -95,7 +95,7 @@ pub fn ignore_pending(root: &Path) -> Result<Option<Action>> {
     if text.lines().any(|line| line.trim().ends_with(PENDING)) {
         return Ok(None);
     }
-    Ok(Some(Action::Write(path, appended(&text, &format!("{PENDING}\n")))))
+    Ok(Some(Action::edit(path, appended(&text, &format!("{PENDING}\n")))))
 }
 
 pub fn appended(text: &str, addition: &str) -> String {
@@ -108,7 +108,7 @@ pub fn appended(text: &str, addition: &str) -> String {
 mod tests {
     use toml_edit::DocumentMut;
 
-    use crate::commands::init::scaffold::add_member;
+    use super::add_member;
 
     fn with_member(text: &str) -> String {
         let mut document: DocumentMut = text.parse().unwrap();
