@@ -56,9 +56,7 @@ pub fn edit_descriptions(document: &mut Value, change: &mut impl FnMut(&mut Stri
         if let Some(Value::String(text)) = node.get_mut("description") {
             change(text);
         }
-        edit(node, "properties", |fields| {
-            fields.values_mut().filter_map(Value::as_object_mut).for_each(|it| visit(it, change))
-        });
+        edit(node, "properties", |fields| each_object(fields.values_mut(), |it| visit(it, change)));
         for keyword in ["schema", "openAPIV3Schema", "items", "additionalProperties", "not"] {
             edit(node, keyword, |it| visit(it, change));
         }
@@ -83,8 +81,8 @@ fn spec(spec: &mut Object, descriptions: Descriptions) {
         let kind = names.get("kind").and_then(Value::as_str).unwrap_or_default().to_owned();
         drop_default(names, "singular", kind.to_lowercase());
         drop_default(names, "listKind", format!("{kind}List"));
-        sort_as_set(names, "shortNames");
-        sort_as_set(names, "categories");
+        edit_list(names, "shortNames", sort_as_set);
+        edit_list(names, "categories", sort_as_set);
         drop_empty(names);
     });
     edit(spec, "conversion", |conversion| {
@@ -97,10 +95,9 @@ fn spec(spec: &mut Object, descriptions: Descriptions) {
         drop_empty(conversion);
     });
     edit_each(spec, "versions", |entry| version(entry, descriptions));
-    if let Some(Value::Array(versions)) = spec.get_mut("versions") {
-        versions
-            .sort_by_cached_key(|version| priority(version["name"].as_str().unwrap_or_default()));
-    }
+    edit_list(spec, "versions", |versions| {
+        versions.sort_by_cached_key(|it| priority(it["name"].as_str().unwrap_or_default()));
+    });
     drop_default(spec, "preserveUnknownFields", false);
     drop_empty(spec);
 }
@@ -120,39 +117,35 @@ fn version(version: &mut Object, descriptions: Descriptions) {
         drop_default(column, "priority", 0);
         drop_empty(column);
     });
-    sort_as_set(version, "selectableFields");
+    edit_list(version, "selectableFields", sort_as_set);
     drop_default(version, "deprecated", false);
     drop_empty(version);
 }
 
 fn schema(node: &mut Object, descriptions: Descriptions) {
     let nested = |child: &mut Object| schema(child, descriptions);
-    edit(node, "properties", |fields| {
-        fields.values_mut().filter_map(Value::as_object_mut).for_each(nested)
-    });
-    for keyword in ["items", "additionalProperties", "not"] {
-        edit(node, keyword, nested);
-    }
-    for junctor in ["allOf", "anyOf", "oneOf"] {
-        edit_each(node, junctor, nested);
-        // A repeated `oneOf` branch can never be the only match, so repeats are kept.
-        sort(node, junctor);
-    }
-    edit_each(node, "x-kubernetes-validations", |rule| {
-        drop_default(rule, "reason", "FieldValueInvalid");
-        drop_default(rule, "optionalOldSelf", false);
-        drop_empty(rule);
-    });
-    for set in ["required", "enum", "x-kubernetes-list-map-keys", "x-kubernetes-validations"] {
-        sort_as_set(node, set);
-    }
-    for keyword in ["minimum", "maximum", "multipleOf"] {
-        // The server holds bounds as floats, so it cannot tell large neighbours apart.
-        if let Some(bound) = node.get_mut(keyword)
-            && let Some(float) = bound.as_f64()
-        {
-            *bound = json!(float);
-            canonical_numbers(bound);
+    for (keyword, value) in node.iter_mut() {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(fields)) => each_object(fields.values_mut(), nested),
+            ("items" | "additionalProperties" | "not", Value::Object(child)) => nested(child),
+            ("allOf" | "anyOf" | "oneOf", Value::Array(branches)) => {
+                each_object(branches.iter_mut(), nested);
+                // A repeated `oneOf` branch can never be the only match, so repeats are kept.
+                sort(branches);
+            }
+            ("x-kubernetes-validations", Value::Array(rules)) => {
+                each_object(rules.iter_mut(), cel_rule);
+                sort_as_set(rules);
+            }
+            ("required" | "enum" | "x-kubernetes-list-map-keys", Value::Array(set)) => {
+                sort_as_set(set)
+            }
+            // The server holds bounds as floats, so it cannot tell large neighbours apart.
+            ("minimum" | "maximum" | "multipleOf", bound @ Value::Number(_)) => {
+                *bound = json!(bound.as_f64());
+                canonical_numbers(bound);
+            }
+            _ => {}
         }
     }
     drop_what_the_type_implies(node);
@@ -167,6 +160,12 @@ fn schema(node: &mut Object, descriptions: Descriptions) {
         | "x-kubernetes-preserve-unknown-fields" => !value.is_null(),
         _ => !is_empty(value) && *value != false,
     });
+}
+
+fn cel_rule(rule: &mut Object) {
+    drop_default(rule, "reason", "FieldValueInvalid");
+    drop_default(rule, "optionalOldSelf", false);
+    drop_empty(rule);
 }
 
 fn drop_what_the_type_implies(node: &mut Object) {
@@ -190,28 +189,32 @@ fn edit(parent: &mut Object, key: &str, change: impl FnOnce(&mut Object)) {
     }
 }
 
+fn edit_list(parent: &mut Object, key: &str, change: impl FnOnce(&mut Vec<Value>)) {
+    if let Some(Value::Array(items)) = parent.get_mut(key) {
+        change(items);
+    }
+}
+
 fn edit_each(parent: &mut Object, key: &str, change: impl FnMut(&mut Object)) {
-    if let Some(Value::Array(children)) = parent.get_mut(key) {
-        children.iter_mut().filter_map(Value::as_object_mut).for_each(change);
-    }
+    edit_list(parent, key, |children| each_object(children.iter_mut(), change));
 }
 
-fn sort(parent: &mut Object, key: &str) {
-    if let Some(Value::Array(items)) = parent.get_mut(key) {
-        items.iter_mut().for_each(Value::sort_all_objects);
-        items.sort_by_cached_key(|item| match item {
-            Value::Number(number) => (0, number.as_i64(), number.to_string()),
-            Value::String(text) => (1, None, text.clone()),
-            other => (2, None, other.to_string()),
-        });
-    }
+fn each_object<'a>(values: impl Iterator<Item = &'a mut Value>, change: impl FnMut(&mut Object)) {
+    values.filter_map(Value::as_object_mut).for_each(change);
 }
 
-fn sort_as_set(parent: &mut Object, key: &str) {
-    sort(parent, key);
-    if let Some(Value::Array(items)) = parent.get_mut(key) {
-        items.dedup();
-    }
+fn sort(items: &mut [Value]) {
+    items.iter_mut().for_each(Value::sort_all_objects);
+    items.sort_by_cached_key(|item| match item {
+        Value::Number(number) => (0, number.as_i64(), number.to_string()),
+        Value::String(text) => (1, None, text.clone()),
+        other => (2, None, other.to_string()),
+    });
+}
+
+fn sort_as_set(items: &mut Vec<Value>) {
+    sort(items);
+    items.dedup();
 }
 
 fn drop_default(parent: &mut Object, key: &str, default: impl Into<Value>) {

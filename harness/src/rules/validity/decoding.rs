@@ -182,20 +182,27 @@ fn check_types(node: &Value, path: &FieldPath, out: &mut Findings) {
 
 /// Parents first. A branch of a junctor has its parent's path.
 fn for_each_node(node: &Value, path: &mut FieldPath, visit: &mut impl FnMut(&Value, &FieldPath)) {
-    if !node.is_object() {
-        return;
-    }
+    let Value::Object(keywords) = node else { return };
     visit(node, path);
-    for (name, field) in node["properties"].as_object().into_iter().flatten() {
-        path.descend(Step::Field(name.clone()), |path| for_each_node(field, path, visit));
-    }
-    for (step, keyword) in [(Step::Items, "items"), (Step::Values, "additionalProperties")] {
-        if let Some(inner) = node.get(keyword) {
-            path.descend(step, |path| for_each_node(inner, path, visit));
+    for (keyword, value) in keywords {
+        match keyword.as_str() {
+            "properties" => {
+                for (name, field) in value.as_object().into_iter().flatten() {
+                    path.descend(Step::Field(name.clone()), |path| {
+                        for_each_node(field, path, visit)
+                    });
+                }
+            }
+            "items" => path.descend(Step::Items, |path| for_each_node(value, path, visit)),
+            "additionalProperties" => {
+                path.descend(Step::Values, |path| for_each_node(value, path, visit))
+            }
+            "allOf" | "anyOf" | "oneOf" => {
+                items_of(value).iter().for_each(|branch| for_each_node(branch, path, visit))
+            }
+            "not" => for_each_node(value, path, visit),
+            _ => {}
         }
-    }
-    for (_, branch) in branches(node) {
-        for_each_node(branch, path, visit);
     }
 }
 
