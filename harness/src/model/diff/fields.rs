@@ -16,13 +16,15 @@ use crate::{
 };
 
 pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
-    if pair.old == pair.new {
+    if is_same_leaf(pair.old, pair.new) {
         return;
     }
     let (old, new) = (junctors::flatten(pair.old), junctors::flatten(pair.new));
     let is_flattened = matches!((&old, &new), (Cow::Owned(_), _) | (_, Cow::Owned(_)));
     if is_flattened && old == new {
-        changes.push(pair.change(Edit::AllOfRespelled, Effect::Harmless));
+        if pair.old != pair.new {
+            changes.push(pair.change(Edit::AllOfRespelled, Effect::Harmless));
+        }
         return;
     }
     let pair = &Pair { old: &old, new: &new, path: pair.path.clone() };
@@ -30,13 +32,13 @@ pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
         changes.push(pair.change(Edit::Description, Effect::Harmless));
     }
 
-    let retyped = Edit::Type { from: old.type_name(), to: new.type_name() };
-    if values::kinds(&old).any(|kind| !new.admits(kind)) {
-        // The node's other changes are moot.
-        changes.push(pair.change(retyped, Effect::Refuses(Refused::AsEdited)));
-        return;
-    }
     if (old.kind, old.int_or_string) != (new.kind, new.int_or_string) {
+        let retyped = Edit::Type { from: old.type_name(), to: new.type_name() };
+        if values::kinds(&old).any(|kind| !new.admits(kind)) {
+            // The node's other changes are moot.
+            changes.push(pair.change(retyped, Effect::Refuses(Refused::AsEdited)));
+            return;
+        }
         changes.push(pair.change(retyped, Effect::Harmless));
     }
 
@@ -49,6 +51,12 @@ pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
     if old.admits(Type::Array) {
         list(pair, changes);
     }
+}
+
+/// Other nodes are walked even if they are equal: comparing them whole would visit each field once
+/// for every level above it.
+fn is_same_leaf(old: &Schema, new: &Schema) -> bool {
+    old.properties.is_empty() && old.items.is_none() && old.values().is_none() && old == new
 }
 
 fn object(pair: &Pair, changes: &mut Vec<Change>) {
@@ -80,11 +88,8 @@ fn object(pair: &Pair, changes: &mut Vec<Change>) {
 
 fn field(parent: &Pair, name: &str, changes: &mut Vec<Change>) {
     let (declared_old, declared_new) = (parent.old.field(name), parent.new.field(name));
-    // Most fields are leaves that did not change, and making a path for each would cost its depth.
-    if declared_old.is_some_and(|old| old.properties.is_empty())
-        && declared_old == declared_new
-        && parent.old.requires(name) == parent.new.requires(name)
-    {
+    // Making a path for each unchanged field would cost its depth.
+    if declared_old.zip(declared_new).is_some_and(|(old, new)| is_same_leaf(old, new)) {
         return;
     }
     let path = parent.path.field(name);
