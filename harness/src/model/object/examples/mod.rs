@@ -91,10 +91,15 @@ impl Examples {
     }
 
     /// A value of `schema` that has `child` at `step`, or with `None`, has nothing there.
+    ///
+    /// The caller validates the outermost value. Doing that at each level would be quadratic.
     pub fn around(&self, schema: &Schema, step: &Step, child: Option<Value>) -> Option<Value> {
         match step {
             Step::Items | Step::Index(_) => {
                 self.list_of(schema, child.into_iter().collect(), schema.item_count.least())
+            }
+            Step::Field(name) if schema.rules.is_empty() && schema.branches().next().is_none() => {
+                self.assemble(schema, &[(name, child)])
             }
             Step::Field(name) | Step::Key(name) => self.object_with(schema, &[(name, child)]),
             Step::Values => self.object_with(schema, &[("key", child)]),

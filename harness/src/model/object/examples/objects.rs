@@ -94,6 +94,16 @@ impl Examples {
         schema: &Schema,
         pinned: &[(&str, Option<Value>)],
     ) -> Option<Value> {
+        let is_free = |name: &str| pinned.iter().all(|(own, _)| *own != name);
+        self.repair(schema, self.assemble(schema, pinned)?, is_free)
+    }
+
+    /// An object with the pinned fields, and as many others as it must have. It is not validated.
+    pub(super) fn assemble(
+        &self,
+        schema: &Schema,
+        pinned: &[(&str, Option<Value>)],
+    ) -> Option<Value> {
         let taken: HashSet<_> = pinned.iter().map(|(name, _)| *name).collect();
         let is_free = |name: &str| !taken.contains(name);
         let mut fields = Map::new();
@@ -125,7 +135,7 @@ impl Examples {
             let (name, field) = spare.next().or_else(|| numbered.next())?;
             fields.entry(name).or_insert(self.first(field)?);
         }
-        self.repair(schema, Value::Object(fields), is_free)
+        Some(Value::Object(fields))
     }
 
     /// Sets one field at a time, whichever leaves the fewest flaws, until rules and junctors are satisfied.
