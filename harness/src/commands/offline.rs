@@ -41,7 +41,8 @@ pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
         }
     }
     let crds = new.iter().map(Listed::of).collect();
-    threads::drop_unseen((old, new));
+    // Freeing them takes a tenth as long as reading them did, and the process is about to end.
+    std::mem::forget((old, new));
     Ok(Report { crds, findings: with_policy(&config, findings), repository, ..Report::default() })
 }
 

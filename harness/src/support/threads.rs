@@ -1,6 +1,7 @@
 //! Threads with room for the nesting that our limits allow, even in a debug build.
 
 use std::{
+    hint,
     num::NonZero,
     panic,
     sync::atomic::{AtomicUsize, Ordering},
@@ -17,14 +18,22 @@ pub fn on_a_deep_stack<T: Send>(run: impl FnOnce() -> T + Send) -> T {
 pub fn both<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
+        let beside = || {
+            reserve_heap();
+            beside()
+        };
         let other = builder.spawn_scoped(scope, beside).expect("the system allows another thread");
         (here(), other.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
     })
 }
 
-/// Freeing a large tree takes a tenth as long as reading it, and nobody need wait for that.
-pub fn drop_unseen(value: impl Send + 'static) {
-    let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(value));
+/// glibc grows a thread's heap with a system call for each page, which stalls the other threads too.
+/// Freeing a large block makes it take the next from that heap, and keep the room afterwards.
+fn reserve_heap() {
+    const BYTES: usize = 16 << 20;
+    for _ in 0..2 {
+        drop(hint::black_box(Vec::<u8>::with_capacity(BYTES)));
+    }
 }
 
 /// Maps on as many threads as there are cores, and keeps the order.
