@@ -19,24 +19,27 @@ pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
     if helm::has_escapes(text) {
         return from_template();
     }
-    plain_crds(text, file).or_else(|error| match text.contains("{{").then(from_template) {
-        Some(Ok(crds)) if !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")) => {
-            Ok(crds)
-        }
-        Some(Err(template_error)) if helm::has_actions(text) => Err(template_error),
-        _ => Err(error),
-    })
+    let plain = plain_crds(text, file);
+    if plain.is_ok() || !text.contains("{{") {
+        return plain;
+    }
+    match from_template() {
+        Ok(crds) if !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")) => Ok(crds),
+        Err(error) if helm::has_actions(text) => Err(error),
+        _ => plain,
+    }
 }
 
 /// As `parse_crds`, without the parts at these paths, which may then be any template.
 pub fn parse_crds_without(text: &str, file: &str, parts: &[FieldPath]) -> Result<Vec<Crd>> {
-    let outline =
-        Outline::of_template(text).filter(|_| !parts.is_empty() && helm::has_actions(text));
     let mut lines: Vec<_> = text.split('\n').collect();
-    for range in
-        outline.iter().flat_map(|outline| parts.iter().flat_map(|path| outline.lines_at(path)))
+    if !parts.is_empty()
+        && helm::has_actions(text)
+        && let Some(outline) = Outline::of_template(text)
     {
-        lines[range].fill("");
+        for range in parts.iter().flat_map(|path| outline.lines_at(path)) {
+            lines[range].fill("");
+        }
     }
     Ok(parse_crds(&lines.join("\n"), file)?.into_iter().map(|crd| crd.without(parts)).collect())
 }

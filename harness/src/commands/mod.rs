@@ -123,8 +123,8 @@ impl Project {
     /// Finding no CRD at all is a failure to check: it must not pass.
     pub fn inventory(&self) -> Result<Inventory<'_>> {
         let inventory = inventory::take(&self.gathered, &self.config);
-        if let Some(error) =
-            inventory.patch_errors.first().filter(|_| !inventory.resources.is_empty())
+        if !inventory.resources.is_empty()
+            && let Some(error) = inventory.patch_errors.first()
         {
             return Err(error.clone());
         }

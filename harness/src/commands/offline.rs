@@ -146,13 +146,9 @@ pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
     for crd in crds {
         if let Some(mut finding) = rules::validity::decoding::first_unreadable_value(crd) {
             locate(&mut finding, crd);
-            let (state, next_step) = match finding
-                .help
-                .as_deref()
-                .filter(|_| finding.rule == &rules::validity::NOT_CHECKED)
-            {
-                Some(help) => ("a template", help),
-                None => ("malformed", next_step),
+            let (state, next_step) = match finding.help.as_deref() {
+                Some(help) if finding.rule == &rules::validity::NOT_CHECKED => ("a template", help),
+                _ => ("malformed", next_step),
             };
             let cause = format!(
                 "`{}` is {state}, so it cannot be compared: {}",

@@ -30,8 +30,9 @@ pub fn apply(config: &Config, index: &Index, inventory: &mut Inventory) -> Vec<E
     for patch in &config.patches {
         let mut resources =
             inventory.resources.iter_mut().filter(|it| patch.is_for(&it.crd.name)).peekable();
-        if let Some(pattern) =
-            patch.crd.as_ref().filter(|_| sees_every_crd && resources.peek().is_none())
+        if sees_every_crd
+            && resources.peek().is_none()
+            && let Some(pattern) = &patch.crd
         {
             let next_step = "correct its `crd`; `cargo crd-check list` shows the names";
             errors.push(Error::at(
@@ -44,9 +45,9 @@ pub fn apply(config: &Config, index: &Index, inventory: &mut Inventory) -> Vec<E
         for resource in resources {
             let outcome = apply_to(resource, patch, index, config);
             // One that lacks a version may well lack what the patch names.
-            errors.extend(
-                outcome.err().filter(|_| !inventory.unfinished.contains(&resource.crd.name)),
-            );
+            if !inventory.unfinished.contains(&resource.crd.name) {
+                errors.extend(outcome.err());
+            }
         }
     }
     errors

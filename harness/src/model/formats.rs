@@ -247,7 +247,7 @@ pub fn timestamp(text: &str) -> Option<i128> {
 
 /// As `timestamp`, for CEL, which takes no offset of more than a day.
 pub fn go_timestamp(text: &str) -> Option<i128> {
-    timestamp(text).filter(|_| !is(text, r"[+-](2[5-9]|[3-9]\d):\d\d$"))
+    if is(text, r"[+-](2[5-9]|[3-9]\d):\d\d$") { None } else { timestamp(text) }
 }
 
 /// `+05:30`, in seconds.

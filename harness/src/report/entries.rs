@@ -40,11 +40,10 @@ impl<'a> Entry<'a> {
         let is_a_row = |it: &&'a Finding| {
             let is_alike = (it.rule.group, it.stale_file.is_some(), it.follows.is_some())
                 == (first.rule.group, first.stale_file.is_some(), first.follows.is_some());
-            let item = it
-                .cause
-                .as_ref()
-                .map(|cause| &cause.full_name)
-                .filter(|_| folding == Folding::List);
+            let item = match &it.cause {
+                Some(cause) if folding == Folding::List => Some(&cause.full_name),
+                _ => None,
+            };
             let file = it.object.as_ref().and(it.location.as_ref()).map(|at| (&at.file, at.line));
             let place = item.is_none().then_some((&it.crd, &it.path, &it.object, file));
             is_alike && seen.insert((item, place, &it.what, &it.releases))
@@ -101,7 +100,7 @@ impl<'a> Key<'a> {
             rule: finding.rule.id,
             severity: finding.severity,
             help: finding.help.as_deref(),
-            crd: finding.crd.as_deref().filter(|_| !is_listed_by_item),
+            crd: if is_listed_by_item { None } else { finding.crd.as_deref() },
             // Without a path, findings have nothing to be listed by.
             alone: finding.path.is_none().then_some(&finding.what),
         }

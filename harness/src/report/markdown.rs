@@ -49,7 +49,9 @@ pub fn render(report: &Report) -> String {
             .map(|line| escape(line)),
     );
     // Users read these notes, and a count of no workarounds tells them nothing.
-    rest.extend(text::workaround_count(report).filter(|_| !report.workarounds.is_empty()));
+    if !report.workarounds.is_empty() {
+        rest.extend(text::workaround_count(report));
+    }
     if report.baseline.is_some() && has_findings {
         rest.insert(0, "### For developers\n\n<details>\n<summary>Findings that users need not know of</summary>".to_owned());
         rest.push("</details>".to_owned());
@@ -95,9 +97,9 @@ fn sections<'a>(
     {
         let own = entries.clone().into_iter().filter(|entry| entry.severity() == severity);
         let items: Vec<_> = own.map(|entry| item(entry, audience)).collect();
-        blocks.extend(
-            (!items.is_empty()).then(|| format!("{level} {heading}\n\n{}", items.join("\n"))),
-        );
+        if !items.is_empty() {
+            blocks.push(format!("{level} {heading}\n\n{}", items.join("\n")));
+        }
     }
     blocks
 }

@@ -26,7 +26,9 @@ impl Repository {
     /// A dependency's line may be outside the repository, where nothing can be annotated. The field that brings it in is not.
     pub fn within_reach<'a>(&self, location: &'a Location, finding: &'a Finding) -> &'a Location {
         let is_outside = Path::new(&self.path_of(location)).is_absolute();
-        let import = finding.cause.as_ref().and_then(|cause| cause.import.as_ref());
-        import.filter(|_| is_outside).map_or(location, |import| &import.location)
+        match finding.cause.as_ref().and_then(|cause| cause.import.as_ref()) {
+            Some(import) if is_outside => &import.location,
+            _ => location,
+        }
     }
 }

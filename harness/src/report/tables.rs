@@ -137,9 +137,12 @@ pub fn totals(totals: &Totals) -> Vec<String> {
     );
     let all = count(totals.matched.values().sum(), "object");
     let mut parts = vec![format!("{} of {all} harmed", totals.harmed)];
-    parts.extend((totals.not_checked > 0).then(|| format!("{} not checked", totals.not_checked)));
-    parts
-        .extend((totals.skipped > 0).then(|| format!("{} of other kinds skipped", totals.skipped)));
+    if totals.not_checked > 0 {
+        parts.push(format!("{} not checked", totals.not_checked));
+    }
+    if totals.skipped > 0 {
+        parts.push(format!("{} of other kinds skipped", totals.skipped));
+    }
     lines.push(parts.join(", "));
     lines
 }

@@ -88,7 +88,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn cause(&self) -> Option<&'a RustItem> {
-        self.first().cause.as_deref().filter(|_| self.folding == Folding::OneCause)
+        if self.folding == Folding::OneCause { self.first().cause.as_deref() } else { None }
     }
 
     /// A stale manifest's findings are at its own lines, and one entry for many is better placed at the Rust.
@@ -141,9 +141,9 @@ impl<'a> Entry<'a> {
             let (initial, rest) = first.rule.summary.split_at(1);
             return format!("{}{rest} ({places})", initial.to_lowercase());
         }
-        let subject = match self.cause().filter(|_| audience == Audience::Developers) {
-            Some(cause) => Some(cause.name.as_str()),
-            None => first.path.as_ref().and_then(|path| path.last_field()),
+        let subject = match self.cause() {
+            Some(cause) if audience == Audience::Developers => Some(cause.name.as_str()),
+            _ => first.path.as_ref().and_then(|path| path.last_field()),
         };
         let reach = if crds > 1 { format!("{places} in {crds} CRDs") } else { places };
         format!("{}{} ({reach})", prefix(subject.map(|name| format!("`{name}`"))), statement(first))
@@ -153,7 +153,7 @@ impl<'a> Entry<'a> {
     pub fn harm(&self) -> Option<&'a str> {
         let is_shared = self.folding == Folding::OneCause
             || self.rows.iter().all(|row| row.harm == self.first().harm);
-        self.first().harm.as_deref().filter(|_| is_shared)
+        if is_shared { self.first().harm.as_deref() } else { None }
     }
 
     /// Where it reaches, what else comes of it, and where it comes from.
@@ -173,10 +173,11 @@ impl<'a> Entry<'a> {
     }
 
     fn places_of_the_cause(&self, room: Room) -> Vec<Remark> {
-        let mut statements = group(self.rows.iter().map(|row| (statement(row), *row))).into_iter();
-        let Some((_, main)) = statements.next().filter(|_| !self.is_single()) else {
+        if self.is_single() {
             return Vec::new();
-        };
+        }
+        let mut statements = group(self.rows.iter().map(|row| (statement(row), *row))).into_iter();
+        let Some((_, main)) = statements.next() else { return Vec::new() };
         let has_one_crd = self.crd().is_some();
         let by_crd =
             group(main.iter().map(|row| (row.crd.as_deref().unwrap_or_default(), row.subject())));
@@ -202,11 +203,12 @@ impl<'a> Entry<'a> {
         }
         let (is_long, has_own_harms) = (!room.holds(self.rows.len()), self.harm().is_none());
         let keyed = self.rows.iter().enumerate().map(|(position, row)| {
-            let harm = row.harm.as_ref().filter(|_| has_own_harms).map(|harm| format!("; {harm}"));
-            (
-                (statement(row) + &harm.unwrap_or_default(), (!is_long).then_some(position)),
-                subject_in_a_list(row, audience),
-            )
+            let mut text = statement(row);
+            if has_own_harms && let Some(harm) = &row.harm {
+                text += &format!("; {harm}");
+            }
+            let own_line = if is_long { None } else { Some(position) };
+            ((text, own_line), subject_in_a_list(row, audience))
         });
         let line = |((statement, _), subjects): ((String, _), Vec<Option<String>>)| {
             prefix_of_all(subjects.into_iter().flatten().collect(), room) + &statement
@@ -219,7 +221,7 @@ impl<'a> Entry<'a> {
     fn list_of_objects(&self) -> Vec<String> {
         let has_own_harms = self.harm().is_none();
         let fault = |row: &Finding| {
-            let harm = row.harm.clone().filter(|_| has_own_harms);
+            let harm = if has_own_harms { row.harm.clone() } else { None };
             Finding { object: None, harm, ..row.clone() }.message()
         };
         let line = |(fault, rows): (String, Vec<&Finding>)| {
@@ -311,13 +313,13 @@ fn statement(finding: &Finding) -> String {
 }
 
 fn subject_in_a_list(row: &Finding, audience: Audience) -> Option<String> {
-    match row.cause.as_deref().filter(|_| audience == Audience::Developers) {
-        Some(cause) => Some(format!(
+    match &row.cause {
+        Some(cause) if audience == Audience::Developers => Some(format!(
             "`{}` ({})",
             cause.name,
             cause.import.as_ref().map_or(&cause.location, |it| &it.location)
         )),
-        None => row.subject(),
+        _ => row.subject(),
     }
 }
 

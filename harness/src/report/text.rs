@@ -77,17 +77,13 @@ fn diagnostic(entry: &Entry, room: Room) -> String {
         level(entry).primary_title(one_line(&heading(entry))).id(entry.first().rule.id),
     );
     if let Some(at) = entry.location() {
-        group = match at
-            .snippet
-            .as_ref()
-            .filter(|_| entry.is_single() || entry.folding == Folding::OneCause)
-        {
-            Some((text, underline)) => {
+        group = match &at.snippet {
+            Some((text, underline)) if entry.is_single() || entry.folding == Folding::OneCause => {
                 let snippet =
                     Snippet::source(text.as_str()).line_start(at.line).path(one_line(&at.file));
                 group.element(snippet.annotation(AnnotationKind::Primary.span(underline.clone())))
             }
-            None => group.element(Origin::path(one_line(&at.file)).line(at.line)),
+            _ => group.element(Origin::path(one_line(&at.file)).line(at.line)),
         };
     }
 
@@ -142,7 +138,9 @@ pub fn summary(report: &Report, entries: &[Entry]) -> Vec<String> {
         .filter(|(number, _)| *number > 0)
         .map(|(number, noun)| count(number, noun))
         .collect();
-    parts.extend((waived > 0).then(|| format!("{waived} waived")));
+    if waived > 0 {
+        parts.push(format!("{waived} waived"));
+    }
     let against = report
         .baseline
         .as_ref()

@@ -79,12 +79,14 @@ impl<'a> WaiverWriter<'a> {
         let shortest = |(rule, breaks): (&str, Vec<&Finding>)| {
             let has_one_place =
                 breaks.iter().all(|it| (&it.crd, &it.path) == (&breaks[0].crd, &breaks[0].path));
-            let by_item = self.by_their_item(rule, &breaks).filter(|_| !has_one_place);
-            let choices =
-                by_item.map(|block| vec![block]).into_iter().chain([self.by_path(rule, &breaks)]);
-            choices
-                .min_by_key(|blocks| blocks.iter().map(String::len).sum::<usize>())
-                .unwrap_or_default()
+            let by_path = self.by_path(rule, &breaks);
+            if !has_one_place
+                && let Some(by_item) = self.by_their_item(rule, &breaks)
+                && by_item.len() <= by_path.iter().map(String::len).sum()
+            {
+                return vec![by_item];
+            }
+            by_path
         };
         group(breaks.map(|it| (it.rule.id, it))).into_iter().flat_map(shortest).collect()
     }

@@ -125,10 +125,13 @@ fn conditions(path: &FieldPath, list: &Schema, item: &Schema, out: &mut Findings
 
 /// `nodesToDelete`, `restartNow`, `forceRestart`, `triggerBackup`. `restartPolicy` and `deleteOnFailure` are states.
 fn is_imperative(name: &str, schema: &Schema) -> bool {
-    let spaced: String = name
-        .chars()
-        .flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()))
-        .collect();
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() {
+            spaced.push('_');
+        }
+        spaced.extend(c.to_lowercase());
+    }
     let words: Vec<&str> = spaced.split(['_', '-']).filter(|word| !word.is_empty()).collect();
     match words.as_slice() {
         // A proxy's `headersToRemove` describes what it does to every request, and `secondsToRestart` is a delay.

@@ -51,7 +51,9 @@ fn each_group(
                 finding.message(),
             );
             let position = *positions.entry(key).or_insert(merged.len());
-            merged.extend((position == merged.len()).then_some(finding));
+            if position == merged.len() {
+                merged.push(finding);
+            }
             merged[position].releases.extend(group.iter().map(|server| server.release));
         }
     }

@@ -65,7 +65,13 @@ pub fn check_for(server: Server, crd: &Crd, out: &mut Findings) {
         out.add_whole(&CA_BUNDLE, "the `caBundle` is not a certificate in PEM")
             .harm("the CRD is never served");
     }
-    for version in crd.versions.iter().filter(|_| server.has(Feature::NumberFormats)) {
+    if server.has(Feature::NumberFormats) {
+        bounds_beyond_formats(crd, out);
+    }
+}
+
+fn bounds_beyond_formats(crd: &Crd, out: &mut Findings) {
+    for version in &crd.versions {
         version.schema.walk(&FieldPath::root(), &mut |path, schema| {
             let Some((format, (least, most))) =
                 schema.format.as_deref().and_then(|it| Some((it, formats::range_of(it)?)))
@@ -100,11 +106,10 @@ fn is_immutability(rule: &CelRule) -> bool {
 fn can_be_unset(path: &FieldPath, schema: &Schema, root: &Schema) -> bool {
     // Nobody removes `spec` itself, and only the operator writes `status`.
     let is_users_own = path.steps().len() > 1 && !path.is_under("status");
-    let Some(name) =
-        path.last_field().filter(|_| is_users_own && schema.rules.iter().any(is_immutability))
-    else {
+    if !is_users_own || !schema.rules.iter().any(is_immutability) {
         return false;
-    };
+    }
+    let Some(name) = path.last_field() else { return false };
     let holders: Vec<_> = path.ancestors().skip(1).filter_map(|at| root.at(&at)).collect();
     let is_optional = schema.nullable || (!holders[0].requires(name) && schema.default.is_none());
     let guards_it = |rule: &CelRule| {

@@ -27,7 +27,9 @@ pub fn side_by_side<const N: usize>(
         for (command, samples) in commands.iter_mut().zip(&mut samples) {
             before_each_run()?;
             let cost = once(command)?;
-            samples.extend((round > 0).then_some(cost));
+            if round > 0 {
+                samples.push(cost);
+            }
         }
     }
     Ok(samples.map(|costs| Cost {

@@ -70,7 +70,9 @@ pub(super) fn mark_actions(template: &str) -> Result<String, Flaw> {
                 let line = 1 + marked.matches('\n').count();
                 return Err(Flaw::new(line, "a Helm `{{` is never closed", "close it with `}}`"));
             };
-            marked.extend((!is_comment).then_some(ACTION));
+            if !is_comment {
+                marked.push(ACTION);
+            }
             marked.extend(rest[..end].matches('\n'));
             rest = &rest[end..];
         }

@@ -71,7 +71,10 @@ impl Outline {
     }
 
     pub fn children(&self, block: &Block) -> Option<Vec<Block>> {
-        self.blocks(block.lines.start + 1..block.lines.end).filter(|_| !block.is_inline)
+        if block.is_inline {
+            return None;
+        }
+        self.blocks(block.lines.start + 1..block.lines.end)
     }
 
     pub fn has_actions(&self, lines: Range<usize>) -> bool {

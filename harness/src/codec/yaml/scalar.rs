@@ -38,7 +38,9 @@ fn number(word: &str) -> Option<Value> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    let magnitude = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
+    // Rust would take a second sign.
+    let magnitude =
+        if digits.starts_with('+') { None } else { u64::from_str_radix(digits, radix).ok() };
     let mut number = match magnitude
         .map(|n| i128::from(n) * if word.starts_with('-') { -1 } else { 1 })
     {

@@ -123,13 +123,14 @@ fn manifest(found: &OnDisk, pairs: &[(&Crd, &Crd)]) -> Manifest {
     };
     // A licence at the top of each file should be at the top of the next CRD's too.
     let needs_its_frame = found.has_helm_actions || manifest.path.contains('{');
-    if let Some([header, _, footer]) =
-        found.split_frame().filter(|_| needs_its_frame && !found.holds_other_resources)
+    if needs_its_frame
+        && !found.holds_other_resources
+        && let Some([header, _, footer]) = found.split_frame()
     {
         (manifest.header, manifest.footer) = (header, footer);
     }
 
-    let outline = Outline::of_template(&found.text).filter(|_| found.has_any_action());
+    let outline = if found.has_any_action() { Outline::of_template(&found.text) } else { None };
     for part in config::Manifest::COMMONLY_KEPT {
         let path = FieldPath::dotted(part);
         let is_templated = outline.as_ref().is_some_and(|outline| outline.is_templated(&path));

@@ -108,11 +108,11 @@ pub fn release(root: &Path, inventory: &Inventory) -> Vec<(&'static str, String)
         Release { tags: pattern.as_deref().and_then(TagPattern::new), ..Release::default() };
     let passes_one_over =
         doubts(&settings).iter().any(|doubt| matches!(doubt, Doubt::PassedOver { .. }));
-    pattern
-        .map(|it| ("tags", it))
-        .into_iter()
-        .chain(passes_one_over.then(|| ("baseline", "highest".to_owned())))
-        .collect()
+    let mut needed = Vec::from_iter(pattern.map(|it| ("tags", it)));
+    if passes_one_over {
+        needed.push(("baseline", "highest".to_owned()));
+    }
+    needed
 }
 
 /// The places whose samples pass, and the others with how many faults they have.

@@ -42,12 +42,14 @@ fn main() -> io::Result<()> {
     if runs_in_the_build {
         return run(&args);
     }
-    if let Some(position) = args.iter().position(|arg| arg == "--crate-type").filter(|_| is_binary)
-    {
+    let crate_type = args.iter().position(|arg| arg == "--crate-type");
+    if let (true, Some(position)) = (is_binary, crate_type) {
         args[position + 1] = "rlib".into();
         tell("crd-check-binary", "");
     }
-    args.extend(is_only_for_c.then(|| "--crate-type=rlib".into()));
+    if is_only_for_c {
+        args.push("--crate-type=rlib".into());
+    }
     // Optimizing could inline `crd()` away, and only v0 symbols say which copy of kube they belong to.
     args.extend(
         ["-Cdebuginfo=0", "-Copt-level=0", "-Csymbol-mangling-version=v0"].map(String::from),

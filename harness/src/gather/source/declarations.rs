@@ -64,8 +64,11 @@ impl<'a> Declaration<'a> {
     }
 
     fn kind_for_a_macro(&self) -> Option<&'a str> {
+        if !self.is_derive() {
+            return None;
+        }
         let item = self.at.item;
-        item.attrs.for_kube("kind").or(item.name.strip_suffix("Spec")).filter(|_| self.is_derive())
+        item.attrs.for_kube("kind").or(item.name.strip_suffix("Spec"))
     }
 
     /// How surely this is where the compiler's `type_path` is written; `None` if it is not.

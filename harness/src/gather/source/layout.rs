@@ -350,10 +350,13 @@ fn serialized_name(name: &str, attrs: &Attrs, case: Option<&str>) -> String {
     if let Some(renamed) = attrs.value_for_schema("rename") {
         return renamed.to_owned();
     }
-    let with_breaks = name
-        .char_indices()
-        .flat_map(|(at, c)| (at > 0 && c.is_uppercase()).then_some('_').into_iter().chain([c]));
-    let snake = with_breaks.collect::<String>().to_ascii_lowercase();
+    let mut snake = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && !snake.is_empty() {
+            snake.push('_');
+        }
+        snake.push(c.to_ascii_lowercase());
+    }
     let pascal: String =
         name.split('_').map(|word| change_first(word, str::to_ascii_uppercase)).collect();
     match case.unwrap_or_default() {

@@ -380,7 +380,9 @@ impl Reader<'_, '_> {
             syn::UseTree::Name(it) => (&it.ident, None),
             syn::UseTree::Rename(it) => (&it.ident, Some(it.rename.to_string())),
         };
-        path.extend((name != "self").then(|| name.unraw().to_string()));
+        if name != "self" {
+            path.push(name.unraw().to_string());
+        }
         if let Some(alias) = alias.or_else(|| path.last().cloned()) {
             self.module().imports.insert(alias, path);
         }

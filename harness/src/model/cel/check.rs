@@ -119,15 +119,11 @@ impl<'a> Checker<'a> {
     fn select(&mut self, operand: &'a Expr, field: &str, access: Access) -> Result<Ty> {
         let operand = self.check(operand)?;
         let selected = select(&operand, field, access)?;
-        let is_an_object = matches!(
-            operand
-                .arguments()
-                .first()
-                .filter(|_| operand.name() == "optional")
-                .unwrap_or(&operand),
-            Ty::Object(_)
-        );
-        if is_an_object && RESERVED_WORDS.contains(&field) {
+        let holder = match operand.arguments() {
+            [inner] if operand.name() == "optional" => inner,
+            _ => &operand,
+        };
+        if matches!(holder, Ty::Object(_)) && RESERVED_WORDS.contains(&field) {
             self.require(
                 Feature::ReservedWordsAsFields.since(),
                 &format!("the field `{field}`"),

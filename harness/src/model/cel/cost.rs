@@ -86,7 +86,9 @@ impl<'a> Estimator<'a> {
             Expr::Loop(it) => self.comprehension(it),
         };
         let follows_nested_values = self.server.has(Feature::CostOfNestedValues);
-        estimate.entry_sizes = estimate.entry_sizes.filter(|_| follows_nested_values);
+        if !follows_nested_values {
+            estimate.entry_sizes = None;
+        }
         let scalar_size =
             (is_scalar(ty) && (follows_nested_values || ty.name() != "optional")).then_some(1);
         estimate.size = estimate
@@ -110,12 +112,11 @@ impl<'a> Estimator<'a> {
                 _ => return None,
             };
         }
+        if path.is_empty() {
+            return None;
+        }
         let is_unbounded = node.ty == Ty::Dyn && !self.server.has(Feature::CostOfIntOrString);
-        (!path.is_empty()).then_some(if is_unbounded {
-            MAX_REQUEST_BYTES - 2
-        } else {
-            node.max_size
-        })
+        Some(if is_unbounded { MAX_REQUEST_BYTES - 2 } else { node.max_size })
     }
 
     fn collection(&mut self, entries: &'a [Element], base_cost: u64) -> Estimate<'a> {

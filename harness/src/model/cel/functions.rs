@@ -313,7 +313,8 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         ("double", Int(whole)) => Some(Double(*whole as f64)),
         ("double", Uint(whole)) => Some(Double(*whole as f64)),
         ("int", Str(text)) => text.parse().ok().map(Int),
-        ("uint", Str(text)) => text.parse().ok().filter(|_| !text.starts_with('+')).map(Uint),
+        ("uint", Str(text)) if text.starts_with('+') => None,
+        ("uint", Str(text)) => text.parse().ok().map(Uint),
         ("double", Str(text))
             if text.contains(['_', 'x', 'X']) && text.contains(|c: char| c.is_ascii_digit()) =>
         {

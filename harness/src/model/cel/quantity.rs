@@ -81,7 +81,7 @@ impl Quantity {
     }
 
     fn as_integer(self) -> Option<i64> {
-        (self.billionths / BILLION).try_into().ok().filter(|_| self.is_spelled_whole)
+        if self.is_spelled_whole { (self.billionths / BILLION).try_into().ok() } else { None }
     }
 }
 

@@ -65,7 +65,9 @@ pub(super) fn flatten(schema: &Schema) -> Cow<'_, Schema> {
     for branch in &schema.all_of {
         let mut rest = flatten(branch).into_owned();
         absorb(&mut flat, &mut rest);
-        flat.all_of.extend((rest != Schema::default()).then_some(rest));
+        if rest != Schema::default() {
+            flat.all_of.push(rest);
+        }
     }
     Cow::Owned(flat)
 }

@@ -162,14 +162,14 @@ impl Search<'_> {
         let mut sketches = cel::counterexamples(&premises, rule);
         let evidence = sketches.by_ref().take(MAX_SKETCHES).find_map(|sketch| {
             let value = examples.after(&sketch.of_self, old)?;
-            self.attempt(examples, self.path, Some(value.clone())).or_else(|| {
-                let stored = examples
-                    .after(&sketch.of_old_self, old)
-                    .filter(|_| cel::is_transition_rule(rule))?;
-                let [stored, updated] =
-                    [stored, value].map(|value| self.object_with(examples, self.path, Some(value)));
-                self.attempt_update(examples, &stored?, &updated?)
-            })
+            let on_create = self.attempt(examples, self.path, Some(value.clone()));
+            if on_create.is_some() || !cel::is_transition_rule(rule) {
+                return on_create;
+            }
+            let stored = examples.after(&sketch.of_old_self, old)?;
+            let [stored, updated] =
+                [stored, value].map(|value| self.object_with(examples, self.path, Some(value)));
+            self.attempt_update(examples, &stored?, &updated?)
         });
         examples.spend(sketches.steps / 4);
         evidence
@@ -177,12 +177,13 @@ impl Search<'_> {
 
     fn by_varying(&self, examples: &Examples, at: &FieldPath) -> Option<Evidence> {
         let schema = self.node(at)?;
-        let null = (!matches!(at.steps().last(), Some(Step::Items) | None) || schema.nullable)
-            .then_some(Value::Null);
         let mut probes = examples.probes(schema, self.rival(at));
         // Losing an empty object shows little.
         probes.sort_by_key(|value| *value == json!({}));
-        probes.into_iter().chain(null).find_map(|value| self.attempt(examples, at, Some(value)))
+        if schema.nullable || !matches!(at.steps().last(), Some(Step::Items) | None) {
+            probes.push(Value::Null);
+        }
+        probes.into_iter().find_map(|value| self.attempt(examples, at, Some(value)))
     }
 
     fn by_two_steps(&self, examples: &Examples) -> Option<Evidence> {

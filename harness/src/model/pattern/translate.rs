@@ -54,7 +54,7 @@ impl<'a> Reader<'a> {
         let (mut pieces, mut after_repeat) = (Vec::<Piece>::new(), false);
         while !self.rest.is_empty() && !self.rest.starts_with(')') {
             if let Some((operator, count)) = self.repeat()? {
-                let Some(last) = pieces.last_mut().filter(|_| !after_repeat) else {
+                let (Some(last), false) = (pieces.last_mut(), after_repeat) else {
                     return invalid(format!(
                         "`{operator}` has nothing to repeat, or repeats a repeat"
                     ));

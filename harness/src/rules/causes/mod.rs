@@ -93,7 +93,9 @@ impl<'a> Evidence<'a> {
             }
             let is_about_the_whole = finding.edit.is_none()
                 && (finding.is_a_change() || finding.rule.group == Group::Snapshot);
-            incomparable.extend(finding.crd.as_deref().filter(|_| is_about_the_whole));
+            if is_about_the_whole {
+                incomparable.extend(finding.crd.as_deref());
+            }
         }
         Self { inventory, trails, findings, incomparable }
     }

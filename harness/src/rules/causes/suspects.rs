@@ -108,7 +108,8 @@ fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec
             break;
         }
     }
-    if let Some(at) = finding.location.as_ref().filter(|_| finding.edit.is_none())
+    if finding.edit.is_none()
+        && let Some(at) = &finding.location
         && let Some(own) =
             suspects.iter().find(|it| it.link.site().is_some_and(|site| site.covers(at)))
     {

@@ -12,13 +12,10 @@ use crate::{
 };
 
 pub fn qualify(finding: &mut Finding, servers: Servers, new: &Crd) {
-    let Some(claim) = finding
-        .claim
-        .as_deref()
-        .filter(|_| servers != Servers::Default && finding.severity == Severity::Error)
-    else {
+    if servers == Servers::Default || finding.severity != Severity::Error {
         return;
-    };
+    }
+    let Some(claim) = finding.claim.as_deref() else { return };
     if let Some(Edit::Keyword { keyword: Keyword::Format, to: Some(format), .. }) =
         finding.edit.as_deref()
         && let Some(feature) = formats::enforced_from(format)
@@ -55,8 +52,9 @@ pub fn qualify(finding: &mut Finding, servers: Servers, new: &Crd) {
         ),
     ];
     for (feature, applies, consequence) in consequences {
-        if let Some(harm) =
-            finding.harm.as_mut().filter(|_| applies && !servers.oldest().has(feature))
+        if applies
+            && !servers.oldest().has(feature)
+            && let Some(harm) = &mut finding.harm
         {
             *harm += &format!("; before Kubernetes {}, {consequence}", feature.since());
         }

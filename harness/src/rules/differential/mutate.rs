@@ -70,9 +70,10 @@ fn rule(node: &Value, random: &mut Rng) -> Value {
 fn expression(node: &Value, random: &mut Rng) -> String {
     let template = text_of(&one_of(&POOL["expressions"], random));
     let field = node["properties"].as_object().and_then(|fields| random.choice(fields.keys()));
-    let subject = field
-        .filter(|_| random.u8(..5) > 0)
-        .map_or("self".to_owned(), |field| format!("self.{field}"));
+    let subject = match field {
+        Some(field) if random.u8(..5) > 0 => format!("self.{field}"),
+        _ => "self".to_owned(),
+    };
     match random.u8(..10) {
         0 => template
             .replacen('@', &format!("({})", expression(node, random)), 1)

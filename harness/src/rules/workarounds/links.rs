@@ -82,10 +82,8 @@ pub fn links_in(text: &str, own_repository: Option<&str>) -> Vec<Link> {
         return Vec::new();
     }
     let mentions = r#"https?://[^\s<>()\[\]"'`]*[^\s<>()\[\]"'`.,;:!]|(?i:(kube(-rs)?|schemars|k8s-openapi|serde)('s)? (issue |bug |PR )?|[\w.-]+(/[\w.-]+)?)?#\d+\b"#;
-    let link = |mention: String| match mention.rsplit_once('#').filter(|_| !mention.contains("://"))
-    {
-        None => Link::from_url(&mention),
-        Some((before, number)) => {
+    let link = |mention: String| match mention.rsplit_once('#') {
+        Some((before, number)) if !mention.contains("://") => {
             let link = Link::on_github(
                 before.split([' ', '\'']).next().unwrap_or_default(),
                 "issues",
@@ -97,6 +95,7 @@ pub fn links_in(text: &str, own_repository: Option<&str>) -> Vec<Link> {
                 None => Link { url: format!("#{number}"), issue: None },
             }
         }
+        _ => Link::from_url(&mention),
     };
     pattern::find_all(mentions, text).unwrap_or_default().into_iter().map(link).collect()
 }

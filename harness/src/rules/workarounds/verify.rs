@@ -86,7 +86,9 @@ fn compare(expected: State, with: &Inventory, without: &Inventory) -> (State, St
         _ => State::Needed,
     };
     let mut told: Vec<_> = changes.iter().take(3).map(|change| change.message()).collect();
-    told.extend((changes.len() > told.len()).then(|| format!("and {} more", changes.len() - 3)));
+    if changes.len() > told.len() {
+        told.push(format!("and {} more", changes.len() - told.len()));
+    }
     (
         state,
         if told.is_empty() {

@@ -78,7 +78,9 @@ pub fn limits(schema: &Schema) -> Vec<String> {
     let mut lines = Vec::new();
     let choices: Vec<_> =
         schema.choices.iter().filter(|choice| !choice.is_null()).map(value).collect();
-    lines.extend((!choices.is_empty()).then(|| format!("One of {}", choices.join(", "))));
+    if !choices.is_empty() {
+        lines.push(format!("One of {}", choices.join(", ")));
+    }
     let bound = |bound: Option<Bound>, [inclusive, exclusive]: [&str; 2]| {
         bound.map(|it| format!("{} {}", if it.exclusive { exclusive } else { inclusive }, it.value))
     };
@@ -158,7 +160,9 @@ fn parts(description: &str) -> Vec<Part> {
                 .chunk_by(|_, next| !starts_an_item(next))
                 .map(|item| escape(&item.join(" ")))
                 .collect();
-            parts.extend((!items.is_empty()).then(|| Part::Paragraph(items.join("<br>"))));
+            if !items.is_empty() {
+                parts.push(Part::Paragraph(items.join("<br>")));
+            }
         }
     }
     parts

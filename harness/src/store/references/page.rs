@@ -51,7 +51,9 @@ pub fn write(resources: &[&Resource]) -> String {
             }
         }
     }
-    blocks.extend((!sections.all.is_empty()).then(|| format!("## {}", types.title)));
+    if !sections.all.is_empty() {
+        blocks.push(format!("## {}", types.title));
+    }
     sections.all.sort_by(|a, b| a.heading.cmp(&b.heading));
     blocks.extend(sections.all.iter().flat_map(of_type));
 
@@ -102,6 +104,10 @@ fn of_version(crd: &Crd, version: &Version, heading: &Heading, fields: &[Field])
 fn names(crd: &Crd, version: &Version) -> String {
     let subresources =
         [("status", version.has_status_subresource), ("scale", version.scale.is_some())];
+    let stored_as = match crd.storage() {
+        Some(stored) if crd.versions.len() > 1 => code(&stored.name),
+        _ => String::new(),
+    };
     let facts = [
         ("API version", code(&format!("{}/{}", crd.group(), version.name))),
         ("Scope", crd.scope().map_or("", Scope::name).to_owned()),
@@ -118,13 +124,7 @@ fn names(crd: &Crd, version: &Version) -> String {
                     .map(|(name, _)| name.to_owned()),
             )),
         ),
-        (
-            "Stored as",
-            crd.storage()
-                .filter(|_| crd.versions.len() > 1)
-                .map(|stored| code(&stored.name))
-                .unwrap_or_default(),
-        ),
+        ("Stored as", stored_as),
     ];
     let (heading, row): (Vec<_>, Vec<_>) =
         facts.into_iter().filter(|(_, fact)| !fact.is_empty()).unzip();

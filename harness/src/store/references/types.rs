@@ -164,8 +164,9 @@ impl<'a> Sections<'a> {
                 .iter()
                 .any(|slot| slot.has_key && slot.path == *path && slot.member.site.has_docs())
         });
-        section.description =
-            section.description.or(schema.description.as_deref().filter(|_| !has_a_fields_docs));
+        if section.description.is_none() && !has_a_fields_docs {
+            section.description = schema.description.as_deref();
+        }
         section.used_by.insert(holder.clone());
         section.heading.clone()
     }

@@ -79,13 +79,12 @@ impl<'a> Run<'a> {
     fn apply(&mut self, function: &str, args: &[Sym<'a>]) -> Eval<Sym<'a>> {
         // What `indexOf` does with an offset depends on the release.
         let is_portable = args.len() < 3 || !function.ends_with("ndexOf");
-        match constants(args)
-            .filter(|_| is_portable)
-            .map(|values| functions::call(function, &values))
-        {
-            Some(Ok(value)) => return Ok(Sym::Constant(value)),
-            Some(Err(Fault::Error(_))) => return Err(Stop::Fails),
-            Some(Err(Fault::Unsupported(_))) | None => {}
+        if is_portable && let Some(values) = constants(args) {
+            match functions::call(function, &values) {
+                Ok(value) => return Ok(Sym::Constant(value)),
+                Err(Fault::Error(_)) => return Err(Stop::Fails),
+                Err(Fault::Unsupported(_)) => {}
+            }
         }
         let known = match (function, args) {
             ("==" | "!=", [a, b]) => Some(boolean(self.are_equal(a, b)? == (function == "=="))),

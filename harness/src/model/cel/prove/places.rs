@@ -147,7 +147,10 @@ impl<'a> Run<'a> {
             Presence::Absent => self.want(&place, Want::Absent),
         }
         let takes_the_default = !is_map && (presence == Presence::Absent || !own.nullable);
-        Ok(own.default.clone().filter(|_| takes_the_default).map(|mut default| {
+        if !takes_the_default {
+            return Ok(None);
+        }
+        Ok(own.default.clone().map(|mut default| {
             apply_defaults(&mut default, own);
             Sym::Constant(Val::from_json(&default, own))
         }))
