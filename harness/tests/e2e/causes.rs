@@ -329,10 +329,8 @@ fn a_change_inside_a_kubernetes_type_is_one_entry_that_names_it() {
     let fields = "probe: Option<k8s_openapi::api::core::v1::Lifecycle>";
     let project = Project::package("cause-kubernetes", OLD, &resource("Widget", fields));
     project.check("--accept").passes();
-    project
-        .release("v1.0.0")
-        .write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW)));
-    let findings = project.lock().json("--against v1.0.0").fails().report()["findings"].take();
+    project.release("v1.0.0").upgrade();
+    let findings = project.json("--against v1.0.0").fails().report()["findings"].take();
     let inside = findings
         .as_array()
         .unwrap()

@@ -5,7 +5,7 @@ use serde_json::json;
 use test_apiserver::{ApiServer, CRDS};
 
 use crate::{
-    cli::a_break,
+    crd_files::a_break,
     project::{DERIVE, NEW, Project, Run, repository, resource},
 };
 

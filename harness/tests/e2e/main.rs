@@ -8,6 +8,7 @@ mod builds;
 mod causes;
 mod cli;
 mod cluster;
+mod crd_files;
 mod discovery;
 mod generators;
 mod insta_review;

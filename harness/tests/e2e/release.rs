@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::project::{NEW, OLD, Project, Run, package_manifest, resource};
+use crate::project::{NEW, OLD, Project, Run, resource};
 
 const FIELDS: &str = "\n    pub workers: u16,\n    pub nodes_to_delete: Option<Vec<String>>,\n    pub vlan: Option<u16>,\n";
 
@@ -155,10 +155,7 @@ fn a_release_without_either_is_built_and_the_work_tree_is_left_alone() {
 fn a_moved_generator_is_named() {
     let project = Project::package("moved", OLD, &resource("Widget", "port: u16"));
     project.check("init").passes();
-    project
-        .release("v1.0.0")
-        .write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW)))
-        .lock();
+    project.release("v1.0.0").upgrade();
     assert_snapshot!(project.json("--accept --against v1.0.0").fails().table("findings", "rule message"), @"
     bound-tightened `spec.port`: `maximum: 65535` was added; objects with a higher value are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid value: integer `65536`, expected u16
     generator-moved since v1.0.0, k8s-openapi moved from 0.21.1 to 0.29.0, kube moved from 0.90.0 to 5.3.0, schemars moved from 0.8.22 to 1.2.3

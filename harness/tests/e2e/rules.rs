@@ -40,7 +40,10 @@ fn rules_on_files() {
 fn rules_on_workspaces() {
     let mut wrong = Vec::new();
     for (rule, case) in workspace_cases() {
-        let stack = if case.stack == Stack::Old { OLD } else { NEW };
+        let stack = match case.stack {
+            StackName::Old => OLD,
+            StackName::New => NEW,
+        };
         let project = Project::package(&format!("rule-{rule}"), stack, &resource("Widget", ""));
         let mut stage = Stage { project, fields: String::new(), rust: String::new() };
         stage.set(&case.given);
@@ -180,7 +183,7 @@ impl Sketch {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct WorkspaceCase {
-    stack: Stack,
+    stack: StackName,
     /// The arguments of the check.
     run: String,
     given: Scene,
@@ -189,9 +192,9 @@ struct WorkspaceCase {
     says: String,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Stack {
+enum StackName {
     Old,
     #[default]
     New,
@@ -253,14 +256,7 @@ impl Stage {
             match step.split_once(' ').unwrap_or((step, "")) {
                 ("tag", name) => _ = project.release(name).commit(),
                 ("git", arguments) => _ = project.git(arguments),
-                ("upgrade", _) => {
-                    project
-                        .write(
-                            "Cargo.toml",
-                            &format!("[workspace]\n{}", package_manifest("api", NEW)),
-                        )
-                        .lock();
-                }
+                ("upgrade", _) => _ = project.upgrade(),
                 _ => _ = project.check(step).passes(),
             }
         }

@@ -4,7 +4,7 @@ use std::fs;
 
 use insta::assert_snapshot;
 
-use crate::project::{DERIVE, NEW, OLD, Project, Stack, package_manifest, repository, resource};
+use crate::project::{DERIVE, NEW, OLD, Project, Stack, repository, resource};
 
 const MARKER: &str = "#[schemars(deny_unknown_fields)]";
 const ISSUE: &str = "https://github.com/GREsau/schemars/issues/259";
@@ -32,7 +32,7 @@ fn the_marker_is_needed_then_harmful_then_gone() {
     assert_snapshot!(project.json("workarounds --verify").passes().table("workarounds", "state verified"), @"needed without it, `spec.config.affinity.nodeSelector.*`: `additionalProperties` was removed; stored objects lose every key here that is not declared");
     assert_eq!(project.files(), before);
 
-    project.write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW))).lock();
+    project.upgrade();
     assert_snapshot!(project.check("--accept").fails().stdout, @"
     error[workaround-harmful]: databaseclusters.db.example.com v1: `spec.config.affinity.nodeSelector`: `schemars(deny_unknown_fields)` is harmful with schemars 1.2.3
       --> src/lib.rs:67:12
