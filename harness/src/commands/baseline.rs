@@ -25,6 +25,8 @@ use crate::{
     store::snapshots::{self, format},
 };
 
+const IF_MALFORMED: &str = "give `--against` a file or folder with a corrected copy";
+
 #[derive(Default)]
 pub struct Search {
     pub baseline: Option<Baseline>,
@@ -133,10 +135,7 @@ impl Finder<'_> {
                 crds = self.build(revision)?;
             }
         }
-        offline::require_readable(
-            &crds,
-            "give `--against` a file or folder with a corrected copy",
-        )?;
+        offline::require_readable(&crds, IF_MALFORMED)?;
         let lockfile = revision.text(lockfile::FILE)?.map(Lockfile::parse).unwrap_or_default();
         Ok(self.baseline(name, crds, lockfile))
     }
@@ -219,7 +218,7 @@ impl Finder<'_> {
             parts.extend(Manifest::COMMONLY_KEPT.map(FieldPath::dotted));
         }
         let crds = documents::parse_crds_without(text, label, &parts)?;
-        offline::require_readable(&crds, "")?;
+        offline::require_readable(&crds, IF_MALFORMED)?;
         let completed = |crd: Crd| match self.current.get(&crd.name) {
             Some(today) => crd.with_parts_of(&today.crd.document, &parts),
             None => crd,

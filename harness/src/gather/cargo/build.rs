@@ -181,7 +181,6 @@ fn command(
     wrapper: &Path,
     kubernetes: Option<&str>,
 ) -> Command {
-    let flags = &workspace.flags;
     let mut cargo = process::cargo(&workspace.folder);
     cargo.args(["build", "--message-format=json", "--color=never"]);
     if workspace.selected().len() == workspace.members().len() {
@@ -190,7 +189,7 @@ fn command(
         cargo.args(workspace.selected().iter().map(|name| format!("--package={name}")));
     }
     cargo.args(feature_arguments(workspace, config));
-    cargo.args(flags.locked.then_some("--locked")).args(flags.offline.then_some("--offline"));
+    cargo.args(workspace.flags.for_resolving());
 
     // Cargo leaves the hash out of the names of dynamic libraries, and of executables on Windows, so ours would
     // overwrite the user's. The same goes for a copy's local packages, which the wrapper does not set apart.
@@ -245,10 +244,9 @@ fn newest_kubernetes(workspace: &Workspace, config: &Config) -> Option<String> {
     let mut cargo = process::cargo(&workspace.folder);
     cargo
         .args(["metadata", "--format-version=1", "--filter-platform=host-tuple"])
-        .args(feature_arguments(workspace, config));
-    cargo.args(workspace.flags.locked.then_some("--locked"));
-    let json =
-        process::output(cargo.args(workspace.flags.offline.then_some("--offline")), "").ok()?;
+        .args(feature_arguments(workspace, config))
+        .args(workspace.flags.for_resolving());
+    let json = process::output(&mut cargo, "").ok()?;
     let packages = MetadataCommand::parse(String::from_utf8_lossy(&json)).ok()?.packages;
     let minors = packages.iter().filter(|package| package.name == "k8s-openapi").map(|package| {
         package

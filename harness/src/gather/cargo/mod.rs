@@ -41,6 +41,20 @@ pub struct CargoFlags {
     pub offline: bool,
 }
 
+impl CargoFlags {
+    /// What every cargo command that resolves dependencies is given.
+    fn for_resolving(&self) -> Vec<&'static str> {
+        let mut arguments = Vec::new();
+        if self.locked {
+            arguments.push("--locked");
+        }
+        if self.offline {
+            arguments.push("--offline");
+        }
+        arguments
+    }
+}
+
 pub struct Workspace {
     pub root: PathBuf,
     pub flags: CargoFlags,
