@@ -160,7 +160,8 @@ struct CargoArgs {
 #[derive(Debug, Clone, clap::Args)]
 #[command(group = clap::ArgGroup::new("source").required(true).args(["objects", "cluster"]))]
 struct ImpactArgs {
-    /// OLD and NEW, each a file, a folder or `-`. With --cluster, OLD defaults to the installed CRDs. NEW defaults to the workspace's
+    /// OLD and NEW, each a file, a folder or `-`.
+    /// With --cluster, OLD defaults to the installed CRDs. NEW defaults to the workspace's
     #[arg(value_name = "CRDS", num_args = 0..=2)]
     sides: Vec<PathBuf>,
     /// Files or folders of objects, in YAML or JSON

@@ -1,4 +1,5 @@
-//! A throw-away kube-apiserver and etcd on loopback, for tests. It never reads the ambient kubeconfig.
+//! A throw-away kube-apiserver and etcd on loopback, for tests.
+//! It never reads the ambient kubeconfig.
 //!
 //! The programs come from the folder that `KUBEBUILDER_ASSETS` names.
 
@@ -181,7 +182,8 @@ fn assets() -> PathBuf {
         .into()
 }
 
-/// From below the range that the system gives to outgoing connections, one of which could take it before we listen.
+/// From below the range that the system gives to outgoing connections, one of which could take it
+/// before we listen.
 fn free_port() -> u16 {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
     let next =

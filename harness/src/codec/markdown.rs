@@ -2,7 +2,8 @@
 
 use crate::support::safe_text::printable;
 
-/// A line of a YAML block, or a comment just above it, that says that it shows only part of an object.
+/// A line of a YAML block, or a comment just above it, that says that it shows only part of an
+/// object.
 const EXCERPT: &str = "crd-check: excerpt";
 
 pub struct YamlBlock {

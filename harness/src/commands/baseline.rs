@@ -226,7 +226,8 @@ impl Finder<'_> {
         Ok(crds.into_iter().map(completed).collect())
     }
 
-    /// Whether the commit's source declares one of today's CRDs that its manifests lack. That one would pass as new.
+    /// Whether the commit's source declares one of today's CRDs that its manifests lack.
+    /// That one would pass as new.
     fn had_unshipped_crd(&self, revision: &Revision, shipped: &[Crd]) -> Result<bool> {
         for crd in
             self.current_crds().filter(|crd| shipped.iter().all(|old| old.kind() != crd.kind()))

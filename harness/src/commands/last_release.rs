@@ -42,7 +42,8 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
         let is_earlier = |release: &&Tagged| {
             !is_on_head(release) && own.is_none_or(|own| release.version < own.version)
         };
-        // Users upgrade from releases, so a release candidate is the baseline only where there is nothing else.
+        // Users upgrade from releases, so a release candidate is the baseline only where there is
+        // nothing else.
         releases
             .iter()
             .filter(is_earlier)

@@ -75,7 +75,8 @@ enum Purpose {
 impl Project {
     fn gather(flags: &Flags, purpose: Purpose, progress: Progress) -> Result<Self> {
         let workspace = Workspace::open(&flags.cargo)?;
-        // There we see the CRDs as they are before `command`, which must be neither compared nor written.
+        // Called by `command`, we see the CRDs before it has changed them.
+        // Those must be neither compared nor written.
         if gather::is_within_command(&workspace) {
             let next_step = "in `command`, call only `cargo crd-check render`";
             return Err(Error::new(
@@ -263,7 +264,8 @@ pub fn list(flags: &Flags, progress: Progress) -> Result<Report> {
     ))
 }
 
-/// The CRDs, and a report for standard error. A CRD that lacks a version is never printed: applying it would do harm.
+/// The CRDs, and a report for standard error.
+/// A CRD that lacks a version is never printed: applying it would do harm.
 pub fn render(
     flags: &Flags,
     names: &[String],

@@ -229,7 +229,8 @@ impl Release {
     /// The version that a tag names, if it is a release's.
     pub fn version_of(&self, tag: &str) -> Option<ReleaseVersion> {
         let Some(TagPattern { prefix, suffix }) = &self.tags else {
-            // A bare `1234` or `2024-01-01` is as often a build or a backup, so it counts only if `tags` says so.
+            // A bare `1234` or `2024-01-01` is as often a build or a backup, so it counts only if
+            // `tags` says so.
             let is_plainly_a_version = tag.starts_with(['v', 'V']) || tag.contains('.');
             return if is_plainly_a_version { ReleaseVersion::parse(tag) } else { None };
         };

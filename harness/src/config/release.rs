@@ -12,7 +12,8 @@ pub struct ReleaseVersion {
 }
 
 impl ReleaseVersion {
-    /// Numbers between dots, or a date with dashes. A `v` may come before, and semver's `-rc.1` or `+build` after.
+    /// Numbers between dots, or a date with dashes.
+    /// A `v` may come before, and semver's `-rc.1` or `+build` after.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
         let text = text.split_once('+').map_or(text, |(version, _build)| version);
@@ -29,7 +30,8 @@ impl ReleaseVersion {
         !self.candidate.is_empty()
     }
 
-    /// Whether this is a short name for the series that `other` belongs to, as `v1` is for `v1.4.0`.
+    /// Whether this is a short name for the series that `other` belongs to, as `v1` is for
+    /// `v1.4.0`.
     pub fn is_series_of(&self, other: &Self) -> bool {
         self.numbers.len() < 3
             && self.numbers.len() < other.numbers.len()

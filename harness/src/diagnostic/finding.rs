@@ -30,7 +30,8 @@ pub struct Finding {
     pub cause: Option<Box<RustItem>>,
     /// What was done to the schema, if the finding is about that.
     pub edit: Option<Box<Edit>>,
-    /// The path of the change that this one is only a consequence of, in the same version of the same CRD.
+    /// The path of the change that this one is only a consequence of, in the same version of the
+    /// same CRD.
     pub follows: Option<FieldPath>,
     /// For drift, the rule that the change falls under at a release.
     pub at_a_release: Option<&'static Rule>,

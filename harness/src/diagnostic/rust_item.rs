@@ -7,13 +7,15 @@ use crate::model::crd::Location;
 /// A field, a variant or a type.
 #[derive(Debug, Clone)]
 pub struct RustItem {
-    /// As in `api::Shelf::height`. It has the type's modules only if the CRDs use two types of that name.
+    /// As in `api::Shelf::height`.
+    /// It has the type's modules only if the CRDs use two types of that name.
     pub name: String,
     /// With the modules in any case.
     pub full_name: String,
     pub package: String,
     pub version: Option<Version>,
-    /// For an item that is gone, that of what held it. For a type of k8s-openapi, that of the field that has it.
+    /// For an item that is gone, that of what held it.
+    /// For a type of k8s-openapi, that of the field that has it.
     pub location: Location,
     /// `None` for an item of the workspace.
     pub import: Option<Import>,

@@ -1,4 +1,5 @@
-//! Reads CRDs and objects from a cluster, through the user's `kubectl`. Nothing else in the tool contacts one.
+//! Reads CRDs and objects from a cluster, through the user's `kubectl`.
+//! Nothing else in the tool contacts one.
 
 use std::{path::Path, process::Command};
 
@@ -60,7 +61,8 @@ impl Cluster {
             cluster.description = format!("the context `{name}` ({server}), {scope}");
             cluster.context = cluster.context.or(Some(name).filter(|name| !name.is_empty()));
         } else if context.is_none() {
-            // In a pod there is no kubeconfig. If kubectl has no cluster at all, its next call says so.
+            // In a pod there is no kubeconfig.
+            // If kubectl has no cluster at all, its next call says so.
             cluster.description =
                 format!("the cluster that kubectl finds with no current context, {scope}");
         } else {
@@ -130,7 +132,8 @@ impl Cluster {
         }
     }
 
-    /// A `kuberc` gives its defaults only to flags that are not set, so we set those that would clash with ours.
+    /// A `kuberc` gives its defaults only to flags that are not set, so we set those that would
+    /// clash with ours.
     fn get(&self, arguments: &[&str]) -> Command {
         let mut get = self.kubectl(&["get", "--show-labels=false", "--all-namespaces=false"]);
         get.args(arguments);

@@ -99,7 +99,8 @@ pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Every file below a folder, sorted. Hidden folders, build output and links to folders are passed over.
+/// Every file below a folder, sorted.
+/// Hidden folders, build output and links to folders are passed over.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_passed_over = |entry: &DirEntry| {
         let is_hidden = entry.file_name().to_string_lossy().starts_with('.');

@@ -1,4 +1,5 @@
-//! Runs `command`, the project's own program that prints CRDs. It may call `cargo crd-check render` in turn.
+//! Runs `command`, the project's own program that prints CRDs.
+//! It may call `cargo crd-check render` in turn.
 
 use std::env;
 
@@ -17,7 +18,8 @@ use crate::{
 const RUNNING: &str = "CRD_CHECK_COMMAND_OF";
 const SOURCE: &str = "<output of `command`>";
 
-/// Whether this process was started by the workspace's `command`, which it must then not start again.
+/// Whether this process was started by the workspace's `command`, which it must then not start
+/// again.
 pub fn is_running(workspace: &Workspace) -> bool {
     env::var_os(RUNNING)
         .is_some_and(|roots| env::split_paths(&roots).any(|root| root == workspace.root))

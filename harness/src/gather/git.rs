@@ -119,7 +119,8 @@ impl<'a> Git<'a> {
         self.grep(&["-F", "-e", text, commit, "--", ":/*.yaml", ":/*.yml", ":/*.json"])
     }
 
-    /// Whether some Rust file of the workspace has a line that matches the extended regular expression.
+    /// Whether some Rust file of the workspace has a line that matches the extended regular
+    /// expression.
     pub fn rust_source_has(&self, commit: &str, pattern: &str) -> Result<bool> {
         Ok(!self.grep(&["-E", "-e", pattern, commit, "--", "*.rs"])?.is_empty())
     }
@@ -197,7 +198,8 @@ impl<'a> Git<'a> {
     fn command(&self) -> Command {
         let mut git = process::command("git", self.folder);
         git.arg("--no-optional-locks");
-        // A hook gets these for the top of its work tree. In a folder below, git would take that folder for the top.
+        // A hook gets these for the top of its work tree.
+        // In a folder below, git would take that folder for the top.
         if work_tree_of(self.folder).is_some() {
             for name in
                 ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"]
@@ -223,8 +225,8 @@ pub fn work_tree_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-/// The real path of a file that is named from the workspace's root, if it is still in the repository once `..` and
-/// links are followed. Without a repository, the workspace is the limit.
+/// The real path of a file that is named from the workspace's root, if it is still in the
+/// repository once `..` and links are followed. Without a repository, the workspace is the limit.
 pub fn inside_the_repository(root: &Path, relative: &str) -> Option<PathBuf> {
     let mut path = root.canonicalize().ok()?;
     let top = work_tree_of(&path).unwrap_or(&path).to_owned();

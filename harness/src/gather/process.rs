@@ -10,8 +10,8 @@ use std::{
 
 use crate::diagnostic::{Error, Result};
 
-/// A command without what `cargo run` says about the xtask itself. Build scripts watch those variables, so
-/// passing them on would rebuild the user's dependencies.
+/// A command without what `cargo run` says about the xtask itself.
+/// Build scripts watch those variables, so passing them on would rebuild the user's dependencies.
 pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     const ABOUT_THE_XTASK: [&str; 6] = [
         "CARGO_PKG_",

@@ -17,7 +17,8 @@ pub fn merge<'a>(
 ) -> Resource<'a> {
     let mut parts = without_duplicates(name, all, inventory);
     let storage = storage(name, &parts, config, inventory);
-    // As in kube's `merge_crds`, the stored version comes first and gives the names and the metadata.
+    // As in kube's `merge_crds`, the stored version comes first and gives the names and the
+    // metadata.
     parts.sort_by_key(|part| {
         let is_stored = part.rust.versions.iter().any(|own| Some(own) == storage.as_ref());
         (!is_stored, part.rust.versions.first().map(|own| priority(own)))

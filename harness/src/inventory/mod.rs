@@ -175,7 +175,8 @@ impl<'a> Inventory<'a> {
         Some(&self.resources[found.ok()?])
     }
 
-    /// Whether the Rust types surely no longer define this CRD, as far as the selected packages show.
+    /// Whether the Rust types surely no longer define this CRD, as far as the selected packages
+    /// show.
     pub fn lacks(&self, name: &str) -> bool {
         !self.has_unnamed_failure && !self.unfinished.contains(name) && self.get(name).is_none()
     }

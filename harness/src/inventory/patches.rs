@@ -120,7 +120,8 @@ fn replaced(mut text: &str, replace: &BTreeMap<&str, String>) -> String {
     }
 }
 
-/// A mapping keeps the order that the user's code gave it, and one with new keys is sorted, as k8s-openapi's are.
+/// A mapping keeps the order that the user's code gave it, and one with new keys is sorted, as
+/// k8s-openapi's are.
 fn in_order_of(model: &Ordered, value: &Value) -> Ordered {
     match value {
         Value::Array(items) => {

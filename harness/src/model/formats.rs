@@ -59,7 +59,8 @@ pub static ENFORCED: [Format; 25] = [
     format("k8slongname", "a.b", is_dns_subdomain),
 ];
 
-/// An integer type of Rust that is narrower than the server's, and the format that schemars gives it.
+/// An integer type of Rust that is narrower than the server's, and the format that schemars gives
+/// it.
 pub struct Integer {
     pub rust: &'static str,
     pub format: &'static str,

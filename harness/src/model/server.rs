@@ -19,7 +19,8 @@ impl fmt::Display for Release {
     }
 }
 
-/// What a release does that the one before it did not. CEL's functions have theirs in `cel/signatures.txt`.
+/// What a release does that the one before it did not.
+/// CEL's functions have theirs in `cel/signatures.txt`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Feature {
     /// An update is forgiven a value that it leaves unchanged.

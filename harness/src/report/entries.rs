@@ -13,7 +13,8 @@ const MAX_APART: usize = 3;
 pub struct Entry<'a> {
     /// The one that speaks for the entry comes first.
     pub findings: Vec<&'a Finding>,
-    /// Without consequences, and without those that only repeat another in a snapshot, a manifest or a version.
+    /// Without consequences, and without those that only repeat another in a snapshot, a manifest
+    /// or a version.
     pub rows: Vec<&'a Finding>,
     pub folding: Folding,
 }
@@ -63,7 +64,8 @@ impl<'a> Entry<'a> {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key<'a> {
-    /// The rule is `None` for a change, which snapshots, manifests and the baseline each show under their own.
+    /// The rule is `None` for a change, which snapshots, manifests and the baseline each show under
+    /// their own.
     Item {
         name: &'a str,
         rule: Option<(&'a str, Severity)>,

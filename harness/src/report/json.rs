@@ -131,7 +131,8 @@ pub fn pretty(mut value: Value) -> String {
     format!("{value:#}\n")
 }
 
-/// As `pretty`, with the items in the empty list under `key`. There may be very many, so each is written as it is made.
+/// As `pretty`, with the items in the empty list under `key`.
+/// There may be very many, so each is written as it is made.
 pub fn pretty_with(items: impl Iterator<Item = Value>, key: &str, frame: Value) -> String {
     let (frame, opening) = (pretty(frame), format!("\"{key}\": ["));
     let Some((before, after)) = frame.split_once(&opening) else { return frame };

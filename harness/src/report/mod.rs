@@ -99,7 +99,8 @@ impl Report {
         entries::with_lists(entries::by_cause(&Vec::from_iter(self.told())))
     }
 
-    /// The findings for a reader. A marker that is merely there has its row in the table, and its part in the count.
+    /// The findings for a reader. Those that only say that a marker exists are left out, since the
+    /// table and the count show them.
     fn told(&self) -> impl Iterator<Item = &Finding> {
         self.findings
             .iter()

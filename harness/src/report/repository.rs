@@ -23,7 +23,8 @@ impl Repository {
         }
     }
 
-    /// A dependency's line may be outside the repository, where nothing can be annotated. The field that brings it in is not.
+    /// A dependency's line may be outside the repository, where nothing can be annotated.
+    /// The field that brings it in is not.
     pub fn within_reach<'a>(&self, location: &'a Location, finding: &'a Finding) -> &'a Location {
         let is_outside = Path::new(&self.path_of(location)).is_absolute();
         match finding.cause.as_ref().and_then(|cause| cause.import.as_ref()) {

@@ -91,7 +91,8 @@ impl<'a> Entry<'a> {
         if self.folding == Folding::OneCause { self.first().cause.as_deref() } else { None }
     }
 
-    /// A stale manifest's findings are at its own lines, and one entry for many is better placed at the Rust.
+    /// A stale manifest's findings point into the manifest.
+    /// An entry that folds several of them points at their Rust item instead.
     pub fn location(&self) -> Option<&'a Location> {
         match self.cause() {
             Some(cause) if self.first().stale_file.is_some() && !self.is_single() => {
@@ -294,7 +295,8 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// To the server a rename is a removal and an addition, and the findings say so. To a reader it is one edit.
+/// To the server a rename is a removal and an addition, and the findings say so.
+/// To a reader it is one edit.
 fn statement(finding: &Finding) -> String {
     finding.on_releases()
         + &match finding.edit.as_deref() {

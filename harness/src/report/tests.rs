@@ -8,7 +8,8 @@ use crate::{
     support::safe_text::printable,
 };
 
-/// A break in a field whose name tries to be markup in every format, and a waived one with such a reason.
+/// A break in a field whose name tries to be markup in every format, and a waived one with such a
+/// reason.
 fn hostile(format: Format) -> String {
     let name = r#""<b>*a*</b>|\n::error::x %0A \e[31m[y](z)""#;
     let old = crd_with_field(&format!(

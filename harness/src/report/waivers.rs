@@ -33,7 +33,8 @@ struct Kin<'a> {
 impl<'a> WaiverWriter<'a> {
     pub fn new(report: &'a Report) -> Self {
         let mut findings: BTreeMap<_, Kin> = BTreeMap::new();
-        // A waiver names its rule, so only the rules that have a break matter. Most findings are notes.
+        // A waiver names its rule, so only the rules that have a break matter.
+        // Most findings are notes.
         let broken: BTreeSet<_> =
             report.findings.iter().filter(|it| is_a_break(it)).map(|it| it.rule.id).collect();
         for finding in report.findings.iter().filter(|it| broken.contains(it.rule.id)) {
@@ -115,7 +116,8 @@ impl<'a> WaiverWriter<'a> {
         group(patterns).into_iter().map(block).collect()
     }
 
-    /// A version is named only where the pattern would otherwise cover another version's finding too.
+    /// A version is named only where the pattern would otherwise cover another version's finding
+    /// too.
     fn patterns<'b>(
         &self,
         rule: &str,

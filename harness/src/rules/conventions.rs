@@ -123,7 +123,8 @@ fn conditions(path: &FieldPath, list: &Schema, item: &Schema, out: &mut Findings
     }
 }
 
-/// `nodesToDelete`, `restartNow`, `forceRestart`, `triggerBackup`. `restartPolicy` and `deleteOnFailure` are states.
+/// `nodesToDelete`, `restartNow`, `forceRestart`, `triggerBackup`.
+/// `restartPolicy` and `deleteOnFailure` are states.
 fn is_imperative(name: &str, schema: &Schema) -> bool {
     let mut spaced = String::new();
     for c in name.chars() {
@@ -134,7 +135,8 @@ fn is_imperative(name: &str, schema: &Schema) -> bool {
     }
     let words: Vec<&str> = spaced.split(['_', '-']).filter(|word| !word.is_empty()).collect();
     match words.as_slice() {
-        // A proxy's `headersToRemove` describes what it does to every request, and `secondsToRestart` is a delay.
+        // A proxy's `headersToRemove` describes what it does to every request, and
+        // `secondsToRestart` is a delay.
         [.., noun, "to", action] => {
             ACTIONS.contains(action) && *noun != "headers" && schema.kind != Some(Type::Integer)
         }

@@ -1,4 +1,5 @@
-//! CRDs that the server accepts and that then hurt, as far as the CRD alone shows. `serde_gaps` adds the Rust side.
+//! CRDs that the server accepts and that then hurt, as far as the CRD alone shows.
+//! `serde_gaps` adds the Rust side.
 
 use std::cell::LazyCell;
 
@@ -69,7 +70,8 @@ pub fn check(crd: &Crd, is_explained: impl Fn(&Version, &FieldPath) -> bool, out
     for version in crd.versions.iter().filter(|version| version.served || version.storage) {
         let out = &mut out.in_version(&version.name);
         version.schema.walk(&FieldPath::root(), &mut |path, schema| {
-            // Object metadata is declared without fields by convention, and the server handles it apart.
+            // Object metadata is declared without fields by convention, and the server handles it
+            // apart.
             if !path.is_root() && !path.mentions("metadata") {
                 if schema.additional == Additional::Allowed {
                     out.add(&NESTED_VALUES_PRUNED, path, "the map's values have no schema")
@@ -192,7 +194,8 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
         )
         .harm(REFUSED);
     }
-    // The server turns a bound into an int64 to compare it with a whole number, and on x86-64 this one overflows.
+    // The server turns a bound into an int64 to compare it with a whole number, and on x86-64 this
+    // one overflows.
     if let Some(bound) = schema
         .maximum
         .filter(|bound| bound.value >= i64::MAX as f64 && schema.admits(Type::Integer))

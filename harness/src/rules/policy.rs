@@ -18,7 +18,8 @@ pub struct Policy<'a> {
 }
 
 impl Policy<'_> {
-    /// `was_judged` says whether this run could have had a finding for a waiver, so that having none means something.
+    /// `was_judged` says whether this run could have had a finding for a waiver, so that having
+    /// none means something.
     pub fn apply(
         &self,
         mut findings: Vec<Finding>,

@@ -1,4 +1,5 @@
-//! Judges for each release of Kubernetes, and tells each finding once, with the releases that it holds for.
+//! Judges for each release of Kubernetes, and tells each finding once, with the releases that it
+//! holds for.
 
 use std::collections::HashMap;
 

@@ -281,7 +281,8 @@ fn forerunners(rule: &Rule) -> Vec<&'static Rule> {
     }
 }
 
-/// One report for one fault: where a rule of `data-loss` says it too, that finding gains the witness.
+/// One report for one fault: where a rule of `data-loss` says it too, that finding gains the
+/// witness.
 pub fn merge(tried: Vec<Finding>, mut known: Vec<Finding>) -> Vec<Finding> {
     let mut new = Vec::new();
     for finding in tried {

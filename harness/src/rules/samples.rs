@@ -62,7 +62,8 @@ impl Checker<'_> {
         }
     }
 
-    /// For a sample that belongs to none of the CRDs. One in their group may have a misspelled or an earlier kind.
+    /// For a sample that belongs to none of the CRDs.
+    /// One in their group may have a misspelled or an earlier kind.
     pub fn near_miss(&self, sample: &Sample) -> Option<Finding> {
         let Sample::Object { value, origin, .. } = sample else { return None };
         let (group, _version) = value["apiVersion"].as_str()?.split_once('/')?;

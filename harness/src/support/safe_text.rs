@@ -8,7 +8,8 @@ pub fn is_unsafe(c: char) -> bool {
 /// For text that may have several lines.
 pub fn printable(text: &str) -> String {
     let text: String = text.chars().map(|c| if is_unsafe(c) { '\u{fffd}' } else { c }).collect();
-    // GitHub runs a line that starts with `::`. It and Azure run their older commands anywhere in a line.
+    // GitHub runs a line that starts with `::`.
+    // It and Azure run their older commands anywhere in a line.
     let disarm = |line: &str| {
         let line = line.replace("##[", "#\\#[").replace("##vso[", "#\\#vso[");
         if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line }

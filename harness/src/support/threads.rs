@@ -27,8 +27,8 @@ pub fn both<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + S
     })
 }
 
-/// glibc grows a thread's heap with a system call for each page, which stalls the other threads too.
-/// Freeing a large block makes it take the next from that heap, and keep the room afterwards.
+/// glibc grows a thread's heap with a system call for each page, which stalls the other threads
+/// too. Freeing a large block makes it take the next from that heap, and keep the room afterwards.
 fn reserve_heap() {
     const BYTES: usize = 16 << 20;
     for _ in 0..2 {

@@ -98,7 +98,8 @@ fn a_binary_may_bring_its_own_main() {
     assert_eq!(project.json("list").passes().table("crds", "name"), "widgets.example.com");
 }
 
-/// Both settings need an unstable cargo here, and one of them rebuilds every dependency, so they share a build.
+/// Both settings need an unstable cargo here, and one of them rebuilds every dependency, so they
+/// share a build.
 #[test]
 fn metadata_may_be_kept_out_of_rlibs_and_coverage_leaves_nothing_in_the_sources() {
     let project = Project::package("unstable-cargo", NEW, &resource("Widget", ""));

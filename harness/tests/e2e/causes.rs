@@ -219,7 +219,8 @@ fn types_are_followed_through_attribute_macros() {
     "#);
 }
 
-/// An operator whose types come from `framework`, which is no member, through a renamed dependency and a re-export.
+/// An operator whose types come from `framework`, which is no member, through a renamed dependency
+/// and a re-export.
 fn with_a_framework(name: &str, stack: Stack) -> Project {
     let project =
         Project::package(name, stack, &resource("Widget", "placement: kit::prelude::Placement"));

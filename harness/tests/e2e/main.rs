@@ -1,4 +1,5 @@
-//! The real binary on throw-away workspaces. They share one target folder, so each stack of kube is compiled once.
+//! The real binary on throw-away workspaces.
+//! They share one target folder, so each stack of kube is compiled once.
 
 #[cfg(unix)]
 mod action;

@@ -1,4 +1,5 @@
-//! The pages of the manual that are generated, or that show output. `CRD_CHECK_UPDATE_DOCS=1` rewrites them.
+//! The pages of the manual that are generated, or that show output.
+//! `CRD_CHECK_UPDATE_DOCS=1` rewrites them.
 
 use std::{env, fs};
 

@@ -1,4 +1,5 @@
-//! Ordinary Rust types that yield bad CRDs, compiled on schemars 0.8 and 1. Each has its fix or a near miss beside it.
+//! Ordinary Rust types that yield bad CRDs, compiled on schemars 0.8 and 1.
+//! Each has its fix or a near miss beside it.
 
 use std::collections::BTreeMap;
 
@@ -65,7 +66,8 @@ fn words<S: FromIterator<String> + IntoIterator<Item = String>>() -> Vec<String>
 }
 "#;
 
-/// What the check says of each case, which is a CRD of its own. A case that is not listed got no finding.
+/// What the check says of each case, which is a CRD of its own.
+/// A case that is not listed got no finding.
 fn report(name: &str, stack: Stack) -> String {
     let module = |(kind, field, items): &Case| {
         let items = items

@@ -86,7 +86,8 @@ impl Project {
         self.write("Cargo.toml", &format!("[workspace]\n{}", package_manifest("api", NEW))).lock()
     }
 
-    /// Takes the versions from our own lockfile, so that a new release elsewhere cannot change a test.
+    /// Takes the versions from our own lockfile, so that a new release elsewhere cannot change a
+    /// test.
     pub fn lock(&self) -> &Self {
         fs::copy(repository().join("Cargo.lock"), self.root.join("Cargo.lock")).unwrap();
         self.cargo("update --workspace").passes();

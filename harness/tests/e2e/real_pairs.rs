@@ -1,5 +1,6 @@
-//! Other projects' CRDs, before and after real releases. They are not ours to copy, so `CRD_CHECK_REAL_PAIRS` names a
-//! folder with `<pair>/{old,new}.yaml.gz`; docs/testing.md lists their sources.
+//! Other projects' CRDs, before and after real releases. They are not ours to copy, so
+//! `CRD_CHECK_REAL_PAIRS` names a folder with `<pair>/{old,new}.yaml.gz`; docs/testing.md lists
+//! their sources.
 
 use std::{env, path::Path};
 

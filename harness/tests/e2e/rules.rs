@@ -206,7 +206,8 @@ enum StackName {
 struct Scene {
     /// Of `WidgetSpec`.
     fields: Option<String>,
-    /// More items. `DERIVE` is the usual derives, and `RESOURCE(Kind)` or `RESOURCE(Widget, v2)` an empty resource.
+    /// More items. `DERIVE` is the usual derives, and `RESOURCE(Kind)` or `RESOURCE(Widget, v2)` an
+    /// empty resource.
     rust: Option<String>,
     /// The items of a second member.
     member: Option<String>,
@@ -214,7 +215,8 @@ struct Scene {
     files: BTreeMap<String, String>,
     /// A file, a text in it, and what replaces that.
     edit: Option<[String; 3]>,
-    /// `tag NAME`, `git ..`, `upgrade` to the new stack, or the arguments of a check that must pass.
+    /// `tag NAME`, `git ..`, `upgrade` to the new stack, or the arguments of a check that must
+    /// pass.
     steps: Vec<String>,
 }
 

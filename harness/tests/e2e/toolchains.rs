@@ -1,4 +1,5 @@
-//! Discovery leans on rustc and cargo, so it runs under the oldest and the newest that users may have.
+//! Discovery leans on rustc and cargo, so it runs under the oldest and the newest that users may
+//! have.
 
 use std::{env, path::Path, process::Command};
 

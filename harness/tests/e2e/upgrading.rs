@@ -1,4 +1,5 @@
-//! What a release wrote must pass unchanged in every later one. `tests/released/` is never rewritten.
+//! What a release wrote must pass unchanged in every later one.
+//! `tests/released/` is never rewritten.
 
 use std::fs;
 
@@ -14,7 +15,8 @@ fn a_released_snapshot_shows_no_drift() {
         .passes();
 }
 
-/// That release wrote the snapshots and manifests, and `next/` holds breaks with the waivers that it printed.
+/// That release wrote the snapshots and manifests, and `next/` holds breaks with the waivers that
+/// it printed.
 #[test]
 fn a_project_of_the_first_release_passes_untouched() {
     let project = Project::package("released-project", NEW, "");

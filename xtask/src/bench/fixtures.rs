@@ -106,7 +106,8 @@ pub fn pgroles(shell: &Shell, folder: &Path) -> Result<PathBuf> {
     Ok(project)
 }
 
-/// Gives a field of pgroles a bound that it has never had. A new field would break its struct literals.
+/// Gives a field of pgroles a bound that it has never had.
+/// A new field would break its struct literals.
 pub fn edit_pgroles(shell: &Shell, project: &Path, original: &str) -> Result<()> {
     const ANCHOR: &str = "    pub interval: String,\n";
     let now = std::time::UNIX_EPOCH.elapsed()?.as_millis() % 1_000_000_000;

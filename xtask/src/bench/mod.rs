@@ -261,7 +261,8 @@ impl Bench {
     fn command(&self, folder: &Path, program: &str, arguments: &str) -> Command {
         let mut command = Command::from(self.shell.cmd(program).args(arguments.split_whitespace()));
         command.current_dir(folder);
-        // Build scripts watch what `cargo run` says about this xtask, so passing it on would rebuild dependencies.
+        // Build scripts watch what `cargo run` says about this xtask, so passing it on would
+        // rebuild dependencies.
         let inherited = env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
         for name in inherited
             .filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))

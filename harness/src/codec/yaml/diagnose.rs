@@ -1,4 +1,5 @@
-//! Names the everyday accidents behind a syntax error, which the parser reports far from their cause.
+//! Names the everyday accidents behind a syntax error, which the parser reports far from their
+//! cause.
 
 use super::Flaw;
 

@@ -1,4 +1,5 @@
-//! CRDs inside Helm templates. Templating around a CRD or in its metadata is set aside; in its API it is refused.
+//! CRDs inside Helm templates.
+//! Templating around a CRD or in its metadata is set aside; in its API it is refused.
 
 use super::Flaw;
 

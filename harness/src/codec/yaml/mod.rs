@@ -62,7 +62,8 @@ impl Flaw {
     }
 }
 
-/// Hands over the documents one by one, so that a long stream is never in memory at once. Empty ones are skipped.
+/// Hands over the documents one by one, so that a long stream is never in memory at once.
+/// Empty ones are skipped.
 pub fn read(text: &str, mut take: impl FnMut(Document) -> Result<(), Flaw>) -> Result<(), Flaw> {
     let mut take_unless_empty =
         |document: Document| if document.value.is_null() { Ok(()) } else { take(document) };

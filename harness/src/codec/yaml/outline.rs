@@ -1,4 +1,5 @@
-//! Which lines of a block-style file each document and key takes up, so that it can be edited in place.
+//! Which lines of a block-style file each document and key takes up, so that it can be edited in
+//! place.
 
 use std::ops::Range;
 

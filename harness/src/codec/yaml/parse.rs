@@ -1,4 +1,5 @@
-//! Builds values from the parser's events: aliases, merge keys and YAML 1.1 scalars, as kubectl has them.
+//! Builds values from the parser's events: aliases, merge keys and YAML 1.1 scalars, as kubectl has
+//! them.
 
 use std::{borrow::Cow, collections::HashMap};
 

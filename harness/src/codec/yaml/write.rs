@@ -1,4 +1,5 @@
-//! YAML as serde_yaml writes it, which is what projects already ship, plus the quotes that kubectl needs.
+//! YAML as serde_yaml writes it, which is what projects already ship, plus the quotes that kubectl
+//! needs.
 
 use serde::Serialize;
 use serde_yaml::Value;
@@ -26,7 +27,8 @@ fn write_quoting(value: &impl Serialize, quote: fn(&str) -> Option<String>) -> S
     let mut value = serde_yaml::to_value(value).unwrap_or_default();
     let plain = serde_yaml::to_string(&value).unwrap_or_default();
 
-    // serde_yaml cannot be told to quote, so such strings go through it as tokens and are put back afterwards.
+    // serde_yaml cannot be told to quote, so such strings go through it as tokens and are put back
+    // afterwards.
     let mut token = "QUOTED".to_owned();
     while plain.contains(&token) {
         token.push('X');

@@ -1,4 +1,5 @@
-//! `init`: proposes settings, takes the first snapshots, and runs the check. Running it again changes nothing.
+//! `init`: proposes settings, takes the first snapshots, and runs the check.
+//! Running it again changes nothing.
 
 mod draft;
 mod scaffold;
@@ -86,7 +87,8 @@ fn first_settings(first: &Project, progress: Progress) -> Result<Draft> {
     })
 }
 
-/// Other packages or features can change what compiles, so each proposal is built before it is made.
+/// Other packages or features can change what compiles, so each proposal is built before it is
+/// made.
 fn what_to_build(first: &Project, progress: Progress) -> Result<(Draft, Option<Project>)> {
     let inventory = first.inventory()?;
     let given = first
@@ -130,7 +132,8 @@ fn what_to_build(first: &Project, progress: Progress) -> Result<(Draft, Option<P
     Ok((safe, None))
 }
 
-/// A shipped file may be out of date, or its generator may do more than print. Only the user knows which.
+/// A shipped file may be out of date, or its generator may do more than print.
+/// Only the user knows which.
 fn name_the_setting(finding: &mut Finding) {
     let setting = match (finding.edit.as_deref(), finding.at_a_release) {
         (Some(Edit::Description), _) => {

@@ -1,4 +1,5 @@
-//! What a workspace needs so that cargo-insta finds the snapshots, and git ignores the pending ones.
+//! What a workspace needs so that cargo-insta finds the snapshots, and git ignores the pending
+//! ones.
 
 use std::{fs, path::Path};
 
@@ -49,7 +50,8 @@ pub fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
         manifest.to_string()
     };
 
-    // The member's files come first: cargo cannot open a workspace that lists a member without them.
+    // The member's files come first: cargo cannot open a workspace that lists a member without
+    // them.
     let own_files = [("lib.rs", SNAPSHOTS_LIB), ("Cargo.toml", SNAPSHOTS_MANIFEST)]
         .map(|(name, text)| (workspace.root.join(snapshots::FOLDER).join(name), text));
     let is_new_package = !own_files[1].0.exists();
@@ -64,7 +66,8 @@ pub fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
     Ok(actions)
 }
 
-/// In a list with a member to a line, the new one gets a line too, and the last one keeps its comment.
+/// In a list with a member to a line, the new one gets a line too, and the last one keeps its
+/// comment.
 fn add_member(members: &mut Array, name: &str) {
     let raw = |text: Option<&toml_edit::RawString>| {
         text.and_then(|text| text.as_str()).unwrap_or_default().to_owned()

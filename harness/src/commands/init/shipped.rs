@@ -177,7 +177,8 @@ fn pattern(label: &str, crd: &Crd) -> String {
     }
 }
 
-/// Each word such as `DOCS_URL` whose replacement alone turns a rendered description into the shipped one.
+/// Each word such as `DOCS_URL` whose replacement alone turns a rendered description into the
+/// shipped one.
 fn placeholders(shipped: &Crd, rendered: &Crd) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();
     for version in &rendered.versions {

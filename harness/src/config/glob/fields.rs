@@ -1,6 +1,7 @@
 //! The `path` of a waiver.
 //!
-//! A pattern and a path are both brought to a form in which steps are set apart by characters that no name has.
+//! A pattern and a path are both brought to a form in which steps are set apart by characters that
+//! no name has.
 
 use regex_automata::meta::Regex;
 
@@ -11,8 +12,8 @@ const NEXT_STEP: char = '\0';
 const ITEMS: char = '\u{1}';
 const VALUES: char = '\u{2}';
 
-/// `*` stays within one step, `**` crosses steps, and `{a,b}` is either. `["a.b"]` is that one key, and `\*` is the
-/// values of a map and no field.
+/// `*` stays within one step, `**` crosses steps, and `{a,b}` is either.
+/// `["a.b"]` is that one key, and `\*` is the values of a map and no field.
 #[derive(Debug, Clone)]
 pub struct FieldGlob {
     text: String,
@@ -47,7 +48,8 @@ impl FieldGlob {
         self.regex.is_match(&flatten(path))
     }
 
-    /// Format 1 also lets a waiver spell an odd key bare, as `spec.oven.cfg` for `spec["oven.cfg"]`.
+    /// Format 1 also lets a waiver spell an odd key bare, as `spec.oven.cfg` for
+    /// `spec["oven.cfg"]`.
     pub fn matches_unquoted(&self, path: &FieldPath) -> bool {
         let unquoted = path.unquoted();
         unquoted != path.to_string()
@@ -80,7 +82,8 @@ fn without_marks(name: &str) -> String {
 fn translate(pattern: &str) -> Result<String, &'static str> {
     let is_glob = pattern.replace("[*]", "").contains(['*', '{']);
     let (mut regex, mut rest) = (String::new(), pattern);
-    // A quoted key needs no dot before it. For each open brace, this is whether a step starts at that brace.
+    // A quoted key needs no dot before it.
+    // For each open brace, this is whether a step starts at that brace.
     let (mut starts_a_step, mut braces) = (true, Vec::new());
     while let Some(next) = rest.chars().next() {
         let (piece, length) = match next {

@@ -1,4 +1,5 @@
-//! The small pattern languages of `crd-check.toml`. General glob crates give `[*]` a meaning, which field paths need.
+//! The small pattern languages of `crd-check.toml`.
+//! General glob crates give `[*]` a meaning, which field paths need.
 
 mod covering;
 mod fields;

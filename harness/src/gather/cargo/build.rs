@@ -29,7 +29,8 @@ pub struct Build {
     /// The rlibs of each copy of these two crates.
     pub kube_cores: Vec<PathBuf>,
     pub k8s_openapis: Vec<PathBuf>,
-    /// What the members' build scripts said, and those of dependencies that name a folder of libraries.
+    /// What the members' build scripts said, and those of dependencies that name a folder of
+    /// libraries.
     pub scripts: Vec<BuildScript>,
     /// As cargo resolved it for this build.
     pub lockfile: Lockfile,
@@ -83,7 +84,8 @@ pub fn run(
     progress: Progress,
 ) -> Result<Build> {
     let build = run_once(workspace, config, before, progress)?;
-    // A stale lockfile may have hidden that a member uses kube, and a stub was then built in its place.
+    // A stale lockfile may have hidden that a member uses kube, and a stub was then built in its
+    // place.
     let stubbed = |lockfile: &Lockfile| lockfile.members_unrelated_to_crds(workspace.members());
     if build.lockfile.text == before.text || stubbed(before).is_subset(&stubbed(&build.lockfile)) {
         return Ok(build);
@@ -97,7 +99,8 @@ fn run_once(
     before: &Lockfile,
     progress: Progress,
 ) -> Result<Build> {
-    // Cargo does not see the wrappers around ours, and would take what was built with one for fresh without it.
+    // Cargo does not track the wrappers around ours, so it would not rebuild when one is added or
+    // removed.
     let wrappers =
         (WRAPPER, &workspace.cargo_config.rustc_wrapper, &workspace.cargo_config.workspace_wrapper);
     let slot = workspace.scratch.join(format!(
@@ -108,7 +111,8 @@ fn run_once(
     let wrapper = compile_wrapper(workspace, &slot)?;
     place_stubs(&slot, &before.members_unrelated_to_crds(workspace.members()))?;
 
-    // A library may leave k8s-openapi's version to its users. We then choose one, and remember that we had to.
+    // A library may leave k8s-openapi's version to its users.
+    // We then choose one, and remember that we had to.
     let memo = slot.join("kubernetes-version");
     let attempt = |version: Option<&str>| {
         messages::follow(workspace, command(workspace, config, before, &wrapper, version), progress)
@@ -138,7 +142,8 @@ fn run_once(
     Ok(Build { lockfile: before.read_again(&workspace.root), ..outcome? })
 }
 
-/// Its path goes into the hash of every member that it builds, which keeps them apart from the user's own.
+/// Its path goes into the hash of every member that it builds, which keeps them apart from the
+/// user's own.
 fn compile_wrapper(workspace: &Workspace, slot: &Path) -> Result<PathBuf> {
     let name = format!("wrapper{}", env::consts::EXE_SUFFIX);
     let shared = workspace.scratch.join(format!("{}-{name}", process::fingerprint(&WRAPPER)));
@@ -161,7 +166,8 @@ fn compile_wrapper(workspace: &Workspace, slot: &Path) -> Result<PathBuf> {
     Ok(own)
 }
 
-/// The whole workspace is built so that features unify as in the user's own build; stubs make the rest of it cheap.
+/// The whole workspace is built so that features unify as in the user's own build; stubs make the
+/// rest of it cheap.
 fn place_stubs(slot: &Path, packages: &BTreeSet<&str>) -> Result<()> {
     let wanted: Vec<_> =
         packages.iter().map(|name| slot.join("stubs").join(format!("{name}.rs"))).collect();
@@ -191,8 +197,9 @@ fn command(
     cargo.args(feature_arguments(workspace, config));
     cargo.args(workspace.flags.for_resolving());
 
-    // Cargo leaves the hash out of the names of dynamic libraries, and of executables on Windows, so ours would
-    // overwrite the user's. The same goes for a copy's local packages, which the wrapper does not set apart.
+    // Cargo leaves the hash out of the names of dynamic libraries, and of executables on Windows,
+    // so ours would overwrite the user's. The same goes for a copy's local packages, which the
+    // wrapper does not set apart.
     let mut targets = workspace.members().iter().flat_map(|package| &package.targets);
     let would_collide = targets.any(|target| {
         target.is_cdylib() || target.is_dylib() || (cfg!(windows) && target.is_bin())
@@ -215,7 +222,8 @@ fn command(
 }
 
 fn feature_arguments(workspace: &Workspace, config: &Config) -> Vec<String> {
-    // The settings hold for the whole workspace, but cargo refuses a feature of a package that `-p` leaves out.
+    // The settings hold for the whole workspace, but cargo refuses a feature of a package that `-p`
+    // leaves out.
     let is_left_out = |feature: &&String| {
         let mut owners =
             workspace.members().iter().filter(|package| match feature.split_once('/') {

@@ -14,7 +14,8 @@ use crate::{
     gather::files,
 };
 
-/// Every copy builds under this name. Its files are always new, so cargo never takes an earlier copy's for fresh.
+/// Every copy builds under this name.
+/// Its files are always new, so cargo never reuses what it built for an earlier copy.
 pub const SLOT: &str = "copy";
 
 pub struct TempCopy {
@@ -41,7 +42,8 @@ impl TempCopy {
         self.folder.path()
     }
 
-    /// The work tree as it is now. Links are followed, so that no edit of the copy can reach the original.
+    /// The work tree as it is now.
+    /// Links are followed, so that no edit of the copy can reach the original.
     pub fn of(original: &Workspace) -> Result<Self> {
         let copy = Self::empty(original, Path::new("workspace"))?;
         let skipped = [original.metadata.target_directory.as_std_path(), &original.build_directory];

@@ -1,4 +1,5 @@
-//! What cargo's configuration and the build scripts add to the environment of the programs that we start.
+//! What cargo's configuration and the build scripts add to the environment of the programs that we
+//! start.
 
 use std::{
     collections::BTreeMap,
@@ -55,20 +56,22 @@ impl CargoConfig {
         })
     }
 
-    /// Makes a compiler cache run the workspace wrapper that it is given. `RUSTC_WRAPPER` itself stays as it is, since
-    /// build scripts watch it.
+    /// Makes a compiler cache run the workspace wrapper that it is given.
+    /// `RUSTC_WRAPPER` itself stays as it is, since build scripts watch it.
     pub fn keep_the_cache_from_bypassing_us(&self, cargo: &mut Command) {
         if self.rustc_wrapper.is_none() {
             return;
         }
-        // sccache takes `wrapper rustc ..` for clippy, and runs rustc by itself. With a path there, it does not.
+        // sccache takes `wrapper rustc ..` for clippy, and runs rustc by itself.
+        // With a path there, it does not.
         if let Some(rustc) = on_path(&self.rustc) {
             cargo.env(
                 if env::var_os("RUSTC").is_some() { "RUSTC" } else { "CARGO_BUILD_RUSTC" },
                 rustc,
             );
         }
-        // Without `CARGO`, which a subcommand inherits and we may not have, it takes the wrapper for a C compiler.
+        // Without `CARGO`, which a subcommand inherits and we may not have, it takes the wrapper
+        // for a C compiler.
         if env::var_os("CARGO").is_none()
             && let Some(path) = on_path(Path::new("cargo"))
         {
@@ -112,7 +115,8 @@ pub fn of_package(workspace: &Workspace, build: &Build, package: &Package) -> Va
     variables
 }
 
-/// Under coverage flags, a build script or a generator would leave a `.profraw` file among the user's sources.
+/// Under coverage flags, a build script or a generator would leave a `.profraw` file among the
+/// user's sources.
 pub fn keep_coverage_out_of_the_sources(workspace: &Workspace, command: &mut Command) {
     if env::var_os(PROFILE_FILE).is_none()
         && !workspace.cargo_config.variables.contains_key(PROFILE_FILE)

@@ -1,4 +1,5 @@
-//! Cargo.lock as a graph. It answers in a few milliseconds what a full `cargo metadata` takes a whole idle build for.
+//! Cargo.lock as a graph. Reading it takes a few milliseconds, while a full `cargo metadata` takes
+//! as long as an idle build.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -191,8 +192,8 @@ fn layers(edges: &[Vec<usize>], start: impl IntoIterator<Item = usize>) -> Vec<V
     .collect()
 }
 
-/// The text with a member that has no dependencies, where cargo would put it. Cargo itself would also raise the file's
-/// format version, which older toolchains cannot read.
+/// The text with a member that has no dependencies, where cargo would put it.
+/// Cargo itself would also raise the file's format version, which older toolchains cannot read.
 pub fn with_empty_member(text: &str, name: &str, version: &str) -> String {
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let opening = format!("[[package]]{newline}name = \"");

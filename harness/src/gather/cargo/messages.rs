@@ -78,7 +78,8 @@ struct Reader<'a> {
     /// The members' libraries and binaries, by cargo's word. Our wrapper must have spoken of each.
     built: Vec<(String, Target)>,
     unreadable: Option<serde_json::Error>,
-    /// A member that a build script uses is built twice. Only the real one is copied out of the build directory.
+    /// A member that a build script uses is built twice.
+    /// Only the real one is copied out of the build directory.
     for_the_build_only: Vec<PathBuf>,
     /// A package may have many binaries, and the first is enough.
     linked_early: HashSet<PackageId>,
@@ -86,7 +87,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read(&mut self, stdout: impl BufRead) {
-        // Most lines are about dependencies that we have no use for, and parsing them is most of an idle check.
+        // Most lines are about dependencies that we have no use for, and parsing them is most of an
+        // idle check.
         const WORDS_THAT_MATTER: [&str; 5] = [
             "compiler-message",
             "\"kube_core\"",
@@ -147,8 +149,9 @@ impl Reader<'_> {
                     invocation: words.collect(),
                 }));
             }
-            // Cargo starts on a binary only when all that its package's library needs is whole, so that library's
-            // drivers can be linked meanwhile. A failure shows again when they are asked for.
+            // Cargo starts on a binary only when all that its package's library needs is whole, so
+            // that library's drivers can be linked meanwhile. A failure shows again when they are
+            // asked for.
             (Some(member), Some("crd-check-binary")) if self.linked_early.insert(package_id) => {
                 for unit in
                     self.build.units.iter().filter(|unit| unit.package == member.name.as_str())

@@ -1,4 +1,5 @@
-//! The crates whose source may be read: the members' targets, and the dependencies that can give a type a schema.
+//! The crates whose source may be read: the members' targets, and the dependencies that can give a
+//! type a schema.
 
 use std::{collections::BTreeMap, fs};
 

@@ -1,4 +1,5 @@
-//! Compiles the small program that calls a member's `crd()` functions by their symbols and prints JSON.
+//! Compiles the small program that calls a member's `crd()` functions by their symbols and prints
+//! JSON.
 
 mod render;
 pub mod serde;
@@ -34,8 +35,8 @@ use crate::{
 const RUNTIME: &str = include_str!("../helpers/runtime.rs");
 const ANSWERS: &str = include_str!("../helpers/answers.rs");
 
-/// Follows each of our libraries. It compiles only if this k8s-openapi is the one that this kube-core returns, which
-/// is what makes it safe to declare the symbols with that type.
+/// Follows each of our libraries. It compiles only if this k8s-openapi is the one that this
+/// kube-core returns, which is what makes it safe to declare the symbols with that type.
 const KUBES_OWN_CRD: &str = "
 pub use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd;
 fn _is_kubes_own<T: kube_core::crd::v1::CustomResourceExt>() -> Crd { T::crd() }
@@ -141,7 +142,8 @@ fn source(resources: &[Resource]) -> String {
     )
 }
 
-/// What a program needs of ours is the slow part to compile, so it is a library of its own, compiled once.
+/// What a program needs of ours is the slow part to compile, so it is a library of its own,
+/// compiled once.
 fn library(
     workspace: &Workspace,
     build: &Build,
@@ -192,7 +194,8 @@ fn kube_core_with_id(build: &Build, id: u64) -> Option<&PathBuf> {
     build.kube_cores.iter().find(|rlib| build.kube_cores.len() == 1 || has_id(rlib))
 }
 
-/// The member's compiler, with the flags that decide how its code links: search paths, target, linker, panics.
+/// The member's compiler, with the flags that decide how its code links: search paths, target,
+/// linker, panics.
 fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
     const LINKING: [&str; 12] = [
         "-L",

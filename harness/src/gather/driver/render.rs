@@ -1,4 +1,5 @@
-//! Runs each `crd()` in a process that may die or hang, and again in another to see whether it repeats itself.
+//! Runs each `crd()` in a process that may die or hang, and again in another to see whether it
+//! repeats itself.
 
 use std::{
     ops::ControlFlow,
@@ -23,7 +24,8 @@ use crate::{
     support::threads,
 };
 
-/// A set of two has its order by chance half the time, so one with a list in a default is rendered this often.
+/// A `HashSet` in a default has a random order. In this many renderings, even a set of two items
+/// is all but sure to show both orders.
 const RENDERINGS_OF_A_LIST: usize = 12;
 
 pub struct Rendering {
@@ -128,7 +130,8 @@ impl Runner<'_> {
         Ok(resources.iter().zip(answers).map(rendering).collect())
     }
 
-    /// One answer for each index. When the driver dies, a new one takes up after the type that killed it.
+    /// One answer for each index.
+    /// When the driver dies, a new one continues after the type that killed it.
     fn ask(&self, indices: &[usize], clock: Clock) -> Result<Vec<Answer>> {
         let mut answers = Vec::new();
         while answers.len() < indices.len() {

@@ -30,7 +30,8 @@ impl Session {
         let ((send_line, lines), (send_error, last_error_line)) =
             (mpsc::channel(), mpsc::channel());
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-        // These threads are never joined: a process that the user's code left behind may hold the pipes open.
+        // These threads are never joined: a process that the user's code left behind may hold the
+        // pipes open.
         thread::spawn(move || {
             let all = stdout.into_iter().flat_map(lines_of);
             let mut own =

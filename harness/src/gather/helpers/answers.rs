@@ -1,4 +1,5 @@
-//! How both runtimes answer. Each answer is a line that starts with `MARK`, since the user's code may print too.
+//! How both runtimes answer.
+//! Each answer is a line that starts with `MARK`, since the user's code may print too.
 
 use std::{io::Write, panic};
 

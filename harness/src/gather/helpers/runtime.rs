@@ -1,4 +1,5 @@
-//! What every driver runs. It is compiled on the user's machine, once for each kube in the workspace.
+//! What every driver runs.
+//! It is compiled on the user's machine, once for each kube in the workspace.
 //!
 //! The arguments are indices of types.
 
@@ -31,8 +32,8 @@ pub unsafe fn serve<Crd>(entries: &[Entry<Crd>], to_json: fn(&Crd) -> String) {
     }
 }
 
-/// Two renderings run within one second, so a default that reads the clock would look stable. The second
-/// rendering therefore gets a clock that is over a year ahead.
+/// Two renderings run within one second, so a default that reads the clock would look stable.
+/// The second rendering therefore gets a clock that is over a year ahead.
 #[cfg(all(
     target_os = "linux",
     target_env = "gnu",

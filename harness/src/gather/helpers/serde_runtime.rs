@@ -1,4 +1,5 @@
-//! Runs a resource's real `Deserialize` and `Serialize`. It is compiled on the user's machine, with their k8s-openapi.
+//! Runs a resource's real `Deserialize` and `Serialize`.
+//! It is compiled on the user's machine, with their k8s-openapi.
 //!
 //! A request is a line: the index of a type, a verb, and JSON.
 
@@ -92,7 +93,8 @@ fn unreadable(error: &serde_json::Error) -> Answer {
     ("unreadable", format!("{} {}", error.column(), message.trim_end_matches(&place)))
 }
 
-/// Leads serde along a path of keys and indices, and stops it there with an error that holds what it asked for.
+/// Leads serde along a path of keys and indices, and stops it there with an error that holds what
+/// it asked for.
 #[derive(Clone, Copy)]
 struct Listener<'a>(&'a [Value]);
 

@@ -1,6 +1,8 @@
-//! The `RUSTC_WORKSPACE_WRAPPER` of a check. It is compiled on the user's machine, so it uses only std.
+//! The `RUSTC_WORKSPACE_WRAPPER` of a check.
+//! It is compiled on the user's machine, so it uses only std.
 //!
-//! It builds every member as an rlib, binaries too, since an rlib exports the trait methods even of private types.
+//! It builds every member as an rlib, binaries too, since an rlib exports the trait methods even of
+//! private types.
 
 use std::{
     env, fs, io,
@@ -31,7 +33,8 @@ fn main() -> io::Result<()> {
         !is_binary && matches!(value_of("--crate-type").as_deref(), Some("bin" | "proc-macro"));
     let is_only_for_c = !is_binary && !args.iter().any(|arg| arg == "lib" || arg == "rlib");
 
-    // A member that no CRD can depend on has a stub. Cargo rebuilds it from its real source once the stub is gone.
+    // A member that no CRD can depend on has a stub.
+    // Cargo rebuilds it from its real source once the stub is gone.
     let stub = env::current_exe()?
         .with_file_name("stubs")
         .join(env::var("CARGO_PKG_NAME").unwrap_or_default() + ".rs");
@@ -50,7 +53,8 @@ fn main() -> io::Result<()> {
     if is_only_for_c {
         args.push("--crate-type=rlib".into());
     }
-    // Optimizing could inline `crd()` away, and only v0 symbols say which copy of kube they belong to.
+    // Optimizing could inline `crd()` away, and only v0 symbols say which copy of kube they belong
+    // to.
     args.extend(
         ["-Cdebuginfo=0", "-Copt-level=0", "-Csymbol-mangling-version=v0"].map(String::from),
     );
@@ -65,7 +69,8 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-/// Cargo stores diagnostics and replays them for fresh units, so this one reaches every later check.
+/// Cargo stores diagnostics and replays them for fresh units, so this one reaches every later
+/// check.
 fn tell(code: &str, text: &str) {
     let escape = |c: char| {
         if c < ' ' || c == '"' || c == '\\' {

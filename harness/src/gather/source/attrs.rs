@@ -9,7 +9,8 @@ const PLAIN_TOOLS: [&str; 6] = ["derive", "garde", "kube", "schemars", "serde", 
 
 #[derive(Debug, Clone)]
 pub struct Attr {
-    /// `serde`, `kube`, `derive` and so on; empty for one that stands alone, such as `#[path = ".."]`.
+    /// `serde`, `kube`, `derive` and so on; empty for one that stands alone, such as
+    /// `#[path = ".."]`.
     pub tool: String,
     pub key: String,
     pub value: Option<String>,
@@ -125,7 +126,8 @@ impl Attrs {
         self.get("schemars", key).or_else(|| self.get("serde", key))
     }
 
-    /// The value in `#[kube]`, or in the attribute that a macro will write that from: the one with the `group`.
+    /// The value in `#[kube]`, or in the attribute that a macro will write that from: the one with
+    /// the `group`.
     pub fn for_kube(&self, key: &str) -> Option<&str> {
         let stand_in = || self.get(&self.active().find(|attr| attr.key == "group")?.tool, key);
         self.get("kube", key).or_else(stand_in)?.value.as_deref()

@@ -28,7 +28,8 @@ pub fn emptied(source: &str) -> String {
     kept + &source[copied..]
 }
 
-/// What is between the braces of the function whose `fn` was just read, unless it may declare something.
+/// What is between the braces of the function whose `fn` was just read, unless it may declare
+/// something.
 fn plain_body(
     source: &str,
     tokens: &mut (impl Iterator<Item = Range<usize>> + Clone),

@@ -11,7 +11,8 @@ pub enum Cfg {
     Feature(String),
     /// `test`, `unix`, `target_os="linux"` and the like.
     Other(String),
-    /// Inside a macro, which may leave its input out. The gate is what its definition seems to ask for.
+    /// Inside a macro, which may leave its input out.
+    /// The gate is what its definition seems to ask for.
     Macro {
         name: String,
         gate: Option<Box<Cfg>>,
@@ -73,7 +74,8 @@ impl Cfg {
         }
     }
 
-    /// With each macro's gate taken at its word. That explains why an item was not built, and proves nothing.
+    /// With each macro's gate taken at its word.
+    /// That explains why an item was not built, and proves nothing.
     pub fn with_gates(&self) -> Self {
         match self {
             Self::Macro { gate: Some(gate), .. } => gate.as_ref().clone(),

@@ -1,4 +1,5 @@
-//! The custom resources that the source promises, to be checked against those that the compiler built.
+//! The custom resources that the source promises, to be checked against those that the compiler
+//! built.
 
 use super::{
     Attr, Body, Cfg, Crate, Index, Item, ItemRef, MacroDefinition, Site,
@@ -25,7 +26,8 @@ pub enum Fit {
 pub struct Declaration<'a> {
     /// The derive's struct, the impl, or the use of a macro.
     pub at: ItemRef<'a>,
-    /// The name of the type that implements `CustomResourceExt`. It is unknown where a macro writes it.
+    /// The name of the type that implements `CustomResourceExt`.
+    /// It is unknown where a macro writes it.
     pub type_name: Option<String>,
     pub crd_name: Option<String>,
     pub cfg: Cfg,
@@ -100,7 +102,8 @@ impl<'a> Declaration<'a> {
                 Some(if is_compiled { Fit::InPlace } else { Fit::InPlaceButOff })
             }
             _ if !is_compiled => None,
-            // An impl may stand apart from its type, and the compiler spells the way into a method or closure differently.
+            // An impl may stand apart from its type, and the compiler spells the way into a method
+            // or closure differently.
             _ if !self.is_derive() || !self.at.item.functions.is_empty() => Some(Fit::SameName),
             _ if self.cfg.enclosing_macro().is_some() => Some(Fit::MovedByAMacro),
             _ => None,
@@ -175,7 +178,8 @@ impl Crate {
             .find(|(own, _)| *own == name)
             .map(|(_, definition)| definition)
     }
-    /// For a type that another crate's macro made: the struct that looks like its spec, or else a mention of it.
+    /// For a type that another crate's macro made: the struct that looks like its spec, or else a
+    /// mention of it.
     pub fn guess_origin(&self, type_path: &str) -> (Option<ItemRef<'_>>, Option<ItemRef<'_>>) {
         let type_name = type_path.rsplit("::").next().unwrap_or_default();
         let compiled = || self.item_refs().filter(|it| it.is_compiled());
@@ -189,7 +193,8 @@ impl Crate {
         (spec, spec.or_else(|| compiled().find(mentions)))
     }
 
-    /// For a type that the source does not mention: the innermost of its modules that is written out.
+    /// For a type that the source does not mention: the innermost of its modules that is written
+    /// out.
     pub fn nearest_site(&self, type_path: &str) -> Option<&Site> {
         let steps: Vec<_> = split_path(type_path).into_iter().skip(1).collect();
         let module = (1..steps.len())

@@ -1,4 +1,5 @@
-//! Just enough of Rust's syntax to tell code from comments and literals, at a fraction of a parser's cost.
+//! Just enough of Rust's syntax to tell code from comments and literals, at a fraction of a
+//! parser's cost.
 
 use std::ops::Range;
 

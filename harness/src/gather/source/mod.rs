@@ -1,7 +1,8 @@
 //! An index of Rust source: where types are, their attributes, and the comments around them.
 //!
-//! The compiler says which CRDs exist. This only says where they are written, and what should have been built. The
-//! members are read whole, and of their dependencies only the modules that a CRD's types lead to.
+//! The compiler says which CRDs exist. This only says where they are written, and what should have
+//! been built. The members are read whole, and of their dependencies only the modules that a CRD's
+//! types lead to.
 
 mod attrs;
 mod bodies;

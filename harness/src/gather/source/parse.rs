@@ -141,7 +141,8 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
                     reader.scope.folder = path_base.join(path);
                 }
                 if let Some(name) = macro_name {
-                    // Such a macro often wraps the items in modules of its own, which see the names around them.
+                    // Such a macro often wraps the items in modules of its own, which see the names
+                    // around them.
                     reader.module().globs.push(vec!["super".to_owned()]);
                     reader.module().is_disguised = true;
                     reader.scope.cfg = reader.scope.cfg.and(&Cfg::Macro { name, gate: None });

@@ -47,8 +47,8 @@ impl Index {
     }
 }
 
-/// The type that a derive makes `name` from: `Config` with `#[derive(Fragment)]` for `ConfigFragment`, or one that
-/// names it in a macro's attribute.
+/// The type that a derive makes `name` from: `Config` with `#[derive(Fragment)]` for
+/// `ConfigFragment`, or one that names it in a macro's attribute.
 fn generated_from<'a>(krate: &'a Crate, module: &Module, name: &str) -> Option<ItemRef<'a>> {
     if ["String", "Option", "Vec"].contains(&name) || name.starts_with(char::is_lowercase) {
         return None;
@@ -179,7 +179,8 @@ impl<'a> Lookup<'a> {
             .find_map(|glob| self.path(krate, module, &[glob, path].concat(), Start::Anywhere))
     }
 
-    /// `v1::Shelf`, where an attribute macro makes `v1` of a module that has `Shelf` and another name.
+    /// `v1::Shelf`, where an attribute macro makes `v1` of a module that has `Shelf` and another
+    /// name.
     fn in_disguised_module(
         &mut self,
         krate: &'a Crate,

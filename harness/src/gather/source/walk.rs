@@ -119,7 +119,8 @@ pub(super) struct MacroCall {
 }
 
 impl Walk<'_> {
-    /// Reads the file that is the whole of `scope`'s module. In a dependency, that waits until something leads there.
+    /// Reads the file that is the whole of `scope`'s module.
+    /// In a dependency, that waits until something leads there.
     pub fn add_module(&mut self, path: &Path, scope: Scope) {
         if !self.krate.is_dependency() {
             self.read_module(path, scope);
@@ -157,7 +158,8 @@ impl Walk<'_> {
                 return None;
             }
         };
-        // Generated code can be huge, and is read after the build, when nothing else runs beside it.
+        // Generated code can be huge, and is read after the build, when nothing else runs beside
+        // it.
         if generated.is_some() && !text.contains("CustomResource") {
             return None;
         }
@@ -184,7 +186,8 @@ impl Walk<'_> {
         while let Some(call) = self.calls.pop() {
             self.read_call(call);
         }
-        // The spans of all that was parsed are no longer needed, and would otherwise stay with the thread.
+        // The spans of all that was parsed are no longer needed, and would otherwise stay with the
+        // thread.
         proc_macro2::extra::invalidate_current_thread_spans();
     }
 

@@ -1,4 +1,5 @@
-//! The syntax tree. Two expressions are equal when they differ only in spacing, quotes and parentheses.
+//! The syntax tree.
+//! Two expressions are equal when they differ only in spacing, quotes and parentheses.
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Literal {
@@ -24,7 +25,8 @@ pub enum Expr {
         operand: Box<Expr>,
         field: String,
     },
-    /// A function, or an operator such as `+`, `?:` or `[]`. A method's receiver is its first argument.
+    /// A function, or an operator such as `+`, `?:` or `[]`.
+    /// A method's receiver is its first argument.
     Call {
         function: String,
         args: Vec<Expr>,
@@ -100,7 +102,8 @@ impl Expr {
             || self.children().iter().any(|child| child.uses(variable))
     }
 
-    /// `self.a.b` as text, for an expression that is only a name and its fields. For `has`, the field that it tests.
+    /// `self.a.b` as text, for an expression that is only a name and its fields.
+    /// For `has`, the field that it tests.
     pub fn dotted(&self) -> Option<String> {
         match self {
             Self::Name(name) => Some(name.clone()),

@@ -1,4 +1,5 @@
-//! One spelling for expressions that differ only in the names of their macros' variables, and in escapes.
+//! One spelling for expressions that differ only in the names of their macros' variables, and in
+//! escapes.
 
 use std::collections::BTreeSet;
 

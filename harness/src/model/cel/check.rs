@@ -314,7 +314,8 @@ fn select(operand: &Ty, field: &str, access: Access) -> Result<Ty> {
     Ok(if access == Access::Optional { Ty::optional(selected) } else { selected })
 }
 
-/// The server compiles literal patterns and folds conversions of literals up front, and refuses those that fail.
+/// The server compiles literal patterns and folds conversions of literals up front, and refuses
+/// those that fail.
 fn check_literal_arguments(
     server: Server,
     call: &Expr,

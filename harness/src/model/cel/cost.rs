@@ -1,5 +1,5 @@
-//! The server's estimate of an expression's worst cost. It has to agree to the unit, quirks included,
-//! since the server refuses a CRD on it.
+//! The server's estimate of an expression's worst cost.
+//! It has to agree to the unit, quirks included, since the server refuses a CRD on it.
 
 use super::{
     ast::{Access, Element, Expr, Literal, Loop, LoopKind},

@@ -1,4 +1,5 @@
-//! Runs an expression: names, fields, logic and macros. Functions are in `functions` and `kubernetes`.
+//! Runs an expression: names, fields, logic and macros.
+//! Functions are in `functions` and `kubernetes`.
 
 use super::{
     ast::{Access, Element, Expr, Loop, LoopKind},
@@ -106,7 +107,8 @@ impl<'a> Evaluator<'a> {
                 }
                 let result = functions::call(function, &args)?;
                 if matches!(function, "+" | "replace" | "join") {
-                    // What grows is charged by its size, so that a rule cannot double a value without end.
+                    // What grows is charged by its size, so that a rule cannot double a value
+                    // without end.
                     self.spend(result.size().unwrap_or(0) / 4)?;
                 }
                 Ok(result)

@@ -39,7 +39,8 @@ pub fn call(function: &str, args: &[Val]) -> Outcome {
     families.iter().find_map(|family| family(function, args)).unwrap_or_else(|| {
         let types: Vec<_> = args.iter().map(Val::type_name).collect();
         let call = format!("`{function}` on ({})", types.join(", "));
-        // These are in the signatures but need Go's formatting or parsing. Any other miss is a type error.
+        // These are in the signatures but need Go's formatting or parsing.
+        // Any other miss is a type error.
         let is_beyond_us = function.starts_with("get")
             || matches!(function, "format" | "string" | "strings.quote")
             || signatures::of(function)

@@ -1,4 +1,5 @@
-//! Finds reads of optional fields that nothing in the rule tests for. Such a rule fails whenever the field is absent.
+//! Finds reads of optional fields that nothing in the rule tests for.
+//! Such a rule fails whenever the field is absent.
 
 use super::{
     ast::{Access, Expr, LoopKind},
@@ -13,7 +14,8 @@ pub fn unguarded_reads(expr: &Expr, schema: &Schema) -> Vec<String> {
         ..Reader::default()
     };
     reader.read(expr);
-    // Any test of the field counts, wherever it stands: `&&` and `||` forgive an error on either side.
+    // Any test of the field counts, wherever it stands: `&&` and `||` forgive an error on either
+    // side.
     let Reader { mut reads, tested, .. } = reader;
     reads.retain(|read| !tested.contains(read));
     reads.sort();

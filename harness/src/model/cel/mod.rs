@@ -83,7 +83,8 @@ pub fn is_transition_rule(rule: &CelRule) -> bool {
     parse(&rule.rule).is_ok_and(|expr| expr.uses("oldSelf"))
 }
 
-/// Whether `value` satisfies the rule. A transition rule holds where there is no `old` value to compare with.
+/// Whether `value` satisfies the rule.
+/// A transition rule holds where there is no `old` value to compare with.
 pub fn holds(
     server: Server,
     rule: &CelRule,

@@ -36,7 +36,8 @@ fn verb(clause: &str) -> Option<char> {
     rest.chars().next().filter(|verb| "sdofebxX".contains(*verb))
 }
 
-/// The first type in the value that the verb does not take. The server looks inside literals, and no further.
+/// The first type in the value that the verb does not take.
+/// The server looks inside literals, and no further.
 fn misfit<'a>(verb: char, value: &Expr, checked: &'a Checked) -> Option<&'a Ty> {
     let taken = match verb {
         's' => "list map int uint double bool string bytes timestamp duration type null",

@@ -207,7 +207,8 @@ impl Declared {
     }
 }
 
-/// Rules always see a resource's kind, API version and name, with the schema's bounds only if it declares them all.
+/// Rules always see a resource's kind, API version and name, with the schema's bounds only if it
+/// declares them all.
 fn implied_resource_fields(schema: &Schema) -> BTreeMap<String, Schema> {
     let has_strings = |parent: &Schema, names: [&str; 2]| {
         names

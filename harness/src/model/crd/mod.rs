@@ -241,7 +241,8 @@ pub fn maturity(version: &str) -> Option<(Maturity, u64, u64)> {
     Some((Maturity::Stable, number(numbers)?, 0))
 }
 
-/// Sorts versions as the API server prefers them: `v2`, `v1`, `v2beta1`, `v1alpha1`, then others by name.
+/// Sorts versions as the API server prefers them: `v2`, `v1`, `v2beta1`, `v1alpha1`, then others by
+/// name.
 pub fn priority(version: &str) -> impl Ord + use<> {
     (Reverse(maturity(version)), version.to_owned())
 }

@@ -1,6 +1,7 @@
 //! The normal form: two CRDs that differ only in order or spelling get the same one.
 //!
-//! It follows the schema's structure, so a property named `required` or a list inside a `default` stays data.
+//! It follows the schema's structure, so a property named `required` or a list inside a `default`
+//! stays data.
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -28,7 +29,8 @@ pub fn normalize(document: &Value, descriptions: Descriptions) -> Value {
         edit(crd, "metadata", metadata);
         edit(crd, "spec", |spec| self::spec(spec, descriptions));
     }
-    // Keys are already sorted, unless another crate in the build turned on serde_json's `preserve_order`.
+    // Keys are already sorted, unless another crate in the build turned on serde_json's
+    // `preserve_order`.
     crd.sort_all_objects();
     crd
 }

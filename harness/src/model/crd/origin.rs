@@ -25,7 +25,8 @@ impl fmt::Display for Location {
     }
 }
 
-/// A node of a document, as a hash of the keys that lead to it: cheap enough to record for every node.
+/// A node of a document, as a hash of the keys that lead to it: cheap enough to record for every
+/// node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId(u64);
 

@@ -17,7 +17,8 @@ pub enum Step {
     Key(String),
 }
 
-/// Written as `spec.ports[*].name`, `spec.labels.*` or `spec.files["oven.cfg"]`. The root is the empty string.
+/// Written as `spec.ports[*].name`, `spec.labels.*` or `spec.files["oven.cfg"]`.
+/// The root is the empty string.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldPath(Vec<Step>);
 

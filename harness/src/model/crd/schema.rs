@@ -1,4 +1,5 @@
-//! An `openAPIV3Schema` node, typed. Reading never fails: `rules::validity` reports what is malformed.
+//! An `openAPIV3Schema` node, typed.
+//! Reading never fails: `rules::validity` reports what is malformed.
 
 use std::{
     borrow::Cow,
@@ -291,7 +292,8 @@ impl Schema {
         }
     }
 
-    /// The schema for the keys that an object does not declare; `None` if they are pruned or refused.
+    /// The schema for the keys that an object does not declare; `None` if they are pruned or
+    /// refused.
     pub fn undeclared(&self) -> Option<Cow<'_, Self>> {
         match &self.additional {
             Additional::Values(values) => Some(Cow::Borrowed(values)),
@@ -313,7 +315,8 @@ impl Schema {
         path.steps().iter().try_fold(self, Self::child)
     }
 
-    /// The schema's path for a place in an object, where a map's key may have been taken for a field.
+    /// The schema's path for a place in an object, where a map's key may have been taken for a
+    /// field.
     pub fn general_path(&self, place: &FieldPath) -> FieldPath {
         let mut node = Some(self);
         let general = |step: &Step| {

@@ -12,7 +12,8 @@ use crate::model::{
 /// A transition rule is tried on every pair of them.
 const MAX_VALUES_TRIED: usize = 600;
 
-/// The most old rules that a proof draws on, and that a new rule is compared with to find the one that it replaces.
+/// The most old rules that a proof draws on, and that a new rule is compared with to find the one
+/// that it replaces.
 const MAX_NEIGHBOURS: usize = 24;
 
 pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
@@ -65,7 +66,8 @@ impl<'a> Rules<'a> {
         Self { checks: schema.rules.iter().map(check_of).collect(), by_word }
     }
 
-    /// Those that share a word with the rule, and then those that share one with these. Rare words come first.
+    /// Those that share a word with the rule, and then those that share one with these.
+    /// Rare words come first.
     fn near(&self, rule: &CelRule) -> Vec<&'a CelRule> {
         let sharing = |rule: &CelRule| {
             let mut lists: Vec<_> =
@@ -97,7 +99,8 @@ fn words_of(rule: &CelRule) -> BTreeSet<String> {
     words
 }
 
-/// For each added rule, the dropped one that it has most in common with, if that is at least half of their words.
+/// For each added rule, the dropped one that it has most in common with, if that is at least half
+/// of their words.
 fn predecessors(
     added: &[&CelRule],
     dropped: &mut Vec<&CelRule>,

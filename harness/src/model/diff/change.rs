@@ -9,7 +9,8 @@ pub struct Change {
     pub path: FieldPath,
     pub edit: Edit,
     pub effect: Effect,
-    /// It concerns keys that the old schema kept without a node, so `path` is the object that holds them.
+    /// It concerns keys that the old schema kept without a node, so `path` is the object that holds
+    /// them.
     pub for_undeclared_keys: bool,
 }
 

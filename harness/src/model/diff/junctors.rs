@@ -111,7 +111,8 @@ fn is_same(old: &Schema, new: &Schema) -> bool {
         == (&new.all_of, &new.any_of, &new.one_of, &new.not)
 }
 
-/// Whether the only difference is branches that no old object can match, and which so change nothing for it.
+/// Whether the only difference is branches that no old object can match, and which so change
+/// nothing for it.
 fn only_gained_variants(old: &Schema, new: &Schema) -> bool {
     let is_new = |name: &String| old.field(name).is_none();
     let may_match = |branch: &&Schema| !branch.required.iter().any(is_new);

@@ -200,7 +200,8 @@ impl Logic<'_> {
         false
     }
 
-    /// Whether some value can satisfy and fail, as assigned, the keywords about the last atom's subject.
+    /// Whether some value can satisfy and fail, as assigned, the keywords about the last atom's
+    /// subject.
     fn is_consistent(&self, assignment: &[bool]) -> bool {
         let assigned = || self.atoms.iter().zip(assignment);
         let Some((Atom { subject, keywords: Some(_) }, _)) = assigned().next_back() else {

@@ -1,6 +1,7 @@
 //! The changes between two schemas, as values: what was edited, and what that does to objects.
 //!
-//! It asks which objects each side admits, and gives each cause one change. Wording is left to the rules.
+//! It asks which objects each side admits, and gives each cause one change.
+//! Wording is left to the rules.
 
 mod cel_rules;
 mod change;

@@ -48,7 +48,8 @@ fn default(pair: &Pair, holder: Holder) -> Option<Change> {
     Some(pair.change(edit, effect))
 }
 
-/// Only what the old schema could hold counts: new fields have changes of their own, as do children.
+/// Only what the old schema could hold counts: new fields have changes of their own, as do
+/// children.
 fn is_stored_alike(Pair { old, new, .. }: &Pair, was: &Value, now: &Value) -> bool {
     let as_stored = |default: &Value, schema: &Schema| {
         let mut value = default.clone();

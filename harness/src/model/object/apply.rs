@@ -1,4 +1,5 @@
-//! What server-side apply refuses and other requests do not. They drop a stray null first, and it does not.
+//! What only server-side apply refuses.
+//! Other requests drop a null that the schema does not allow before they validate.
 
 use serde_json::Value;
 

@@ -1,4 +1,5 @@
-//! Pruning and defaulting, which the server applies whenever it reads an object, from a request or from storage.
+//! Pruning and defaulting, which the server applies whenever it reads an object, from a request or
+//! from storage.
 
 use serde_json::Value;
 
@@ -8,7 +9,8 @@ use crate::model::crd::{Additional, Schema};
 const METADATA_FIELDS: &str = "name generateName namespace selfLink uid resourceVersion generation creationTimestamp \
     deletionTimestamp deletionGracePeriodSeconds labels annotations ownerReferences finalizers managedFields";
 
-/// Removes the fields that the schema does not know. A resource keeps its kind, API version and metadata.
+/// Removes the fields that the schema does not know.
+/// A resource keeps its kind, API version and metadata.
 pub fn prune_resource(resource: &mut Value, schema: &Schema) {
     prune(resource, Some(schema), Within::Nothing);
 }
@@ -54,7 +56,8 @@ fn prune(value: &mut Value, schema: Option<&Schema>, within: Within) {
             if own.is_none() && schema.additional == Additional::Unset {
                 return preserves;
             }
-            // `additionalProperties: true` keeps the key, but gives its value no schema to survive by.
+            // `additionalProperties: true` keeps the key, but gives its value no schema to survive
+            // by.
             prune(field, own, Within::Other);
             true
         }),

@@ -16,7 +16,8 @@ use crate::model::{
 #[derive(Debug, Default)]
 pub struct Fate {
     pub changes: Vec<Change>,
-    /// Why it could not be created again. What the old CRD already refused is left out, here and below.
+    /// Why it could not be created again.
+    /// What the old CRD already refused is left out, here and below.
     pub on_create: Vec<Violation>,
     /// What an update of a label meets.
     pub on_label_edit: Vec<Violation>,
@@ -84,7 +85,8 @@ impl Server {
         Verdict { stored: decoded, pruned, violations }
     }
 
-    /// What a client of the new CRD gets for an object that was stored under the old one, and in which version.
+    /// What a client of the new CRD gets for an object that was stored under the old one, and in
+    /// which version.
     pub fn as_served<'a>(
         self,
         object: &Value,
@@ -224,7 +226,8 @@ fn convert(mut object: Value, from: &Version, to: &Version) -> Value {
     object
 }
 
-/// A value that appears counts only where `schema` had a place for it: a new field's default alters nothing.
+/// A value that appears counts only where `schema` had a place for it: a new field's default alters
+/// nothing.
 fn differences(before: &Value, after: &Value, schema: &Schema, altered: ChangeKind) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut pending = vec![(FieldPath::root(), Some(before), Some(after), Some(schema))];

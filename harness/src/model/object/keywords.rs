@@ -15,7 +15,8 @@ use crate::model::{
 pub fn complaints(server: Server, value: &Value, schema: &Schema) -> Vec<Demand> {
     let mut found = Vec::new();
     let is_typed = schema.kind.is_some() || schema.int_or_string;
-    // The server takes any string or list where a format is enforced, and leaves the rest to the format.
+    // The server takes any string or list where a format is enforced, and leaves the rest to the
+    // format.
     let is_left_to_the_format = |kind| {
         matches!(kind, Type::String | Type::Array)
             && !schema.admits(Type::Integer)
@@ -76,7 +77,8 @@ fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<Demand>) 
     }
 }
 
-/// The server forgives a quotient that is a little too large and none that is too small, so 19.99 is no multiple of 0.01.
+/// The server forgives a quotient that is a little too large and none that is too small, so 19.99
+/// is no multiple of 0.01.
 fn passes_as_a_multiple(number: f64, factor: f64) -> bool {
     if factor.fract() == 0.0 {
         return is_multiple(number, factor);

@@ -1,4 +1,5 @@
-//! Validates a pruned and defaulted value. On an update, the server forgives much of what has not changed.
+//! Validates a pruned and defaulted value.
+//! On an update, the server forgives much of what has not changed.
 
 use std::collections::HashSet;
 
@@ -96,7 +97,8 @@ struct Walk {
 }
 
 impl Walk {
-    /// `old` is the stored value that corresponds to this one. Where none can, the nearest parent decides.
+    /// `old` is the stored value at the same place. Where values cannot be paired, as in an atomic
+    /// list, the nearest parent decides what counts as unchanged.
     fn node(
         &mut self,
         value: &Value,
@@ -251,7 +253,8 @@ fn counterpart<'a>(item: &Value, old_list: Option<&'a Value>, list: &Schema) -> 
     old_items.iter().find(|old| identity(old, list) == identity(item, list))
 }
 
-/// The server compares through the schema, so an object with a key that has none always counts as changed.
+/// The server compares through the schema, so an object with a key that has none always counts as
+/// changed.
 fn is_unchanged(value: &Value, old: &Value, schema: &Schema) -> bool {
     match (value, old) {
         (Value::Object(fields), Value::Object(old_fields)) => {

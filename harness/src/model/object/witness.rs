@@ -108,7 +108,8 @@ impl Harm {
     }
 }
 
-/// How many of the prover's sketches are tried, and how many objects are paired for a transition rule.
+/// How many of the prover's sketches are tried, and how many objects are paired for a transition
+/// rule.
 const MAX_SKETCHES: usize = 12;
 const MAX_ENDS: usize = 12;
 

@@ -17,7 +17,8 @@ pub use translate::{Unreadable, translate};
 /// As `translate`, without what this release's Go cannot read.
 pub fn translate_for(server: Server, pattern: &str) -> Result<String, Unreadable> {
     let translated = translate(pattern)?;
-    // Inside a class or after a backslash, the same characters open no group, and then a `P` would change the meaning.
+    // Inside a class or after a backslash, the same characters open no group, and then a `P` would
+    // change the meaning.
     let has_a_bare_name = pattern.contains("(?<")
         && translate(&pattern.replace("(?<", "(?P<")).is_ok_and(|it| it == translated);
     if has_a_bare_name && !server.has(Feature::BareNamedGroups) {

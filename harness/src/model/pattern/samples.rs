@@ -1,4 +1,5 @@
-//! Strings that a pattern matches, spread over its alternatives, its classes and the lengths of its repeats.
+//! Strings that a pattern matches, spread over its alternatives, its classes and the lengths of its
+//! repeats.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 

@@ -1,4 +1,5 @@
-//! Finds the shortest string that some patterns accept and another refuses, by walking their automata together.
+//! Finds the shortest string that some patterns accept and another refuses, by walking their
+//! automata together.
 
 use std::{
     cell::RefCell,

@@ -1,6 +1,7 @@
 //! Rewrites a Go pattern in Rust's dialect, refusing what Go refuses.
 //!
-//! The two look alike but differ in classes, escapes and braces, so every literal is written as a code point.
+//! The two look alike but differ in classes, escapes and braces, so every literal is written as a
+//! code point.
 
 const MAX_BYTES: usize = 32 << 10;
 const MAX_NESTING: usize = 50;
@@ -278,7 +279,8 @@ fn counted_repeat(text: &str) -> Option<(u32, Option<u32>, &str)> {
     }
 }
 
-/// Go knows the short category names and the long script names, and only as Unicode capitalises them.
+/// Go knows the short category names and the long script names, and only as Unicode capitalises
+/// them.
 fn unicode_class(name: &str) -> Option<String> {
     const SHORT_SCRIPTS: [&str; 9] =
         ["Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto"];

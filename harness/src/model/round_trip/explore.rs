@@ -1,4 +1,5 @@
-//! Walks a schema from the top. At each path it starts from an object that both sides take, and changes one value.
+//! Walks a schema from the top.
+//! At each path it starts from an object that both sides take, and changes one value.
 
 use serde_json::{Value, json};
 
@@ -19,7 +20,8 @@ use crate::model::{
 pub const MAX_OBJECTS: usize = 50_000;
 /// Each may take a new process.
 const MAX_CRASHES: usize = 200;
-/// How far serde's own field names are followed behind a free-form schema, where they may be recursive.
+/// How far serde's own field names are followed behind a free-form schema, where they may be
+/// recursive.
 const MAX_FREE_DEPTH: usize = 3;
 /// Stands for any key that neither side names.
 const ANY_KEY: &str = "key";
@@ -142,7 +144,8 @@ impl<'a> Explorer<'a> {
             candidates.truncate(2);
         }
 
-        // The objects to go on from. A scalar needs none, but one that works tells how grave a fault is.
+        // The objects from which to explore the children.
+        // A scalar has no children, but a value that works shows how serious a fault is.
         let (mut homes, mut unreadable, mut trips) = (Vec::new(), Vec::new(), Vec::new());
         for value in candidates {
             let Some(object) = self.place(context, path, Some(value)) else { continue };
@@ -239,7 +242,8 @@ impl<'a> Explorer<'a> {
         key.unwrap_or_else(|| ANY_KEY.to_owned())
     }
 
-    /// A stored object with `value` at `path`. What holds the value is made anew if its other fields are in the way.
+    /// A stored object with `value` at `path`.
+    /// What holds the value is made anew if its other fields are in the way.
     fn place(&self, context: &Value, path: &FieldPath, mut value: Option<Value>) -> Option<Value> {
         let mut path = path.clone();
         loop {

@@ -202,8 +202,8 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// One value that is left out may be the field's default, and one that changes may be another spelling.
-    /// So a loss takes two values that end alike.
+    /// One value that is left out may be the field's default, and one that changes may be another
+    /// spelling. So a loss takes two values that end alike.
     pub fn note_losses(&mut self, path: &FieldPath, trips: &[Trip]) {
         let scalars: Vec<_> =
             trips.iter().filter(|it| !it.before.is_object() && !it.before.is_array()).collect();

@@ -1,4 +1,5 @@
-//! Turns an object that serde cannot read into one that it can, so that one fault does not hide the others.
+//! Turns an object that serde cannot read into one that it can, so that one fault does not hide the
+//! others.
 
 use serde_json::Value;
 

@@ -55,7 +55,8 @@ pub fn unreadable(serde: &mut dyn Serde, object: &Value, place: &FieldPath) -> O
     }
 }
 
-/// What serde writes back. A failure is placed at the value that holds its cause, which may be far above it.
+/// What serde writes back.
+/// A failure is placed at the value that holds its cause, which may be far above it.
 pub fn read(serde: &mut dyn Serde, object: &Value) -> Result<Value, Failure> {
     let (at, trouble) = match serde.trip(&object.to_string()) {
         Answer::Written(written) => return Ok(written),

@@ -96,7 +96,8 @@ fn scalars(examples: &Examples, schema: &Schema) -> Vec<Value> {
     values
 }
 
-/// Guesses at what serde wants, from what its message or the field's description quotes, and then from habit.
+/// Guesses at what serde wants, from what its message or the field's description quotes, and then
+/// from common values.
 pub fn guesses(prose: &[&str]) -> Vec<Value> {
     let quoted = prose.iter().flat_map(|text| text.split(['`', '"']).skip(1).step_by(2));
     quoted.take(8).chain(PARSABLE).map(Value::from).chain(of_each_type()).collect()

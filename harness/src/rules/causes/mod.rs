@@ -1,7 +1,7 @@
 //! Finds the Rust item behind each finding.
 //!
-//! We have no copy of the source as it was, so we go by evidence: an edit to an item shows wherever that item is used.
-//! The cause is the likeliest item on the trail that no other place clears.
+//! We have no copy of the source as it was, so we go by evidence: an edit to an item shows wherever
+//! that item is used. The cause is the likeliest item on the trail that no other place clears.
 
 mod naming;
 mod patched;

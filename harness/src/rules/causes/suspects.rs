@@ -24,7 +24,8 @@ pub struct Suspect<'a> {
 pub enum Part<'a> {
     Whole,
     Variant(Link<'a>),
-    /// A member that it no longer has, as serde spelled it, and the member that has taken its place.
+    /// A member that it no longer has, as serde spelled it, and the member that has taken its
+    /// place.
     Gone(String, Option<Link<'a>>),
 }
 
@@ -56,7 +57,8 @@ fn all_at<'a>(place: &Place<'a>, trails: &Trails<'a>) -> Vec<Suspect<'a>> {
         .collect()
 }
 
-/// The types that may have had a field. With `flatten` there are several, and the one that is used most explains most.
+/// The types that may have had a field.
+/// With `flatten` there are several, and the most widely used one explains the most findings.
 fn holders<'a>(
     finding: &Finding,
     successor: Option<&str>,
@@ -95,7 +97,8 @@ fn has_named_members(it: ItemRef) -> bool {
     !is_a_wrapper && !matches!(it.item.body, Body::Alias(_))
 }
 
-/// The items of the field at the place, or where the trail ends before it, of the last field that is sure.
+/// The items of the field at the place, or where the trail ends before it, of the last field that
+/// is sure.
 fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec<Suspect<'a>> {
     let Some(end) = place.ancestors().find(|at| !trails.at(at).is_empty()) else {
         return Vec::new();

@@ -65,7 +65,8 @@ impl<'a> Link<'a> {
     }
 }
 
-/// A path in one version of one CRD. Its keys have neither case nor separators, since a macro may rename them all.
+/// A path in one version of one CRD.
+/// Its keys have neither case nor separators, since a macro may rename them all.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place<'a> {
     pub crd: &'a str,

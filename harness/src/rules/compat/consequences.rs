@@ -1,4 +1,5 @@
-//! One edit to the Rust often changes a schema in several places. This says which changes follow from which.
+//! One edit to the Rust often changes a schema in several places.
+//! This says which changes follow from which.
 
 use std::collections::BTreeMap;
 
@@ -83,8 +84,8 @@ impl Version<'_> {
         fields.next().is_none().then(|| (*only).clone())
     }
 
-    /// A default spells out the fields and variants of its type, and so changes with them. `from` and `to` are the
-    /// parts of it at `path`.
+    /// A default spells out the fields and variants of its type, and so changes with them.
+    /// `from` and `to` are the parts of it at `path`.
     fn behind_a_default(
         &self,
         top: &FieldPath,

@@ -148,7 +148,8 @@ fn names(old: &Crd, new: &Crd, out: &mut Findings) {
         )
         .harm("clients that expect the old one cannot read a list");
     }
-    // kubectl also knows a resource by its kind, so only a singular that differs from it is a name of its own.
+    // kubectl also knows a resource by its kind, so only a singular that differs from it is a name
+    // of its own.
     for (key, noun) in
         [("singular", "singular"), ("shortNames", "short name"), ("categories", "category")]
     {

@@ -154,7 +154,8 @@ fn rule(Change { edit, effect, .. }: &Change) -> &'static Rule {
     }
 }
 
-/// What an object would have to suffer to show the change. A keyword inside `allOf` fails as that junctor.
+/// What an object would have to suffer to show the change.
+/// A keyword inside `allOf` fails as that junctor.
 fn harm_to_show(Change { edit, effect, .. }: &Change) -> Option<Harm> {
     if *effect == Effect::Alters {
         return match edit {

@@ -1,4 +1,5 @@
-//! Versions: which are served and stored, their subresources, and what each one's schema means for stored objects.
+//! Versions: which are served and stored, their subresources, and what each one's schema means for
+//! stored objects.
 
 use std::collections::HashSet;
 
@@ -139,7 +140,8 @@ fn kept(was: &Version, now: &Version, stored: Stored, out: &mut Findings) -> Vec
         );
     }
 
-    // No request goes through a version that is not served, so it matters only to the objects stored in it.
+    // No request goes through a version that is not served, so it matters only to the objects
+    // stored in it.
     let is_served = was.served && now.served;
     let stored = if now.storage { Stored::Yes } else { stored };
 

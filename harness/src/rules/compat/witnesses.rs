@@ -14,9 +14,11 @@ use crate::{
 
 /// For all the searches of one CRD, in the units of one search's own limit.
 const BUDGET: usize = 2_000_000;
-/// Each witness is put to all the CEL rules of its field, so a witness for each of them would be quadratic.
+/// Each witness is checked against all the CEL rules of its field, so one for every rule would take
+/// quadratic time.
 const MAX_AT_ONE_PATH: usize = 56;
-/// So many run side by side, and the budget is looked at between them, so that the same breaks get a witness every time.
+/// Searches run in parallel, a batch at a time. The budget is checked only between batches, so
+/// that the same breaks get a witness on every run.
 const BATCH: usize = 8;
 
 pub fn attach(server: Server, findings: &mut [Finding], old: &Crd, new: &Crd) {
@@ -57,7 +59,8 @@ fn search(
 ) -> Option<Witness> {
     let (path, claim) = (finding.path.as_ref()?, finding.claim.as_ref()?);
     let own = old.version(finding.version.as_deref()?)?;
-    // An object cannot be sent in a version that is not served, but it is stored through one that is.
+    // An object cannot be sent in a version that is not served, but it is stored through one that
+    // is.
     let mut versions = old
         .versions
         .iter()

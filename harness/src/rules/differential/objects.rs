@@ -153,7 +153,8 @@ fn trials(cases: &[Case]) -> Vec<Trial<'_>> {
     trials
 }
 
-/// Creates or replaces the CRDs. The server takes changes in order, so once a later CRD is served, these are too.
+/// Creates or replaces the CRDs.
+/// The server takes changes in order, so once a later CRD is served, these are too.
 fn install<'a>(server: &ApiServer, crds: impl Iterator<Item = &'a Crd>) {
     for crd in crds {
         let (path, mut document) = (format!("{CRDS}/{}", crd.name), crd.document.clone());

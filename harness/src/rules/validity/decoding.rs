@@ -120,7 +120,8 @@ const KEYWORDS: JsonType = Record(&[
     ),
 ]);
 
-/// The first value in the CRD's API that reading passes over, so that a comparison would take it for absent.
+/// The first value in the CRD's API that reading passes over, so that a comparison would take it
+/// for absent.
 ///
 /// Metadata and the webhook are left out: a Helm template may have expressions there.
 pub fn first_unreadable_value(crd: &Crd) -> Option<Finding> {

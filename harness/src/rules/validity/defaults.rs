@@ -53,7 +53,8 @@ pub fn check(server: Server, root: &Schema, out: &mut Findings) {
         let as_a_resource =
             path.is_root().then(|| Schema { embedded_resource: true, ..schema.clone() });
         let schema = as_a_resource.as_ref().unwrap_or(schema);
-        // It is tried both as an update to itself and as a new value. Lists are not checked for duplicates.
+        // It is tried both as an update to itself and as a new value.
+        // Lists are not checked for duplicates.
         let mut violations = [Some(&default), None]
             .map(|old| server.for_defaults().check_value(&default, old, schema))
             .concat();

@@ -1,6 +1,7 @@
 //! What kube-apiserver checks when a CRD is created. An error here means that it refuses the CRD.
 //!
-//! These rules read the CRD as it was written, since the server judges spelling that the normal form drops.
+//! These rules read the CRD as it was written, since the server judges spelling that the normal
+//! form drops.
 
 pub mod cel_rules;
 pub mod decoding;
@@ -75,7 +76,8 @@ pub fn oldest_release(crd: &Crd) -> Option<Finding> {
             .into_iter()
             .find(|it| it.severity == Severity::Error)
     };
-    // What an older release refuses, all that are older still refuse too, so nearly every CRD needs one more look.
+    // What one release refuses, every older one refuses too.
+    // So for nearly every CRD, one more check settles it.
     refusal(Release::OLDEST.0)?;
     let (minor, why) = (Release::OLDEST.0..Release::DEFAULT.0)
         .rev()

@@ -44,7 +44,8 @@ pub fn check(server: Server, version: &Version, out: &mut Findings) {
     }
 }
 
-/// The server keeps once what all versions share, and then wants the fields and their schema in the same place.
+/// The server moves what all versions share to the top of the CRD, and needs the fields and their
+/// schema at the same level.
 pub fn across_versions(
     server: Server,
     versions: &[Value],

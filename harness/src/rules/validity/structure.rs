@@ -222,7 +222,8 @@ fn merging(json: &Value, schema: &Schema) -> Vec<String> {
     problems
 }
 
-/// The branches that may only validate. The one spelling of int-or-string that has types in it is let through.
+/// The branches that may only validate.
+/// The server makes one exception, for the `anyOf` that spells int-or-string.
 fn nested_branches(json: &Value) -> Vec<(&'static str, &Value)> {
     let either = json!([{ "type": "integer" }, { "type": "string" }]);
     let is_exempt = |junctor, branch: &Value| match junctor {
@@ -312,7 +313,8 @@ fn check_pattern(server: Server, json: &Value, path: &FieldPath, out: &mut Findi
     }
 }
 
-/// A status write validates status alone, so the root may hold nothing that ties it to the other fields.
+/// A status write validates status alone, so the root may hold nothing that ties it to the other
+/// fields.
 fn keywords_beside_status(root: &Value) -> impl Iterator<Item = &'static str> {
     let present = "allOf anyOf oneOf not enum minProperties maxProperties default definitions patternProperties \
                    x-kubernetes-map-type x-kubernetes-list-map-keys"

@@ -43,7 +43,8 @@ pub fn find(sources: &Sources) -> Vec<Marker> {
     markers
 }
 
-/// A pin may be what keeps a fault away, so it is needless only where the pinned crate itself has the fix.
+/// A pin may be what keeps a fault away, so it is needless only where the pinned crate itself has
+/// the fix.
 fn fit(sources: &Sources, entry: &KnownWorkaround, dependency: &str, member: Holder) -> Fit {
     let is_about_it = links::generator_of(dependency) == Some(entry.package.as_str());
     let locked = sources.locked(entry, member);

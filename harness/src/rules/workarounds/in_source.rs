@@ -184,7 +184,8 @@ impl Subject<'_> {
             .then(|| (file.clone(), file.offset(attr.start)..file.offset(attr.end)))
     }
 
-    /// A comment that cites the entry's issue may be left over from its attribute, or explain another way around it.
+    /// A comment that cites the entry's issue may be left over from its attribute, or explain
+    /// another way around it.
     fn fit_of_a_comment(&self, entry: &KnownWorkaround) -> Fit {
         let has_another_way = self.has_own_schema || self.suspects().next().is_some();
         if self.shapes.contains(&entry.shape) && (entry.marker.is_empty() || !has_another_way) {

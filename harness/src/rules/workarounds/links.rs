@@ -17,7 +17,8 @@ const OLD_NAMES_OF_KUBE: [&str; 3] = ["clux/kube-rs", "kube-rs/kube-rs", "kube-r
 #[derive(Debug, Clone)]
 pub struct Link {
     pub url: String,
-    /// The GitHub repository in lower case, and the number. Issues and pull requests share their numbers.
+    /// The GitHub repository in lower case, and the number.
+    /// Issues and pull requests share their numbers.
     issue: Option<(String, String)>,
 }
 
@@ -108,7 +109,8 @@ pub fn admits_to_a_workaround(text: &str) -> bool {
     find(r"(?i:work[- ]?around)|\b(FIXME|HACK|TODO)\b", text).is_some()
 }
 
-/// `until kube 3.1`, `until = "schemars 1.0"` or `until 3.1.0`: the crate, if it is named, and the version.
+/// `until kube 3.1`, `until = "schemars 1.0"` or `until 3.1.0`: the crate, if it is named, and the
+/// version.
 pub fn until(text: &str) -> Option<(Option<String>, Version)> {
     let clause =
         find(r#"(?i)\buntil[\s:="`]+([a-z][\w-]*[\s@>=`]+)?v?\d+(\.\d+){0,2}(-[\w.]*\w)?"#, text)?;

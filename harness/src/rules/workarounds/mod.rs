@@ -1,5 +1,5 @@
-//! Workarounds for faults in the generators. A marker is judged by the locked version, never by its issue's state:
-//! an issue can be closed for years before the fix reaches the version in use.
+//! Workarounds for faults in the generators. A marker is judged by the locked version, never by its
+//! issue's state: an issue can be closed for years before the fix reaches the version in use.
 
 pub mod catalog;
 mod in_manifests;
@@ -65,7 +65,8 @@ rules! { Workaround;
 const UNSURE: &str = "it only resembles a known workaround: test it with `workarounds --verify`";
 
 impl State {
-    /// For a comment or a pin. Only an attribute can do harm or fall short; these are at worst out of date.
+    /// For a comment or a pin.
+    /// Only an attribute can do harm or fall short; these are at worst out of date.
     fn as_remark(self) -> Self {
         match self {
             Self::Harmful => Self::Needless,

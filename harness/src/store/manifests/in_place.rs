@@ -1,5 +1,5 @@
-//! Edits a manifest that has more in it than we would write: other resources, Helm actions, or parts to keep.
-//! Only the keys that differ are replaced.
+//! Edits a manifest that has more in it than we would write: other resources, Helm actions, or
+//! parts to keep. Only the keys that differ are replaced.
 
 use std::ops::Range;
 
@@ -92,7 +92,8 @@ struct Editor<'a> {
 }
 
 impl Editor<'_> {
-    /// `old` and `new` are in normal form and without what is kept. `start` is the line after the mapping's own key.
+    /// `old` and `new` are in normal form and without what is kept.
+    /// `start` is the line after the mapping's own key.
     fn mapping(
         &mut self,
         blocks: &[Block],

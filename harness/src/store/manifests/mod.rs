@@ -1,4 +1,5 @@
-//! The manifests that a project ships against today's CRDs: what is out of step, and what to write because of it.
+//! The manifests that a project ships against today's CRDs: what is out of step, and what to write
+//! because of it.
 
 mod in_place;
 mod on_disk;
@@ -264,7 +265,8 @@ fn place_of(crd: &Crd, file: &OnDisk) -> Location {
     crd.locate(None, &FieldPath::root()).unwrap_or_else(|| Location::new(&file.label, 1))
 }
 
-/// kube cannot derive a conversion webhook, so one in a shipped file was put there by hand, or by a generator.
+/// kube cannot derive a conversion webhook, so one in a shipped file was put there by hand, or by a
+/// generator.
 fn dropped_conversion<'a>(
     file: &OnDisk,
     successor: impl Fn(&str) -> Option<&'a Crd>,

@@ -1,4 +1,5 @@
-//! How a manifest that exists is brought up to date: written whole, edited in place, or not touched at all.
+//! How a manifest that exists is brought up to date: written whole, edited in place, or not touched
+//! at all.
 
 use super::{
     Loss, OnDisk, Owner, Reviewer, in_place,

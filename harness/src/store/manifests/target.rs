@@ -60,7 +60,8 @@ impl<'a> Target<'a> {
         let position =
             |resource: &Resource| before.iter().position(|old| old.name == resource.crd.name);
 
-        // A file keeps its order of CRDs and of versions, so that a change shows as no more than itself.
+        // A file keeps its order of CRDs and of versions, so that a change shows as no more than
+        // itself.
         let mut resources = resources.to_vec();
         resources.sort_by_key(|resource| position(resource).unwrap_or(usize::MAX));
         let mut wanted = Vec::new();

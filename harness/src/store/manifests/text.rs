@@ -53,7 +53,8 @@ pub fn json_with_kept_parts(target: &Target, on_disk: &OnDisk) -> String {
     framed(target, &Vec::from_iter(&documents))
 }
 
-/// Whether the file has the setting's header and footer, and if Helm runs it, descriptions that come through unharmed.
+/// Whether the file has the setting's header and footer, and if Helm runs it, descriptions that
+/// come through unharmed.
 pub fn has_its_frame(target: &Target, text: &str) -> bool {
     let [header, footer] = [&target.setting.header, &target.setting.footer]
         .map(|part| part.as_deref().unwrap_or_default().trim());

@@ -1,4 +1,5 @@
-//! The API reference that `[[reference]]` asks for: which pages are out of step, and what to write because of it.
+//! The API reference that `[[reference]]` asks for: which pages are out of step, and what to write
+//! because of it.
 
 mod cells;
 mod page;

@@ -44,7 +44,8 @@ pub enum ShownType<'a> {
 #[derive(Default)]
 pub struct Sections<'a> {
     pub all: Vec<Section<'a>>,
-    /// The positions of the sections that each name has led to. Versions and type arguments can make several.
+    /// The positions of the sections that each name has led to.
+    /// Versions and type arguments can make several.
     by_name: HashMap<String, Vec<usize>>,
     anchors: BTreeSet<String>,
 }

@@ -87,7 +87,8 @@ pub fn text(crd: &Crd, input_file: Option<&str>) -> String {
     header(input_file) + &yaml::write(&crd.normal)
 }
 
-/// No `source`: with one, `cargo insta test --unreferenced=delete` takes the file for a dead test's.
+/// No `source`: with one, `cargo insta test --unreferenced=delete` takes the file for a dead
+/// test's.
 pub fn header(input_file: Option<&str>) -> String {
     let input_file = input_file.map(|file| yaml::write(&serde_json::json!({ "input_file": file })));
     format!("---\ndescription: \"{DESCRIPTION} {FORMAT}\"\n{}---\n", input_file.unwrap_or_default())

@@ -133,7 +133,8 @@ impl<'a> Reviewer<'a> {
         if workspace.is_whole() {
             return true;
         }
-        // Under `-p` it may only have moved to another package, so it is reported but never deleted.
+        // Under `-p` it may only have moved to another package, so it is reported but never
+        // deleted.
         let source = stored.accepted.as_ref().and_then(File::input_file);
         let owner = source.and_then(|file| workspace.owner_of(&workspace.root.join(file)));
         self.mode != Mode::Accept

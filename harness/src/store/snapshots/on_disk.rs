@@ -47,7 +47,8 @@ pub fn pending_path(root: &Path, name: &str) -> PathBuf {
     root.join(FOLDER).join(format!("{name}.snap.new"))
 }
 
-/// A file is ours if it has our header. A damaged one may have lost that, so a current CRD's name counts too.
+/// A file is ours if it has our header.
+/// A damaged one may have lost that, so a current CRD's name counts too.
 pub fn read_all(root: &Path, inventory: &Inventory) -> Result<Snapshots> {
     let folder = root.join(FOLDER);
     let mut all = Snapshots::new();

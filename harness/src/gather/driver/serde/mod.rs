@@ -1,7 +1,8 @@
 //! Builds, for each member with CRDs, a program that runs their real `Deserialize` and `Serialize`.
 //!
-//! `Deserialize` is generic and has no symbol, and no other crate can name a private type. So the member is compiled
-//! once more, as a program, from a copy of its source with one macro call added for each resource.
+//! `Deserialize` is generic and has no symbol, and no other crate can name a private type. So the
+//! member is compiled once more, as a program, from a copy of its source with one macro call added
+//! for each resource.
 
 mod overlay;
 mod program;
@@ -59,7 +60,8 @@ struct Built {
     unreached: BTreeMap<String, Unreached>,
 }
 
-/// Repeats the last run's jobs while cargo is still at work. `reach_all` keeps whatever turns out to be current.
+/// Repeats the last run's jobs while cargo is still at work.
+/// `reach_all` keeps whatever turns out to be current.
 pub fn build_ahead(workspace: &Workspace, index: &Index) {
     for job in load::<Vec<Job>>(&jobs_file(workspace)) {
         // A failure shows again when the job is asked for.
@@ -174,7 +176,8 @@ impl Job {
         Ok(built)
     }
 
-    /// By name. Cargo gives a library only the metadata of its dependencies, and a program needs their code.
+    /// By name.
+    /// Cargo gives a library only the metadata of its dependencies, and a program needs their code.
     fn dependencies(&self) -> impl Iterator<Item = (&str, PathBuf)> {
         let named = self.invocation.windows(2).filter(|pair| pair[0] == "--extern");
         named.filter_map(|pair| pair[1].split_once('=')).map(|(name, file)| {

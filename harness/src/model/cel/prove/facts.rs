@@ -13,7 +13,8 @@ use crate::model::{
     pattern::{self, Search},
 };
 
-/// The answers of one case, in the order of the questions. The same answers lead to the same questions.
+/// The answers of one case, in the order of the questions.
+/// The same answers lead to the same questions.
 #[derive(Default)]
 pub struct Choices {
     /// Each with how many there were to choose from.
@@ -77,7 +78,8 @@ impl<'a> Facts<'a> {
         Self { choices, ..Self::default() }
     }
 
-    /// One of the options, and the same one whenever the question is asked again. `None` if there are none.
+    /// One of the options, and the same one whenever the question is asked again.
+    /// `None` if there are none.
     pub fn decide<T: Clone>(&mut self, question: String, options: &[T]) -> Option<T> {
         let answer =
             *self.answers.entry(question).or_insert_with(|| self.choices.choose(options.len()));
@@ -169,7 +171,8 @@ impl<'a> Facts<'a> {
         self.texts.entry(key.to_owned()).or_insert((schema, Text::default()));
     }
 
-    /// A string for each that has been asked about, by its key, as far as we find one. `None` if one cannot exist.
+    /// A string for each that has been asked about, by its key, as far as we find one.
+    /// `None` if one cannot exist.
     pub fn strings(&self) -> Option<HashMap<&str, Value>> {
         let mut found = HashMap::new();
         for (key, (schema, text)) in &self.texts {

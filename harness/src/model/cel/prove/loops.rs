@@ -1,7 +1,8 @@
 //! Macros over a list whose items are unknown.
 //!
-//! A macro's outcome is a choice. It says something of every item, or that there is one of a certain kind. Each such
-//! item gets a place of its own, and all that is said of every item is held against it.
+//! A macro's outcome is a choice. It says something of every item, or that there is one of a
+//! certain kind. Each such item gets a place of its own, and all that is said of every item is held
+//! against it.
 
 use std::{cmp::Ordering, collections::HashMap};
 

@@ -1,9 +1,11 @@
-//! Proves that a rule holds for every value that an older schema admitted, or sketches a value for which it may not.
+//! Proves that a rule holds for every value that an older schema admitted, or sketches a value for
+//! which it may not.
 //!
-//! The rule is run on an unknown value. Whenever it asks something that is still open, such as whether a field is
-//! there, each answer is tried in turn. A case is dropped when the old schema or its rules exclude it, and the rule is
-//! proven if no case is left in which it is not true. What we cannot reason about stays open, so a proof is never
-//! wrong, and a sketch may be one that no value fits.
+//! The rule is run on an unknown value. Whenever it asks something that is still open, such as
+//! whether a field is there, each answer is tried in turn. A case is dropped when the old schema or
+//! its rules exclude it, and the rule is proven if no case is left in which it is not true. What we
+//! cannot reason about stays open, so a proof is never wrong, and a sketch may be one that no value
+//! fits.
 
 mod calls;
 mod facts;
@@ -64,7 +66,8 @@ pub fn counterexamples<'a>(premises: &'a Premises<'a>, goal: &CelRule) -> Counte
     let parsed = parse(&goal.rule).ok();
     let mut facts: Vec<_> =
         premises.rules.iter().filter(applies).filter_map(|rule| parse(&rule.rule).ok()).collect();
-    // Those that share most with the goal come first, so that a case is dropped before it is split further.
+    // Those that share most with the goal come first, so that a case is dropped before it is split
+    // further.
     let words = parsed.as_deref().map(vocabulary).unwrap_or_default();
     facts.sort_by_cached_key(|fact| {
         std::cmp::Reverse(vocabulary(fact).intersection(&words).count())

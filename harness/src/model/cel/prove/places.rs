@@ -178,7 +178,8 @@ impl<'a> Run<'a> {
         wants.push((place.path.clone(), want));
     }
 
-    /// A scalar as a constant if it has few values, and otherwise as a term with what its schema says of it.
+    /// A scalar as a constant if it has few values, and otherwise as a term with what its schema
+    /// says of it.
     pub(super) fn settle(&mut self, sym: Sym<'a>) -> Eval<Sym<'a>> {
         let Sym::At(place) = sym else { return Ok(sym) };
         let (old, key) = (place.old, place.name());

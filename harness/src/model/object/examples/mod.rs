@@ -18,7 +18,8 @@ use serde_json::{Value, json};
 use super::{decode::apply_defaults, validate::check_value};
 use crate::model::crd::{Schema, Step, Type};
 
-/// The most that one search may spend. A value costs a unit for each of its parts, and for each check on them.
+/// The most that one search may spend.
+/// A value costs a unit for each of its parts, and for each check on them.
 pub const MAX_EFFORT: usize = 300_000;
 const MAX_REPAIR_STEPS: usize = 6;
 /// No example has a string, list or map larger than this.

@@ -138,7 +138,8 @@ impl Examples {
         Some(Value::Object(fields))
     }
 
-    /// Sets one field at a time, whichever leaves the fewest flaws, until rules and junctors are satisfied.
+    /// Sets one field at a time, whichever leaves the fewest flaws, until rules and junctors are
+    /// satisfied.
     fn repair(
         &self,
         schema: &Schema,
