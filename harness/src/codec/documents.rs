@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::yaml::{self, Document, Flaw, helm, outline::Outline};
+use super::yaml::{self, Document, Flaw, helm};
 use crate::{
     diagnostic::Result,
     model::crd::{Crd, FieldPath, Origin},
@@ -13,41 +13,45 @@ pub const CRD_KIND: &str = "CustomResourceDefinition";
 /// For all the CRDs of a file, which unlike objects are held in memory together.
 const MAX_CRD_VALUES: usize = 500_000;
 
-/// The CRDs in a text, which may be a Helm template. Other resources are passed over.
+/// The CRDs in a text that may or may not be a Helm template. Other resources are passed over.
 pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
-    let from_template = || plain_crds(&helm::strip(text).map_err(|flaw| flaw.in_file(file))?, file);
-    if helm::has_escapes(text) {
-        return from_template();
+    // With escapes, a template can be valid YAML that means something else.
+    if helm::has_escapes(text)
+        && let Ok(crds) = template_crds(text, file, &[])
+    {
+        return Ok(crds);
     }
     let plain = plain_crds(text, file);
     if plain.is_ok() || !text.contains("{{") {
         return plain;
     }
-    match from_template() {
+    match template_crds(text, file, &[]) {
         Ok(crds) if !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")) => Ok(crds),
         Err(error) if helm::has_actions(text) => Err(error),
         _ => plain,
     }
 }
 
-/// As `parse_crds`, without the parts at these paths, which may then be any template.
-pub fn parse_crds_without(text: &str, file: &str, parts: &[FieldPath]) -> Result<Vec<Crd>> {
-    let mut lines: Vec<_> = text.split('\n').collect();
-    if !parts.is_empty()
-        && helm::has_actions(text)
-        && let Some(outline) = Outline::of_template(text)
-    {
-        for range in parts.iter().flat_map(|path| outline.lines_at(path)) {
-            lines[range].fill("");
-        }
-    }
-    Ok(parse_crds(&lines.join("\n"), file)?.into_iter().map(|crd| crd.without(parts)).collect())
+/// The CRDs in a Helm template. Its actions may decide their parts at the `kept` paths.
+pub fn template_crds(text: &str, file: &str, kept: &[FieldPath]) -> Result<Vec<Crd>> {
+    let yaml = || match (yaml::conflict_marker(text), helm::unescape(text)?) {
+        (Some(flaw), _) => Err(flaw),
+        (None, Some(rendered)) => Ok(rendered),
+        (None, None) => helm::strip(text, kept),
+    };
+    plain_crds(&yaml().map_err(|flaw| flaw.in_file(file))?, file)
 }
 
 pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
+    crds_among(text, file, || {})
+}
+
+/// `another_resource` is called for each object that is no CRD.
+pub fn crds_among(text: &str, file: &str, mut another_resource: impl FnMut()) -> Result<Vec<Crd>> {
     let (mut crds, mut values) = (Vec::new(), 0);
     parse_objects(text, file, |object, origin| {
         if object["kind"] != CRD_KIND {
+            another_resource();
             return Ok(());
         }
         let flaw = |key: &str, cause: String, next_step| {

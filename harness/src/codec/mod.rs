@@ -3,4 +3,5 @@
 pub mod documents;
 pub mod file;
 pub mod markdown;
+pub mod saved;
 pub mod yaml;

@@ -214,10 +214,15 @@ impl Finder<'_> {
     fn as_rendered(&self, text: &str, label: &str) -> Result<Vec<Crd>> {
         let mut parts: Vec<_> =
             self.config.manifests.iter().flat_map(|it| it.keep.clone()).collect();
-        if helm::has_actions(text) {
+        let crds = if helm::has_actions(text) {
             parts.extend(Manifest::COMMONLY_KEPT.map(FieldPath::dotted));
-        }
-        let crds = documents::parse_crds_without(text, label, &parts)?;
+            documents::parse_crds(text, label)
+                .or_else(|_| documents::template_crds(text, label, &parts))?
+        } else {
+            documents::parse_crds(text, label)?
+        };
+        let whole = crds.into_iter().filter(Crd::is_whole);
+        let crds: Vec<_> = whole.map(|crd| crd.without(&parts)).collect();
         offline::require_readable(&crds, IF_MALFORMED)?;
         let completed = |crd: Crd| match self.current.get(&crd.name) {
             Some(today) => crd.with_parts_of(&today.crd.document, &parts),

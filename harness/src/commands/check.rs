@@ -48,8 +48,9 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     let mut manifests = project.review_manifests(&inventory, &stored)?;
     let mut pages = references::review(root, &project.config, &inventory)?;
     let in_snapshots = stored.values().filter_map(|it| it.accepted.as_ref()?.crd.as_ref().ok());
-    let earlier =
-        in_snapshots.chain(manifests.stale_crds()).chain(baseline.iter().flat_map(|it| &it.crds));
+    let earlier = in_snapshots
+        .chain(manifests.shipped.iter().map(|it| &it.crd))
+        .chain(baseline.iter().flat_map(|it| &it.crds));
     let guesses = settings::guessed_storage(&inventory, &Vec::from_iter(earlier));
     let exports =
         if mode == Mode::Accept { super::exports(&mut manifests, &mut pages) } else { Vec::new() };
@@ -93,9 +94,9 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     let findings =
         policy.apply(findings, |waiver| was_judged(waiver, &inventory, baseline.as_ref()));
 
-    let changes = action::apply(root, &[snapshots.actions, exports].concat())?;
+    let changes = action::apply(&[snapshots.actions, exports].concat())?;
     for draft in snapshots.drafts {
-        match action::apply(root, &[draft]) {
+        match action::apply(&[draft]) {
             Ok(done) => progress(&done.concat()),
             // A read-only checkout has drifted or not all the same.
             Err(error) => progress(&format!("note: {}", error.cause)),

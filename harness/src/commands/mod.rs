@@ -74,17 +74,7 @@ enum Purpose {
 
 impl Project {
     fn gather(flags: &Flags, purpose: Purpose, progress: Progress) -> Result<Self> {
-        let workspace = Workspace::open(&flags.cargo)?;
-        // Called by `command`, we see the CRDs before it has changed them.
-        // Those must be neither compared nor written.
-        if gather::is_within_command(&workspace) {
-            let next_step = "in `command`, call only `cargo crd-check render`";
-            return Err(Error::new(
-                "`command` in crd-check.toml starts the check that runs it",
-                next_step,
-            ));
-        }
-        Self::from_workspace(workspace, flags, purpose, progress)
+        Self::from_workspace(open_outside_command(flags)?, flags, purpose, progress)
     }
 
     /// With the workspace's own settings.
@@ -139,7 +129,7 @@ impl Project {
             .iter()
             .map(|it| format!("\n  `{}` is left out: {}", it.rust.path, discovery::reason(it)))
             .collect();
-        let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`";
+        let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`; for a type of a dependency, print its CRD with `command` in crd-check.toml";
         Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
     }
 
@@ -159,7 +149,7 @@ impl Project {
         snapshots: &Snapshots,
     ) -> Result<manifests::Review> {
         manifests::Reviewer {
-            workspace: &self.workspace,
+            root: &self.workspace.root,
             config: &self.config,
             inventory,
             snapshots,
@@ -217,6 +207,17 @@ impl Project {
         self.attach_causes(inventory, None, &mut findings);
         with_policy(&self.config, findings)
     }
+}
+
+/// Called by `command`, we see the CRDs before it has changed them.
+/// Those must be neither compared nor written.
+fn open_outside_command(flags: &Flags) -> Result<Workspace> {
+    let workspace = Workspace::open(&flags.cargo)?;
+    if gather::is_within_command(&workspace) {
+        let cause = "`command` in crd-check.toml starts the check that runs it";
+        return Err(Error::new(cause, "in `command`, call only `cargo crd-check render`"));
+    }
+    Ok(workspace)
 }
 
 fn with_policy(config: &Config, findings: Vec<Finding>) -> Vec<Finding> {
@@ -325,7 +326,7 @@ pub fn export(flags: &Flags, progress: Progress) -> Result<Report> {
     let mut review =
         project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
     let mut pages = references::review(root, &project.config, &inventory)?;
-    let changes = action::apply(root, &exports(&mut review, &mut pages))?;
+    let changes = action::apply(&exports(&mut review, &mut pages))?;
     let findings = [
         discovery::check(&inventory),
         rules::manifests::check(&review),

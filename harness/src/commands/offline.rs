@@ -7,13 +7,14 @@ use std::{
 
 use super::{Flags, repository_here, round_trip::RealOperator, samples, with_policy};
 use crate::{
+    codec::{file, yaml::outline::Syntax},
     config::Config,
     diagnostic::{Error, Finding, Result},
     gather::{self, files},
     model::{crd::Crd, server::Servers},
     report::{Listed, Report},
     rules::{self, compat, samples::Checker},
-    store::manifests::{OnDisk, ReadOptions},
+    store::manifests::Contents,
     support::{prose, threads},
 };
 
@@ -89,9 +90,11 @@ fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
         crds.iter().filter_map(|crd| Some(&crd.origin.as_ref()?.file)).collect::<BTreeSet<_>>()
     {
         let path = Path::new(label);
-        if files::is_in_a_charts_crds(path)
-            && OnDisk::read(path, label.clone(), ReadOptions::default())?.has_any_action()
-        {
+        if !files::is_in_a_charts_crds(path) {
+            continue;
+        }
+        let text = file::read_text(path)?;
+        if Contents::of(&text, label, Syntax::Plain, &[]).has_actions(&text) {
             findings.push(rules::manifests::never_expanded(label));
         }
     }

@@ -120,6 +120,10 @@ impl Manifest {
     /// The parts of a CRD that charts and generators commonly set for themselves.
     pub const COMMONLY_KEPT: [&str; 3] =
         ["metadata.annotations", "metadata.labels", "spec.conversion"];
+
+    pub fn is_for(&self, crd: &str) -> bool {
+        self.crd.as_ref().is_none_or(|pattern| pattern.value.matches(crd))
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -55,6 +55,21 @@ impl Patch {
     }
 }
 
+/// What the texts of `replace` may have, for the version of the CRD's package and its parts.
+pub const PLACEHOLDERS: [&str; 3] = ["{version}", "{major}", "{minor}"];
+
+/// The first `{word}` that is none of ours. `{{word}}` and `${word}` are other programs' syntax.
+pub fn unknown_placeholder(text: &str) -> Option<&str> {
+    text.match_indices('{').find_map(|(start, _)| {
+        let found = &text[start..=start + text[start..].find('}')?];
+        let word = &found[1..found.len() - 1];
+        let is_a_word = word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+        let is_unknown = is_a_word && !PLACEHOLDERS.contains(&found);
+        (is_unknown && !text[..start].ends_with(['{', '$'])).then_some(found)
+    })
+}
+
 const EXPECTED: &str = "write a mapping for a JSON merge patch, or a list of `op`, `path` and `value` for a JSON Patch";
 
 fn operations(patch: Value, origin: &Origin) -> Result<Vec<Located<Operation>>> {

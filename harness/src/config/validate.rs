@@ -7,7 +7,7 @@ use toml::Spanned;
 use super::{
     Config, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Release, TagPattern, Waiver,
     glob::{CrdGlob, FieldGlob},
-    patch::Patch,
+    patch::{self, Patch},
     raw,
 };
 use crate::{
@@ -134,6 +134,12 @@ impl Validator<'_> {
         }
         if replace.contains_key("") {
             return Err(self.error(&raw, "`replace` has an empty key", "give the text to replace"));
+        }
+        if let Some(unknown) = replace.values().find_map(|text| patch::unknown_placeholder(text)) {
+            let cause = format!("`replace` has the unknown placeholder `{unknown}`");
+            let known = prose::code_list(patch::PLACEHOLDERS);
+            let next_step = format!("use {known}; for those braces as text, write a patch `file`");
+            return Err(self.error(&raw, &cause, &next_step));
         }
         Ok(Patch {
             location,

@@ -9,11 +9,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub cause: String,
     pub next_step: String,
+    /// The line that `cause` names, if it is about a file.
+    pub line: Option<usize>,
 }
 
 impl Error {
     pub fn new(cause: impl Into<String>, next_step: impl Into<String>) -> Self {
-        Self { cause: cause.into(), next_step: next_step.into() }
+        Self { cause: cause.into(), next_step: next_step.into(), line: None }
     }
 
     pub fn at(
@@ -22,7 +24,7 @@ impl Error {
         cause: impl fmt::Display,
         next_step: impl Into<String>,
     ) -> Self {
-        Self::new(format!("{file}:{line}: {cause}"), next_step)
+        Self { line: Some(line), ..Self::new(format!("{file}:{line}: {cause}"), next_step) }
     }
 
     pub fn io(action: &str, path: &Path, error: &io::Error) -> Self {

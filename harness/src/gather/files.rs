@@ -6,8 +6,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::{
     codec::{
-        documents::{CRD_KIND, parse_crds},
+        documents::{CRD_KIND, parse_crds, template_crds},
         file::read_text,
+        yaml::helm,
     },
     config::glob::FileGlob,
     diagnostic::{Error, Result},
@@ -21,7 +22,12 @@ pub fn read_crds(path: &Path) -> Result<Vec<Crd>> {
     for file in files_in(path)? {
         let text = read_text(&file)?;
         // A folder may hold any kind of YAML beside its CRDs.
-        if file == path || text.contains(CRD_KIND) {
+        if file != path && !text.contains(CRD_KIND) {
+            continue;
+        }
+        if helm::has_escapes(&text) && is_in_a_charts_templates(&file) {
+            crds.extend(template_crds(&text, &label(&file), &[])?);
+        } else {
             crds.extend(parse_crds(&text, &label(&file))?);
         }
     }

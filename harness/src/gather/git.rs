@@ -1,6 +1,7 @@
 //! Reads history. No command here touches the work tree or the index.
 
 use std::{
+    collections::HashSet,
     io::Write,
     path::{Component, Path, PathBuf},
     process::{Command, Stdio},
@@ -107,6 +108,13 @@ impl<'a> Git<'a> {
 
     pub fn has_uncommitted_changes(&self) -> Result<bool> {
         Ok(!self.lines(&["status", "--porcelain"])?.is_empty())
+    }
+
+    /// The files that are in the index, and the others that nothing ignores.
+    pub fn tracked_or_trackable(&self) -> Result<HashSet<PathBuf>> {
+        let files =
+            self.lines(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
+        Ok(files.iter().map(|file| self.folder.join(file)).collect())
     }
 
     /// The files in a folder of the workspace, relative to the workspace.

@@ -192,3 +192,20 @@ impl<'a> Resource<'a> {
         self.types.iter().find(|rust| rust.versions.iter().any(|own| own == version))
     }
 }
+
+#[cfg(test)]
+impl Inventory<'_> {
+    /// As if the workspace's types had made these CRDs.
+    pub fn of_documents(documents: &[serde_json::Value]) -> Self {
+        let resource = |document: &serde_json::Value| Resource {
+            crd: Crd::new(document.clone(), None),
+            shipped: serde_yaml::to_value(document).unwrap(),
+            types: Vec::new(),
+            patchings: Vec::new(),
+            is_storage_a_guess: false,
+        };
+        let mut resources: Vec<_> = documents.iter().map(resource).collect();
+        resources.sort_by(|a, b| a.crd.name.cmp(&b.crd.name));
+        Self { resources, ..Self::default() }
+    }
+}

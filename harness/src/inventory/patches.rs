@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use semver::Version;
 use serde_json::Value;
 use serde_yaml::Value as Ordered;
 
@@ -9,7 +10,7 @@ use super::{Inventory, Resource};
 use crate::{
     config::{
         self, Config, Located,
-        patch::{Operation, Patch},
+        patch::{Operation, PLACEHOLDERS, Patch},
     },
     diagnostic::{Error, Result},
     gather::source::Index,
@@ -91,12 +92,13 @@ fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Conf
         .types
         .first()
         .and_then(|rust| index.crates().find(|it| it.target.package == rust.name.package));
-    let version = package.map(|it| it.target.version.to_string()).unwrap_or_default();
-    let replace = patch
-        .replace
-        .iter()
-        .map(|(from, to)| (from.as_str(), to.replace("{version}", &version)))
-        .collect();
+    let version = package.map(|krate| &krate.target.version);
+    let mut replace = BTreeMap::new();
+    for (from, to) in &patch.replace {
+        let unknown =
+            || refuse("no package defines it, so it has no version to fill in".to_owned());
+        replace.insert(from.as_str(), filled_in(to, version).ok_or_else(unknown)?);
+    }
     crd::edit_descriptions(&mut document, &mut |text| *text = replaced(text, &replace));
 
     let crd = config.view(Crd::new(document, None));
@@ -105,6 +107,15 @@ fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Conf
     resource.shipped = in_order_of(&resource.shipped, &crd.document);
     resource.crd = crd;
     Ok(())
+}
+
+/// `None` if the text has a placeholder, and there is no version.
+fn filled_in(text: &str, version: Option<&Version>) -> Option<String> {
+    let Some(version) = version else {
+        return (!PLACEHOLDERS.iter().any(|name| text.contains(name))).then(|| text.to_owned());
+    };
+    let values = [version.to_string(), version.major.to_string(), version.minor.to_string()];
+    Some(replaced(text, &PLACEHOLDERS.into_iter().zip(values).collect()))
 }
 
 /// In one pass, longest first, so that `URL` cannot spoil `DOCS_URL` or what has taken its place.

@@ -63,7 +63,18 @@ pub struct Report {
     pub totals: Option<Totals>,
     /// What was done to files, a line each.
     pub changes: Vec<String>,
+    pub patches: Vec<SuggestedPatch>,
+    /// The CRDs in the given files that `ignore` leaves out.
+    pub ignored: Vec<String>,
     pub repository: Repository,
+}
+
+/// A JSON Patch that turns a rendered CRD into the one in a shipped file.
+#[derive(serde::Serialize)]
+pub struct SuggestedPatch {
+    pub crd: String,
+    pub file: String,
+    pub text: String,
 }
 
 pub struct Compared {

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{
-    Detail, Report, Topic,
+    Detail, Report, SuggestedPatch, Topic,
     entries::{Entry, Folding},
     tables,
     telling::{Audience, Label, Room},
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     diagnostic::{Finding, Severity},
     support::{
-        prose::count,
+        prose::{code_list, count},
         safe_text::{one_line, printable},
     },
 };
@@ -41,6 +41,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
         let advice = "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
         blocks.push(format!("{advice}\n\n{}", waivers.join("\n\n")));
     }
+    blocks.extend(report.patches.iter().map(patch));
     blocks.push(printable(&report.changes.join("\n")));
     let mut closing = summary(report, &entries);
     closing.extend(workaround_count(report));
@@ -50,6 +51,13 @@ pub fn render(report: &Report, detail: Detail) -> String {
     blocks.push(printable(&closing.join("\n")));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
+}
+
+fn patch(SuggestedPatch { crd, file, text }: &SuggestedPatch) -> String {
+    printable(&format!(
+        "If {file} differs on purpose, save this patch, and name it as the `file` of a `[[patch]]` with `crd = \"{crd}\"`:\n\n{}",
+        text.trim_end()
+    ))
 }
 
 fn level(entry: &Entry) -> Level<'static> {
@@ -125,6 +133,9 @@ fn note(entry: &Entry) -> String {
 
 pub fn summary(report: &Report, entries: &[Entry]) -> Vec<String> {
     let mut lines = report.totals.as_ref().map(tables::totals).unwrap_or_default();
+    if !report.ignored.is_empty() {
+        lines.insert(0, format!("`ignore` leaves out {}", code_list(&report.ignored)));
+    }
     if report.topic == Topic::Impact {
         return lines;
     }

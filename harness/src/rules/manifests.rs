@@ -1,10 +1,10 @@
 //! The manifests that a project ships against today's CRDs.
 
-use super::{drift, settings::INVALID_SETTING};
+use super::{drift, settings::INVALID_SETTING, validity::NOT_CHECKED};
 use crate::{
     diagnostic::{Finding, Severity, rules},
     model::crd::{Crd, Location},
-    store::manifests::{Loss, Mismatch, Obstacle, Owner, Review},
+    store::manifests::{Mismatch, Obstacle, Owner, Reason, Refusal, Review},
 };
 
 rules! { Snapshot;
@@ -60,16 +60,20 @@ fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
         Mismatch::Lacks { file, crd } => {
             Finding::new(&MISSING, format!("{file} lacks `{crd}`")).of(crd.clone()).at(top(file))
         }
-        Mismatch::Unreadable { file, crd, cause } => {
-            Finding::new(&STALE, format!("the manifest cannot be read: {cause}"))
-                .of(crd.clone())
-                .at(top(file))
-        }
         Mismatch::Unframed { file, crd } => {
-            let what = format!(
-                "{file} lacks its header or footer, or has a description that Helm would change"
-            );
+            let what = format!("{file} lacks its header or footer");
             Finding::new(&STALE, what).of(crd.clone()).at(top(file))
+        }
+        Mismatch::OrphanedAmongOtherText { place, crd } => {
+            let help = format!("delete the file by hand, since line {} is not ours", place.line);
+            orphaned(place, crd, Owner::ThisProject).advising(help)
+        }
+        Mismatch::UncheckedCopy { place, crd } => {
+            let what = format!("{} has another copy of `{crd}`, which is not checked", place.file);
+            Finding::new(&NOT_CHECKED, what)
+                .advising("give the file a `[[manifest]]` of its own, or delete it")
+                .of(crd.clone())
+                .at(place.clone())
         }
         Mismatch::NeverExpanded { file } => never_expanded(file),
         Mismatch::Orphaned { place, crd, owner } => orphaned(place, crd, *owner),
@@ -112,39 +116,57 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
             let what = format!("`{first}` and `{second}` would both be written to `{file}`");
             Finding::new(&INVALID_SETTING, what).at(setting.clone())
         }
-        Obstacle::WouldLose { setting, file, loss } => {
-            let (why, help) = match loss {
-                Loss::OtherResources => (
-    "it holds something other than CRDs, and no CRD that can be read".to_owned(),
-    "correct the file or the path; to start a bundle, paste in what `cargo crd-check render` prints",
-),
-Loss::HelmActions => (
-    "its Helm actions would be lost".to_owned(),
-    "name the templated parts in `keep`, such as `spec.conversion` or `metadata.labels`",
-),
-Loss::Structure => (
-    "it cannot be edited safely, so that the parts that are not ours stay as they are".to_owned(),
-    "write each CRD as a document of its own, in block style and with the setting's `header` and `footer`",
-),
-Loss::AnotherProjectsCrd(name) => (
-                    format!("it holds `{name}`, which seems to be another project's"),
-                    "give the CRDs a file of their own, or delete that one from the file",
-                ),
-                Loss::UnknownCrds => (
-                    "it cannot be read, and this run does not know all its CRDs".to_owned(),
-                    "correct the file, or run `cargo crd-check export` once all CRDs render, and without `-p`",
-                ),
-            };
-            Finding::new(&INVALID_SETTING, format!("{file} cannot be written: {why}"))
+        Obstacle::Unreadable { file, crd, error } => {
+            let help =
+                format!("{}; no manifest is written until this one can be read", error.next_step);
+            Finding::new(&STALE, format!("the manifest cannot be read: {}", error.cause))
                 .advising(help)
-                .at(setting.clone())
+                .of(crd.clone())
+                .at(Location::new(file, error.line.unwrap_or(1)))
         }
+        Obstacle::Refused { file, refusal } => refused(file, refusal),
         Obstacle::WouldDropConversion { place, crd } => {
             let what =
                 format!("{} has a conversion webhook, which the rendered CRD lacks", place.file);
             Finding::new(&CONVERSION_DROPPED, what).of(crd.clone()).at(place.clone())
         }
     }
+}
+
+fn refused(file: &str, Refusal { line, reason }: &Refusal) -> Finding {
+    let (why, help) = match reason {
+        Reason::NotOurs => (
+            format!("line {line} has a Helm action, a comment or a kept part that would be lost"),
+            "name that part in `keep`, such as `metadata.labels`, or make the change by hand",
+        ),
+        Reason::NoCrdOfOurs => (
+            format!("it holds none of our CRDs, and line {line} starts something else"),
+            "correct the `path`; to start a bundle, paste in what `cargo crd-check render` prints",
+        ),
+        Reason::PartialCrd(name) => (
+            format!("line {line} starts only a part of `{name}`, such as a patch to it"),
+            "correct the `path`, or replace that document with what `cargo crd-check render` prints",
+        ),
+        Reason::AnotherFrame => (
+            format!(
+                "it lacks its `header` or `footer`, which would also govern line {line} and below"
+            ),
+            "make the file and the setting agree by hand",
+        ),
+        Reason::NoPlaceForACrd => (
+            format!(
+                "below line {line}, a new CRD would stand in another's `if`, or behind a `-}}}}`"
+            ),
+            "paste it in by hand, from what `cargo crd-check render` prints",
+        ),
+        Reason::Layout => (
+            format!("the CRD at line {line} is laid out in a way that we cannot edit"),
+            "replace it by hand with what `cargo crd-check render` prints",
+        ),
+    };
+    Finding::new(&INVALID_SETTING, format!("{file} cannot be written: {why}"))
+        .advising(help)
+        .at(Location::new(file, *line))
 }
 
 fn orphaned(place: &Location, crd: &str, owner: Owner) -> Finding {

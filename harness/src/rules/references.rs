@@ -4,7 +4,7 @@ use super::{settings::INVALID_SETTING, validity::NOT_CHECKED};
 use crate::{
     diagnostic::{Finding, rules},
     model::crd::Location,
-    store::references::{Mismatch, Review},
+    store::references::{Mismatch, Obstacle, Review},
 };
 
 rules! { Snapshot;
@@ -16,19 +16,31 @@ rules! { Snapshot;
 }
 
 pub fn check(review: &Review) -> Vec<Finding> {
-    let obstacles = review.obstacles.iter().map(|(setting, file)| {
-        Finding::new(
-            &INVALID_SETTING,
-            format!("the reference's path `{file}` leaves the repository"),
-        )
-        .at(setting.clone())
-    });
+    let obstacles = review.obstacles.iter().map(obstacle);
     let unchecked = review.unchecked.iter().map(|file| {
         let what =
             format!("{file} was not checked: it is for all CRDs, and this run knows only some");
         Finding::new(&NOT_CHECKED, what).advising("check without `-p`, once every CRD renders")
     });
     obstacles.chain(unchecked).chain(review.mismatches.iter().map(mismatch)).collect()
+}
+
+fn obstacle(obstacle: &Obstacle) -> Finding {
+    match obstacle {
+        Obstacle::LeavesTheWorkspace { setting, file } => {
+            let what = format!("the reference's path `{file}` leaves the repository");
+            Finding::new(&INVALID_SETTING, what).at(setting.clone())
+        }
+        Obstacle::NotOurPage(at) => {
+            let what = format!(
+                "{} cannot be written: it does not open with our \"Written by\" mark, so line {} is somebody else's",
+                at.file, at.line
+            );
+            Finding::new(&INVALID_SETTING, what)
+                .advising("give the `[[reference]]` another `path`, or move that file away")
+                .at(at.clone())
+        }
+    }
 }
 
 fn mismatch(mismatch: &Mismatch) -> Finding {

@@ -4,11 +4,10 @@ use serde_json::Value;
 
 use super::data_loss::UNSTORABLE_VALUE;
 use crate::{
-    codec::yaml::helm,
     diagnostic::{Findings, rules},
     model::{
         cel,
-        crd::{CelRule, Crd, FieldPath, Schema},
+        crd::{CelRule, Crd, FieldPath, Schema, known},
         formats,
         object::apply_defaults,
         server::{Feature, Server},
@@ -53,9 +52,9 @@ pub fn check(crd: &Crd, out: &mut Findings) {
 
 /// What depends on the release.
 pub fn check_for(server: Server, crd: &Crd, out: &mut Findings) {
-    let bundle = crd.normal["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"]
-        .as_str()
-        .filter(|it| !it.contains(helm::STAND_IN));
+    let bundle = known(&crd.normal["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"])
+        .ok()
+        .and_then(Value::as_str);
     let decoded = bundle.and_then(|text| formats::base64(&text.replace('\n', "")));
     if server.has(Feature::CaBundleCheck)
         && decoded.is_some_and(|it| {

@@ -1,34 +1,162 @@
-//! A planned change to the user's files, and making it.
+//! Every change to the user's files, and the guard that each one passes.
+//!
+//! We replace or delete only bytes that we can show are ours. Whoever plans a change says which
+//! those are, and an `Action` exists only if the change stays within them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
-use crate::{codec::file, diagnostic::Result, support::paths};
+use crate::{
+    codec::{
+        file,
+        saved::{Saved, Splice, spliced},
+        yaml::line_at,
+    },
+    diagnostic::{Error, Result},
+    support::paths,
+};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Action {
-    Write(PathBuf, String),
-    Remove(PathBuf),
+/// A file that exists, and that may hold somebody's text.
+pub struct UserFile {
+    pub path: PathBuf,
+    pub label: String,
+    saved: Saved,
+}
+
+/// The line of the first byte that a change would lose, and that is not ours.
+#[derive(Debug)]
+pub struct NotOurs {
+    pub line: usize,
+}
+
+#[derive(Clone)]
+pub struct Action {
+    path: PathBuf,
+    label: String,
+    operation: Operation,
+}
+
+#[derive(Clone)]
+enum Operation {
+    /// There is no such file, or all of it is ours.
+    Write(String),
+    Edit(Vec<u8>),
+    Remove,
+}
+
+impl UserFile {
+    /// `None` if there is no such file.
+    pub fn read(path: &Path, label: &str) -> Result<Option<Self>> {
+        if !path.exists() {
+            return Ok(None);
+        }
+        let saved = Saved::read(path, label)?;
+        Ok(Some(Self { path: path.to_owned(), label: label.to_owned(), saved }))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.saved.text
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        line_at(self.text().as_bytes(), offset)
+    }
+
+    /// The action, and the text that it leaves.
+    pub fn edit(
+        &self,
+        ours: &[Range<usize>],
+        mut splices: Vec<Splice>,
+    ) -> Result<(Action, String), NotOurs> {
+        splices.sort_by_key(|splice| (splice.bytes.start, !splice.bytes.is_empty()));
+        // Two removals may claim the same separator, and an insertion may fall inside a removal.
+        let mut done = 0;
+        for Splice { bytes, .. } in &mut splices {
+            *bytes = bytes.start.max(done)..bytes.end.max(done);
+            done = bytes.end;
+        }
+        self.require_ours(ours, splices.iter().map(|splice| splice.bytes.clone()))?;
+        let action = self.action(Operation::Edit(self.saved.with(&splices)));
+        Ok((action, spliced(self.text(), &splices)))
+    }
+
+    /// For a file in which nothing is ours: `new` must be its text with something added.
+    pub fn extend_to(&self, new: &str) -> Result<Action, NotOurs> {
+        let (mut splices, mut rest) = (Vec::new(), new);
+        for (offset, own) in self.text().char_indices() {
+            let (added, after) =
+                rest.split_once(own).ok_or_else(|| NotOurs { line: self.line_at(offset) })?;
+            if !added.is_empty() {
+                splices.push(Splice { bytes: offset..offset, text: added.to_owned() });
+            }
+            rest = after;
+        }
+        let end = self.text().len();
+        splices.push(Splice { bytes: end..end, text: rest.to_owned() });
+        Ok(self.edit(&[], splices)?.0)
+    }
+
+    pub fn remove(&self, ours: &[Range<usize>]) -> Result<Action, NotOurs> {
+        self.require_ours(ours, std::iter::once(0..self.text().len()))?;
+        Ok(self.action(Operation::Remove))
+    }
+
+    /// The guard. White space between our bytes is nobody's.
+    fn require_ours(
+        &self,
+        ours: &[Range<usize>],
+        lost: impl Iterator<Item = Range<usize>>,
+    ) -> Result<(), NotOurs> {
+        let mut may_go: Vec<_> =
+            self.text().bytes().map(|byte| byte.is_ascii_whitespace()).collect();
+        for bytes in ours {
+            may_go[bytes.clone()].fill(true);
+        }
+        match lost.flatten().find(|offset| !may_go[*offset]) {
+            Some(offset) => Err(NotOurs { line: self.line_at(offset) }),
+            None => Ok(()),
+        }
+    }
+
+    fn action(&self, operation: Operation) -> Action {
+        Action { path: self.path.clone(), label: self.label.clone(), operation }
+    }
 }
 
 impl Action {
-    /// For a file that the user wrote. If it is a link, the link stays and its target is edited.
-    pub fn edit(path: PathBuf, text: String) -> Self {
-        let target = if path.is_symlink() { path.canonicalize().ok() } else { None };
-        Self::Write(target.unwrap_or(path), text)
+    /// For a path at which `UserFile::read` found nothing.
+    pub fn create(path: &Path, label: &str, text: String) -> Self {
+        Self { path: path.to_owned(), label: label.to_owned(), operation: Operation::Write(text) }
+    }
+
+    /// A snapshot is ours whole. Without a text, it is removed.
+    pub(super) fn snapshot(root: &Path, path: PathBuf, text: Option<String>) -> Self {
+        let operation = text.map_or(Operation::Remove, Operation::Write);
+        Self { label: paths::label_within(root, &path), path, operation }
     }
 }
 
 /// Returns what it did, a line for each file.
-pub fn apply(root: &Path, actions: &[Action]) -> Result<Vec<String>> {
-    let act = |action: &Action| {
-        let (verb, path) = match action {
-            Action::Write(path, text) => {
-                let verb = if path.exists() { "updated" } else { "created" };
-                file::write(path, text).map(|()| (verb, path))?
-            }
-            Action::Remove(path) => file::remove(path).map(|()| ("removed", path))?,
+pub fn apply(actions: &[Action]) -> Result<Vec<String>> {
+    let mut paths = std::collections::BTreeSet::new();
+    if let Some(second) = actions.iter().find(|action| !paths.insert(&action.path)) {
+        let cause = format!("two settings would both write {}", second.label);
+        return Err(Error::new(cause, "give each its own `path` in crd-check.toml"));
+    }
+    let act = |Action { path, label, operation }: &Action| {
+        let verb = match operation {
+            Operation::Remove => "removed",
+            _ if path.exists() => "updated",
+            _ => "created",
         };
-        Ok(format!("{verb} {}", paths::label_within(root, path)))
+        match operation {
+            Operation::Write(text) => file::write(path, text)?,
+            Operation::Edit(bytes) => file::rewrite(path, bytes)?,
+            Operation::Remove => file::remove(path)?,
+        }
+        Ok(format!("{verb} {}", label.trim_start_matches("./")))
     };
     actions.iter().map(act).collect()
 }

@@ -14,6 +14,13 @@ pub fn label_within(root: &Path, path: &Path) -> String {
     label(path.strip_prefix(root).unwrap_or(path))
 }
 
+/// As `label_within`, with `..` for a path outside `root`.
+pub fn label_from(root: &Path, path: &Path) -> String {
+    let shared = root.ancestors().enumerate().find(|(_, folder)| path.starts_with(folder));
+    let (steps_up, shared) = shared.unwrap_or((0, root));
+    "../".repeat(steps_up) + &label_within(shared, path)
+}
+
 /// Without `..`, so that one file has one name. Links are not followed.
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();

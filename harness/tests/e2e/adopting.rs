@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::project::{NEW, PRELUDE, Project, resource};
+use crate::project::{NEW, PRELUDE, Project, Run, resource};
 
 #[test]
 fn init_proposes_settings_under_which_the_check_is_green() {
@@ -117,4 +117,110 @@ fn init_edits_through_a_link_and_leaves_it_a_link() {
     assert_eq!(project.read("ignored"), "target\n*.snap.new\n");
     assert!(project.read("workspace.toml").contains("snapshots"));
     assert!(project.read("locked").contains("crd-snapshots"));
+}
+
+/// `Widget` and `Gadget`, and the text of each.
+fn two_crds(name: &str) -> (Project, [String; 2]) {
+    let source = resource("Widget", "size: i64") + &resource("Gadget", "on: bool");
+    let project = Project::package(name, NEW, &source);
+    let texts = ["widgets", "gadgets"].map(|name| project.check(&format!("render {name}")).stdout);
+    (project, texts)
+}
+
+#[cfg(unix)]
+#[test]
+fn init_adopts_only_what_is_shipped_and_export_then_changes_nothing() {
+    let (project, [widget, gadget]) = two_crds("adopting-some");
+    let patch = widget.split("spec:").next().unwrap();
+    project
+        .write(".gitignore", "dist\n# *.snap.new\n")
+        .write("dist/install.yaml", &widget)
+        .write("releases/v0.1.0/crds.yaml", &widget.replace("size", "sise"))
+        .write("config/patches/cainjection_in_widgets.yaml", patch)
+        .write("chart/Chart.yaml", "")
+        .write("chart/crds/README.md", "");
+    for (plural, text) in [("widgets", &widget), ("gadgets", &gadget)] {
+        let labelled = text.replace("\nspec:", &format!("\n  labels:\n    app: {plural}\nspec:"));
+        let template = format!("{{{{- if .Values.{plural} }}}}\n{labelled}{{{{- end }}}}\n");
+        project.write(&format!("chart/templates/{plural}.yaml"), &template);
+        project.write(&format!("deploy/{plural}.yaml"), text);
+        let link = project.root.join(format!("chart/crds/{plural}.yaml"));
+        std::os::unix::fs::symlink(format!("../../deploy/{plural}.yaml"), link).unwrap();
+    }
+    project.write("deploy/patch.yaml", patch).check("init --deny warnings").passes();
+    assert_snapshot!(project.read("crd-check.toml"), @r#"
+    round-trip = true
+    # "releases/v0.1.0/crds.yaml" is not checked: it seems to be an earlier release.
+
+    [[manifest]]
+    path = "chart/templates/gadgets.yaml"
+    crd = "gadgets.example.com"
+    header = "{{- if .Values.gadgets }}"
+    footer = "{{- end }}"
+    labels = { app = "gadgets" }
+
+    [[manifest]]
+    path = "chart/templates/widgets.yaml"
+    crd = "widgets.example.com"
+    header = "{{- if .Values.widgets }}"
+    footer = "{{- end }}"
+    labels = { app = "widgets" }
+
+    [[manifest]]
+    path = "deploy/{plural}.yaml"
+    "#);
+    assert!(project.read(".gitignore").ends_with("\n*.snap.new\n"));
+    let files = project.files();
+    project.check("export --deny warnings").passes();
+    assert_eq!(project.files(), files);
+}
+
+#[test]
+fn the_patch_that_init_prints_accounts_for_the_file() {
+    let (project, [widget, _]) = two_crds("adopting-patched");
+    project.write("crd.yaml", &widget.replace("format: int64", "minimum: 1"));
+    let report = project.json("init").fails().report();
+    project.write("patch.yaml", report["patches"][0]["text"].as_str().unwrap());
+    project.append("crd-check.toml", "[[patch]]\ncrd = 'widgets.*'\nfile = 'patch.yaml'\n");
+    assert!(!project.json("").findings().contains("manifest-stale"));
+    assert_eq!(report["patches"][0]["crd"], "widgets.example.com");
+}
+
+#[test]
+fn init_builds_no_member_that_cannot_hold_a_crd_and_saves_its_flags() {
+    let project = Project::workspace("adopting-part", &[("api", &resource("Widget", "on: bool"))]);
+    let package = |name: &str| format!("[package]\nname = '{name}'\nedition = '2018'\n");
+    project
+        .edit("api/Cargo.toml", "2021", "2018")
+        .write("Cargo.toml", "[workspace]\nmembers = ['api', 'e2e']\nexclude = ['sdk']\n")
+        .write("e2e/Cargo.toml", &(package("e2e") + "[dependencies]\nsdk.path = '../sdk'\n"))
+        .write("e2e/src/lib.rs", "")
+        .write("sdk/Cargo.toml", &package("sdk"))
+        .write("sdk/src/lib.rs", "compile_error!(\"too large to build\");");
+    assert!(project.check("").cannot_check().contains("in `packages` or with `init -p`"));
+    project.check("init").passes();
+    assert!(project.read("crd-check.toml").starts_with("packages = [\"api\"]\n"));
+    assert!(!project.cargo("metadata --format-version=1").passes().stderr.contains("resolver"));
+
+    project
+        .write("crd-check.toml", "# Ours.\n")
+        .check("init -p api --kubernetes 1.30..1.33")
+        .passes();
+    assert_eq!(
+        project.read("crd-check.toml"),
+        "packages = [\"api\"]\nkubernetes = \"1.30..1.33\"\n# Ours.\n"
+    );
+    project.check("").passes();
+}
+
+#[test]
+fn a_target_folder_that_we_create_is_tagged_as_cargos_is() {
+    let project = Project::empty("tagged-target");
+    project.write("Cargo.toml", "[workspace]\n[package]\nname = 'a'\n").write("src/lib.rs", "");
+    Run::of(project.checker("").env_remove("CARGO_TARGET_DIR")).cannot_check();
+    assert!(
+        project
+            .read("target/CACHEDIR.TAG")
+            .starts_with("Signature: 8a477f597d28d172789f06886806bc55")
+    );
 }

@@ -161,8 +161,7 @@ fn a_template_outside_the_workspace_keeps_its_own_parts_byte_for_byte() {
 
     let before = project.edit(file, "scope: Namespaced", "scope: {{ .Values.scope }}").read(file);
     assert_snapshot!(project.json("export").fails().table("findings", "rule line message"), @"
-    invalid-setting 3 ../chart/templates/crds.yaml cannot be written: its Helm actions would be lost
-    manifest-stale 1 the manifest cannot be read: ../chart/templates/crds.yaml:29: a Helm expression decides part of the CRD's name or spec
+    manifest-stale 29 the manifest cannot be read: ../chart/templates/crds.yaml:29: a Helm expression decides part of the CRD's name or spec
     ");
     assert_eq!(project.read(file), before);
 }

@@ -11,6 +11,7 @@ mod cli;
 mod cluster;
 mod crd_files;
 mod discovery;
+mod foreign_text;
 mod generators;
 mod insta_review;
 mod kubernetes;

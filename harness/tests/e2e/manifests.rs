@@ -92,7 +92,7 @@ fn a_bad_path_or_a_shared_file_is_refused_and_nothing_is_written() {
     };
     assert_snapshot!(refusal("../outside.yaml"), @"config 4 the manifest path `../outside.yaml` leaves the repository");
     assert_snapshot!(refusal("{group}.yaml"), @"config 4 `gadgets.example.com` and `widgets.example.com` would both be written to `example.com.yaml`");
-    assert_snapshot!(refusal("install.yaml"), @"config 4 install.yaml cannot be written: it holds something other than CRDs, and no CRD that can be read");
+    assert_snapshot!(refusal("install.yaml"), @"config 1 install.yaml cannot be written: it holds none of our CRDs, and line 1 starts something else");
 }
 
 #[test]
@@ -146,11 +146,11 @@ fn a_shipped_webhook_or_helm_action_is_never_dropped() {
     };
     let webhook = "\nspec:\n  conversion:\n    strategy: Webhook\n";
     assert_snapshot!(refusal("\nspec:\n", webhook), @"conversion-dropped 7 crd.yaml has a conversion webhook, which the rendered CRD lacks");
-    assert_snapshot!(refusal("\nspec:\n", &format!("{webhook}<<<<<<< HEAD\n")), @"conversion-dropped 8 crd.yaml has a conversion webhook, which the rendered CRD lacks");
+    assert_snapshot!(refusal("\nspec:\n", &format!("{webhook}<<<<<<< HEAD\n")), @"manifest-stale 9 the manifest cannot be read: crd.yaml:9: a git conflict marker");
     for label in ["{{ .Release.Name }}", "\"{{ .Release.Name }}\""] {
         let refused =
             refusal("\nmetadata:\n", &format!("\nmetadata:\n  labels:\n    a: {label}\n"));
-        assert!(refused.ends_with("its Helm actions would be lost"), "{refused}");
+        assert!(refused.contains("cannot be written: line 6 has a Helm action"), "{refused}");
     }
 }
 
@@ -169,4 +169,37 @@ fn a_file_that_may_be_anothers_is_reported_and_not_deleted() {
     warning manifest-orphaned crds/cut.yaml correct the file, or delete it
     ");
     assert_eq!(project.files(), before);
+}
+
+#[test]
+fn a_page_without_our_mark_is_not_written_over() {
+    let project = two_crds("guide");
+    project.write("docs/widgets.md", "# Widgets\n\nA guide.\n");
+    let before =
+        project.write("crd-check.toml", "[[reference]]\npath = 'docs/{plural}.md'").files();
+    assert_snapshot!(project.json("export").fails().table("findings", "rule file line"), @"
+    invalid-setting docs/widgets.md 1
+    reference-stale docs/gadgets.md 1
+    ");
+    assert_eq!(project.files(), before);
+
+    project.write("crd-check.toml", "[[reference]]\npath = 'all'\n[[manifest]]\npath = 'all'");
+    assert!(project.check("export").cannot_check().contains("would both write all"));
+    assert!(!project.has("all"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_keeps_its_links_and_line_ends_and_is_named_as_the_settings_name_it() {
+    let project = two_crds("linked").nest("operator");
+    project.write(
+        "crd-check.toml",
+        "[[manifest]]\npath = '../crds.yaml'\n[[reference]]\npath = 'api.md'",
+    );
+    assert!(project.check("export").passes().stdout.starts_with("created ../crds.yaml\n"));
+    std::fs::hard_link(project.root.join("../crds.yaml"), project.root.join("same")).unwrap();
+    let page = project.edit("api.md", "\n", "\r\n").read("api.md");
+    project.edit("src/lib.rs", "size", "width").check("export").passes();
+    assert!(project.read("same").contains("width"));
+    assert_eq!(project.read("api.md"), page.replace("size", "width"));
 }

@@ -4,19 +4,17 @@
 use super::Flaw;
 
 pub fn familiar_cause(text: &str) -> Option<Flaw> {
-    (1..).zip(text.lines()).find_map(|(number, line)| {
-        if line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") {
-            Some(Flaw::new(number, "a git conflict marker", "resolve the merge conflict"))
-        } else if is_cargo_output(line) {
-            Some(Flaw::new(
-                number,
-                "cargo's output is mixed into the YAML",
-                "redirect only standard output: drop `2>&1`",
-            ))
-        } else {
-            None
-        }
+    conflict_marker(text).or_else(|| {
+        let line = 1 + text.lines().position(is_cargo_output)?;
+        let next_step = "redirect only standard output: drop `2>&1`";
+        Some(Flaw::new(line, "cargo's output is mixed into the YAML", next_step))
     })
+}
+
+pub fn conflict_marker(text: &str) -> Option<Flaw> {
+    let is_a_marker = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
+    let line = 1 + text.lines().position(is_a_marker)?;
+    Some(Flaw::new(line, "a git conflict marker", "resolve the merge conflict"))
 }
 
 fn is_cargo_output(line: &str) -> bool {

@@ -41,6 +41,16 @@ pub fn read(text: &str, take: &mut impl FnMut(Document) -> Result<(), Flaw>) -> 
     }
 }
 
+/// Where the first document of a text ends, with the white space after it, if it is JSON.
+pub fn length_of_first(text: &str) -> Option<usize> {
+    if !looks_like_json(text) {
+        return None;
+    }
+    let start = text.len() - skip_separators(text).len();
+    let end = start + measure(&text[start..]).ok()?;
+    Some(text.len() - text[end..].trim_start().len())
+}
+
 /// Reads one JSON value within our limits, keeping numbers as they are spelled.
 pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, Flaw> {
     deserialize(&text[..measure(text)?])

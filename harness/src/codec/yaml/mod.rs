@@ -1,6 +1,7 @@
 //! YAML and JSON, read as kubectl reads them and written so that kubectl agrees.
 
 mod diagnose;
+pub mod edit;
 mod encoding;
 pub mod helm;
 mod json;
@@ -10,9 +11,9 @@ mod parse;
 mod scalar;
 mod write;
 
-pub use diagnose::familiar_cause;
+pub use diagnose::{conflict_marker, familiar_cause};
 pub use encoding::{decode, line_at};
-pub use json::parse_json;
+pub use json::{looks_like_json, parse_json};
 pub use limits::MAX_FILE_BYTES;
 use std::sync::Arc;
 
@@ -23,7 +24,7 @@ use crate::{
     model::crd::{Layout, NodeId, Origin},
 };
 
-pub use write::{write, write_for_helm};
+pub use write::{write, write_as};
 
 pub struct Document {
     pub value: Value,

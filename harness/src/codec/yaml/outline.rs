@@ -1,125 +1,321 @@
-//! Which lines of a block-style file each document and key takes up, so that it can be edited in
-//! place.
+//! Which bytes of a text each document, key, comment and Helm action takes up, so that the text
+//! can be edited in place.
 
 use std::ops::Range;
 
-use super::helm::{self, ACTION};
+use granit_parser::{Event, Parser, StrInput, StructureStyle};
+
+use super::{
+    Flaw,
+    helm::{self, Kind},
+    json, parse,
+};
 use crate::model::crd::{FieldPath, Step};
 
-pub struct Outline {
-    /// With a mark for each Helm action, if the file is a template.
-    lines: Vec<String>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Plain,
+    /// Helm runs the text first.
+    Template,
 }
 
-/// A key and its value. The comments and Helm actions that follow it are no part of it.
-pub struct Block {
+pub struct Outline<'a> {
+    pub text: &'a str,
+    pub documents: Vec<Document>,
+    /// Those of the documents that were parsed.
+    pub comments: Vec<Range<usize>>,
+    /// Without escapes, which are part of a value.
+    pub actions: Vec<helm::Action>,
+}
+
+pub struct Document {
+    /// From its `---` to the next.
+    pub bytes: Range<usize>,
+    /// Its `---` and the line end after it. Empty if it has none.
+    pub separator: Range<usize>,
+    /// `None` if it was not asked for, or cannot be parsed.
+    pub root: Option<Node>,
+}
+
+pub struct Node {
+    /// From its first token to its last.
+    pub bytes: Range<usize>,
+    pub shape: Shape,
+    pub children: Vec<Child>,
+}
+
+#[derive(PartialEq)]
+pub enum Shape {
+    Scalar(String),
+    Mapping(Style),
+    List(Style),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Block,
+    /// In brackets, as JSON is.
+    Flow,
+}
+
+/// An entry of a mapping, or an item of a list.
+pub struct Child {
+    /// Empty in a list.
     pub key: String,
-    pub lines: Range<usize>,
-    pub indent: usize,
-    /// Whether its value starts on the key's own line.
-    is_inline: bool,
+    /// From its key or its dash to the end of its value.
+    pub bytes: Range<usize>,
+    pub value: Node,
 }
 
-impl Outline {
-    pub fn of_yaml(text: &str) -> Self {
-        Self { lines: text.lines().map(str::to_owned).collect() }
-    }
-
-    /// `None` if an action is never closed.
-    pub fn of_template(text: &str) -> Option<Self> {
-        Some(Self::of_yaml(&helm::mark_actions(text).ok()?))
-    }
-
-    /// Each starts after its `---`.
-    pub fn documents(&self) -> Vec<Range<usize>> {
-        let breaks = (0..self.lines.len()).filter(|number| self.lines[*number].starts_with("---"));
-        let mut start = 0;
-        breaks
-            .chain([self.lines.len()])
-            .map(|end| std::mem::replace(&mut start, end + 1)..end)
-            .collect()
-    }
-
-    /// `None` unless the lines are a mapping with a key to a line.
-    pub fn blocks(&self, lines: Range<usize>) -> Option<Vec<Block>> {
-        let mut blocks: Vec<Block> = Vec::new();
-        for number in lines {
-            let line = self.lines[number].as_str();
-            let (body, indent) = (line.trim(), line.len() - line.trim_start().len());
-            match blocks.last_mut() {
-                _ if body.is_empty() => {}
-                Some(open)
-                    if indent > open.indent
-                        || (indent == open.indent && (body == "-" || body.starts_with("- "))) =>
-                {
-                    open.lines.end = number + 1;
-                }
-                _ if self.is_filler(number) => {}
-                Some(open) if indent < open.indent => return None,
-                _ => {
-                    let (key, value) = split_key(body)?;
-                    let is_inline = !value.is_empty() && !value.starts_with('#');
-                    blocks.push(Block {
-                        key: key.to_owned(),
-                        lines: number..number + 1,
-                        indent,
-                        is_inline,
-                    });
-                }
-            }
-        }
-        Some(blocks)
-    }
-
-    pub fn children(&self, block: &Block) -> Option<Vec<Block>> {
-        if block.is_inline {
-            return None;
-        }
-        self.blocks(block.lines.start + 1..block.lines.end)
-    }
-
-    pub fn has_actions(&self, lines: Range<usize>) -> bool {
-        self.lines[lines].iter().any(|line| line.contains(ACTION))
-    }
-
-    fn is_filler(&self, number: usize) -> bool {
-        let line = self.lines[number].trim();
-        line.is_empty() || line.starts_with('#') || helm::is_bare_action(line)
-    }
-
-    /// Whether some document has an action in its value at `path`.
-    pub fn is_templated(&self, path: &FieldPath) -> bool {
-        self.blocks_at(path).into_iter().any(|block| self.has_actions(block.lines))
-    }
-
-    /// The lines of the value at `path` in each document, with the actions that wrap it.
-    pub fn lines_at(&self, path: &FieldPath) -> Vec<Range<usize>> {
-        let is_filler = |number: &usize| self.is_filler(*number);
-        let widen = |Block { lines, .. }| {
-            let above = (0..lines.start).rev().take_while(is_filler).last();
-            let below = (lines.end..self.lines.len()).take_while(is_filler).last();
-            above.unwrap_or(lines.start)..below.map_or(lines.end, |last| last + 1)
+impl<'a> Outline<'a> {
+    /// Only the documents that mention `word` are parsed: in a template, others may be no YAML.
+    pub fn of(text: &'a str, syntax: Syntax, word: &str) -> Result<Self, Flaw> {
+        let mut actions = match syntax {
+            Syntax::Template => helm::actions(text)?,
+            Syntax::Plain => Vec::new(),
         };
-        self.blocks_at(path).into_iter().map(widen).collect()
+        let masked = helm::mask(text, &actions);
+        actions.retain(|action| !matches!(action.kind, Kind::Escape(_)));
+        let mut outline = Self { text, documents: Vec::new(), comments: Vec::new(), actions };
+        let mut start = 0;
+        while start < text.len() {
+            let (length, source) = first_document(&masked[start..]);
+            let mut builder = Builder::new(&source, start);
+            let root = if source.contains(word) { builder.root() } else { None };
+            if root.is_some() {
+                outline.comments.extend(builder.comments);
+            }
+            let separator = ["---\n", "---"].into_iter().find(|mark| source.starts_with(mark));
+            let separator = start..start + separator.map_or(0, str::len);
+            outline.documents.push(Document { bytes: start..start + length, separator, root });
+            start += length;
+        }
+        Ok(outline)
     }
 
-    fn blocks_at(&self, path: &FieldPath) -> Vec<Block> {
-        let mut blocks: Vec<Block> =
-            self.documents().into_iter().filter_map(|lines| self.blocks(lines)).flatten().collect();
-        for (depth, step) in path.steps().iter().enumerate() {
-            if depth > 0 {
-                blocks = blocks.iter().filter_map(|block| self.children(block)).flatten().collect();
+    /// The actions whose `if`, `range` or the like is still open at this byte, outermost first.
+    pub fn blocks_open_at(&self, offset: usize) -> Vec<usize> {
+        let mut open = Vec::new();
+        for action in self.actions.iter().take_while(|action| action.bytes.start < offset) {
+            if matches!(action.kind, Kind::Else | Kind::End) {
+                open.pop();
             }
-            blocks.retain(|block| matches!(step, Step::Field(name) if *name == block.key));
+            if matches!(action.kind, Kind::Else | Kind::Open) {
+                open.push(action.bytes.start);
+            }
         }
-        blocks
+        open
+    }
+
+    pub fn actions_in(&self, bytes: Range<usize>) -> &[helm::Action] {
+        let first = self.actions.partition_point(|action| action.bytes.start < bytes.start);
+        let end = self.actions.partition_point(|action| action.bytes.start < bytes.end);
+        &self.actions[first..end.max(first)]
+    }
+
+    pub fn comments_in(&self, bytes: Range<usize>) -> &[Range<usize>] {
+        let first = self.comments.partition_point(|comment| comment.start < bytes.start);
+        let end = self.comments.partition_point(|comment| comment.start < bytes.end);
+        &self.comments[first..end.max(first)]
+    }
+
+    /// An indented action that prints, between the child and the next line of YAML.
+    /// What it prints may belong to the child.
+    pub fn printing_action_after(&self, child: &Child) -> Option<usize> {
+        let mut end = child.bytes.end;
+        for helm::Action { bytes, kind } in self.actions_in(end..self.text.len()) {
+            let mut between = self.text[end..bytes.start].lines().map(str::trim);
+            if !between.all(|line| line.is_empty() || line.starts_with('#')) {
+                return None;
+            }
+            let is_indented =
+                self.column(bytes.start) > 0 || self.text[bytes.clone()].contains("indent");
+            if *kind == Kind::Output && is_indented {
+                return Some(bytes.start);
+            }
+            end = bytes.end;
+        }
+        None
+    }
+
+    pub fn column(&self, offset: usize) -> usize {
+        offset - self.line_start(offset)
+    }
+
+    pub fn line_start(&self, offset: usize) -> usize {
+        self.text[..offset].rfind('\n').map_or(0, |line_end| line_end + 1)
+    }
+
+    /// Before the line's `\n`.
+    pub fn line_end(&self, offset: usize) -> usize {
+        self.text[offset..].find('\n').map_or(self.text.len(), |length| offset + length)
+    }
+
+    pub fn next_line(&self, offset: usize) -> usize {
+        self.text.len().min(self.line_end(offset) + 1)
     }
 }
 
-fn split_key(line: &str) -> Option<(&str, &str)> {
-    if line.starts_with(['{', '[', '-', '&', '*', '?']) {
-        return None;
+impl Node {
+    pub fn child(&self, key: &str) -> Option<&Child> {
+        self.children.iter().rfind(|child| child.key == key)
     }
-    let (key, value) = line.split_once(": ").or_else(|| Some((line.strip_suffix(':')?, "")))?;
-    Some((key.trim_matches(['"', '\'']), value.trim()))
+
+    pub fn child_at(&self, path: &FieldPath) -> Option<&Child> {
+        let (mut node, mut found) = (self, None);
+        for step in path.steps() {
+            let Step::Field(key) = step else { return None };
+            let child = node.child(key)?;
+            (node, found) = (&child.value, Some(child));
+        }
+        found
+    }
+
+    /// The scalar at a dotted path.
+    pub fn text_at(&self, path: &str) -> Option<&str> {
+        match &self.child_at(&FieldPath::dotted(path))?.value.shape {
+            Shape::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_flow(&self) -> bool {
+        matches!(self.shape, Shape::Mapping(Style::Flow) | Shape::List(Style::Flow))
+    }
+}
+
+/// The length of the first document, and its text in a form that the YAML parser takes.
+fn first_document(text: &str) -> (usize, String) {
+    if let Some(length) = json::length_of_first(text) {
+        // YAML refuses JSON's tabs and surrogate pairs.
+        let source = text[..length].replace('\t', " ").replace(r"\\", "xx").replace(r"\u", "xx");
+        return (length, source);
+    }
+    let separators = text.match_indices("\n---").map(|(line_end, _)| line_end + 1);
+    let is_a_separator =
+        |start: &usize| text[start + "---".len()..].chars().next().is_none_or(char::is_whitespace);
+    let length = separators.into_iter().find(is_a_separator).unwrap_or(text.len());
+    (length, text[..length].to_owned())
+}
+
+/// Builds one document's nodes from the parser's events.
+struct Builder<'a> {
+    source: &'a str,
+    events: Parser<'a, StrInput<'a>>,
+    /// Where `source` starts in the whole text.
+    base: usize,
+    /// The end of the last token, in `source`.
+    done: usize,
+    comments: Vec<Range<usize>>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(source: &'a str, base: usize) -> Self {
+        Self { source, events: parse::events(source), base, done: 0, comments: Vec::new() }
+    }
+
+    fn root(&mut self) -> Option<Node> {
+        loop {
+            let (event, bytes) = self.next()?;
+            if !matches!(event, Event::StreamStart { .. } | Event::DocumentStart { .. }) {
+                let root = self.node(event, bytes)?;
+                self.pass(self.source.len());
+                return Some(root);
+            }
+        }
+    }
+
+    fn next(&mut self) -> Option<(Event<'a>, Range<usize>)> {
+        let (event, span) = self.events.next()?.ok()?;
+        Some((event, span.byte_range()?))
+    }
+
+    fn node(&mut self, event: Event<'a>, bytes: Range<usize>) -> Option<Node> {
+        let style = |style| if style == StructureStyle::Flow { Style::Flow } else { Style::Block };
+        let shape = match event {
+            Event::MappingStart { style: own, .. } => Shape::Mapping(style(own)),
+            Event::SequenceStart { style: own, .. } => Shape::List(style(own)),
+            Event::Scalar { value, .. } => Shape::Scalar(value.into_owned()),
+            _ => Shape::Scalar(String::new()),
+        };
+        let mut node = Node { bytes: self.base + self.done..0, shape, children: Vec::new() };
+        if matches!(node.shape, Shape::Scalar(_)) {
+            node.bytes = self.token(bytes);
+            return Some(node);
+        }
+        if node.is_flow() {
+            node.bytes = self.token(bytes);
+        }
+        loop {
+            let (event, bytes) = self.next()?;
+            if matches!(event, Event::MappingEnd { .. } | Event::SequenceEnd { .. }) {
+                if node.is_flow() {
+                    self.token(bytes);
+                } else {
+                    node.bytes.start = node.children.first()?.bytes.start;
+                }
+                node.bytes.end = self.base + self.done;
+                return Some(node);
+            }
+            node.children.push(self.child(&node.shape, event, bytes)?);
+        }
+    }
+
+    fn child(&mut self, holder: &Shape, event: Event<'a>, bytes: Range<usize>) -> Option<Child> {
+        let (key, start, value) = match holder {
+            Shape::List(Style::Block) => {
+                let dash = self.mark('-')?;
+                (String::new(), dash, self.node(event, bytes)?)
+            }
+            Shape::List(Style::Flow) => {
+                let item = self.node(event, bytes)?;
+                (String::new(), item.bytes.start, item)
+            }
+            _ => {
+                let Node { bytes, shape: Shape::Scalar(key), .. } = self.node(event, bytes)? else {
+                    return None;
+                };
+                if self.source[self.done..].trim_start_matches(' ').starts_with(':') {
+                    self.mark(':');
+                }
+                let (event, value_bytes) = self.next()?;
+                (key, bytes.start, self.node(event, value_bytes)?)
+            }
+        };
+        Some(Child { key, bytes: start..self.base + self.done, value })
+    }
+
+    /// Moves past a token, and returns its bytes in the whole text. An absent value has none.
+    fn token(&mut self, bytes: Range<usize>) -> Range<usize> {
+        let length = self.source.get(bytes.clone()).map_or(0, |token| token.trim_end().len());
+        if length == 0 || bytes.start < self.done {
+            return self.base + self.done..self.base + self.done;
+        }
+        self.pass(bytes.start);
+        self.done += length;
+        self.base + bytes.start..self.base + self.done
+    }
+
+    /// Moves past the next `-` or `:` that is in no comment, and returns where it is.
+    fn mark(&mut self, mark: char) -> Option<usize> {
+        let mut offset = self.done;
+        loop {
+            offset += self.source[offset..].find([mark, '#'])?;
+            if self.source[offset..].starts_with(mark) {
+                return Some(self.token(offset..offset + 1).start);
+            }
+            offset += self.source[offset..].find('\n')?;
+        }
+    }
+
+    /// Between two tokens, every `#` starts a comment.
+    fn pass(&mut self, end: usize) {
+        for line in self.source[self.done..end].split_inclusive('\n') {
+            let start = self.base + self.done;
+            if let Some(hash) = line.find('#') {
+                self.comments.push(start + hash..start + line.trim_end_matches('\n').len());
+            }
+            self.done += line.len();
+        }
+    }
 }

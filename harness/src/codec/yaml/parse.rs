@@ -13,14 +13,18 @@ use super::{
 };
 use crate::model::crd::{Layout, NodeId};
 
-pub fn read(text: &str, take: &mut impl FnMut(Document) -> Result<(), Flaw>) -> Result<(), Flaw> {
+pub fn events(text: &str) -> Parser<'_, StrInput<'_>> {
     let options = granit_parser::options! {
         block_scalar_eof_without_line_feed: true,
         // Our own limit comes first, and has the better message.
         flow_nesting_limit: 2 * MAX_DEPTH,
         block_nesting_limit: 2 * MAX_DEPTH,
     };
-    let mut events = Parser::new_from_str_with_options(text, options);
+    Parser::new_from_str_with_options(text, options)
+}
+
+pub fn read(text: &str, take: &mut impl FnMut(Document) -> Result<(), Flaw>) -> Result<(), Flaw> {
+    let mut events = events(text);
     while let Some(event) = events.next() {
         if let (Event::DocumentStart { .. }, _) =
             event.map_err(|error| syntax_flaw(&error, text))?

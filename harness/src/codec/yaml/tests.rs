@@ -70,7 +70,7 @@ fn any_string_survives_writing_plain_or_into_a_helm_template() {
         let written = decode(write(&value).as_bytes()).unwrap();
         assert_eq!(values(&written).unwrap(), std::slice::from_ref(&value), "{written}");
         assert_eq!(
-            values(&helm::strip(&helm::escape(&written)).unwrap()).unwrap(),
+            values(&helm::strip(&helm::escape(&written), &[]).unwrap()).unwrap(),
             [value],
             "{written}"
         );

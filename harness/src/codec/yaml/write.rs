@@ -6,6 +6,7 @@ use serde_yaml::Value;
 
 use super::{
     helm,
+    outline::Syntax,
     scalar::{self, Plain},
 };
 
@@ -13,8 +14,11 @@ pub fn write(value: &impl Serialize) -> String {
     write_quoting(value, quote)
 }
 
-/// What Helm renders as the same YAML.
-pub fn write_for_helm(value: &impl Serialize) -> String {
+/// In a template, what Helm renders as the same YAML.
+pub fn write_as(syntax: Syntax, value: &impl Serialize) -> String {
+    if syntax == Syntax::Plain {
+        return write(value);
+    }
     let quote = |text: &str| match text.contains(helm::NO_VALUE) {
         true => Some(with_escapes(text).replace(helm::NO_VALUE, r"<no\x20value>")),
         false => quote(text),

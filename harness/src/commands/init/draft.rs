@@ -1,24 +1,48 @@
 //! The settings that `init` proposes, and their text.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use toml_edit::{Array, InlineTable, Key, Value};
 
-use crate::support::prose;
+use crate::{config::Config, model::server::Servers, support::prose};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Draft {
     pub packages: Vec<String>,
     pub features: Vec<String>,
-    pub ignore: Vec<String>,
+    /// The CRDs or types that kopium generated.
+    pub copies: Vec<String>,
+    /// Other projects' CRDs in our manifests.
+    pub vendored: BTreeSet<String>,
+    pub kubernetes: String,
     pub round_trip: bool,
     pub samples: Vec<String>,
     /// Each with how many faults it has.
     pub failing_samples: Vec<(String, usize)>,
     pub release: Vec<(&'static str, String)>,
-    pub webhooks: Vec<String>,
+    pub webhooks: BTreeSet<String>,
     pub replace: BTreeMap<String, String>,
     pub manifests: Vec<Manifest>,
+    /// The files with our CRDs that get no `[[manifest]]`, and why.
+    pub passed_over: Vec<(String, &'static str)>,
+}
+
+impl Draft {
+    pub fn without_what_is_set_in(mut self, config: &Config) -> Self {
+        if !config.packages.is_empty() {
+            self.packages.clear();
+        }
+        if !config.features.is_empty() {
+            self.features.clear();
+        }
+        if config.kubernetes != Servers::Default {
+            self.kubernetes.clear();
+        }
+        self
+    }
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -36,12 +60,15 @@ pub struct Manifest {
 impl fmt::Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut top = list("packages", &self.packages) + &list("features", &self.features);
-        if !self.ignore.is_empty() {
+        let ignored: BTreeSet<_> = self.copies.iter().chain(&self.vendored).collect();
+        if !ignored.is_empty() {
+            let whose = if self.vendored.is_empty() { ", which kopium copied" } else { "" };
             top += &format!(
-                "# Other projects' CRDs, which kopium copied.\n{}",
-                list("ignore", &self.ignore)
+                "# Other projects' CRDs{whose}.\n{}",
+                list("ignore", &Vec::from_iter(ignored))
             );
         }
+        top += &text("kubernetes", &self.kubernetes);
         top += if self.round_trip { "round-trip = true\n" } else { "" };
         top += &list("samples", &self.samples);
         for (path, faults) in &self.failing_samples {
@@ -50,6 +77,10 @@ impl fmt::Display for Draft {
                 Value::from(path),
                 prose::count(*faults, "fault")
             );
+        }
+
+        for (path, why) in &self.passed_over {
+            top += &format!("# {} is not checked: {why}.\n", Value::from(path));
         }
 
         let release = self.release.iter().map(|(key, value)| text(key, value));

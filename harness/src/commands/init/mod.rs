@@ -1,21 +1,24 @@
 //! `init`: proposes settings, takes the first snapshots, and runs the check.
 //! Running it again changes nothing.
 
+mod building;
 mod draft;
+mod patches;
 mod scaffold;
 mod shipped;
 mod survey;
-
-use std::fs;
 
 use draft::Draft;
 
 use super::{Flags, Project, Purpose, check};
 use crate::{
     config::{self, Config},
-    diagnostic::{Error, Finding, Result},
-    gather::{Progress, cargo::Workspace},
-    inventory::Resource,
+    diagnostic::{Finding, Result},
+    gather::{
+        Progress,
+        cargo::{CargoFlags, Workspace},
+    },
+    inventory,
     model::diff::Edit,
     report::Report,
     rules::{
@@ -23,26 +26,35 @@ use crate::{
         compat::definition::{CONVERSION_CHANGED, CONVERSION_REMOVED, DOCUMENTATION_CHANGED},
     },
     store::{
-        action::{self, Action},
+        action::{self, Action, UserFile},
         snapshots::Mode,
     },
 };
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, Purpose::CrdsOnly, progress)?;
-    let root = &project.workspace.root;
+    let workspace = super::open_outside_command(flags)?;
+    let root = &workspace.root;
+    let given = building::from_flags(&workspace, flags);
+    // What the flags say goes into the settings, so that the next plain check is the same as ours.
+    let plain = &without_what_settings_say(flags, progress);
+    let (project, settings) = match UserFile::read(&root.join(config::FILE), config::FILE)? {
+        Some(file) => more_settings(&file, given, plain, progress)?,
+        None => first_settings(&workspace, given, plain, progress)?,
+    };
+
     let mut actions = Vec::new();
-    let settings = settings(&project, progress)?;
     if project.config.snapshots && !project.is_within_instas_reach() {
-        actions.extend(scaffold::snapshots_member(&project.workspace)?);
+        actions.extend(scaffold::snapshots_member(root)?);
     }
     actions.extend(scaffold::ignore_pending(root)?);
     actions.extend(settings);
-    let changes = action::apply(root, &actions)?;
+    let changes = action::apply(&actions)?;
 
     let options = check::Options { mode: Some(Mode::AcceptNew), release: false, against: None };
-    let mut report = check::run(flags, &options, progress)?;
+    let mut report = check::run(plain, &options, progress)?;
     report.findings.iter_mut().filter(|it| it.stale_file.is_some()).for_each(name_the_setting);
+    let config = Config::load(root, &rules::catalogue())?;
+    report.patches = patches::suggest(root, &config, &inventory::take(&project.gathered, &config))?;
     report.changes.extend(changes);
     if report.changes.is_empty() {
         progress("        Note the workspace is already set up; nothing changed");
@@ -50,86 +62,61 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     Ok(report)
 }
 
-fn settings(project: &Project, progress: Progress) -> Result<Option<Action>> {
-    let path = project.workspace.root.join(config::FILE);
-    if !path.exists() {
-        return Ok(Some(Action::Write(path, first_settings(project, progress)?.to_string())));
+fn without_what_settings_say(flags: &Flags, progress: Progress) -> Flags {
+    let CargoFlags { manifest_path, no_default_features, locked, offline, .. } =
+        flags.cargo.clone();
+    if no_default_features {
+        progress("        Note no setting says `--no-default-features`, so give it to each check");
     }
+    let cargo =
+        CargoFlags { manifest_path, no_default_features, locked, offline, ..CargoFlags::default() };
+    Flags { cargo, kubernetes: None }
+}
+
+fn first_settings(
+    workspace: &Workspace,
+    given: Draft,
+    plain: &Flags,
+    progress: Progress,
+) -> Result<(Project, Option<Action>)> {
+    let (mut draft, project) = building::settle(workspace, given, plain, progress)?;
+    let (root, inventory) = (&workspace.root, project.inventory()?);
+    let files = survey::files(workspace)?;
+    shipped::propose(&project, &files, &mut draft)?;
+    (draft.samples, draft.failing_samples) = survey::samples(root, &files, &inventory);
+    draft.release = survey::release(root, &inventory);
+    draft.round_trip = true;
+    let action = Action::create(&root.join(config::FILE), config::FILE, draft.to_string());
+    drop(inventory);
+    Ok((project, Some(action)))
+}
+
+/// Adds what the flags say, and the manifests, where the file says nothing of them.
+fn more_settings(
+    file: &UserFile,
+    given: Draft,
+    plain: &Flags,
+    progress: Progress,
+) -> Result<(Project, Option<Action>)> {
+    let workspace = Workspace::open(&plain.cargo)?;
+    let own = Config::load(&workspace.root, &rules::catalogue())?;
+    let above = given.without_what_is_set_in(&own).to_string();
+    let config = Config::parse(&(above.clone() + file.text()), &rules::catalogue())?;
+    let config = Config { patches: own.patches, ..config };
+    let project = Project::from_settings(workspace, config, Purpose::CrdsOnly, progress)?;
+    project.inventory()?;
+
     // A proposal that the user has commented out or edited is not made again.
-    let text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
-    let inventory = project.inventory()?;
-    if text.contains("[[manifest]]") || !project.config.manifests.is_empty() {
-        return Ok(None);
+    let mut draft = Draft::default();
+    if !file.text().contains("[[manifest]]") && project.config.manifests.is_empty() {
+        shipped::propose(&project, &survey::files(&project.workspace)?, &mut draft)?;
     }
-    let manifests = shipped::survey(&project.workspace.root, &inventory)?.manifests;
-    let added = Draft { manifests, ..Draft::default() }.to_string();
-    Ok((!added.is_empty())
-        .then(|| Action::edit(path, scaffold::appended(&text, &format!("\n{added}")))))
-}
-
-fn first_settings(first: &Project, progress: Progress) -> Result<Draft> {
-    let (draft, rebuilt) = what_to_build(first, progress)?;
-    let project = rebuilt.as_ref().unwrap_or(first);
-    let inventory = project.inventory()?;
-    let shipped::Shipped { manifests, replace, webhooks } =
-        shipped::survey(&project.workspace.root, &inventory)?;
-    let (samples, failing_samples) = survey::samples(&project.workspace.root, &inventory)?;
-    let release = survey::release(&project.workspace.root, &inventory);
-    Ok(Draft {
-        round_trip: true,
-        manifests,
-        replace,
-        webhooks,
-        samples,
-        failing_samples,
-        release,
-        ..draft
-    })
-}
-
-/// Other packages or features can change what compiles, so each proposal is built before it is
-/// made.
-fn what_to_build(first: &Project, progress: Progress) -> Result<(Draft, Option<Project>)> {
-    let inventory = first.inventory()?;
-    let given = first
-        .workspace
-        .flags
-        .features
-        .iter()
-        .flat_map(|list| list.split([' ', ',']))
-        .filter(|it| !it.is_empty());
-    let safe = Draft {
-        features: given.map(str::to_owned).collect(),
-        ignore: survey::copies(first),
-        ..Draft::default()
-    };
-    let with_features = Draft {
-        features: [safe.features.clone(), survey::features(&inventory, &safe.ignore)].concat(),
-        ..safe.clone()
-    };
-    let with_packages = Draft {
-        packages: survey::packages(first, &inventory, &safe.ignore),
-        ..with_features.clone()
-    };
-
-    let mut drafts = vec![with_packages, with_features, safe.clone()];
-    drafts.dedup();
-    for draft in drafts.into_iter().filter(|draft| *draft != Draft::default()) {
-        let config = Config::parse(&draft.to_string(), &rules::catalogue())?;
-        let built = Workspace::open(&first.workspace.flags)
-            .and_then(|it| Project::from_settings(it, config, Purpose::CrdsOnly, progress));
-        if let Ok(project) = built
-            && project.inventory().is_ok_and(|now| {
-                let is_kept = |it: &&Resource| !project.config.ignores(&it.crd.name);
-                inventory.finished().filter(is_kept).all(|it| {
-                    now.get(&it.crd.name).is_some_and(|now| now.crd.normal == it.crd.normal)
-                })
-            })
-        {
-            return Ok((draft, Some(project)));
-        }
+    let below: String = draft.manifests.iter().map(|manifest| format!("\n{manifest}")).collect();
+    if above.is_empty() && below.is_empty() {
+        return Ok((project, None));
     }
-    Ok((safe, None))
+    let text = above + &scaffold::appended(file.text(), &below);
+    Ok((project, Some(scaffold::extended(file, &text)?)))
 }
 
 /// A shipped file may be out of date, or its generator may do more than print.

@@ -1,21 +1,25 @@
 //! What a workspace needs so that cargo-insta finds the snapshots, and git ignores the pending
 //! ones.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use toml_edit::{Array, DocumentMut};
 
 use crate::{
     diagnostic::{Error, Result},
-    gather::cargo::{Workspace, lockfile},
-    store::{action::Action, snapshots},
+    gather::cargo::lockfile,
+    store::{
+        action::{Action, NotOurs, UserFile},
+        snapshots,
+    },
 };
 
+/// With a later edition, cargo would warn of a workspace that names no resolver.
 const SNAPSHOTS_MANIFEST: &str = r#"# cargo-insta looks for snapshots only inside packages, so this folder is one.
 [package]
 name = "crd-snapshots"
 version = "0.0.0"
-edition = "2021"
+edition = "2018"
 publish = false
 
 [lib]
@@ -26,16 +30,15 @@ doctest = false
 const SNAPSHOTS_LIB: &str = "//! The CRD snapshots, as a package that cargo-insta can find.\n";
 const PENDING: &str = "*.snap.new";
 
-pub fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
-    let path = workspace.root.join("Cargo.toml");
-    let text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
+pub fn snapshots_member(root: &Path) -> Result<Vec<Action>> {
     let by_hand = || {
         Error::new(
             "could not add `snapshots` to the members in Cargo.toml",
             "add it by hand, and run `init` again",
         )
     };
-    let mut manifest: DocumentMut = text.parse().map_err(|_| by_hand())?;
+    let file = read(root, "Cargo.toml")?.ok_or_else(by_hand)?;
+    let mut manifest: DocumentMut = file.text().parse().map_err(|_| by_hand())?;
     let table =
         manifest.get_mut("workspace").and_then(|it| it.as_table_like_mut()).ok_or_else(by_hand)?;
     let members = table
@@ -44,26 +47,36 @@ pub fn snapshots_member(workspace: &Workspace) -> Result<Vec<Action>> {
         .as_array_mut()
         .ok_or_else(by_hand)?;
     add_member(members, snapshots::FOLDER);
-    let edited = if text.contains("\r\n") {
-        manifest.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
-    } else {
-        manifest.to_string()
-    };
 
     // The member's files come first: cargo cannot open a workspace that lists a member without
     // them.
-    let own_files = [("lib.rs", SNAPSHOTS_LIB), ("Cargo.toml", SNAPSHOTS_MANIFEST)]
-        .map(|(name, text)| (workspace.root.join(snapshots::FOLDER).join(name), text));
-    let is_new_package = !own_files[1].0.exists();
-    let missing = own_files.into_iter().filter(|(path, _)| !path.exists());
-    let mut actions: Vec<_> =
-        missing.map(|(path, text)| Action::Write(path, text.to_owned())).collect();
-    actions.push(Action::edit(path, edited));
-    if is_new_package && let Some(text) = lockfile::Lockfile::read(&workspace.root).text {
-        let text = lockfile::with_empty_member(&text, "crd-snapshots", "0.0.0");
-        actions.push(Action::edit(workspace.root.join(lockfile::FILE), text));
+    let mut actions = Vec::new();
+    for (name, text) in [("lib.rs", SNAPSHOTS_LIB), ("Cargo.toml", SNAPSHOTS_MANIFEST)] {
+        let label = format!("{}/{name}", snapshots::FOLDER);
+        if read(root, &label)?.is_none() {
+            actions.push(Action::create(&root.join(&label), &label, text.to_owned()));
+        }
+    }
+    actions.push(extended(&file, &manifest.to_string())?);
+    let is_new_package = !root.join(snapshots::FOLDER).join("Cargo.toml").exists();
+    if is_new_package && let Some(file) = read(root, lockfile::FILE)? {
+        let text = lockfile::with_empty_member(file.text(), "crd-snapshots", "0.0.0");
+        actions.push(extended(&file, &text)?);
     }
     Ok(actions)
+}
+
+fn read(root: &Path, name: &str) -> Result<Option<UserFile>> {
+    UserFile::read(&root.join(name), name)
+}
+
+/// Nothing in these files is ours, so we only add to them.
+pub fn extended(file: &UserFile, text: &str) -> Result<Action> {
+    file.extend_to(text).map_err(|NotOurs { line }| {
+        let next_step =
+            "make the addition by hand, as docs/adopting.md lists it, and run `init` again";
+        Error::at(&file.label, line, "adding to the file would change this line", next_step)
+    })
 }
 
 /// In a list with a member to a line, the new one gets a line too, and the last one keeps its
@@ -90,21 +103,24 @@ fn add_member(members: &mut Array, name: &str) {
 }
 
 pub fn ignore_pending(root: &Path) -> Result<Option<Action>> {
-    let path = root.join(".gitignore");
-    let mut text = String::new();
-    if path.exists() {
-        text = fs::read_to_string(&path).map_err(|error| Error::io("read", &path, &error))?;
-    }
-    if text.lines().any(|line| line.trim().ends_with(PENDING)) {
+    const FILE: &str = ".gitignore";
+    let line = format!("{PENDING}\n");
+    let Some(file) = read(root, FILE)? else {
+        return Ok(Some(Action::create(&root.join(FILE), FILE, line)));
+    };
+    let covers_ours = |line: &str| {
+        let folder = line.trim_end().strip_suffix(PENDING);
+        folder.is_some_and(|folder| ["", "**/", "snapshots/", "/snapshots/"].contains(&folder))
+    };
+    if file.text().lines().any(covers_ours) {
         return Ok(None);
     }
-    Ok(Some(Action::edit(path, appended(&text, &format!("{PENDING}\n")))))
+    extended(&file, &appended(file.text(), &line)).map(Some)
 }
 
-pub fn appended(text: &str, addition: &str) -> String {
-    let joined =
-        format!("{}{addition}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
-    format!("{text}{}", if text.contains("\r\n") { joined.replace('\n', "\r\n") } else { joined })
+pub fn appended(text: &str, lines: &str) -> String {
+    let is_at_a_lines_start = text.is_empty() || text.ends_with('\n') || lines.is_empty();
+    format!("{text}{}{lines}", if is_at_a_lines_start { "" } else { "\n" })
 }
 
 #[cfg(test)]

@@ -1,161 +1,284 @@
 //! Finds the manifests that a project already ships, and the settings that would give them.
+//! Each `[[manifest]]` is tried on its files before it is proposed.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
+    collections::BTreeMap,
+    path::{Path, PathBuf},
 };
 
 use serde_json::Value;
 
-use super::{draft::Manifest, survey::is_test_data};
+use super::{
+    draft::{Draft, Manifest},
+    survey::is_test_data,
+};
 use crate::{
-    codec::{documents, file, yaml::outline::Outline},
-    config,
+    codec::{documents::CRD_KIND, yaml::outline::Syntax},
+    commands::Project,
+    config::{self, Config},
     diagnostic::Result,
-    gather::{files, git},
-    inventory::Inventory,
+    gather::files,
+    inventory::{self, Inventory},
     model::crd::{Crd, FieldPath, text_of},
-    store::manifests::{OnDisk, ReadOptions},
+    rules,
+    store::{
+        action::UserFile,
+        manifests::{Contents, Mismatch, Reviewer, layout},
+        snapshots::Snapshots,
+    },
     support::paths,
 };
 
-#[derive(Default)]
-pub struct Shipped {
-    pub manifests: Vec<Manifest>,
-    /// The placeholders in descriptions, and what the files have for them.
-    pub replace: BTreeMap<String, String>,
-    pub webhooks: Vec<String>,
+/// What a file may have beyond the types' own CRD, and keep for itself.
+const KEEPABLE: [&str; 5] = [
+    "metadata.annotations",
+    "metadata.finalizers",
+    "metadata.labels",
+    "metadata.namespace",
+    "spec.conversion",
+];
+
+/// A file that holds some of our CRDs.
+struct Found {
+    file: UserFile,
+    contents: Contents,
 }
 
-pub fn survey(root: &Path, inventory: &Inventory) -> Result<Shipped> {
-    let mut shipped = Shipped::default();
+/// One of our CRDs as a file has it, and as the types make it.
+struct Pair<'a> {
+    shipped: &'a Crd,
+    rendered: &'a Crd,
+}
+
+/// Adds the manifests to the draft, with the patch and the webhooks that they show.
+pub fn propose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Result<()> {
+    let inventory = project.inventory()?;
     let mut by_pattern: BTreeMap<String, Vec<Manifest>> = BTreeMap::new();
-    for found in candidates(root)? {
-        let pairs: Vec<_> = found
-            .readable_crds()
-            .iter()
-            .filter_map(|crd| Some((crd, &inventory.get(&crd.name)?.crd)))
-            .collect();
-        // A list of CRDs that has others' too is no file that we could write.
-        if pairs.is_empty()
-            || (pairs.len() < found.readable_crds().len() && !found.holds_other_resources)
-        {
-            continue;
+    for found in files.iter().filter_map(|path| read(project, path, &inventory)) {
+        let label = found.file.label.clone();
+        let pairs = found.pairs(&inventory);
+        if is_archived(&label) {
+            draft.passed_over.push((label, "it seems to be an earlier release"));
+        } else if found.contents.crds.is_err() {
+            draft.passed_over.push((label, "`cargo crd-check lint` says why it cannot be read"));
+        } else if !pairs.is_empty() {
+            note_differences(&pairs, draft);
+            draft.vendored.extend(found.vendored_crds(&inventory));
+            let manifest = manifest(&found, &pairs);
+            let pattern = match &pairs[..] {
+                [only] if !found.contents.has_other_resources => pattern(&label, only.shipped),
+                _ => label,
+            };
+            by_pattern.entry(pattern).or_default().push(manifest);
         }
-        let manifest = manifest(&found, &pairs);
-        for (own, rendered) in pairs {
-            shipped.replace.extend(placeholders(own, rendered));
-            if own.converts_by_webhook()
-                && !rendered.converts_by_webhook()
-                && !shipped.webhooks.contains(&own.name)
-            {
-                shipped.webhooks.push(own.name.clone());
-            }
+    }
+
+    let mut config = project.config.clone();
+    let drafted = Config::parse(&draft.to_string(), &rules::catalogue())?;
+    config.ignore.extend(drafted.ignore);
+    config.patches.extend(drafted.patches);
+    let trial = Trial { project, inventory: inventory::take(&project.gathered, &config), config };
+    for (pattern, files) in by_pattern {
+        match trial.one_for_all(pattern, &files) {
+            Some(manifest) => draft.manifests.push(manifest),
+            None => files.into_iter().for_each(|manifest| trial.one_for_each(manifest, draft)),
         }
-        by_pattern.entry(manifest.path.clone()).or_default().push(manifest);
     }
-    for mut alike in by_pattern.into_values() {
-        let crds: BTreeSet<_> = alike.iter().flat_map(|it| it.crds.clone()).collect();
-        let keep: BTreeSet<_> = alike.iter().flat_map(|it| it.keep.clone()).collect();
-        let crds =
-            if crds.len() == inventory.resources.len() { Vec::new() } else { Vec::from_iter(crds) };
-        shipped.manifests.push(Manifest {
-            crds,
-            keep: Vec::from_iter(keep),
-            ..alike.swap_remove(0)
-        });
-    }
-    Ok(shipped)
+    Ok(())
 }
 
-/// Anywhere in the repository, labelled from the workspace's root.
-fn candidates(root: &Path) -> Result<Vec<OnDisk>> {
-    let top = git::work_tree_of(root).unwrap_or(root);
-    let mut candidates = Vec::new();
-    for file in files::files_below(top)?
-        .iter()
-        .filter(|file| paths::has_extension(file, &["yaml", "yml", "json"]))
+fn read(project: &Project, path: &Path, inventory: &Inventory) -> Option<Found> {
+    let label = paths::label_from(&project.workspace.root, path);
+    // What a link leads to is found under its own name.
+    if !paths::has_extension(path, &["yaml", "yml", "json"])
+        || is_test_data(&label)
+        || path.is_symlink()
     {
-        let (steps_up, shared) = root
-            .ancestors()
-            .enumerate()
-            .find(|(_, folder)| file.starts_with(folder))
-            .unwrap_or((0, root));
-        let label = "../".repeat(steps_up) + &paths::label_within(shared, file);
-        if is_test_data(&label)
-            || !file::read_text(file).is_ok_and(|text| text.contains(documents::CRD_KIND))
-        {
-            continue;
-        }
-        let read = |keep| {
-            OnDisk::read(
-                file,
-                label.clone(),
-                ReadOptions {
-                    is_template: files::is_in_a_charts_templates(file),
-                    keep,
-                    ..ReadOptions::default()
-                },
-            )
-        };
-        let found = read(&[])?;
-        // What cannot be read whole may be a template in the parts that can be kept.
-        candidates.push(if found.crds.is_ok() {
-            found
-        } else {
-            read(&config::Manifest::COMMONLY_KEPT.map(FieldPath::dotted))?
-        });
+        return None;
     }
-    Ok(candidates)
+    let file = UserFile::read(path, &label).ok()??;
+    let names_ours = inventory.resources.iter().any(|ours| file.text().contains(&ours.crd.name));
+    if !names_ours || !file.text().contains(CRD_KIND) {
+        return None;
+    }
+    let syntax =
+        if files::is_in_a_charts_templates(path) { Syntax::Template } else { Syntax::Plain };
+    let contents = Contents::of(file.text(), &label, syntax, &[]);
+    let has_nothing_of_ours = contents.crds.is_ok()
+        && contents.whole_crds().all(|crd| inventory.get(&crd.name).is_none());
+    (!has_nothing_of_ours).then_some(Found { file, contents })
 }
 
-/// `pairs` are our CRDs as the file has them, and as the types make them.
-fn manifest(found: &OnDisk, pairs: &[(&Crd, &Crd)]) -> Manifest {
-    let (first, _) = pairs[0];
+/// As in `releases/crds.yaml`, `bundle/0.1.0/crds.yaml` and `install-v1.2.yaml`.
+fn is_archived(label: &str) -> bool {
+    const WORDS: [&str; 9] = [
+        "archive", "archived", "archives", "backup", "history", "legacy", "old", "previous",
+        "releases",
+    ];
+    let has_a_version = label.as_bytes().windows(3).any(|bytes| {
+        matches!(bytes, [major, b'.', minor] if major.is_ascii_digit() && minor.is_ascii_digit())
+    });
+    let mut folders = label.rsplit('/').skip(1);
+    has_a_version || folders.any(|folder| WORDS.contains(&folder.to_lowercase().as_str()))
+}
+
+fn note_differences(pairs: &[Pair], draft: &mut Draft) {
+    for Pair { shipped, rendered } in pairs {
+        draft.replace.extend(placeholders(shipped, rendered));
+        if shipped.converts_by_webhook() && !rendered.converts_by_webhook() {
+            draft.webhooks.insert(shipped.name.clone());
+        }
+    }
+}
+
+impl Found {
+    fn pairs<'a>(&'a self, inventory: &'a Inventory) -> Vec<Pair<'a>> {
+        let pair =
+            |shipped: &'a Crd| Some(Pair { shipped, rendered: &inventory.get(&shipped.name)?.crd });
+        self.contents.whole_crds().filter_map(pair).collect()
+    }
+
+    /// In a bundle, other projects' CRDs need no word.
+    fn vendored_crds(&self, inventory: &Inventory) -> Vec<String> {
+        let is_anothers = |crd: &&Crd| {
+            !self.contents.has_other_resources
+                && inventory.resources.iter().all(|ours| !ours.crd.is_related_to(crd))
+        };
+        self.contents.whole_crds().filter(is_anothers).map(|crd| crd.name.clone()).collect()
+    }
+
+    /// The text above the CRDs and below them, unless each has an `if` of its own.
+    fn frame(&self) -> Option<[String; 2]> {
+        let text = self.file.text();
+        let outline = self.contents.outline(text)?;
+        let placed = layout::place(&self.contents, &outline)?;
+        let (first, last) = (placed.first()?.bytes(), placed.last()?.bytes());
+        let open = outline.blocks_open_at(first.start);
+        let is_one_frame = placed
+            .iter()
+            .all(|crd| crd.list.is_none() && outline.blocks_open_at(crd.bytes().start) == open);
+        let below = outline.actions_in(last.end..text.len()).iter();
+        // An `if` around the last key ends after the CRD, and is still part of it.
+        let mut own_ends =
+            below.filter(|it| outline.blocks_open_at(it.bytes.start).len() > open.len());
+        let end = own_ends.next_back().map_or(last.end, |action| action.bytes.end);
+        let parts = [&text[..outline.line_start(first.start)], &text[outline.next_line(end)..]];
+        is_one_frame.then(|| parts.map(|part| part.trim_end().to_owned()))
+    }
+
+    /// The parts of our CRDs in which a Helm action stands, or beside which one does.
+    fn templated_parts(&self) -> Vec<&'static str> {
+        let Some(outline) = self.contents.outline(self.file.text()) else { return Vec::new() };
+        let placed = layout::place(&self.contents, &outline).unwrap_or_default();
+        let is_templated = |part: &&str| {
+            let path = FieldPath::dotted(part);
+            placed.iter().any(|crd| {
+                let Some(child) = crd.node.child_at(&path) else { return false };
+                let is_quoted = self.file.text()[child.bytes.clone()].contains("{{");
+                is_quoted || outline.printing_action_after(child).is_some()
+            })
+        };
+        KEEPABLE.into_iter().filter(is_templated).collect()
+    }
+}
+
+/// The setting for this one file.
+fn manifest(found: &Found, pairs: &[Pair]) -> Manifest {
     let mut manifest = Manifest {
-        path: if pairs.len() == 1 && !found.holds_other_resources {
-            pattern(&found.label, first)
-        } else {
-            found.label.clone()
-        },
-        crds: pairs.iter().map(|(crd, _)| crd.name.clone()).collect(),
+        path: found.file.label.clone(),
+        crds: pairs.iter().map(|pair| pair.shipped.name.clone()).collect(),
         ..Manifest::default()
     };
-    // A licence at the top of each file should be at the top of the next CRD's too.
-    let needs_its_frame = found.has_helm_actions || manifest.path.contains('{');
-    if needs_its_frame
-        && !found.holds_other_resources
-        && let Some([header, _, footer]) = found.split_frame()
+    if !found.contents.has_other_resources
+        && let Some([header, footer]) = found.frame()
     {
         (manifest.header, manifest.footer) = (header, footer);
     }
-
-    let outline = if found.has_any_action() { Outline::of_template(&found.text) } else { None };
-    for part in config::Manifest::COMMONLY_KEPT {
+    let templated = found.templated_parts();
+    for part in KEEPABLE {
         let path = FieldPath::dotted(part);
-        let is_templated = outline.as_ref().is_some_and(|outline| outline.is_templated(&path));
-        let added = |(own, rendered): &(&Crd, &Crd)| {
-            let entries =
-                path.find_in(&own.normal).and_then(Value::as_object).into_iter().flatten();
-            let new =
-                entries.filter(|(key, _)| path.field(key).find_in(&rendered.normal).is_none());
-            BTreeMap::from_iter(new.map(|(key, value)| (key.clone(), text_of(value))))
+        let added: Vec<_> = pairs.iter().map(|pair| pair.added_at(&path)).collect();
+        let is_a_plain_map = !templated.contains(&part) && added.iter().all(|own| *own == added[0]);
+        let is_the_files_own = |pair: &Pair| {
+            path.find_in(&pair.shipped.normal).is_some()
+                && path.find_in(&pair.rendered.normal).is_none()
         };
-        let is_alike_in_all = pairs.iter().all(|pair| added(pair) == added(&pairs[0]));
         match part {
-            "metadata.annotations" if !is_templated && is_alike_in_all => {
-                manifest.annotations = added(&pairs[0])
-            }
-            "metadata.labels" if !is_templated && is_alike_in_all => {
-                manifest.labels = added(&pairs[0])
-            }
-            _ if is_templated || pairs.iter().any(|pair| !added(pair).is_empty()) => {
-                manifest.keep.push(part)
-            }
+            "metadata.annotations" if is_a_plain_map => manifest.annotations = added[0].clone(),
+            "metadata.labels" if is_a_plain_map => manifest.labels = added[0].clone(),
+            _ if !is_a_plain_map || pairs.iter().any(is_the_files_own) => manifest.keep.push(part),
             _ => {}
         }
     }
     manifest
+}
+
+impl Pair<'_> {
+    /// The entries of the map at `path` that only the file has.
+    fn added_at(&self, path: &FieldPath) -> BTreeMap<String, String> {
+        let entries =
+            path.find_in(&self.shipped.normal).and_then(Value::as_object).into_iter().flatten();
+        let added =
+            entries.filter(|(key, _)| path.field(key).find_in(&self.rendered.normal).is_none());
+        added.map(|(key, value)| (key.clone(), text_of(value))).collect()
+    }
+}
+
+/// Tries a `[[manifest]]` on the files as they are.
+struct Trial<'a> {
+    project: &'a Project,
+    config: Config,
+    inventory: Inventory<'a>,
+}
+
+impl Trial<'_> {
+    /// One setting with a placeholder, if the files differ only in their CRDs.
+    fn one_for_all(&self, pattern: String, files: &[Manifest]) -> Option<Manifest> {
+        let alike =
+            |own: &Manifest| Manifest { path: pattern.clone(), crds: Vec::new(), ..own.clone() };
+        if files[0].path == pattern || files.iter().any(|file| alike(file) != alike(&files[0])) {
+            return None;
+        }
+        let crds = files.iter().flat_map(|file| file.crds.clone()).collect();
+        let manifest = self.without_a_needless_filter(Manifest { crds, ..alike(&files[0]) });
+        self.passes(&manifest).then_some(manifest)
+    }
+
+    fn one_for_each(&self, mut manifest: Manifest, draft: &mut Draft) {
+        // Comments stay without a word. Only actions need a new CRD to stand between them.
+        if !manifest.header.contains("{{") && !manifest.footer.contains("{{") {
+            (manifest.header, manifest.footer) = Default::default();
+        }
+        let manifest = self.without_a_needless_filter(manifest);
+        if self.passes(&manifest) {
+            draft.manifests.push(manifest);
+        } else {
+            draft.passed_over.push((manifest.path, "`export` could not keep it as it is"));
+        }
+    }
+
+    fn without_a_needless_filter(&self, mut manifest: Manifest) -> Manifest {
+        if self.inventory.resources.iter().all(|ours| manifest.crds.contains(&ours.crd.name)) {
+            manifest.crds.clear();
+        }
+        manifest
+    }
+
+    /// Whether `export` would do no more than bring CRDs up to date.
+    fn passes(&self, manifest: &Manifest) -> bool {
+        let Ok(parsed) = Config::parse(&manifest.to_string(), &rules::catalogue()) else {
+            return false;
+        };
+        let config = &Config { manifests: parsed.manifests, ..self.config.clone() };
+        let (root, snapshots) = (&self.project.workspace.root, &Snapshots::new());
+        let is_about_a_crd = |mismatch: &Mismatch| {
+            matches!(mismatch, Mismatch::Stale { .. } | Mismatch::Orphaned { .. })
+        };
+        let review = Reviewer { root, config, inventory: &self.inventory, snapshots }.review();
+        review.is_ok_and(|review| {
+            review.obstacles.is_empty() && review.curable.iter().all(is_about_a_crd)
+        })
+    }
 }
 
 /// The path with placeholders, if its file is named after the CRD.
@@ -206,5 +329,7 @@ fn replacement(rendered: &str, shipped: &str) -> Option<(String, String)> {
     let length = shipped.len().checked_sub(rendered.len() - times * word.len())? / times;
     let start = rendered.find(word)?;
     let value = shipped.get(start..start + length)?;
-    (rendered.replace(word, value) == shipped).then(|| (word.to_owned(), value.to_owned()))
+    let is_it = rendered.replace(word, value) == shipped
+        && config::patch::unknown_placeholder(value).is_none();
+    is_it.then(|| (word.to_owned(), value.to_owned()))
 }

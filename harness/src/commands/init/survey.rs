@@ -11,8 +11,10 @@ use crate::{
     config::{Release, TagPattern},
     diagnostic::{Result, Severity},
     gather::{
-        self, files,
-        git::Git,
+        self,
+        cargo::Workspace,
+        files,
+        git::{self, Git},
         source::{Declaration, Switch},
     },
     inventory::{Inventory, ProblemKind, Unbuilt},
@@ -72,7 +74,11 @@ pub fn features(inventory: &Inventory, ignored: &[String]) -> Vec<String> {
 }
 
 /// The members that hold CRDs, if that spares the build of another that uses kube.
-pub fn packages(project: &Project, inventory: &Inventory, ignored: &[String]) -> Vec<String> {
+pub fn holders(
+    project: &Project,
+    inventory: &Inventory,
+    ignored: &[String],
+) -> Option<Vec<String>> {
     let is_ours = |name: Option<&String>| name.is_none_or(|name| !ignored.contains(name));
     let declared = declarations(project)
         .filter(|it| is_ours(it.crd_name.as_ref()))
@@ -86,11 +92,19 @@ pub fn packages(project: &Project, inventory: &Inventory, ignored: &[String]) ->
         declared.chain(rendered.map(|rust| rust.name.package.clone())).collect();
     let has_others =
         project.gathered.index.crates().any(|it| !holders.contains(&it.target.package));
-    if has_others && project.workspace.is_whole() {
-        holders.into_iter().collect()
-    } else {
-        Vec::new()
+    has_others.then(|| holders.into_iter().collect())
+}
+
+/// The files that git tracks or would track, anywhere in the repository, without build output.
+pub fn files(workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let top = git::work_tree_of(&workspace.root);
+    let mut files = files::files_below(top.unwrap_or(&workspace.root))?;
+    files.retain(|file| !workspace.is_build_output(file));
+    if let Some(top) = top {
+        let tracked = Git::open(top)?.tracked_or_trackable()?;
+        files.retain(|file| tracked.contains(file));
     }
+    Ok(files)
 }
 
 /// The settings under which the tags leave no doubt.
@@ -118,7 +132,7 @@ pub fn release(root: &Path, inventory: &Inventory) -> Vec<(&'static str, String)
 /// The places whose samples pass, and the others with how many faults they have.
 pub type Samples = (Vec<String>, Vec<(String, usize)>);
 
-pub fn samples(root: &Path, inventory: &Inventory) -> Result<Samples> {
+pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples {
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
     let checker = &mut Checker {
         servers: Servers::Default,
@@ -132,17 +146,18 @@ pub fn samples(root: &Path, inventory: &Inventory) -> Result<Samples> {
 
     // By the folder at the top that they are in, with the faults of each.
     let mut found: BTreeMap<String, Vec<(String, usize)>> = BTreeMap::new();
-    for file in
-        files::files_below(root)?.into_iter().filter(|file| gather::samples::can_hold_samples(file))
+    for file in files
+        .iter()
+        .filter(|file| file.starts_with(root) && gather::samples::can_hold_samples(file))
     {
-        let label = paths::label_within(root, &file);
+        let label = paths::label_within(root, file);
         let mentions_a_group = || {
-            file::read_text(&file)
+            file::read_text(file)
                 .is_ok_and(|text| crds.iter().any(|crd| text.contains(crd.group())))
         };
         if !is_test_data(&label)
             && mentions_a_group()
-            && let Some(faults) = faults_in(std::slice::from_ref(&file))
+            && let Some(faults) = faults_in(std::slice::from_ref(file))
         {
             found
                 .entry(label.split('/').next().unwrap_or_default().to_owned())
@@ -171,7 +186,7 @@ pub fn samples(root: &Path, inventory: &Inventory) -> Result<Samples> {
             }
         }
     }
-    Ok((passing, failing))
+    (passing, failing)
 }
 
 /// Tests have objects and CRDs that are wrong on purpose.

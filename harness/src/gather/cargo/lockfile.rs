@@ -118,20 +118,39 @@ impl Lockfile {
         self.packages.iter().position(|package| package.name == name && package.version == *version)
     }
 
+    pub fn member_uses_kube(&self, name: &str) -> bool {
+        self.member(name).is_some_and(|index| self.uses_kube(index))
+    }
+
+    fn uses_kube(&self, package: usize) -> bool {
+        self.layers([package])
+            .iter()
+            .flatten()
+            .any(|index| self.packages[*index].name == "kube-core")
+    }
+
+    /// How many packages from outside the workspace it takes to build these members.
+    pub fn outside_dependencies<'a>(
+        &self,
+        built: impl Iterator<Item = &'a str>,
+        members: &[Package],
+    ) -> usize {
+        let needed = self.layers(built.filter_map(|name| self.member(name))).into_iter().flatten();
+        needed
+            .filter(|index| members.iter().all(|it| it.name != self.packages[*index].name))
+            .count()
+    }
+
     /// The members that neither use kube nor are used by anything that is built in earnest.
     pub fn members_unrelated_to_crds<'a>(&self, members: &'a [Package]) -> BTreeSet<&'a str> {
-        let uses_kube = |index: usize| {
-            self.layers(Some(index))
-                .iter()
-                .flatten()
-                .any(|it| self.packages[*it].name == "kube-core")
-        };
         let is_outsider = |index: &usize| {
             self.packages[*index].source.is_some()
                 || members.iter().all(|it| it.name != self.packages[*index].name)
         };
-        let in_earnest =
-            members.iter().filter_map(|it| self.member(&it.name)).filter(|index| uses_kube(*index));
+        let in_earnest = members
+            .iter()
+            .filter_map(|it| self.member(&it.name))
+            .filter(|index| self.uses_kube(*index));
         let needed: BTreeSet<_> = self
             .layers(in_earnest.chain((0..self.packages.len()).filter(is_outsider)))
             .into_iter()
@@ -195,20 +214,19 @@ fn layers(edges: &[Vec<usize>], start: impl IntoIterator<Item = usize>) -> Vec<V
 /// The text with a member that has no dependencies, where cargo would put it.
 /// Cargo itself would also raise the file's format version, which older toolchains cannot read.
 pub fn with_empty_member(text: &str, name: &str, version: &str) -> String {
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let opening = format!("[[package]]{newline}name = \"");
-    let entry = format!("{opening}{name}\"{newline}version = \"{version}\"{newline}");
+    let opening = "[[package]]\nname = \"";
+    let entry = format!("{opening}{name}\"\nversion = \"{version}\"\n");
     let is_later = |start: &usize| {
         text[start + opening.len()..].split('"').next().is_some_and(|own| own > name)
     };
-    let starts: Vec<_> = text.match_indices(&opening).map(|(start, _)| start).collect();
+    let starts: Vec<_> = text.match_indices(opening).map(|(start, _)| start).collect();
     // Other tables, such as `[[patch.unused]]`, come after the last package.
     let after_the_last = || {
         let last = starts.last()?;
         Some(last + text[*last..].find("\n[")? + 1)
     };
     match starts.iter().copied().find(is_later).or_else(after_the_last) {
-        Some(start) => format!("{}{entry}{newline}{}", &text[..start], &text[start..]),
-        None => format!("{text}{newline}{entry}"),
+        Some(start) => format!("{}{entry}\n{}", &text[..start], &text[start..]),
+        None => format!("{text}\n{entry}"),
     }
 }

@@ -48,10 +48,12 @@ pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> 
     if child.wait().is_ok_and(|status| status.success()) {
         return reader.finish();
     }
-    Err(Error::new(
-        format!("the workspace does not build:\n\n{}", (reader.errors + &from_cargo).trim_end()),
-        "make `cargo build --workspace` pass, then check again",
-    ))
+    let mut next_step = "make `cargo build --workspace` pass, then check again".to_owned();
+    if workspace.selected().len() > 1 {
+        next_step += "; or name only the members that hold CRDs, in `packages` or with `init -p`";
+    }
+    let errors = reader.errors + &from_cargo;
+    Err(Error::new(format!("the workspace does not build:\n\n{}", errors.trim_end()), next_step))
 }
 
 /// Returns the lines that are not progress.

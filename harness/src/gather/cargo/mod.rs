@@ -16,9 +16,11 @@ use std::{
 
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 use environment::CargoConfig;
+use lockfile::Lockfile;
 
 use super::Progress;
 use crate::{
+    codec::file,
     config::Config,
     diagnostic::{Error, Result},
     gather::process,
@@ -150,11 +152,36 @@ impl Workspace {
         }
     }
 
+    /// The lockfile that a build would leave. If cargo cannot resolve it, the build says why.
+    pub fn resolve(&self) -> Lockfile {
+        let mut update = process::cargo(&self.folder);
+        update.args(["update", "--workspace", "--quiet"]).args(self.flags.for_resolving());
+        let _ = process::finish(&mut update);
+        Lockfile::read(&self.root)
+    }
+
+    pub fn is_build_output(&self, path: &Path) -> bool {
+        path.starts_with(&self.metadata.target_directory) || path.starts_with(&self.build_directory)
+    }
+
+    /// Cargo tags the target folder only if it is the one to create it. Backup tools, and our own
+    /// search for files, go by that tag.
+    fn create_scratch(&self) -> Result<()> {
+        const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n\
+            # This is a cache directory tag. See https://bford.info/cachedir/\n";
+        let target = self.metadata.target_directory.as_std_path();
+        if !target.exists() {
+            file::write(&target.join("CACHEDIR.TAG"), TAG)?;
+        }
+        fs::create_dir_all(&self.scratch)
+            .map_err(|error| Error::io("create", &self.scratch, &error))
+    }
+
     /// Two checks at once take turns, since they share the drivers.
     pub(super) fn lock(&self, progress: Progress) -> Result<fs::File> {
         let path = self.scratch.join("lock");
-        let file = fs::create_dir_all(&self.scratch).and_then(|()| fs::File::create(&path));
-        let file = file.map_err(|error| Error::io("create", &path, &error))?;
+        self.create_scratch()?;
+        let file = fs::File::create(&path).map_err(|error| Error::io("create", &path, &error))?;
         if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
             progress("    Blocking waiting for another crd-check");
             file.lock().map_err(|error| Error::io("lock", &path, &error))?;

@@ -4,6 +4,7 @@ mod normal;
 mod origin;
 mod path;
 mod schema;
+mod templated;
 
 use std::cmp::Reverse;
 
@@ -12,6 +13,10 @@ pub use origin::{Layout, Location, NodeId, Origin};
 pub use path::{FieldPath, Step};
 pub use schema::{Additional, Bound, CelRule, Extent, ListType, MapType, Schema, Type};
 use serde_json::Value;
+pub use templated::{Templated, known};
+
+/// How the description starts that kube gives a resource.
+pub const DERIVED_BY_KUBE: &str = "Auto-generated derived type";
 
 #[derive(Debug, Clone)]
 pub struct Crd {
@@ -150,6 +155,22 @@ impl Crd {
 
     pub fn storage(&self) -> Option<&Version> {
         self.versions.iter().find(|version| version.storage)
+    }
+
+    /// Whether it could be installed by itself, which a patch to a CRD could not.
+    pub fn is_whole(&self) -> bool {
+        [self.name.as_str(), self.group(), self.kind(), self.plural()]
+            .iter()
+            .all(|name| !name.is_empty())
+            && !self.versions.is_empty()
+    }
+
+    /// kube's derive signs the schema, unless `doc` gives it another description.
+    pub fn is_derived_by_kube(&self) -> bool {
+        items_of(&self.document["spec"]["versions"]).iter().any(|version| {
+            text_of(&version["schema"]["openAPIV3Schema"]["description"])
+                .starts_with(DERIVED_BY_KUBE)
+        })
     }
 
     /// Whether the two look like one project's.

@@ -7,9 +7,8 @@ use serde_json::Value;
 
 use super::NOT_CHECKED;
 use crate::{
-    codec::yaml::helm,
     diagnostic::{Finding, Findings, Severity, rules},
-    model::crd::{Crd, FieldPath, Step, Type, items_of},
+    model::crd::{Crd, FieldPath, Step, Type, items_of, known},
     support::prose,
 };
 
@@ -277,7 +276,7 @@ fn conform(
             return;
         }
         (Integer, Value::Number(number)) if number.is_i64() => return,
-        (_, Value::String(text)) if text.contains(helm::STAND_IN) => {
+        (_, Value::String(_)) if known(value).is_err() => {
             out.add(
                 &NOT_CHECKED,
                 path,
@@ -297,18 +296,18 @@ fn conform(
                 conform(entry, *inner, &format!("{name}.{key}"), path, out)
             });
         }
-        (Record(known), Value::Object(fields)) => {
+        (Record(keywords), Value::Object(fields)) => {
             for (key, field) in fields {
                 let qualified =
                     if name.is_empty() { Cow::from(key) } else { format!("{name}.{key}").into() };
-                match known.iter().find(|(names, _)| {
+                match keywords.iter().find(|(names, _)| {
                     names.as_bytes().split(|byte| *byte == b' ').any(|own| own == key.as_bytes())
                 }) {
                     Some((_, inner)) => conform(field, *inner, &qualified, path, out),
                     None => {
                         let similar = prose::closest(
                             key,
-                            known.iter().flat_map(|(names, _)| names.split(' ')),
+                            keywords.iter().flat_map(|(names, _)| names.split(' ')),
                         );
                         let finding = out.add(
                             &UNKNOWN_KEYWORD,

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::{
-    codec::yaml::helm,
     diagnostic::{Findings, rules},
     model::{
-        crd::{Scope, Version, items_of, strings_of, text_of},
+        crd::{Scope, Templated, Version, items_of, known, strings_of, text_of},
         formats::{self, Url},
         pattern,
     },
@@ -297,10 +296,10 @@ fn is_service(service: &Value) -> bool {
 }
 
 fn is_templated(value: &Value) -> bool {
-    value.to_string().contains(helm::STAND_IN)
+    known(value) == Err(Templated)
 }
 
 /// The text, unless a Helm expression decides it.
 fn plain(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.contains(helm::STAND_IN))
+    known(value).ok()?.as_str()
 }

@@ -1,29 +1,34 @@
 //! The manifests that a project ships against today's CRDs: what is out of step, and what to write
 //! because of it.
 
-mod in_place;
-mod on_disk;
-mod plan;
+mod contents;
+pub mod layout;
 mod problem;
+pub mod respell;
+mod strays;
 mod target;
 mod text;
+mod update;
 
-pub use on_disk::{OnDisk, ReadOptions};
-pub use problem::{Loss, Mismatch, Obstacle, Owner};
+use std::path::Path;
+
+pub use contents::Contents;
+use layout::Frame;
+pub use problem::{Mismatch, Obstacle, Owner, Reason, Refusal};
+pub use target::order_versions_as_in;
 use target::{Share, Target};
+pub use text::json;
+use update::{Fate, Reach, Update};
 
 use super::snapshots::Snapshots;
 use crate::{
     config::{Config, Manifest},
     diagnostic::Result,
-    gather::{cargo::Workspace, files, git},
+    gather::{files, git},
     inventory::{Inventory, Resource},
     model::crd::{Crd, FieldPath, Location},
-    store::action::Action,
-    support::paths,
+    store::action::{Action, UserFile},
 };
-
-pub use text::json;
 
 #[derive(Default)]
 pub struct Review {
@@ -32,27 +37,34 @@ pub struct Review {
     pub lasting: Vec<Mismatch>,
     /// What the actions put right.
     pub curable: Vec<Mismatch>,
+    /// Our CRDs as the files have them.
+    pub shipped: Vec<Shipped>,
     actions: Vec<Action>,
 }
 
+/// A CRD in a manifest, with the parts that the manifest keeps.
+pub struct Shipped {
+    pub file: String,
+    pub crd: Crd,
+    pub kept: Vec<FieldPath>,
+}
+
 impl Review {
+    pub fn is_stale(&self, crd: &str) -> bool {
+        let is_it =
+            |it: &Mismatch| matches!(it, Mismatch::Stale { wanted, .. } if wanted.name == crd);
+        self.curable.iter().any(is_it)
+    }
+
     /// The writes, whose mismatches are then gone from the review.
     pub fn take_actions(&mut self) -> Vec<Action> {
         self.curable.clear();
         std::mem::take(&mut self.actions)
     }
-
-    /// The CRDs as the manifests have them, where that is no longer so.
-    pub fn stale_crds(&self) -> impl Iterator<Item = &Crd> {
-        self.curable.iter().filter_map(|mismatch| match mismatch {
-            Mismatch::Stale { shipped, .. } => Some(shipped.as_ref()),
-            _ => None,
-        })
-    }
 }
 
 pub struct Reviewer<'a> {
-    pub workspace: &'a Workspace,
+    pub root: &'a Path,
     pub config: &'a Config,
     pub inventory: &'a Inventory<'a>,
     /// A snapshot shows that a CRD was this project's.
@@ -64,12 +76,13 @@ impl<'a> Reviewer<'a> {
         let mut review = Review::default();
         let targets = self.targets(&mut review.obstacles)?;
         for target in &targets {
-            self.target(target, &mut review);
+            match &target.on_disk {
+                Some((file, contents)) => self.existing(target, file, contents, &mut review),
+                None => missing(target, &mut review),
+            }
         }
-        if self.workspace.is_whole() {
-            for setting in
-                self.config.manifests.iter().filter(|setting| setting.path.value.is_per_crd())
-            {
+        if self.inventory.selection.is_whole() {
+            for setting in &self.config.manifests {
                 self.strays(setting, &targets, &mut review)?;
             }
         }
@@ -80,26 +93,26 @@ impl<'a> Reviewer<'a> {
         let mut targets: Vec<Target> = Vec::new();
         for setting in &self.config.manifests {
             for (resources, share) in self.files_of(setting) {
-                let first = &resources[0].crd;
-                let file = setting.path.value.path_for(first);
+                let file = setting.path.value.path_for(&resources[0].crd);
                 let at = setting.path.location.clone();
-                let Some(path) = git::inside_the_repository(&self.workspace.root, &file) else {
+                let Some(path) = git::inside_the_repository(self.root, &file) else {
                     obstacles.push(Obstacle::LeavesTheWorkspace { setting: at, file });
                     continue;
                 };
-                if let Some(other) = targets.iter().find(|other| other.path == path) {
-                    let crds = [other.wanted[0].crd.name.clone(), first.name.clone()];
-                    obstacles.push(Obstacle::Collision { setting: at, file, crds });
-                    continue;
+                let target = Target::new(setting, path, file, &resources, share, self.config)?;
+                match targets.iter().find(|other| other.path == target.path) {
+                    // One path is a link to the other.
+                    Some(other) if other.wants_the_same_as(&target) => {}
+                    Some(other) => {
+                        let crds = [other, &target].map(|target| target.wanted[0].crd.name.clone());
+                        obstacles.push(Obstacle::Collision {
+                            setting: at,
+                            file: target.label,
+                            crds,
+                        });
+                    }
+                    None => targets.push(target),
                 }
-                targets.push(Target::new(
-                    setting,
-                    path,
-                    file,
-                    &resources,
-                    share,
-                    self.config.descriptions,
-                )?);
             }
         }
         Ok(targets)
@@ -107,137 +120,104 @@ impl<'a> Reviewer<'a> {
 
     /// The CRDs of each file that a setting stands for.
     fn files_of(&self, setting: &Manifest) -> Vec<(Vec<&'a Resource<'a>>, Share)> {
-        let is_for_it = |it: &&Resource| {
-            setting.crd.as_ref().is_none_or(|pattern| pattern.value.matches(&it.crd.name))
-        };
-        let finished: Vec<_> = self.inventory.finished().filter(is_for_it).collect();
+        let finished = self.inventory.finished();
+        let finished: Vec<_> =
+            finished.filter(|resource| setting.is_for(&resource.crd.name)).collect();
         if setting.path.value.is_per_crd() || finished.is_empty() {
             return finished.into_iter().map(|resource| (vec![resource], Share::Whole)).collect();
         }
-
         vec![(finished, if self.inventory.has_every_crd() { Share::Whole } else { Share::Part })]
     }
 
-    fn target(&self, target: &Target, review: &mut Review) {
-        let file = target.label.clone();
-        let is_templated =
-            target.on_disk.as_ref().map_or(target.is_template(), OnDisk::has_any_action);
-        if is_templated && files::is_in_a_charts_crds(&target.path) {
-            review.lasting.push(Mismatch::NeverExpanded { file: file.clone() });
+    fn existing(&self, target: &Target, file: &UserFile, contents: &Contents, review: &mut Review) {
+        let label = || target.label.clone();
+        if files::is_in_a_charts_crds(&target.path) && contents.has_actions(file.text()) {
+            review.lasting.push(Mismatch::NeverExpanded { file: label() });
         }
-        let Some(on_disk) = &target.on_disk else {
-            if target.share == Share::Part {
-                return review.lasting.push(Mismatch::MissingAndPartlyKnown { file });
+        if let Err(error) = &contents.crds {
+            let (crd, error) = (target.sole_crd(), error.clone());
+            return review.obstacles.push(Obstacle::Unreadable { file: label(), crd, error });
+        }
+        for crd in contents.whole_crds() {
+            if target.wanted_crd(&crd.name).is_some() {
+                let kept = target.setting.keep.clone();
+                review.shipped.push(Shipped { file: label(), crd: crd.clone(), kept });
+            } else if let Fate::Foreign = self.fate(crd, target, contents) {
+                review.lasting.push(orphaned(crd, &target.label, self.owner(crd)));
             }
-            review.curable.push(Mismatch::Missing { file, crd: target.sole_crd() });
-            return review.actions.push(Action::Write(target.path.clone(), text::whole(target)));
-        };
-        let mismatches = self.mismatches(target, on_disk);
+        }
+
+        let mismatches = self.mismatches(target, file.text(), contents);
         if mismatches.is_empty() {
             return;
         }
         review.curable.extend(mismatches);
-        match self.new_text(target, on_disk) {
-            Ok(text) => {
-                review
-                    .actions
-                    .push(Action::Write(target.path.clone(), on_disk.with_its_line_ends(text)));
-                review.obstacles.extend(dropped_conversion(on_disk, |name| {
-                    Some(&target.wanted_crd(name)?.crd)
-                }));
-            }
-            Err(loss) => review.obstacles.push(Obstacle::WouldLose {
-                setting: target.setting.path.location.clone(),
-                file,
-                loss,
-            }),
+        review.obstacles.extend(dropped_conversion(target, contents));
+        match self.update(target, file, contents) {
+            Ok(action) => review.actions.push(action),
+            Err(refusal) => review.obstacles.push(Obstacle::Refused { file: label(), refusal }),
         }
     }
 
-    /// Whether the CRD has no business in the file. A bundle may ship other projects' CRDs.
-    fn is_extra(&self, crd: &Crd, target: &Target, on_disk: &OnDisk) -> bool {
-        target.share == Share::Whole
-            && target.wanted_crd(&crd.name).is_none()
-            && !self.config.ignores(&crd.name)
-            && !(on_disk.holds_other_resources && self.owner(crd) == Owner::Another)
+    /// An edit counts only if the text that it leaves reads as the CRDs.
+    fn update(
+        &self,
+        target: &Target,
+        file: &UserFile,
+        contents: &Contents,
+    ) -> Result<Action, Refusal> {
+        let fates: Vec<_> =
+            contents.whole_crds().map(|crd| self.fate(crd, target, contents)).collect();
+        for reach in [Reach::Meaning, Reach::Spelling, Reach::WholeCrd] {
+            let (action, text) = Update { target, file, contents, fates: &fates }.plan(reach)?;
+            let written = Contents::of(&text, &target.label, target.syntax, &target.setting.keep);
+            if written.crds.is_ok() && self.mismatches(target, &text, &written).is_empty() {
+                return Ok(action);
+            }
+        }
+        let first = contents.whole_crds().find(|crd| target.wanted_crd(&crd.name).is_some());
+        let line = first.map_or(1, |crd| place_of(crd, &target.label).line);
+        Err(Refusal { line, reason: Reason::Layout })
     }
 
-    fn mismatches(&self, target: &Target, on_disk: &OnDisk) -> Vec<Mismatch> {
+    fn fate<'t>(&self, crd: &Crd, target: &'t Target, contents: &Contents) -> Fate<'t> {
+        match (target.wanted_crd(&crd.name), self.owner(crd)) {
+            (Some(wanted), _) if target.as_compared(crd).normal == wanted.crd.normal => {
+                Fate::Current
+            }
+            (Some(wanted), _) => Fate::Stale(wanted),
+            _ if target.share == Share::Part || self.config.ignores(&crd.name) => Fate::Untouched,
+            (None, Owner::ThisProject) => Fate::Dropped,
+            // A bundle may ship other projects' CRDs.
+            (None, Owner::Another) if contents.has_other_resources => Fate::Untouched,
+            (None, _) => Fate::Foreign,
+        }
+    }
+
+    /// What an edit of the file would put right.
+    fn mismatches(&self, target: &Target, text: &str, contents: &Contents) -> Vec<Mismatch> {
         let file = || target.label.clone();
-        let shipped = match &on_disk.crds {
-            Ok(shipped) => shipped,
-            Err(error) => {
-                return vec![Mismatch::Unreadable {
-                    file: file(),
-                    crd: target.sole_crd(),
-                    cause: error.cause.clone(),
-                }];
-            }
-        };
         let mut mismatches = Vec::new();
-        for wanted in target.wanted.iter().map(|wanted| &wanted.crd) {
-            let copies: Vec<_> = shipped.iter().filter(|crd| crd.name == wanted.name).collect();
-            if copies.is_empty() {
-                mismatches.push(Mismatch::Lacks { file: file(), crd: wanted.name.clone() });
-            }
-            for stale in copies.into_iter().filter(|copy| copy.normal != wanted.normal) {
-                mismatches.push(Mismatch::Stale {
-                    file: file(),
-                    shipped: stale.clone().into(),
-                    wanted: wanted.clone().into(),
-                });
+        for wanted in &target.wanted {
+            if contents.whole_crds().all(|crd| crd.name != wanted.crd.name) {
+                mismatches.push(Mismatch::Lacks { file: file(), crd: wanted.crd.name.clone() });
             }
         }
-        let extra = shipped.iter().filter(|crd| self.is_extra(crd, target, on_disk));
-        mismatches.extend(extra.map(|crd| orphaned(crd, on_disk, Owner::ThisProject)));
-        if mismatches.is_empty() && !text::has_its_frame(target, &on_disk.text) {
+        for crd in contents.whole_crds() {
+            match self.fate(crd, target, contents) {
+                Fate::Stale(wanted) => mismatches.push(Mismatch::Stale {
+                    file: file(),
+                    shipped: target.as_compared(crd).into(),
+                    wanted: wanted.crd.clone().into(),
+                }),
+                Fate::Dropped => mismatches.push(orphaned(crd, &target.label, Owner::ThisProject)),
+                Fate::Current | Fate::Untouched | Fate::Foreign => {}
+            }
+        }
+        if mismatches.is_empty() && !has_its_frame(target, text, contents) {
             mismatches.push(Mismatch::Unframed { file: file(), crd: target.sole_crd() });
         }
         mismatches
-    }
-
-    /// Looks at the files that fit a per-CRD path and belong to no CRD.
-    fn strays(&self, setting: &Manifest, targets: &[Target], review: &mut Review) -> Result<()> {
-        let root = &self.workspace.root;
-        for path in files::files_matching(root, &setting.path.value.glob())? {
-            let file = paths::label_within(root, &path);
-            let real_path = git::inside_the_repository(root, &file);
-            if real_path
-                .is_none_or(|real_path| targets.iter().any(|target| target.path == real_path))
-            {
-                continue;
-            }
-            match OnDisk::read(&path, file.clone(), ReadOptions::default()) {
-                Ok(stray) if stray.holds_other_resources => {}
-                Ok(OnDisk { crds: Err(error), .. }) | Err(error) => {
-                    review.lasting.push(Mismatch::UnreadableStray { file, cause: error.cause });
-                }
-                Ok(stray) => self.stray(&stray, review),
-            }
-        }
-        Ok(())
-    }
-
-    fn stray(&self, stray: &OnDisk, review: &mut Review) {
-        let crds = stray.readable_crds();
-        let is_settled =
-            |crd: &Crd| self.inventory.lacks(&crd.name) || self.finished_crd(&crd.name).is_some();
-        if crds.iter().any(|crd| self.config.ignores(&crd.name) || !is_settled(crd)) {
-            return;
-        }
-        let Some(owner) = crds.iter().map(|crd| self.owner(crd)).min() else { return };
-        let mismatch = orphaned(&crds[0], stray, owner);
-        if owner == Owner::ThisProject {
-            review.curable.push(mismatch);
-            review.actions.push(Action::Remove(stray.path.clone()));
-            review.obstacles.extend(dropped_conversion(stray, |name| self.finished_crd(name)));
-        } else {
-            review.lasting.push(mismatch);
-        }
-    }
-
-    fn finished_crd(&self, name: &str) -> Option<&Crd> {
-        self.inventory.finished().map(|resource| &resource.crd).find(|crd| crd.name == name)
     }
 
     fn owner(&self, crd: &Crd) -> Owner {
@@ -249,7 +229,7 @@ impl<'a> Reviewer<'a> {
             Owner::ThisProject
         } else if !is_related {
             Owner::Another
-        } else if self.snapshots.is_empty() {
+        } else if self.snapshots.is_empty() && crd.is_derived_by_kube() {
             Owner::ThisProject
         } else {
             Owner::PerhapsThisProject
@@ -257,36 +237,53 @@ impl<'a> Reviewer<'a> {
     }
 }
 
-fn orphaned(crd: &Crd, file: &OnDisk, owner: Owner) -> Mismatch {
+fn missing(target: &Target, review: &mut Review) {
+    let file = target.label.clone();
+    if target.is_template() && files::is_in_a_charts_crds(&target.path) {
+        review.lasting.push(Mismatch::NeverExpanded { file: file.clone() });
+    }
+    if target.share == Share::Part {
+        return review.lasting.push(Mismatch::MissingAndPartlyKnown { file });
+    }
+    review.actions.push(Action::create(&target.path, &file, target.first_text()));
+    review.curable.push(Mismatch::Missing { file, crd: target.sole_crd() });
+}
+
+/// Whether the header stands above the first of our CRDs, and the footer below the last.
+fn has_its_frame(target: &Target, text: &str, contents: &Contents) -> bool {
+    let ours = contents.whole_crds().filter(|crd| target.wanted_crd(&crd.name).is_some());
+    let start_of = |crd: &Crd| {
+        let lines_above = place_of(crd, &target.label).line - 1;
+        text.split_inclusive('\n').take(lines_above).map(str::len).sum()
+    };
+    let starts: Vec<usize> = ours.map(start_of).collect();
+    let span = starts.first().copied().unwrap_or(0)..starts.last().copied().unwrap_or(0);
+    let Frame { header, footer } = Frame::around(span, text, target.setting);
+    header.is_some() && footer.is_some()
+}
+
+fn orphaned(crd: &Crd, file: &str, owner: Owner) -> Mismatch {
     Mismatch::Orphaned { place: place_of(crd, file), crd: crd.name.clone(), owner }
 }
 
-fn place_of(crd: &Crd, file: &OnDisk) -> Location {
-    crd.locate(None, &FieldPath::root()).unwrap_or_else(|| Location::new(&file.label, 1))
+fn place_of(crd: &Crd, file: &str) -> Location {
+    crd.locate(None, &FieldPath::root()).unwrap_or_else(|| Location::new(file, 1))
 }
 
 /// kube cannot derive a conversion webhook, so one in a shipped file was put there by hand, or by a
 /// generator.
-fn dropped_conversion<'a>(
-    file: &OnDisk,
-    successor: impl Fn(&str) -> Option<&'a Crd>,
-) -> Option<Obstacle> {
+fn dropped_conversion(target: &Target, contents: &Contents) -> Option<Obstacle> {
     let has_conversion = |crd: &Crd| !crd.normal["spec"]["conversion"].is_null();
-    let Ok(shipped) = &file.crds else {
-        let line = file
-            .text
-            .lines()
-            .position(|line| line.contains("strategy") && line.contains("Webhook"))?
-            + 1;
-        return Some(Obstacle::WouldDropConversion {
-            place: Location::new(&file.label, line),
-            crd: None,
-        });
-    };
     let loses_it = |crd: &&Crd| {
-        has_conversion(crd) && successor(&crd.name).is_some_and(|new| !has_conversion(new))
+        let wanted = target.wanted_crd(&crd.name);
+        wanted.is_some_and(|new| {
+            !has_conversion(&new.crd) && has_conversion(&target.as_compared(crd))
+        })
     };
-    let crd = shipped.iter().find(loses_it)?;
+    let crd = contents.whole_crds().find(loses_it)?;
     let place = crd.origin.as_ref()?.locate(&FieldPath::dotted("spec.conversion"));
-    Some(Obstacle::WouldDropConversion { place, crd: Some(crd.name.clone()) })
+    Some(Obstacle::WouldDropConversion { place, crd: crd.name.clone() })
 }
+
+#[cfg(test)]
+mod tests;

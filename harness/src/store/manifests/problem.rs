@@ -1,6 +1,9 @@
 //! What can be out of step between a manifest and the CRDs, or keep us from writing it.
 
-use crate::model::crd::{Crd, Location};
+use crate::{
+    diagnostic::Error,
+    model::crd::{Crd, Location},
+};
 
 pub enum Mismatch {
     Missing {
@@ -11,12 +14,7 @@ pub enum Mismatch {
     MissingAndPartlyKnown {
         file: String,
     },
-    Unreadable {
-        file: String,
-        crd: Option<String>,
-        cause: String,
-    },
-    /// It lacks its header or footer, or has `{{` where Helm would run it.
+    /// It lacks its header or footer.
     Unframed {
         file: String,
         crd: Option<String>,
@@ -35,6 +33,16 @@ pub enum Mismatch {
         crd: String,
         owner: Owner,
     },
+    /// The CRD is gone, and its file has more in it, from this line on.
+    OrphanedAmongOtherText {
+        place: Location,
+        crd: String,
+    },
+    /// A file that fits a per-CRD path, and that no setting names, has a copy of a current CRD.
+    UncheckedCopy {
+        place: Location,
+        crd: String,
+    },
     /// It has Helm actions, in a chart's `crds/`.
     NeverExpanded {
         file: String,
@@ -50,7 +58,7 @@ pub enum Mismatch {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
     Another,
-    /// It shares our group or a kind, but has no snapshot where our other CRDs do.
+    /// It shares our group or a kind, and nothing else shows that we wrote it.
     PerhapsThisProject,
     ThisProject,
 }
@@ -59,16 +67,27 @@ pub enum Owner {
 pub enum Obstacle {
     LeavesTheWorkspace { setting: Location, file: String },
     Collision { setting: Location, file: String, crds: [String; 2] },
-    WouldLose { setting: Location, file: String, loss: Loss },
-    WouldDropConversion { place: Location, crd: Option<String> },
+    Unreadable { file: String, crd: Option<String>, error: Error },
+    Refused { file: String, refusal: Refusal },
+    WouldDropConversion { place: Location, crd: String },
 }
 
-pub enum Loss {
-    OtherResources,
-    HelmActions,
-    /// It has to be edited in place, and is not written in a way that allows that.
-    Structure,
-    AnotherProjectsCrd(String),
-    /// Those that this run does not know, in a file that cannot be read.
-    UnknownCrds,
+/// Why a file cannot be brought up to date, and at which of its lines.
+pub struct Refusal {
+    pub line: usize,
+    pub reason: Reason,
+}
+
+pub enum Reason {
+    /// A Helm action, a kept part or a comment would be lost or changed.
+    NotOurs,
+    NoCrdOfOurs,
+    /// A document has this CRD's name, and is only a part of one.
+    PartialCrd(String),
+    /// The setting's header or footer is missing, and other actions or resources are there.
+    AnotherFrame,
+    /// Every place for a new CRD is under an `if`, or behind a `-}}`.
+    NoPlaceForACrd,
+    /// The edited text would not read as the CRDs.
+    Layout,
 }

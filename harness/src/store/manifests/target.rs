@@ -4,24 +4,27 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::Value as Ordered;
 
-use super::{OnDisk, on_disk::ReadOptions};
+use super::Contents;
 use crate::{
-    config::Manifest,
+    codec::yaml::{edit::as_json, outline::Syntax},
+    config::{Config, Manifest},
     diagnostic::Result,
     gather::files,
     inventory::Resource,
     model::crd::{Crd, Descriptions, items_of},
+    store::action::UserFile,
 };
 
 pub struct Target<'a> {
     pub setting: &'a Manifest,
     pub path: PathBuf,
     pub label: String,
+    /// What a new file is written as. One that exists may turn out to be a template.
+    pub syntax: Syntax,
     pub wanted: Vec<Wanted>,
     pub share: Share,
-    pub on_disk: Option<OnDisk>,
-
-    pub read_options: ReadOptions<'a>,
+    pub on_disk: Option<(UserFile, Contents)>,
+    descriptions: Descriptions,
 }
 
 /// A CRD with the setting's labels and annotations.
@@ -47,43 +50,40 @@ impl<'a> Target<'a> {
         label: String,
         resources: &[&Resource],
         share: Share,
-        descriptions: Descriptions,
+        config: &Config,
     ) -> Result<Self> {
-        let options = ReadOptions {
-            is_template: is_template(setting, &path),
-            keep: &setting.keep,
-            descriptions,
-        };
-        let on_disk =
-            if path.exists() { Some(OnDisk::read(&path, label.clone(), options)?) } else { None };
-        let before = on_disk.as_ref().map_or(&[][..], OnDisk::readable_crds);
-        let position =
-            |resource: &Resource| before.iter().position(|old| old.name == resource.crd.name);
-
-        // A file keeps its order of CRDs and of versions, so that a change shows as no more than
-        // itself.
-        let mut resources = resources.to_vec();
-        resources.sort_by_key(|resource| position(resource).unwrap_or(usize::MAX));
+        let (syntax, descriptions) = (syntax_of(setting, &path), config.descriptions);
+        let on_disk = UserFile::read(&path, &label)?.map(|file| {
+            let contents = Contents::of(file.text(), &label, syntax, &setting.keep);
+            (file, contents)
+        });
         let mut wanted = Vec::new();
         for resource in resources {
             let mut document = resource.shipped.clone();
             add_metadata(&mut document, setting);
-            if let Some(index) = position(resource) {
-                order_versions_as_in(&before[index], &mut document);
+            let mut before = on_disk.iter().flat_map(|(_, contents)| contents.whole_crds());
+            if let Some(before) = before.find(|old| old.name == resource.crd.name) {
+                order_versions_as_in(before, &mut document);
             }
-            wanted.push(Wanted {
-                crd: Crd::new(serde_json::to_value(&document).unwrap_or_default(), None)
-                    .without(&setting.keep)
-                    .keeping(descriptions),
-                document,
-            });
+            let crd =
+                Crd::new(as_json(&document), None).without(&setting.keep).keeping(descriptions);
+            wanted.push(Wanted { crd, document });
         }
-        Ok(Self { read_options: options, setting, path, label, wanted, share, on_disk })
+        Ok(Self { setting, path, label, syntax, wanted, share, on_disk, descriptions })
     }
 
-    /// Whether Helm runs the file.
     pub fn is_template(&self) -> bool {
-        self.read_options.is_template
+        self.syntax == Syntax::Template
+    }
+
+    /// One of the file's CRDs, without what the settings leave out of the comparison.
+    pub fn as_compared(&self, crd: &Crd) -> Crd {
+        crd.clone().without(&self.setting.keep).keeping(self.descriptions)
+    }
+
+    pub fn wants_the_same_as(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|target| target.wanted.iter().map(|it| &it.document));
+        own.eq(others)
     }
 
     pub fn wanted_crd(&self, name: &str) -> Option<&Wanted> {
@@ -99,10 +99,12 @@ impl<'a> Target<'a> {
     }
 }
 
-fn is_template(setting: &Manifest, path: &Path) -> bool {
+/// Whether Helm runs the file at `path`.
+pub fn syntax_of(setting: &Manifest, path: &Path) -> Syntax {
     let has_actions =
         [&setting.header, &setting.footer].into_iter().flatten().any(|text| text.contains("{{"));
-    setting.helm.unwrap_or(files::is_in_a_charts_templates(path) || has_actions)
+    let is_template = setting.helm.unwrap_or(files::is_in_a_charts_templates(path) || has_actions);
+    if is_template { Syntax::Template } else { Syntax::Plain }
 }
 
 fn add_metadata(document: &mut Ordered, setting: &Manifest) {
@@ -123,7 +125,8 @@ fn add_metadata(document: &mut Ordered, setting: &Manifest) {
     }
 }
 
-fn order_versions_as_in(before: &Crd, document: &mut Ordered) {
+/// A file keeps its order of versions, so that a change shows as no more than itself.
+pub fn order_versions_as_in(before: &Crd, document: &mut Ordered) {
     let versions = document.get_mut("spec").and_then(|spec| spec.get_mut("versions"));
     let Some(versions) = versions.and_then(Ordered::as_sequence_mut) else { return };
     let earlier = items_of(&before.document["spec"]["versions"]);

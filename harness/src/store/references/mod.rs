@@ -7,12 +7,13 @@ mod types;
 
 use std::{
     collections::BTreeMap,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
-use super::action::Action;
+use super::action::{Action, NotOurs, UserFile};
 use crate::{
-    codec::file,
+    codec::saved::Splice,
     config::{Config, Located, PathPattern},
     diagnostic::Result,
     gather::{files, git},
@@ -23,12 +24,21 @@ use crate::{
 
 #[derive(Default)]
 pub struct Review {
-    /// The settings whose path leaves the repository, with that path.
-    pub obstacles: Vec<(Location, String)>,
+    pub obstacles: Vec<Obstacle>,
     pub mismatches: Vec<Mismatch>,
     /// Pages for all CRDs, of which this run knows only some.
     pub unchecked: Vec<String>,
     actions: Vec<Action>,
+}
+
+/// While there is one, nothing is exported.
+pub enum Obstacle {
+    LeavesTheWorkspace {
+        setting: Location,
+        file: String,
+    },
+    /// The file lacks our mark, so somebody else wrote it.
+    NotOurPage(Location),
 }
 
 pub enum Mismatch {
@@ -57,7 +67,9 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
         }
         for (file, resources) in pages {
             match git::inside_the_repository(root, &file) {
-                None => review.obstacles.push((location.clone(), file)),
+                None => review
+                    .obstacles
+                    .push(Obstacle::LeavesTheWorkspace { setting: location.clone(), file }),
                 Some(_) if !knows_all && !pattern.names_one_crd() => review.unchecked.push(file),
                 Some(path) => {
                     compare(&path, file, page::write(&resources), &mut review)?;
@@ -74,25 +86,34 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
     Ok(review)
 }
 
-fn compare(path: &Path, file: String, wanted: String, review: &mut Review) -> Result<()> {
-    let mismatch = if path.exists() {
-        let found = file::read_text_as(path, &file)?;
-        if found.trim_end() == wanted.trim_end() {
-            return Ok(());
-        }
-        Mismatch::Stale(Location::new(
-            file,
-            1 + found.lines().zip(wanted.lines()).take_while(|(a, b)| a == b).count(),
-        ))
-    } else {
-        Mismatch::Missing(file)
+fn compare(path: &Path, label: String, wanted: String, review: &mut Review) -> Result<()> {
+    let Some(file) = UserFile::read(path, &label)? else {
+        review.actions.push(Action::create(path, &label, wanted));
+        review.mismatches.push(Mismatch::Missing(label));
+        return Ok(());
     };
-    review.mismatches.push(mismatch);
-    review.actions.push(Action::Write(path.to_owned(), wanted));
+    let found = file.text();
+    if found.trim_end() == wanted.trim_end() {
+        return Ok(());
+    }
+    let line = 1 + found.lines().zip(wanted.lines()).take_while(|(a, b)| a == b).count();
+    match file.edit(&our_bytes(&file), vec![Splice { bytes: 0..found.len(), text: wanted }]) {
+        Ok((action, _)) => {
+            review.mismatches.push(Mismatch::Stale(Location::new(label, line)));
+            review.actions.push(action);
+        }
+        Err(NotOurs { line }) => {
+            review.obstacles.push(Obstacle::NotOurPage(Location::new(label, line)))
+        }
+    }
     Ok(())
 }
 
-/// Only a page that says that we wrote it is ours to delete.
+/// All of a page that opens with our mark, and nothing of any other.
+fn our_bytes(file: &UserFile) -> Vec<Range<usize>> {
+    Vec::from_iter(file.text().starts_with(page::MARK).then_some(0..file.text().len()))
+}
+
 fn strays(
     root: &Path,
     pattern: &PathPattern,
@@ -103,14 +124,15 @@ fn strays(
         return Ok(());
     }
     for found in files::files_matching(root, &pattern.glob())? {
-        let file = paths::label_within(root, &found);
-        let is_ours =
-            |path: &Path| file::read_text(path).is_ok_and(|text| text.starts_with(page::MARK));
-        if let Some(path) = git::inside_the_repository(root, &file)
-            .filter(|path| !written.contains(path) && is_ours(path))
+        let label = paths::label_within(root, &found);
+        if let Some(path) = git::inside_the_repository(root, &label)
+            && !written.contains(&path)
+            && let Ok(Some(file)) = UserFile::read(&path, &label)
+            && !file.text().trim().is_empty()
+            && let Ok(action) = file.remove(&our_bytes(&file))
         {
-            review.mismatches.push(Mismatch::Orphaned(file));
-            review.actions.push(Action::Remove(path));
+            review.mismatches.push(Mismatch::Orphaned(label));
+            review.actions.push(action);
         }
     }
     Ok(())

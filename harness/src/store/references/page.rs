@@ -13,7 +13,7 @@ use crate::{
     },
     inventory::Resource,
     model::{
-        crd::{Crd, FieldPath, Scope, Version, items_of, strings_of, text_of},
+        crd::{Crd, DERIVED_BY_KUBE, FieldPath, Scope, Version, items_of, strings_of, text_of},
         object::Examples,
         server::Server,
     },
@@ -74,11 +74,8 @@ fn of_version(crd: &Crd, version: &Version, heading: &Heading, fields: &[Field])
         blocks.push(format!("> **Deprecated.** {warning}").trim_end().to_owned());
     }
     // kube's own text tells a reader nothing.
-    let description = version
-        .schema
-        .description
-        .as_deref()
-        .filter(|text| !text.starts_with("Auto-generated derived type"));
+    let description =
+        version.schema.description.as_deref().filter(|text| !text.starts_with(DERIVED_BY_KUBE));
     let of_the_spec = || version.schema.field("spec")?.description.as_deref()?.split("\n\n").next();
     blocks.extend(
         description.or_else(of_the_spec).map(cells::description_as_blocks).unwrap_or_default(),

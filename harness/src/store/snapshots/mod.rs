@@ -4,7 +4,7 @@ pub mod format;
 mod mode;
 mod on_disk;
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use format::Unreadable;
 use on_disk::{File, Stored};
@@ -100,7 +100,7 @@ impl<'a> Reviewer<'a> {
         match mismatch {
             _ if is_accepted => {
                 let path = on_disk::accepted_path(&self.workspace.root, name);
-                review.actions.extend(write(resource, &path, stored.accepted.as_ref()));
+                review.actions.extend(self.write(resource, path, stored.accepted.as_ref()));
                 self.drop_pending(name, stored, review);
             }
             None => self.drop_pending(name, stored, review),
@@ -108,7 +108,7 @@ impl<'a> Reviewer<'a> {
                 review.mismatches.push(mismatch);
                 if matches!(self.mode, Mode::Pending | Mode::AcceptNew) {
                     let path = on_disk::pending_path(&self.workspace.root, name);
-                    review.drafts.extend(write(resource, &path, stored.pending.as_ref()));
+                    review.drafts.extend(self.write(resource, path, stored.pending.as_ref()));
                 }
             }
         }
@@ -121,7 +121,8 @@ impl<'a> Reviewer<'a> {
             return;
         }
         if self.mode == Mode::Accept {
-            review.actions.push(Action::Remove(on_disk::accepted_path(&self.workspace.root, name)));
+            let root = &self.workspace.root;
+            review.actions.push(Action::snapshot(root, on_disk::accepted_path(root, name), None));
         } else {
             review.mismatches.push(Mismatch::Orphaned(name));
         }
@@ -143,18 +144,19 @@ impl<'a> Reviewer<'a> {
 
     fn drop_pending(&self, name: &str, stored: &Stored, review: &mut Review) {
         if stored.pending.is_some() && self.mode != Mode::ReadOnly {
-            review.drafts.push(Action::Remove(on_disk::pending_path(&self.workspace.root, name)));
+            let root = &self.workspace.root;
+            review.drafts.push(Action::snapshot(root, on_disk::pending_path(root, name), None));
         }
     }
-}
 
-fn write(resource: &Resource, path: &Path, before: Option<&File>) -> Option<Action> {
-    let text = format::text(
-        &resource.crd,
-        resource.types.first().map(|rust| rust.name.location.file.as_str()),
-    );
-    if before.is_some_and(|file| file.already_holds(&text)) {
-        return None;
+    fn write(&self, resource: &Resource, path: PathBuf, before: Option<&File>) -> Option<Action> {
+        let text = format::text(
+            &resource.crd,
+            resource.types.first().map(|rust| rust.name.location.file.as_str()),
+        );
+        if before.is_some_and(|file| file.already_holds(&text)) {
+            return None;
+        }
+        Some(Action::snapshot(&self.workspace.root, path, Some(text)))
     }
-    Some(Action::Write(path.to_owned(), text))
 }

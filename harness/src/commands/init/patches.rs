@@ -1,0 +1,55 @@
+//! The patch that turns a rendered CRD into the one that is shipped.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{
+    codec::yaml::{self, edit::as_json},
+    config::Config,
+    diagnostic::Result,
+    inventory::Inventory,
+    model::crd::{Crd, FieldPath, known},
+    report::SuggestedPatch,
+    store::{
+        manifests::{self, Shipped, respell},
+        snapshots::Snapshots,
+    },
+};
+
+/// A file that needs more is far likelier to be out of date than to differ on purpose.
+const MAX_OPERATIONS: usize = 30;
+
+/// A patch changes a CRD in every file, so it explains a difference only if all of them have it.
+pub fn suggest(root: &Path, config: &Config, inventory: &Inventory) -> Result<Vec<SuggestedPatch>> {
+    let review =
+        manifests::Reviewer { root, config, inventory, snapshots: &Snapshots::new() }.review()?;
+    let mut suggestions = Vec::new();
+    for resource in inventory.finished() {
+        let copies: Vec<_> =
+            review.shipped.iter().filter(|copy| copy.crd.name == resource.crd.name).collect();
+        let patches: Vec<_> = copies.iter().map(|copy| patch(&resource.crd, copy)).collect();
+        if let Some(Value::Array(operations)) = patches.first()
+            && review.is_stale(&resource.crd.name)
+            && (1..=MAX_OPERATIONS).contains(&operations.len())
+            && patches.iter().all(|other| *other == patches[0] && known(other).is_ok())
+        {
+            suggestions.push(SuggestedPatch {
+                crd: resource.crd.name.clone(),
+                file: copies[0].file.clone(),
+                text: yaml::write(operations),
+            });
+        }
+    }
+    Ok(suggestions)
+}
+
+fn patch(rendered: &Crd, copy: &Shipped) -> Value {
+    let mut shipped = serde_yaml::to_value(&copy.crd.document).unwrap_or_default();
+    manifests::order_versions_as_in(rendered, &mut shipped);
+    // `labels` and `annotations` of the manifest account for its metadata.
+    let left_alone = [&copy.kept[..], &[FieldPath::dotted("metadata")]].concat();
+    let before = as_json(&serde_yaml::to_value(&rendered.document).unwrap_or_default());
+    let after = as_json(&respell::nearest(&before, &shipped, &left_alone));
+    serde_json::to_value(json_patch::diff(&before, &after)).unwrap_or_default()
+}

@@ -1,0 +1,87 @@
+//! A file may spell a CRD in its own way: without `categories: []`, say, or with a `status`.
+//! An update keeps that spelling wherever the meaning has not changed.
+
+use serde_json::Value;
+use serde_yaml::{Mapping, Value as Ordered};
+
+use crate::{
+    codec::yaml::edit::as_json,
+    model::crd::{Crd, FieldPath, items_of},
+};
+
+/// A document that means what `new` does, is as near to `old` as it can be, and has `old`'s parts
+/// at the `kept` paths.
+pub fn nearest(old: &Value, new: &Ordered, kept: &[FieldPath]) -> Ordered {
+    let [was, now] =
+        [old.clone(), as_json(new)].map(|document| Crd::new(document, None).without(kept));
+    let old = Spelled { text: Some(old), meaning: Some(&was.normal) };
+    let new = Spelled { text: Some(new), meaning: Some(&now.normal) };
+    part(&FieldPath::root(), old, new, kept).unwrap_or_default()
+}
+
+/// One place in a document, as it is written and in normal form. `None` where there is nothing.
+struct Spelled<'a, T> {
+    text: Option<&'a T>,
+    meaning: Option<&'a Value>,
+}
+
+fn part(
+    path: &FieldPath,
+    old: Spelled<Value>,
+    new: Spelled<Ordered>,
+    kept: &[FieldPath],
+) -> Option<Ordered> {
+    // The normal form leaves out a `singular` that follows from the kind, whichever kind that is.
+    let is_implied = old.meaning.is_none()
+        && old.text.is_some_and(Value::is_string)
+        && new.text.is_some_and(Ordered::is_string);
+    if kept.contains(path) || (old.meaning == new.meaning && !is_implied) {
+        let same = new.text.filter(|new| old.text == Some(&as_json(new)));
+        return same.cloned().or_else(|| serde_yaml::to_value(old.text?).ok());
+    }
+    match (old.text, new.text) {
+        (Some(Value::Object(fields)), None | Some(Ordered::Mapping(_))) => {
+            let holds_a_kept_part = kept.iter().any(|part| part.starts_with(path));
+            if new.text.is_none() && !holds_a_kept_part {
+                return None;
+            }
+            let new_keys =
+                new.text.and_then(Ordered::as_mapping).into_iter().flat_map(Mapping::keys);
+            let mut keys: Vec<_> = new_keys.filter_map(Ordered::as_str).collect();
+            for key in fields.keys().filter(|key| new.text.is_none_or(|new| new.get(key).is_none()))
+            {
+                keys.insert(keys.partition_point(|earlier| *earlier < key.as_str()), key);
+            }
+            let entry = |key: &str| {
+                let old = Spelled {
+                    text: fields.get(key),
+                    meaning: old.meaning.and_then(|at| at.get(key)),
+                };
+                let new = Spelled {
+                    text: new.text.and_then(|at| at.get(key)),
+                    meaning: new.meaning.and_then(|at| at.get(key)),
+                };
+                Some((key.into(), part(&path.field(key), old, new, kept)?))
+            };
+            let mapping: Mapping = keys.into_iter().filter_map(entry).collect();
+            (new.text.is_some() || !mapping.is_empty()).then_some(Ordered::Mapping(mapping))
+        }
+        (Some(_), Some(Ordered::Sequence(versions)))
+            if *path == FieldPath::dotted("spec.versions") =>
+        {
+            let version = |version: &Ordered| {
+                let name = version["name"].as_str();
+                let old =
+                    Spelled { text: named(old.text, name), meaning: named(old.meaning, name) };
+                let new = Spelled { text: Some(version), meaning: named(new.meaning, name) };
+                part(&path.field(name?), old, new, kept)
+            };
+            Some(versions.iter().filter_map(version).collect())
+        }
+        _ => new.text.cloned(),
+    }
+}
+
+fn named<'a>(versions: Option<&'a Value>, name: Option<&str>) -> Option<&'a Value> {
+    items_of(versions?).iter().find(|version| version["name"].as_str() == name)
+}
