@@ -4,7 +4,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    Document, Flaw,
+    Document, Flaw, diagnose,
     encoding::line_at,
     limits::{self, MAX_DEPTH, Size},
     parse,
@@ -62,7 +62,15 @@ fn deserialize<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Flaw> {
     T::deserialize(&mut deserializer).map_err(|error| {
         let described = error.to_string();
         let cause = described.split(" at line ").next().unwrap_or_default();
-        if error.is_eof() {
+        let at = text
+            .lines()
+            .nth(error.line().saturating_sub(1))
+            .and_then(|line| line.get(error.column().saturating_sub(1)..));
+        if at.is_some_and(|rest| rest.starts_with(diagnose::is_a_false_space)) {
+            diagnose::false_space(error.line())
+        } else if at.is_some_and(|rest| rest.starts_with('#')) {
+            diagnose::json_comment(error.line())
+        } else if error.is_eof() {
             parse::truncated(error.line(), cause)
         } else {
             Flaw::new(

@@ -11,7 +11,7 @@ mod parse;
 mod scalar;
 mod write;
 
-pub use diagnose::{conflict_marker, familiar_cause};
+pub use diagnose::{conflict_marker, false_space_in_the_layout, false_space_near, familiar_cause};
 pub use encoding::{decode, line_at};
 pub use json::{looks_like_json, parse_json};
 pub use limits::MAX_FILE_BYTES;
@@ -70,6 +70,9 @@ pub fn read(text: &str, mut take: impl FnMut(Document) -> Result<(), Flaw>) -> R
         |document: Document| if document.value.is_null() { Ok(()) } else { take(document) };
     let outcome = if json::looks_like_json(text) {
         json::read(text, &mut take_unless_empty)
+            .map_err(|flaw| diagnose::comment_in_json(text).unwrap_or(flaw))
+    } else if let Some(flaw) = diagnose::comment_in_json(text) {
+        Err(flaw)
     } else {
         parse::read(text, &mut take_unless_empty)
     };

@@ -1,13 +1,16 @@
 //! Builds values from the parser's events: aliases, merge keys and YAML 1.1 scalars, as kubectl has
 //! them.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use serde_json::{Map, Value};
 
 use super::{
-    Document, Flaw,
+    Document, Flaw, diagnose,
     limits::{self, MAX_DEPTH, Size},
     scalar::{self, Plain},
 };
@@ -130,7 +133,7 @@ impl<'text> Builder<'_, 'text> {
 
     fn mapping(&mut self, node: NodeId, depth: usize) -> Result<Value, Flaw> {
         self.state.size.collections += 1;
-        let mut fields = Map::new();
+        let (mut fields, mut top_level_keys) = (Map::new(), HashSet::new());
         loop {
             let (event, line) = self.next()?;
             if matches!(event, Event::MappingEnd { .. }) {
@@ -138,6 +141,15 @@ impl<'text> Builder<'_, 'text> {
             }
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = self.key(event, line, node, depth)?;
+            // kubectl would keep only the last, and so drop a whole object of two joined files.
+            if depth == 0 && !is_merge && !top_level_keys.insert(key.clone()) {
+                let next_step = "put `---` between two documents, or remove one of the two keys";
+                return Err(Flaw::new(
+                    line,
+                    format!("the top-level key `{key}` is repeated"),
+                    next_step,
+                ));
+            }
             let node = node.key(&key);
             self.state.layout.lines.push((node, line));
             let (event, value_line) = self.next()?;
@@ -157,6 +169,11 @@ impl<'text> Builder<'_, 'text> {
         parent: NodeId,
         depth: usize,
     ) -> Result<String, Flaw> {
+        if let Some((word, ScalarStyle::Plain { .. })) = event.scalar()
+            && word.starts_with(diagnose::is_a_false_space)
+        {
+            return Err(diagnose::false_space(line));
+        }
         let bare_words = self.state.layout.bare_words.len();
         let key = match self.value(event, line, parent, depth + 1)? {
             Value::String(text) => text,
@@ -233,6 +250,8 @@ fn syntax_flaw(error: &ScanError, text: &str) -> Flaw {
     if let Some((line, _)) = nearby.find(|(_, text)| text.trim_start_matches(' ').starts_with('\t'))
     {
         Flaw::new(line, "a tab is used as indentation", "indent with spaces")
+    } else if let Some(flaw) = diagnose::false_space_near(line, text) {
+        flaw
     } else if cause.contains("recursion") || cause.contains("nesting") {
         limits::too_deep(line)
     } else if line >= text.lines().count() && (!text.ends_with('\n') || cause.contains("unclosed"))

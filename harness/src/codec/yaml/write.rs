@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_yaml::Value;
 
 use super::{
-    helm,
+    diagnose, helm,
     outline::Syntax,
     scalar::{self, Plain},
 };
@@ -62,6 +62,9 @@ const LINE_ENDS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 /// The quoted form of a string that serde_yaml's own form would change for some reader.
 fn quote(text: &str) -> Option<String> {
     if text.contains(LINE_ENDS) {
+        return Some(with_escapes(text));
+    }
+    if text.starts_with(diagnose::is_a_false_space) {
         return Some(with_escapes(text));
     }
     (text == "<<" || !matches!(scalar::resolve(text), Plain::Text)).then(|| format!("'{text}'"))
