@@ -2,11 +2,14 @@
 
 use serde_yaml::Value as Ordered;
 
-use super::{Inventory, Problem, ProblemKind, Resource, Statement, renderings::Rendered};
+use super::{
+    Inventory, Problem, ProblemKind, Resource, Statement, patches::in_order_of,
+    renderings::Rendered,
+};
 use crate::{
     codec::yaml,
     config::Config,
-    model::crd::{Crd, items_of, priority, text_of},
+    model::crd::{Crd, items_of, priority, text_of, unify_line_ends},
 };
 
 pub fn merge<'a>(
@@ -26,8 +29,11 @@ pub fn merge<'a>(
     for other in &parts[1..] {
         note_conflicts(name, &parts[0], other, inventory);
     }
-    let shipped = joined(&parts, storage.as_deref());
-    let document = serde_json::to_value(&shipped).unwrap_or_default();
+    let mut shipped = joined(&parts, storage.as_deref());
+    let mut document = serde_json::to_value(&shipped).unwrap_or_default();
+    if unify_line_ends(&mut document) {
+        shipped = in_order_of(&shipped, &document);
+    }
     let claims = parts
         .iter()
         .flat_map(|part| items_of(&part.document["spec"]["versions"]))

@@ -1,6 +1,7 @@
 //! Takes stock: what the compiler built against what the source promises. No CRD may go missing
 //! without a word.
 
+mod excerpt;
 mod merge;
 mod panics;
 mod patches;

@@ -6,7 +6,7 @@ use semver::Version;
 use serde_json::Value;
 use serde_yaml::Value as Ordered;
 
-use super::{Inventory, Resource};
+use super::{Inventory, Resource, excerpt};
 use crate::{
     config::{
         self, Config, Located,
@@ -17,7 +17,7 @@ use crate::{
     model::crd::{self, Crd, Location},
 };
 
-/// What one operation of a patch did to a CRD.
+/// What one operation of a patch did to a CRD. Both sides leave out the fields that it did not touch.
 pub struct Patching {
     pub location: Location,
     pub before: Value,
@@ -69,7 +69,12 @@ fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Conf
     };
     let mut document = resource.crd.document.clone();
     for Located { value: operation, location } in &patch.operations {
-        let before = document.clone();
+        let places = match operation {
+            Operation::Merge(_) => vec![Vec::new()],
+            Operation::Json(operation) => excerpt::places_of(operation),
+        };
+        let places: Vec<_> = places.iter().map(Vec::as_slice).collect();
+        let mut before = excerpt::toward(&places, &document);
         match operation {
             Operation::Merge(merge) => json_patch::merge(&mut document, merge),
             Operation::Json(operation) => {
@@ -81,11 +86,9 @@ fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Conf
         if document["metadata"]["name"] != name {
             return Err(refuse(format!("{location}: it would change the CRD's name")));
         }
-        resource.patchings.push(Patching {
-            location: location.clone(),
-            before,
-            after: document.clone(),
-        });
+        let mut after = excerpt::toward(&places, &document);
+        excerpt::without_what_is_shared(&mut before, &mut after);
+        resource.patchings.push(Patching { location: location.clone(), before, after });
     }
 
     let package = resource
@@ -133,7 +136,7 @@ fn replaced(mut text: &str, replace: &BTreeMap<&str, String>) -> String {
 
 /// A mapping keeps the order that the user's code gave it, and one with new keys is sorted, as
 /// k8s-openapi's are.
-fn in_order_of(model: &Ordered, value: &Value) -> Ordered {
+pub fn in_order_of(model: &Ordered, value: &Value) -> Ordered {
     match value {
         Value::Array(items) => {
             items.iter().enumerate().map(|(index, item)| in_order_of(&model[index], item)).collect()

@@ -98,6 +98,35 @@ pub fn edit(shell: &Shell, folder: &Path, resource: Resource) -> Result<()> {
     )
 }
 
+/// Gives the first type this many strings, in structs of ten.
+pub fn add_required_fields(shell: &Shell, folder: &Path, count: usize) -> Result<()> {
+    let fields = |count: usize, of_type: &str| {
+        (0..count).map(|index| format!("pub f{index}: {of_type},\n")).collect::<String>()
+    };
+    let ten = format!(
+        "#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]\npub struct Ten {{ {} }}",
+        fields(10, "String")
+    );
+    write_resource(
+        shell,
+        folder,
+        0,
+        &(Resource::Database.source(&fields(count / 10, "Ten")) + &ten),
+    )
+}
+
+/// A JSON Patch whose operations each add a field.
+pub fn patch(shell: &Shell, folder: &Path, operations: usize) -> Result<()> {
+    const FIELDS: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties";
+    let operation =
+        |index| format!("- {{op: add, path: {FIELDS}/f{index}, value: {{type: string}}}}\n");
+    shell.write_file(
+        folder.join("patch.yaml"),
+        (0..operations).map(operation).collect::<String>(),
+    )?;
+    Ok(shell.write_file(folder.join("crd-check.toml"), "[[patch]]\nfile = 'patch.yaml'\n")?)
+}
+
 /// A large operator that we did not write, with its own crdgen.
 pub fn pgroles(shell: &Shell, folder: &Path) -> Result<PathBuf> {
     let project = crate::registry::unpack(shell, "pgroles-operator", "0.15.0", folder)?;

@@ -17,11 +17,17 @@ pub struct Pair {
     pub settings: String,
 }
 
-pub const SHAPES: [Shape; 8] = [
+pub const SHAPES: [Shape; 9] = [
     Shape { name: "tightened rules", size: 50, format: "text", make: tightened_rules },
     Shape { name: "new rules", size: 50, format: "text", make: new_rules },
     Shape { name: "branches of a `oneOf`", size: 100, format: "text", make: one_more_branch },
     Shape { name: "levels", size: 12, format: "text", make: deep_bound },
+    Shape {
+        name: "levels, each with a new bound",
+        size: 12,
+        format: "text",
+        make: bound_at_each_level,
+    },
     Shape { name: "newly required fields", size: 2_000, format: "text", make: required_fields },
     Shape { name: "waivers", size: 1_000, format: "text", make: waived_removals },
     Shape { name: "findings as JSON", size: 24_000, format: "json", make: removed_fields },
@@ -51,6 +57,36 @@ fn deep_bound(depth: usize) -> Pair {
         (0..depth).fold(leaf.to_owned(), |inner, _| level.replace("INNER", &inner))
     };
     pair(&nest("{type: integer}"), &nest("{type: integer, maximum: 5}"))
+}
+
+fn bound_at_each_level(depth: usize) -> Pair {
+    let nest = |leaf: &str| {
+        let own = format!("properties: {{inner: INNER, size: {leaf}, ");
+        let level = object(200, "").replacen("properties: {", &own, 1);
+        (0..depth).fold("{type: integer}".to_owned(), |inner, _| level.replace("INNER", &inner))
+    };
+    pair(&nest("{type: integer}"), &nest("{type: integer, maximum: 5}"))
+}
+
+/// A list whose items get a bound and lose a field, and one object with this many such items.
+pub fn long_list(items: usize) -> (Pair, String) {
+    let list = |fields: &str| {
+        format!(
+            "{{type: object, properties: {{list: {{type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [key], \
+             items: {{type: object, required: [key], properties: {{{fields}}}}}}}}}}}"
+        )
+    };
+    let items = for_each_field(items, |name| format!("{{key: {name}, note: a}}"));
+    let object = format!(
+        "{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: a}}, spec: {{list: [{items}]}}}}"
+    );
+    (
+        pair(
+            &list("key: {type: string}, note: {type: string}"),
+            &list("key: {type: string, maxLength: 1}"),
+        ),
+        object,
+    )
 }
 
 fn required_fields(count: usize) -> Pair {

@@ -35,6 +35,8 @@ enum Group {
     Diff,
     Crds,
     Growth,
+    Patches,
+    Fields,
     Objects,
 }
 
@@ -51,6 +53,8 @@ pub fn run(args: &Args) -> Result<()> {
             Group::Diff => bench.diff(&std::path::absolute(args.real_pairs.join("prometheus"))?)?,
             Group::Crds => bench.many_crds()?,
             Group::Objects => bench.many_objects()?,
+            Group::Patches => bench.long_patch()?,
+            Group::Fields => bench.many_fields()?,
             Group::Growth => bench.growth()?,
         });
     }
@@ -68,6 +72,18 @@ pub fn run(args: &Args) -> Result<()> {
 /// Of a check, beside `cargo run --bin crdgen`.
 const IDLE_LIMIT: f64 = 1.2;
 const EDIT_LIMIT: f64 = 0.8;
+
+/// Of time and of memory, for ten times the input.
+const ABOUT_TENFOLD: f64 = 13.0;
+
+/// The two rows for a command on some input, and on ten times as much.
+fn tenfold(work: &str, small_and_large: [Command; 2]) -> Result<Vec<Figure>> {
+    let [few, many] = side_by_side(small_and_large, || Ok(()))?;
+    Ok(vec![
+        time(work, many.ms, few.ms, ABOUT_TENFOLD),
+        memory("Its peak memory", many.megabytes, few.megabytes, ABOUT_TENFOLD),
+    ])
+}
 
 struct Bench {
     shell: Shell,
@@ -217,14 +233,28 @@ impl Bench {
             Ok(self.check(&folder, &format!("impact old.yaml new.yaml --objects {objects}.yaml")))
         };
         let [few, many] = side_by_side([impact(10_000)?, impact(100_000)?], || Ok(()))?;
-        Ok(vec![
+        let mut figures = vec![
             time("`impact` on 10,000 objects, beside 2 s", few.ms, 2_000.0, 1.0),
             time("`impact` on 100,000 objects, beside 10,000", many.ms, few.ms, 12.0),
-        ])
+        ];
+        let one_list = |items: usize| -> Result<Command> {
+            let (folder, (pair, object)) =
+                (self.folder.join(format!("list-{items}")), growth::long_list(items));
+            for (file, text) in
+                [("old.yaml", pair.old), ("new.yaml", pair.new), ("object.yaml", object)]
+            {
+                self.shell.write_file(folder.join(file), text)?;
+            }
+            Ok(self.check(&folder, "impact old.yaml new.yaml --objects object.yaml"))
+        };
+        figures.extend(tenfold(
+            "`impact` on a list of 5,000 harmed items, beside 500",
+            [one_list(500)?, one_list(5_000)?],
+        )?);
+        Ok(figures)
     }
 
     fn growth(&self) -> Result<Vec<Figure>> {
-        const ABOUT_TENFOLD: f64 = 13.0;
         let mut figures = Vec::new();
         for (index, shape) in growth::SHAPES.iter().enumerate() {
             let diff = |size: usize| -> Result<Command> {
@@ -236,13 +266,35 @@ impl Bench {
                 Ok(self
                     .check(&folder, &format!("diff old.yaml new.yaml --format {}", shape.format)))
             };
-            let [few, many] = side_by_side([diff(shape.size)?, diff(shape.size * 10)?], || Ok(()))?;
             let work =
                 format!("`diff` with {} {}, beside {}", shape.size * 10, shape.name, shape.size);
-            figures.push(time(&work, many.ms, few.ms, ABOUT_TENFOLD));
-            figures.push(memory("Its peak memory", many.megabytes, few.megabytes, ABOUT_TENFOLD));
+            figures.extend(tenfold(&work, [diff(shape.size)?, diff(shape.size * 10)?])?);
         }
         Ok(figures)
+    }
+
+    fn long_patch(&self) -> Result<Vec<Figure>> {
+        let check = |operations: usize| -> Result<Command> {
+            let project = self.folder.join(format!("patch-{operations}"));
+            fixtures::operator(&self.shell, &project, Resource::WithPodTemplate, 1)?;
+            fixtures::patch(&self.shell, &project, operations)?;
+            self.accept(&project)?;
+            Ok(self.check(&project, ""))
+        };
+        tenfold("A check with a patch of 700 operations, beside 70", [check(70)?, check(700)?])
+    }
+
+    fn many_fields(&self) -> Result<Vec<Figure>> {
+        let round_trip = |fields: usize| -> Result<Command> {
+            let project = self.folder.join(format!("fields-{fields}"));
+            fixtures::operator(&self.shell, &project, Resource::Database, 1)?;
+            fixtures::add_required_fields(&self.shell, &project, fields)?;
+            Ok(self.check(&project, "round-trip"))
+        };
+        tenfold(
+            "`round-trip` with 500 required fields, beside 50",
+            [round_trip(50)?, round_trip(500)?],
+        )
     }
 
     fn accept(&self, project: &Path) -> Result<()> {

@@ -8,7 +8,7 @@ mod templated;
 
 use std::cmp::Reverse;
 
-pub use normal::{Descriptions, canonical_numbers, edit_descriptions, normalize};
+pub use normal::{Descriptions, canonical_numbers, edit_descriptions, normalize, unify_line_ends};
 pub use origin::{Layout, Location, NodeId, Origin};
 pub use path::{FieldPath, Step};
 pub use schema::{Additional, Bound, CelRule, Extent, ListType, MapType, Schema, Type};

@@ -24,6 +24,7 @@ const SET_BY_THE_SERVER: [&str; 6] =
 pub fn normalize(document: &Value, descriptions: Descriptions) -> Value {
     let mut crd = document.clone();
     canonical_numbers(&mut crd);
+    unify_line_ends(&mut crd);
     if let Some(crd) = crd.as_object_mut() {
         crd.remove("status");
         edit(crd, "metadata", metadata);
@@ -52,18 +53,59 @@ pub fn canonical_numbers(value: &mut Value) {
     }
 }
 
+/// `include_str!` gives a text the line ends of the checkout, which differ from machine to machine.
+/// Returns whether any was changed.
+pub fn unify_line_ends(document: &mut Value) -> bool {
+    const TEXTS: [&str; 6] =
+        ["deprecationWarning", "description", "message", "messageExpression", "rule", "title"];
+    let mut has_changed = false;
+    visit_nodes(document, &mut |node| {
+        for (key, value) in node {
+            if let Value::String(text) = value
+                && TEXTS.contains(&key.as_str())
+                && text.contains("\r\n")
+            {
+                *text = text.replace("\r\n", "\n");
+                has_changed = true;
+            }
+        }
+    });
+    has_changed
+}
+
 /// Those of the schemas and the printer columns. A field or a default of that name is data.
 pub fn edit_descriptions(document: &mut Value, change: &mut impl FnMut(&mut String)) {
-    fn visit(node: &mut Object, change: &mut impl FnMut(&mut String)) {
+    visit_nodes(document, &mut |node| {
         if let Some(Value::String(text)) = node.get_mut("description") {
             change(text);
         }
-        edit(node, "properties", |fields| each_object(fields.values_mut(), |it| visit(it, change)));
-        for keyword in ["schema", "openAPIV3Schema", "items", "additionalProperties", "not"] {
-            edit(node, keyword, |it| visit(it, change));
-        }
-        for keyword in ["versions", "additionalPrinterColumns", "allOf", "anyOf", "oneOf"] {
-            edit_each(node, keyword, |it| visit(it, change));
+    });
+}
+
+/// The versions, their printer columns, their schemas and the CEL rules in those.
+fn visit_nodes(document: &mut Value, change: &mut impl FnMut(&mut Object)) {
+    fn visit(node: &mut Object, change: &mut impl FnMut(&mut Object)) {
+        change(node);
+        for (keyword, value) in node {
+            match (keyword.as_str(), value) {
+                ("properties", Value::Object(fields)) => {
+                    each_object(fields.values_mut(), |field| visit(field, change))
+                }
+                (
+                    "schema" | "openAPIV3Schema" | "items" | "additionalProperties" | "not",
+                    Value::Object(child),
+                ) => visit(child, change),
+                (
+                    "versions"
+                    | "additionalPrinterColumns"
+                    | "allOf"
+                    | "anyOf"
+                    | "oneOf"
+                    | "x-kubernetes-validations",
+                    Value::Array(children),
+                ) => each_object(children.iter_mut(), |child| visit(child, change)),
+                _ => {}
+            }
         }
     }
     if let Some(Value::Object(spec)) = document.get_mut("spec") {

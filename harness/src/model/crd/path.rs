@@ -86,8 +86,16 @@ impl FieldPath {
     /// A copy of the object with `value` at this place, or with `None`, with nothing there.
     pub fn set_in(&self, object: &Value, value: Option<Value>) -> Value {
         let mut copy = object.clone();
-        let Some((last, above)) = self.0.split_last() else { return value.unwrap_or_default() };
-        let holder = above.iter().try_fold(&mut copy, |holder, step| match step {
+        self.set(&mut copy, value);
+        copy
+    }
+
+    /// As `set_in`, in place.
+    pub fn set(&self, object: &mut Value, value: Option<Value>) {
+        let Some((last, above)) = self.0.split_last() else {
+            return *object = value.unwrap_or_default();
+        };
+        let holder = above.iter().try_fold(object, |holder, step| match step {
             Step::Field(name) | Step::Key(name) => holder.get_mut(name),
             Step::Index(index) => holder.get_mut(index),
             Step::Items | Step::Values => None,
@@ -104,7 +112,6 @@ impl FieldPath {
             }
             _ => {}
         }
-        copy
     }
 
     /// A schema's step stands for each step in an object that it governs, on either side.

@@ -166,6 +166,8 @@ pub struct Schema {
     pub list_map_keys: Vec<String>,
     /// Boxed, since a map sets room aside for eleven entries at a time.
     pub properties: BTreeMap<String, Box<Schema>>,
+    /// The properties that have a default, so that defaulting need not look at all the others.
+    pub defaulted: Vec<String>,
     pub required: BTreeSet<String>,
     pub additional: Additional,
     pub property_count: Extent,
@@ -213,6 +215,8 @@ impl Schema {
                     schema.properties = fields
                         .map(|(name, field)| (name.clone(), Box::new(Self::read(field))))
                         .collect();
+                    let defaulted = schema.fields().filter(|(_, field)| field.default.is_some());
+                    schema.defaulted = defaulted.map(|(name, _)| name.clone()).collect();
                 }
                 "required" => schema.required = strings_of(value).into_iter().collect(),
                 "additionalProperties" => {
@@ -313,6 +317,12 @@ impl Schema {
 
     pub fn at(&self, path: &FieldPath) -> Option<&Self> {
         path.steps().iter().try_fold(self, Self::child)
+    }
+
+    /// This node and each on the way to `path`, as far as the schema declares them.
+    pub fn along<'a>(&'a self, path: &FieldPath) -> impl Iterator<Item = &'a Self> {
+        let mut steps = path.steps().iter();
+        std::iter::successors(Some(self), move |node| node.child(steps.next()?))
     }
 
     /// The schema's path for a place in an object, where a map's key may have been taken for a

@@ -135,6 +135,7 @@ impl Logic<'_> {
 
         let keywords = Schema {
             properties: Default::default(),
+            defaulted: Vec::new(),
             required: Default::default(),
             ..without_junctors(branch)
         };

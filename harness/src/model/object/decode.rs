@@ -76,8 +76,8 @@ pub fn apply_defaults(value: &mut Value, schema: &Schema) {
     };
     match (value, &schema.items) {
         (Value::Object(fields), _) => {
-            for (name, field) in &schema.properties {
-                if let Some(default) = &field.default
+            for name in &schema.defaulted {
+                if let Some(default) = schema.field(name).and_then(|field| field.default.as_ref())
                     && !fields.contains_key(name)
                 {
                     fields.insert(name.clone(), default.clone());

@@ -1,12 +1,14 @@
 //! Follows one stored object through an upgrade of its CRD: read it, update it, create it again.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{
     Cause, Demand,
     decode::apply_defaults,
     prune_resource,
-    validate::{Update, Violation, validate},
+    validate::{Update, Violation, Violations, validate},
 };
 use crate::model::{
     crd::{Crd, FieldPath, Schema, Step, Version},
@@ -141,13 +143,14 @@ impl Server {
             &old_version.schema,
             ChangeKind::Altered,
         );
+        let on_read: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
         for change in differences(
             &before,
             &write_and_read(&created),
             &old_version.schema,
             ChangeKind::AlteredOnCreate,
         ) {
-            if !changes.iter().any(|known| change.path.starts_with(&known.path)) {
+            if !change.path.ancestors().any(|path| on_read.contains(&path)) {
                 changes.push(Change { kind: ChangeKind::AlteredOnCreate, ..change });
             }
         }
@@ -165,14 +168,14 @@ impl Server {
             old_version,
             Some(Update { stored: &before, edits_spec: true }),
         ));
+        let already = Violations::from_iter(&already);
         let mut not_checked = Vec::new();
         let mut only_new = |mut violations: Vec<Violation>| {
-            violations.retain(|found| !already.iter().any(|old| old.is_like(found)));
-            for undecided in violations.extract_if(.., |found| found.cause() == Cause::NotChecked) {
-                if !not_checked.contains(&undecided) {
-                    not_checked.push(undecided);
-                }
-            }
+            violations.retain(|found| !already.has(found));
+            let known = Violations::from_iter(&not_checked);
+            let undecided = violations.extract_if(.., |found| found.cause() == Cause::NotChecked);
+            let undecided: Vec<_> = undecided.filter(|found| !known.has(found)).collect();
+            not_checked.extend(undecided);
             violations
         };
         let (on_create, on_label_edit, on_spec_edit) =

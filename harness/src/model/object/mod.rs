@@ -17,7 +17,7 @@ pub use demand::{Cause, Demand};
 pub use examples::Examples;
 pub use fate::{Change, ChangeKind, Fate, Unknown};
 pub use keywords::is_multiple;
-pub use validate::{Violation, check_value};
+pub use validate::{Violation, Violations, check_value};
 pub use witness::{Claim, Evidence, Harm, Outcome, Search};
 
 /// Every resource has these, whatever its schema says.

@@ -1,14 +1,14 @@
 //! Validates a pruned and defaulted value.
 //! On an update, the server forgives much of what has not changed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
 use super::{Cause, Demand, embedded, keywords::complaints};
 use crate::model::{
     cel::{self, Fault},
-    crd::{Additional, FieldPath, ListType, Schema, Step},
+    crd::{Additional, FieldPath, ListType, Schema, Step, items_of},
     server::{Feature, Server},
 };
 
@@ -24,10 +24,25 @@ impl Violation {
     pub fn cause(&self) -> Cause {
         self.demand.cause()
     }
+}
 
-    /// The same demand on the same value, forgiven or not.
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.path == other.path && self.demand == other.demand
+/// Violations by their place, so that a long list costs no search for each item.
+pub struct Violations<'a>(HashMap<&'a FieldPath, Vec<&'a Demand>>);
+
+impl Violations<'_> {
+    /// Whether it has the same demand on the same value, forgiven or not.
+    pub fn has(&self, other: &Violation) -> bool {
+        self.0.get(&other.path).is_some_and(|demands| demands.contains(&&other.demand))
+    }
+}
+
+impl<'a> FromIterator<&'a Violation> for Violations<'a> {
+    fn from_iter<I: IntoIterator<Item = &'a Violation>>(violations: I) -> Self {
+        let mut by_path: HashMap<_, Vec<_>> = HashMap::new();
+        for Violation { path, demand, .. } in violations {
+            by_path.entry(path).or_default().push(demand);
+        }
+        Self(by_path)
     }
 }
 
@@ -152,19 +167,14 @@ impl Walk {
     }
 
     fn list(&mut self, items: &[Value], old: Option<&Value>, schema: &Schema, unchanged: bool) {
-        let mut seen = HashSet::new();
+        let (mut seen, counterparts) = (HashSet::new(), by_identity(old, schema));
         for (index, item) in items.iter().enumerate() {
             if !schema.is_list_of(ListType::Atomic) && !seen.insert(identity(item, schema)) {
                 self.add(Some(Step::Index(index)), Demand::Unique, false);
             }
             if let Some(own) = &schema.items {
-                self.below(
-                    Step::Index(index),
-                    item,
-                    counterpart(item, old, schema),
-                    own,
-                    unchanged,
-                );
+                let old = counterparts.get(&identity(item, schema)).copied();
+                self.below(Step::Index(index), item, old, own, unchanged);
             }
         }
     }
@@ -245,12 +255,14 @@ fn identity<'a>(item: &'a Value, list: &Schema) -> Vec<&'a Value> {
 }
 
 /// Only in a list of type `map` can an item be matched with its stored self.
-fn counterpart<'a>(item: &Value, old_list: Option<&'a Value>, list: &Schema) -> Option<&'a Value> {
-    if !list.is_list_of(ListType::Map) {
-        return None;
-    }
-    let old_items = old_list?.as_array()?;
-    old_items.iter().find(|old| identity(old, list) == identity(item, list))
+fn by_identity<'a>(
+    old_list: Option<&'a Value>,
+    list: &Schema,
+) -> HashMap<Vec<&'a Value>, &'a Value> {
+    let old_items =
+        old_list.filter(|_| list.is_list_of(ListType::Map)).map(items_of).unwrap_or_default();
+    // Of two with the same keys, the first counts.
+    old_items.iter().rev().map(|item| (identity(item, list), item)).collect()
 }
 
 /// The server compares through the schema, so an object with a key that has none always counts as
@@ -266,8 +278,9 @@ fn is_unchanged(value: &Value, old: &Value, schema: &Schema) -> bool {
             fields.len() == old_fields.len() && fields.iter().all(same)
         }
         (Value::Array(items), Value::Array(old_items)) if schema.is_list_of(ListType::Map) => {
+            let counterparts = by_identity(Some(old), schema);
             let same = |item| {
-                let pair = counterpart(item, Some(old), schema).zip(schema.items.as_deref());
+                let pair = counterparts.get(&identity(item, schema)).zip(schema.items.as_deref());
                 pair.is_some_and(|(old, own)| is_unchanged(item, old, own))
             };
             items.len() == old_items.len() && items.iter().all(same)

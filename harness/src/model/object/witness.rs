@@ -126,14 +126,17 @@ pub struct Search<'a> {
 impl Search<'_> {
     /// The witness, and the effort that it took, which has a limit.
     pub fn run(&self) -> (Option<Evidence>, usize) {
-        let nodes = self
-            .path
-            .ancestors()
-            .flat_map(|path| [self.version.schema.at(&path), self.rival(&path)]);
-        let examples = &Examples::hinted_by(nodes.flatten());
+        let roots = [Some(&self.version.schema), self.rival(&FieldPath::root())];
+        let [old, new] =
+            roots.map(|root| Vec::from_iter(root.iter().flat_map(|root| root.along(self.path))));
+        let nodes =
+            (0..=self.path.steps().len()).rev().flat_map(|depth| [old.get(depth), new.get(depth)]);
+        let examples = &Examples::hinted_by(nodes.flatten().copied());
         let evidence = self
             .by_sketches(examples)
-            .or_else(|| self.attempt(examples, self.path, None))
+            .or_else(|| {
+                self.is_worth_leaving_out().then(|| self.attempt(examples, self.path, None))?
+            })
             .or_else(|| self.by_varying(examples, self.path))
             .or_else(|| self.by_two_steps(examples))
             .or_else(|| self.by_varying(examples, &self.path.parent()?));
@@ -147,12 +150,7 @@ impl Search<'_> {
     /// Below a node that keeps unknown fields, any value is stored.
     fn node(&self, path: &FieldPath) -> Option<&Schema> {
         let root = &self.version.schema;
-        root.at(path).or_else(|| {
-            path.ancestors()
-                .find_map(|path| root.at(&path))?
-                .preserves_unknown
-                .then(Schema::anything)
-        })
+        root.at(path).or_else(|| root.along(path).last()?.preserves_unknown.then(Schema::anything))
     }
 
     /// The prover knows what a value must be like to fail a rule.
@@ -184,7 +182,33 @@ impl Search<'_> {
         if schema.nullable || !matches!(at.steps().last(), Some(Step::Items) | None) {
             probes.push(Value::Null);
         }
-        probes.into_iter().find_map(|value| self.attempt(examples, at, Some(value)))
+        // A value is cheap to try on its own node, so those that fail there go first.
+        let mut unlikely = Vec::new();
+        for value in probes {
+            if !self.is_refused_in_place(examples, at, &value) {
+                unlikely.push(value);
+            } else if let Some(evidence) = self.attempt(examples, at, Some(value)) {
+                return Some(evidence);
+            }
+        }
+        unlikely.into_iter().find_map(|value| self.attempt(examples, at, Some(value)))
+    }
+
+    fn is_refused_in_place(&self, examples: &Examples, at: &FieldPath, value: &Value) -> bool {
+        matches!(self.harm, Harm::Refused(_) | Harm::FailsRule(_))
+            && !value.is_null()
+            && self.rival(at).is_some_and(|rival| !examples.admits(rival, value))
+    }
+
+    /// Whether leaving the value out could show the harm.
+    fn is_worth_leaving_out(&self) -> bool {
+        let has_default = |node: Option<&Schema>| node.is_some_and(|node| node.default.is_some());
+        match self.harm {
+            Harm::Refused(causes) if !causes.contains(&Cause::Required) => {
+                has_default(self.node(self.path)) || has_default(self.rival(self.path))
+            }
+            _ => true,
+        }
     }
 
     fn by_two_steps(&self, examples: &Examples) -> Option<Evidence> {
@@ -208,8 +232,11 @@ impl Search<'_> {
         at: &FieldPath,
         mut value: Option<Value>,
     ) -> Option<Value> {
-        for (step, parent) in at.steps().iter().rev().zip(at.ancestors().skip(1)) {
-            value = Some(examples.around(self.node(&parent)?, step, value)?);
+        let declared = Vec::from_iter(self.version.schema.along(at));
+        let undeclared = declared.last()?.preserves_unknown.then(Schema::anything);
+        for (depth, step) in at.steps().iter().enumerate().rev() {
+            let holder = declared.get(depth).copied().or(undeclared)?;
+            value = Some(examples.around(holder, step, value)?);
         }
         self.server.complete(value?, self.old, self.version)
     }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     Answer, Breadth, Exploration, GapReason, Names, Serde,
+    bulk::Bulk,
     ledger::{Ledger, Trip},
     mend::Staying,
     reading::{self, Failure, Trouble},
@@ -40,6 +41,7 @@ pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
         serde,
         examples: Examples::default(),
         ledger: Ledger::new(subject),
+        bulk: Bulk::default(),
         objects: 0,
         stop: None,
         crashes: 0,
@@ -49,10 +51,11 @@ pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
 }
 
 pub(super) struct Explorer<'a> {
-    subject: &'a Subject<'a>,
+    pub subject: &'a Subject<'a>,
     serde: &'a mut dyn Serde,
     pub examples: Examples,
     pub ledger: Ledger<'a>,
+    pub bulk: Bulk,
     objects: usize,
     crashes: usize,
     stop: Option<GapReason>,
@@ -138,6 +141,10 @@ impl<'a> Explorer<'a> {
             return;
         }
         self.ledger.note_visit(path);
+        if self.bulk.is_sound(path) {
+            self.ledger.note_working(path);
+            return self.try_misfits(context, path, node);
+        }
         self.examples.rest();
         let mut candidates = values::candidates(&self.examples, node);
         if self.ledger.is_built_in(path) {
@@ -196,6 +203,7 @@ impl<'a> Explorer<'a> {
         else {
             return;
         };
+        self.try_in_bulk(plain, path, object);
         let is_resource = path.is_root() || object.embedded_resource;
         let is_own = |name: &str| !(is_resource && RESOURCE_FIELDS.contains(&name));
         for (name, field) in object.fields().filter(|(name, _)| is_own(name)) {
@@ -332,7 +340,9 @@ impl<'a> Explorer<'a> {
             .filter(|value| !Type::of(value).is_some_and(|kind| node.admits(kind)));
         let misfits: Vec<_> = misfits.collect();
         for value in &misfits {
-            readable.extend(self.read(&path.set_in(context, Some(value.clone()))).ok());
+            if !self.is_surely_unreadable(context, path, Some(value)) {
+                readable.extend(self.read(&path.set_in(context, Some(value.clone()))).ok());
+            }
         }
         // A type that takes any JSON leaves it to the schema to say what is valid.
         if readable.len() == misfits.len() && misfits.len() > 2 {
@@ -344,11 +354,18 @@ impl<'a> Explorer<'a> {
             variants = self.variants(context, path);
         }
 
-        let mut without = vec![path.set_in(context, Some(Value::Null))];
-        if matches!(path.steps().last(), Some(Step::Field(_))) {
-            without.push(path.set_in(context, None));
-        }
-        for object in without {
+        let is_a_field = matches!(path.steps().last(), Some(Step::Field(_)));
+        let holder = path.parent().and_then(|holder| self.root().at(&holder));
+        let is_required =
+            holder.zip(path.last_field()).is_none_or(|(holder, name)| holder.requires(name));
+        let is_settled = self.bulk.is_sound(path)
+            && (!is_required || node.default.is_some())
+            && node.choices.is_empty();
+        for value in [Some(Value::Null)].into_iter().chain(is_a_field.then_some(None)) {
+            if is_settled || self.is_surely_unreadable(context, path, value.as_ref()) {
+                continue;
+            }
+            let object = path.set_in(context, value);
             if self.stored(&object).is_none() {
                 readable.extend(reading::read(self, &object).ok());
             }

@@ -110,6 +110,10 @@ impl<'a> Ledger<'a> {
         self.visited.insert(self.in_schema(path));
     }
 
+    pub fn note_working(&mut self, path: &FieldPath) {
+        self.working.insert(self.in_schema(path));
+    }
+
     pub fn note_gap(&mut self, path: &FieldPath, reason: GapReason) {
         if !self.is_built_in(path) {
             self.gaps.entry(self.in_schema(path)).or_insert(reason);

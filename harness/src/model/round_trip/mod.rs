@@ -2,6 +2,7 @@
 //!
 //! Objects go from the server, which is modelled, to the operator's serde, which is real, and back.
 
+mod bulk;
 mod explore;
 mod ledger;
 mod mend;
