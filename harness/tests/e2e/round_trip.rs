@@ -6,7 +6,7 @@ use insta::assert_snapshot;
 use serde_json::Value;
 use test_apiserver::ApiServer;
 
-use crate::project::{NEW, OLD, Project, Run, Stack, repository, resource};
+use crate::project::{DERIVE, NEW, OLD, Project, Run, Stack, repository, resource};
 
 const OWN: &str = include_str!("../corpus/round-trip/own.rs");
 
@@ -245,4 +245,58 @@ fn with_the_setting_samples_stored_objects_and_breaks_are_read_by_the_real_types
     "#);
     let impact = project.json("impact old.yaml --objects a.yaml").fails();
     assert_snapshot!(impact.table("findings", "rule message"), @"stored-object-unreadable `spec.host` of `a`: serde cannot read it; the operator's lists and watches fail");
+}
+
+#[test]
+fn a_crate_may_start_with_a_shebang() {
+    let project = Project::package("shebang", NEW, &resource("Widget", "a: std::net::IpAddr"));
+    project.write("src/lib.rs", &format!("#!/usr/bin/env run\n{}", project.read("src/lib.rs")));
+    assert_eq!(
+        project.json("round-trip").passes().table("findings", "rule line"),
+        "object-unreadable 3"
+    );
+}
+
+#[test]
+fn each_fault_among_many_sound_fields_is_found() {
+    let sound: String =
+        (0..40).map(|number| format!("s{number}: String, o{number}: Option<bool>,")).collect();
+    let faulty = "a: std::net::IpAddr, #[serde(default, skip_serializing)] b: String, \
+        #[schemars(with = \"String\")] c: Option<String>, #[schemars(with = \"Option<String>\")] d: String, inner: Inner";
+    let inner = format!("{DERIVE} struct Inner {{ {sound} #[schemars(with = \"i64\")] e: u8 }}");
+    let project =
+        Project::package("many-fields", NEW, &(resource("Widget", &(sound + faulty)) + &inner));
+    assert_snapshot!(project.json("round-trip").passes().table("findings", "rule path"), @"
+    object-unreadable spec.a
+    object-unreadable spec.d
+    object-unreadable spec.inner.e
+    value-erased spec.b
+    write-refused spec.c
+    ");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_serde_that_loops_ends_when_we_are_killed() {
+    use std::{path::Path, process::Stdio, thread, time::Duration};
+
+    let looping = "fn a<'de, D: serde::Deserializer<'de>>(_: D) -> Result<bool, D::Error> { \
+        std::fs::write(\"pid\", std::process::id().to_string()).unwrap(); loop { std::thread::park() } }";
+    let project = Project::package(
+        "killed",
+        NEW,
+        &(resource("Widget", "#[serde(deserialize_with = \"a\")] a: bool") + looping),
+    );
+    let wait_until = |is_done: &dyn Fn() -> bool| {
+        (0..3_000).any(|_| {
+            thread::sleep(Duration::from_millis(100));
+            is_done()
+        })
+    };
+    let mut check = project.checker("round-trip").stderr(Stdio::null()).spawn().unwrap();
+    assert!(wait_until(&|| project.has("pid") && !project.read("pid").is_empty()));
+    check.kill().and_then(|()| check.wait()).unwrap();
+    // A process that has ended has no program, even before somebody reaps it.
+    let program = Path::new("/proc").join(project.read("pid")).join("exe");
+    assert!(wait_until(&|| !program.exists()));
 }

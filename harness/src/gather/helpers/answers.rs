@@ -21,3 +21,19 @@ pub fn report_panics() {
         say("panic", text.unwrap_or("no message"));
     }));
 }
+
+/// The user's code may loop for ever, and whoever would end it may be killed first.
+pub fn exit_with_the_parent() {
+    #[cfg(unix)]
+    {
+        use std::{os::unix::process::parent_id, process, thread, time::Duration};
+
+        let parent = parent_id();
+        thread::spawn(move || {
+            while parent_id() == parent {
+                thread::sleep(Duration::from_millis(200));
+            }
+            process::exit(1)
+        });
+    }
+}

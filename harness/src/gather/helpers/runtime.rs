@@ -18,6 +18,7 @@ pub type Entry<Crd> = (unsafe fn() -> Crd, Option<unsafe fn() -> &'static str>);
 /// The entries must be the functions that their types say.
 pub unsafe fn serve<Crd>(entries: &[Entry<Crd>], to_json: fn(&Crd) -> String) {
     answers::report_panics();
+    answers::exit_with_the_parent();
     for index in env::args().skip(1).filter_map(|arg| arg.parse::<usize>().ok()) {
         let (crd, crd_name) = entries[index];
         if let Some(Ok(name)) =

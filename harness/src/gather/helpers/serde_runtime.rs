@@ -60,6 +60,7 @@ pub type Answer = (&'static str, String);
 /// The entries must be functions that `expose!` made.
 pub unsafe fn serve(entries: &[unsafe fn(&str, &str) -> Answer]) {
     answers::report_panics();
+    answers::exit_with_the_parent();
     let mut request = String::new();
     while io::stdin().lock().read_line(&mut request).is_ok_and(|length| length > 0) {
         if let [index, verb, json] = request.trim_end().splitn(3, ' ').collect::<Vec<_>>()[..] {

@@ -140,7 +140,7 @@ impl<'a> Overlay<'a> {
     }
 
     fn with_calls(&mut self, original: &str, label: &str, copy: &Path) -> String {
-        let original = original.trim_start_matches('\u{feff}');
+        let original = &without_shebang(original.trim_start_matches('\u{feff}'));
         let mut insertions = Vec::new();
         for (number, call) in self.calls.iter().enumerate() {
             for Spot { offset, name, .. } in call.spots.iter().filter(|spot| spot.file == label) {
@@ -200,5 +200,16 @@ impl<'a> Overlay<'a> {
     pub fn drop_all(&mut self, why: &Unreached) {
         self.unreached
             .extend(self.calls.drain(..).map(|call| (call.type_path.to_owned(), why.clone())));
+    }
+}
+
+/// Our attribute comes first in the root file, where a `#!` line must. So that line is blanked.
+fn without_shebang(source: &str) -> String {
+    let first_line = source.lines().next().unwrap_or_default();
+    match first_line.strip_prefix("#!") {
+        Some(rest) if !rest.trim_start().starts_with('[') => {
+            " ".repeat(first_line.len()) + &source[first_line.len()..]
+        }
+        _ => source.to_owned(),
     }
 }
