@@ -1,10 +1,13 @@
 //! The CRDs to compare with: those of the last release, of a revision, or of some files.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use super::{last_release, offline};
 use crate::{
-    codec::{documents, file, yaml::helm},
+    codec::{
+        documents, file,
+        yaml::{helm, outline::Syntax},
+    },
     config::{self, Config, Lineage, Manifest, glob},
     diagnostic::{Error, Group, Result, Severity},
     gather::{
@@ -22,7 +25,10 @@ use crate::{
         baseline::{Baseline, Doubt},
         discovery,
     },
-    store::snapshots::{self, format},
+    store::{
+        manifests::{Contents, Shipped},
+        snapshots::{self, format},
+    },
 };
 
 const IF_MALFORMED: &str = "give `--against` a file or folder with a corrected copy";
@@ -38,6 +44,7 @@ pub struct Finder<'a> {
     pub config: &'a Config,
     /// Today's CRDs, which tell the project's own manifests from those that it only vendors.
     pub current: &'a Inventory<'a>,
+    pub shipped: &'a [Shipped],
     pub progress: Progress<'a>,
 }
 
@@ -68,12 +75,19 @@ impl Revision<'_> {
 
 impl Finder<'_> {
     /// A path if there is one by that name, and otherwise a revision.
-    pub fn named(&self, name: &str) -> Result<Baseline> {
-        if name == "-" || Path::new(name).exists() {
-            return Ok(self.baseline(name, offline::side(Path::new(name))?, Lockfile::default()));
+    pub fn named(&self, name: &str) -> Result<Search> {
+        if name != "-" && !Path::new(name).exists() {
+            let git = Git::open(&self.workspace.root)?;
+            return self.at(&git, name, &git.commit(name)?);
         }
-        let git = Git::open(&self.workspace.root)?;
-        self.at(&git, name, &git.commit(name)?)
+        let crds = offline::side(Path::new(name))?;
+        let whole =
+            |crd: &Crd| Shipped { file: name.to_owned(), crd: crd.clone(), kept: Vec::new() };
+        let shipped = crds.iter().map(whole).collect();
+        let kept: Vec<_> = self.config.manifests.iter().flat_map(|it| it.keep.clone()).collect();
+        let crds = crds.into_iter().map(|crd| self.with_todays(crd, &kept)).collect();
+        let baseline = self.baseline(name, crds, shipped, Lockfile::default());
+        Ok(Search { baseline: Some(baseline), doubts: Vec::new() })
     }
 
     pub fn last_release(&self) -> Result<Search> {
@@ -88,9 +102,9 @@ impl Finder<'_> {
         if let Some(tag) = choice.own
             && git.has_uncommitted_changes()?
         {
-            let baseline = at_tag(tag)?;
-            if self.differs_from(&baseline) {
-                return Ok(Search { baseline: Some(baseline), doubts: Vec::new() });
+            let search = at_tag(tag)?;
+            if search.baseline.as_ref().is_some_and(|baseline| self.differs_from(baseline)) {
+                return Ok(search);
             }
         }
         match self.config.release.baseline {
@@ -98,7 +112,20 @@ impl Finder<'_> {
             Some(Lineage::Highest) => git.require_all_history()?,
             Some(Lineage::Ancestor) | None => git.require_history_since(choice.earlier)?,
         }
-        Ok(Search { baseline: choice.earlier.map(at_tag).transpose()?, doubts: choice.doubts })
+        let earlier = match (choice.earlier, choice.behind_head) {
+            (Some(highest), Some(own))
+                if highest != own && git.branches_off_before(highest, own)? =>
+            {
+                Some(own)
+            }
+            (earlier, _) => earlier,
+        };
+        let mut search = earlier.map(at_tag).transpose()?.unwrap_or_default();
+        if let Some(baseline) = &mut search.baseline {
+            baseline.is_on_another_branch = earlier != choice.behind_head;
+        }
+        search.doubts.extend(choice.doubts);
+        Ok(search)
     }
 
     fn current_crds(&self) -> impl Iterator<Item = &Crd> {
@@ -110,22 +137,39 @@ impl Finder<'_> {
             |crd: &Crd| baseline.crds.iter().any(|old| old.normal["spec"] == crd.normal["spec"]);
         let has_lost_one =
             self.workspace.is_whole() && baseline.crds.len() > self.current.resources.len();
-        has_lost_one || !self.current_crds().all(is_same)
+        let keeps_the_same = |new: &Shipped| {
+            let mut earlier = baseline.shipped.iter();
+            let old = earlier.find(|old| (&old.file, &old.crd.name) == (&new.file, &new.crd.name));
+            old.is_none_or(|old| {
+                old.crd.normal["spec"]["conversion"] == new.crd.normal["spec"]["conversion"]
+            })
+        };
+        has_lost_one
+            || !self.current_crds().all(is_same)
+            || !self.shipped.iter().all(keeps_the_same)
     }
 
-    fn baseline(&self, name: &str, crds: Vec<Crd>, lockfile: Lockfile) -> Baseline {
+    fn baseline(
+        &self,
+        name: &str,
+        crds: Vec<Crd>,
+        shipped: Vec<Shipped>,
+        lockfile: Lockfile,
+    ) -> Baseline {
         let own = crds.into_iter().filter(|crd| !self.config.ignores(&crd.name));
         let crds = own.map(|crd| self.config.view(crd)).collect();
         Baseline {
             name: name.to_owned(),
             version: self.config.release.version_of(name),
+            is_on_another_branch: false,
             crds,
+            shipped,
             lockfile,
         }
     }
 
     /// From the commit's snapshots, or else its manifests, or else a build.
-    fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Baseline> {
+    fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Search> {
         let revision = &Revision { git, name, commit };
         let mut crds = self.snapshots(revision)?;
         if crds.is_empty() {
@@ -137,7 +181,46 @@ impl Finder<'_> {
         }
         offline::require_readable(&crds, IF_MALFORMED)?;
         let lockfile = revision.text(lockfile::FILE)?.map(Lockfile::parse).unwrap_or_default();
-        Ok(self.baseline(name, crds, lockfile))
+        let (shipped, doubts) = self.kept_parts(revision, &crds)?;
+        Ok(Search { baseline: Some(self.baseline(name, crds, shipped, lockfile)), doubts })
+    }
+
+    /// The CRDs of the commit's manifests, if its settings or today's keep any part of them.
+    fn kept_parts(&self, revision: &Revision, crds: &[Crd]) -> Result<(Vec<Shipped>, Vec<Doubt>)> {
+        let own = revision
+            .text(config::FILE)?
+            .map(|text| Config::manifests_in(&text))
+            .unwrap_or_default();
+        let settings: Vec<_> = own.iter().chain(&self.config.manifests).collect();
+        let (mut shipped, mut doubts) = (Vec::new(), Vec::new());
+        if settings.iter().all(|setting| setting.keep.is_empty()) {
+            return Ok((shipped, doubts));
+        }
+        let mut kept_in: BTreeMap<String, Vec<FieldPath>> = BTreeMap::new();
+        for setting in settings {
+            for crd in crds.iter().filter(|crd| setting.is_for(&crd.name)) {
+                kept_in
+                    .entry(setting.path.value.path_for(crd))
+                    .or_default()
+                    .extend(setting.keep.clone());
+            }
+        }
+        for (file, mut kept) in kept_in {
+            kept.sort();
+            kept.dedup();
+            let Some((label, text)) = revision.texts(std::slice::from_ref(&file))?.pop() else {
+                continue;
+            };
+            match text.and_then(|text| read_manifest(&text, &label, &kept)) {
+                Ok(crds) => shipped.extend(crds.into_iter().map(|crd| Shipped {
+                    file: file.clone(),
+                    crd,
+                    kept: kept.clone(),
+                })),
+                Err(error) => doubts.push(Doubt::UnreadableManifest(error)),
+            }
+        }
+        Ok((shipped, doubts))
     }
 
     fn snapshots(&self, revision: &Revision) -> Result<Vec<Crd>> {
@@ -214,21 +297,20 @@ impl Finder<'_> {
     fn as_rendered(&self, text: &str, label: &str) -> Result<Vec<Crd>> {
         let mut parts: Vec<_> =
             self.config.manifests.iter().flat_map(|it| it.keep.clone()).collect();
-        let crds = if helm::has_actions(text) {
+        if helm::has_actions(text) {
             parts.extend(Manifest::COMMONLY_KEPT.map(FieldPath::dotted));
-            documents::parse_crds(text, label)
-                .or_else(|_| documents::template_crds(text, label, &parts))?
-        } else {
-            documents::parse_crds(text, label)?
-        };
-        let whole = crds.into_iter().filter(Crd::is_whole);
-        let crds: Vec<_> = whole.map(|crd| crd.without(&parts)).collect();
+        }
+        let crds = read_manifest(text, label, &parts)?.into_iter();
+        let crds: Vec<_> = crds.map(|crd| self.with_todays(crd, &parts)).collect();
         offline::require_readable(&crds, IF_MALFORMED)?;
-        let completed = |crd: Crd| match self.current.get(&crd.name) {
-            Some(today) => crd.with_parts_of(&today.crd.document, &parts),
-            None => crd,
-        };
-        Ok(crds.into_iter().map(completed).collect())
+        Ok(crds)
+    }
+
+    fn with_todays(&self, crd: Crd, parts: &[FieldPath]) -> Crd {
+        match self.current.get(&crd.name) {
+            Some(today) => crd.with_parts_of(&today.crd.document, parts),
+            None => crd.without(parts),
+        }
     }
 
     /// Whether the commit's source declares one of today's CRDs that its manifests lack.
@@ -278,4 +360,17 @@ impl Finder<'_> {
             None => Ok(inventory.finished().map(|resource| resource.crd.clone()).collect()),
         }
     }
+}
+
+/// The whole CRDs in a file whose place in a chart is not known.
+fn read_manifest(text: &str, label: &str, kept: &[FieldPath]) -> Result<Vec<Crd>> {
+    let syntax = if helm::has_escapes(text) || helm::has_actions(text) {
+        Syntax::Template
+    } else {
+        Syntax::Plain
+    };
+    let crds = Contents::of(text, label, syntax, kept)
+        .crds
+        .or_else(|_| documents::parse_crds(text, label))?;
+    Ok(crds.into_iter().filter(Crd::is_whole).collect())
 }

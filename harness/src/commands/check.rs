@@ -22,7 +22,9 @@ use crate::{
         settings,
     },
     store::{
-        action, references,
+        action,
+        manifests::Shipped,
+        references,
         snapshots::{self, Mode},
     },
 };
@@ -40,12 +42,13 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     let root = &project.workspace.root;
     let mode = options.mode.map_or_else(|| Mode::as_insta_would(root), Ok)?;
     let stored = snapshots::read_all(root, &inventory)?;
-    let Search { baseline, doubts } = baseline(&project, &inventory, options, progress)?;
     let mut markers = workarounds::markers(&project, &inventory);
     markers.retain(|marker| marker.show != Show::Cited);
 
     let snapshots = project.review_snapshots(&inventory, &stored, mode)?;
     let mut manifests = project.review_manifests(&inventory, &stored)?;
+    let Search { baseline, doubts } =
+        baseline(&project, &inventory, &manifests.shipped, options, progress)?;
     let mut pages = references::review(root, &project.config, &inventory)?;
     let in_snapshots = stored.values().filter_map(|it| it.accepted.as_ref()?.crd.as_ref().ok());
     let earlier = in_snapshots
@@ -64,14 +67,16 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     findings.extend(rules::workarounds::findings(&markers));
     let known =
         resources::check(&inventory, project.config.kubernetes, &markers, baseline.as_ref());
-    findings.extend(rules::round_trip::merge(
-        round_trip::explore(&inventory, project.config.kubernetes)?,
-        known,
-    ));
+    findings
+        .extend(rules::round_trip::merge(round_trip::explore(&inventory, &project.config)?, known));
     let operator = &mut RealOperator::of(&inventory);
     findings.extend(check_samples(&project, &inventory, operator)?);
     findings.extend(settings::unused(&project.config, &inventory));
     findings.extend(guesses);
+    findings.extend(settings::storage_in_the_code(&inventory, &project.gathered.index.merges()));
+    if let Some(baseline) = &baseline {
+        findings.extend(super::kept_parts::changes_since(baseline, &manifests.shipped, &inventory));
+    }
     match &baseline {
         Some(baseline) => findings.extend(changes_since(
             baseline,
@@ -102,7 +107,11 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
             Err(error) => progress(&format!("note: {}", error.cause)),
         }
     }
-    let baseline = baseline.map(|it| Compared { is_release: it.version.is_some(), name: it.name });
+    let baseline = baseline.map(|it| Compared {
+        is_release: it.version.is_some(),
+        is_on_another_branch: it.is_on_another_branch,
+        name: it.name,
+    });
     Ok(Report {
         workarounds: markers,
         baseline,
@@ -114,6 +123,7 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
 fn baseline(
     project: &Project,
     inventory: &Inventory,
+    shipped: &[Shipped],
     options: &Options,
     progress: Progress,
 ) -> Result<Search> {
@@ -121,10 +131,11 @@ fn baseline(
         workspace: &project.workspace,
         config: &project.config,
         current: inventory,
+        shipped,
         progress,
     };
     match options.against {
-        Some(name) => Ok(Search { baseline: Some(finder.named(name)?), doubts: Vec::new() }),
+        Some(name) => finder.named(name),
         None if options.release => finder.last_release(),
         None => Ok(Search::default()),
     }

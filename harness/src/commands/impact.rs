@@ -11,7 +11,7 @@ use crate::{
     gather::{
         Progress,
         cluster::{Cluster, Installed},
-        files,
+        files::{self, Listing},
     },
     inventory::Inventory,
     model::crd::Crd,
@@ -41,7 +41,7 @@ pub fn run(
     announce: Progress,
 ) -> Result<Report> {
     let config = offline::settings(flags)?;
-    let (named_old, named_new) = match (options.sides, &options.objects) {
+    let (mut named_old, mut named_new) = match (options.sides, &options.objects) {
         ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), Some(new)))?,
         ([new], Objects::Cluster { .. }) => (None, Some(offline::side(new)?)),
         ([old], Objects::Files(_)) => (Some(offline::side(old)?), None),
@@ -51,6 +51,7 @@ pub fn run(
             return Err(Error::new("`impact` needs the old CRDs", next_step));
         }
     };
+    let ignored = offline::leave_out_ignored(named_old.iter_mut().chain(&mut named_new), &config);
     let in_view = |crds: Vec<Crd>| Vec::from_iter(crds.into_iter().map(|crd| config.view(crd)));
     let (named_old, named_new) = (named_old.map(in_view), named_new.map(in_view));
     let (project, inventory);
@@ -103,7 +104,7 @@ pub fn run(
             prose::code_list(named_old.as_ref().unwrap_or(&new).iter().map(|crd| &crd.name));
         let cause = format!(
             "no object matches a CRD ({names}), so nothing was checked; {} of other kinds skipped",
-            totals.skipped
+            totals.skipped + totals.not_checked
         );
         return Err(Error::new(cause, "check the paths, or the context and the namespace"));
     }
@@ -113,6 +114,7 @@ pub fn run(
         crds,
         findings: with_policy(&config, findings),
         totals: Some(totals),
+        ignored,
         repository: repository_here(
             options.sides.last().map_or(Path::new("Cargo.toml"), PathBuf::as_path),
         )?,
@@ -122,7 +124,9 @@ pub fn run(
 
 fn survey_files(named: &[PathBuf], mut survey: Survey) -> Result<Results> {
     for path in named {
-        for file in files::files_in(path)? {
+        let Listing { files, passed_over } = files::listing(path, files::can_hold_objects)?;
+        survey.results.totals.passed_over.extend(passed_over.iter().map(|file| paths::label(file)));
+        for file in files {
             let text = file::read_text(&file)?;
             documents::parse_objects(&text, &paths::label(&file), |object, origin| {
                 survey.add(&object, Some(&origin));

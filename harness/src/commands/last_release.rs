@@ -15,6 +15,8 @@ pub struct Choice<'a> {
     /// The release that HEAD itself is.
     pub own: Option<&'a str>,
     pub earlier: Option<&'a str>,
+    /// The last release in the history of HEAD, which `earlier` may be higher than.
+    pub behind_head: Option<&'a str>,
     pub doubts: Vec<Doubt>,
 }
 
@@ -83,7 +85,12 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
         }
         Some(_) => {}
     }
-    Choice { own: own.map(|it| it.tag), earlier: earlier.as_ref().map(|it| it.tag), doubts }
+    Choice {
+        own: own.map(|it| it.tag),
+        earlier: earlier.as_ref().map(|it| it.tag),
+        behind_head: ancestor.map(|it| it.tag),
+        doubts,
+    }
 }
 
 /// The tags that have one prefix before their version.

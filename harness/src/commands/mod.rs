@@ -4,6 +4,7 @@ mod baseline;
 pub mod check;
 pub mod impact;
 pub mod init;
+mod kept_parts;
 mod last_release;
 pub mod offline;
 pub mod round_trip;

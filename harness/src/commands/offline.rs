@@ -10,7 +10,7 @@ use crate::{
     codec::{file, yaml::outline::Syntax},
     config::Config,
     diagnostic::{Error, Finding, Result},
-    gather::{self, files},
+    gather::files::{self, Listing},
     model::{crd::Crd, server::Servers},
     report::{Listed, Report},
     rules::{self, compat, samples::Checker},
@@ -21,8 +21,10 @@ use crate::{
 pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     let config = settings(flags)?;
     let repository = repository_here(new)?;
-    let [old, new] = sides(old, new)?
-        .map(|side| side.into_iter().map(|crd| config.view(crd)).collect::<Vec<_>>());
+    let mut sides = sides(old, new)?;
+    let ignored = leave_out_ignored(&mut sides, &config);
+    let [old, new] =
+        sides.map(|side| side.into_iter().map(|crd| config.view(crd)).collect::<Vec<_>>());
     let mut findings = compat::compare_all(
         config.kubernetes,
         &old.iter().collect::<Vec<_>>(),
@@ -44,7 +46,13 @@ pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     let crds = new.iter().map(Listed::of).collect();
     // Freeing them takes a tenth as long as reading them did, and the process is about to end.
     std::mem::forget((old, new));
-    Ok(Report { crds, findings: with_policy(&config, findings), repository, ..Report::default() })
+    Ok(Report {
+        crds,
+        findings: with_policy(&config, findings),
+        ignored,
+        repository,
+        ..Report::default()
+    })
 }
 
 pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result<Report> {
@@ -57,6 +65,7 @@ pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Resul
         .flatten()
         .map(|crd| config.view(crd))
         .collect::<Vec<_>>();
+    let ignored = leave_out_ignored([&mut crds], &config);
     crds.sort_by(|a, b| a.name.cmp(&b.name));
     let per_crd = threads::map(&crds, |crd| {
         let mut findings = rules::lint(crd, config.kubernetes);
@@ -79,9 +88,26 @@ pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Resul
     Ok(Report {
         crds: crds.iter().map(Listed::of).collect(),
         findings: with_policy(&config, findings),
+        ignored,
         repository: repository_here(&paths[0])?,
         ..Report::default()
     })
+}
+
+/// Returns their names. Files that hold nothing else were named on purpose, and are judged.
+pub fn leave_out_ignored<'a>(
+    sides: impl IntoIterator<Item = &'a mut Vec<Crd>>,
+    config: &Config,
+) -> Vec<String> {
+    let sides = Vec::from_iter(sides);
+    let mut ignored = BTreeSet::new();
+    if sides.iter().flat_map(|side| side.iter()).any(|crd| !config.ignores(&crd.name)) {
+        for side in sides {
+            ignored
+                .extend(side.extract_if(.., |crd| config.ignores(&crd.name)).map(|crd| crd.name));
+        }
+    }
+    Vec::from_iter(ignored)
 }
 
 fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
@@ -102,11 +128,12 @@ fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
 }
 
 fn check_samples(crds: &[Crd], paths: &[PathBuf], servers: Servers) -> Result<Vec<Finding>> {
-    let files = paths
-        .iter()
-        .map(|path| gather::samples::files_in(path))
-        .collect::<Result<Vec<_>>>()?
-        .concat();
+    let mut files = Listing::default();
+    for path in paths {
+        let listing = samples::files_in(path)?;
+        files.files.extend(listing.files);
+        files.passed_over.extend(listing.passed_over);
+    }
     let crds = &Vec::from_iter(crds);
     let checker = &mut Checker { servers, crds, operator: &mut RealOperator::default() };
     let outcome = samples::check(Path::new(""), &files, checker)?;

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Flags, Project, Purpose, workarounds};
 use crate::{
+    config::Config,
     diagnostic::{Finding, Findings, Group, Result},
     gather::{Progress, Running},
     inventory::{Inventory, Resource, RustType},
@@ -28,25 +29,37 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
         &workarounds::markers(&project, &inventory),
         None,
     );
-    let mut findings =
-        rules::round_trip::merge(explore(&inventory, project.config.kubernetes)?, known);
+    let mut findings = rules::round_trip::merge(explore(&inventory, &project.config)?, known);
     findings.retain(|it| it.rule.group == Group::RoundTrip || it.witness.is_some());
     findings.extend(discovery::check(&inventory));
     Ok(project.report(Topic::Findings, &inventory, project.judged(&inventory, findings)))
 }
 
 /// Nothing, unless the project was gathered for round trips.
-pub fn explore(inventory: &Inventory, servers: Servers) -> Result<Vec<Finding>> {
-    let mut subjects = Vec::new();
+pub fn explore(inventory: &Inventory, config: &Config) -> Result<Vec<Finding>> {
+    let (mut subjects, mut findings) = (Vec::new(), Vec::new());
+    if !config.round_trip {
+        return Ok(findings);
+    }
     for resource in inventory.finished() {
         for version in resource.crd.versions.iter().filter(|version| version.served) {
-            subjects.extend(resource.type_of(&version.name).map(|rust| (resource, version, rust)));
+            match resource.type_of(&version.name) {
+                Some(rust) => subjects.push((resource, version, rust)),
+                None => rules::round_trip::without_a_type(&mut Findings::new(
+                    &resource.crd.name,
+                    Some(&version.name),
+                    &mut findings,
+                )),
+            }
         }
     }
     let per_version = threads::map(&subjects, |(resource, version, rust)| {
-        explore_one(servers, resource, version, rust)
+        explore_one(config.kubernetes, resource, version, rust)
     });
-    Ok(per_version.into_iter().collect::<Result<Vec<_>>>()?.concat())
+    for found in per_version {
+        findings.extend(found?);
+    }
+    Ok(findings)
 }
 
 fn explore_one(

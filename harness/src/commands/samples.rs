@@ -1,10 +1,14 @@
 //! Checks the example objects in some files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::{
+    codec::file,
     diagnostic::{Finding, Result},
-    gather::{files, samples},
+    gather::{
+        files::{self, Listing},
+        samples,
+    },
     rules::samples::Checker,
     support::paths,
 };
@@ -17,18 +21,22 @@ pub struct Outcome {
 }
 
 /// The files that an entry of `samples` names.
-pub fn files_of(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+pub fn files_of(root: &Path, pattern: &str) -> Result<Listing> {
     if root.join(pattern).exists() {
-        samples::files_in(&root.join(pattern))
-    } else {
-        files::files_matching(root, pattern)
+        return files_in(&root.join(pattern));
     }
+    Ok(Listing { files: files::files_matching(root, pattern)?, passed_over: Vec::new() })
+}
+
+/// `path` itself, or the files below it that can hold samples.
+pub fn files_in(path: &Path) -> Result<Listing> {
+    files::listing(path, samples::can_hold_samples)
 }
 
 /// Findings name the files from `root`.
-pub fn check(root: &Path, files: &[PathBuf], checker: &mut Checker) -> Result<Outcome> {
+pub fn check(root: &Path, listing: &Listing, checker: &mut Checker) -> Result<Outcome> {
     let mut outcome = Outcome::default();
-    for file in files {
+    for file in &listing.files {
         samples::read(file, &paths::label_within(root, file), |sample| {
             if let Some(findings) = checker.check(&sample) {
                 outcome.matched += 1;
@@ -37,6 +45,11 @@ pub fn check(root: &Path, files: &[PathBuf], checker: &mut Checker) -> Result<Ou
                 outcome.findings.extend(checker.near_miss(&sample));
             }
         })?;
+    }
+    for path in &listing.passed_over {
+        if let Ok(text) = file::read_text(path) {
+            outcome.findings.extend(checker.passed_over(&text, &paths::label_within(root, path)));
+        }
     }
     Ok(outcome)
 }

@@ -186,6 +186,14 @@ impl Config {
         Self::parse(&document.to_string(), catalogue)?.with_patches_from(folder)
     }
 
+    /// The `[[manifest]]` entries of an earlier release's settings, whatever else those say.
+    pub fn manifests_in(text: &str) -> Vec<Manifest> {
+        let mut document: toml_edit::DocumentMut = text.parse().unwrap_or_default();
+        document.retain(|key, _| key == "manifest");
+        let config = Self::parse(&document.to_string(), &Catalogue::new(Vec::new()));
+        config.map(|config| config.manifests).unwrap_or_default()
+    }
+
     /// Whether the text of a settings file has `snapshots = false`, whatever else it says.
     pub fn turns_snapshots_off(text: &str) -> bool {
         text.parse::<toml::Table>().is_ok_and(|table| table.get("snapshots") == Some(&false.into()))

@@ -38,6 +38,9 @@ impl Patch {
         let at_the_setting =
             |error: Error| Error::at(FILE, location.line, error.cause, error.next_step);
         let text = file::read_text_as(&root.join(name), name).map_err(at_the_setting)?;
+        if let Some(flaw) = yaml::false_space_in_the_layout(&text) {
+            return Err(at_the_setting(flaw.in_file(name)));
+        }
         let mut documents = Vec::new();
         yaml::read(&text, |document| {
             documents.push(document);

@@ -33,10 +33,13 @@ pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Config> {
             let line = validator.line_of(&error.span().unwrap_or_default());
             // On another line, the same text may be part of a string, such as a `migration`.
             let own_text = text.lines().nth(line - 1).unwrap_or_default();
-            Err(match yaml::familiar_cause(own_text) {
-                Some(flaw) => Error::at(FILE, line, flaw.cause, flaw.next_step),
-                None => Error::at(FILE, line, error.message().trim(), CORRECT_IT),
-            })
+            Err(
+                match yaml::familiar_cause(own_text).or_else(|| yaml::false_space_near(1, own_text))
+                {
+                    Some(flaw) => Error::at(FILE, line, flaw.cause, flaw.next_step),
+                    None => Error::at(FILE, line, error.message().trim(), CORRECT_IT),
+                },
+            )
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 use crate::{
     codec::{
@@ -75,18 +75,33 @@ pub fn read_distinct_crds(path: &Path) -> Result<Vec<Crd>> {
     Ok(crds)
 }
 
+/// What is in a folder.
+#[derive(Default)]
+pub struct Listing {
+    /// Sorted.
+    pub files: Vec<PathBuf>,
+    /// Files that were not asked for, and folders that were not entered.
+    pub passed_over: Vec<PathBuf>,
+}
+
 /// `path` itself, or the YAML, JSON and snapshot files below it, sorted.
 pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
+    Ok(listing(path, can_hold_objects)?.files)
+}
+
+/// `path` itself, or the wanted files below it.
+pub fn listing(path: &Path, is_wanted: fn(&Path) -> bool) -> Result<Listing> {
     if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
+        return Ok(Listing { files: vec![path.to_owned()], passed_over: Vec::new() });
     }
-    let mut files = files_below(path)?;
-    files.retain(|file| can_hold_objects(file));
-    Ok(files)
+    let Listing { mut files, mut passed_over } = list(path)?;
+    passed_over.extend(files.extract_if(.., |file| !is_wanted(file)));
+    passed_over.sort();
+    Ok(Listing { files, passed_over })
 }
 
 pub fn can_hold_objects(file: &Path) -> bool {
-    has_extension(file, &["yaml", "yml", "json", "snap"])
+    has_extension(file, &["yaml", "yml", "json", "jsonl", "ndjson", "snap"])
 }
 
 /// The files whose path within the workspace fits a pattern from the settings.
@@ -108,23 +123,25 @@ pub fn files_matching(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
 /// Every file below a folder, sorted.
 /// Hidden folders, build output and links to folders are passed over.
 pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_passed_over = |entry: &DirEntry| {
+    Ok(list(folder)?.files)
+}
+
+fn list(folder: &Path) -> Result<Listing> {
+    let mut listing = Listing::default();
+    let mut entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = entry.map_err(|error| Error::io("read", folder, &error.into()))?;
         let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
-        entry.file_type().is_dir() && (is_hidden || is_generated(entry.path()))
-    };
-    let mut files = Vec::new();
-    for entry in WalkDir::new(folder)
-        .min_depth(1)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|it| !is_passed_over(it))
-    {
-        let path = entry.map_err(|error| Error::io("read", folder, &error.into()))?.into_path();
-        if !path.is_dir() {
-            files.push(path);
+        if !entry.path().is_dir() {
+            listing.files.push(entry.into_path());
+        } else if entry.path_is_symlink() {
+            listing.passed_over.push(entry.into_path());
+        } else if is_hidden || is_generated(entry.path()) {
+            entries.skip_current_dir();
+            listing.passed_over.push(entry.into_path());
         }
     }
-    Ok(files)
+    Ok(listing)
 }
 
 pub fn is_generated(folder: &Path) -> bool {

@@ -80,6 +80,15 @@ impl<'a> Git<'a> {
         })
     }
 
+    /// Whether HEAD and the tag `own` are on a branch that left the way to the tag `other` before
+    /// `own`, and has taken nothing from there since. Such a branch maintains an older series.
+    pub fn branches_off_before(&self, other: &str, own: &str) -> Result<bool> {
+        let [other, own] = [other, own].map(|tag| format!("refs/tags/{tag}"));
+        let fork_of = |tip: &str| self.lines(&["merge-base", tip, &other]).ok();
+        let fork = fork_of("HEAD");
+        Ok(fork == fork_of(&own) && fork != Some(vec![self.commit(&own)?]))
+    }
+
     /// Fails if the clone's history is cut off anywhere that `tag` does not already cover.
     pub fn require_history_since(&self, tag: Option<&str>) -> Result<()> {
         let is_cut = |tag| {

@@ -1,6 +1,6 @@
 //! The example objects in a project's files, and in the YAML blocks of its Markdown.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -32,16 +32,6 @@ pub enum Sample {
 pub enum Coverage {
     Whole,
     Excerpt,
-}
-
-/// `path` itself, or the files below it that can hold samples.
-pub fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut files = files::files_below(path)?;
-    files.retain(|file| can_hold_samples(file));
-    Ok(files)
 }
 
 pub fn can_hold_samples(file: &Path) -> bool {

@@ -111,13 +111,14 @@ fn totals(totals: &Totals) -> Value {
     let changes = totals.changes.iter().map(
         |((crd, change), objects)| json!({ "crd": crd, "change": tables::suffering(change), "objects": objects }),
     );
-    json!({
+    present(json!({
+        "passed_over": (!totals.passed_over.is_empty()).then_some(&totals.passed_over),
         "objects": totals.matched,
         "harmed": totals.harmed,
         "not_checked": totals.not_checked,
         "skipped": totals.skipped,
         "changes": changes.collect::<Value>(),
-    })
+    }))
 }
 
 /// Drops the object's own nulls. Those further down, as in a witness, are data.

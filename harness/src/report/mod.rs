@@ -80,6 +80,7 @@ pub struct SuggestedPatch {
 pub struct Compared {
     pub name: String,
     pub is_release: bool,
+    pub is_on_another_branch: bool,
 }
 
 pub struct Listed {

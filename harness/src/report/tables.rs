@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Report;
+use super::{Detail, Report};
 use crate::{
     config::workaround::State,
     diagnostic::Finding,
@@ -11,7 +11,7 @@ use crate::{
         workarounds::{Marker, Verification},
     },
     support::{
-        prose::count,
+        prose::{self, count},
         safe_text::{one_line, printable},
     },
 };
@@ -103,7 +103,8 @@ pub fn quiet_workarounds(markers: &[Marker]) -> impl Iterator<Item = String> {
 }
 
 /// What happens to each object, under its name.
-pub fn objects(findings: &[Finding]) -> String {
+pub fn objects(findings: &[Finding], detail: Detail) -> String {
+    let shown = if detail == Detail::Full { usize::MAX } else { 20 };
     let mut lines = Vec::new();
     for of_one in findings
         .chunk_by(|a, b| (&a.object, &a.crd, &a.location) == (&b.object, &b.crd, &b.location))
@@ -112,11 +113,17 @@ pub fn objects(findings: &[Finding]) -> String {
         let [object, crd] =
             [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default());
         let at = first.location.as_ref().map(|at| format!(", {at}")).unwrap_or_default();
-        lines.push(one_line(&format!("{object} ({crd}{at})")));
-        for finding in of_one {
+        lines.push(one_line(&format!(
+            "{object} ({})",
+            format!("{crd}{at}").trim_start_matches(", ")
+        )));
+        for finding in of_one.iter().take(shown) {
             let level = if finding.waiver.is_some() { "waived" } else { finding.severity.name() };
             let message = Finding { object: None, ..finding.clone() }.message();
             lines.push(one_line(&format!("  {level}[{}]: {message}", finding.rule.id)));
+        }
+        if of_one.len() > shown {
+            lines.push(format!("  and {} more, which `--verbose` lists", of_one.len() - shown));
         }
     }
     lines.join("\n")
@@ -135,6 +142,12 @@ pub fn totals(totals: &Totals) -> Vec<String> {
         without_objects
             .map(|(crd, _)| format!("no object of {crd} was found, so nothing is known about it")),
     );
+    if !totals.passed_over.is_empty() {
+        let files = prose::code_list(&totals.passed_over);
+        lines.push(format!(
+            "not read, since only YAML and JSON files are, in plain folders: {files}"
+        ));
+    }
     let all = count(totals.matched.values().sum(), "object");
     let mut parts = vec![format!("{} of {all} harmed", totals.harmed)];
     if totals.not_checked > 0 {

@@ -10,7 +10,7 @@ use super::{
     waivers::WaiverWriter,
 };
 use crate::{
-    diagnostic::{Finding, Severity},
+    diagnostic::{self, Finding, Severity},
     support::{
         prose::{code_list, count},
         safe_text::{one_line, printable},
@@ -24,7 +24,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
     let mut blocks = match report.topic {
         Topic::List => vec![tables::crds(report)],
         Topic::Workarounds => vec![tables::workarounds(&report.workarounds)],
-        Topic::Impact => vec![tables::objects(&report.findings)],
+        Topic::Impact => vec![tables::objects(&report.findings, detail)],
         Topic::Check | Topic::Findings => Vec::new(),
     };
     let entries = if report.topic == Topic::Impact { Vec::new() } else { report.entries() };
@@ -133,6 +133,17 @@ fn note(entry: &Entry) -> String {
 
 pub fn summary(report: &Report, entries: &[Entry]) -> Vec<String> {
     let mut lines = report.totals.as_ref().map(tables::totals).unwrap_or_default();
+    let has_a_break = entries.iter().flat_map(|entry| &entry.findings).any(|finding| {
+        finding.rule.group == diagnostic::Group::Compat && finding.is_unwaived(Severity::Error)
+    });
+    if let Some(baseline) =
+        report.baseline.as_ref().filter(|it| it.is_on_another_branch && has_a_break)
+    {
+        lines.push(format!(
+            "{} is not behind HEAD; if this branch maintains an older series, set `baseline = \"ancestor\"` under `[release]`",
+            baseline.name
+        ));
+    }
     if !report.ignored.is_empty() {
         lines.insert(0, format!("`ignore` leaves out {}", code_list(&report.ignored)));
     }

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{compat, impact::Operator, round_trip};
+use super::{compat, impact::Operator, round_trip, validity::NOT_CHECKED};
 use crate::{
     config::release::ReleaseVersion,
-    diagnostic::{Finding, Witness, rules},
+    diagnostic::{Error, Finding, Witness, rules},
     gather::cargo::lockfile::Lockfile,
     inventory::{Inventory, Resource},
     model::{
         crd::Crd,
         server::{Server, Servers},
     },
+    store::manifests::Shipped,
     support::prose,
 };
 
@@ -34,7 +35,7 @@ rules! { Compat;
     }
 }
 
-/// A reason to think that the baseline is not the last release.
+/// A reason to think that the baseline is not the last release, or not all of it.
 pub enum Doubt {
     /// `higher` is not behind HEAD.
     PassedOver {
@@ -46,6 +47,8 @@ pub enum Doubt {
         higher: String,
         pattern: String,
     },
+    /// A manifest of the baseline kept parts of a CRD, and cannot be read.
+    UnreadableManifest(Error),
     NoTagMatches {
         examples: Vec<String>,
         pattern: Option<String>,
@@ -75,6 +78,11 @@ impl Doubt {
                 Finding::new(&RELEASE_PASSED_OVER, what)
                     .advising(format!("{}; if it is none, add `tags = \"*\"`", paste(pattern)))
             }
+            Self::UnreadableManifest(error) => {
+                let what =
+                    format!("the parts that a manifest keeps were not compared: {}", error.cause);
+                Finding::new(&NOT_CHECKED, what).advising("compare them by hand")
+            }
             Self::NoTagMatches { examples, pattern } => {
                 let examples = prose::code_list(examples);
                 let what = format!(
@@ -95,7 +103,10 @@ pub struct Baseline {
     pub name: String,
     /// Set if it is a release.
     pub version: Option<ReleaseVersion>,
+    pub is_on_another_branch: bool,
     pub crds: Vec<Crd>,
+    /// As its manifests had them, with the parts that those kept.
+    pub shipped: Vec<Shipped>,
     pub lockfile: Lockfile,
 }
 

@@ -9,7 +9,7 @@ use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
-        object::{Change, ChangeKind, Fate, Unknown, Violation},
+        object::{Change, ChangeKind, Fate, Unknown, Violations},
         round_trip::Failure,
         server::{Feature, Server, Servers},
     },
@@ -68,6 +68,7 @@ pub struct Survey<'a> {
     new: &'a [Crd],
     values: Values,
     operator: Option<&'a mut dyn Operator>,
+    unknown_kinds: BTreeSet<[String; 2]>,
     pub results: Results,
 }
 
@@ -88,6 +89,8 @@ pub struct Totals {
     /// How many objects each CRD has.
     pub matched: BTreeMap<String, usize>,
     pub skipped: usize,
+    /// The files and folders among the objects that were not read.
+    pub passed_over: Vec<String>,
     pub harmed: usize,
     pub not_checked: usize,
     /// For each CRD and harm, how many objects suffer it.
@@ -131,6 +134,7 @@ impl<'a> Survey<'a> {
             new,
             values,
             operator: None,
+            unknown_kinds: BTreeSet::new(),
             results: Results { findings: Vec::new(), totals },
         }
     }
@@ -141,7 +145,7 @@ impl<'a> Survey<'a> {
 
     pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
         let Some((old, version)) = crd_of(object, self.old) else {
-            return self.results.totals.skipped += 1;
+            return self.skip(object, origin);
         };
         *self.results.totals.matched.entry(old.name.clone()).or_default() += 1;
         let features =
@@ -153,6 +157,17 @@ impl<'a> Survey<'a> {
         self.results
             .findings
             .extend(found.into_iter().map(|finding| about(finding, object, origin)));
+    }
+
+    /// A dump may hold many objects of a sibling kind, so only the first of each gets a finding.
+    fn skip(&mut self, object: &Value, origin: Option<&Origin>) {
+        let Some(finding) = unknown_kind(object, self.old) else {
+            return self.results.totals.skipped += 1;
+        };
+        self.results.totals.not_checked += 1;
+        if self.unknown_kinds.insert(["apiVersion", "kind"].map(|key| text_of(&object[key]))) {
+            self.results.findings.push(about(finding, object, origin));
+        }
     }
 
     fn judge(&mut self, server: Server, object: &Value, old: &Crd, version: &str) -> Vec<Finding> {
@@ -214,16 +229,14 @@ impl<'a> Survey<'a> {
                     Severity::Warning;
             }
         }
-        let blocks = |all: &[Violation], one: &Violation| {
-            all.iter().any(|it| !it.forgiven && it.is_like(one))
-        };
+        let [on_create, on_label_edit, on_spec_edit, on_status_write] =
+            [&fate.on_create, &fate.on_label_edit, &fate.on_spec_edit, &fate.on_status_write].map(
+                |all| Violations::from_iter(all.iter().filter(|violation| !violation.forgiven)),
+            );
         for violation in &fate.on_create {
-            let updates = match (
-                blocks(&fate.on_label_edit, violation),
-                blocks(&fate.on_spec_edit, violation),
-            ) {
+            let updates = match (on_label_edit.has(violation), on_spec_edit.has(violation)) {
                 (true, _) => "every update is refused",
-                (false, _) if blocks(&fate.on_status_write, violation) => {
+                (false, _) if on_status_write.has(violation) => {
                     "an update of a label is forgiven, but the operator's writes to its status are refused"
                 }
                 (false, true) => {
@@ -238,9 +251,7 @@ impl<'a> Survey<'a> {
             )
             .harm(format!("the object cannot be created again, and {updates}"));
         }
-        for violation in
-            fate.on_label_edit.iter().filter(|it| !it.forgiven && !blocks(&fate.on_create, it))
-        {
+        for violation in fate.on_label_edit.iter().filter(|it| !it.forgiven && !on_create.has(it)) {
             out.add(
                 &OBJECT_REFUSED,
                 &violation.path.general(),
@@ -303,6 +314,23 @@ pub(super) fn crd_of<'a, 'b>(
     crds.into_iter()
         .find(|crd| crd.group() == group && object["kind"] == crd.kind())
         .map(|crd| (crd, version))
+}
+
+/// An object of none of the CRDs, in the group of one, may have a misspelled or an earlier kind.
+pub(super) fn unknown_kind<'a>(
+    object: &Value,
+    crds: impl IntoIterator<Item = &'a Crd>,
+) -> Option<Finding> {
+    let api_version = object["apiVersion"].as_str()?;
+    let group = api_version.split('/').next()?;
+    crds.into_iter().find(|crd| crd.group().eq_ignore_ascii_case(group))?;
+    let kind = text_of(&object["kind"]);
+    let what = match api_version.contains('/') {
+        true => format!("not checked: no CRD of `{group}` here has the kind `{kind}`"),
+        false => format!("not checked: the `apiVersion` `{api_version}` has no version"),
+    };
+    let help = "correct the object's `kind` and `apiVersion`, unless its CRD is defined elsewhere";
+    Some(Finding::new(&OBJECT_NOT_CHECKED, what).advising(help))
 }
 
 pub(super) fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Finding {

@@ -4,6 +4,7 @@ pub mod baseline;
 pub mod causes;
 pub mod compat;
 pub mod conventions;
+pub mod conversion;
 pub mod data_loss;
 #[cfg(test)]
 pub mod differential;
@@ -53,6 +54,7 @@ pub fn catalogue() -> Catalogue {
         pointers::RULES,
         surprises::RULES,
         round_trip::RULES,
+        conversion::RULES,
         compat::schema::RULES,
         compat::versions::RULES,
         compat::definition::RULES,
@@ -94,6 +96,7 @@ fn lint_knowing(
     pointers::check(crd, out);
     surprises::check(crd, out);
     data_loss::check(crd, is_explained, out);
+    conversion::check(crd, out);
     conventions::check(crd, out);
     findings
 }

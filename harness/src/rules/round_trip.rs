@@ -250,6 +250,10 @@ pub fn unreached(rust: &RustType, why: &Unreached, out: &mut Findings) {
     };
 }
 
+pub fn without_a_type(out: &mut Findings) {
+    out.add_whole(&NOT_CHECKED, "no serde was run: no type of the workspace defines this version");
+}
+
 /// `path` is in the schema.
 pub fn sample_unreadable<'a>(
     failure: &Failure,

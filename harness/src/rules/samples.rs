@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::{
-    impact::{OBJECT_NOT_CHECKED, Operator, about, crd_of, exact},
+    impact::{OBJECT_NOT_CHECKED, Operator, about, crd_of, exact, unknown_kind},
     releases, round_trip,
 };
 use crate::{
     diagnostic::{Finding, Findings, rules},
     gather::samples::{Coverage, Sample},
     model::{
-        crd::{Crd, FieldPath, Origin, Version, text_of},
+        crd::{Crd, FieldPath, Location, Origin, Version},
         object::{Cause, Demand, Violation},
         server::{Server, Servers},
     },
@@ -46,15 +46,7 @@ impl Checker<'_> {
         match sample {
             Sample::Object { value, origin, coverage } => self.object(value, origin, *coverage),
             Sample::Unreadable { text, location, cause } => {
-                let has_line = |start: String| {
-                    text.lines().any(|line| {
-                        line.split(" #").next().is_some_and(|it| it.trim_end() == start)
-                    })
-                };
-                let crd = self.crds.iter().find(|crd| {
-                    has_line(format!("kind: {}", crd.kind()))
-                        && text.contains(&format!("{}/", crd.group()))
-                })?;
+                let crd = self.crd_named_in(text)?;
                 let finding =
                     Finding::new(&SAMPLE_REFUSED, format!("the sample cannot be read: {cause}"));
                 Some(vec![finding.of(crd.name.clone()).at(location.clone())])
@@ -63,20 +55,33 @@ impl Checker<'_> {
     }
 
     /// For a sample that belongs to none of the CRDs.
-    /// One in their group may have a misspelled or an earlier kind.
     pub fn near_miss(&self, sample: &Sample) -> Option<Finding> {
         let Sample::Object { value, origin, .. } = sample else { return None };
-        let (group, _version) = value["apiVersion"].as_str()?.split_once('/')?;
-        if self.crds.iter().all(|crd| crd.group() != group) {
-            return None;
-        }
+        Some(about(unknown_kind(value, self.crds.iter().copied())?, value, Some(origin)))
+    }
+
+    /// For a file that is neither YAML, JSON nor Markdown by its name.
+    pub fn passed_over(&self, text: &str, file: &str) -> Option<Finding> {
+        let crd = self.crd_named_in(text)?;
         let what = format!(
-            "not checked: no CRD of `{group}` here has the kind `{}`",
-            text_of(&value["kind"])
+            "not checked: {file} seems to hold a sample, and has no extension that we read"
         );
         let finding = Finding::new(&OBJECT_NOT_CHECKED, what)
-            .advising("correct the sample's `kind`, unless its CRD is defined elsewhere");
-        Some(about(finding, value, Some(origin)))
+            .advising("name the file itself among the samples");
+        Some(finding.of(crd.name.clone()).at(Location::new(file, 1)))
+    }
+
+    /// For a text that cannot be parsed, so that quotes and brackets count for nothing.
+    fn crd_named_in(&self, text: &str) -> Option<&Crd> {
+        let words = text.split(|c: char| !c.is_alphanumeric() && !"./-".contains(c));
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let values_of = |key: &'static str| {
+            words.windows(2).filter(move |pair| pair[0] == key).map(|pair| pair[1])
+        };
+        self.crds.iter().copied().find(|crd| {
+            values_of("kind").any(|kind| kind == crd.kind())
+                && values_of("apiVersion").any(|api| api.split('/').next() == Some(crd.group()))
+        })
     }
 
     fn object(

@@ -3,6 +3,7 @@
 use crate::{
     config::{Config, Located, glob::CrdGlob},
     diagnostic::{Finding, rules},
+    gather::source::Merge,
     inventory::{Inventory, Resource},
     model::crd::{Crd, Version},
 };
@@ -22,6 +23,12 @@ rules! { Config;
         "A CRD gained a version, and nothing says which is stored",
         "The version that Kubernetes ranks highest is taken, so storage may move without anyone having decided it.",
         "name the stored version under `[storage]` in crd-check.toml",
+    }
+    STORAGE_DISAGREES "storage-disagrees" Warning {
+        "The code stores another version than the one that is checked",
+        "A call of `merge_crds` names the stored version. If the operator installs that CRD, every finding about storage \
+         is about one that no cluster has.",
+        "make `[storage]` in crd-check.toml and the call name the same version",
     }
     WAIVER_UNUSED "waiver-unused" Warning {
         "A waiver matches no finding",
@@ -72,6 +79,35 @@ pub fn guessed_storage(inventory: &Inventory, earlier: &[&Crd]) -> Vec<Finding> 
                 crd.name, stored.name
             );
             findings.push(Finding::new(&STORAGE_GUESSED, what).of(crd.name.clone()).advising(help));
+        }
+    }
+    findings
+}
+
+/// A test may merge the versions in another way, so one call that agrees is enough.
+pub fn storage_in_the_code(inventory: &Inventory, merges: &[Merge]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for Resource { crd, types, .. } in inventory.finished().filter(|it| it.types.len() > 1) {
+        let Some(stored) = crd.storage() else { continue };
+        let names_a_type = |merge: &&Merge| {
+            types
+                .iter()
+                .filter_map(|rust| rust.name.path.rsplit("::").next())
+                .any(|name| merge.words.contains(name))
+        };
+        let own: Vec<_> = merges.iter().filter(names_a_type).collect();
+        if let Some(merge) = own.iter().find(|merge| crd.version(&merge.stored).is_some())
+            && own.iter().all(|merge| merge.stored != stored.name)
+        {
+            let what = format!(
+                "this `merge_crds` stores `{}`, and the check takes `{}` as stored",
+                merge.stored, stored.name
+            );
+            findings.push(
+                Finding::new(&STORAGE_DISAGREES, what)
+                    .of(crd.name.clone())
+                    .at(merge.location.clone()),
+            );
         }
     }
     findings

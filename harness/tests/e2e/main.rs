@@ -26,5 +26,6 @@ mod round_trip;
 mod rules;
 mod snapshots;
 mod toolchains;
+mod unread;
 mod upgrading;
 mod workarounds;

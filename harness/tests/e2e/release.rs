@@ -244,3 +244,53 @@ fn github_gets_paths_from_the_top_of_the_repository_and_a_place_for_every_result
         .collect();
     assert_eq!(files, ["operator/src/lib.rs", "operator/Cargo.toml"]);
 }
+
+#[test]
+fn a_backport_is_compared_with_its_own_series() {
+    let project = operator("backport");
+    project.write("crd-check.toml", "release.baseline = 'highest'").check("--accept").passes();
+    project.commit().git("switch --create release-1.2");
+    project.release("1.2.0").git("switch main");
+    project
+        .edit("src/lib.rs", "pub workers", "zone: Option<String>, pub workers")
+        .check("--accept")
+        .passes();
+    project.commit().git("switch --create release-1.3");
+    project.release("1.3.0").git("switch release-1.2");
+    assert_eq!(project.commit().json("--release").passes().report()["baseline"], "1.2.0");
+
+    project.git("switch main");
+    project.git("merge --no-edit release-1.2");
+    assert_eq!(project.json("--release").passes().report()["baseline"], "1.3.0");
+    let hint = "1.3.0 is not behind HEAD; if this branch maintains an older series";
+    assert!(remove_vlan(&project).check("--release").fails().stdout.contains(hint));
+}
+
+#[test]
+fn a_webhook_that_only_a_manifest_has_cannot_be_lost_unseen() {
+    let second = resource("Widget", "finish: String").replace("v1", "v2");
+    let source =
+        resource("Widget", "glaze: String") + &format!("mod v2 {{ use super::*; {second} }}");
+    let project = Project::package("kept-webhook", NEW, &source);
+    let plain = project.check("render").stdout;
+    let webhook = "\nspec:\n  conversion:\n    strategy: Webhook\n    webhook:\n      conversionReviewVersions: [v1]\n      clientConfig: {url: 'https://a.example'}\n";
+    project.write("crd.yaml", &plain.replace("\nspec:\n", webhook)).check("init").passes();
+    project.release("v0.1.0");
+    let breaks = |arguments: &str| project.json(arguments).table("findings", "rule file");
+    project.edit("crd.yaml", "a.example", "b.example");
+    assert_eq!(
+        breaks("--release"),
+        "conversion-changed crd.yaml\nconversion-not-checked src/lib.rs"
+    );
+
+    project.write("old.yaml", &project.read("crd.yaml")).write("crd.yaml", &plain).commit();
+    let removed = "conversion-removed crd.yaml\nconversion-not-checked src/lib.rs";
+    assert_eq!([breaks("--release"), breaks("--against old.yaml")], [removed; 2]);
+    project.edit("crd-check.toml", "keep = [\"spec.conversion\"]", "").edit(
+        "crd-check.toml",
+        "crd.yaml",
+        "moved.yaml",
+    );
+    project.check("export").passes();
+    assert_eq!(breaks("--release"), removed.replace("crd.yaml", "moved.yaml"));
+}

@@ -361,3 +361,9 @@ unsigned-field:
   hit: {x: "type: integer, format: uint32"}
   near-miss: {x: "type: integer, format: int32, minimum: 0"}
   says: '`spec.x`: it is unsigned'
+
+# conversion
+conversion-not-checked:
+  hit: {spec: *webhook, v2-x: "type: integer"}
+  near-miss: {spec: *webhook, v2-x: "type: string, description: Other words."}
+  says: 'the conversion between `v2` and the stored `v1` was not checked: they take other values at `spec.x`'

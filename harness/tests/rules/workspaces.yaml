@@ -54,6 +54,12 @@ storage-guessed:
   near-miss: {rust: "mod next { use super::*; RESOURCE(Widget, v2) }", settings: "storage.'widgets.example.com' = 'v1'"}
   hit: {settings: ""}
   says: '`v2` is new, and storing `v2` is only our guess'
+storage-disagrees:
+  given:
+    rust: "mod next { use super::*; RESOURCE(Widget, v2) }\nfn installed() { use kube::CustomResourceExt; let _ = kube::core::crd::merge_crds(vec![Widget::crd(), next::Widget::crd()], \"v1\"); }"
+  near-miss: {settings: "storage.'widgets.example.com' = 'v1'"}
+  hit: {settings: "storage.'widgets.example.com' = 'v2'"}
+  says: 'this `merge_crds` stores `v1`, and the check takes `v2` as stored'
 invalid-setting:
   run: list
   near-miss: {settings: &stored "storage.'widgets.example.com' = 'v1'"}

@@ -13,7 +13,7 @@ use crate::{
     gather::{
         self,
         cargo::Workspace,
-        files,
+        files::{self, Listing},
         git::{self, Git},
         source::{Declaration, Switch},
     },
@@ -116,7 +116,7 @@ pub fn release(root: &Path, inventory: &Inventory) -> Vec<(&'static str, String)
     let pattern = doubts(&Release::default()).into_iter().find_map(|doubt| match doubt {
         Doubt::OtherSeries { pattern, .. } => Some(pattern),
         Doubt::NoTagMatches { pattern, .. } => pattern,
-        Doubt::PassedOver { .. } => None,
+        Doubt::PassedOver { .. } | Doubt::UnreadableManifest(_) => None,
     });
     let settings =
         Release { tags: pattern.as_deref().and_then(TagPattern::new), ..Release::default() };
@@ -139,7 +139,7 @@ pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples
         crds: &crds,
         operator: &mut RealOperator::default(),
     };
-    let mut faults_in = |files: &[PathBuf]| {
+    let mut faults_in = |files: &Listing| {
         let outcome = samples::check(root, files, checker).ok().filter(|it| it.matched > 0)?;
         Some(outcome.findings.iter().filter(|it| it.severity == Severity::Error).count())
     };
@@ -157,7 +157,8 @@ pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples
         };
         if !is_test_data(&label)
             && mentions_a_group()
-            && let Some(faults) = faults_in(std::slice::from_ref(file))
+            && let Some(faults) =
+                faults_in(&Listing { files: vec![file.clone()], passed_over: Vec::new() })
         {
             found
                 .entry(label.split('/').next().unwrap_or_default().to_owned())

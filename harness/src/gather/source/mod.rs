@@ -12,6 +12,7 @@ mod declarations;
 mod layout;
 mod lex;
 mod macros;
+mod merges;
 mod parse;
 mod resolve;
 mod spots;
@@ -34,6 +35,7 @@ pub use cfg::{Cfg, Enabled, Switch};
 pub use comments::Comment;
 pub use declarations::Declaration;
 pub use layout::{BuiltIn, FieldType, RustLayout, Slot};
+pub use merges::Merge;
 pub use spots::Spot;
 pub use walk::{follow_computed_includes, read_crate};
 
@@ -95,6 +97,7 @@ pub struct Crate {
     pub target: Target,
     pub root_label: String,
     pub items: Vec<Item>,
+    files: Vec<Arc<File>>,
     modules: HashMap<Vec<String>, Module>,
     pub unreadable: Vec<(Location, String)>,
     /// Those whose path has a variable in it, until the build has said what that is.

@@ -28,6 +28,7 @@ pub fn read_crate(target: &Target, workspace_root: &Path) -> Crate {
         target: target.clone(),
         root_label: paths::label_within(workspace_root, &target.root_file),
         items: Vec::new(),
+        files: Vec::new(),
         modules: HashMap::new(),
         unreadable: Vec::new(),
         computed_includes: Vec::new(),
@@ -168,8 +169,9 @@ impl Walk<'_> {
                 scope.cfg = scope.cfg.and(&Attrs::read(&syntax.attrs).1);
                 scope.files.push(path);
                 scope.is_inline = false;
-                let mut reader =
-                    Reader { walk: self, file: Arc::new(File::new(label, text)), scope };
+                let file = Arc::new(File::new(label, text));
+                self.krate.files.push(file.clone());
+                let mut reader = Reader { walk: self, file, scope };
                 syntax.items.iter().for_each(|item| reader.visit_item(item));
                 Some(reader.file)
             }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     diagnostic::{Findings, Severity, rules},
-    model::crd::{Crd, Scope, strings_of},
+    model::crd::{Crd, Scope, known, strings_of},
     support::prose::{code_list, optional},
 };
 
@@ -99,6 +99,9 @@ fn conversion(old: &Crd, new: &Crd, out: &mut Findings) {
         }
         (true, true) => {
             let changed = webhook_changes(&was["webhook"], &now["webhook"]).join(", ");
+            if changed.is_empty() {
+                return;
+            }
             out.add_whole(
                 &CONVERSION_CHANGED,
                 format!("the conversion webhook changed: {changed}"),
@@ -129,7 +132,7 @@ fn webhook_changes(old: &Value, new: &Value) -> Vec<String> {
         service.iter().map(String::as_str).chain(["clientConfig/url", "conversionReviewVersions"])
     {
         let [was, now] = [old, new].map(|webhook| webhook.pointer(&format!("/{key}")));
-        if was != now {
+        if was != now && [was, now].into_iter().flatten().all(|value| known(value).is_ok()) {
             let name = key.trim_start_matches("clientConfig/").replace('/', ".");
             changes.push(format!("`{name}` from {} to {}", optional(was), optional(now)));
         }
