@@ -17,7 +17,7 @@ use crate::{
     gather::cargo::CargoFlags,
     model::server::Servers,
     report::{Detail, Format, Report, reference},
-    rules::{self, impact::Values},
+    rules::{self, objects::impact::Values},
     store::snapshots::Mode,
     support::{safe_text, threads},
 };

@@ -27,5 +27,6 @@ mod report;
 mod rules;
 mod store;
 mod support;
+mod triage;
 
 pub use cli::{Args, run};

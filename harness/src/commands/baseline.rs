@@ -22,8 +22,8 @@ use crate::{
     model::crd::{Crd, Descriptions, FieldPath, normalize},
     rules::{
         self,
-        baseline::{Baseline, Doubt},
-        discovery,
+        compat::baseline::{Baseline, Doubt},
+        source::discovery,
     },
     store::{
         manifests::{Contents, Shipped},

@@ -14,12 +14,10 @@ use crate::{
     report::{Compared, Report, Topic},
     rules::{
         self,
-        baseline::{Doubt, NO_BASELINE, changes_since},
-        discovery, drift,
-        policy::{Policy, was_judged},
-        resources,
-        samples::Checker,
-        settings,
+        compat::baseline::{Doubt, NO_BASELINE, changes_since},
+        files::{drift, settings},
+        objects::samples::Checker,
+        source::{discovery, resources},
     },
     store::{
         action,
@@ -27,6 +25,7 @@ use crate::{
         references,
         snapshots::{self, Mode},
     },
+    triage::policy::{Policy, was_judged},
 };
 
 pub struct Options<'a> {
@@ -62,20 +61,26 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     if options.release && mode != Mode::Accept && project.config.snapshots {
         findings.extend(drift::pending(&stored));
     }
-    findings.extend(rules::manifests::check(&manifests));
-    findings.extend(rules::references::check(&pages));
-    findings.extend(rules::workarounds::findings(&markers));
+    findings.extend(rules::files::manifests::check(&manifests));
+    findings.extend(rules::files::references::check(&pages));
+    findings.extend(rules::source::workarounds::findings(&markers));
     let known =
         resources::check(&inventory, project.config.kubernetes, &markers, baseline.as_ref());
-    findings
-        .extend(rules::round_trip::merge(round_trip::explore(&inventory, &project.config)?, known));
+    findings.extend(rules::objects::round_trip::merge(
+        round_trip::explore(&inventory, &project.config)?,
+        known,
+    ));
     let operator = &mut RealOperator::of(&inventory);
     findings.extend(check_samples(&project, &inventory, operator)?);
     findings.extend(settings::unused(&project.config, &inventory));
     findings.extend(guesses);
     findings.extend(settings::storage_in_the_code(&inventory, &project.gathered.index.merges()));
     if let Some(baseline) = &baseline {
-        findings.extend(super::kept_parts::changes_since(baseline, &manifests.shipped, &inventory));
+        findings.extend(rules::compat::kept_parts::changes_since(
+            baseline,
+            &manifests.shipped,
+            &inventory,
+        ));
     }
     match &baseline {
         Some(baseline) => findings.extend(changes_since(

@@ -16,7 +16,7 @@ use crate::{
     inventory::Inventory,
     model::crd::Crd,
     report::{Listed, Report, Topic},
-    rules::impact::{Results, Survey, Values},
+    rules::objects::impact::{Results, Survey, Values},
     support::{paths, prose},
 };
 

@@ -8,7 +8,7 @@ use crate::{
         release::{self, ReleaseVersion},
     },
     gather::git::Tags,
-    rules::baseline::Doubt,
+    rules::compat::baseline::Doubt,
 };
 
 pub struct Choice<'a> {

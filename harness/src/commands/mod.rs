@@ -4,7 +4,6 @@ mod baseline;
 pub mod check;
 pub mod impact;
 pub mod init;
-mod kept_parts;
 mod last_release;
 pub mod offline;
 pub mod round_trip;
@@ -29,10 +28,9 @@ use crate::{
     report::{Format, Listed, Report, Repository, Topic},
     rules::{
         self,
-        baseline::Baseline,
-        causes, discovery,
-        drift::{self, Acceptance},
-        policy::Policy,
+        compat::baseline::Baseline,
+        files::drift::{self, Acceptance},
+        source::discovery,
     },
     store::{
         action::{self, Action},
@@ -40,6 +38,7 @@ use crate::{
         snapshots::{self, Mode, Snapshots},
     },
     support::{paths, prose},
+    triage::{causes, policy::Policy},
 };
 
 /// The flags that every command takes.
@@ -330,8 +329,8 @@ pub fn export(flags: &Flags, progress: Progress) -> Result<Report> {
     let changes = action::apply(&exports(&mut review, &mut pages))?;
     let findings = [
         discovery::check(&inventory),
-        rules::manifests::check(&review),
-        rules::references::check(&pages),
+        rules::files::manifests::check(&review),
+        rules::files::references::check(&pages),
     ];
     let findings = project.judged(&inventory, findings.concat());
     Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })

@@ -13,7 +13,7 @@ use crate::{
     gather::files::{self, Listing},
     model::{crd::Crd, server::Servers},
     report::{Listed, Report},
-    rules::{self, compat, samples::Checker},
+    rules::{self, compat, objects::samples::Checker},
     store::manifests::Contents,
     support::{prose, threads},
 };
@@ -72,7 +72,7 @@ pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Resul
         findings.iter_mut().for_each(|finding| locate(finding, crd));
         findings
     });
-    let mut conflicts = rules::names::check(&crds);
+    let mut conflicts = rules::crd::names::check(&crds);
     for finding in &mut conflicts {
         if let Some(crd) = crds.iter().find(|crd| Some(&crd.name) == finding.crd.as_ref()) {
             locate(finding, crd);
@@ -121,7 +121,7 @@ fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
         }
         let text = file::read_text(path)?;
         if Contents::of(&text, label, Syntax::Plain, &[]).has_actions(&text) {
-            findings.push(rules::manifests::never_expanded(label));
+            findings.push(rules::files::manifests::never_expanded(label));
         }
     }
     Ok(findings)
@@ -174,10 +174,12 @@ pub fn side(path: &Path) -> Result<Vec<Crd>> {
 
 pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
     for crd in crds {
-        if let Some(mut finding) = rules::validity::decoding::first_unreadable_value(crd) {
+        if let Some(mut finding) = rules::crd::validity::decoding::first_unreadable_value(crd) {
             locate(&mut finding, crd);
             let (state, next_step) = match finding.help.as_deref() {
-                Some(help) if finding.rule == &rules::validity::NOT_CHECKED => ("a template", help),
+                Some(help) if finding.rule == &rules::crd::validity::NOT_CHECKED => {
+                    ("a template", help)
+                }
                 _ => ("malformed", next_step),
             };
             let cause = format!(

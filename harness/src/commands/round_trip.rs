@@ -16,7 +16,12 @@ use crate::{
         server::Servers,
     },
     report::{Report, Topic},
-    rules::{self, discovery, impact::Operator, releases, resources},
+    rules::{
+        self,
+        objects::impact::Operator,
+        releases,
+        source::{discovery, resources},
+    },
     support::threads,
 };
 
@@ -29,7 +34,8 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
         &workarounds::markers(&project, &inventory),
         None,
     );
-    let mut findings = rules::round_trip::merge(explore(&inventory, &project.config)?, known);
+    let mut findings =
+        rules::objects::round_trip::merge(explore(&inventory, &project.config)?, known);
     findings.retain(|it| it.rule.group == Group::RoundTrip || it.witness.is_some());
     findings.extend(discovery::check(&inventory));
     Ok(project.report(Topic::Findings, &inventory, project.judged(&inventory, findings)))
@@ -45,7 +51,7 @@ pub fn explore(inventory: &Inventory, config: &Config) -> Result<Vec<Finding>> {
         for version in resource.crd.versions.iter().filter(|version| version.served) {
             match resource.type_of(&version.name) {
                 Some(rust) => subjects.push((resource, version, rust)),
-                None => rules::round_trip::without_a_type(&mut Findings::new(
+                None => rules::objects::round_trip::without_a_type(&mut Findings::new(
                     &resource.crd.name,
                     Some(&version.name),
                     &mut findings,
@@ -78,11 +84,11 @@ fn explore_one(
         let mut findings = Vec::new();
         let out = &mut Findings::new(&crd.name, Some(&version.name), &mut findings);
         match &mut serde {
-            Ok(serde) => rules::round_trip::check(
+            Ok(serde) => rules::objects::round_trip::check(
                 &round_trip::explore(&Subject { server, crd, version, built_in }, serde),
                 out,
             ),
-            Err(why) => rules::round_trip::unreached(rust, why, out),
+            Err(why) => rules::objects::round_trip::unreached(rust, why, out),
         }
         findings
     }))

@@ -9,7 +9,7 @@ use crate::{
         files::{self, Listing},
         samples,
     },
-    rules::samples::Checker,
+    rules::objects::samples::Checker,
     support::paths,
 };
 

@@ -10,7 +10,7 @@ use crate::{
     gather::{self, Progress, Reading, cargo::TempCopy},
     inventory::{self, Inventory},
     report::{Report, Topic},
-    rules::{
+    rules::source::{
         discovery,
         workarounds::{self, CargoManifest, Marker, Sources, Verification, verify},
     },

@@ -3,7 +3,7 @@
 use super::{
     Report, Repository,
     entries::Entry,
-    telling::{Audience, Label, Room},
+    layout::{Audience, Label, Room},
     text,
 };
 use crate::{diagnostic::Severity, support::safe_text::printable};

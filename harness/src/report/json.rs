@@ -7,8 +7,8 @@ use crate::{
     diagnostic::{Finding, RustItem},
     inventory::TypeRef,
     rules::{
-        impact::Totals,
-        workarounds::{Marker, Verification},
+        objects::impact::Totals,
+        source::workarounds::{Marker, Verification},
     },
 };
 

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use super::{
     Report, Topic,
     entries::{self, Entry},
-    tables,
-    telling::{Audience, Label, Room},
-    text,
+    layout::{Audience, Label, Room},
+    tables, text,
 };
 use crate::{
     codec::markdown::{self, escape},

@@ -3,12 +3,12 @@
 mod entries;
 mod github;
 mod json;
+mod layout;
 mod markdown;
 pub mod reference;
 mod repository;
 mod sarif;
 mod tables;
-mod telling;
 mod text;
 mod waivers;
 
@@ -20,7 +20,7 @@ use crate::{
     diagnostic::{Finding, Group, Severity},
     inventory::TypeRef,
     model::crd::Crd,
-    rules::{impact::Totals, workarounds::Marker},
+    rules::{objects::impact::Totals, source::workarounds::Marker},
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -7,8 +7,8 @@ use crate::{
     config::workaround::State,
     diagnostic::Finding,
     rules::{
-        impact::{Suffering, Totals},
-        workarounds::{Marker, Verification},
+        objects::impact::{Suffering, Totals},
+        source::workarounds::{Marker, Verification},
     },
     support::{
         prose::{self, count},

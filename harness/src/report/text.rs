@@ -5,8 +5,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{
     Detail, Report, SuggestedPatch, Topic,
     entries::{Entry, Folding},
+    layout::{Audience, Label, Room},
     tables,
-    telling::{Audience, Label, Room},
     waivers::WaiverWriter,
 };
 use crate::{

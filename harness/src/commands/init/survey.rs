@@ -19,7 +19,7 @@ use crate::{
     },
     inventory::{Inventory, ProblemKind, Unbuilt},
     model::server::Servers,
-    rules::{baseline::Doubt, samples::Checker},
+    rules::{compat::baseline::Doubt, objects::samples::Checker},
     support::paths,
 };
 

@@ -6,6 +6,7 @@
 
 mod attrs;
 mod bodies;
+mod call_sites;
 mod cfg;
 mod comments;
 mod declarations;
@@ -15,7 +16,6 @@ mod macros;
 mod merges;
 mod parse;
 mod resolve;
-mod spots;
 mod walk;
 
 use std::{
@@ -31,12 +31,12 @@ use semver::Version;
 use crate::model::crd::Location;
 
 pub use attrs::{Attr, Attrs};
+pub use call_sites::Spot;
 pub use cfg::{Cfg, Enabled, Switch};
 pub use comments::Comment;
 pub use declarations::Declaration;
 pub use layout::{BuiltIn, FieldType, RustLayout, Slot};
 pub use merges::Merge;
-pub use spots::Spot;
 pub use walk::{follow_computed_includes, read_crate};
 
 pub struct Index {

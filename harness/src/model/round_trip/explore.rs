@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::{
     Answer, Breadth, Exploration, GapReason, Names, Serde,
     bulk::Bulk,
-    ledger::{Ledger, Trip},
-    mend::Staying,
+    observations::{Ledger, Trip},
     reading::{self, Failure, Trouble},
+    repair::Staying,
     values,
 };
 use crate::model::{

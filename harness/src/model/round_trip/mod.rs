@@ -4,9 +4,9 @@
 
 mod bulk;
 mod explore;
-mod ledger;
-mod mend;
+mod observations;
 mod reading;
+mod repair;
 mod values;
 
 use serde_json::Value;

@@ -2,8 +2,10 @@
 //!
 //! It asks which objects and requests each side admits, and gives each cause one finding.
 
+pub mod baseline;
 mod consequences;
 pub mod definition;
+pub mod kept_parts;
 mod releases;
 pub mod schema;
 pub mod versions;

@@ -8,7 +8,7 @@ use crate::{
         server::Servers,
     },
     rules::{
-        impact::Survey,
+        objects::impact::Survey,
         testing::{compare, crd_with_field, lines},
     },
     support::testing::{changes, corpus, shuffle},
@@ -111,8 +111,12 @@ fn every_break_that_an_object_can_show_has_a_witness() {
 fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
     for case in changes() {
         let [old, new] = sides(&case).map(|crd| [crd]);
-        let mut survey =
-            Survey::new(Servers::Default, &old, &new, crate::rules::impact::Values::Hidden);
+        let mut survey = Survey::new(
+            Servers::Default,
+            &old,
+            &new,
+            crate::rules::objects::impact::Values::Hidden,
+        );
         if an_object_can_show(&case) {
             survey.add(&case["witness"], None);
             assert_eq!(survey.results.totals.harmed, 1, "{}", case["name"]);

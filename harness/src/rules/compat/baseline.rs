@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::{compat, impact::Operator, round_trip, validity::NOT_CHECKED};
 use crate::{
     config::release::ReleaseVersion,
     diagnostic::{Error, Finding, Witness, rules},
@@ -11,6 +10,11 @@ use crate::{
     model::{
         crd::Crd,
         server::{Server, Servers},
+    },
+    rules::{
+        compat,
+        crd::validity::NOT_CHECKED,
+        objects::{impact::Operator, round_trip},
     },
     store::manifests::Shipped,
     support::prose,

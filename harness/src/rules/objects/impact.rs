@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{releases, round_trip};
+use super::round_trip;
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     model::{
@@ -13,6 +13,7 @@ use crate::{
         round_trip::Failure,
         server::{Feature, Server, Servers},
     },
+    rules::releases,
     support::prose,
 };
 

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::{data_loss, serde_gaps};
 use crate::{
     diagnostic::{Finding, Findings, Rule, Severity, Witness, rules},
     gather::Unreached,
@@ -15,6 +14,7 @@ use crate::{
             Trouble,
         },
     },
+    rules::{crd::data_loss, source::serde_gaps},
     support::prose,
 };
 

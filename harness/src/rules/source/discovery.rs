@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{compat, settings::INVALID_SETTING};
 use crate::{
     diagnostic::{Finding, Severity, rules},
     gather::source::Switch,
     inventory::{Failure, Inventory, LeftOut, Omission, Problem, ProblemKind, TypeRef, Unbuilt},
+    rules::{compat, files::settings::INVALID_SETTING},
     support::prose,
 };
 

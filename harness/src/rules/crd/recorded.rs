@@ -21,7 +21,7 @@ fn each_fault_is_found_and_its_near_miss_is_not() {
     for case in corpus("lints.jsonl") {
         let crds: Vec<_> =
             items_of(&case["crds"]).iter().map(|it| Crd::new(it.clone(), None)).collect();
-        let mut findings = rules::names::check(&crds);
+        let mut findings = rules::crd::names::check(&crds);
         findings.extend(crds.iter().flat_map(|crd| rules::lint(crd, Servers::Default)));
         let has = |severity| findings.iter().any(|it| it.severity == severity);
         let is_right = match case["at_least"].as_str().unwrap() {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::compat;
 use crate::{
     diagnostic::{Finding, Rule, Severity, rules},
     model::crd::{Crd, FieldPath, Location},
+    rules::compat,
     store::snapshots::{self, Mismatch, Snapshots},
 };
 

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    advice, baseline::Baseline, lint_knowing, names, releases, serde_gaps, workarounds::Marker,
-};
+use super::{serde_gaps, workarounds::Marker};
 use crate::{
     diagnostic::{Finding, Group},
     inventory::Inventory,
     model::server::{Feature, Servers},
+    rules::{
+        compat::baseline::Baseline,
+        crd::{advice, lint_knowing, names},
+        releases,
+    },
     support::threads,
 };
 

@@ -1,10 +1,11 @@
 //! The parts that a manifest keeps for itself are shipped too, so a release compares them.
 
+use super::baseline::Baseline;
 use crate::{
     diagnostic::Finding,
     inventory::Inventory,
     model::crd::{Crd, FieldPath},
-    rules::{self, baseline::Baseline},
+    rules,
     store::manifests::Shipped,
 };
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     impact::{OBJECT_NOT_CHECKED, Operator, about, crd_of, exact, unknown_kind},
-    releases, round_trip,
+    round_trip,
 };
 use crate::{
     diagnostic::{Finding, Findings, rules},
@@ -14,6 +14,7 @@ use crate::{
         object::{Cause, Demand, Violation},
         server::{Server, Servers},
     },
+    rules::releases,
 };
 
 rules! { Impact;

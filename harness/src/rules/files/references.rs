@@ -1,9 +1,10 @@
 //! The API reference against today's CRDs.
 
-use super::{settings::INVALID_SETTING, validity::NOT_CHECKED};
+use super::settings::INVALID_SETTING;
 use crate::{
     diagnostic::{Finding, rules},
     model::crd::Location,
+    rules::crd::validity::NOT_CHECKED,
     store::references::{Mismatch, Obstacle, Review},
 };
 

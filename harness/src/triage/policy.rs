@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::baseline::Baseline;
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
     inventory::Inventory,
     model::crd::{FieldPath, Maturity, maturity},
-    rules::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
+    rules::{
+        compat::baseline::Baseline,
+        files::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
+        objects::samples::SAMPLE_REFUSED,
+    },
 };
 
 pub struct Policy<'a> {
@@ -111,7 +114,7 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
             .iter()
             .flat_map(|it| &it.types)
             .all(|it| matches!(it.serde, Some(Ok(_)))),
-        Group::Impact => waiver.rule == &super::samples::SAMPLE_REFUSED,
+        Group::Impact => waiver.rule == &SAMPLE_REFUSED,
         _ => true,
     }
 }

@@ -1,6 +1,6 @@
 //! Places where the schema and serde admit different objects, which only the Rust source shows.
 
-use super::{data_loss::UNSTORABLE_VALUE, workarounds::Marker};
+use super::workarounds::Marker;
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     gather::source::{FieldType, ItemRef, Slot},
@@ -10,6 +10,7 @@ use crate::{
         formats::{INTEGERS, Integer},
         server::{Feature, Server},
     },
+    rules::crd::data_loss::UNSTORABLE_VALUE,
 };
 
 rules! { DataLoss;

@@ -1,9 +1,10 @@
 //! The manifests that a project ships against today's CRDs.
 
-use super::{drift, settings::INVALID_SETTING, validity::NOT_CHECKED};
+use super::{drift, settings::INVALID_SETTING};
 use crate::{
     diagnostic::{Finding, Severity, rules},
     model::crd::{Crd, Location},
+    rules::crd::validity::NOT_CHECKED,
     store::manifests::{Mismatch, Obstacle, Owner, Reason, Refusal, Review},
 };
 

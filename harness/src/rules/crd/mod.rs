@@ -1,0 +1,58 @@
+//! The rules that read one CRD.
+
+pub mod conventions;
+pub mod conversion;
+pub mod data_loss;
+#[cfg(test)]
+pub mod differential;
+pub mod misleading;
+pub mod names;
+pub mod pointers;
+#[cfg(test)]
+mod recorded;
+pub mod validity;
+
+use super::releases;
+use crate::{
+    diagnostic::{Finding, Findings, Severity},
+    model::{
+        crd::{Crd, FieldPath, Version},
+        server::Servers,
+    },
+};
+
+pub fn lint(crd: &Crd, servers: Servers) -> Vec<Finding> {
+    lint_knowing(crd, servers, |_, _| false)
+}
+
+/// `is_explained` says which objects without fields the Rust source accounts for.
+pub fn lint_knowing(
+    crd: &Crd,
+    servers: Servers,
+    is_explained: impl Fn(&Version, &FieldPath) -> bool,
+) -> Vec<Finding> {
+    let mut findings = releases::each(servers, |server| {
+        let mut findings = validity::check(server, crd);
+        misleading::check_for(server, crd, &mut Findings::new(&crd.name, None, &mut findings));
+        findings
+    });
+    if servers == Servers::Default
+        && findings.iter().all(|finding| finding.severity != Severity::Error)
+    {
+        findings.extend(validity::oldest_release(crd));
+    }
+    let out = &mut Findings::new(&crd.name, None, &mut findings);
+    pointers::check(crd, out);
+    misleading::check(crd, out);
+    data_loss::check(crd, is_explained, out);
+    conversion::check(crd, out);
+    conventions::check(crd, out);
+    findings
+}
+
+/// The conventions alone.
+pub fn advice(crd: &Crd) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    conventions::check(crd, &mut Findings::new(&crd.name, None, &mut findings));
+    findings
+}

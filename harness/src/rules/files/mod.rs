@@ -1,0 +1,6 @@
+//! The rules that read the project's snapshots, manifests, reference pages and settings.
+
+pub mod drift;
+pub mod manifests;
+pub mod references;
+pub mod settings;
