@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct Checked {
     pub findings: Vec<Finding>,
     /// How many samples belong to the CRDs.
     pub matched: usize,
@@ -34,8 +34,8 @@ pub fn files_in(path: &Path) -> Result<Listing> {
 }
 
 /// Findings name the files from `root`.
-pub fn check(root: &Path, listing: &Listing, checker: &mut Checker) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
+pub fn check(root: &Path, listing: &Listing, checker: &mut Checker) -> Result<Checked> {
+    let mut outcome = Checked::default();
     for file in &listing.files {
         samples::read(file, &paths::label_within(root, file), |sample| {
             if let Some(findings) = checker.check(&sample) {

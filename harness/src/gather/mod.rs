@@ -20,7 +20,7 @@ use source::{Enabled, Index, Target};
 use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::threads};
 
 pub use driver::{
-    Outcome, Rendering,
+    Output, Rendering,
     serde::{Reach, Running, Unreached},
 };
 pub use generator::is_running as is_within_command;

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     codec::yaml,
     gather::{
-        Outcome,
+        Output,
         source::{Declaration, ItemId},
     },
     model::crd::{Crd, items_of, text_of},
@@ -63,7 +63,7 @@ pub fn sort_out<'a>(given: &Given<'a, '_>, inventory: &mut Inventory) -> Built<'
                 continue;
             }
         };
-        if let Outcome::Unstable(first, second) = &rendering.outcome {
+        if let Output::Unstable(first, second) = &rendering.outcome {
             let renderings = [first, second]
                 .map(|json| Crd::new(yaml::parse_json(json).unwrap_or_default(), None));
             let kind =
@@ -81,18 +81,18 @@ pub fn sort_out<'a>(given: &Given<'a, '_>, inventory: &mut Inventory) -> Built<'
 
 /// What `crd()` returned, as text and as a value.
 fn read<'a>(
-    outcome: &'a Outcome,
+    outcome: &'a Output,
     rust: &RustType,
     given: &Given,
 ) -> Result<(&'a str, Value), Failure> {
     match outcome {
-        Outcome::Json(json) | Outcome::Unstable(json, _) => match yaml::parse_json(json) {
+        Output::Json(json) | Output::Unstable(json, _) => match yaml::parse_json(json) {
             Ok(document) => Ok((json, document)),
             Err(flaw) => Err(Failure::Unreadable(flaw.cause)),
         },
-        Outcome::TimedOut => Err(Failure::TimedOut(given.config.render_timeout)),
-        Outcome::Died(how) => Err(Failure::Died(how.clone())),
-        Outcome::Panicked(message) => Err(match panics::enum_behind(message, &rust.layout) {
+        Output::TimedOut => Err(Failure::TimedOut(given.config.render_timeout)),
+        Output::Died(how) => Err(Failure::Died(how.clone())),
+        Output::Panicked(message) => Err(match panics::enum_behind(message, &rust.layout) {
             Some(culprit) => Failure::UnmergeableEnum {
                 name: culprit.item.name.clone(),
                 location: culprit.item.site.location(),

@@ -3,7 +3,7 @@
 use super::{
     Report, Repository,
     entries::Entry,
-    layout::{Audience, Label, Room},
+    layout::{Audience, Label, LineLimit},
     text,
 };
 use crate::{diagnostic::Severity, support::safe_text::printable};
@@ -42,14 +42,14 @@ fn command_for(entry: &Entry) -> &'static str {
 }
 
 fn annotation(command: &str, entry: &Entry, repository: &Repository) -> String {
-    const ROOM: Room = Room::Lines(20);
+    const LIMIT: LineLimit = LineLimit::Lines(20);
     let place = entry.location().map(|at| {
         let at = repository.within_reach(at, entry.first());
         format!("file={},line={},", property(&repository.path_of(at)), at.line)
     });
     let mut message =
         text::heading(entry) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();
-    for (label, lines) in entry.reach(Audience::Developers, ROOM).into_iter().chain(entry.ending())
+    for (label, lines) in entry.reach(Audience::Developers, LIMIT).into_iter().chain(entry.ending())
     {
         let name = if label == Label::Reason { "waived" } else { label.name() };
         message += &format!("\n{name}: {}", lines.join("\n"));

@@ -52,12 +52,12 @@ impl Label {
 
 /// How many lines of a remark are shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Room {
+pub enum LineLimit {
     Lines(usize),
     Unlimited,
 }
 
-impl Room {
+impl LineLimit {
     fn holds(self, lines: usize) -> bool {
         match self {
             Self::Lines(most) => lines <= most,
@@ -158,11 +158,11 @@ impl<'a> Entry<'a> {
     }
 
     /// Where it reaches, what else comes of it, and where it comes from.
-    pub fn reach(&self, audience: Audience, room: Room) -> Vec<Remark> {
+    pub fn reach(&self, audience: Audience, limit: LineLimit) -> Vec<Remark> {
         let mut remarks = match self.folding {
-            Folding::OneCause => self.places_of_the_cause(room),
+            Folding::OneCause => self.places_of_the_cause(limit),
             Folding::List if self.is_single() => Vec::new(),
-            Folding::List => vec![(Label::At, self.list(audience, room))],
+            Folding::List => vec![(Label::At, self.list(audience, limit))],
         };
         remarks.push((Label::Also, self.consequences()));
         if audience == Audience::Developers {
@@ -173,7 +173,7 @@ impl<'a> Entry<'a> {
         remarks
     }
 
-    fn places_of_the_cause(&self, room: Room) -> Vec<Remark> {
+    fn places_of_the_cause(&self, limit: LineLimit) -> Vec<Remark> {
         if self.is_single() {
             return Vec::new();
         }
@@ -183,26 +183,26 @@ impl<'a> Entry<'a> {
         let by_crd =
             group(main.iter().map(|row| (row.crd.as_deref().unwrap_or_default(), row.subject())));
         let places = by_crd.into_iter().map(|(crd, paths)| {
-            let paths = room.names(paths.into_iter().flatten().collect());
+            let paths = limit.names(paths.into_iter().flatten().collect());
             let parts = [if has_one_crd { String::new() } else { self.with_versions(crd) }, paths];
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
         });
         let others = statements.map(|(statement, rows)| {
             let paths: BTreeSet<_> = rows.iter().filter_map(|row| row.subject()).collect();
-            prefix_of_all(Vec::from_iter(paths), room) + &statement
+            prefix_of_all(Vec::from_iter(paths), limit) + &statement
         });
         vec![
-            (Label::At, room.cut(places.filter(|it| !it.is_empty()).collect())),
-            (Label::Also, room.cut(others.collect())),
+            (Label::At, limit.cut(places.filter(|it| !it.is_empty()).collect())),
+            (Label::Also, limit.cut(others.collect())),
         ]
     }
 
     /// A line for each row, or in a long list, for each distinct statement.
-    fn list(&self, audience: Audience, room: Room) -> Vec<String> {
+    fn list(&self, audience: Audience, limit: LineLimit) -> Vec<String> {
         if self.first().object.is_some() {
             return self.list_of_objects();
         }
-        let (is_long, has_own_harms) = (!room.holds(self.rows.len()), self.harm().is_none());
+        let (is_long, has_own_harms) = (!limit.holds(self.rows.len()), self.harm().is_none());
         let keyed = self.rows.iter().enumerate().map(|(position, row)| {
             let mut text = statement(row);
             if has_own_harms && let Some(harm) = &row.harm {
@@ -212,10 +212,10 @@ impl<'a> Entry<'a> {
             ((text, own_line), subject_in_a_list(row, audience))
         });
         let line = |((statement, _), subjects): ((String, _), Vec<Option<String>>)| {
-            prefix_of_all(subjects.into_iter().flatten().collect(), room) + &statement
+            prefix_of_all(subjects.into_iter().flatten().collect(), limit) + &statement
         };
         let lines = group(keyed).into_iter().map(line).collect();
-        if self.first().cause.is_some() { room.cut(lines) } else { lines }
+        if self.first().cause.is_some() { limit.cut(lines) } else { lines }
     }
 
     /// Each fault once, and every file that has it, since nothing else leads a reader there.
@@ -353,6 +353,6 @@ fn first_few(names: Vec<String>) -> String {
 }
 
 /// As `prefix`, for several subjects or none.
-fn prefix_of_all(subjects: Vec<String>, room: Room) -> String {
-    if subjects.is_empty() { String::new() } else { room.names(subjects) + ": " }
+fn prefix_of_all(subjects: Vec<String>, limit: LineLimit) -> String {
+    if subjects.is_empty() { String::new() } else { limit.names(subjects) + ": " }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{
     Report, Topic,
     entries::{self, Entry},
-    layout::{Audience, Label, Room},
+    layout::{Audience, Label, LineLimit},
     tables, text,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     support::prose,
 };
 
-const ROOM: Room = Room::Lines(20);
+const LIMIT: LineLimit = LineLimit::Lines(20);
 
 pub fn render(report: &Report) -> String {
     let since =
@@ -108,7 +108,7 @@ fn item(entry: &Entry, audience: Audience) -> String {
     let statement =
         entry.title(audience) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();
     let mut details = String::new();
-    for (label, lines) in entry.reach(audience, ROOM).into_iter().chain(entry.ending()) {
+    for (label, lines) in entry.reach(audience, LIMIT).into_iter().chain(entry.ending()) {
         let opening = match label {
             Label::Help if entry.severity() == Severity::Note => continue,
             Label::Help => "Way out: ",

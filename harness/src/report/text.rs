@@ -5,7 +5,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::{
     Detail, Report, SuggestedPatch, Topic,
     entries::{Entry, Folding},
-    layout::{Audience, Label, Room},
+    layout::{Audience, Label, LineLimit},
     tables,
     waivers::WaiverWriter,
 };
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.
-const ROOM: Room = Room::Lines(8);
+const LIMIT: LineLimit = LineLimit::Lines(8);
 
 pub fn render(report: &Report, detail: Detail) -> String {
     let mut blocks = match report.topic {
@@ -31,8 +31,8 @@ pub fn render(report: &Report, detail: Detail) -> String {
     let (brief, full): (Vec<_>, Vec<_>) = entries
         .iter()
         .partition(|entry| entry.severity() == Severity::Note && detail == Detail::Brief);
-    let room = if detail == Detail::Full { Room::Unlimited } else { ROOM };
-    blocks.extend(full.iter().map(|entry| diagnostic(entry, room)));
+    let limit = if detail == Detail::Full { LineLimit::Unlimited } else { LIMIT };
+    blocks.extend(full.iter().map(|entry| diagnostic(entry, limit)));
     blocks.push(brief.iter().map(|entry| note(entry)).collect::<Vec<_>>().join("\n"));
 
     let writer = WaiverWriter::new(report);
@@ -80,7 +80,7 @@ pub fn heading(entry: &Entry) -> String {
     }
 }
 
-fn diagnostic(entry: &Entry, room: Room) -> String {
+fn diagnostic(entry: &Entry, limit: LineLimit) -> String {
     let mut group = Group::with_title(
         level(entry).primary_title(one_line(&heading(entry))).id(entry.first().rule.id),
     );
@@ -95,7 +95,7 @@ fn diagnostic(entry: &Entry, room: Room) -> String {
         };
     }
 
-    let mut remarks = entry.reach(Audience::Developers, room);
+    let mut remarks = entry.reach(Audience::Developers, limit);
     remarks.extend(entry.harm().map(|harm| (Label::Note, vec![harm.to_owned()])));
     let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
     remarks.extend(

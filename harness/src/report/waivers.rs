@@ -16,7 +16,7 @@ use crate::{
 pub struct WaiverWriter<'a> {
     release: Option<&'a str>,
     /// By rule and CRD.
-    findings: BTreeMap<(&'a str, &'a str), Kin<'a>>,
+    findings: BTreeMap<(&'a str, &'a str), Matchable<'a>>,
     /// The breaks by rule and Rust item.
     by_item: BTreeMap<(&'a str, &'a str), Vec<&'a Finding>>,
     /// What `for_its_cause` has written so far.
@@ -25,23 +25,23 @@ pub struct WaiverWriter<'a> {
 
 /// The findings that one waiver could match.
 #[derive(Default)]
-struct Kin<'a> {
+struct Matchable<'a> {
     paths: Neighbours<'a>,
     versions_at: BTreeMap<&'a FieldPath, BTreeSet<Option<&'a str>>>,
 }
 
 impl<'a> WaiverWriter<'a> {
     pub fn new(report: &'a Report) -> Self {
-        let mut findings: BTreeMap<_, Kin> = BTreeMap::new();
+        let mut findings: BTreeMap<_, Matchable> = BTreeMap::new();
         // A waiver names its rule, so only the rules that have a break matter.
         // Most findings are notes.
         let broken: BTreeSet<_> =
             report.findings.iter().filter(|it| is_a_break(it)).map(|it| it.rule.id).collect();
         for finding in report.findings.iter().filter(|it| broken.contains(it.rule.id)) {
             let (Some(crd), Some(path)) = (&finding.crd, &finding.path) else { continue };
-            let kin = findings.entry((finding.rule.id, crd.as_str())).or_default();
-            kin.paths.add(path);
-            kin.versions_at.entry(path).or_default().insert(finding.version.as_deref());
+            let matchable = findings.entry((finding.rule.id, crd.as_str())).or_default();
+            matchable.paths.add(path);
+            matchable.versions_at.entry(path).or_default().insert(finding.version.as_deref());
         }
         let release = report.baseline.as_ref().filter(|baseline| baseline.is_release);
         let mut by_item: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -124,21 +124,24 @@ impl<'a> WaiverWriter<'a> {
         crd: &str,
         breaks: &[&'b Finding],
     ) -> Vec<(Option<&'b str>, String)> {
-        let Some(kin) = self.findings.get(&(rule, crd)) else { return Vec::new() };
+        let Some(matchable) = self.findings.get(&(rule, crd)) else { return Vec::new() };
         let mut paths_by_version: BTreeMap<Option<&str>, Vec<_>> = BTreeMap::new();
         for (path, versions) in
             group(breaks.iter().filter_map(|it| Some((it.path.as_ref()?, it.version.as_deref()))))
         {
             let versions = BTreeSet::from_iter(versions);
-            let named =
-                if kin.versions_at.get(path) == Some(&versions) { [None].into() } else { versions };
+            let named = if matchable.versions_at.get(path) == Some(&versions) {
+                [None].into()
+            } else {
+                versions
+            };
             named
                 .into_iter()
                 .for_each(|version| paths_by_version.entry(version).or_default().push(path));
         }
         paths_by_version
             .into_iter()
-            .map(|(version, paths)| (version, kin.paths.covering(&paths)))
+            .map(|(version, paths)| (version, matchable.paths.covering(&paths)))
             .collect()
     }
 

@@ -6,7 +6,7 @@ pub mod serde;
 mod session;
 mod symbols;
 
-pub use render::{Outcome, Rendering, all as render_all};
+pub use render::{Output, Rendering, all as render_all};
 
 use std::{
     env,

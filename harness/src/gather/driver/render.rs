@@ -34,13 +34,13 @@ pub struct Rendering {
     pub root_file: PathBuf,
     pub type_path: String,
     pub crd_name: Option<String>,
-    pub outcome: Outcome,
+    pub outcome: Output,
     /// `None` unless round trips were asked for.
     pub serde: Option<Reach>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Output {
     Json(String),
     /// Two renderings, which differ.
     Unstable(String, String),
@@ -86,7 +86,7 @@ struct Runner<'a> {
     timeout: Duration,
 }
 
-type Answer = (Option<String>, Outcome);
+type Answer = (Option<String>, Output);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Clock {
@@ -100,7 +100,7 @@ impl Runner<'_> {
         let (first, second) =
             threads::both(|| self.ask(&all, Clock::True), || self.ask(&all, Clock::Ahead));
         let mut answers = first?;
-        let has_a_list = |index: &usize| matches!(&answers[*index].1, Outcome::Json(json) if has_a_list_in_a_default(json));
+        let has_a_list = |index: &usize| matches!(&answers[*index].1, Output::Json(json) if has_a_list_in_a_default(json));
         let repeated = all
             .iter()
             .copied()
@@ -110,11 +110,9 @@ impl Runner<'_> {
         let later =
             all.iter().zip(second?).chain(repeated.iter().zip(self.ask(&repeated, Clock::True)?));
         for (index, (_, again)) in later {
-            if let Outcome::Json(json) = &answers[*index].1 {
+            if let Output::Json(json) = &answers[*index].1 {
                 answers[*index].1 = match again {
-                    Outcome::Json(other) if other != *json => {
-                        Outcome::Unstable(json.clone(), other)
-                    }
+                    Output::Json(other) if other != *json => Output::Unstable(json.clone(), other),
                     other => other,
                 };
             }
@@ -178,21 +176,21 @@ fn next_answer(session: &mut Session, timeout: Duration) -> ControlFlow<Answer, 
     loop {
         let (kind, text) = match session.hear(deadline) {
             Ok(line) => line,
-            Err(Silence::TimedOut) => return ControlFlow::Break((name, Outcome::TimedOut)),
+            Err(Silence::TimedOut) => return ControlFlow::Break((name, Output::TimedOut)),
             // With `panic = "abort"` a panic ends the process.
             Err(Silence::Died(how)) => {
                 return ControlFlow::Break((
                     name,
-                    panic.map_or(Outcome::Died(how), Outcome::Panicked),
+                    panic.map_or(Output::Died(how), Output::Panicked),
                 ));
             }
         };
         match kind.as_str() {
             "name" => name = Some(text),
             "panic" => panic = panic.or(Some(text)),
-            "crd" => return ControlFlow::Continue((name, Outcome::Json(text))),
+            "crd" => return ControlFlow::Continue((name, Output::Json(text))),
             _ => {
-                return ControlFlow::Continue((name, Outcome::Panicked(panic.unwrap_or_default())));
+                return ControlFlow::Continue((name, Output::Panicked(panic.unwrap_or_default())));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Crate, Index};
 
-pub struct Spot {
+pub struct CallSite {
     pub file: String,
     /// In bytes.
     pub offset: usize,
@@ -12,9 +12,14 @@ pub struct Spot {
 
 impl Index {
     /// `type_path` is as the compiler spells it. Only the `files` with these labels may be chosen.
-    pub fn spots_that_see(&self, krate: &Crate, type_path: &str, files: &[String]) -> Vec<Spot> {
+    pub fn call_sites_for(
+        &self,
+        krate: &Crate,
+        type_path: &str,
+        files: &[String],
+    ) -> Vec<CallSite> {
         let name = type_path.rsplit("::").next().unwrap_or_default();
-        let mut spots = Vec::new();
+        let mut sites = Vec::new();
         // Only its own block can name a type that is inside a function.
         for declaration in self.declarations(krate) {
             let item = declaration.at.item;
@@ -28,15 +33,15 @@ impl Index {
                 && is_it
                 && files.contains(&item.site.file.label)
             {
-                spots.push(Spot {
+                sites.push(CallSite {
                     file: item.site.file.label.clone(),
                     offset: item.site.file.offset(end),
                     name: name.to_owned(),
                 });
             }
         }
-        if !spots.is_empty() {
-            return spots;
+        if !sites.is_empty() {
+            return sites;
         }
 
         // The innermost module that is written out sees most. Those below it are a macro's.
@@ -48,7 +53,7 @@ impl Index {
             .skip(1)
             .map(str::to_owned)
             .collect();
-        let Some((_, in_the_crate)) = type_path.split_once("::") else { return spots };
+        let Some((_, in_the_crate)) = type_path.split_once("::") else { return sites };
         let own_crate = |opening: char| {
             (format!("{opening}{}::", krate.target.name), format!("{opening}crate::"))
         };
@@ -62,12 +67,12 @@ impl Index {
             let ends =
                 krate.modules.get(&steps[..depth]).into_iter().flat_map(|module| &module.ends);
             for (file, offset) in ends.filter(|(file, _)| files.contains(file)) {
-                spots.push(Spot { file: file.clone(), offset: *offset, name: name.clone() });
+                sites.push(CallSite { file: file.clone(), offset: *offset, name: name.clone() });
             }
-            if !spots.is_empty() {
+            if !sites.is_empty() {
                 break;
             }
         }
-        spots
+        sites
     }
 }

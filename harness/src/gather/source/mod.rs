@@ -31,7 +31,7 @@ use semver::Version;
 use crate::model::crd::Location;
 
 pub use attrs::{Attr, Attrs};
-pub use call_sites::Spot;
+pub use call_sites::CallSite;
 pub use cfg::{Cfg, Enabled, Switch};
 pub use comments::Comment;
 pub use declarations::Declaration;

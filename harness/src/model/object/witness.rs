@@ -38,10 +38,10 @@ pub enum Harm {
 pub struct Evidence {
     pub object: Value,
     pub path: FieldPath,
-    pub outcome: Outcome,
+    pub outcome: Consequence,
 }
 
-pub enum Outcome {
+pub enum Consequence {
     Changed(Change),
     UpdateRefused,
     CreateRefused,
@@ -57,7 +57,7 @@ impl Harm {
         fate: &Fate,
         schema: &Schema,
         path: &FieldPath,
-    ) -> Option<(FieldPath, Outcome)> {
+    ) -> Option<(FieldPath, Consequence)> {
         let is_it = |change: &&Change| {
             let is_own_value_lost =
                 || change.after.is_none() && change.path.find_in(object).is_some();
@@ -81,14 +81,14 @@ impl Harm {
         if let Some(change) =
             fate.changes.iter().filter(is_it).min_by_key(|it| it.path.steps().len())
         {
-            return Some((change.path.clone(), Outcome::Changed(change.clone())));
+            return Some((change.path.clone(), Consequence::Changed(change.clone())));
         }
         let is_it = |violation: &&Violation| self.is_shown_by(violation, path);
         if let Some(violation) = fate.on_label_edit.iter().filter(|it| !it.forgiven).find(is_it) {
-            return Some((violation.path.clone(), Outcome::UpdateRefused));
+            return Some((violation.path.clone(), Consequence::UpdateRefused));
         }
         let violation = fate.on_create.iter().find(is_it)?;
-        Some((violation.path.clone(), Outcome::CreateRefused))
+        Some((violation.path.clone(), Consequence::CreateRefused))
     }
 
     fn is_shown_by(&self, violation: &Violation, path: &FieldPath) -> bool {
@@ -287,7 +287,7 @@ impl Search<'_> {
         Some(Evidence {
             object: stored.clone(),
             path: shown.path,
-            outcome: Outcome::TransitionRefused(updated.clone()),
+            outcome: Consequence::TransitionRefused(updated.clone()),
         })
     }
 }

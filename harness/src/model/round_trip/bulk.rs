@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     explore::Explorer,
-    reading::{self, Trouble},
+    reading::{self, SerdeError},
     values,
 };
 use crate::model::{
@@ -88,7 +88,7 @@ impl Explorer<'_> {
         fields: &mut Vec<(FieldPath, &'s Schema, bool)>,
     ) {
         // Which variant serde reads may depend on any of its fields.
-        let is_plain = object.branches().next().is_none() && !self.ledger.is_built_in(path);
+        let is_plain = object.branches().next().is_none() && !self.observations.is_built_in(path);
         if !is_plain || path.find_in(base).is_none() || !self.bulk.holders.insert(path.clone()) {
             return;
         }
@@ -99,7 +99,7 @@ impl Explorer<'_> {
                 _ if is_resource && RESOURCE_FIELDS.contains(&name.as_str()) => {}
                 Some(Type::Object) => self.collect(base, &own, field, fields),
                 Some(Type::Array) | None => {}
-                Some(_) if self.ledger.is_built_in(&own) => {}
+                Some(_) if self.observations.is_built_in(&own) => {}
                 Some(_) => {
                     fields.push((own, field, !object.requires(name) || field.default.is_some()))
                 }
@@ -171,7 +171,7 @@ impl Explorer<'_> {
         let expected = if value.is_some() { "invalid type" } else { "missing field" };
         reading::read(self, &small).is_err_and(|failure| {
             self.is_same_place(&failure.at, path)
-                && matches!(&failure.trouble, Trouble::Unreadable(message) if message.starts_with(expected))
+                && matches!(&failure.error, SerdeError::Unreadable(message) if message.starts_with(expected))
         })
     }
 }

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::{
     Answer, Breadth, Exploration, GapReason, Names, Serde,
     bulk::Bulk,
-    observations::{Ledger, Trip},
-    reading::{self, Failure, Trouble},
-    repair::Staying,
+    observations::{Observations, Trip},
+    reading::{self, Failure, SerdeError},
+    repair::Goal,
     values,
 };
 use crate::model::{
@@ -40,21 +40,21 @@ pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
         subject,
         serde,
         examples: Examples::default(),
-        ledger: Ledger::new(subject),
+        observations: Observations::new(subject),
         bulk: Bulk::default(),
         objects: 0,
         stop: None,
         crashes: 0,
     };
     explorer.start();
-    explorer.ledger.close()
+    explorer.observations.close()
 }
 
 pub(super) struct Explorer<'a> {
     pub subject: &'a Subject<'a>,
     serde: &'a mut dyn Serde,
     pub examples: Examples,
-    pub ledger: Ledger<'a>,
+    pub observations: Observations<'a>,
     pub bulk: Bulk,
     objects: usize,
     crashes: usize,
@@ -109,22 +109,22 @@ impl<'a> Explorer<'a> {
         let spec = self.root().properties.keys().filter(|name| *name == "spec");
         let smallest = self.examples.smallest_with(self.root(), spec);
         let Some(object) = smallest.and_then(|object| server.complete(object, crd, version)) else {
-            return self.ledger.note_gap(&FieldPath::root(), GapReason::NoStoredValue);
+            return self.observations.note_gap(&FieldPath::root(), GapReason::NoStoredValue);
         };
-        if let Some(home) = self.make_readable(object) {
-            self.try_stored(&home, &FieldPath::root());
-            self.members(&[home], &FieldPath::root(), self.root(), 0);
+        if let Some(base) = self.make_readable(object) {
+            self.try_stored(&base, &FieldPath::root());
+            self.members(&[base], &FieldPath::root(), self.root(), 0);
         }
     }
 
     fn make_readable(&mut self, object: Value) -> Option<Value> {
-        let (object, failure) = match self.mend(object, Staying::Stored) {
+        let (object, failure) = match self.repair(object, Goal::Stored) {
             Ok(readable) => return Some(readable),
-            Err(unmended) => unmended,
+            Err(unrepaired) => unrepaired,
         };
-        self.ledger.note_gap(&failure.at, self.stop.unwrap_or(GapReason::NoReadableValue));
+        self.observations.note_gap(&failure.at, self.stop.unwrap_or(GapReason::NoReadableValue));
         if let Some(node) = self.root().at(&failure.at) {
-            self.ledger.note_visit(&failure.at);
+            self.observations.note_visit(&failure.at);
             self.try_misfits(&object, &failure.at, node);
         }
         None
@@ -133,73 +133,73 @@ impl<'a> Explorer<'a> {
     /// Tries the values of one node in `context`, and then what is below it.
     fn visit(&mut self, context: &Value, path: &FieldPath, node: &Schema, free_depth: usize) {
         if let Some(reason) = self.stop {
-            return self.ledger.note_gap(path, reason);
+            return self.observations.note_gap(path, reason);
         }
         let is_inside_built_in =
-            path.parent().is_some_and(|parent| self.ledger.is_built_in(&parent));
+            path.parent().is_some_and(|parent| self.observations.is_built_in(&parent));
         if is_inside_built_in && !leads_to_an_empty_object(path, node) {
             return;
         }
-        self.ledger.note_visit(path);
+        self.observations.note_visit(path);
         if self.bulk.is_sound(path) {
-            self.ledger.note_working(path);
+            self.observations.note_working(path);
             return self.try_misfits(context, path, node);
         }
         self.examples.rest();
         let mut candidates = values::candidates(&self.examples, node);
-        if self.ledger.is_built_in(path) {
+        if self.observations.is_built_in(path) {
             candidates.truncate(2);
         }
 
         // The objects from which to explore the children.
         // A scalar has no children, but a value that works shows how serious a fault is.
-        let (mut homes, mut unreadable, mut trips) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut bases, mut unreadable, mut trips) = (Vec::new(), Vec::new(), Vec::new());
         for value in candidates {
             let Some(object) = self.place(context, path, Some(value)) else { continue };
             match self.try_stored(&object, path) {
                 Some(trip) => {
                     trips.push(trip);
-                    homes.push(object);
+                    bases.push(object);
                 }
                 None => unreadable.push(object),
             }
         }
-        if homes.is_empty() && unreadable.is_empty() && free_depth == 0 {
-            self.ledger.note_gap(path, GapReason::NoStoredValue);
+        if bases.is_empty() && unreadable.is_empty() && free_depth == 0 {
+            self.observations.note_gap(path, GapReason::NoStoredValue);
         }
         self.judge_what_is_kept(path, &trips);
         if !is_inside_built_in {
             self.try_absent_and_null(context, path);
-            self.try_misfits(homes.first().unwrap_or(context), path, node);
+            self.try_misfits(bases.first().unwrap_or(context), path, node);
         }
         if free_depth > 0 && !unreadable.is_empty() {
             // That serde is stricter than a free-form schema needs showing only once.
             return;
         }
-        if matches!(node.kind, Some(Type::Object | Type::Array)) || homes.is_empty() {
-            let to_mend = if node.kind == Some(Type::Object) { unreadable.len() } else { 1 };
-            for object in unreadable.into_iter().take(to_mend) {
-                let Some(mended) = self.make_readable(object) else { continue };
-                self.try_stored(&mended, path);
-                homes.push(mended);
+        if matches!(node.kind, Some(Type::Object | Type::Array)) || bases.is_empty() {
+            let to_repair = if node.kind == Some(Type::Object) { unreadable.len() } else { 1 };
+            for object in unreadable.into_iter().take(to_repair) {
+                let Some(repaired) = self.make_readable(object) else { continue };
+                self.try_stored(&repaired, path);
+                bases.push(repaired);
             }
         }
-        self.members(&homes, path, node, free_depth);
-        self.items(&homes, path, node, free_depth);
+        self.members(&bases, path, node, free_depth);
+        self.items(&bases, path, node, free_depth);
     }
 
-    fn items(&mut self, homes: &[Value], path: &FieldPath, list: &Schema, free_depth: usize) {
+    fn items(&mut self, bases: &[Value], path: &FieldPath, list: &Schema, free_depth: usize) {
         let first = path.then(Step::Index(0));
         if let Some(items) = &list.items
-            && let Some(home) = homes.iter().find(|home| first.find_in(home).is_some())
+            && let Some(base) = bases.iter().find(|base| first.find_in(base).is_some())
         {
-            self.visit(home, &first, items, free_depth);
+            self.visit(base, &first, items, free_depth);
         }
     }
 
-    fn members(&mut self, homes: &[Value], path: &FieldPath, object: &Schema, free_depth: usize) {
+    fn members(&mut self, bases: &[Value], path: &FieldPath, object: &Schema, free_depth: usize) {
         let Some(plain) =
-            homes.iter().find(|home| path.find_in(home).is_some_and(Value::is_object))
+            bases.iter().find(|base| path.find_in(base).is_some_and(Value::is_object))
         else {
             return;
         };
@@ -208,9 +208,9 @@ impl<'a> Explorer<'a> {
         let is_own = |name: &str| !(is_resource && RESOURCE_FIELDS.contains(&name));
         for (name, field) in object.fields().filter(|(name, _)| is_own(name)) {
             let path = path.field(name);
-            let home = homes.iter().find(|home| path.find_in(home).is_some()).unwrap_or(plain);
-            self.visit(home, &path, field, free_depth);
-            if home != plain {
+            let base = bases.iter().find(|base| path.find_in(base).is_some()).unwrap_or(plain);
+            self.visit(base, &path, field, free_depth);
+            if base != plain {
                 self.try_beside_another_variant(plain, &path, field);
             }
         }
@@ -238,15 +238,15 @@ impl<'a> Explorer<'a> {
     }
 
     /// A map's keys may be numbers or variants to serde.
-    fn readable_key(&mut self, home: &Value, map: &FieldPath, values: &Schema) -> String {
-        let object = map.field(ANY_KEY).set_in(home, self.examples.first(values));
-        let mended = if self.stored(&object).is_some() {
-            self.mend(object, Staying::Stored).ok()
+    fn readable_key(&mut self, base: &Value, map: &FieldPath, values: &Schema) -> String {
+        let object = map.field(ANY_KEY).set_in(base, self.examples.first(values));
+        let repaired = if self.stored(&object).is_some() {
+            self.repair(object, Goal::Stored).ok()
         } else {
             None
         };
         let key =
-            mended.and_then(|object| map.find_in(&object)?.as_object()?.keys().next().cloned());
+            repaired.and_then(|object| map.find_in(&object)?.as_object()?.keys().next().cloned());
         key.unwrap_or_else(|| ANY_KEY.to_owned())
     }
 
@@ -277,29 +277,29 @@ impl<'a> Explorer<'a> {
     /// Asks all four questions of an object that the server stores. `focus` is what is new in it.
     fn try_stored(&mut self, object: &Value, focus: &FieldPath) -> Option<Trip> {
         match self.read(object) {
-            Ok(written) => Some(self.ledger.note_write(object, focus, &written)),
+            Ok(written) => Some(self.observations.note_write(object, focus, &written)),
             Err(failure) => {
                 let is_plain = !focus
                     .find_in(object)
                     .is_some_and(|value| value.is_object() || value.is_array());
-                let is_hang = failure.trouble == Trouble::Hangs;
+                let is_hang = failure.error == SerdeError::Hangs;
                 let failure = if (is_plain || is_hang) && focus.starts_with(&failure.at) {
                     Failure { at: focus.clone(), ..failure }
                 } else {
                     reading::narrow(self, object, failure)
                 };
-                self.ledger.note_failure(object, &failure);
+                self.observations.note_failure(object, &failure);
                 None
             }
         }
     }
 
     fn judge_what_is_kept(&mut self, path: &FieldPath, trips: &[Trip]) {
-        self.ledger.note_losses(path, trips);
+        self.observations.note_losses(path, trips);
         // Another spelling is fine, as long as it is the last.
         for trip in trips.iter().filter(|trip| trip.is_respelled()) {
             let Ok(again) = self.read(&trip.rewritten) else { continue };
-            self.ledger.note_second_trip(path, trip, &again);
+            self.observations.note_second_trip(path, trip, &again);
         }
     }
 
@@ -311,10 +311,10 @@ impl<'a> Explorer<'a> {
             if self.stored(&object).is_some()
                 && let Ok(written) = self.read(&object)
             {
-                trips.push(self.ledger.note_write(&object, path, &written));
+                trips.push(self.observations.note_write(&object, path, &written));
             }
         }
-        self.ledger.note_losses(path, &trips);
+        self.observations.note_losses(path, &trips);
     }
 
     fn try_absent_and_null(&mut self, context: &Value, path: &FieldPath) {
@@ -348,7 +348,7 @@ impl<'a> Explorer<'a> {
         if readable.len() == misfits.len() && misfits.len() > 2 {
             return;
         }
-        if self.ledger.is_built_in(path) {
+        if self.observations.is_built_in(path) {
             readable.clear();
         } else if !node.choices.is_empty() || !node.one_of.is_empty() {
             variants = self.variants(context, path);
@@ -371,7 +371,7 @@ impl<'a> Explorer<'a> {
             }
         }
         for written in readable {
-            self.ledger.note_misfit(
+            self.observations.note_misfit(
                 path,
                 &written,
                 &[Cause::Type, Cause::Required, Cause::Enum],
@@ -384,7 +384,7 @@ impl<'a> Explorer<'a> {
                 self.written_with(&path.set_in(context, Some(json!({}))), &path.field(&name))
             });
             if let Some(written) = written {
-                self.ledger.note_misfit(
+                self.observations.note_misfit(
                     path,
                     &written,
                     &[Cause::Type, Cause::Enum, Cause::Junctor],
@@ -401,28 +401,28 @@ impl<'a> Explorer<'a> {
         }
         // Behind `flatten` serde asks for nothing, but it still says what it expected.
         let failure = self.read(&path.set_in(context, Some(json!("?")))).err();
-        failure.map(|failure| values::variants_in(failure.trouble.message())).unwrap_or_default()
+        failure.map(|failure| values::variants_in(failure.error.message())).unwrap_or_default()
     }
 
     /// Keys that the server prunes. If serde writes one back, the operator's data is lost.
-    fn try_undeclared(&mut self, home: &Value, path: &FieldPath, names: &[String]) {
+    fn try_undeclared(&mut self, base: &Value, path: &FieldPath, names: &[String]) {
         for name in names {
-            if let Some(written) = self.written_with(home, &path.field(name)) {
-                self.ledger.note_pruning(&written, None);
+            if let Some(written) = self.written_with(base, &path.field(name)) {
+                self.observations.note_pruning(&written, None);
             }
         }
         let any_key = path.field(ANY_KEY);
         if self.root().at(&any_key).is_none() {
-            let objects = values::of_each_type().map(|value| any_key.set_in(home, Some(value)));
+            let objects = values::of_each_type().map(|value| any_key.set_in(base, Some(value)));
             if let Some(written) = objects.iter().find_map(|object| self.read(object).ok()) {
-                self.ledger.note_pruning(&written, Some(&any_key));
+                self.observations.note_pruning(&written, Some(&any_key));
             }
         }
     }
 
     /// What serde writes for an object that has some value at `path`.
     fn written_with(&mut self, context: &Value, path: &FieldPath) -> Option<Value> {
-        let object = self.mend(path.set_in(context, Some(json!("a"))), Staying::Readable).ok()?;
+        let object = self.repair(path.set_in(context, Some(json!("a"))), Goal::Readable).ok()?;
         self.read(&object).ok()
     }
 }

@@ -12,7 +12,7 @@ mod values;
 use serde_json::Value;
 
 pub use explore::{MAX_OBJECTS, Subject, explore};
-pub use reading::{Failure, Trouble, unreadable};
+pub use reading::{Failure, SerdeError, unreadable};
 
 use crate::model::{crd::FieldPath, object::Demand};
 
@@ -61,7 +61,7 @@ pub struct Fault {
 }
 
 pub enum FaultKind {
-    Reading(Trouble),
+    Reading(SerdeError),
     Erased,
     /// After a write by the operator, the server has this value.
     Altered(Value),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Breadth, Exploration, Fault, FaultKind, Gap, GapReason, Request, Subject,
-    reading::{Failure, Trouble},
+    reading::{Failure, SerdeError},
 };
 use crate::model::{
     crd::{FieldPath, Schema},
@@ -23,7 +23,7 @@ enum Question {
     IsStored,
 }
 
-pub struct Ledger<'a> {
+pub struct Observations<'a> {
     subject: &'a Subject<'a>,
     faults: BTreeMap<(FieldPath, Question), Fault>,
     gaps: BTreeMap<FieldPath, GapReason>,
@@ -58,7 +58,7 @@ impl Trip {
     }
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Observations<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
         Self {
             subject,
@@ -120,15 +120,15 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn note_failure(&mut self, object: &Value, Failure { at, trouble }: &Failure) {
-        let question = match trouble {
+    pub fn note_failure(&mut self, object: &Value, Failure { at, error }: &Failure) {
+        let question = match error {
             // Nothing was run.
-            Trouble::Unreadable(message) if message.is_empty() => return,
-            Trouble::Unreadable(_) => Question::Reads,
-            Trouble::Unwritable(_) => Question::IsAccepted,
-            Trouble::Crashed(_) | Trouble::Hangs => Question::Survives,
+            SerdeError::Unreadable(message) if message.is_empty() => return,
+            SerdeError::Unreadable(_) => Question::Reads,
+            SerdeError::Unwritable(_) => Question::IsAccepted,
+            SerdeError::Crashed(_) | SerdeError::Hangs => Question::Survives,
         };
-        self.add(question, object, at, FaultKind::Reading(trouble.clone()));
+        self.add(question, object, at, FaultKind::Reading(error.clone()));
     }
 
     /// Sends the server what serde wrote for a stored object.

@@ -8,11 +8,11 @@ use crate::model::crd::{FieldPath, Step};
 #[derive(Clone, PartialEq)]
 pub struct Failure {
     pub at: FieldPath,
-    pub trouble: Trouble,
+    pub error: SerdeError,
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Trouble {
+pub enum SerdeError {
     /// With serde's message, as are the next two.
     Unreadable(String),
     Unwritable(String),
@@ -20,7 +20,7 @@ pub enum Trouble {
     Hangs,
 }
 
-impl Trouble {
+impl SerdeError {
     pub fn message(&self) -> &str {
         match self {
             Self::Unreadable(message) | Self::Unwritable(message) | Self::Crashed(message) => {
@@ -41,7 +41,7 @@ pub fn unreadable(serde: &mut dyn Serde, object: &Value, place: &FieldPath) -> O
     loop {
         let failure = read(serde, &object)
             .err()
-            .filter(|it| !matches!(it.trouble, Trouble::Unwritable(_)))?;
+            .filter(|it| !matches!(it.error, SerdeError::Unwritable(_)))?;
         let failure = narrow(serde, &object, failure);
         if failure.at.starts_with(place) {
             return Some(failure);
@@ -58,25 +58,25 @@ pub fn unreadable(serde: &mut dyn Serde, object: &Value, place: &FieldPath) -> O
 /// What serde writes back.
 /// A failure is placed at the value that holds its cause, which may be far above it.
 pub fn read(serde: &mut dyn Serde, object: &Value) -> Result<Value, Failure> {
-    let (at, trouble) = match serde.trip(&object.to_string()) {
+    let (at, error) = match serde.trip(&object.to_string()) {
         Answer::Written(written) => return Ok(written),
         Answer::Unreadable { offset, message } => {
-            (path_at(object, offset), Trouble::Unreadable(message))
+            (path_at(object, offset), SerdeError::Unreadable(message))
         }
-        Answer::Unwritable(message) => (FieldPath::root(), Trouble::Unwritable(message)),
-        Answer::Crashed(how) => (FieldPath::root(), Trouble::Crashed(how)),
-        Answer::Hangs => (FieldPath::root(), Trouble::Hangs),
+        Answer::Unwritable(message) => (FieldPath::root(), SerdeError::Unwritable(message)),
+        Answer::Crashed(how) => (FieldPath::root(), SerdeError::Crashed(how)),
+        Answer::Hangs => (FieldPath::root(), SerdeError::Hangs),
     };
-    let at = match trouble.missing_field() {
+    let at = match error.missing_field() {
         Some(name) => at.field(name),
         None => at,
     };
-    Err(Failure { at, trouble })
+    Err(Failure { at, error })
 }
 
 /// Follows a failure down, through whichever child it goes away without.
 pub fn narrow(serde: &mut dyn Serde, object: &Value, mut failure: Failure) -> Failure {
-    if failure.trouble == Trouble::Hangs {
+    if failure.error == SerdeError::Hangs {
         return failure;
     }
     'descent: while let Some(holder) = failure.at.find_in(object) {
@@ -85,7 +85,7 @@ pub fn narrow(serde: &mut dyn Serde, object: &Value, mut failure: Failure) -> Fa
             let is_the_cause = match read(serde, &child.set_in(object, None)) {
                 Ok(_) => true,
                 // serde misses a field only after it has read the others.
-                Err(other) => other.trouble != failure.trouble,
+                Err(other) => other.error != failure.error,
             };
             if is_the_cause {
                 failure.at = child;

@@ -149,7 +149,7 @@ fn note_if_unreadable(
     let Witness { object, place, .. } = finding.witness.as_deref()?;
     let (version, served) = Server::default().as_served(object, old, new)?;
     let cause =
-        round_trip::cannot(&operator.cannot_read(new, &version.name, &served, place)?.trouble);
+        round_trip::cannot(&operator.cannot_read(new, &version.name, &served, place)?.error);
     let harm = finding.harm.take().map(|harm| harm + "; ").unwrap_or_default();
     finding.harm(format!(
         "{harm}one that is already stored stops the new operator's watch, since {cause}"

@@ -6,7 +6,7 @@ use crate::{
     diagnostic::{Finding, Severity, Witness},
     model::{
         crd::Crd,
-        object::{ChangeKind, Evidence, Outcome, Search},
+        object::{ChangeKind, Consequence, Evidence, Search},
         server::Server,
     },
     support::{prose, threads},
@@ -74,12 +74,12 @@ fn search(
 
 fn witness(Evidence { object, path, outcome }: Evidence) -> Witness {
     let fate = match &outcome {
-        Outcome::UpdateRefused => "can no longer be updated".to_owned(),
-        Outcome::CreateRefused => "can no longer be created".to_owned(),
-        Outcome::TransitionRefused(updated) => {
+        Consequence::UpdateRefused => "can no longer be updated".to_owned(),
+        Consequence::CreateRefused => "can no longer be created".to_owned(),
+        Consequence::TransitionRefused(updated) => {
             format!("can no longer be updated to one {}", Witness::excerpt_of(updated, &path))
         }
-        Outcome::Changed(change) => {
+        Consequence::Changed(change) => {
             let after = change
                 .after
                 .as_ref()
@@ -92,6 +92,6 @@ fn witness(Evidence { object, path, outcome }: Evidence) -> Witness {
         }
     };
     let update =
-        if let Outcome::TransitionRefused(updated) = outcome { Some(updated) } else { None };
+        if let Consequence::TransitionRefused(updated) = outcome { Some(updated) } else { None };
     Witness { object, place: path, fate, update }
 }

@@ -272,12 +272,12 @@ impl<'a> Survey<'a> {
     fn let_the_operator_read(&mut self, object: &Value, old: &Crd, new: &Crd, out: &mut Findings) {
         if let Some(operator) = &mut self.operator
             && let Some((version, served)) = self.servers.newest().as_served(object, old, new)
-            && let Some(Failure { at, trouble }) =
+            && let Some(Failure { at, error }) =
                 operator.cannot_read(new, &version.name, &served, &FieldPath::root())
         {
             // serde's message repeats the value.
             let what = if self.values == Values::Shown {
-                round_trip::cannot(&trouble)
+                round_trip::cannot(&error)
             } else {
                 "serde cannot read it".to_owned()
             };

@@ -11,7 +11,7 @@ use crate::{
         object::Demand,
         round_trip::{
             Breadth, Exploration, Failure, Fault, FaultKind, Gap, GapReason, MAX_OBJECTS, Request,
-            Trouble,
+            SerdeError,
         },
     },
     rules::{crd::data_loss, source::serde_gaps},
@@ -91,33 +91,33 @@ fn tell<'a>(
 ) -> (&'a mut Finding, &'static str) {
     const ERASES: &str = "an update by the operator erases what users set";
     match kind {
-        FaultKind::Reading(trouble @ Trouble::Unreadable(_)) => {
+        FaultKind::Reading(error @ SerdeError::Unreadable(_)) => {
             let finding = out.add(
                 &UNREADABLE,
                 path,
-                format!("the server stores a value that {}", cannot(trouble)),
+                format!("the server stores a value that {}", cannot(error)),
             );
             (
                 finding.harm(STOPS_THE_WATCH).help(how_to_read(at.find_in(object))),
                 "is stored, and cannot be read",
             )
         }
-        FaultKind::Reading(trouble @ Trouble::Unwritable(_)) => {
+        FaultKind::Reading(error @ SerdeError::Unwritable(_)) => {
             let finding = out.add(
                 &REFUSED,
                 path,
-                format!("the server stores a value that {}", cannot(trouble)),
+                format!("the server stores a value that {}", cannot(error)),
             );
             (
                 finding.help("remove `skip_serializing`, or take the value out of the schema"),
                 "is read, and cannot be written",
             )
         }
-        FaultKind::Reading(trouble) => {
+        FaultKind::Reading(error) => {
             let finding = out.add(
                 &CRASHES,
                 path,
-                format!("the server stores a value on which {}", cannot(trouble)),
+                format!("the server stores a value on which {}", cannot(error)),
             );
             (finding, "is stored, and brings the operator down")
         }
@@ -211,13 +211,13 @@ fn written(value: Option<&Value>) -> String {
 }
 
 /// As the end of a sentence about a value, with serde's own message.
-pub fn cannot(trouble: &Trouble) -> String {
-    let message = prose::shorten(trouble.message(), 200);
-    match trouble {
-        Trouble::Unreadable(_) => format!("serde cannot read: {message}"),
-        Trouble::Unwritable(_) => format!("serde cannot write: {message}"),
-        Trouble::Crashed(_) => format!("serde {message}"),
-        Trouble::Hangs => "serde hangs".to_owned(),
+pub fn cannot(error: &SerdeError) -> String {
+    let message = prose::shorten(error.message(), 200);
+    match error {
+        SerdeError::Unreadable(_) => format!("serde cannot read: {message}"),
+        SerdeError::Unwritable(_) => format!("serde cannot write: {message}"),
+        SerdeError::Crashed(_) => format!("serde {message}"),
+        SerdeError::Hangs => "serde hangs".to_owned(),
     }
 }
 
@@ -263,13 +263,13 @@ pub fn sample_unreadable<'a>(
     out.add(
         &SAMPLE_UNREADABLE,
         path,
-        format!("the server stores it, but {}", cannot(&failure.trouble)),
+        format!("the server stores it, but {}", cannot(&failure.error)),
     )
     .harm(STOPS_THE_WATCH)
 }
 
 /// The rules that can tell the same fault from the source or the schema alone.
-fn forerunners(rule: &Rule) -> Vec<&'static Rule> {
+fn static_counterparts(rule: &Rule) -> Vec<&'static Rule> {
     if rule == &UNREADABLE {
         vec![&serde_gaps::NUMBER_OVERFLOWS, &serde_gaps::FLATTEN_DENIES_KEYS]
     } else if rule == &REFUSED {
@@ -290,7 +290,8 @@ fn forerunners(rule: &Rule) -> Vec<&'static Rule> {
 pub fn merge(tried: Vec<Finding>, mut known: Vec<Finding>) -> Vec<Finding> {
     let mut new = Vec::new();
     for finding in tried {
-        let (rules, path) = (forerunners(finding.rule), finding.path.clone().unwrap_or_default());
+        let (rules, path) =
+            (static_counterparts(finding.rule), finding.path.clone().unwrap_or_default());
         let says_it = |it: &&mut Finding| {
             // A map's fault shows at its keys.
             let is_there = it.path.as_ref().is_some_and(|own| {

@@ -95,7 +95,7 @@ pub struct Trails<'a> {
     links: HashMap<Place<'a>, Vec<Link<'a>>>,
     uses: HashMap<Identity<'a>, BTreeSet<Place<'a>>>,
     /// The modules of the types that have each name, by crate.
-    homes: BTreeMap<(&'a str, &'a str), BTreeSet<&'a [String]>>,
+    modules: BTreeMap<(&'a str, &'a str), BTreeSet<&'a [String]>>,
 }
 
 impl<'a> Trails<'a> {
@@ -130,7 +130,7 @@ impl<'a> Trails<'a> {
             self.uses.entry(link.identity()).or_default().insert(place.clone());
             self.links.entry(place).or_default().push(link);
             if let Link::Type(ItemRef { krate, item }) = link {
-                self.homes
+                self.modules
                     .entry((&krate.target.name, &item.name))
                     .or_default()
                     .insert(&item.module);
@@ -147,6 +147,6 @@ impl<'a> Trails<'a> {
     }
 
     pub fn has_a_namesake(&self, ItemRef { krate, item }: ItemRef<'a>) -> bool {
-        self.homes.get(&(&krate.target.name, &item.name)).is_some_and(|modules| modules.len() > 1)
+        self.modules.get(&(&krate.target.name, &item.name)).is_some_and(|modules| modules.len() > 1)
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     diagnostic::{Error, Result},
     gather::{
         cargo::Workspace,
-        source::{Index, Spot},
+        source::{CallSite, Index},
     },
     support::paths,
 };
@@ -63,7 +63,7 @@ pub struct Overlay<'a> {
 struct Call<'a> {
     type_path: &'a str,
     /// Twins under opposite `cfg`s each have one.
-    spots: Vec<Spot>,
+    sites: Vec<CallSite>,
 }
 
 impl<'a> Overlay<'a> {
@@ -78,13 +78,13 @@ impl<'a> Overlay<'a> {
         let krate = index.crate_of(&job.package, &job.root_file);
         let compiled: Vec<_> = overlay.copied_files().map(|file| overlay.label(&file)).collect();
         for type_path in &job.type_paths {
-            let spots = krate
-                .map(|krate| index.spots_that_see(krate, type_path, &compiled))
+            let sites = krate
+                .map(|krate| index.call_sites_for(krate, type_path, &compiled))
                 .unwrap_or_default();
-            if spots.is_empty() {
+            if sites.is_empty() {
                 overlay.unreached.insert(type_path.clone(), Unreached::Nameless);
             } else {
-                overlay.calls.push(Call { type_path, spots });
+                overlay.calls.push(Call { type_path, sites });
             }
         }
         overlay
@@ -126,7 +126,7 @@ impl<'a> Overlay<'a> {
             let mut bytes =
                 fs::read(&original).map_err(|error| Error::io("read", &original, &error))?;
             if label == self.label(&self.job.root_file)
-                || self.calls.iter().flat_map(|it| &it.spots).any(|it| it.file == label)
+                || self.calls.iter().flat_map(|it| &it.sites).any(|it| it.file == label)
             {
                 bytes =
                     self.with_calls(&String::from_utf8_lossy(&bytes), &label, &copy).into_bytes();
@@ -143,7 +143,8 @@ impl<'a> Overlay<'a> {
         let original = &without_shebang(original.trim_start_matches('\u{feff}'));
         let mut insertions = Vec::new();
         for (number, call) in self.calls.iter().enumerate() {
-            for Spot { offset, name, .. } in call.spots.iter().filter(|spot| spot.file == label) {
+            for CallSite { offset, name, .. } in call.sites.iter().filter(|site| site.file == label)
+            {
                 // After a last line that is a comment, the call needs a line of its own.
                 let gap = if *offset == original.len() { '\n' } else { ' ' };
                 insertions.push((
