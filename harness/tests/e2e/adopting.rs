@@ -217,7 +217,8 @@ fn init_builds_no_member_that_cannot_hold_a_crd_and_saves_its_flags() {
 fn a_target_folder_that_we_create_is_tagged_as_cargos_is() {
     let project = Project::empty("tagged-target");
     project.write("Cargo.toml", "[workspace]\n[package]\nname = 'a'\n").write("src/lib.rs", "");
-    Run::of(project.checker("").env_remove("CARGO_TARGET_DIR")).cannot_check();
+    Run::of(project.checker("").env_remove("CARGO_TARGET_DIR").env_remove("CARGO_BUILD_BUILD_DIR"))
+        .cannot_check();
     assert!(
         project
             .read("target/CACHEDIR.TAG")

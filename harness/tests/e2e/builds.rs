@@ -112,7 +112,8 @@ fn metadata_may_be_kept_out_of_rlibs_and_coverage_leaves_nothing_in_the_sources(
         .git("ls-files --others");
     let mut list = project.checker("list --format json");
     list.envs([("RUSTC_BOOTSTRAP", "1"), ("CARGO_UNSTABLE_NO_EMBED_METADATA", "true")]);
-    list.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target-unstable"));
+    list.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target-unstable"))
+        .env_remove("CARGO_BUILD_BUILD_DIR");
     assert_eq!(Run::of(&mut list).passes().table("crds", "name"), "widgets.example.com");
     assert_eq!(project.git("ls-files --others"), before);
 }

@@ -245,7 +245,7 @@ fn a_check_compiles_no_dependency_again_and_leaves_the_build_alone() {
     );
     assert_eq!(project.files(), before);
 
-    let binary = format!("{}/target/debug/shared-build", env!("CARGO_TARGET_TMPDIR"));
+    let binary = project.target_folder().join("debug/shared-build").display().to_string();
     assert_eq!(Run::of(&mut project.command(&binary, "")).stdout, "the operator");
     assert!(!project.cargo("build --workspace").passes().stderr.contains("Compiling"));
     assert!(!project.check("").stderr.contains("Compiling"));

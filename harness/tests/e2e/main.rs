@@ -1,5 +1,5 @@
 //! The real binary on throw-away workspaces.
-//! They share one target folder, so each stack of kube is compiled once.
+//! They share one build folder, so each stack of kube is compiled once.
 
 #[cfg(unix)]
 mod action;

@@ -3,8 +3,10 @@
 use std::{
     collections::BTreeMap,
     fs,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     path::{Path, PathBuf},
     process::Command,
+    sync::Mutex,
 };
 
 use serde_json::Value;
@@ -58,7 +60,9 @@ impl Project {
     pub fn package(name: &str, stack: Stack, source: &str) -> Self {
         let project = Self::empty(name);
         project.write("Cargo.toml", &format!("[workspace]\n\n{}", package_manifest("api", stack)));
-        project.write("src/lib.rs", &format!("{PRELUDE}{source}")).lock();
+        project
+            .write("src/lib.rs", &format!("{PRELUDE}{source}"))
+            .lock_as(&format!("package-{}", stack.0[0]));
         project
     }
 
@@ -94,8 +98,49 @@ impl Project {
         self
     }
 
+    /// As `lock`, with the result of an earlier project that has the same manifests.
+    fn lock_as(&self, manifests: &str) -> &Self {
+        static LOCKFILES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+        let known = LOCKFILES.lock().unwrap().get(manifests).cloned();
+        let text = known.unwrap_or_else(|| self.lock().read("Cargo.lock"));
+        LOCKFILES.lock().unwrap().insert(manifests.to_owned(), text.clone());
+        self.write("Cargo.lock", &text)
+    }
+
+    /// Makes it a new `package` again. Cargo rebuilds nothing if its source has stayed the same.
+    pub fn reset(&self, stack: Stack) -> &Self {
+        for entry in fs::read_dir(&self.root).unwrap().map(|entry| entry.unwrap().path()) {
+            if entry.is_file() && !entry.ends_with("Cargo.toml") {
+                fs::remove_file(entry).unwrap();
+            } else if entry.is_dir() && !entry.ends_with("src") {
+                fs::remove_dir_all(entry).unwrap();
+            }
+        }
+        for entry in fs::read_dir(self.root.join("src")).unwrap().map(|entry| entry.unwrap().path())
+        {
+            if !entry.ends_with("lib.rs") {
+                fs::remove_file(entry).unwrap();
+            }
+        }
+        self.git("init --initial-branch=main");
+        self.write("Cargo.toml", &format!("[workspace]\n\n{}", package_manifest("api", stack)));
+        self.lock_as(&format!("package-{}", stack.0[0]))
+    }
+
+    /// Checks take turns within one target folder, so the projects are spread over several. All
+    /// of them share the build folder, where the dependencies are.
+    pub fn target_folder(&self) -> PathBuf {
+        const FOLDERS: u64 = 5;
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.root);
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("target-{}", hash % FOLDERS))
+    }
+
+    /// A file that already has the text is left alone, so that cargo sees no change.
     pub fn write(&self, file: &str, text: &str) -> &Self {
         let path = self.root.join(file);
+        if fs::read(&path).is_ok_and(|bytes| bytes == text.as_bytes()) {
+            return self;
+        }
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
         self
     }
@@ -197,7 +242,8 @@ impl Project {
             command.env_remove(name);
         }
         command
-            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"))
+            .env("CARGO_TARGET_DIR", self.target_folder())
+            .env("CARGO_BUILD_BUILD_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"))
             .envs([
                 ("CARGO_PROFILE_DEV_DEBUG", "false"),
                 ("CARGO_INCREMENTAL", "0"),

@@ -37,15 +37,26 @@ fn rules_on_files() {
 }
 
 #[test]
-fn rules_on_workspaces() {
+fn rules_on_the_source_of_a_workspace() {
+    run_in_one_project("rules-on-source", |case| case.has_rust());
+}
+
+#[test]
+fn rules_on_the_files_of_a_workspace() {
+    run_in_one_project("rules-on-files", |case| !case.has_rust());
+}
+
+/// The cases that leave the Rust as it is share one build.
+fn run_in_one_project(name: &str, is_wanted: fn(&WorkspaceCase) -> bool) {
+    let project = Project::package(name, NEW, "");
     let mut wrong = Vec::new();
-    for (rule, case) in workspace_cases() {
-        let stack = match case.stack {
+    for (rule, case) in workspace_cases().into_iter().filter(|(_, case)| is_wanted(case)) {
+        project.reset(match case.stack {
             StackName::Old => OLD,
             StackName::New => NEW,
-        };
-        let project = Project::package(&format!("rule-{rule}"), stack, &resource("Widget", ""));
-        let mut stage = Stage { project, fields: String::new(), rust: String::new() };
+        });
+        let mut stage = Stage { project: &project, fields: String::new(), rust: String::new() };
+        stage.write_the_source();
         stage.set(&case.given);
         let [near_miss, hit] =
             [&case.near_miss, &case.hit].map(|scene| stage.set(scene).json(&case.run));
@@ -192,6 +203,14 @@ struct WorkspaceCase {
     says: String,
 }
 
+impl WorkspaceCase {
+    fn has_rust(&self) -> bool {
+        [&self.given, &self.near_miss, &self.hit]
+            .iter()
+            .any(|scene| scene.fields.is_some() || scene.rust.is_some())
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum StackName {
@@ -220,22 +239,24 @@ struct Scene {
     steps: Vec<String>,
 }
 
-struct Stage {
-    project: Project,
+struct Stage<'a> {
+    project: &'a Project,
     fields: String,
     rust: String,
 }
 
-impl Stage {
+impl Stage<'_> {
+    fn write_the_source(&self) {
+        let source = format!("{PRELUDE}{}{}", resource("Widget", &self.fields), expand(&self.rust));
+        self.project.write("src/lib.rs", &source);
+    }
+
     fn set(&mut self, scene: &Scene) -> &Project {
-        let project = &self.project;
+        let project = self.project;
         if scene.fields.is_some() || scene.rust.is_some() {
             self.fields = scene.fields.clone().unwrap_or(self.fields.clone());
             self.rust = scene.rust.clone().unwrap_or(self.rust.clone());
-            project.write(
-                "src/lib.rs",
-                &format!("{PRELUDE}{}{}", resource("Widget", &self.fields), expand(&self.rust)),
-            );
+            self.write_the_source();
         }
         if let Some(rust) = &scene.member {
             project.write(

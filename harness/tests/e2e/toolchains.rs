@@ -30,7 +30,9 @@ fn does_the_main_job(name: &str, toolchain: &str, variables: &[(&str, &str)]) {
     let check = |arguments: &str| {
         let mut command: Command = project.checker(&format!("{arguments} --format json"));
         command.env("PATH", path_with(&programs)).env("CARGO", Path::new(&programs).join("cargo"));
-        command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
+        command
+            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join(name))
+            .env_remove("CARGO_BUILD_BUILD_DIR");
         // Our own lockfile has versions that the oldest cannot build.
         command.env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback");
         Run::of(command.envs(variables.iter().copied()))
