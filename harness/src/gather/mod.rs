@@ -14,7 +14,13 @@ pub mod source;
 
 use std::collections::BTreeSet;
 
-use cargo::{Selection, Workspace, build, environment, lockfile::Lockfile, targets};
+use cargo::{
+    Selection, Workspace,
+    build::{self, Build, Observers, Unit},
+    environment,
+    lockfile::Lockfile,
+    targets,
+};
 use source::{Enabled, Index, Target};
 
 use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::threads};
@@ -61,7 +67,10 @@ pub fn gather(
     };
     let targets = targets::of_members(workspace, &before, reading);
     let build_and_render = || {
-        let build = build::run(workspace, config, &before, progress)?;
+        // A failure to link shows again when the driver is asked for.
+        let on_library =
+            &|build: &Build, unit: &Unit| _ = driver::link_all(workspace, build, unit, progress);
+        let build = build::run(workspace, config, &before, Observers { progress, on_library })?;
         let renderings = driver::render_all(workspace, &build, config, progress)?;
         Ok((build, renderings))
     };

@@ -77,27 +77,37 @@ impl Unit {
     }
 }
 
+/// Who hears of a build while it runs.
+#[derive(Clone, Copy)]
+pub struct Observers<'a> {
+    pub progress: Progress<'a>,
+    pub on_library: OnLibrary<'a>,
+}
+
+/// Takes a member's library that can be linked, while cargo is still at work on its binaries.
+pub type OnLibrary<'a> = &'a dyn Fn(&Build, &Unit);
+
 pub fn run(
     workspace: &Workspace,
     config: &Config,
     before: &Lockfile,
-    progress: Progress,
+    observers: Observers,
 ) -> Result<Build> {
-    let build = run_once(workspace, config, before, progress)?;
+    let build = run_once(workspace, config, before, observers)?;
     // A stale lockfile may have hidden that a member uses kube, and a stub was then built in its
     // place.
     let stubbed = |lockfile: &Lockfile| lockfile.members_unrelated_to_crds(workspace.members());
     if build.lockfile.text == before.text || stubbed(before).is_subset(&stubbed(&build.lockfile)) {
         return Ok(build);
     }
-    run_once(workspace, config, &build.lockfile, progress)
+    run_once(workspace, config, &build.lockfile, observers)
 }
 
 fn run_once(
     workspace: &Workspace,
     config: &Config,
     before: &Lockfile,
-    progress: Progress,
+    observers: Observers,
 ) -> Result<Build> {
     // Cargo does not track the wrappers around ours, so it would not rebuild when one is added or
     // removed.
@@ -115,7 +125,11 @@ fn run_once(
     // We then choose one, and remember that we had to.
     let memo = slot.join("kubernetes-version");
     let attempt = |version: Option<&str>| {
-        messages::follow(workspace, command(workspace, config, before, &wrapper, version), progress)
+        messages::follow(
+            workspace,
+            command(workspace, config, before, &wrapper, version),
+            observers,
+        )
     };
     let remembered = fs::read_to_string(&memo).ok();
     let mut outcome = attempt(remembered.as_deref());
@@ -132,7 +146,7 @@ fn run_once(
         && env::var_os(KUBERNETES_VERSION).is_none()
         && let Some(version) = newest_kubernetes(workspace, config)
     {
-        progress(&format!(
+        (observers.progress)(&format!(
             "    Choosing Kubernetes {version} for k8s-openapi, since no feature does"
         ));
         file::write(&memo, &version)?;

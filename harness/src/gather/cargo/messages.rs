@@ -13,29 +13,33 @@ use cargo_metadata::{
 
 use super::{
     Workspace,
-    build::{Build, Unit},
+    build::{Build, Observers, OnLibrary, Unit},
 };
 use crate::{
     diagnostic::{Error, Result},
-    gather::{Progress, driver, process},
+    gather::{Progress, process},
     support::threads,
 };
 
 const ARTIFACT: &str = r#"{"reason":"compiler-artifact""#;
 
-pub fn follow(workspace: &Workspace, mut cargo: Command, progress: Progress) -> Result<Build> {
+pub fn follow(
+    workspace: &Workspace,
+    mut cargo: Command,
+    Observers { progress, on_library }: Observers,
+) -> Result<Build> {
     let spawned = cargo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| process::could_not_start(&cargo, &error))?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     let mut reader = Reader {
         workspace,
-        progress,
+        on_library,
         build: Build::default(),
         errors: String::new(),
         built: Vec::new(),
         unreadable: None,
         for_the_build_only: Vec::new(),
-        linked_early: HashSet::new(),
+        announced: HashSet::new(),
     };
     let (_, from_cargo) = threads::both(
         || stdout.map(|stdout| reader.read(BufReader::new(stdout))),
@@ -74,7 +78,7 @@ fn forward_progress(stderr: impl BufRead, progress: Progress) -> String {
 
 struct Reader<'a> {
     workspace: &'a Workspace,
-    progress: Progress<'a>,
+    on_library: OnLibrary<'a>,
     build: Build,
     errors: String,
     /// The members' libraries and binaries, by cargo's word. Our wrapper must have spoken of each.
@@ -84,7 +88,7 @@ struct Reader<'a> {
     /// Only the real one is copied out of the build directory.
     for_the_build_only: Vec<PathBuf>,
     /// A package may have many binaries, and the first is enough.
-    linked_early: HashSet<PackageId>,
+    announced: HashSet<PackageId>,
 }
 
 impl Reader<'_> {
@@ -151,14 +155,12 @@ impl Reader<'_> {
                     invocation: words.collect(),
                 }));
             }
-            // Cargo starts on a binary only when all that its package's library needs is whole, so
-            // that library's drivers can be linked meanwhile. A failure shows again when they are
-            // asked for.
-            (Some(member), Some("crd-check-binary")) if self.linked_early.insert(package_id) => {
+            // Cargo starts on a binary only when all that its package's library needs is whole.
+            (Some(member), Some("crd-check-binary")) if self.announced.insert(package_id) => {
                 for unit in
                     self.build.units.iter().filter(|unit| unit.package == member.name.as_str())
                 {
-                    let _ = driver::link_all(self.workspace, &self.build, unit, self.progress);
+                    (self.on_library)(&self.build, unit);
                 }
             }
             _ if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) => {

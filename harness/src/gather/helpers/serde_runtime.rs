@@ -12,7 +12,6 @@ use std::{
 };
 
 use k8s_openapi::{
-    api::core::v1::PodTemplateSpec,
     serde::{
         self,
         de::{self, value::StrDeserializer, DeserializeOwned, DeserializeSeed, Visitor},
@@ -86,11 +85,6 @@ pub fn answer<T: DeserializeOwned + Serialize>(verb: &str, json: &str) -> Answer
     }
 }
 
-/// Never called. An unoptimized build reuses the generic code that its libraries hold, so this
-/// spares each edit from compiling the serde of a pod and its parts, which many CRDs embed.
-pub fn compile_pod_serde_once(verb: &str, json: &str) -> Answer {
-    answer::<PodTemplateSpec>(verb, json)
-}
 
 fn steps(json: &str) -> Vec<Value> {
     serde_json::from_str(json).unwrap_or_default()
