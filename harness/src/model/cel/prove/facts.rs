@@ -1,4 +1,16 @@
-//! What one case has taken to be true of the unknown value.
+//! What one case of a proof assumes about the unknown value.
+//!
+//! Take the rule `!has(self.size) || self.size < 10`, where the old schema had `maximum: 5`.
+//! Running it asks two questions, and each list of answers is a case:
+//!
+//! | Is `size` there? | `size` against 10 | The case |
+//! |---|---|---|
+//! | no | not asked | the rule is true |
+//! | yes | less | the rule is true |
+//! | yes | equal, or greater | never tried, since `size <= 5` is already a fact |
+//!
+//! `Choices` steps through those lists of answers. `Facts` holds what the answers of one case say,
+//! so that a later question gets no answer that contradicts them.
 
 use std::{
     cmp::Ordering,
@@ -17,7 +29,7 @@ use crate::model::{
 /// The same answers lead to the same questions.
 #[derive(Default)]
 pub struct Choices {
-    /// Each with how many there were to choose from.
+    /// For each question, the position of the answer that was taken, and how many answers it had.
     taken: Vec<(usize, usize)>,
     asked: usize,
 }
@@ -31,6 +43,7 @@ impl Choices {
         self.taken[self.asked - 1].0
     }
 
+    /// Takes the next answer to the last question that has one left, and forgets the later ones.
     pub fn next_case(mut self) -> Option<Self> {
         self.taken.truncate(self.asked);
         let open = self.taken.iter().rposition(|(answer, options)| answer + 1 < *options)?;
@@ -40,7 +53,8 @@ impl Choices {
     }
 }
 
-/// A value that is not known, by a key that every expression for it shares.
+/// A value that is not known. Two expressions for the same value, such as `self.size` and
+/// `self.?size.value()`, get the same key.
 #[derive(Clone)]
 pub struct Term<'a> {
     pub key: String,
@@ -90,12 +104,14 @@ impl<'a> Facts<'a> {
         self.decide(question, &[false, true]) == Some(true)
     }
 
-    /// Both ends count.
+    /// Records the bounds that the schema gives a number. Both are inclusive.
     pub fn bound(&mut self, term: &Term, least: Option<f64>, most: Option<f64>) {
         let is_whole = matches!(term.sort, Sort::Whole);
-        let below =
-            least.map(|it| (Ordering::Greater, if is_whole { it - 1.0 } else { it.next_down() }));
-        let above = most.map(|it| (Ordering::Less, if is_whole { it + 1.0 } else { it.next_up() }));
+        let below = least.map(|least| {
+            (Ordering::Greater, if is_whole { least - 1.0 } else { least.next_down() })
+        });
+        let above =
+            most.map(|most| (Ordering::Less, if is_whole { most + 1.0 } else { most.next_up() }));
         let exact = below.into_iter().chain(above).filter(|(_, limit)| is_exact(*limit));
         self.orders
             .entry(term.key.clone())
@@ -127,6 +143,7 @@ impl<'a> Facts<'a> {
     /// How the term compares with a constant of its own kind. `None` if no value is left for it.
     pub fn order(&mut self, term: &Term, constant: &Val) -> Option<Ordering> {
         let known = self.orders.get(&term.key).map_or(&[][..], Vec::as_slice);
+        // Knowing `term > 5`, the term may be anything to 7, but it must be greater than 3.
         let allows = |order: Ordering, (earlier, limit): &(Ordering, Val)| match (
             constant.compare(limit),
             earlier,
@@ -166,13 +183,13 @@ impl<'a> Facts<'a> {
         is_match
     }
 
-    /// So that its length is held against its pattern.
+    /// Registers a string, so that `strings` checks that its pattern allows its assumed length.
     pub fn note_text(&mut self, key: &str, schema: &'a Schema) {
         self.texts.entry(key.to_owned()).or_insert((schema, Text::default()));
     }
 
-    /// A string for each that has been asked about, by its key, as far as we find one.
-    /// `None` if one cannot exist.
+    /// An example of each string that the case has asked about, by its key. A string is left out
+    /// if the search gave up. `None` if the facts about some string contradict each other.
     pub fn strings(&self) -> Option<HashMap<&str, Value>> {
         let mut found = HashMap::new();
         for (key, (schema, text)) in &self.texts {
@@ -190,7 +207,7 @@ impl<'a> Facts<'a> {
         Some(found)
     }
 
-    /// A number that fits, if anything has been asked about it.
+    /// A number that fits the facts about the term. `None` if there are no facts about it.
     pub fn example(&self, term: &Term) -> Option<f64> {
         let (least, most) = self.range(term);
         let (least, most) = if least.ceil() <= most {
