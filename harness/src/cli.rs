@@ -1,7 +1,6 @@
 //! Flags in, bytes and an exit status out. Only this module prints.
 
 use std::{
-    env,
     fs::File,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -13,11 +12,11 @@ use clap::{Args as _, Subcommand, ValueEnum, builder::PossibleValue};
 
 use crate::{
     commands::{self, check, impact, init, offline, workarounds},
-    diagnostic::{Error, Invocation, Result, Severity},
+    diagnostic::{Error, Result, Severity},
     gather::cargo::CargoFlags,
     model::server::Servers,
     report::{Detail, Format, Report, reference},
-    rules::{self, objects::impact::Values},
+    rules::{self, files::manifests::Difference, objects::impact::Values},
     store::snapshots::Mode,
     support::{safe_text, threads},
 };
@@ -246,8 +245,7 @@ pub fn run(args: Args) -> ExitCode {
     };
     let output = match threads::on_a_deep_stack(|| execute(&args)) {
         Ok(output) => output,
-        Err(mut error) => {
-            invocation().respell(&mut error.next_step);
+        Err(error) => {
             say(&format!("error: {error}"));
             return ExitCode::from(COULD_NOT_CHECK);
         }
@@ -287,13 +285,14 @@ fn execute(args: &Args) -> Result<Output> {
                 mode: args.accept.then_some(Mode::Accept),
                 release: args.release,
                 against: args.against.as_deref(),
+                difference: Difference::OutOfDate,
             },
             progress,
         )?,
         Some(Command::Init) => init::run(flags, progress)?,
         Some(Command::RoundTrip) => commands::round_trip::run(flags, progress)?,
-        Some(Command::List) => commands::list(flags, progress)?,
-        Some(Command::Export) => commands::export(flags, progress)?,
+        Some(Command::List) => commands::list::run(flags, progress)?,
+        Some(Command::Export) => commands::export::run(flags, progress)?,
         Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,
         Some(Command::Lint { paths, samples }) => offline::lint(flags, paths, samples)?,
         Some(Command::Workarounds { verify, all }) => {
@@ -301,7 +300,7 @@ fn execute(args: &Args) -> Result<Output> {
         }
         Some(Command::Impact(impact)) => impact::run(flags, &impact.options(), progress, &say)?,
         Some(Command::Render { names }) => {
-            let (crds, report) = commands::render(flags, names, args.format, progress)?;
+            let (crds, report) = commands::render::run(flags, names, args.format, progress)?;
             let has_findings = !report.findings.is_empty();
             let Output { stdout: report, has_failed, .. } = tell(report, args)?;
             let stderr = if has_findings { report } else { String::new() };
@@ -336,10 +335,6 @@ fn refuse_misplaced_flags(args: &Args) -> Result<()> {
 /// Writes the summary, if one is wanted, and returns the report to print.
 fn tell(mut report: Report, args: &Args) -> Result<Output> {
     let detail = if args.verbose { Detail::Full } else { Detail::Brief };
-    let invocation = invocation();
-    for help in report.findings.iter_mut().filter_map(|finding| finding.help.as_mut()) {
-        invocation.respell(help);
-    }
     if let Some(path) = &args.summary {
         append(path, &report.render(Format::Markdown, detail))?;
     }
@@ -352,13 +347,6 @@ fn append(path: &Path, text: &str) -> Result<()> {
     let file = File::options().create(true).append(true).open(path);
     file.and_then(|mut file| file.write_all(text.as_bytes()))
         .map_err(|error| Error::io("write", path, &error))
-}
-
-fn invocation() -> Invocation {
-    match env::current_exe() {
-        Ok(program) if program.file_stem() == Some("xtask".as_ref()) => Invocation::Xtask,
-        _ => Invocation::Installed,
-    }
 }
 
 fn completions(shell: clap_complete::Shell) -> String {

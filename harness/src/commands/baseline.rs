@@ -9,7 +9,7 @@ use crate::{
         yaml::{helm, outline::Syntax},
     },
     config::{self, Config, Lineage, Manifest, glob},
-    diagnostic::{Error, Group, Result, Severity},
+    diagnostic::{Error, Result},
     gather::{
         self, Progress, Reading,
         cargo::{
@@ -353,10 +353,8 @@ impl Finder<'_> {
         let gathered = gather::gather(&old, &config, Reading::Shipped, self.progress)
             .map_err(|error| explain(error.cause))?;
         let inventory = inventory::take(&gathered, &config);
-        match discovery::check(&inventory).iter().find(|finding| {
-            finding.severity == Severity::Error && finding.rule.group == Group::Render
-        }) {
-            Some(finding) => Err(explain(finding.message())),
+        match inventory.problems.iter().find(|problem| problem.spoils_a_crd()) {
+            Some(problem) => Err(explain(discovery::finding(problem).message())),
             None => Ok(inventory.finished().map(|resource| resource.crd.clone()).collect()),
         }
     }

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Flags, Project, Purpose, offline, repository_here, round_trip::RealOperator, with_policy,
+    Flags, offline,
+    project::{Project, Purpose},
+    repository,
+    round_trip::RealOperator,
 };
 use crate::{
     codec::{documents, file},
@@ -18,6 +21,7 @@ use crate::{
     report::{Listed, Report, Topic},
     rules::objects::impact::{Results, Survey, Values},
     support::{paths, prose},
+    triage::{self, totals::Totals},
 };
 
 pub struct Options<'a> {
@@ -63,7 +67,7 @@ pub fn run(
             (rendered(&inventory)?, RealOperator::of(&inventory))
         }
     };
-    let Results { findings, totals } = match options.objects {
+    let Results { findings, census } = match options.objects {
         Objects::Files(paths) => survey_files(
             paths,
             Survey::new(
@@ -99,23 +103,24 @@ pub fn run(
             survey.results
         }
     };
-    if totals.matched.values().all(|objects| *objects == 0) {
+    if census.matched.values().all(|objects| *objects == 0) {
         let names =
             prose::code_list(named_old.as_ref().unwrap_or(&new).iter().map(|crd| &crd.name));
         let cause = format!(
             "no object matches a CRD ({names}), so nothing was checked; {} of other kinds skipped",
-            totals.skipped + totals.not_checked
+            census.skipped + census.not_checked
         );
         return Err(Error::new(cause, "check the paths, or the context and the namespace"));
     }
+    let findings = triage::without_source(&config, findings);
     let crds = new.iter().map(Listed::of).collect();
     Ok(Report {
         topic: Topic::Impact,
         crds,
-        findings: with_policy(&config, findings),
-        totals: Some(totals),
+        totals: Some(Totals::new(census, &findings)),
+        findings,
         ignored,
-        repository: repository_here(
+        repository: repository::here(
             options.sides.last().map_or(Path::new("Cargo.toml"), PathBuf::as_path),
         )?,
         ..Report::default()
@@ -125,7 +130,7 @@ pub fn run(
 fn survey_files(named: &[PathBuf], mut survey: Survey) -> Result<Results> {
     for path in named {
         let Listing { files, passed_over } = files::listing(path, files::can_hold_objects)?;
-        survey.results.totals.passed_over.extend(passed_over.iter().map(|file| paths::label(file)));
+        survey.results.census.passed_over.extend(passed_over.iter().map(|file| paths::label(file)));
         for file in files {
             let text = file::read_text(&file)?;
             documents::parse_objects(&text, &paths::label(&file), |object, origin| {

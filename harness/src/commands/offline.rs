@@ -5,22 +5,32 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Flags, repository_here, round_trip::RealOperator, samples, with_policy};
+use super::{Flags, repository, samples};
 use crate::{
     codec::{file, yaml::outline::Syntax},
     config::Config,
     diagnostic::{Error, Finding, Result},
     gather::files::{self, Listing},
-    model::{crd::Crd, server::Servers},
+    model::{
+        crd::{
+            Crd,
+            decoding::{self, FlawKind},
+        },
+        server::Servers,
+    },
     report::{Listed, Report},
-    rules::{self, compat, objects::samples::Checker},
+    rules::{
+        self, compat,
+        objects::{impact::NoOperator, samples::Checker},
+    },
     store::manifests::Contents,
     support::{prose, threads},
+    triage,
 };
 
 pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     let config = settings(flags)?;
-    let repository = repository_here(new)?;
+    let repository = repository::here(new)?;
     let mut sides = sides(old, new)?;
     let ignored = leave_out_ignored(&mut sides, &config);
     let [old, new] =
@@ -29,6 +39,7 @@ pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
         config.kubernetes,
         &old.iter().collect::<Vec<_>>(),
         &new.iter().collect::<Vec<_>>(),
+        &mut NoOperator,
     );
     for finding in &mut findings {
         // What is gone is shown where it was.
@@ -44,11 +55,9 @@ pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
         }
     }
     let crds = new.iter().map(Listed::of).collect();
-    // Freeing them takes a tenth as long as reading them did, and the process is about to end.
-    std::mem::forget((old, new));
     Ok(Report {
         crds,
-        findings: with_policy(&config, findings),
+        findings: triage::without_source(&config, findings),
         ignored,
         repository,
         ..Report::default()
@@ -87,9 +96,9 @@ pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Resul
     .concat();
     Ok(Report {
         crds: crds.iter().map(Listed::of).collect(),
-        findings: with_policy(&config, findings),
+        findings: triage::without_source(&config, findings),
         ignored,
-        repository: repository_here(&paths[0])?,
+        repository: repository::here(&paths[0])?,
         ..Report::default()
     })
 }
@@ -135,7 +144,7 @@ fn check_samples(crds: &[Crd], paths: &[PathBuf], servers: Servers) -> Result<Ve
         files.passed_over.extend(listing.passed_over);
     }
     let crds = &Vec::from_iter(crds);
-    let checker = &mut Checker { servers, crds, operator: &mut RealOperator::default() };
+    let checker = &mut Checker { servers, crds, operator: &mut NoOperator };
     let outcome = samples::check(Path::new(""), &files, checker)?;
     if outcome.matched == 0 && !paths.is_empty() {
         let names = prose::code_list(crds.iter().map(|crd| &crd.name));
@@ -174,24 +183,17 @@ pub fn side(path: &Path) -> Result<Vec<Crd>> {
 
 pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
     for crd in crds {
-        if let Some(mut finding) = rules::crd::validity::decoding::first_unreadable_value(crd) {
-            locate(&mut finding, crd);
-            let (state, next_step) = match finding.help.as_deref() {
-                Some(help) if finding.rule == &rules::crd::validity::NOT_CHECKED => {
-                    ("a template", help)
-                }
-                _ => ("malformed", next_step),
-            };
-            let cause = format!(
-                "`{}` is {state}, so it cannot be compared: {}",
-                crd.name,
-                finding.message()
-            );
-            return Err(match finding.location {
-                Some(at) => Error::at(&at.file, at.line, cause, next_step),
-                None => Error::new(cause, next_step),
-            });
-        }
+        let Some((version, flaw)) = decoding::first_unreadable_value(crd) else { continue };
+        let (state, next_step) = match flaw.kind {
+            FlawKind::Templated => ("a template", decoding::RENDER_THE_CHART),
+            _ => ("malformed", next_step),
+        };
+        let place = if flaw.path.is_root() { String::new() } else { format!("`{}`: ", flaw.path) };
+        let cause = format!("`{}` is {state}, so it cannot be compared: {place}{flaw}", crd.name);
+        return Err(match crd.locate(version, &flaw.path) {
+            Some(at) => Error::at(&at.file, at.line, cause, next_step),
+            None => Error::new(cause, next_step),
+        });
     }
     Ok(())
 }

@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Flags, Project, Purpose, workarounds};
+use super::{
+    Flags,
+    project::{Project, Purpose},
+    workarounds,
+};
 use crate::{
     config::Config,
     diagnostic::{Finding, Findings, Group, Result},
@@ -35,10 +39,10 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
         None,
     );
     let mut findings =
-        rules::objects::round_trip::merge(explore(&inventory, &project.config)?, known);
-    findings.retain(|it| it.rule.group == Group::RoundTrip || it.witness.is_some());
-    findings.extend(discovery::check(&inventory));
-    Ok(project.report(Topic::Findings, &inventory, project.judged(&inventory, findings)))
+        project.triaged(&inventory, [known, explore(&inventory, &project.config)?].concat());
+    findings.retain(|finding| finding.rule.group == Group::RoundTrip || finding.witness.is_some());
+    findings.extend(project.triaged(&inventory, discovery::check(&inventory)));
+    Ok(project.report(Topic::Findings, &inventory, findings))
 }
 
 /// Nothing, unless the project was gathered for round trips.
@@ -114,6 +118,10 @@ impl<'a> RealOperator<'a> {
 }
 
 impl Operator for RealOperator<'_> {
+    fn has_a_type_for(&self, crd: &Crd) -> bool {
+        self.0.keys().any(|(name, _)| *name == crd.name)
+    }
+
     fn cannot_read(
         &mut self,
         crd: &Crd,

@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use super::{Flags, Project, Purpose};
+use super::{
+    Flags,
+    project::{Project, Purpose},
+};
 use crate::{
     codec::file,
     config::workaround::Show,
@@ -35,7 +38,7 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     // A file that could not be parsed may hold markers.
     let unreadable = discovery::unreadable_source(&inventory).into_iter();
     let findings =
-        project.judged(&inventory, unreadable.chain(workarounds::findings(&markers)).collect());
+        project.triaged(&inventory, unreadable.chain(workarounds::findings(&markers)).collect());
     Ok(Report { workarounds: markers, ..project.report(Topic::Workarounds, &inventory, findings) })
 }
 

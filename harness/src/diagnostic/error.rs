@@ -2,6 +2,8 @@
 
 use std::{fmt, io, path::Path};
 
+use super::invocation::as_invoked;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why the check could not be made, and what to do next.
@@ -15,7 +17,7 @@ pub struct Error {
 
 impl Error {
     pub fn new(cause: impl Into<String>, next_step: impl Into<String>) -> Self {
-        Self { cause: cause.into(), next_step: next_step.into(), line: None }
+        Self { cause: cause.into(), next_step: as_invoked(&next_step.into()), line: None }
     }
 
     pub fn at(

@@ -3,17 +3,17 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Group, Rule, RustItem, Severity};
+use super::{Fact, Group, Rule, Severity, invocation::as_invoked};
 use crate::{
     model::{
         crd::{FieldPath, Location},
-        diff::Edit,
-        object::{Claim, Harm},
+        diff::{CrdChange, Edit},
         server::{self, Release},
     },
     support::prose,
 };
 
+/// Its words are final. `triage` may give it a level and a place, and works from `fact`.
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub rule: &'static Rule,
@@ -21,30 +21,26 @@ pub struct Finding {
     pub crd: Option<String>,
     pub version: Option<String>,
     pub path: Option<FieldPath>,
+    /// The sample or the stored object that it is about.
+    pub object: Option<ObjectRef>,
+    pub location: Option<Location>,
     /// What was seen. It leaves the path out, so that the same change at many paths can be folded.
     pub what: String,
     /// Who is hurt, and how.
     pub harm: Option<String>,
     pub help: Option<String>,
-    pub location: Option<Location>,
-    pub cause: Option<Box<RustItem>>,
-    /// What was done to the schema, if the finding is about that.
-    pub edit: Option<Box<Edit>>,
-    /// The path of the change that this one is only a consequence of, in the same version of the
-    /// same CRD.
-    pub follows: Option<FieldPath>,
-    /// For drift, the rule that the change falls under at a release.
-    pub at_a_release: Option<&'static Rule>,
-    /// The shipped file that lacks the change.
-    pub stale_file: Option<String>,
-    /// `namespace/name` of the object that an `impact` finding is about.
-    pub object: Option<String>,
-    /// What a witness would have to show, if an object can.
-    pub claim: Option<Box<Claim>>,
+    pub fact: Option<Box<Fact>>,
     pub witness: Option<Box<Witness>>,
     /// The releases of Kubernetes that it holds for. Empty if those are all that were asked about.
     pub releases: Vec<Release>,
-    pub waiver: Option<Justification>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ObjectRef {
+    /// `namespace/name`. Two files may each hold an object of one name.
+    pub name: String,
+    /// Tells it from the other objects that were read with it.
+    pub position: usize,
 }
 
 /// An object that the old CRD stores, and what the new one does to it.
@@ -94,18 +90,12 @@ impl Finding {
             path: None,
             what: what.into(),
             harm: None,
-            help: (!rule.way_out.is_empty()).then(|| rule.way_out.to_owned()),
+            help: (!rule.way_out.is_empty()).then(|| as_invoked(rule.way_out)),
             location: None,
-            cause: None,
-            edit: None,
-            follows: None,
-            at_a_release: None,
-            stale_file: None,
             object: None,
-            claim: None,
+            fact: None,
             witness: None,
             releases: Vec::new(),
-            waiver: None,
         }
     }
 
@@ -130,20 +120,45 @@ impl Finding {
     }
 
     pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
-        self.help = Some(help.into());
+        self.help = Some(as_invoked(&help.into()));
         self
     }
 
-    /// Says what a witness of this break would have to show.
-    pub fn claim(&mut self, harm: Harm) -> &mut Self {
-        self.claim = Some(Box::new(Claim { harm, is_proven: true }));
+    pub fn about(&mut self, fact: Fact) -> &mut Self {
+        self.fact = Some(Box::new(fact));
         self
+    }
+
+    /// The change between two states of a CRD that it tells of.
+    pub fn change(&self) -> Option<&CrdChange> {
+        match self.fact.as_deref()? {
+            Fact::Change(change) | Fact::Stale { change, .. } => Some(change),
+            _ => None,
+        }
+    }
+
+    /// What was done to the schema, if the finding is about that.
+    pub fn edit(&self) -> Option<&Edit> {
+        self.change()?.schema_edit()
+    }
+
+    /// The path of the change that this one is only a consequence of.
+    pub fn follows(&self) -> Option<&FieldPath> {
+        self.change()?.follows.as_ref()
+    }
+
+    /// The shipped file that lacks the change.
+    pub fn stale_file(&self) -> Option<&str> {
+        match self.fact.as_deref()? {
+            Fact::Stale { file, .. } => Some(file),
+            _ => None,
+        }
     }
 
     /// The object and the field, as far as there are any.
     pub fn subject(&self) -> Option<String> {
         let field = self.path.as_ref().filter(|path| !path.is_root());
-        match (&self.object, field) {
+        match (self.object.as_ref().map(|object| &object.name), field) {
             (Some(object), Some(field)) => Some(format!("`{field}` of `{object}`")),
             (Some(object), None) => Some(format!("`{object}`")),
             (None, field) => field.map(|field| format!("`{field}`")),
@@ -153,11 +168,8 @@ impl Finding {
     /// The whole statement: the subject, what was seen, and the harm.
     pub fn message(&self) -> String {
         let subject = self.subject().map(|subject| format!("{subject}: ")).unwrap_or_default();
-        let since = self
-            .stale_file
-            .as_ref()
-            .map(|file| format!("since {file} was written, "))
-            .unwrap_or_default();
+        let since =
+            self.stale_file().map(|file| format!("since {file} was written, ")).unwrap_or_default();
         let harm = self.harm.as_ref().map(|harm| format!("; {harm}")).unwrap_or_default();
         format!("{subject}{since}{}{}{harm}", self.on_releases(), self.what)
     }
@@ -174,10 +186,6 @@ impl Finding {
     /// Whether it compares two states of a CRD, as against judging one.
     pub fn is_a_change(&self) -> bool {
         matches!(self.rule.group, Group::Compat | Group::Snapshot) && self.path.is_some()
-    }
-
-    pub fn is_unwaived(&self, severity: Severity) -> bool {
-        self.severity == severity && self.waiver.is_none()
     }
 }
 
@@ -224,12 +232,8 @@ impl<'a> Findings<'a> {
     }
 
     /// Collects about the same place into another list.
-    pub fn apart<'b>(&'b self, list: &'b mut Vec<Finding>) -> Findings<'b> {
+    fn apart<'b>(&'b self, list: &'b mut Vec<Finding>) -> Findings<'b> {
         Findings { crd: self.crd, version: self.version, location: self.location.clone(), list }
-    }
-
-    pub fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
-        self.list.extend(findings);
     }
 
     /// Runs one stage of a check, and says whether it found no error.
@@ -237,7 +241,7 @@ impl<'a> Findings<'a> {
         let mut found = Vec::new();
         stage(&mut self.apart(&mut found));
         let has_passed = found.iter().all(|finding| finding.severity != Severity::Error);
-        self.extend(found);
+        self.list.extend(found);
         has_passed
     }
 }

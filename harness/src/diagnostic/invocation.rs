@@ -1,17 +1,16 @@
 //! What the user types to start us, so that advice names a command that they have.
 
-#[derive(Clone, Copy)]
-pub enum Invocation {
-    /// `cargo crd-check`, which is how all advice is written.
-    Installed,
-    Xtask,
-}
+use std::{env, sync::LazyLock};
 
-impl Invocation {
-    /// Only for advice: any other text may be the user's own.
-    pub fn respell(self, advice: &mut String) {
-        if let Self::Xtask = self {
-            *advice = advice.replace("`cargo crd-check", "`cargo xtask crd-check");
-        }
+static IS_XTASK: LazyLock<bool> = LazyLock::new(|| {
+    env::current_exe().is_ok_and(|program| program.file_stem() == Some("xtask".as_ref()))
+});
+
+/// All advice is written for `cargo crd-check`.
+pub fn as_invoked(advice: &str) -> String {
+    if *IS_XTASK {
+        advice.replace("`cargo crd-check", "`cargo xtask crd-check")
+    } else {
+        advice.to_owned()
     }
 }

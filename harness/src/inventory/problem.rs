@@ -122,6 +122,17 @@ pub enum Omission {
 }
 
 impl Problem {
+    /// Whether a CRD is missing or wrong because of it.
+    pub fn spoils_a_crd(&self) -> bool {
+        !matches!(
+            self.kind,
+            ProblemKind::NotSelected { .. }
+                | ProblemKind::UnknownStorage { .. }
+                | ProblemKind::DependencyUnreadable { .. }
+                | ProblemKind::SourceUnreadable { .. }
+        )
+    }
+
     pub fn new(crd: Option<String>, location: Location, kind: ProblemKind) -> Self {
         Self { crd, location: Some(location), kind }
     }

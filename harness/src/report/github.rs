@@ -2,8 +2,7 @@
 
 use super::{
     Report, Repository,
-    entries::Entry,
-    layout::{Audience, Label, LineLimit},
+    layout::{Audience, Block, Label, LineLimit},
     text,
 };
 use crate::{diagnostic::Severity, support::safe_text::printable};
@@ -12,7 +11,7 @@ use crate::{diagnostic::Severity, support::safe_text::printable};
 const MAX_ANNOTATIONS: usize = 10;
 
 pub fn render(report: &Report) -> String {
-    let entries = report.entries();
+    let entries = report.blocks();
     let mut lines = Vec::new();
     for command in ["error", "warning", "notice"] {
         let own: Vec<_> = entries.iter().filter(|entry| command_for(entry) == command).collect();
@@ -34,14 +33,14 @@ pub fn render(report: &Report) -> String {
     lines.join("\n") + "\n"
 }
 
-fn command_for(entry: &Entry) -> &'static str {
+fn command_for(entry: &Block) -> &'static str {
     match entry.severity() {
         severity @ (Severity::Error | Severity::Warning) if !entry.is_waived() => severity.name(),
         _ => "notice",
     }
 }
 
-fn annotation(command: &str, entry: &Entry, repository: &Repository) -> String {
+fn annotation(command: &str, entry: &Block, repository: &Repository) -> String {
     const LIMIT: LineLimit = LineLimit::Lines(20);
     let place = entry.location().map(|at| {
         let at = repository.within_reach(at, entry.first());

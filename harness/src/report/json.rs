@@ -2,14 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Report, tables, waivers::WaiverWriter};
+use super::{Report, tables};
 use crate::{
-    diagnostic::{Finding, RustItem},
     inventory::TypeRef,
-    rules::{
-        objects::impact::Totals,
-        source::workarounds::{Marker, Verification},
-    },
+    rules::source::workarounds::{Marker, Verification},
+    triage::{RustItem, Triaged, totals::Totals, waivers::WaiverWriter},
 };
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -29,7 +26,7 @@ pub fn render(report: &Report) -> String {
         entry["reason"] = reason.as_str().into();
         entry
     });
-    let waivers = WaiverWriter::new(report);
+    let waivers = report.waiver_writer();
     let findings = report.findings.iter().map(|it| finding(it, &waivers));
     pretty_with(
         findings,
@@ -53,7 +50,7 @@ fn rust_type(TypeRef { path, package, location }: &TypeRef) -> Value {
     json!({ "path": path, "package": package, "file": location.file, "line": location.line })
 }
 
-fn finding<'a>(finding: &'a Finding, waivers: &WaiverWriter<'a>) -> Value {
+fn finding<'a>(finding: &'a Triaged, waivers: &WaiverWriter<'a>) -> Value {
     let path = finding.path.as_ref().map(ToString::to_string);
     let releases: Vec<_> = finding.releases.iter().map(ToString::to_string).collect();
     present(json!({
@@ -67,7 +64,7 @@ fn finding<'a>(finding: &'a Finding, waivers: &WaiverWriter<'a>) -> Value {
         "crd": finding.crd,
         "version": finding.version,
         "path": path,
-        "object": finding.object,
+        "object": finding.object.as_ref().map(|object| &object.name),
         "message": finding.message(),
         "help": finding.help,
         "file": finding.location.as_ref().map(|at| &at.file),
@@ -108,15 +105,15 @@ fn workaround(marker: &Marker) -> Value {
 }
 
 fn totals(totals: &Totals) -> Value {
-    let changes = totals.changes.iter().map(
-        |((crd, change), objects)| json!({ "crd": crd, "change": tables::suffering(change), "objects": objects }),
+    let changes = totals.harms.iter().map(
+        |((crd, change), objects)| json!({ "crd": crd, "change": tables::harm(change), "objects": objects }),
     );
     present(json!({
-        "passed_over": (!totals.passed_over.is_empty()).then_some(&totals.passed_over),
-        "objects": totals.matched,
+        "passed_over": (!totals.census.passed_over.is_empty()).then_some(&totals.census.passed_over),
+        "objects": totals.census.matched,
         "harmed": totals.harmed,
-        "not_checked": totals.not_checked,
-        "skipped": totals.skipped,
+        "not_checked": totals.census.not_checked,
+        "skipped": totals.census.skipped,
         "changes": changes.collect::<Value>(),
     }))
 }

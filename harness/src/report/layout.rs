@@ -1,12 +1,18 @@
-//! What an entry says, in any format.
+//! Lays an entry out in lines, for any format.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    ops::Deref,
+};
 
-use super::entries::{Entry, Folding, group};
 use crate::{
-    diagnostic::{Finding, Group, RustItem, Severity},
-    model::{crd::Location, diff::Edit},
-    support::prose::{self, count},
+    diagnostic::{Finding, Group, Severity},
+    model::crd::Location,
+    support::{grouping::group, prose::count},
+    triage::{
+        RustItem, Triaged,
+        entries::{Entry, Folding},
+    },
 };
 
 /// Upgrade notes speak of CRDs and paths alone.
@@ -82,7 +88,64 @@ impl LineLimit {
     }
 }
 
-impl<'a> Entry<'a> {
+/// An entry, or a part of a list, as it is printed.
+pub struct Block<'a> {
+    entry: Entry<'a>,
+    /// Its main findings. Those that would print the same line, as in two versions, are one row.
+    pub rows: Vec<&'a Triaged>,
+}
+
+/// A block ends in one piece of advice, so a list that has several is split.
+pub fn blocks(entries: Vec<Entry<'_>>) -> Vec<Block<'_>> {
+    let mut blocks = Vec::new();
+    for entry in entries {
+        if entry.folding == Folding::OneCause {
+            blocks.push(Block::new(entry));
+            continue;
+        }
+        let source_of = |finding: &Triaged| finding.follows().or(finding.path.as_ref()).cloned();
+        let advice: HashMap<_, _> =
+            entry.main_findings().map(|finding| (source_of(finding), &finding.help)).collect();
+        let keyed = entry.findings.iter().map(|finding| match finding.follows() {
+            Some(_) => {
+                (advice.get(&source_of(finding)).copied().unwrap_or(&finding.help), *finding)
+            }
+            None => (&finding.help, *finding),
+        });
+        blocks.extend(
+            group(keyed).into_iter().map(|(_, part)| Block::new(Entry::new(part, Folding::List))),
+        );
+    }
+    blocks
+}
+
+impl<'a> Deref for Block<'a> {
+    type Target = Entry<'a>;
+
+    fn deref(&self) -> &Entry<'a> {
+        &self.entry
+    }
+}
+
+impl<'a> Block<'a> {
+    fn new(entry: Entry<'a>) -> Self {
+        let mut lines = HashSet::new();
+        let is_a_new_line = |row: &&'a Triaged| {
+            let item = row
+                .cause
+                .as_ref()
+                .filter(|_| entry.folding == Folding::List)
+                .map(|cause| &cause.full_name);
+            let object = row
+                .object
+                .as_ref()
+                .map(|object| (object, row.location.as_ref().map(|at| (&at.file, at.line))));
+            let place = item.is_none().then_some((&row.crd, &row.path, object));
+            lines.insert((item, place, statement(row)))
+        };
+        Self { rows: entry.main_findings().filter(is_a_new_line).collect(), entry }
+    }
+
     pub fn is_single(&self) -> bool {
         self.rows.len() == 1
     }
@@ -95,7 +158,7 @@ impl<'a> Entry<'a> {
     /// An entry that folds several of them points at their Rust item instead.
     pub fn location(&self) -> Option<&'a Location> {
         match self.cause() {
-            Some(cause) if self.first().stale_file.is_some() && !self.is_single() => {
+            Some(cause) if self.first().stale_file().is_some() && !self.is_single() => {
                 Some(&cause.location)
             }
             _ => self.first().location.as_ref(),
@@ -121,7 +184,7 @@ impl<'a> Entry<'a> {
     pub fn title(&self, audience: Audience) -> String {
         let first = self.first();
         if self.is_single() {
-            let since = first.stale_file.as_ref().map(|file| format!("since {file} was written, "));
+            let since = first.stale_file().map(|file| format!("since {file} was written, "));
             return format!(
                 "{}{}{}",
                 prefix(first.subject()),
@@ -133,7 +196,7 @@ impl<'a> Entry<'a> {
         let places = self
             .rows
             .iter()
-            .map(|row| (&row.crd, &row.path, &row.object))
+            .map(|row| (&row.crd, &row.path, row.object.as_ref().map(|object| &object.name)))
             .collect::<BTreeSet<_>>()
             .len();
         let places =
@@ -188,7 +251,14 @@ impl<'a> Entry<'a> {
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
         });
         let others = statements.map(|(statement, rows)| {
-            let paths: BTreeSet<_> = rows.iter().filter_map(|row| row.subject()).collect();
+            // Without a Rust item, nothing else leads a reader to the CRD.
+            let subject = |row: &&Triaged| match (&row.crd, row.subject()) {
+                (Some(crd), Some(path)) if !has_one_crd && row.cause.is_none() => {
+                    Some(format!("{path} of {crd}"))
+                }
+                (_, path) => path,
+            };
+            let paths: BTreeSet<_> = rows.iter().filter_map(subject).collect();
             prefix_of_all(Vec::from_iter(paths), limit) + &statement
         });
         vec![
@@ -221,13 +291,13 @@ impl<'a> Entry<'a> {
     /// Each fault once, and every file that has it, since nothing else leads a reader there.
     fn list_of_objects(&self) -> Vec<String> {
         let has_own_harms = self.harm().is_none();
-        let fault = |row: &Finding| {
+        let fault = |row: &Triaged| {
             let harm = if has_own_harms { row.harm.clone() } else { None };
-            Finding { object: None, harm, ..row.clone() }.message()
+            Finding { object: None, harm, ..row.finding.clone() }.message()
         };
-        let line = |(fault, rows): (String, Vec<&Finding>)| {
+        let line = |(fault, rows): (String, Vec<&Triaged>)| {
             let places = rows.iter().filter_map(|row| {
-                Some(row.location.as_ref().map_or(row.object.clone()?, ToString::to_string))
+                Some(row.location.as_ref().map_or(row.object.clone()?.name, ToString::to_string))
             });
             format!("{fault} ({})", places.collect::<Vec<_>>().join(", "))
         };
@@ -237,7 +307,7 @@ impl<'a> Entry<'a> {
     /// The other rules that the same edit breaks, since each needs a waiver.
     fn consequences(&self) -> Vec<String> {
         let breaks = self.findings.iter().filter(|it| {
-            it.follows.is_some()
+            it.follows().is_some()
                 && it.rule.group == Group::Compat
                 && it.severity == Severity::Error
                 && it.rule != self.first().rule
@@ -262,16 +332,17 @@ impl<'a> Entry<'a> {
         let drift = self
             .findings
             .iter()
-            .find(|it| it.rule.group == Group::Snapshot && it.stale_file.is_none());
+            .find(|it| it.rule.group == Group::Snapshot && it.stale_file().is_none());
         if let Some(help) = drift.filter(|it| it.rule != first.rule).and_then(|it| it.help.as_ref())
         {
             lines.push(format!("the snapshots; {help}"));
         }
-        let stale = || self.findings.iter().filter(|it| it.stale_file.is_some());
-        let files: BTreeSet<_> = stale().filter_map(|it| it.stale_file.clone()).collect();
+        let stale = || self.findings.iter().filter(|it| it.stale_file().is_some());
+        let files: BTreeSet<_> =
+            stale().filter_map(|finding| finding.stale_file().map(str::to_owned)).collect();
         let files = first_few(Vec::from_iter(files));
         match stale().find_map(|it| it.help.as_ref()) {
-            Some(help) if first.stale_file.is_none() => lines.push(format!("{files}; {help}")),
+            Some(help) if first.stale_file().is_none() => lines.push(format!("{files}; {help}")),
             Some(_) if !self.is_single() => lines.push(files),
             _ => {}
         }
@@ -295,26 +366,11 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// To the server a rename is a removal and an addition, and the findings say so.
-/// To a reader it is one edit.
 fn statement(finding: &Finding) -> String {
-    finding.on_releases()
-        + &match finding.edit.as_deref() {
-            Some(Edit::FieldRemoved { successor: Some(name), .. }) => {
-                format!("the field was renamed to `{name}`")
-            }
-            Some(Edit::EnumValues { lost, gained }) if lost.len() == 1 && gained.len() == 1 => {
-                format!(
-                    "the value `{}` was renamed to `{}`",
-                    prose::value(&lost[0]),
-                    prose::value(&gained[0])
-                )
-            }
-            _ => finding.what.clone(),
-        }
+    finding.on_releases() + &finding.what
 }
 
-fn subject_in_a_list(row: &Finding, audience: Audience) -> Option<String> {
+fn subject_in_a_list(row: &Triaged, audience: Audience) -> Option<String> {
     match &row.cause {
         Some(cause) if audience == Audience::Developers => Some(format!(
             "`{}` ({})",

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use super::{
     Report, Topic,
-    entries::{self, Entry},
-    layout::{Audience, Label, LineLimit},
+    layout::{self, Audience, Block, Label, LineLimit},
     tables, text,
 };
 use crate::{
     codec::markdown::{self, escape},
-    diagnostic::{Finding, Group, Severity},
+    diagnostic::{Group, Severity},
     model::diff::Edit,
     support::prose,
+    triage::{Triaged, entries},
 };
 
 const LIMIT: LineLimit = LineLimit::Lines(20);
@@ -30,10 +30,12 @@ pub fn render(report: &Report) -> String {
         _ => {}
     }
     let is_for_users =
-        |finding: &&Finding| finding.rule.group == Group::Compat && finding.is_a_change();
+        |finding: &&Triaged| finding.rule.group == Group::Compat && finding.is_a_change();
     let (for_users, for_developers): (Vec<_>, Vec<_>) = report.told().partition(is_for_users);
-    let (changes, others) =
-        (entries::by_cause(&for_users), entries::with_lists(entries::by_cause(&for_developers)));
+    let (changes, others) = (
+        layout::blocks(entries::by_cause(&for_users)),
+        layout::blocks(entries::with_lists(entries::by_cause(&for_developers))),
+    );
     blocks.extend(upgrade_notes(&changes));
     let mut rest = sections(
         &others,
@@ -61,10 +63,9 @@ pub fn render(report: &Report) -> String {
 }
 
 /// Breaks, then additions, with all changed descriptions as one line.
-fn upgrade_notes(changes: &[Entry]) -> Vec<String> {
-    let is_about_docs = |entry: &&Entry| {
-        entry.findings.iter().all(|it| it.edit.as_deref() == Some(&Edit::Description))
-    };
+fn upgrade_notes(changes: &[Block]) -> Vec<String> {
+    let is_about_docs =
+        |entry: &&Block| entry.findings.iter().all(|it| it.edit() == Some(&Edit::Description));
     let (docs, others): (Vec<_>, Vec<_>) = changes.iter().partition(is_about_docs);
     let mut blocks = sections(
         others,
@@ -85,7 +86,7 @@ fn upgrade_notes(changes: &[Entry]) -> Vec<String> {
 
 /// A heading for each severity.
 fn sections<'a>(
-    entries: impl IntoIterator<Item = &'a Entry<'a>> + Clone,
+    entries: impl IntoIterator<Item = &'a Block<'a>> + Clone,
     audience: Audience,
     headings: [&str; 3],
     level: &str,
@@ -103,7 +104,7 @@ fn sections<'a>(
     blocks
 }
 
-fn item(entry: &Entry, audience: Audience) -> String {
+fn item(entry: &Block, audience: Audience) -> String {
     let subject = entry.crd().map(|crd| format!("**{}**: ", escape(&crd))).unwrap_or_default();
     let statement =
         entry.title(audience) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();

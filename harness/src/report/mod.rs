@@ -1,6 +1,5 @@
 //! A `Report`, and each format that it is told in. The same report gives the same bytes.
 
-mod entries;
 mod github;
 mod json;
 mod layout;
@@ -10,17 +9,17 @@ mod repository;
 mod sarif;
 mod tables;
 mod text;
-mod waivers;
 
 pub use repository::Repository;
 
-use entries::Entry;
+use layout::Block;
 
 use crate::{
     diagnostic::{Finding, Group, Severity},
     inventory::TypeRef,
     model::crd::Crd,
-    rules::{objects::impact::Totals, source::workarounds::Marker},
+    rules::{compat::baseline::Baseline, source::workarounds::Marker},
+    triage::{Triaged, entries, totals::Totals, waivers::WaiverWriter},
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -57,7 +56,7 @@ pub struct Report {
     pub crds: Vec<Listed>,
     /// Each type that gives no CRD, and why.
     pub left_out: Vec<(TypeRef, String)>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Triaged>,
     pub workarounds: Vec<Marker>,
     pub baseline: Option<Compared>,
     pub totals: Option<Totals>,
@@ -81,6 +80,12 @@ pub struct Compared {
     pub name: String,
     pub is_release: bool,
     pub is_on_another_branch: bool,
+}
+
+impl From<Baseline> for Compared {
+    fn from(Baseline { name, version, is_on_another_branch, .. }: Baseline) -> Self {
+        Self { name, is_release: version.is_some(), is_on_another_branch }
+    }
 }
 
 pub struct Listed {
@@ -107,13 +112,18 @@ impl Report {
         self.told().any(|finding| finding.is_unwaived(severity))
     }
 
-    fn entries(&self) -> Vec<Entry<'_>> {
-        entries::with_lists(entries::by_cause(&Vec::from_iter(self.told())))
+    fn blocks(&self) -> Vec<Block<'_>> {
+        layout::blocks(entries::with_lists(entries::by_cause(&Vec::from_iter(self.told()))))
+    }
+
+    fn waiver_writer(&self) -> WaiverWriter<'_> {
+        let release = self.baseline.as_ref().filter(|baseline| baseline.is_release);
+        WaiverWriter::new(&self.findings, release.map(|baseline| baseline.name.as_str()))
     }
 
     /// The findings for a reader. Those that only say that a marker exists are left out, since the
     /// table and the count show them.
-    fn told(&self) -> impl Iterator<Item = &Finding> {
+    fn told(&self) -> impl Iterator<Item = &Triaged> {
         self.findings
             .iter()
             .filter(|it| it.rule.group != Group::Workaround || it.severity != Severity::Note)
@@ -132,8 +142,9 @@ impl Report {
     }
 }
 
-fn order(finding: &Finding, topic: Topic) -> impl Ord {
-    let Finding { severity, waiver, rule, crd, object, path, version, location, .. } = finding;
+fn order(finding: &Triaged, topic: Topic) -> impl Ord {
+    let Finding { severity, rule, crd, object, path, version, location, .. } = &finding.finding;
+    let (object, waiver) = (object.as_ref().map(|object| &object.name), &finding.waiver);
     // Two files may each hold an object of one name.
     let which_object = match topic {
         Topic::Impact => Some((crd, location.as_ref().map(|at| (&at.file, at.line)))),

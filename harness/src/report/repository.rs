@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{diagnostic::Finding, model::crd::Location, support::paths};
+use crate::{model::crd::Location, support::paths, triage::Triaged};
 
 #[derive(Default)]
 pub struct Repository {
@@ -25,7 +25,7 @@ impl Repository {
 
     /// A dependency's line may be outside the repository, where nothing can be annotated.
     /// The field that brings it in is not.
-    pub fn within_reach<'a>(&self, location: &'a Location, finding: &'a Finding) -> &'a Location {
+    pub fn within_reach<'a>(&self, location: &'a Location, finding: &'a Triaged) -> &'a Location {
         let is_outside = Path::new(&self.path_of(location)).is_absolute();
         match finding.cause.as_ref().and_then(|cause| cause.import.as_ref()) {
             Some(import) if is_outside => &import.location,

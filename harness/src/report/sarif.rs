@@ -8,9 +8,10 @@ use super::{
     json::{present, pretty_with},
 };
 use crate::{
-    diagnostic::{Finding, Rule, Severity},
+    diagnostic::{Rule, Severity},
     model::crd::Location,
     rules,
+    triage::Triaged,
 };
 
 const ESCAPED_IN_A_PATH: &AsciiSet =
@@ -50,7 +51,7 @@ fn rule(rule: &Rule) -> Value {
     })
 }
 
-fn result(finding: &Finding, rules: &[&Rule], repository: &Repository) -> Value {
+fn result(finding: &Triaged, rules: &[&Rule], repository: &Repository) -> Value {
     // GitHub refuses the whole upload if one result has no location.
     let at = finding
         .location
@@ -76,7 +77,7 @@ fn escape(text: &str) -> String {
 }
 
 /// A finding that stands alone: its CRD, its message, and its waiver or way out.
-fn statement(finding: &Finding) -> String {
+fn statement(finding: &Triaged) -> String {
     let subject = [&finding.crd, &finding.version]
         .into_iter()
         .flatten()

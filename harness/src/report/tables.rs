@@ -6,13 +6,14 @@ use super::{Detail, Report};
 use crate::{
     config::workaround::State,
     diagnostic::Finding,
-    rules::{
-        objects::impact::{Suffering, Totals},
-        source::workarounds::{Marker, Verification},
-    },
+    rules::source::workarounds::{Marker, Verification},
     support::{
         prose::{self, count},
         safe_text::{one_line, printable},
+    },
+    triage::{
+        Triaged,
+        totals::{ObjectHarm, Totals},
     },
 };
 
@@ -103,15 +104,15 @@ pub fn quiet_workarounds(markers: &[Marker]) -> impl Iterator<Item = String> {
 }
 
 /// What happens to each object, under its name.
-pub fn objects(findings: &[Finding], detail: Detail) -> String {
+pub fn objects(findings: &[Triaged], detail: Detail) -> String {
     let shown = if detail == Detail::Full { usize::MAX } else { 20 };
     let mut lines = Vec::new();
     for of_one in findings
         .chunk_by(|a, b| (&a.object, &a.crd, &a.location) == (&b.object, &b.crd, &b.location))
     {
         let first = &of_one[0];
-        let [object, crd] =
-            [&first.object, &first.crd].map(|name| name.as_deref().unwrap_or_default());
+        let object = first.object.as_ref().map_or("", |object| &object.name);
+        let crd = first.crd.as_deref().unwrap_or_default();
         let at = first.location.as_ref().map(|at| format!(", {at}")).unwrap_or_default();
         lines.push(one_line(&format!(
             "{object} ({})",
@@ -119,7 +120,7 @@ pub fn objects(findings: &[Finding], detail: Detail) -> String {
         )));
         for finding in of_one.iter().take(shown) {
             let level = if finding.waiver.is_some() { "waived" } else { finding.severity.name() };
-            let message = Finding { object: None, ..finding.clone() }.message();
+            let message = Finding { object: None, ..finding.finding.clone() }.message();
             lines.push(one_line(&format!("  {level}[{}]: {message}", finding.rule.id)));
         }
         if of_one.len() > shown {
@@ -130,45 +131,46 @@ pub fn objects(findings: &[Finding], detail: Detail) -> String {
 }
 
 pub fn totals(totals: &Totals) -> Vec<String> {
-    let has_many_crds = totals.matched.len() > 1;
+    let has_many_crds = totals.census.matched.len() > 1;
     let mut lines = Vec::new();
-    for ((crd, change), number) in &totals.changes {
+    for ((crd, change), number) in &totals.harms {
         let of_crd = if has_many_crds { format!(" ({crd})") } else { String::new() };
-        let all = totals.matched.get(crd).copied().unwrap_or_default();
-        lines.push(format!("{number} of {all} objects {}{of_crd}", suffering(change)));
+        let all = totals.census.matched.get(crd).copied().unwrap_or_default();
+        lines.push(format!("{number} of {all} objects {}{of_crd}", harm(change)));
     }
-    let without_objects = totals.matched.iter().filter(|(_, number)| **number == 0);
+    let without_objects = totals.census.matched.iter().filter(|(_, number)| **number == 0);
     lines.extend(
         without_objects
             .map(|(crd, _)| format!("no object of {crd} was found, so nothing is known about it")),
     );
-    if !totals.passed_over.is_empty() {
-        let files = prose::code_list(&totals.passed_over);
+    if !totals.census.passed_over.is_empty() {
+        let files = prose::code_list(&totals.census.passed_over);
         lines.push(format!(
             "not read, since only YAML and JSON files are, in plain folders: {files}"
         ));
     }
-    let all = count(totals.matched.values().sum(), "object");
+    let all = count(totals.census.matched.values().sum(), "object");
     let mut parts = vec![format!("{} of {all} harmed", totals.harmed)];
-    if totals.not_checked > 0 {
-        parts.push(format!("{} not checked", totals.not_checked));
+    if totals.census.not_checked > 0 {
+        parts.push(format!("{} not checked", totals.census.not_checked));
     }
-    if totals.skipped > 0 {
-        parts.push(format!("{} of other kinds skipped", totals.skipped));
+    if totals.census.skipped > 0 {
+        parts.push(format!("{} of other kinds skipped", totals.census.skipped));
     }
     lines.push(parts.join(", "));
     lines
 }
 
 /// As the end of a sentence about some objects.
-pub fn suffering(suffering: &Suffering) -> String {
-    match suffering {
-        Suffering::RefusedAt(path) => format!("are refused at `{path}`"),
-        Suffering::Refused(why) => format!("are refused: {why}"),
-        Suffering::Unreadable(path) if path.is_root() => "cannot be read at the top".to_owned(),
-        Suffering::Unreadable(path) => format!("cannot be read at `{path}`"),
-        Suffering::Changed(path) => format!("change at `{path}`"),
-        Suffering::Lost(path) => format!("lose `{path}`"),
+pub fn harm(harm: &ObjectHarm) -> String {
+    match harm {
+        ObjectHarm::RefusedAt(path) if path.is_root() => "are refused as a whole".to_owned(),
+        ObjectHarm::RefusedAt(path) => format!("are refused at `{path}`"),
+        ObjectHarm::Unreachable(why) => format!("are refused: {why}"),
+        ObjectHarm::Unreadable(path) if path.is_root() => "cannot be read at the top".to_owned(),
+        ObjectHarm::Unreadable(path) => format!("cannot be read at `{path}`"),
+        ObjectHarm::Changed(path) => format!("change at `{path}`"),
+        ObjectHarm::Lost(path) => format!("lose `{path}`"),
     }
 }
 

@@ -6,6 +6,7 @@ use crate::{
     model::crd::Location,
     rules::{self, testing::crd_with_field},
     support::safe_text::printable,
+    triage::Triaged,
 };
 
 /// A break in a field whose name tries to be markup in every format, and a waived one with such a
@@ -15,8 +16,9 @@ fn hostile(format: Format) -> String {
     let old = crd_with_field(&format!(
         "type: object, properties: {{{name}: {{type: string}}, b: {{type: integer}}}}"
     ));
-    let mut findings = rules::compat::compare(&old, &crd_with_field("type: object"));
-    findings[0].location = Some(Location::new("a,b: c.rs", 3));
+    let findings = rules::compat::compare(&old, &crd_with_field("type: object"));
+    let mut findings = Vec::from_iter(findings.into_iter().map(Triaged::from));
+    findings[0].finding.location = Some(Location::new("a,b: c.rs", 3));
     let reason = "# `kept` <script>\n- @all".to_owned();
     findings[1].waiver = Some(Justification {
         reason,
@@ -129,9 +131,9 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
             "",
         );
     }
-    let report = Report { findings, ..Report::default() };
-    let (writer, [first, second]) =
-        (waivers::WaiverWriter::new(&report), [0, 1].map(|it| &report.findings[it]));
+    let report =
+        Report { findings: findings.into_iter().map(Triaged::from).collect(), ..Report::default() };
+    let (writer, [first, second]) = (report.waiver_writer(), [0, 1].map(|it| &report.findings[it]));
     assert_snapshot!(writer.blocks(&[first]).concat(), @r#"
     [[waiver]]
     rule = "field-removed"

@@ -4,17 +4,16 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::{
     Detail, Report, SuggestedPatch, Topic,
-    entries::{Entry, Folding},
-    layout::{Audience, Label, LineLimit},
+    layout::{Audience, Block, Label, LineLimit},
     tables,
-    waivers::WaiverWriter,
 };
 use crate::{
-    diagnostic::{self, Finding, Severity},
+    diagnostic::{self, Severity},
     support::{
         prose::{code_list, count},
         safe_text::{one_line, printable},
     },
+    triage::{Triaged, entries::Folding},
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.
@@ -27,7 +26,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
         Topic::Impact => vec![tables::objects(&report.findings, detail)],
         Topic::Check | Topic::Findings => Vec::new(),
     };
-    let entries = if report.topic == Topic::Impact { Vec::new() } else { report.entries() };
+    let entries = if report.topic == Topic::Impact { Vec::new() } else { report.blocks() };
     let (brief, full): (Vec<_>, Vec<_>) = entries
         .iter()
         .partition(|entry| entry.severity() == Severity::Note && detail == Detail::Brief);
@@ -35,7 +34,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
     blocks.extend(full.iter().map(|entry| diagnostic(entry, limit)));
     blocks.push(brief.iter().map(|entry| note(entry)).collect::<Vec<_>>().join("\n"));
 
-    let writer = WaiverWriter::new(report);
+    let writer = report.waiver_writer();
     let waivers: Vec<_> = entries.iter().flat_map(|entry| writer.blocks(&entry.findings)).collect();
     if !waivers.is_empty() {
         let advice = "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
@@ -60,7 +59,7 @@ fn patch(SuggestedPatch { crd, file, text }: &SuggestedPatch) -> String {
     ))
 }
 
-fn level(entry: &Entry) -> Level<'static> {
+fn level(entry: &Block) -> Level<'static> {
     match entry.severity() {
         _ if entry.is_waived() => Level::NOTE.with_name("waived"),
         Severity::Error => Level::ERROR,
@@ -70,7 +69,7 @@ fn level(entry: &Entry) -> Level<'static> {
 }
 
 /// The entry's title after its CRD, unless that is in it.
-pub fn heading(entry: &Entry) -> String {
+pub fn heading(entry: &Block) -> String {
     let title = entry.title(Audience::Developers);
     match entry.crd() {
         Some(crd) if !entry.first().crd.as_ref().is_some_and(|name| title.contains(name)) => {
@@ -80,7 +79,7 @@ pub fn heading(entry: &Entry) -> String {
     }
 }
 
-fn diagnostic(entry: &Entry, limit: LineLimit) -> String {
+fn diagnostic(entry: &Block, limit: LineLimit) -> String {
     let mut group = Group::with_title(
         level(entry).primary_title(one_line(&heading(entry))).id(entry.first().rule.id),
     );
@@ -110,10 +109,10 @@ fn diagnostic(entry: &Entry, limit: LineLimit) -> String {
 }
 
 /// On one line.
-fn note(entry: &Entry) -> String {
+fn note(entry: &Block) -> String {
     let mut text = heading(entry);
     if entry.folding == Folding::List && !entry.is_single() {
-        let line = |row: &&Finding| {
+        let line = |row: &&Triaged| {
             let item = row.cause.as_ref().map(|cause| format!("`{}`", cause.name));
             item.or_else(|| row.subject()).unwrap_or_else(|| row.what.clone())
         };
@@ -131,7 +130,7 @@ fn note(entry: &Entry) -> String {
     )])
 }
 
-pub fn summary(report: &Report, entries: &[Entry]) -> Vec<String> {
+pub fn summary(report: &Report, entries: &[Block]) -> Vec<String> {
     let mut lines = report.totals.as_ref().map(tables::totals).unwrap_or_default();
     let has_a_break = entries.iter().flat_map(|entry| &entry.findings).any(|finding| {
         finding.rule.group == diagnostic::Group::Compat && finding.is_unwaived(Severity::Error)

@@ -1,10 +1,10 @@
 //! Judges for each release of Kubernetes, and tells each finding once, with the releases that it
 //! holds for.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, hash::Hash};
 
 use crate::{
-    diagnostic::Finding,
+    diagnostic::{Fact, Finding},
     model::server::{Feature, Server, Servers},
 };
 
@@ -39,31 +39,38 @@ fn each_group(
     if let [only] = groups[..] {
         return judge(only[0]);
     }
-    let (mut merged, mut positions) = (Vec::<Finding>::new(), HashMap::new());
+    let mut merged = Vec::<Finding>::new();
+    let mut positions: HashMap<_, Vec<usize>> = HashMap::new();
     for group in groups {
+        let release = group[0].release;
         for finding in judge(group[0]) {
-            let place = finding.location.as_ref().map(ToString::to_string);
-            let key = (
-                finding.rule.id,
-                finding.severity,
-                finding.crd.clone(),
-                finding.version.clone(),
-                place,
-                finding.message(),
-            );
-            let position = *positions.entry(key).or_insert(merged.len());
+            let at_its_place = positions.entry(place_of(&finding)).or_default();
+            // Several findings at one place with one fact are paired in their order.
+            let is_the_same = |position: &&usize| {
+                let earlier = &merged[**position];
+                earlier.fact == finding.fact && !earlier.releases.contains(&release)
+            };
+            let position = at_its_place.iter().find(is_the_same).copied().unwrap_or(merged.len());
             if position == merged.len() {
+                at_its_place.push(position);
                 merged.push(finding);
             }
             merged[position].releases.extend(group.iter().map(|server| server.release));
         }
     }
     for finding in &mut merged {
-        finding.releases.sort();
-        finding.releases.dedup();
         if finding.releases.len() == all.len() {
             finding.releases.clear();
         }
     }
     merged
+}
+
+fn place_of(finding: &Finding) -> impl Hash + Eq + use<> {
+    let path = match finding.fact.as_deref() {
+        Some(Fact::Object(place, _)) => Some(place.clone()),
+        _ => finding.path.clone(),
+    };
+    let line = finding.location.as_ref().map(|location| location.line);
+    (finding.rule.id, finding.severity, finding.crd.clone(), finding.version.clone(), path, line)
 }

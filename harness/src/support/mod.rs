@@ -1,5 +1,6 @@
 //! Helpers that know nothing of Kubernetes or cargo.
 
+pub mod grouping;
 pub mod paths;
 pub mod prose;
 pub mod safe_text;

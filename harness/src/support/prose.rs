@@ -4,6 +4,9 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
+/// How many characters of a user's value or rule a message shows.
+pub const MAX_QUOTED: usize = 100;
+
 /// "1 field", "2 fields".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -22,14 +25,14 @@ pub fn code_list(items: impl IntoIterator<Item = impl Display>) -> String {
 
 /// A value as compact JSON on one line.
 pub fn value(value: &Value) -> String {
-    shorten(&value.to_string(), 100)
+    shorten(&value.to_string(), MAX_QUOTED)
 }
 
 /// "`3`", or "none".
 pub fn optional(value: Option<impl Display>) -> String {
     value.map_or_else(
         || "none".to_owned(),
-        |value| format!("`{}`", shorten(&value.to_string(), 100)),
+        |value| format!("`{}`", shorten(&value.to_string(), MAX_QUOTED)),
     )
 }
 
@@ -45,14 +48,13 @@ pub fn shorten(text: &str, limit: usize) -> String {
 
 /// Two texts for "from .. to ..". Long ones start shortly before they differ.
 pub fn contrast(old: &str, new: &str) -> [String; 2] {
-    const LIMIT: usize = 100;
     const CONTEXT: usize = 24;
     let shared = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
-    let is_long = old.chars().count().max(new.chars().count()) > LIMIT;
+    let is_long = old.chars().count().max(new.chars().count()) > MAX_QUOTED;
     let skipped = if is_long { shared.saturating_sub(CONTEXT) } else { 0 };
     [old, new].map(|text| {
         let rest: String = text.chars().skip(skipped).collect();
-        format!("`{}{}`", if skipped > 0 { "…" } else { "" }, shorten(&rest, LIMIT))
+        format!("`{}{}`", if skipped > 0 { "…" } else { "" }, shorten(&rest, MAX_QUOTED))
     })
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::Triaged;
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
@@ -25,10 +26,10 @@ impl Policy<'_> {
     /// none means something.
     pub fn apply(
         &self,
-        mut findings: Vec<Finding>,
+        mut findings: Vec<Triaged>,
         was_judged: impl Fn(&Waiver) -> bool,
-    ) -> Vec<Finding> {
-        findings.retain_mut(|finding| self.set_level(finding));
+    ) -> Vec<Triaged> {
+        findings.retain_mut(|finding| self.set_level(&mut finding.finding));
         let mut remarks = Vec::new();
         let candidates = Candidates::of(&findings, &self.config.waivers);
         for waiver in &self.config.waivers {
@@ -48,10 +49,11 @@ impl Policy<'_> {
             } else {
                 continue;
             };
-            remarks
-                .push(remark.of(crd_name(waiver).map(str::to_owned)).at(waiver.location.clone()));
+            let remark = remark.of(crd_name(waiver).map(str::to_owned)).at(waiver.location.clone());
+            remarks.push(Triaged::from(remark));
         }
-        remarks.retain_mut(|finding| self.set_level(finding));
+        waive_consequences(&mut findings);
+        remarks.retain_mut(|finding| self.set_level(&mut finding.finding));
         findings.extend(remarks);
         findings
     }
@@ -60,8 +62,8 @@ impl Policy<'_> {
     fn set_level(&self, finding: &mut Finding) -> bool {
         let chosen = self.config.levels.get(finding.rule.id).map(|level| level.severity());
         // A finding that was judged harmless stays a note, whatever its rule is worth elsewhere.
-        let was_cleared =
-            finding.severity == Severity::Note && finding.rule.level == Some(Severity::Error);
+        let was_cleared = finding.severity == Severity::Note
+            && matches!(finding.rule.level, Some(Severity::Error | Severity::Warning));
         if !was_cleared && let Some(Some(severity)) = chosen {
             finding.severity = severity;
         }
@@ -139,7 +141,7 @@ struct Candidates {
 }
 
 impl Candidates {
-    fn of(findings: &[Finding], waivers: &[Waiver]) -> Self {
+    fn of(findings: &[Triaged], waivers: &[Waiver]) -> Self {
         let mut candidates = Self::default();
         let rules: HashSet<_> = waivers.iter().map(|waiver| waiver.rule.id).collect();
         for (position, finding) in
@@ -173,7 +175,7 @@ impl Candidates {
 }
 
 /// Returns whether the waiver covers anything.
-fn waive(waiver: &Waiver, candidates: &[usize], findings: &mut [Finding]) -> bool {
+fn waive(waiver: &Waiver, candidates: &[usize], findings: &mut [Triaged]) -> bool {
     let is_about_it = |position: &usize| {
         let finding = &findings[*position];
         let is_its_crd = match (&waiver.crd, &finding.crd) {
@@ -203,6 +205,31 @@ fn waive(waiver: &Waiver, candidates: &[usize], findings: &mut [Finding]) -> boo
     !covered.is_empty()
 }
 
+/// Whoever accepts a break accepts what comes with it, unless that is a break too.
+fn waive_consequences(findings: &mut [Triaged]) {
+    let is_compat = |finding: &Triaged| finding.rule.group == Group::Compat;
+    let mut waived = HashMap::new();
+    for finding in
+        findings.iter().filter(|finding| is_compat(finding) && finding.follows().is_none())
+    {
+        if let (Some(waiver), Some(path)) = (&finding.waiver, &finding.path) {
+            waived.insert(
+                (finding.crd.clone(), finding.version.clone(), path.clone()),
+                waiver.clone(),
+            );
+        }
+    }
+    for finding in findings.iter_mut().filter(|finding| is_compat(finding)) {
+        if let (Some(source), None) = (finding.follows(), &finding.waiver)
+            && finding.severity != Severity::Error
+        {
+            finding.waiver = waived
+                .get(&(finding.crd.clone(), finding.version.clone(), source.clone()))
+                .cloned();
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use insta::assert_snapshot;
@@ -223,7 +250,8 @@ mod tests {
             config: &Config::parse(settings, &crate::rules::catalogue()).unwrap(),
             release: Some(&ReleaseVersion::parse("1.4.0").unwrap()),
         };
-        let told = policy.apply(findings, |_| true).into_iter();
+        let told =
+            policy.apply(findings.into_iter().map(Triaged::from).collect(), |_| true).into_iter();
         told.map(|it| {
             format!(
                 "{} {}{}",
@@ -270,7 +298,8 @@ mod tests {
             let config =
                 Config::parse(&format!("{WAIVER}path = '{pattern}'"), &crate::rules::catalogue())
                     .unwrap();
-            let findings = Policy { config: &config, release: None }.apply(findings, |_| false);
+            let findings = Policy { config: &config, release: None }
+                .apply(findings.into_iter().map(Triaged::from).collect(), |_| false);
             findings.iter().map(|finding| finding.waiver.is_some()).collect::<Vec<_>>()
         };
         let (dotted, nested) =

@@ -172,12 +172,12 @@ fn each_ordinary_edit_gives_one_entry_at_its_own_line() {
         );
     }
     assert_snapshot!(told, @r#"
-    top_load: i64, | `api::Shelf::max_load`: the field was renamed to `topLoad` (2 places in 2 CRDs)
+    top_load: i64, | `api::Shelf::max_load`: the field (integer) was removed and `topLoad` was added, which may be a rename (2 places in 2 CRDs)
     pub struct Shelf { | `api::Shelf::max_load`: the field (integer) was removed (2 places in 2 CRDs)
     #[serde(skip)] max_load: i64, | `api::Shelf::max_load`: the field (integer) was removed (2 places in 2 CRDs)
-    Dull, | `api::Finish::Dull`: the value `"Matt"` was renamed to `"Dull"` (4 places in 2 CRDs)
+    Dull, | `api::Finish::Dull`: `enum` lost `"Matt"` and gained `"Dull"`, which may be a rename (4 places in 2 CRDs)
     pub enum Finish { | `api::Finish::Gloss`: `enum` lost `"Gloss"` (4 places in 2 CRDs)
-    Repository(String), | `api::Source::Git`: the field was renamed to `Repository` (2 places in 2 CRDs)
+    Repository(String), | `api::Source::Git`: the field (string) was removed and `Repository` was added, which may be a rename (2 places in 2 CRDs)
     pub enum Finish { | `api::Finish`: the description changed (2 places in 2 CRDs)
     finish: Finish, | `api::Shelf::finish`: the description changed (2 places in 2 CRDs)
     type Port = bool; | `api::Port`: the type changed from integer to boolean (4 places in 2 CRDs)
@@ -352,7 +352,7 @@ fn without_source_one_change_to_several_crds_is_one_entry() {
     project.write("new.yaml", &project.check("render").stdout);
     let text = project.check("diff old.yaml new.yaml").fails().stdout;
     assert_snapshot!(text, @r#"
-    error[field-removed]: `height`: the field was renamed to `level` (6 places in 3 CRDs)
+    error[field-removed]: `height`: the field (string) was removed and `level` was added, which may be a rename (6 places in 3 CRDs)
     --> old.yaml:23
      = at: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`
            ovens.example.com v1: `spec.spare[*].height`, `spec.top.height`

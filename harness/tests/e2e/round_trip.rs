@@ -300,3 +300,38 @@ fn a_serde_that_loops_ends_when_we_are_killed() {
     let program = Path::new("/proc").join(project.read("pid")).join("exe");
     assert!(wait_until(&|| !program.exists()));
 }
+
+#[test]
+fn another_break_in_the_witness_hides_no_stopped_watch() {
+    let source = |variant: &str, more: &str| {
+        let status = format!(
+            "{DERIVE} pub struct Status {{ glaze: Glaze, {more} }} {DERIVE} pub enum Glaze {{ {variant}, Salt }}"
+        );
+        resource("Kiln", "glaze: Glaze").replace("namespaced", "namespaced, status = \"Status\"")
+            + &status
+    };
+    let project = Project::package("two-breaks", NEW, &source("Ash", ""));
+    project
+        .write("old.yaml", &project.check("render").passes().stdout)
+        .write("crd-check.toml", "round-trip = true");
+    project.edit("src/lib.rs", &source("Ash", ""), &source("WoodAsh", "firings: u8"));
+    let findings =
+        project.json("--accept --against old.yaml").fails().table("findings", "rule message");
+    let required = findings.lines().find(|line| line.starts_with("required-added")).unwrap();
+    assert!(required.contains("stops the new operator's watch"), "{findings}");
+}
+
+#[test]
+fn a_patch_is_blamed_only_for_what_it_lets_the_server_store() {
+    let fields = "glaze: String, #[schemars(with = \"Option<i64>\")] shelves: Option<u8>";
+    let project = Project::package("patch-blame", NEW, &resource("Kiln", fields));
+    project.write("crd-check.toml", "[[patch]]\nfile = 'patch.yaml'");
+    project.write(
+        "patch.yaml",
+        "- {op: remove, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/required}",
+    );
+    assert_snapshot!(project.json("round-trip").passes().table("findings", "rule path file"), @"
+    object-unreadable spec.glaze patch.yaml
+    object-unreadable spec.shelves src/lib.rs
+    ");
+}

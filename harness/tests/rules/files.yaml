@@ -176,7 +176,7 @@ enum-narrowed:
   old: {x: "type: string, enum: [a, b]"}
   hit: {x: "type: string, enum: [a, c]"}
   near-miss: {x: "type: string, enum: [c, b, a]"}
-  says: '`spec.x`: `enum` lost `"b"` and gained `"c"`; objects with `"b"` are refused'
+  says: '`spec.x`: `enum` lost `"b"` and gained `"c"`, which may be a rename; objects with `"b"` are refused'
 bound-tightened:
   old: {x: "type: integer, maximum: 1000"}
   hit: {x: "type: integer, maximum: 999"}

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 
 use super::{draft::Draft, survey};
 use crate::{
-    commands::{Flags, Project, Purpose},
+    commands::{
+        Flags,
+        project::{Project, Purpose},
+    },
     config::Config,
     diagnostic::Result,
     gather::{Progress, cargo::Workspace},

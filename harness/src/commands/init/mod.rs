@@ -10,21 +10,20 @@ mod survey;
 
 use draft::Draft;
 
-use super::{Flags, Project, Purpose, check};
+use super::{
+    Flags, check,
+    project::{Project, Purpose},
+};
 use crate::{
     config::{self, Config},
-    diagnostic::{Finding, Result},
+    diagnostic::Result,
     gather::{
         Progress,
         cargo::{CargoFlags, Workspace},
     },
     inventory,
-    model::diff::Edit,
     report::Report,
-    rules::{
-        self,
-        compat::definition::{CONVERSION_CHANGED, CONVERSION_REMOVED, DOCUMENTATION_CHANGED},
-    },
+    rules::{self, files::manifests::Difference},
     store::{
         action::{self, Action, UserFile},
         snapshots::Mode,
@@ -32,7 +31,7 @@ use crate::{
 };
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
-    let workspace = super::open_outside_command(flags)?;
+    let workspace = super::project::open_outside_command(flags)?;
     let root = &workspace.root;
     let given = building::from_flags(&workspace, flags);
     // What the flags say goes into the settings, so that the next plain check is the same as ours.
@@ -50,9 +49,13 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     actions.extend(settings);
     let changes = action::apply(&actions)?;
 
-    let options = check::Options { mode: Some(Mode::AcceptNew), release: false, against: None };
+    let options = check::Options {
+        mode: Some(Mode::AcceptNew),
+        release: false,
+        against: None,
+        difference: Difference::MayBeOnPurpose,
+    };
     let mut report = check::run(plain, &options, progress)?;
-    report.findings.iter_mut().filter(|it| it.stale_file.is_some()).for_each(name_the_setting);
     let config = Config::load(root, &rules::catalogue())?;
     report.patches = patches::suggest(root, &config, &inventory::take(&project.gathered, &config))?;
     report.changes.extend(changes);
@@ -117,22 +120,4 @@ fn more_settings(
     }
     let text = above + &scaffold::appended(file.text(), &below);
     Ok((project, Some(scaffold::extended(file, &text)?)))
-}
-
-/// A shipped file may be out of date, or its generator may do more than print.
-/// Only the user knows which.
-fn name_the_setting(finding: &mut Finding) {
-    let setting = match (finding.edit.as_deref(), finding.at_a_release) {
-        (Some(Edit::Description), _) => {
-            "a `[[patch]]` with `replace`, or `descriptions = \"ignore\"`"
-        }
-        (None, Some(rule))
-            if [&CONVERSION_CHANGED, &CONVERSION_REMOVED, &DOCUMENTATION_CHANGED]
-                .contains(&rule) =>
-        {
-            "`labels`, `annotations` or `keep` in its `[[manifest]]`"
-        }
-        _ => "a `[[patch]]` with a `file`",
-    };
-    finding.help(format!("if the file is out of date, run `cargo crd-check export`; if it differs on purpose, {setting} accounts for that"));
 }

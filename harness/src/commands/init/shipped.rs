@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     codec::{documents::CRD_KIND, yaml::outline::Syntax},
-    commands::Project,
+    commands::project::Project,
     config::{self, Config},
     diagnostic::Result,
     gather::files,

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     codec::file,
-    commands::{Project, last_release, round_trip::RealOperator, samples},
+    commands::{last_release, project::Project, samples},
     config::{Release, TagPattern},
     diagnostic::{Result, Severity},
     gather::{
@@ -19,7 +19,10 @@ use crate::{
     },
     inventory::{Inventory, ProblemKind, Unbuilt},
     model::server::Servers,
-    rules::{compat::baseline::Doubt, objects::samples::Checker},
+    rules::{
+        compat::baseline::Doubt,
+        objects::{impact::NoOperator, samples::Checker},
+    },
     support::paths,
 };
 
@@ -134,11 +137,8 @@ pub type Samples = (Vec<String>, Vec<(String, usize)>);
 
 pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples {
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
-    let checker = &mut Checker {
-        servers: Servers::Default,
-        crds: &crds,
-        operator: &mut RealOperator::default(),
-    };
+    let checker =
+        &mut Checker { servers: Servers::Default, crds: &crds, operator: &mut NoOperator };
     let mut faults_in = |files: &Listing| {
         let outcome = samples::check(root, files, checker).ok().filter(|it| it.matched > 0)?;
         Some(outcome.findings.iter().filter(|it| it.severity == Severity::Error).count())

@@ -1,5 +1,6 @@
 //! A CustomResourceDefinition, whichever kube version or file it came from.
 
+pub mod decoding;
 mod normal;
 mod origin;
 mod path;
@@ -46,7 +47,7 @@ pub struct Version {
     pub printer_columns: Vec<Value>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Scope {
     Namespaced,
     Cluster,
@@ -151,6 +152,12 @@ impl Crd {
 
     pub fn version(&self, name: &str) -> Option<&Version> {
         self.versions.iter().find(|version| version.name == name)
+    }
+
+    /// Its entry in the document, or null.
+    pub fn written_version(&self, name: &str) -> &Value {
+        let mut entries = items_of(&self.document["spec"]["versions"]).iter();
+        entries.find(|entry| entry["name"] == name).unwrap_or(&Value::Null)
     }
 
     pub fn storage(&self) -> Option<&Version> {

@@ -23,6 +23,8 @@ pub enum Step {
 pub struct FieldPath(Vec<Step>);
 
 impl FieldPath {
+    pub const ROOT: &Self = &Self(Vec::new());
+
     pub fn root() -> Self {
         Self::default()
     }

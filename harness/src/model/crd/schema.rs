@@ -65,7 +65,7 @@ pub enum Additional {
 }
 
 /// `x-kubernetes-list-type`: how server-side apply merges a list, and whether it may repeat items.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum ListType {
     #[default]
     Atomic,
@@ -86,7 +86,7 @@ impl ListType {
 }
 
 /// `x-kubernetes-map-type`: whether server-side apply owns an object whole, or key by key.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum MapType {
     Atomic,
     #[default]

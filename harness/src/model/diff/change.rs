@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::model::crd::{CelRule, FieldPath, ListType, MapType};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Change {
     pub path: FieldPath,
     pub edit: Edit,
@@ -30,7 +30,7 @@ impl Change {
 }
 
 /// What a change does to the objects that the old schema admitted.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Effect {
     Harmless,
     /// Nothing, but the server now stores objects that it refused.
@@ -49,7 +49,7 @@ impl Effect {
 }
 
 /// Which objects are refused.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Refused {
     /// Those that the edit itself names, such as the ones without a field that is now required.
     AsEdited,
@@ -65,7 +65,7 @@ pub enum Refused {
     Unproven,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Edit {
     Description,
     AllOfRespelled,
@@ -165,7 +165,7 @@ impl Edit {
 }
 
 /// A keyword that limits the values of one node.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Keyword {
     Enum,
     Minimum,
@@ -181,7 +181,7 @@ pub enum Keyword {
     Format,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Junctor {
     pub keyword: &'static str,
     /// The fields and values that tell its branches apart; empty unless every branch has some.
@@ -189,21 +189,21 @@ pub struct Junctor {
 }
 
 /// How server-side apply merges a list.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Merge {
     pub list_type: ListType,
     pub keys: Vec<String>,
 }
 
 /// The keyword that kept an object's undeclared keys.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Keeper {
     PreserveUnknownFields,
     AdditionalProperties,
 }
 
 /// What the server does with a null.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Null {
     Kept,
     Dropped,

@@ -18,7 +18,7 @@ pub use examples::Examples;
 pub use fate::{Change, ChangeKind, Fate, Unknown};
 pub use keywords::is_multiple;
 pub use validate::{Violation, Violations, check_value};
-pub use witness::{Claim, Consequence, Evidence, Harm, Search};
+pub use witness::{Consequence, Evidence, Harm, Search};
 
 /// Every resource has these, whatever its schema says.
 pub const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];

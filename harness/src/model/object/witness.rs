@@ -16,13 +16,6 @@ use crate::model::{
 
 /// What a witness has to show.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Claim {
-    pub harm: Harm,
-    /// Whether the harm is certain without a witness.
-    pub is_proven: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
 pub enum Harm {
     /// A value that the object sets is gone.
     Loses,
@@ -293,6 +286,25 @@ impl Search<'_> {
 }
 
 impl Server {
+    /// The object with a value that the version takes wherever it had none, except at `place`.
+    pub fn repaired_outside(
+        self,
+        place: &FieldPath,
+        mut object: Value,
+        version: &Version,
+    ) -> Value {
+        let examples = Examples::default();
+        for Violation { path, .. } in self.admit(&object, version, None).violations {
+            if !path.starts_with(place)
+                && !place.starts_with(&path)
+                && let Some(value) = version.schema.at(&path).and_then(|node| examples.first(node))
+            {
+                path.set(&mut object, Some(value));
+            }
+        }
+        object
+    }
+
     /// Makes a resource of the value, if the server would store all of it and let it be updated.
     pub fn complete(self, mut object: Value, crd: &Crd, version: &Version) -> Option<Value> {
         let name_schema = version.schema.at(&FieldPath::dotted("metadata.name"));

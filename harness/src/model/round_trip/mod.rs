@@ -60,6 +60,7 @@ pub struct Fault {
     pub kind: FaultKind,
 }
 
+#[derive(Debug, Clone, PartialEq)]
 pub enum FaultKind {
     Reading(SerdeError),
     Erased,
@@ -77,14 +78,14 @@ pub enum FaultKind {
     OtherKeysPruned,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Request {
     Any,
     ServerSideApply,
 }
 
 /// How much of a field cannot be written.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Breadth {
     SomeValues,
     AVariant,
@@ -97,7 +98,7 @@ pub struct Gap {
     pub reason: GapReason,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum GapReason {
     NoStoredValue,
     NoReadableValue,

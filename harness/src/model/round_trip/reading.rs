@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::{Answer, Serde};
 use crate::model::crd::{FieldPath, Step};
 
-#[derive(Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Failure {
     pub at: FieldPath,
     pub error: SerdeError,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum SerdeError {
     /// With serde's message, as are the next two.
     Unreadable(String),

@@ -4,18 +4,11 @@ use std::collections::BTreeSet;
 
 use crate::{
     config::release::ReleaseVersion,
-    diagnostic::{Error, Finding, Witness, rules},
+    diagnostic::{Error, Finding, rules},
     gather::cargo::lockfile::Lockfile,
     inventory::{Inventory, Resource},
-    model::{
-        crd::Crd,
-        server::{Server, Servers},
-    },
-    rules::{
-        compat,
-        crd::validity::NOT_CHECKED,
-        objects::{impact::Operator, round_trip},
-    },
+    model::{crd::Crd, server::Servers},
+    rules::{compat, crd::validity::NOT_CHECKED, objects::impact::Operator},
     store::manifests::Shipped,
     support::prose,
 };
@@ -125,36 +118,12 @@ pub fn changes_since(
     let can_be_judged =
         |old: &&Crd| current.iter().any(|crd| crd.name == old.name) || inventory.is_gone(&old.name);
     let old: Vec<&Crd> = baseline.crds.iter().filter(can_be_judged).collect();
-    let mut findings = compat::compare_all(servers, &old, &current);
-
-    for finding in &mut findings {
-        note_if_unreadable(finding, baseline, inventory, operator);
-    }
+    let mut findings = compat::compare_all(servers, &old, &current, operator);
     let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
     for resource in changed.iter().filter_map(|name| inventory.get(name)) {
         findings.extend(generator_moved(resource, baseline, lockfile));
     }
     findings
-}
-
-/// The server forgives a stored object much that the new operator does not.
-fn note_if_unreadable(
-    finding: &mut Finding,
-    baseline: &Baseline,
-    inventory: &Inventory,
-    operator: &mut dyn Operator,
-) -> Option<()> {
-    let new = &inventory.get(finding.crd.as_ref()?)?.crd;
-    let old = baseline.crds.iter().find(|crd| crd.name == new.name)?;
-    let Witness { object, place, .. } = finding.witness.as_deref()?;
-    let (version, served) = Server::default().as_served(object, old, new)?;
-    let cause =
-        round_trip::cannot(&operator.cannot_read(new, &version.name, &served, place)?.error);
-    let harm = finding.harm.take().map(|harm| harm + "; ").unwrap_or_default();
-    finding.harm(format!(
-        "{harm}one that is already stored stops the new operator's watch, since {cause}"
-    ));
-    Some(())
 }
 
 fn generator_moved(

@@ -1,17 +1,23 @@
-//! The one comparison behind drift, `diff`, `--against` and `--release`.
+//! The rules that read two states of a CRD, for `diff`, `--against` and `--release`.
 //!
-//! It asks which objects and requests each side admits, and gives each cause one finding.
+//! `model::diff` says what changed. `verdict` picks the rule and the level, `witnesses` looks for
+//! evidence, and `comparison` puts it all into one finding.
 
 pub mod baseline;
-mod consequences;
+mod comparison;
 pub mod definition;
 pub mod kept_parts;
-mod releases;
 pub mod schema;
+mod schema_wording;
+mod verdict;
 pub mod versions;
 mod witnesses;
-mod wording;
+pub mod wording;
 
+pub use comparison::{Comparison, compare};
+pub use verdict::Verdict;
+
+use super::objects::impact::Operator;
 use crate::{
     diagnostic::{Finding, Findings, rules},
     model::{crd::Crd, server::Servers},
@@ -39,16 +45,18 @@ rules! { Compat;
 }
 
 /// Compares two sets of CRDs, and backs each break with a witness where one can be found.
-pub fn compare_all(servers: Servers, old: &[&Crd], new: &[&Crd]) -> Vec<Finding> {
+pub fn compare_all(
+    servers: Servers,
+    old: &[&Crd],
+    new: &[&Crd],
+    operator: &mut dyn Operator,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut added: Vec<&Crd> =
         new.iter().copied().filter(|crd| old.iter().all(|old| old.name != crd.name)).collect();
     for old in old {
         if let Some(new) = new.iter().find(|new| new.name == old.name) {
-            let mut found = compare(old, new);
-            witnesses::attach(servers.newest(), &mut found, old, new);
-            found.iter_mut().for_each(|finding| releases::qualify(finding, servers, new));
-            findings.extend(found);
+            findings.extend(Comparison { servers, old, new }.findings(operator));
             continue;
         }
         let mut out = Findings::new(&old.name, None, &mut findings);
@@ -66,24 +74,6 @@ pub fn compare_all(servers: Servers, old: &[&Crd], new: &[&Crd]) -> Vec<Finding>
     }
     for new in added {
         Findings::new(&new.name, None, &mut findings).add_whole(&CRD_ADDED, "the CRD was added");
-    }
-    findings
-}
-
-/// Compares two states of one CRD.
-pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    if old.normal != new.normal {
-        let mut out = Findings::new(&new.name, None, &mut findings);
-        definition::compare(old, new, &mut out);
-        versions::compare(old, new, &mut out);
-        consequences::link(&mut findings);
-        if findings.is_empty() {
-            Findings::new(&new.name, None, &mut findings).add_whole(
-                &definition::DOCUMENTATION_CHANGED,
-                "the CRD changed in a way that no object or request shows",
-            );
-        }
     }
     findings
 }

@@ -1,11 +1,11 @@
 //! The rules for changes to a schema, and which change falls under which.
 
-use super::{definition::DOCUMENTATION_CHANGED, wording};
+use super::definition::DOCUMENTATION_CHANGED;
 use crate::{
-    diagnostic::{Finding, Findings, Rule, Severity, rules},
+    diagnostic::{Rule, rules},
     model::{
-        diff::{Change, Edit, Effect, Keyword, Refused},
-        object::{Cause, Claim, Harm},
+        diff::{Change, Edit, Effect, Keyword},
+        object::{Cause, Harm},
     },
 };
 
@@ -111,22 +111,7 @@ rules! {
     }
 }
 
-pub fn report<'a>(change: &Change, out: &'a mut Findings) -> &'a mut Finding {
-    let finding = out.add(rule(change), &change.path, wording::what(change));
-    finding.harm = wording::harm(change);
-    finding.edit = Some(Box::new(change.edit.clone()));
-    if let Some(help) = wording::help(change) {
-        finding.help(help);
-    }
-    if change.effect == Effect::NullAgainstAbsent {
-        finding.severity = Severity::Warning;
-    }
-    let is_proven = change.effect != Effect::Refuses(Refused::Unproven);
-    finding.claim = harm_to_show(change).map(|harm| Box::new(Claim { harm, is_proven }));
-    finding
-}
-
-fn rule(Change { edit, effect, .. }: &Change) -> &'static Rule {
+pub fn rule(Change { edit, effect, .. }: &Change) -> &'static Rule {
     match edit {
         Edit::Description | Edit::RuleRespelled(_) => &DOCUMENTATION_CHANGED,
         Edit::FieldAdded { .. } | Edit::FieldDeclared { .. } => &FIELD_ADDED,
@@ -156,7 +141,7 @@ fn rule(Change { edit, effect, .. }: &Change) -> &'static Rule {
 
 /// What an object would have to suffer to show the change.
 /// A keyword inside `allOf` fails as that junctor.
-fn harm_to_show(Change { edit, effect, .. }: &Change) -> Option<Harm> {
+pub fn harm_to_show(Change { edit, effect, .. }: &Change) -> Option<Harm> {
     if *effect == Effect::Alters {
         return match edit {
             Edit::FieldRemoved { .. } | Edit::EmbeddedResourceRemoved => Some(Harm::Loses),

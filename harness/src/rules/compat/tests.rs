@@ -4,11 +4,11 @@ use serde_json::Value;
 use crate::{
     diagnostic::{Finding, Severity},
     model::{
-        crd::{Crd, strings_of},
+        crd::{Crd, FieldPath, strings_of},
         server::Servers,
     },
     rules::{
-        objects::impact::Survey,
+        objects::impact::{NoOperator, Survey},
         testing::{compare, crd_with_field, lines},
     },
     support::testing::{changes, corpus, shuffle},
@@ -20,7 +20,7 @@ fn sides(case: &Value) -> [Crd; 2] {
 
 fn errors(case: &Value) -> Vec<Finding> {
     let [old, new] = sides(case);
-    super::compare_all(Servers::Default, &[&old], &[&new])
+    super::compare_all(Servers::Default, &[&old], &[&new], &mut NoOperator)
         .into_iter()
         .filter(|finding| finding.severity == Severity::Error)
         .collect()
@@ -41,7 +41,10 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
     let mut wrong = Vec::new();
     for case in changes() {
         let [old, new] = sides(&case);
-        let (all, errors) = (super::compare_all(Servers::Default, &[&old], &[&new]), errors(&case));
+        let (all, errors) = (
+            super::compare_all(Servers::Default, &[&old], &[&new], &mut NoOperator),
+            errors(&case),
+        );
         let is_right = match case["verdict"].as_str().unwrap() {
             _ if is_null_only(&case) => {
                 !all.is_empty() && all.iter().all(|finding| finding.severity == Severity::Warning)
@@ -69,7 +72,7 @@ fn a_shuffled_copy_is_silent() {
             Crd::new(shuffle(&case["new"], &mut random), None),
         );
         assert_eq!(
-            lines(&super::compare_all(Servers::Default, &[&crd], &[&copy])),
+            lines(&super::compare_all(Servers::Default, &[&crd], &[&copy], &mut NoOperator)),
             "",
             "{}",
             case["name"]
@@ -119,11 +122,15 @@ fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
         );
         if an_object_can_show(&case) {
             survey.add(&case["witness"], None);
-            assert_eq!(survey.results.totals.harmed, 1, "{}", case["name"]);
+            assert!(
+                survey.results.findings.iter().any(|finding| finding.severity == Severity::Error),
+                "{}",
+                case["name"]
+            );
         } else if case["verdict"] != "breaking" {
             case["probes"].as_array().unwrap().iter().for_each(|probe| survey.add(probe, None));
             assert_eq!(
-                (lines(&survey.results.findings), survey.results.totals.skipped),
+                (lines(&survey.results.findings), survey.results.census.skipped),
                 (String::new(), 0),
                 "{}",
                 case["name"]
@@ -142,7 +149,7 @@ fn a_removed_field_hides_its_children_and_hints_at_a_rename() {
     let findings = super::compare(&with("size"), &with("replicas"));
     assert_snapshot!(lines(&findings), @"
     note field-added: `spec.x.replicas`: the field (object) was added
-    error field-removed: `spec.x.size`: the field (object) was removed; stored objects lose the value, and manifests that set it are refused
+    error field-removed: `spec.x.size`: the field (object) was removed and `replicas` was added, which may be a rename; stored objects lose the value, and manifests that set it are refused
     ");
     assert!(findings.iter().any(|finding| {
         finding.help.as_ref().is_some_and(|help| help.contains("renamed to `replicas`"))
@@ -230,7 +237,8 @@ fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
             Vec::from_iter(0..last)
         ))
     };
-    let findings = super::compare_all(Servers::Default, &[&with(20_000)], &[&with(19_999)]);
+    let findings =
+        super::compare_all(Servers::Default, &[&with(20_000)], &[&with(19_999)], &mut NoOperator);
     assert_snapshot!(lines(&findings), @"error enum-narrowed: `spec.x`: `enum` lost `19999`; objects with `19999` are refused");
     assert_eq!(findings[0].witness.as_ref().unwrap().object["spec"]["x"], 19_999);
 }
@@ -263,8 +271,12 @@ fn a_moved_webhook_is_not_called_harmless() {
 
 /// The witness of each break, as its excerpt and its fate.
 fn witnesses(old: &str, new: &str) -> String {
-    let findings =
-        super::compare_all(Servers::Default, &[&crd_with_field(old)], &[&crd_with_field(new)]);
+    let findings = super::compare_all(
+        Servers::Default,
+        &[&crd_with_field(old)],
+        &[&crd_with_field(new)],
+        &mut NoOperator,
+    );
     let breaks = findings.iter().filter(|finding| finding.severity == Severity::Error);
     let told = breaks.map(|finding| match &finding.witness {
         Some(witness) => format!("{}: {} {}\n", finding.what, witness.excerpt(), witness.fate),
@@ -299,4 +311,46 @@ fn the_witness_of_a_removed_field_sets_it_even_if_it_had_a_default() {
     let old =
         "type: object, properties: {mode: {type: string, default: bake}, size: {type: string}}";
     assert_snapshot!(witnesses(old, "type: object, properties: {size: {type: string}}"), @r#"the field (string) was removed: with `spec.x.mode: "a"` loses the value"#);
+}
+
+#[test]
+fn a_removed_webhook_is_a_break_only_if_the_versions_treat_objects_differently() {
+    let removal = |key: &str, value: Value| {
+        let mut new = crd_with_field("type: string").document;
+        let mut second = new["spec"]["versions"][0].clone();
+        (second["name"], second["storage"]) = ("v2".into(), false.into());
+        FieldPath::dotted(key).set(&mut second["schema"]["openAPIV3Schema"], Some(value));
+        new["spec"]["versions"].as_array_mut().unwrap().push(second);
+        let mut old = new.clone();
+        old["spec"]["conversion"] = serde_json::json!({ "strategy": "Webhook" });
+        super::compare(&Crd::new(old, None), &Crd::new(new, None))[0].rule.id
+    };
+    assert_eq!(removal("properties.spec.description", "Another.".into()), "documentation-changed");
+    assert_eq!(
+        removal("properties.spec.properties.x.title", "Another".into()),
+        "documentation-changed"
+    );
+    assert_eq!(removal("x-kubernetes-preserve-unknown-fields", true.into()), "conversion-removed");
+    assert_eq!(removal("required", vec!["spec"].into()), "conversion-removed");
+}
+
+#[test]
+fn a_message_shows_the_part_that_changed() {
+    let with_column = |column: Value| {
+        let mut document = crd_with_field("type: string").document;
+        document["spec"]["versions"][0]["additionalPrinterColumns"] = vec![column].into();
+        Crd::new(document, None)
+    };
+    let [old, new] = ["string", "integer"]
+        .map(|kind| with_column(serde_json::json!({ "name": "Heat", "type": kind })));
+    assert_snapshot!(lines(&super::compare(&old, &new)), @r#"note documentation-changed: the printer column `Heat` changed: `type` from `"string"` to `"integer"`"#);
+
+    let with_default = |more: &str| {
+        let padding = "a".repeat(200);
+        format!(
+            "type: object, x-kubernetes-preserve-unknown-fields: true, default: {{pad: {padding}, {more}}}"
+        )
+    };
+    assert_snapshot!(compare(&with_default("zone: north"), &with_default("extra: null, zone: south")), @r#"error default-changed: `spec.x`: the default changed: `zone` from `"north"` to `"south"`, `extra` from none to `null`; manifests that leave the field out get another value"#);
+    assert_snapshot!(compare(&with_default("zones: [a, b]"), &with_default("zones: [a, c]")), @r#"error default-changed: `spec.x`: the default changed: `zones[1]` from `"b"` to `"c"`; manifests that leave the field out get another value"#);
 }

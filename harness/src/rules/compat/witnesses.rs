@@ -1,75 +1,69 @@
 //! Backs breaks with objects that anyone can try on a cluster.
 
-use std::collections::HashMap;
-
+use super::{Comparison, Verdict, verdict};
 use crate::{
-    diagnostic::{Finding, Severity, Witness},
+    diagnostic::Witness,
     model::{
-        crd::Crd,
-        object::{ChangeKind, Consequence, Evidence, Search},
-        server::Server,
+        diff::CrdChange,
+        object::{ChangeKind, Consequence, Evidence, Harm, Search},
     },
     support::{prose, threads},
 };
 
 /// For all the searches of one CRD, in the units of one search's own limit.
 const BUDGET: usize = 2_000_000;
-/// Each witness is checked against all the CEL rules of its field, so one for every rule would take
-/// quadratic time.
-const MAX_AT_ONE_PATH: usize = 56;
 /// Searches run in parallel, a batch at a time. The budget is checked only between batches, so
 /// that the same breaks get a witness on every run.
 const BATCH: usize = 8;
 
-pub fn attach(server: Server, findings: &mut [Finding], old: &Crd, new: &Crd) {
-    let mut breaks: Vec<_> = findings
-        .iter_mut()
-        .filter(|it| it.severity == Severity::Error && it.claim.is_some())
+/// For each change, its witness if it is a break and we find one.
+pub fn find(comparison: &Comparison, changes: &[CrdChange]) -> Vec<Option<Witness>> {
+    let mut witnesses = vec![None; changes.len()];
+    let breaks: Vec<_> = changes
+        .iter()
+        .enumerate()
+        .filter(|(_, change)| Verdict::of(change, comparison.servers).is_a_break())
+        .filter_map(|(position, change)| {
+            Some((position, change, verdict::harm_to_show(&change.edit)?))
+        })
         .collect();
-    let mut seen = HashMap::new();
-    breaks.retain(|it| {
-        let count = seen.entry((it.version.clone(), it.path.clone())).or_insert(0);
-        *count += 1;
-        *count <= MAX_AT_ONE_PATH
-    });
     let mut spent = 0;
-    for batch in breaks.chunks_mut(BATCH) {
+    for batch in breaks.chunks(BATCH) {
         if spent > BUDGET {
-            return;
+            break;
         }
-        let outcomes = threads::map(batch, |finding| {
-            let mut effort = 0;
-            (search(server, finding, [old, new], &mut effort), effort)
-        });
-        for (finding, (witness, effort)) in batch.iter_mut().zip(outcomes) {
+        let searches = threads::map(batch, |(_, change, harm)| search(comparison, change, harm));
+        for ((position, ..), (witness, effort)) in batch.iter().zip(searches) {
             spent += effort;
-            if witness.is_some() && finding.claim.as_ref().is_some_and(|claim| !claim.is_proven) {
-                finding.harm("objects like the witness are refused");
-            }
-            finding.witness = witness.map(Box::new);
+            witnesses[*position] = witness;
         }
     }
+    witnesses
 }
 
+/// With the effort that it took.
 fn search(
-    server: Server,
-    finding: &Finding,
-    [old, new]: [&Crd; 2],
-    effort: &mut usize,
-) -> Option<Witness> {
-    let (path, claim) = (finding.path.as_ref()?, finding.claim.as_ref()?);
-    let own = old.version(finding.version.as_deref()?)?;
+    &Comparison { servers, old, new }: &Comparison,
+    change: &CrdChange,
+    harm: &Harm,
+) -> (Option<Witness>, usize) {
+    let Some(own) = change.version.as_deref().and_then(|name| old.version(name)) else {
+        return (None, 0);
+    };
     // An object cannot be sent in a version that is not served, but it is stored through one that
     // is.
     let mut versions = old
         .versions
         .iter()
         .filter(|version| version.served && (!own.served || version.name == own.name));
-    versions.find_map(|version| {
-        let (evidence, spent) = Search { server, old, new, version, path, harm: &claim.harm }.run();
-        *effort += spent;
-        evidence.map(witness)
-    })
+    let mut effort = 0;
+    let evidence = versions.find_map(|version| {
+        let (evidence, spent) =
+            Search { server: servers.newest(), old, new, version, path: change.path(), harm }.run();
+        effort += spent;
+        evidence
+    });
+    (evidence.map(witness), effort)
 }
 
 fn witness(Evidence { object, path, outcome }: Evidence) -> Witness {

@@ -1,261 +1,177 @@
-//! The words for a change to a schema: what was edited, who is hurt, and the way out.
+//! The words for a change to a CRD: what was edited, who is hurt, and the way out.
 
-use serde_json::Value;
-
+use super::schema_wording;
 use crate::{
     model::{
-        crd::{CelRule, ListType},
-        diff::{Change, Edit, Effect, Junctor, Keeper, Keyword, Merge, Null, Refused},
-        formats,
+        crd::Scope,
+        diff::{CrdChange, CrdEdit, NameKind, Setting, Stored},
     },
-    support::prose::{self, code_list, shorten},
+    support::prose::{self, code_list, optional},
 };
 
-pub fn what(change: &Change) -> String {
-    let is_harmless = change.effect == Effect::Harmless;
-    let reassurance = match &change.edit {
-        _ if !is_harmless => "",
-        Edit::RuleAdded { .. } => ", and every old object satisfies it",
-        Edit::RuleRemoved(_) => "; the schema still implies it",
-        Edit::DefaultChanged { .. } => ", which alters no existing field",
-        Edit::NullableAdded { .. } | Edit::NullableRemoved { .. } => "; null was refused before",
-        _ => "",
-    };
-    let scope = if change.for_undeclared_keys { "for undeclared keys, " } else { "" };
-    format!("{scope}{}{reassurance}", edit(change))
-}
+pub fn what(change: &CrdChange) -> String {
+    let version = change.version.as_deref().unwrap_or_default();
+    let moved = |from: &str, to: &str| format!("storage moved from `{from}` to `{to}`");
+    match &change.edit {
+        CrdEdit::Schema(change) => schema_wording::what(change),
 
-fn edit(Change { edit, effect, .. }: &Change) -> String {
-    match edit {
-        Edit::Description => "the description changed".into(),
-        Edit::AllOfRespelled => "`allOf` was respelled".into(),
-        Edit::Type { from, to } => format!("the type changed from {from} to {to}"),
-        Edit::Keyword { keyword, from, to } | Edit::IntegerRange { keyword, from, to } => {
-            match (from, to) {
-                (None, Some(now)) => {
-                    format!("`{}: {}` was added", keyword.name(), shorten(now, 100))
-                }
-                (Some(was), None) => {
-                    format!("`{}: {}` was removed", keyword.name(), shorten(was, 100))
-                }
-                _ => {
-                    let [was, now] = prose::contrast(
-                        from.as_deref().unwrap_or_default(),
-                        to.as_deref().unwrap_or_default(),
-                    );
-                    format!("`{}` changed from {was} to {now}", keyword.name())
-                }
+        CrdEdit::Scope { from, to } => {
+            let [from, to] = [from, to].map(|scope| optional(scope.map(Scope::name)));
+            format!("the scope changed from {from} to {to}")
+        }
+        CrdEdit::Kind { from, to } => format!("the kind changed from `{from}` to `{to}`"),
+        CrdEdit::ListKind { from, to } => format!("the list kind changed from `{from}` to `{to}`"),
+        CrdEdit::NameAdded(kind, name) => format!("the {} `{name}` was added", noun(*kind)),
+        CrdEdit::NameRemoved(kind, name) => format!("the {} `{name}` was removed", noun(*kind)),
+        CrdEdit::Metadata { map, keys } => format!("the CRD's {map} changed: {}", code_list(keys)),
+
+        CrdEdit::WebhookAdded => {
+            "a conversion webhook was added; what it does is not checked".into()
+        }
+        CrdEdit::WebhookRemoved { versions_differ: true } => {
+            "the conversion strategy changed from `Webhook` to `None`".into()
+        }
+        CrdEdit::WebhookRemoved { .. } | CrdEdit::ConversionSettings => {
+            "the conversion settings changed; what a webhook does is not checked".into()
+        }
+        CrdEdit::WebhookChanged { settings, has_another_ca } => {
+            let mut parts = Vec::from_iter(settings.iter().map(setting));
+            parts.extend(has_another_ca.then(|| "its `caBundle`".to_owned()));
+            format!("the conversion webhook changed: {}", parts.join(", "))
+        }
+
+        CrdEdit::UnservedVersionAdded => format!("`{version}` was added, and is not served"),
+        CrdEdit::VersionServed { lacking } if lacking.is_empty() => {
+            format!("`{version}` is now served")
+        }
+        CrdEdit::VersionServed { lacking } => {
+            format!("the new version `{version}` lacks {}", code_list(lacking))
+        }
+        CrdEdit::VersionUnserved => format!("`{version}` is no longer served"),
+        CrdEdit::VersionRemoved { was_served, stored } => match (stored, was_served) {
+            (Stored::Yes, _) => format!("the stored version `{version}` was removed"),
+            (_, true) => format!("the served version `{version}` was removed"),
+            (Stored::Unknown, false) => format!("the unserved version `{version}` was removed"),
+            (Stored::No, false) => {
+                format!("`{version}` was removed; it was neither served nor stored")
             }
-        }
-        Edit::EnumValues { lost, gained } => match (&lost[..], &gained[..]) {
-            (_, []) => format!("`enum` lost {}", values(lost)),
-            ([], _) => format!("`enum` gained {}", values(gained)),
-            _ => format!("`enum` lost {} and gained {}", values(lost), values(gained)),
         },
-        Edit::Junctors { from, to } => match (junctors(from), junctors(to)) {
-            (_, now) if from.is_empty() => format!("{now} was added"),
-            (was, _) if to.is_empty() => format!("{was} was removed"),
-            (was, now) if was == now => format!("the branches of {now} changed"),
-            (was, now) => format!("{was} became {now}"),
-        },
-        Edit::DefaultMeetsJunctors => "a new default meets its junctors".into(),
-        Edit::RuleRespelled(rule) => {
-            format!("the message or spelling of the CEL rule {} changed", quote(rule))
+        CrdEdit::VersionDeprecated => format!("`{version}` is now deprecated"),
+        CrdEdit::VersionUndeprecated => format!("`{version}` is no longer deprecated"),
+
+        CrdEdit::StorageMoved { from, to, has_a_webhook: false } => moved(from, to),
+        CrdEdit::StorageMoved { from, to, .. } => {
+            moved(from, to) + "; what the conversion webhook does is not checked"
         }
-        Edit::RuleAdded { rule, replaces: Some(was) } => {
-            let [was, now] = prose::contrast(&was.rule, &rule.rule);
-            format!("the CEL rule {was} became {now}")
+        CrdEdit::StoragePrunes { from, to, .. } => {
+            moved(from, to) + ", which does not keep this field"
         }
-        Edit::RuleAdded { rule, replaces: None } => {
-            format!("the CEL rule {} was added", quote(rule))
+        CrdEdit::StorageDefaults { from, to, .. } => {
+            moved(from, to) + ", which has another default for this field"
         }
-        Edit::RuleRemoved(rule) => format!("the CEL rule {} was removed", quote(rule)),
-        Edit::MapType { from, to } => {
-            format!("the map type changed from `{}` to `{}`", from.name(), to.name())
+
+        CrdEdit::Columns { from, to } => {
+            format!("the printer columns changed from {} to {}", code_list(from), code_list(to))
         }
-        Edit::ListType { from, to } => {
-            format!("the list type changed from {} to {}", merge(from), merge(to))
-        }
-        Edit::EmbeddedResourceAdded => "it became an embedded resource".into(),
-        Edit::EmbeddedResourceRemoved if effect.is_break() => {
-            "it is no longer an embedded resource".into()
-        }
-        Edit::EmbeddedResourceRemoved => "it is no longer checked as an embedded resource".into(),
-        Edit::FieldAdded { type_name, default: None } => {
-            format!("the field ({type_name}) was added")
-        }
-        Edit::FieldAdded { type_name, default: Some(default) } => {
+        CrdEdit::Column { name, settings } => {
             format!(
-                "the field ({type_name}) was added, with the default `{}`",
-                prose::value(default)
+                "the printer column `{name}` changed: {}",
+                Vec::from_iter(settings.iter().map(setting)).join(", ")
             )
         }
-        Edit::FieldDeclared { type_name } => format!("the field ({type_name}) is now declared"),
-        Edit::FieldUndeclared { type_name } => {
-            format!("the field ({type_name}) is now kept only as an unknown one")
+
+        CrdEdit::StatusAdded { over_existing_data: true } => {
+            "the `status` subresource was added over an existing status".into()
         }
-        Edit::FieldRemoved { type_name, .. } => format!("the field ({type_name}) was removed"),
-        Edit::UndeclaredKeysKept => "it now keeps keys that are not declared".into(),
-        Edit::UndeclaredKeysPruned(kept_by) => format!("`{}` was removed", keeper(*kept_by)),
-        Edit::UndeclaredKeysForbidden(kept_by) => {
-            format!("`{}` gave way to `additionalProperties: false`", keeper(*kept_by))
+        CrdEdit::StatusAdded { .. } => "the `status` subresource was added".into(),
+        CrdEdit::StatusRemoved => "the `status` subresource was removed".into(),
+        CrdEdit::ScaleAdded => "the `scale` subresource was added".into(),
+        CrdEdit::ScaleRemoved => "the `scale` subresource was removed".into(),
+        CrdEdit::ScalePath { key, from, to } if from.is_empty() => {
+            format!("`scale` gained the `{key}` `{to}`")
         }
-        Edit::DefaultAdded(now) => format!("the default `{}` was added", prose::value(now)),
-        Edit::DefaultRemoved(was) => format!("the default `{}` was removed", prose::value(was)),
-        Edit::DefaultChanged { from, to } => {
-            let [was, now] = prose::contrast(&from.to_string(), &to.to_string());
-            format!("the default changed from {was} to {now}")
+        CrdEdit::ScalePath { key, from, to } => {
+            format!("the `{key}` of `scale` changed from `{from}` to `{to}`")
         }
-        Edit::DefaultOverfills(max) => {
-            format!("its default can take the object past `maxProperties: {max}`")
+        CrdEdit::ScaleLimits(_) => {
+            format!("the new `scale` subresource limits it to 0 to {}", i32::MAX)
         }
-        Edit::NullableAdded { .. } => "it is now nullable".into(),
-        Edit::NullableRemoved { .. } => "it is no longer nullable".into(),
-        Edit::RequiredFieldAdded => "a required field was added".into(),
-        Edit::MadeRequired if effect.is_break() => {
-            "the field went from optional to required".into()
-        }
-        Edit::MadeRequired => "the field is now required, and every object has it".into(),
-        Edit::MadeOptional => "the field went from required to optional".into(),
+        CrdEdit::SelectableAdded(field) => format!("`{field}` is now selectable"),
+        CrdEdit::SelectableRemoved(field) => format!("`{field}` is no longer selectable"),
+
+        CrdEdit::Invisible => "the CRD changed in a way that no object or request shows".into(),
     }
 }
 
-pub fn harm(Change { edit, effect, .. }: &Change) -> Option<String> {
-    Some(match (effect, edit) {
-        (Effect::Harmless, _)
-        | (Effect::Unchecked, Edit::EmbeddedResourceRemoved | Edit::FieldUndeclared { .. }) => {
-            return None;
+pub fn harm(edit: &CrdEdit) -> Option<String> {
+    let harm = match edit {
+        CrdEdit::Schema(change) => return schema_wording::harm(change),
+        CrdEdit::NameRemoved(_, name) => {
+            return Some(format!("`kubectl get {name}` no longer finds these objects"));
         }
-        (Effect::Unchecked, _) => "the server no longer checks this".into(),
-        (Effect::Refuses(Refused::Unproven), _) => "could not prove this safe".into(),
-        (Effect::Refuses(Refused::Values(refused)), _) => {
-            format!("objects with {} are refused", values(refused))
+        CrdEdit::Scope { .. }
+        | CrdEdit::Kind { .. }
+        | CrdEdit::VersionRemoved { stored: Stored::Yes, .. } => {
+            "the server refuses the CRD update"
         }
-        (Effect::Refuses(Refused::StringsLike(text)), _) => {
-            format!(
-                "objects with a string such as `{}` are refused",
-                prose::value(&text.as_str().into())
-            )
+        CrdEdit::ListKind { .. } => "clients that expect the old one cannot read a list",
+        CrdEdit::WebhookRemoved { versions_differ: true } => {
+            "objects are no longer converted between versions that differ"
         }
-        (Effect::Refuses(Refused::Combination(fields)), _) if fields.is_empty() => {
-            "objects that set none of these fields are refused".into()
+        CrdEdit::WebhookChanged { .. } => {
+            "whether it answers there is not checked, and conversions fail if it does not"
         }
-        (Effect::Refuses(Refused::Combination(fields)), _) => {
-            format!("objects that set {} are refused", code_list(fields))
+        CrdEdit::VersionUnserved | CrdEdit::VersionRemoved { was_served: true, .. } => {
+            "its clients get 404"
         }
-        (
-            Effect::Refuses(refused),
-            Edit::Keyword { keyword: Keyword::Format, to: Some(format), .. },
-        ) => match refused {
-            Refused::BeyondFormat => {
-                format!(
-                    "Kubernetes {} and later refuse values that do not fit `{format}`",
-                    formats::enforced_from(format)?.since()
-                )
-            }
-            _ => format!("objects with a string that is no `{format}` are refused"),
-        },
-        _ => plain_harm(edit, effect)?.into(),
-    })
-}
-
-/// The harm that follows from the edit alone.
-fn plain_harm(edit: &Edit, effect: &Effect) -> Option<&'static str> {
-    Some(match edit {
-        Edit::Type { .. } => "objects with a value of the old type are refused",
-        Edit::Keyword { keyword, .. } | Edit::IntegerRange { keyword, .. } => match keyword {
-            Keyword::Enum | Keyword::Pattern | Keyword::Format => {
-                "objects with any other value are refused"
-            }
-            Keyword::Minimum => "objects with a lower value are refused",
-            Keyword::Maximum => "objects with a higher value are refused",
-            Keyword::MultipleOf => "objects with other values are refused",
-            Keyword::MinLength => "objects with a shorter string are refused",
-            Keyword::MaxLength => "objects with a longer string are refused",
-            Keyword::MinItems => "objects with fewer items here are refused",
-            Keyword::MaxItems => "objects with more items here are refused",
-            Keyword::MinProperties => "objects with fewer keys here are refused",
-            Keyword::MaxProperties => "objects with more keys here are refused",
-        },
-        Edit::MapType { .. } => "server-side apply now merges it differently",
-        Edit::ListType { to, .. } if to.list_type == ListType::Atomic => {
-            "server-side apply now replaces the list whole"
+        CrdEdit::VersionRemoved { stored: Stored::Unknown, .. } => {
+            "a cluster that still lists it in `status.storedVersions` refuses the CRD update"
         }
-        Edit::ListType { .. } => {
-            "server-side apply now merges it differently, and duplicates are refused"
+        CrdEdit::VersionServed { lacking } if !lacking.is_empty() => {
+            "a write through it erases them"
         }
-        Edit::EmbeddedResourceAdded => {
-            "objects without `apiVersion` and `kind` here can no longer be written"
+        CrdEdit::StoragePrunes { .. } => "objects lose its value on their next write",
+        CrdEdit::StorageDefaults { .. } => {
+            "objects that leave it out get that value on their next write"
         }
-        Edit::EmbeddedResourceRemoved => "its `apiVersion`, `kind` and `metadata` are pruned",
-        Edit::FieldRemoved { .. } => {
-            "stored objects lose the value, and manifests that set it are refused"
+        CrdEdit::StatusAdded { over_existing_data: true } => {
+            "status that is written with the object now vanishes silently"
         }
-        Edit::UndeclaredKeysPruned(_) => "stored objects lose every key here that is not declared",
-        Edit::UndeclaredKeysForbidden(_) => {
-            "objects with any undeclared key here can no longer be written"
+        CrdEdit::StatusRemoved => "writes to `/status` get 404",
+        CrdEdit::ScaleRemoved => "autoscalers and `kubectl scale` get 404",
+        CrdEdit::ScalePath { from, .. } if !from.is_empty() => {
+            "autoscalers and `kubectl scale` now use another field"
         }
-        Edit::DefaultAdded(_) => "objects that leave the field out now get that value",
-        Edit::DefaultRemoved(_) if *effect == Effect::Alters => {
-            "manifests that leave the field out no longer get the value"
-        }
-        Edit::DefaultRemoved(_) => "manifests that leave the field out are now refused",
-        Edit::DefaultChanged { .. } => "manifests that leave the field out get another value",
-        Edit::DefaultOverfills(_) => "objects that were full are refused",
-        Edit::NullableAdded { was, now } | Edit::NullableRemoved { was, now } => match (was, now) {
-            (_, Null::Refused) => "objects with null here are refused",
-            (_, Null::Defaulted) => "a null now becomes the default",
-            (Null::Defaulted, _) => "a null no longer becomes the default",
-            (_, Null::Dropped) => "a null is now dropped, and reads as absent",
-            (_, Null::Kept) => "a null is now stored, where it was dropped",
-        },
-        Edit::RequiredFieldAdded | Edit::MadeRequired => "objects without it are refused",
+        CrdEdit::ScaleLimits(_) => "objects with another value can no longer be written",
+        CrdEdit::SelectableRemoved(_) => "lists with that field selector fail",
         _ => return None,
-    })
+    };
+    Some(harm.to_owned())
 }
 
 /// A way out that is closer than the rule's own.
-pub fn help(Change { edit, effect, path, .. }: &Change) -> Option<String> {
+pub fn help(edit: &CrdEdit) -> Option<String> {
     match edit {
-        Edit::FieldRemoved { successor: Some(successor), .. } => Some(format!(
-            "if it was renamed to `{}`, keep the old name with `#[serde(rename = \"{}\")]`; the server does not \
-             move the value",
-            successor.escape_debug(),
-            path.last_field()?.escape_debug(),
-        )),
-        Edit::IntegerRange { .. } if effect.is_break() => Some(
-            "the bound is that of the integer type, so a Rust operator could never read such an object: waive this".into(),
-        ),
+        CrdEdit::Schema(change) => schema_wording::help(change),
+        CrdEdit::ScaleLimits(_) => {
+            Some("bound the field in one release, and add `scale` in a later one".into())
+        }
         _ => None,
     }
 }
 
-fn values(values: &[Value]) -> String {
-    code_list(values.iter().map(prose::value))
+fn noun(kind: NameKind) -> &'static str {
+    match kind {
+        NameKind::Singular => "singular",
+        NameKind::ShortName => "short name",
+        NameKind::Category => "category",
+    }
 }
 
-fn quote(rule: &CelRule) -> String {
-    format!("`{}`", shorten(&rule.rule, 100))
-}
-
-fn junctors(junctors: &[Junctor]) -> String {
-    let describe = |Junctor { keyword, variants }: &Junctor| match variants[..] {
-        [] => format!("`{keyword}`"),
-        _ => format!("`{keyword}` ({})", code_list(variants)),
+fn setting(Setting { key, from, to }: &Setting) -> String {
+    let [from, to] = match (from, to) {
+        (Some(from), Some(to)) => prose::contrast(&from.to_string(), &to.to_string()),
+        _ => [optional(from.as_ref()), optional(to.as_ref())],
     };
-    junctors.iter().map(describe).collect::<Vec<_>>().join(" and ")
-}
-
-fn merge(Merge { list_type, keys }: &Merge) -> String {
-    match list_type {
-        ListType::Map => format!("`map` by {}", code_list(keys)),
-        other => format!("`{}`", other.name()),
-    }
-}
-
-fn keeper(keeper: Keeper) -> &'static str {
-    match keeper {
-        Keeper::PreserveUnknownFields => "x-kubernetes-preserve-unknown-fields",
-        Keeper::AdditionalProperties => "additionalProperties",
-    }
+    format!("`{key}` from {from} to {to}")
 }

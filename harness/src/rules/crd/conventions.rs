@@ -2,7 +2,7 @@
 
 use crate::{
     diagnostic::{Findings, rules},
-    model::crd::{Crd, FieldPath, Schema, Type, items_of},
+    model::crd::{Crd, FieldPath, Schema, Type},
     support::prose::code_list,
 };
 
@@ -73,12 +73,7 @@ pub fn check(crd: &Crd, out: &mut Findings) {
             );
         }
         // The normal form drops `atomic`, but saying it is what `untyped-list` asks for.
-        let written = items_of(&crd.document["spec"]["versions"])
-            .iter()
-            .find(|entry| entry["name"] == *version.name);
-        let root = written
-            .map(|entry| Schema::read(&entry["schema"]["openAPIV3Schema"]))
-            .unwrap_or_default();
+        let root = Schema::read(&crd.written_version(&version.name)["schema"]["openAPIV3Schema"]);
         root.walk(&FieldPath::root(), &mut |path, schema| field(path, schema, out));
     }
 }

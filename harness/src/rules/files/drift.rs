@@ -1,11 +1,9 @@
 //! Today's CRDs against their snapshots.
 
-use std::collections::BTreeMap;
-
+use super::changed_fields::changed_fields;
 use crate::{
-    diagnostic::{Finding, Rule, Severity, rules},
-    model::crd::{Crd, FieldPath, Location},
-    rules::compat,
+    diagnostic::{Fact, Finding, Rule, rules},
+    model::crd::{FieldPath, Location},
     store::snapshots::{self, Mismatch, Snapshots},
 };
 
@@ -32,49 +30,57 @@ rules! { Snapshot;
     }
 }
 
-const OUT_OF_REACH: &str = "run `cargo crd-check --accept`; `cargo insta review` cannot reach snapshots/ until `cargo crd-check init` makes it a member";
-
 /// How the project can accept a change.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Acceptance {
     ThroughInsta,
-    /// `snapshots/` is in no package, where cargo-insta does not look.
+    /// `snapshots/` is in no package, and cargo-insta looks only inside packages.
     ByFlagOnly,
 }
 
+impl Acceptance {
+    fn advice(self, rule: &Rule) -> &'static str {
+        match self {
+            Self::ThroughInsta => rule.way_out,
+            Self::ByFlagOnly => {
+                "run `cargo crd-check --accept`; `cargo insta review` cannot reach snapshots/ until `cargo crd-check init` makes it a member"
+            }
+        }
+    }
+}
+
 pub fn check(mismatches: &[Mismatch], acceptance: Acceptance) -> Vec<Finding> {
-    let to_accept = |finding: Finding| match acceptance {
-        Acceptance::ThroughInsta => finding,
-        Acceptance::ByFlagOnly => finding.advising(OUT_OF_REACH),
-    };
-    let missing = |name: &str, why: &str| {
-        to_accept(Finding {
-            path: Some(FieldPath::root()),
-            ..Finding::new(&MISSING, format!("`{name}` {why}")).of(name.to_owned())
-        })
-    };
     let mut findings = Vec::new();
     for mismatch in mismatches {
         match mismatch {
             Mismatch::Unnameable(name) => {
-                findings
-                    .push(missing(name, "cannot have a snapshot, since no CRD may have that name"));
+                findings.push(missing(
+                    name,
+                    "cannot have a snapshot, since no CRD may have that name",
+                    acceptance,
+                ));
             }
-            Mismatch::Missing(name) => findings.push(missing(name, "has no snapshot")),
+            Mismatch::Missing(name) => findings.push(missing(name, "has no snapshot", acceptance)),
             Mismatch::Drifted { old, new } => {
-                findings.extend(differences(&DRIFT, old, new).into_iter().map(to_accept))
+                for field in changed_fields(old, new) {
+                    let mut finding =
+                        field.finding(&DRIFT, new).advising(acceptance.advice(&DRIFT));
+                    finding.about(Fact::Change(field.main_change().clone()));
+                    findings.push(finding);
+                }
             }
             Mismatch::Orphaned(name) => {
-                findings.push(about_the_file(
-                    &ORPHANED,
-                    name,
-                    "",
-                    format!("no Rust type defines `{name}` any more"),
-                ));
+                let what = format!("no Rust type defines `{name}` any more");
+                findings.push(about_the_file(&ORPHANED, name, "", what));
             }
         }
     }
     findings
+}
+
+fn missing(name: &str, why: &str, acceptance: Acceptance) -> Finding {
+    let finding = Finding::new(&MISSING, format!("`{name}` {why}")).of(name.to_owned());
+    Finding { path: Some(FieldPath::root()), ..finding.advising(acceptance.advice(&MISSING)) }
 }
 
 /// For a release.
@@ -86,33 +92,6 @@ pub fn pending(snapshots: &Snapshots) -> Vec<Finding> {
             about_the_file(&PENDING, name, ".new", format!("a snapshot of `{name}` is pending"))
         })
         .collect()
-}
-
-/// One finding for each path that differs, which says whether the change would pass a release.
-pub fn differences(rule: &'static Rule, old: &Crd, new: &Crd) -> Vec<Finding> {
-    let mut by_path: BTreeMap<_, Finding> = BTreeMap::new();
-    for change in compat::compare(old, new) {
-        let verdict = (change.severity == Severity::Error)
-            .then(|| format!("this is a break ({})", change.rule.id));
-        let finding =
-            by_path.entry((change.version.clone(), change.path.clone())).or_insert_with(|| {
-                Finding {
-                    version: change.version,
-                    path: change.path,
-                    follows: change.follows.clone(),
-                    at_a_release: Some(change.rule),
-                    ..Finding::new(rule, "").of(change.crd)
-                }
-            });
-        finding.what.extend([if finding.what.is_empty() { "" } else { ", and " }, &change.what]);
-        // The path's gravest edit that is no mere consequence speaks for it.
-        let is_graver = finding.follows.is_some() || (verdict.is_some() && finding.harm.is_none());
-        if finding.edit.is_none() || (change.follows.is_none() && is_graver) {
-            (finding.edit, finding.follows) = (change.edit, change.follows);
-        }
-        finding.harm = finding.harm.take().or(verdict);
-    }
-    by_path.into_values().collect()
 }
 
 fn about_the_file(rule: &'static Rule, name: &str, suffix: &str, what: String) -> Finding {

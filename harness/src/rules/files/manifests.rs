@@ -1,9 +1,12 @@
 //! The manifests that a project ships against today's CRDs.
 
-use super::{drift, settings::INVALID_SETTING};
+use super::{changed_fields::changed_fields, settings::INVALID_SETTING};
 use crate::{
-    diagnostic::{Finding, Severity, rules},
-    model::crd::{Crd, Location},
+    diagnostic::{Fact, Finding, Severity, rules},
+    model::{
+        crd::{Crd, Location},
+        diff::{CrdEdit, Edit},
+    },
     rules::crd::validity::NOT_CHECKED,
     store::manifests::{Mismatch, Obstacle, Owner, Reason, Refusal, Review},
 };
@@ -38,15 +41,25 @@ rules! { Snapshot;
     }
 }
 
-pub fn check(review: &Review) -> Vec<Finding> {
-    let mismatches = review.curable.iter().chain(&review.lasting).flat_map(mismatch);
+/// What is known of why a shipped file differs from the types.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Difference {
+    /// The settings account for all that the project means to differ.
+    OutOfDate,
+    /// The project is being set up, and its generator may do more than print.
+    MayBeOnPurpose,
+}
+
+pub fn check(review: &Review, difference: Difference) -> Vec<Finding> {
+    let mismatches =
+        review.curable.iter().chain(&review.lasting).flat_map(|own| mismatch(own, difference));
     review.obstacles.iter().map(obstacle).chain(mismatches).collect()
 }
 
-fn mismatch(mismatch: &Mismatch) -> Vec<Finding> {
+fn mismatch(mismatch: &Mismatch, difference: Difference) -> Vec<Finding> {
     let top = |file: &str| Location::new(file, 1);
     let finding = match mismatch {
-        Mismatch::Stale { file, shipped, wanted } => return stale(file, shipped, wanted),
+        Mismatch::Stale { file, shipped, wanted } => return stale(file, shipped, wanted, difference),
         Mismatch::Missing { file, crd } => {
             Finding::new(&MISSING, format!("{file} does not exist")).of(crd.clone()).at(top(file))
         }
@@ -96,14 +109,38 @@ pub fn never_expanded(file: &str) -> Finding {
     Finding::new(&TEMPLATE_IN_CRDS, what).at(Location::new(file, 1))
 }
 
-fn stale(file: &str, shipped: &Crd, wanted: &Crd) -> Vec<Finding> {
-    let mut findings = drift::differences(&STALE, shipped, wanted);
-    for finding in &mut findings {
-        finding.stale_file = Some(file.to_owned());
-        finding.location =
-            shipped.locate(finding.version.as_deref(), &finding.path.clone().unwrap_or_default());
+fn stale(file: &str, shipped: &Crd, wanted: &Crd, difference: Difference) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for field in changed_fields(shipped, wanted) {
+        let change = field.main_change().clone();
+        let mut finding = field
+            .finding(&STALE, wanted)
+            .at(shipped.locate(change.version.as_deref(), change.path()));
+        if difference == Difference::MayBeOnPurpose {
+            finding.help(format!(
+                "if the file is out of date, run `cargo crd-check export`; if it differs on purpose, {} accounts for that",
+                setting_for(&change.edit)
+            ));
+        }
+        finding.about(Fact::Stale { change, file: file.to_owned() });
+        findings.push(finding);
     }
     findings
+}
+
+fn setting_for(edit: &CrdEdit) -> &'static str {
+    match edit {
+        CrdEdit::Schema(change) if change.edit == Edit::Description => {
+            "a `[[patch]]` with `replace`, or `descriptions = \"ignore\"`"
+        }
+        CrdEdit::Metadata { .. }
+        | CrdEdit::WebhookAdded
+        | CrdEdit::WebhookRemoved { .. }
+        | CrdEdit::WebhookChanged { .. }
+        | CrdEdit::ConversionSettings
+        | CrdEdit::Invisible => "`labels`, `annotations` or `keep` in its `[[manifest]]`",
+        _ => "a `[[patch]]` with a `file`",
+    }
 }
 
 fn obstacle(obstacle: &Obstacle) -> Finding {

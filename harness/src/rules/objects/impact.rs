@@ -6,10 +6,13 @@ use serde_json::Value;
 
 use super::round_trip;
 use crate::{
-    diagnostic::{Finding, Findings, Severity, rules},
+    diagnostic::{
+        Fact, Finding, Findings, ObjectFate, ObjectRef, RefusedRequests, Severity, Unreachable,
+        rules,
+    },
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
-        object::{Change, ChangeKind, Fate, Unknown, Violations},
+        object::{Change, ChangeKind, Fate, Unknown, Violation, Violations},
         round_trip::Failure,
         server::{Feature, Server, Servers},
     },
@@ -52,6 +55,8 @@ rules! { Impact;
 
 /// The Rust types behind today's CRDs.
 pub trait Operator {
+    fn has_a_type_for(&self, crd: &Crd) -> bool;
+
     /// Looks only within `place` of the object. `None` also where no type is at hand.
     fn cannot_read(
         &mut self,
@@ -62,6 +67,19 @@ pub trait Operator {
     ) -> Option<Failure>;
 }
 
+/// For CRDs that come from files.
+pub struct NoOperator;
+
+impl Operator for NoOperator {
+    fn has_a_type_for(&self, _: &Crd) -> bool {
+        false
+    }
+
+    fn cannot_read(&mut self, _: &Crd, _: &str, _: &Value, _: &FieldPath) -> Option<Failure> {
+        None
+    }
+}
+
 /// Judges objects one at a time, so that none has to be kept.
 pub struct Survey<'a> {
     servers: Servers,
@@ -70,6 +88,7 @@ pub struct Survey<'a> {
     values: Values,
     operator: Option<&'a mut dyn Operator>,
     unknown_kinds: BTreeSet<[String; 2]>,
+    objects_seen: usize,
     pub results: Results,
 }
 
@@ -82,52 +101,25 @@ pub enum Values {
 
 pub struct Results {
     pub findings: Vec<Finding>,
-    pub totals: Totals,
+    pub census: Census,
 }
 
+/// How many objects there were. What happens to them is counted once levels and waivers apply.
 #[derive(Debug, Default)]
-pub struct Totals {
+pub struct Census {
     /// How many objects each CRD has.
     pub matched: BTreeMap<String, usize>,
     pub skipped: usize,
     /// The files and folders among the objects that were not read.
     pub passed_over: Vec<String>,
-    pub harmed: usize,
     pub not_checked: usize,
-    /// For each CRD and harm, how many objects suffer it.
-    pub changes: BTreeMap<(String, Suffering), usize>,
-}
-
-/// What objects are counted by. The report puts it into words.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Suffering {
-    RefusedAt(FieldPath),
-    /// As a whole, for this reason.
-    Refused(String),
-    Unreadable(FieldPath),
-    Changed(FieldPath),
-    Lost(FieldPath),
-}
-
-impl Suffering {
-    fn of(finding: &Finding) -> Option<Self> {
-        let path = finding.path.clone().unwrap_or_default();
-        Some(match finding.rule {
-            rule if rule == &OBJECT_NOT_CHECKED => return None,
-            rule if rule == &STORED_UNREADABLE => Self::Unreadable(path),
-            _ if path.is_root() => Self::Refused(finding.what.clone()),
-            rule if rule == &VALUE_LOST => Self::Lost(path),
-            rule if rule == &VALUE_CHANGED => Self::Changed(path),
-            _ => Self::RefusedAt(path),
-        })
-    }
 }
 
 impl<'a> Survey<'a> {
     pub fn new(servers: Servers, old: &'a [Crd], new: &'a [Crd], values: Values) -> Self {
-        let totals = Totals {
+        let census = Census {
             matched: old.iter().map(|crd| (crd.name.clone(), 0)).collect(),
-            ..Totals::default()
+            ..Census::default()
         };
         Self {
             servers,
@@ -136,7 +128,8 @@ impl<'a> Survey<'a> {
             values,
             operator: None,
             unknown_kinds: BTreeSet::new(),
-            results: Results { findings: Vec::new(), totals },
+            objects_seen: 0,
+            results: Results { findings: Vec::new(), census },
         }
     }
 
@@ -145,29 +138,31 @@ impl<'a> Survey<'a> {
     }
 
     pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
+        self.objects_seen += 1;
         let Some((old, version)) = crd_of(object, self.old) else {
             return self.skip(object, origin);
         };
-        *self.results.totals.matched.entry(old.name.clone()).or_default() += 1;
+        *self.results.census.matched.entry(old.name.clone()).or_default() += 1;
         let features =
             [&releases::ON_CREATE[..], &[Feature::Ratcheting, Feature::StatusRatcheting]].concat();
         let found = releases::each_kind(self.servers, &features, |server| {
             self.judge(server, object, old, version)
         });
-        self.count(&old.name, &found);
-        self.results
-            .findings
-            .extend(found.into_iter().map(|finding| about(finding, object, origin)));
+        self.results.census.not_checked +=
+            usize::from(found.iter().any(|finding| finding.rule == &OBJECT_NOT_CHECKED));
+        self.results.findings.extend(
+            found.into_iter().map(|finding| about(finding, object, self.objects_seen, origin)),
+        );
     }
 
     /// A dump may hold many objects of a sibling kind, so only the first of each gets a finding.
     fn skip(&mut self, object: &Value, origin: Option<&Origin>) {
         let Some(finding) = unknown_kind(object, self.old) else {
-            return self.results.totals.skipped += 1;
+            return self.results.census.skipped += 1;
         };
-        self.results.totals.not_checked += 1;
+        self.results.census.not_checked += 1;
         if self.unknown_kinds.insert(["apiVersion", "kind"].map(|key| text_of(&object[key]))) {
-            self.results.findings.push(about(finding, object, origin));
+            self.results.findings.push(about(finding, object, self.objects_seen, origin));
         }
     }
 
@@ -175,14 +170,9 @@ impl<'a> Survey<'a> {
         let mut found = Vec::new();
         let out = &mut Findings::new(&old.name, Some(version), &mut found);
         match self.new.iter().find(|new| new.name == old.name) {
-            None => {
-                _ = out
-                    .add_whole(&OBJECT_REFUSED, "its CRD is gone")
-                    .harm("deleting the CRD deletes the object")
-            }
+            None => unreachable(Unreachable::CrdRemoved, out),
             Some(new) if (old.scope(), old.kind()) != (new.scope(), new.kind()) => {
-                out.add_whole(&OBJECT_REFUSED, "its CRD's scope or kind changed")
-                    .harm("the CRD must be deleted first, and the object with it");
+                unreachable(Unreachable::CrdReplaced, out)
             }
             Some(new) => match server.fate(object, old, new) {
                 Ok(fate) => {
@@ -190,9 +180,7 @@ impl<'a> Survey<'a> {
                     self.let_the_operator_read(object, old, new, out);
                 }
                 Err(Unknown::NotServed) => {
-                    _ = out
-                        .add_whole(&OBJECT_REFUSED, format!("`{version}` is no longer served"))
-                        .harm("its manifest gets 404")
+                    unreachable(Unreachable::VersionUnserved(version.to_owned()), out)
                 }
                 Err(Unknown::Webhook) => {
                     _ = out.add_whole(
@@ -225,6 +213,7 @@ impl<'a> Survey<'a> {
                 &change.path.general(),
                 format!("{what}{}{}", exact(&change.path), self.values(change)),
             );
+            finding.about(Fact::Object(change.path.clone(), ObjectFate::Changed(change.kind)));
             if change.is_only_null_against_absent() {
                 finding.harm("the only difference is null against absent").severity =
                     Severity::Warning;
@@ -235,30 +224,21 @@ impl<'a> Survey<'a> {
                 |all| Violations::from_iter(all.iter().filter(|violation| !violation.forgiven)),
             );
         for violation in &fate.on_create {
-            let updates = match (on_label_edit.has(violation), on_spec_edit.has(violation)) {
-                (true, _) => "every update is refused",
-                (false, _) if on_status_write.has(violation) => {
-                    "an update of a label is forgiven, but the operator's writes to its status are refused"
-                }
-                (false, true) => {
-                    "an update of a label is forgiven, but any edit of `spec` is refused"
-                }
-                (false, false) => "an unrelated update is forgiven",
+            let requests = if on_label_edit.has(violation) {
+                RefusedRequests::All
+            } else if on_status_write.has(violation) {
+                RefusedRequests::CreatesAndStatusWrites
+            } else if on_spec_edit.has(violation) {
+                RefusedRequests::CreatesAndSpecEdits
+            } else {
+                RefusedRequests::Creates
             };
-            out.add(
-                &OBJECT_REFUSED,
-                &violation.path.general(),
-                format!("it {}{}", violation.demand, exact(&violation.path)),
-            )
-            .harm(format!("the object cannot be created again, and {updates}"));
+            refused(violation, requests, out);
         }
-        for violation in fate.on_label_edit.iter().filter(|it| !it.forgiven && !on_create.has(it)) {
-            out.add(
-                &OBJECT_REFUSED,
-                &violation.path.general(),
-                format!("it {}{}", violation.demand, exact(&violation.path)),
-            )
-            .harm("the object can be created again, but every update is refused");
+        for violation in &fate.on_label_edit {
+            if !violation.forgiven && !on_create.has(violation) {
+                refused(violation, RefusedRequests::Updates, out);
+            }
         }
         for violation in &fate.not_checked {
             out.add(
@@ -282,7 +262,8 @@ impl<'a> Survey<'a> {
                 "serde cannot read it".to_owned()
             };
             out.add(&STORED_UNREADABLE, &version.schema.general_path(&at), what + &exact(&at))
-                .harm("the operator's lists and watches fail");
+                .harm("the operator's lists and watches fail")
+                .about(Fact::Object(at, ObjectFate::Unreadable));
         }
     }
 
@@ -296,15 +277,41 @@ impl<'a> Survey<'a> {
             String::new()
         }
     }
+}
 
-    fn count(&mut self, crd: &str, found: &[Finding]) {
-        let has = |severity| usize::from(found.iter().any(|finding| finding.severity == severity));
-        self.results.totals.harmed += has(Severity::Error);
-        self.results.totals.not_checked += has(Severity::Note);
-        for change in found.iter().filter_map(Suffering::of).collect::<BTreeSet<_>>() {
-            *self.results.totals.changes.entry((crd.to_owned(), change)).or_default() += 1;
+fn unreachable(why: Unreachable, out: &mut Findings) {
+    let harm = match why {
+        Unreachable::CrdRemoved => "deleting the CRD deletes the object",
+        Unreachable::CrdReplaced => "the CRD must be deleted first, and the object with it",
+        Unreachable::VersionUnserved(_) => "its manifest gets 404",
+    };
+    out.add_whole(&OBJECT_REFUSED, why.to_string())
+        .harm(harm)
+        .about(Fact::Object(FieldPath::root(), ObjectFate::Unreachable(why)));
+}
+
+fn refused(
+    Violation { path, demand, .. }: &Violation,
+    requests: RefusedRequests,
+    out: &mut Findings,
+) {
+    let not_again = |updates: &str| format!("the object cannot be created again, and {updates}");
+    let harm = match requests {
+        RefusedRequests::Updates => {
+            "the object can be created again, but every update is refused".to_owned()
         }
-    }
+        RefusedRequests::All => not_again("every update is refused"),
+        RefusedRequests::Creates => not_again("an unrelated update is forgiven"),
+        RefusedRequests::CreatesAndSpecEdits => {
+            not_again("an update of a label is forgiven, but any edit of `spec` is refused")
+        }
+        RefusedRequests::CreatesAndStatusWrites => not_again(
+            "an update of a label is forgiven, but the operator's writes to its status are refused",
+        ),
+    };
+    out.add(&OBJECT_REFUSED, &path.general(), format!("it {demand}{}", exact(path)))
+        .harm(harm)
+        .about(Fact::Object(path.clone(), ObjectFate::Refused(demand.clone(), requests)));
 }
 
 pub(super) fn crd_of<'a, 'b>(
@@ -334,12 +341,18 @@ pub(super) fn unknown_kind<'a>(
     Some(Finding::new(&OBJECT_NOT_CHECKED, what).advising(help))
 }
 
-pub(super) fn about(mut finding: Finding, object: &Value, origin: Option<&Origin>) -> Finding {
+pub(super) fn about(
+    mut finding: Finding,
+    object: &Value,
+    position: usize,
+    origin: Option<&Origin>,
+) -> Finding {
     let [namespace, name, prefix] =
         ["namespace", "name", "generateName"].map(|key| text_of(&object["metadata"][key]));
     let name =
         [name, prefix].into_iter().find(|name| !name.is_empty()).unwrap_or("(no name)".to_owned());
-    finding.object = Some(if namespace.is_empty() { name } else { format!("{namespace}/{name}") });
+    let name = if namespace.is_empty() { name } else { format!("{namespace}/{name}") };
+    finding.object = Some(ObjectRef { name, position });
     finding.location = finding.location.or_else(|| origin.map(Origin::location));
     finding
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    diagnostic::{Finding, Findings, Rule, Severity, Witness, rules},
+    diagnostic::{Fact, Finding, Findings, Severity, Witness, rules},
     gather::Unreached,
     inventory::RustType,
     model::{
@@ -14,7 +14,6 @@ use crate::{
             SerdeError,
         },
     },
-    rules::{crd::data_loss, source::serde_gaps},
     support::prose,
 };
 
@@ -66,7 +65,7 @@ const GUARD: &str = "or watch `kube::core::DeserializeGuard<T>`";
 pub fn check(exploration: &Exploration, out: &mut Findings) {
     for fault in &exploration.faults {
         let (finding, fate) = tell(fault, out);
-        finding.witness = Some(Box::new(Witness {
+        finding.about(Fact::RoundTrip(fault.kind.clone())).witness = Some(Box::new(Witness {
             object: fault.object.clone(),
             place: fault.at.clone(),
             fate: fate.to_owned(),
@@ -266,49 +265,4 @@ pub fn sample_unreadable<'a>(
         format!("the server stores it, but {}", cannot(&failure.error)),
     )
     .harm(STOPS_THE_WATCH)
-}
-
-/// The rules that can tell the same fault from the source or the schema alone.
-fn static_counterparts(rule: &Rule) -> Vec<&'static Rule> {
-    if rule == &UNREADABLE {
-        vec![&serde_gaps::NUMBER_OVERFLOWS, &serde_gaps::FLATTEN_DENIES_KEYS]
-    } else if rule == &REFUSED {
-        vec![&serde_gaps::NONE_REFUSED, &data_loss::UNSTORABLE_VALUE, &data_loss::EMPTY_OBJECT]
-    } else if rule == &PRUNED {
-        vec![
-            &serde_gaps::FLATTENED_KEYS_LOST,
-            &data_loss::EMPTY_OBJECT,
-            &data_loss::NESTED_VALUES_PRUNED,
-        ]
-    } else {
-        Vec::new()
-    }
-}
-
-/// One report for one fault: where a rule of `data-loss` says it too, that finding gains the
-/// witness.
-pub fn merge(tried: Vec<Finding>, mut known: Vec<Finding>) -> Vec<Finding> {
-    let mut new = Vec::new();
-    for finding in tried {
-        let (rules, path) =
-            (static_counterparts(finding.rule), finding.path.clone().unwrap_or_default());
-        let says_it = |it: &&mut Finding| {
-            // A map's fault shows at its keys.
-            let is_there = it.path.as_ref().is_some_and(|own| {
-                *own == path || (path.starts_with(own) && path.last_field().is_none())
-            });
-            rules.contains(&it.rule)
-                && (&it.crd, &it.version) == (&finding.crd, &finding.version)
-                && is_there
-        };
-        match known.iter_mut().find(says_it) {
-            Some(earlier) => {
-                earlier.severity = earlier.severity.min(finding.severity);
-                earlier.witness = earlier.witness.take().or(finding.witness);
-            }
-            None => new.push(finding),
-        }
-    }
-    known.extend(new);
-    known
 }

@@ -7,7 +7,7 @@ use super::{
     round_trip,
 };
 use crate::{
-    diagnostic::{Finding, Findings, rules},
+    diagnostic::{Fact, Finding, Findings, ObjectFate, RefusedRequests, rules},
     gather::samples::{Coverage, Sample},
     model::{
         crd::{Crd, FieldPath, Location, Origin, Version},
@@ -58,7 +58,12 @@ impl Checker<'_> {
     /// For a sample that belongs to none of the CRDs.
     pub fn near_miss(&self, sample: &Sample) -> Option<Finding> {
         let Sample::Object { value, origin, .. } = sample else { return None };
-        Some(about(unknown_kind(value, self.crds.iter().copied())?, value, Some(origin)))
+        Some(about(
+            unknown_kind(value, self.crds.iter().copied())?,
+            value,
+            origin.first_line,
+            Some(origin),
+        ))
     }
 
     /// For a file that is neither YAML, JSON nor Markdown by its name.
@@ -107,7 +112,12 @@ impl Checker<'_> {
             }
             found
         });
-        Some(found.into_iter().map(|finding| about(finding, sample, Some(origin))).collect())
+        Some(
+            found
+                .into_iter()
+                .map(|finding| about(finding, sample, origin.first_line, Some(origin)))
+                .collect(),
+        )
     }
 
     fn send(
@@ -157,7 +167,8 @@ impl Checker<'_> {
                 _ => out
                     .add(&SAMPLE_REFUSED, &path.general(), format!("it {demand}{}", exact(&path)))
                     .harm("the sample is refused"),
-            };
+            }
+            .about(Fact::Object(path, ObjectFate::Refused(demand, RefusedRequests::Creates)));
         }
     }
 }

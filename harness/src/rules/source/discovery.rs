@@ -6,7 +6,8 @@ use crate::{
     diagnostic::{Finding, Severity, rules},
     gather::source::Switch,
     inventory::{Failure, Inventory, LeftOut, Omission, Problem, ProblemKind, TypeRef, Unbuilt},
-    rules::{compat, files::settings::INVALID_SETTING},
+    model::diff,
+    rules::files::settings::INVALID_SETTING,
     support::prose,
 };
 
@@ -79,21 +80,23 @@ fn findings_of<'a>(
     for problem in problems {
         let mut finding = finding(problem).of(problem.crd.clone());
         let place = finding.location.as_ref().or(problem.location.as_ref());
-        let place = place.map_or_else(|| finding.what.clone(), ToString::to_string);
+        let place = place.map(ToString::to_string);
         // A path leads to a line that is closer than the type's.
         let is_traced = finding.path.is_some()
             && problem.crd.as_ref().is_some_and(|name| inventory.get(name).is_some());
         if finding.location.is_none() && !is_traced {
             finding.location = problem.location.clone();
         }
-        if seen.insert((finding.rule.id, &problem.crd, finding.version.clone(), place)) {
+        if place.is_none()
+            || seen.insert((finding.rule.id, &problem.crd, finding.version.clone(), place))
+        {
             findings.push(finding);
         }
     }
     findings
 }
 
-fn finding(problem: &Problem) -> Finding {
+pub fn finding(problem: &Problem) -> Finding {
     let name = problem.crd.as_deref().unwrap_or_default();
     match &problem.kind {
         ProblemKind::NotBuilt { rust, why } => not_built(rust, why),
@@ -107,8 +110,9 @@ fn finding(problem: &Problem) -> Finding {
         }
         ProblemKind::Unstable { rust, renderings } => {
             let what = format!("{} differs between two renderings", crd_function(rust, problem));
-            let difference = compat::compare(&renderings[0], &renderings[1]).into_iter().next();
-            let (version, path) = difference.map(|it| (it.version, it.path)).unwrap_or_default();
+            let difference = diff::between(&renderings[0], &renderings[1]).into_iter().next();
+            let path = difference.as_ref().map(|change| change.path().clone());
+            let version = difference.and_then(|change| change.version);
             Finding { version, path, ..Finding::new(&UNSTABLE, what) }
         }
         ProblemKind::DuplicateVersion { version, first, second } => {

@@ -14,47 +14,60 @@ use naming::Namer;
 use suspects::Suspect;
 use trail::{Link, Place, Trails};
 
+use super::{RustItem, Triaged};
 use crate::{
-    diagnostic::{Finding, Group, RustItem},
+    diagnostic::{Finding, Group},
     gather::cargo::lockfile::Lockfile,
-    inventory::Inventory,
+    inventory::{Inventory, Resource, RustType},
     model::diff::Edit,
 };
 
 /// Gives each finding about a CRD its cause, and its line if it has none yet.
-pub fn attach(
-    findings: &mut [Finding],
+pub fn find(
+    findings: Vec<Finding>,
     inventory: &Inventory,
     lockfile: &Lockfile,
     at_the_baseline: Option<&Lockfile>,
-) {
+) -> Vec<Triaged> {
     if findings.iter().all(|finding| finding.crd.is_none()) {
-        return;
+        return findings.into_iter().map(Triaged::from).collect();
     }
     let trails = Trails::of(inventory);
     let namer = Namer { trails: &trails, lockfile, at_the_baseline };
-    let evidence = Evidence::of(findings, inventory, &trails);
+    let evidence = Evidence::of(&findings, inventory, &trails);
     let causes: Vec<_> =
         findings.iter().map(|finding| evidence.cause_of(finding, &namer)).collect();
-    let mut footprints = HashMap::new();
-    for (finding, cause) in findings.iter_mut().zip(causes) {
-        let resource = finding.crd.as_deref().and_then(|name| inventory.get(name));
-        let footprints = resource.map_or(&[][..], |it| {
-            footprints.entry(&it.crd.name).or_insert_with(|| patched::footprints(it))
-        });
-        if let Some(patch) = patched::behind(finding, footprints) {
-            finding.location.get_or_insert_with(|| patch.clone());
-            continue;
+
+    let mut patches = HashMap::new();
+    let mut with_its_place = |mut finding: Finding, cause: Option<RustItem>| {
+        let Some(resource) = finding.crd.as_deref().and_then(|name| inventory.get(name)) else {
+            return Triaged::from(finding);
+        };
+        let operations =
+            patches.entry(&resource.crd.name).or_insert_with(|| patched::operations(resource));
+        if let Some(operation) = operations.iter().find(|operation| operation.explains(&finding)) {
+            finding.location.get_or_insert_with(|| operation.location.clone());
+            return Triaged::from(finding);
         }
-        let rust = resource.and_then(|it| {
-            finding.version.as_deref().and_then(|version| it.type_of(version)).or(it.types.first())
-        });
         if finding.location.is_none() {
-            finding.location =
-                cause.as_ref().map(|it| &it.location).or(rust.map(|it| &it.name.location)).cloned();
+            let of_the_type = type_behind(&finding, resource).map(|rust| &rust.name.location);
+            finding.location = cause.as_ref().map(|cause| &cause.location).or(of_the_type).cloned();
         }
-        finding.cause = cause.map(Box::new);
-    }
+        Triaged { finding, cause: cause.map(Box::new), waiver: None }
+    };
+    findings
+        .into_iter()
+        .zip(causes)
+        .map(|(finding, cause)| with_its_place(finding, cause))
+        .collect()
+}
+
+fn type_behind<'a>(finding: &Finding, resource: &'a Resource) -> Option<&'a RustType<'a>> {
+    finding
+        .version
+        .as_deref()
+        .and_then(|version| resource.type_of(version))
+        .or(resource.types.first())
 }
 
 /// Findings that speak of one comparison, or of one fault. An item shows in each series apart.
@@ -91,7 +104,7 @@ impl<'a> Evidence<'a> {
             if let Some(place) = place_of(finding) {
                 findings.entry((Series::of(finding), place)).or_default().push(finding);
             }
-            let is_about_the_whole = finding.edit.is_none()
+            let is_about_the_whole = finding.edit().is_none()
                 && (finding.is_a_change() || finding.rule.group == Group::Snapshot);
             if is_about_the_whole {
                 incomparable.extend(finding.crd.as_deref());
@@ -117,29 +130,22 @@ impl<'a> Evidence<'a> {
 
     /// The finding that this one follows from. A renamed field's new name is an item of its own.
     fn source_of(&self, finding: &'a Finding) -> Option<&'a Finding> {
-        if matches!(finding.edit.as_deref()?, Edit::FieldAdded { .. } | Edit::RequiredFieldAdded) {
+        if matches!(finding.edit()?, Edit::FieldAdded { .. } | Edit::RequiredFieldAdded) {
             return None;
         }
-        let place = Place::new(
-            finding.crd.as_deref()?,
-            finding.version.as_deref()?,
-            finding.follows.as_ref()?,
-        );
+        let place =
+            Place::new(finding.crd.as_deref()?, finding.version.as_deref()?, finding.follows()?);
         self.findings
             .get(&(Series::of(finding), place))?
             .iter()
             .copied()
-            .find(|it| it.follows.is_none())
+            .find(|it| it.follows().is_none())
     }
 
     /// The struct that derives the resource.
     fn spec_of(&self, finding: &Finding) -> Option<Link<'a>> {
         let resource = self.inventory.get(finding.crd.as_deref()?)?;
-        let rust = finding
-            .version
-            .as_deref()
-            .and_then(|version| resource.type_of(version))
-            .or(resource.types.first())?;
+        let rust = type_behind(finding, resource)?;
         rust.layout.types.first().map(|(_, spec)| Link::Type(*spec))
     }
 
@@ -147,7 +153,7 @@ impl<'a> Evidence<'a> {
     fn clears(&self, suspect: &Suspect<'a>, finding: &Finding, place: &Place<'a>) -> bool {
         let below = &place.path.steps()[suspect.place.path.steps().len()..];
         let is_comparable = |elsewhere: &&Place| {
-            finding.edit.is_none() || !self.incomparable.contains(elsewhere.crd)
+            finding.edit().is_none() || !self.incomparable.contains(elsewhere.crd)
         };
         self.trails.uses(suspect.link).filter(is_comparable).any(|elsewhere| {
             let twin = Place {
@@ -165,7 +171,7 @@ impl<'a> Evidence<'a> {
         if found(twin).next().is_some() {
             return true;
         }
-        let Some(edit) = finding.edit.as_deref() else {
+        let Some(edit) = finding.edit() else {
             // Some rules spare `status`.
             return twin.path.is_under("status");
         };
@@ -176,7 +182,7 @@ impl<'a> Evidence<'a> {
             && self.trails.at(twin).iter().any(has_own_docs);
         let hides_what_is_below = |it: &&Finding| {
             matches!(
-                it.edit.as_deref(),
+                it.edit(),
                 Some(
                     Edit::FieldAdded { .. }
                         | Edit::RequiredFieldAdded

@@ -7,8 +7,8 @@ use super::{
     trail::{Link, Trails},
 };
 use crate::{
-    diagnostic::{Import, RustItem},
     gather::{cargo::lockfile::Lockfile, source::ItemRef},
+    triage::{Import, RustItem},
 };
 
 pub struct Namer<'a> {

@@ -2,67 +2,128 @@
 
 use std::mem::discriminant;
 
+use serde_json::Value;
+
 use crate::{
-    diagnostic::Finding,
+    diagnostic::{Finding, Group, Witness},
     inventory::{Patching, Resource},
     model::{
-        crd::{Crd, Location},
-        diff::Edit,
-        server::Servers,
+        crd::{Crd, FieldPath, Location, Step, Version},
+        diff::{self, CrdChange, Edit},
+        server::{Server, Servers},
     },
-    rules::{self, compat},
+    rules::compat::Verdict,
 };
 
-/// What one operation of a patch changed, and the faults that it brought.
-pub struct Footprint<'a> {
-    location: &'a Location,
-    changes: Vec<Finding>,
-    faults: Vec<Finding>,
+/// What one operation of a patch did to a CRD.
+pub struct Operation<'a> {
+    pub location: &'a Location,
+    before: Crd,
+    after: Crd,
+    changes: Vec<CrdChange>,
 }
 
-/// The last operation first, since it has the last word.
-pub fn footprints<'a>(resource: &'a Resource) -> Vec<Footprint<'a>> {
-    let footprint = |Patching { location, before, after }: &'a Patching| {
+/// The last one first, since it has the last word.
+pub fn operations<'a>(resource: &'a Resource) -> Vec<Operation<'a>> {
+    let operation = |Patching { location, before, after }: &'a Patching| {
         let [before, after] = [before, after].map(|document| Crd::new(document.clone(), None));
-        let (known, mut faults) =
-            (rules::lint(&before, Servers::Default), rules::lint(&after, Servers::Default));
-        faults.retain(|fault| !known.iter().any(|it| is_same_fault(it, fault)));
-        Footprint { location, changes: compat::compare(&before, &after), faults }
+        Operation { location, changes: diff::between(&before, &after), before, after }
     };
-    resource.patchings.iter().rev().map(footprint).collect()
+    resource.patchings.iter().rev().map(operation).collect()
 }
 
-pub fn behind<'a>(finding: &Finding, footprints: &[Footprint<'a>]) -> Option<&'a Location> {
-    let explains_it = |it: &&Footprint| {
-        it.faults.iter().any(|fault| is_same_fault(fault, finding))
-            || it.changes.iter().any(|change| is_within(finding, change))
+impl Operation<'_> {
+    pub fn explains(&self, finding: &Finding) -> bool {
+        let Some(path) = &finding.path else { return false };
+        let mut in_its_version =
+            self.changes.iter().filter(|change| change.version == finding.version);
+        if in_its_version
+            .clone()
+            .any(|change| adds_a_field(change) && path.starts_with(change.path()))
+        {
+            return true;
+        }
+        match (finding.change(), &finding.witness) {
+            (Some(found), _) => in_its_version.any(|own| may_be_the_same(own, found)),
+            (None, Some(witness)) => self.treats_differently(witness, finding.version.as_deref()),
+            (None, None) => self.rewrites(finding.version.as_deref(), path, finding.rule.group),
+        }
+    }
+
+    /// Whether the server does something else with the witness because of this operation.
+    fn treats_differently(
+        &self,
+        Witness { object, place, .. }: &Witness,
+        version: Option<&str>,
+    ) -> bool {
+        let at_the_place = |version: &Version| {
+            let mut verdict = Server::default().admit(object, version, None);
+            verdict.violations.retain(|violation| place.starts_with(&violation.path));
+            (verdict.violations, place.find_in(&verdict.stored).cloned())
+        };
+        let [before, after] =
+            [&self.before, &self.after].map(|crd| crd.version(version?).map(at_the_place));
+        before != after
+    }
+
+    /// Whether it changes what the CRD itself says at that place. The documents are compared as
+    /// they are written, since a misspelled keyword is in no schema.
+    fn rewrites(&self, version: Option<&str>, path: &FieldPath, group: Group) -> bool {
+        let [before, after] = [&self.before, &self.after].map(|crd| {
+            let Some(version) = version else {
+                let metadata =
+                    (group == Group::Validity).then(|| own_keys(&crd.document["metadata"]));
+                return (own_keys(&crd.document["spec"]), metadata);
+            };
+            let entry = crd.written_version(version);
+            let node =
+                path.steps().iter().fold(&entry["schema"]["openAPIV3Schema"], |node, step| {
+                    match step {
+                        Step::Field(name) => &node["properties"][name],
+                        Step::Items | Step::Index(_) => &node["items"],
+                        Step::Values | Step::Key(_) => &node["additionalProperties"],
+                    }
+                });
+            (own_keys(node), path.is_root().then(|| own_keys(entry)))
+        });
+        before != after
+    }
+}
+
+/// Without its description, and without the nodes below it.
+fn own_keys(node: &Value) -> Vec<(&String, &Value)> {
+    let is_own = |(key, value): &(&String, &Value)| match key.as_str() {
+        "description" | "properties" | "schema" | "versions" => false,
+        "items" | "additionalProperties" => !value.is_object(),
+        _ => true,
     };
-    footprints.iter().find(explains_it).map(|it| it.location)
+    node.as_object().into_iter().flatten().filter(is_own).collect()
 }
 
-fn is_same_fault(one: &Finding, other: &Finding) -> bool {
-    (one.rule, &one.version, &one.path, &one.what)
-        == (other.rule, &other.version, &other.path, &other.what)
+fn adds_a_field(change: &CrdChange) -> bool {
+    matches!(change.schema_edit(), Some(Edit::FieldAdded { .. } | Edit::RequiredFieldAdded))
 }
 
-fn is_within(finding: &Finding, change: &Finding) -> bool {
-    let (Some(path), Some(patched)) = (&finding.path, &change.path) else { return false };
-    if finding.version != change.version {
+/// A change since the baseline starts from another state than the patch does, so its values differ.
+fn may_be_the_same(patched: &CrdChange, found: &CrdChange) -> bool {
+    if patched.path() != found.path() {
         return false;
     }
-    match (finding.edit.as_deref(), change.edit.as_deref()) {
-        (_, Some(Edit::FieldAdded { .. } | Edit::RequiredFieldAdded)) => path.starts_with(patched),
-        (_, None) => path == patched && finding.at_a_release.unwrap_or(finding.rule) == change.rule,
+    match (patched.schema_edit(), found.schema_edit()) {
         // The Rust may well make such an edit to a field of which a patch changes something else.
         (
+            Some(own),
             Some(
-                own @ (Edit::Description
+                edit @ (Edit::Description
                 | Edit::Type { .. }
                 | Edit::FieldAdded { .. }
                 | Edit::FieldRemoved { .. }),
             ),
-            Some(edit),
-        ) => path == patched && discriminant(own) == discriminant(edit),
-        (_, Some(edit)) => path == patched && *edit != Edit::Description,
+        ) => discriminant(own) == discriminant(edit),
+        (Some(own), Some(_)) => *own != Edit::Description,
+        _ => {
+            let rule = |change| Verdict::of(change, Servers::Default).rule;
+            rule(patched) == rule(found)
+        }
     }
 }

@@ -30,7 +30,7 @@ pub enum Part<'a> {
 }
 
 pub fn of<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec<Suspect<'a>> {
-    let edit = finding.edit.as_deref();
+    let edit = finding.edit();
     let mut suspects = match edit {
         Some(Edit::FieldRemoved { successor, .. }) => {
             holders(finding, successor.as_deref(), place, trails)
@@ -111,7 +111,7 @@ fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec
             break;
         }
     }
-    if finding.edit.is_none()
+    if finding.edit().is_none()
         && let Some(at) = &finding.location
         && let Some(own) =
             suspects.iter().find(|it| it.link.site().is_some_and(|site| site.covers(at)))
@@ -124,7 +124,7 @@ fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec
         .filter(|link| matches!(link, Link::Member(slot) if slot.is_variant))
         .collect();
     if let Some(variant) =
-        finding.edit.as_deref().and_then(|edit| variant_behind(edit, &suspects, &variants))
+        finding.edit().and_then(|edit| variant_behind(edit, &suspects, &variants))
     {
         suspects.insert(0, variant);
         return suspects;
@@ -141,7 +141,7 @@ fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec
         Link::Kubernetes(_) => Weight::Unlikely,
         Link::Type(_) if is_past_the_end => Weight::Marked,
         Link::Member(_) if is_past_the_end => Weight::Plain,
-        _ => weigh(link, finding.edit.as_deref(), trails.uses(link).count() > field_uses),
+        _ => weigh(link, finding.edit(), trails.uses(link).count() > field_uses),
     };
     suspects.sort_by_key(|it| weight(it.link));
     suspects

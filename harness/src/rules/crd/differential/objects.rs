@@ -12,6 +12,7 @@ use crate::{
     },
     rules::{
         compat,
+        objects::impact::NoOperator,
         testing::{crd_with_field, validity_on},
     },
     support::testing::{changes, corpus, fuzz_rounds},
@@ -125,6 +126,7 @@ fn trials(cases: &[Case]) -> Vec<Trial<'_>> {
             Servers::Between(case.model.release, case.model.release),
             &[&case.old],
             &[&case.new],
+            &mut NoOperator,
         )
         .into_iter()
         .filter_map(|finding| finding.witness);

@@ -2,7 +2,7 @@
 
 use super::{KEY_DROPPED, NOT_CHECKED, resolve};
 use crate::{
-    diagnostic::{Findings, rules},
+    diagnostic::{Fact, Findings, rules},
     model::{
         cel::{self, CompileError, Declared, Expected, MAX_REQUEST_BYTES},
         crd::{Additional, CelRule, FieldPath, ListType, Schema, Step, Type},
@@ -27,6 +27,8 @@ rules! { Validity;
 
 const RULE_BUDGET: u64 = 10_000_000;
 const SCHEMA_BUDGET: u64 = 100_000_000;
+/// Past this many times the budget, the exact cost tells a reader nothing.
+const FAR_OVER: u64 = 100;
 
 pub fn check(server: Server, root: &Schema, out: &mut Findings) {
     let mut costs = Vec::new();
@@ -105,7 +107,11 @@ fn check_rule(
 ) {
     let quoted = |source: &str| format!("`{}`", prose::shorten(source, 100));
     if let Some(problem) = options(rule, schema, at) {
-        out.add(&INVALID_CEL, &at.path, format!("the rule {} {problem}", quoted(&rule.rule)));
+        out.add(&INVALID_CEL, &at.path, format!("the rule {} {problem}", quoted(&rule.rule)))
+            .about(Fact::Expression(
+                rule.rule.clone(),
+                Err(CompileError::Invalid(problem.to_owned())),
+            ));
         return;
     }
     if rule.optional_old_self.is_some() && !at.server.has(Feature::OptionalOldSelf) {
@@ -126,26 +132,27 @@ fn check_rule(
         expressions.into_iter().filter(|(_, source, ..)| !source.is_empty())
     {
         let what = format!("the {noun} {}", quoted(source));
-        match cel::compile(at.server, source, rule, subject, expected)
-            .map(|cost| cost.saturating_mul(repeats))
-        {
-            Ok(cost) => {
-                if cost > RULE_BUDGET {
-                    out.add(
-                        &CEL_TOO_COSTLY,
-                        &at.path,
-                        format!("{what} may {}", over(cost, RULE_BUDGET)),
-                    );
-                }
-                costs.push(cost);
-            }
+        let outcome = cel::compile(at.server, source, rule, subject, expected)
+            .map(|cost| cost.saturating_mul(repeats));
+        costs.extend(outcome.as_ref().ok());
+        let finding = match &outcome {
+            Ok(cost) if *cost <= RULE_BUDGET => continue,
+            Ok(cost) => out.add(
+                &CEL_TOO_COSTLY,
+                &at.path,
+                format!("{what} may {}", over(*cost, RULE_BUDGET)),
+            ),
             Err(CompileError::Invalid(cause)) => {
-                _ = out.add(&INVALID_CEL, &at.path, format!("{what} does not compile: {cause}"))
+                out.add(&INVALID_CEL, &at.path, format!("{what} does not compile: {cause}"))
             }
             Err(CompileError::NotChecked(cause)) => {
-                _ = out.add(&NOT_CHECKED, &at.path, format!("{what} was not checked: {cause}"))
+                out.add(&NOT_CHECKED, &at.path, format!("{what} was not checked: {cause}"))
             }
-        }
+        };
+        finding.about(Fact::Expression(
+            source.clone(),
+            outcome.map(|cost| cost.min(FAR_OVER * RULE_BUDGET)),
+        ));
     }
 }
 
@@ -188,7 +195,9 @@ fn options(rule: &CelRule, schema: &Schema, at: &Position) -> Option<&'static st
 
 fn over(cost: u64, budget: u64) -> String {
     match cost as f64 / budget as f64 {
-        factor if factor > 100.0 => "cost more than 100 times the server's budget".to_owned(),
+        factor if factor > FAR_OVER as f64 => {
+            format!("cost more than {FAR_OVER} times the server's budget")
+        }
         factor => format!("cost {factor:.2} times the server's budget"),
     }
 }

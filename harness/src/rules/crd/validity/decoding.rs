@@ -1,14 +1,15 @@
 //! Keywords that the server does not know or does not support, and values of the wrong JSON type.
 
-use std::borrow::Cow;
-
-use JsonType::{Anything, Flag, Integer, List, Map, Number, Record, Schema, Text};
 use serde_json::Value;
 
 use super::NOT_CHECKED;
 use crate::{
-    diagnostic::{Finding, Findings, Severity, rules},
-    model::crd::{Crd, FieldPath, Step, Type, items_of, known},
+    diagnostic::{Findings, Severity, rules},
+    model::crd::{
+        FieldPath, Step,
+        decoding::{self, Flaw, FlawKind, JsonType},
+        items_of,
+    },
     support::prose,
 };
 
@@ -32,177 +33,40 @@ rules! { Validity;
     }
 }
 
-/// The JSON type that the server decodes a key into.
-#[derive(Clone, Copy)]
-enum JsonType {
-    Text,
-    Flag,
-    Integer,
-    Number,
-    Anything,
-    List(&'static JsonType),
-    Map(&'static JsonType),
-    Record(&'static [(&'static str, JsonType)]),
-    /// Its keywords are checked where the walk comes to it.
-    Schema,
-}
-
-const DEFINITION: JsonType = Record(&[
-    ("apiVersion kind", Text),
-    ("metadata", METADATA),
-    ("spec", SPEC),
-    ("status", Map(&Anything)),
-]);
-const METADATA: JsonType = Record(&[
-    (
-        "name generateName namespace selfLink uid resourceVersion creationTimestamp deletionTimestamp",
-        Text,
-    ),
-    ("generation deletionGracePeriodSeconds", Integer),
-    ("labels annotations", Map(&Text)),
-    ("finalizers", List(&Text)),
-    ("ownerReferences managedFields", List(&Anything)),
-]);
-const SPEC: JsonType = Record(&[
-    ("group scope", Text),
-    ("preserveUnknownFields", Flag),
-    ("names", NAMES),
-    ("versions", List(&VERSION)),
-    ("conversion", Record(&[("strategy", Text), ("webhook", WEBHOOK)])),
-]);
-const NAMES: JsonType =
-    Record(&[("plural singular kind listKind", Text), ("shortNames categories", List(&Text))]);
-const WEBHOOK: JsonType = Record(&[
-    ("conversionReviewVersions", List(&Text)),
-    (
-        "clientConfig",
-        Record(&[
-            ("url caBundle", Text),
-            ("service", Record(&[("name namespace path", Text), ("port", Integer)])),
-        ]),
-    ),
-]);
-const VERSION: JsonType = Record(&[
-    ("name deprecationWarning", Text),
-    ("served storage deprecated", Flag),
-    ("schema", Record(&[("openAPIV3Schema", Schema)])),
-    ("subresources", Record(&[("status", Record(&[])), ("scale", SCALE)])),
-    (
-        "additionalPrinterColumns",
-        List(&Record(&[("name type format description jsonPath", Text), ("priority", Integer)])),
-    ),
-    ("selectableFields", List(&Record(&[("jsonPath", Text)]))),
-]);
-const SCALE: JsonType = Record(&[("specReplicasPath statusReplicasPath labelSelectorPath", Text)]);
-const KEYWORDS: JsonType = Record(&[
-    (
-        "type description format title pattern id $schema $ref x-kubernetes-list-type x-kubernetes-map-type",
-        Text,
-    ),
-    ("properties patternProperties definitions", Map(&Schema)),
-    ("required x-kubernetes-list-map-keys", List(&Text)),
-    ("default example items additionalProperties additionalItems dependencies", Anything),
-    ("nullable exclusiveMinimum exclusiveMaximum uniqueItems x-kubernetes-int-or-string", Flag),
-    ("x-kubernetes-preserve-unknown-fields x-kubernetes-embedded-resource", Flag),
-    ("minimum maximum multipleOf", Number),
-    ("minLength maxLength minItems maxItems minProperties maxProperties", Integer),
-    ("enum", List(&Anything)),
-    ("allOf anyOf oneOf", List(&Schema)),
-    ("not", Schema),
-    ("externalDocs", Record(&[("description url", Text)])),
-    (
-        "x-kubernetes-validations",
-        List(&Record(&[
-            ("rule message messageExpression reason fieldPath", Text),
-            ("optionalOldSelf", Flag),
-        ])),
-    ),
-]);
-
-/// The first value in the CRD's API that reading passes over, so that a comparison would take it
-/// for absent.
-///
-/// Metadata and the webhook are left out: a Helm template may have expressions there.
-pub fn first_unreadable_value(crd: &Crd) -> Option<Finding> {
-    let (spec, mut findings) = (&crd.document["spec"], Vec::new());
-    let out = &mut Findings::new(&crd.name, None, &mut findings);
-    conform(&spec["names"], NAMES, "spec.names", &FieldPath::root(), out);
-    for entry in items_of(&spec["versions"]) {
-        let out = &mut out.in_version(entry["name"].as_str().unwrap_or_default());
-        conform(entry, VERSION, "spec.versions", &FieldPath::root(), out);
-        for_each_node(
-            &entry["schema"]["openAPIV3Schema"],
-            &mut FieldPath::root(),
-            &mut |node, path| {
-                check_types(node, path, out);
-                if node["type"]
-                    .as_str()
-                    .is_some_and(|name| !name.is_empty() && Type::named(name).is_none())
-                {
-                    out.add(
-                        &MALFORMED,
-                        path,
-                        format!(
-                            "the type `{}` does not exist in CRDs",
-                            prose::value(&node["type"])
-                        ),
-                    );
-                }
-            },
-        );
-    }
-    findings.into_iter().find(|finding| {
-        finding.rule == &NOT_CHECKED
-            || (finding.rule == &MALFORMED && finding.severity == Severity::Error)
-    })
-}
-
 pub fn check_definition(document: &Value, out: &mut Findings) {
-    conform(document, DEFINITION, "", &FieldPath::root(), out);
+    decoding::flaws_of_the_definition(document).iter().for_each(|flaw| report(flaw, out));
 }
 
 pub fn check_schema(root: &Value, out: &mut Findings) {
-    for_each_node(root, &mut FieldPath::root(), &mut |node, path| {
-        check_types(node, path, out);
+    decoding::for_each_node(root, &mut FieldPath::root(), &mut |node, path| {
+        decoding::flaws_of_a_node(node, path).iter().for_each(|flaw| report(flaw, out));
         forbidden(node, path, out);
     });
 }
 
-fn check_types(node: &Value, path: &FieldPath, out: &mut Findings) {
-    conform(node, KEYWORDS, "", path, out);
-    if !matches!(node["items"], Value::Null | Value::Object(_) | Value::Array(_)) {
-        // The server reads any other value as no schema at all.
-        let severity = if node["type"] == "array" { Severity::Error } else { Severity::Warning };
-        out.add(&MALFORMED, path, "`items` must be a schema").severity = severity;
-    }
-    if !matches!(node["additionalProperties"], Value::Null | Value::Object(_) | Value::Bool(_)) {
-        out.add(&MALFORMED, path, "`additionalProperties` must be a schema or a boolean");
-    }
-}
-
-/// Parents first. A branch of a junctor has its parent's path.
-fn for_each_node(node: &Value, path: &mut FieldPath, visit: &mut impl FnMut(&Value, &FieldPath)) {
-    let Value::Object(keywords) = node else { return };
-    visit(node, path);
-    for (keyword, value) in keywords {
-        match keyword.as_str() {
-            "properties" => {
-                for (name, field) in value.as_object().into_iter().flatten() {
-                    path.descend(Step::Field(name.clone()), |path| {
-                        for_each_node(field, path, visit)
-                    });
-                }
+fn report(flaw: &Flaw, out: &mut Findings) {
+    let rule = match flaw.kind {
+        FlawKind::Templated => &NOT_CHECKED,
+        FlawKind::UnknownKeyword { .. } => &UNKNOWN_KEYWORD,
+        _ => &MALFORMED,
+    };
+    let finding = out.add(rule, &flaw.path, flaw.to_string());
+    match &flaw.kind {
+        FlawKind::Templated => _ = finding.help(decoding::RENDER_THE_CHART),
+        FlawKind::UnknownKeyword { similar } => {
+            if let Some(word) = similar {
+                finding.help(format!("write `{word}`"));
             }
-            "items" => path.descend(Step::Items, |path| for_each_node(value, path, visit)),
-            "additionalProperties" => {
-                path.descend(Step::Values, |path| for_each_node(value, path, visit))
+            // Strict decoding does not reach below `items` or `additionalProperties`.
+            if flaw.path.steps().iter().any(|step| matches!(step, Step::Items | Step::Values)) {
+                finding.harm("the server drops it without a word").severity = Severity::Warning;
             }
-            "allOf" | "anyOf" | "oneOf" => {
-                items_of(value).iter().for_each(|branch| for_each_node(branch, path, visit))
-            }
-            "not" => for_each_node(value, path, visit),
-            _ => {}
         }
+        FlawKind::WrongType { value: Value::Bool(_), expected: JsonType::Text } => {
+            finding.help("if the YAML has a bare `y`, `n`, `on` or `off` here, put it in quotes");
+        }
+        FlawKind::ItemsIgnored => finding.severity = Severity::Warning,
+        _ => {}
     }
 }
 
@@ -257,92 +121,5 @@ fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
             }
             _ => finding,
         };
-    }
-}
-
-fn conform(
-    value: &Value,
-    expected_type: JsonType,
-    name: &str,
-    path: &FieldPath,
-    out: &mut Findings,
-) {
-    let expected = match (expected_type, value) {
-        (Anything, _) | (_, Value::Null) => return,
-        (Text, Value::String(_))
-        | (Flag, Value::Bool(_))
-        | (Number, Value::Number(_))
-        | (Schema, Value::Object(_)) => {
-            return;
-        }
-        (Integer, Value::Number(number)) if number.is_i64() => return,
-        (_, Value::String(_)) if known(value).is_err() => {
-            out.add(
-                &NOT_CHECKED,
-                path,
-                format!("`{name}` was not checked: a Helm expression decides it"),
-            )
-            .help("render the chart with `helm template`, and check its output");
-            return;
-        }
-        (List(inner), Value::Array(items)) => {
-            return items.iter().for_each(|item| conform(item, *inner, name, path, out));
-        }
-        (Map(inner), Value::Object(entries)) => {
-            let misfits = entries
-                .iter()
-                .filter(|(_, entry)| !matches!((inner, entry), (Schema, Value::Object(_))));
-            return misfits.for_each(|(key, entry)| {
-                conform(entry, *inner, &format!("{name}.{key}"), path, out)
-            });
-        }
-        (Record(keywords), Value::Object(fields)) => {
-            for (key, field) in fields {
-                let qualified =
-                    if name.is_empty() { Cow::from(key) } else { format!("{name}.{key}").into() };
-                match keywords.iter().find(|(names, _)| {
-                    names.as_bytes().split(|byte| *byte == b' ').any(|own| own == key.as_bytes())
-                }) {
-                    Some((_, inner)) => conform(field, *inner, &qualified, path, out),
-                    None => {
-                        let similar = prose::closest(
-                            key,
-                            keywords.iter().flat_map(|(names, _)| names.split(' ')),
-                        );
-                        let finding = out.add(
-                            &UNKNOWN_KEYWORD,
-                            path,
-                            format!("`{qualified}` is not a keyword of CRDs"),
-                        );
-                        finding.help =
-                            similar.map(|word| format!("write `{word}`")).or(finding.help.take());
-                        // Strict decoding does not reach below `items` or `additionalProperties`.
-                        if path
-                            .steps()
-                            .iter()
-                            .any(|step| matches!(step, Step::Items | Step::Values))
-                        {
-                            finding.harm("the server drops it without a word").severity =
-                                Severity::Warning;
-                        }
-                    }
-                }
-            }
-            return;
-        }
-        (Text, _) => "a string",
-        (Flag, _) => "a boolean",
-        (Integer, _) => "an integer",
-        (Number, _) => "a number",
-        (List(_), _) => "a list",
-        (Map(_) | Record(_) | Schema, _) => "an object",
-    };
-    let finding = out.add(
-        &MALFORMED,
-        path,
-        format!("`{name}` has `{}` where {expected} must be", prose::value(value)),
-    );
-    if value.is_boolean() && matches!(expected_type, Text) {
-        finding.help("if the YAML has a bare `y`, `n`, `on` or `off` here, put it in quotes");
     }
 }

@@ -7,7 +7,7 @@ use super::{
     decoding::{branches, has_content, is_set},
 };
 use crate::{
-    diagnostic::{Findings, rules},
+    diagnostic::{Fact, Findings, rules},
     model::{
         crd::{Additional, FieldPath, ListType, MapType, Schema, Step, Type, Version},
         object::RESOURCE_FIELDS,
@@ -247,7 +247,8 @@ fn check_branches(server: Server, json: &Value, path: &FieldPath, out: &mut Find
                 "a branch of `{junctor}` may only validate, so it cannot set {}",
                 code_list(&fault.1)
             );
-            out.add(&NOT_STRUCTURAL, path, what).help(ENUM_HELP);
+            let keywords = fault.1.iter().map(|keyword| keyword.to_string()).collect();
+            out.add(&NOT_STRUCTURAL, path, what).help(ENUM_HELP).about(Fact::Keywords(keywords));
             told = Some(fault);
         }
         check_pattern(server, branch, path, out);

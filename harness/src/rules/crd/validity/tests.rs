@@ -166,3 +166,11 @@ fn an_empty_keyword_does_not_restrict_metadata() {
     );
     assert_eq!(with(serde_json::json!({ "type": "object", "maxProperties": 1 })), 1);
 }
+
+#[test]
+fn no_word_in_a_url_passes_for_a_helm_action() {
+    let mut crd = crate::rules::testing::crd_with_field("type: string").document;
+    let webhook = serde_json::json!({ "clientConfig": { "url": "http://templated.example.com" }, "conversionReviewVersions": ["v1"] });
+    crd["spec"]["conversion"] = serde_json::json!({ "strategy": "Webhook", "webhook": webhook });
+    insta::assert_snapshot!(crate::rules::testing::lines(&crate::rules::testing::validity(&crd)), @"error invalid-conversion: conversion: the `url` must be https, with a host and no user, query or fragment");
+}

@@ -5,33 +5,33 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::{
-    diagnostic::Finding,
-    model::{
-        crd::{FieldPath, Step},
-        diff::Edit,
-    },
-};
+use super::{CrdChange, Edit};
+use crate::model::crd::{FieldPath, Step};
 
 /// The edits to one version of a CRD.
 type Edits<'a> = BTreeMap<&'a FieldPath, Vec<&'a Edit>>;
 
-pub fn link(findings: &mut [Finding]) {
+pub(super) fn link(changes: &mut [CrdChange]) {
     let mut by_version: BTreeMap<_, Edits> = BTreeMap::new();
-    for finding in findings.iter() {
-        if let (Some(path), Some(edit)) = (&finding.path, &finding.edit) {
-            by_version.entry(&finding.version).or_default().entry(path).or_default().push(edit);
+    for change in changes.iter() {
+        if let Some(edit) = change.schema_edit() {
+            by_version
+                .entry(&change.version)
+                .or_default()
+                .entry(change.path())
+                .or_default()
+                .push(edit);
         }
     }
     let renames: BTreeMap<_, _> =
         by_version.iter().map(|(version, edits)| (*version, renames(edits))).collect();
-    let source_of = |finding: &Finding| {
-        let (edits, renames) = (by_version.get(&finding.version)?, renames.get(&finding.version)?);
-        Version { edits, renames }.source_of(finding.path.as_ref()?, finding.edit.as_ref()?)
+    let source_of = |change: &CrdChange| {
+        let (edits, renames) = (by_version.get(&change.version)?, renames.get(&change.version)?);
+        Version { edits, renames }.source_of(change.path(), change.schema_edit()?)
     };
-    let sources: Vec<_> = findings.iter().map(source_of).collect();
-    for (finding, source) in findings.iter_mut().zip(sources) {
-        finding.follows = source;
+    let sources: Vec<_> = changes.iter().map(source_of).collect();
+    for (change, source) in changes.iter_mut().zip(sources) {
+        change.follows = source;
     }
 }
 
@@ -61,6 +61,10 @@ impl Version<'_> {
             }
             Edit::Junctors { .. } | Edit::DefaultMeetsJunctors => {
                 self.sole_field_that_came_or_went(path)
+            }
+            // An `Option` that becomes a plain field is both.
+            Edit::NullableRemoved { .. } if self.edits[path].contains(&&Edit::MadeRequired) => {
+                Some(path.clone())
             }
             Edit::DefaultChanged { from, to } => self.behind_a_default(path, path, from, to),
             _ => None,

@@ -5,12 +5,12 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{Report, entries::group};
+use super::Triaged;
 use crate::{
     config::{REASON_PLACEHOLDER, glob::Neighbours},
-    diagnostic::{Finding, Group, Severity},
+    diagnostic::{Group, Severity},
     model::crd::FieldPath,
-    support::safe_text,
+    support::{grouping::group, safe_text},
 };
 
 pub struct WaiverWriter<'a> {
@@ -18,7 +18,7 @@ pub struct WaiverWriter<'a> {
     /// By rule and CRD.
     findings: BTreeMap<(&'a str, &'a str), Matchable<'a>>,
     /// The breaks by rule and Rust item.
-    by_item: BTreeMap<(&'a str, &'a str), Vec<&'a Finding>>,
+    by_item: BTreeMap<(&'a str, &'a str), Vec<&'a Triaged>>,
     /// What `for_its_cause` has written so far.
     written: RefCell<BTreeMap<(&'a str, &'a str), String>>,
 }
@@ -31,35 +31,33 @@ struct Matchable<'a> {
 }
 
 impl<'a> WaiverWriter<'a> {
-    pub fn new(report: &'a Report) -> Self {
+    /// `release` is the baseline, if that is a release.
+    pub fn new(all: &'a [Triaged], release: Option<&'a str>) -> Self {
         let mut findings: BTreeMap<_, Matchable> = BTreeMap::new();
         // A waiver names its rule, so only the rules that have a break matter.
         // Most findings are notes.
-        let broken: BTreeSet<_> =
-            report.findings.iter().filter(|it| is_a_break(it)).map(|it| it.rule.id).collect();
-        for finding in report.findings.iter().filter(|it| broken.contains(it.rule.id)) {
+        let broken: BTreeSet<_> = all
+            .iter()
+            .filter(|finding| needs_a_waiver(finding))
+            .map(|finding| finding.rule.id)
+            .collect();
+        for finding in all.iter().filter(|it| broken.contains(it.rule.id)) {
             let (Some(crd), Some(path)) = (&finding.crd, &finding.path) else { continue };
             let matchable = findings.entry((finding.rule.id, crd.as_str())).or_default();
             matchable.paths.add(path);
             matchable.versions_at.entry(path).or_default().insert(finding.version.as_deref());
         }
-        let release = report.baseline.as_ref().filter(|baseline| baseline.is_release);
         let mut by_item: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for finding in report.findings.iter().filter(|finding| is_a_break(finding)) {
+        for finding in all.iter().filter(|finding| needs_a_waiver(finding)) {
             if let Some(cause) = &finding.cause {
                 by_item.entry((finding.rule.id, cause.name.as_str())).or_default().push(finding);
             }
         }
-        Self {
-            release: release.map(|baseline| baseline.name.as_str()),
-            findings,
-            by_item,
-            written: RefCell::default(),
-        }
+        Self { release, findings, by_item, written: RefCell::default() }
     }
 
     /// The block for this break and all that share its rule and its Rust item.
-    pub fn for_its_cause(&self, finding: &'a Finding) -> Option<String> {
+    pub fn for_its_cause(&self, finding: &'a Triaged) -> Option<String> {
         if !is_a_break(finding) {
             return None;
         }
@@ -74,10 +72,13 @@ impl<'a> WaiverWriter<'a> {
         )
     }
 
-    /// The shortest that cover the unwaived breaks among these findings.
-    pub fn blocks(&self, findings: &[&Finding]) -> Vec<String> {
-        let breaks = findings.iter().copied().filter(|finding| is_a_break(finding));
-        let shortest = |(rule, breaks): (&str, Vec<&Finding>)| {
+    /// The shortest that cover the findings of one entry, if there is a break among them.
+    pub fn blocks(&self, findings: &[&Triaged]) -> Vec<String> {
+        if !findings.iter().any(|finding| is_a_break(finding)) {
+            return Vec::new();
+        }
+        let breaks = findings.iter().copied().filter(|finding| needs_a_waiver(finding));
+        let shortest = |(rule, breaks): (&str, Vec<&Triaged>)| {
             let has_one_place =
                 breaks.iter().all(|it| (&it.crd, &it.path) == (&breaks[0].crd, &breaks[0].path));
             let by_path = self.by_path(rule, &breaks);
@@ -93,7 +94,7 @@ impl<'a> WaiverWriter<'a> {
     }
 
     /// `None` unless these are all the breaks of one item.
-    fn by_their_item(&self, rule: &str, breaks: &[&Finding]) -> Option<String> {
+    fn by_their_item(&self, rule: &str, breaks: &[&Triaged]) -> Option<String> {
         let item = breaks[0].cause.as_ref()?.name.as_str();
         let is_exact =
             breaks.iter().all(|it| it.cause.as_ref().is_some_and(|cause| cause.name == item))
@@ -102,7 +103,7 @@ impl<'a> WaiverWriter<'a> {
     }
 
     /// CRDs with the same paths share a block.
-    fn by_path(&self, rule: &str, breaks: &[&Finding]) -> Vec<String> {
+    fn by_path(&self, rule: &str, breaks: &[&Triaged]) -> Vec<String> {
         let by_crd = group(breaks.iter().map(|it| (it.crd.as_deref().unwrap_or_default(), *it)));
         let patterns = by_crd.iter().flat_map(|(crd, own)| {
             self.patterns(rule, crd, own).into_iter().map(|pattern| (pattern, *crd))
@@ -122,7 +123,7 @@ impl<'a> WaiverWriter<'a> {
         &self,
         rule: &str,
         crd: &str,
-        breaks: &[&'b Finding],
+        breaks: &[&'b Triaged],
     ) -> Vec<(Option<&'b str>, String)> {
         let Some(matchable) = self.findings.get(&(rule, crd)) else { return Vec::new() };
         let mut paths_by_version: BTreeMap<Option<&str>, Vec<_>> = BTreeMap::new();
@@ -159,11 +160,21 @@ impl<'a> WaiverWriter<'a> {
     }
 }
 
-fn is_a_break(finding: &Finding) -> bool {
+fn is_a_break(finding: &Triaged) -> bool {
     finding.rule.group == Group::Compat
         && finding.is_unwaived(Severity::Error)
         && finding.crd.is_some()
         && finding.path.is_some()
+}
+
+/// A warning that only follows from a break is covered by the waiver of that break.
+fn needs_a_waiver(finding: &Triaged) -> bool {
+    let is_a_warning_of_its_own =
+        finding.is_unwaived(Severity::Warning) && finding.follows().is_none();
+    is_a_break(finding)
+        || (finding.change().is_some()
+            && finding.rule.group == Group::Compat
+            && is_a_warning_of_its_own)
 }
 
 /// A glob that lists these CRDs, with a group that they share written once.

@@ -14,8 +14,8 @@ pub struct RustItem {
     pub full_name: String,
     pub package: String,
     pub version: Option<Version>,
-    /// For an item that is gone, that of what held it.
-    /// For a type of k8s-openapi, that of the field that has it.
+    /// A removed field has no line, so this is the line of its struct. A type of k8s-openapi has
+    /// the line of the field that uses it.
     pub location: Location,
     /// `None` for an item of the workspace.
     pub import: Option<Import>,

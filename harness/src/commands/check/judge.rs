@@ -1,0 +1,96 @@
+//! Runs every rule on the facts.
+
+use super::{Options, facts::Facts};
+use crate::{
+    commands::{
+        project::Project,
+        round_trip::{self, RealOperator},
+        samples,
+    },
+    diagnostic::{Finding, Result},
+    inventory::Inventory,
+    rules::{
+        self,
+        compat::{
+            baseline::{Doubt, NO_BASELINE, changes_since},
+            kept_parts,
+        },
+        files::{drift, settings},
+        objects::samples::Checker,
+        source::{discovery, resources},
+    },
+    store::snapshots::Mode,
+};
+
+pub fn findings(facts: &Facts, options: &Options) -> Result<Vec<Finding>> {
+    let operator = &mut RealOperator::of(facts.inventory);
+    let all = [
+        of_the_source(facts),
+        of_the_files(facts, options),
+        round_trip::explore(facts.inventory, &facts.project.config)?,
+        check_samples(facts.project, facts.inventory, operator)?,
+        since_the_baseline(facts, options, operator),
+    ];
+    Ok(all.concat())
+}
+
+fn of_the_source(Facts { project, inventory, markers, baseline, .. }: &Facts) -> Vec<Finding> {
+    let mut findings = discovery::check(inventory);
+    findings.extend(rules::source::workarounds::findings(markers));
+    findings.extend(resources::check(
+        inventory,
+        project.config.kubernetes,
+        markers,
+        baseline.as_ref(),
+    ));
+    findings
+}
+
+fn of_the_files(facts: &Facts, options: &Options) -> Vec<Finding> {
+    let Facts { project, inventory, .. } = facts;
+    let mut findings = project.drift(&facts.snapshots);
+    if options.release && facts.mode != Mode::Accept && project.config.snapshots {
+        findings.extend(drift::pending(facts.stored));
+    }
+    findings.extend(rules::files::manifests::check(&facts.manifests, options.difference));
+    findings.extend(rules::files::references::check(&facts.pages));
+    findings.extend(settings::unused(&project.config, inventory));
+    findings.extend(settings::guessed_storage(inventory, &facts.earlier_crds()));
+    findings.extend(settings::storage_in_the_code(inventory, &project.gathered.index.merges()));
+    findings
+}
+
+fn since_the_baseline(
+    facts: &Facts,
+    options: &Options,
+    operator: &mut RealOperator,
+) -> Vec<Finding> {
+    let Facts { project, inventory, doubts, .. } = facts;
+    let mut findings = Vec::from_iter(doubts.iter().map(Doubt::finding));
+    if let Some(baseline) = &facts.baseline {
+        let (lockfile, servers) = (&project.gathered.lockfile, project.config.kubernetes);
+        findings.extend(kept_parts::changes_since(baseline, &facts.manifests.shipped, inventory));
+        findings.extend(changes_since(baseline, inventory, lockfile, servers, operator));
+    } else if options.release && doubts.is_empty() {
+        findings.push(Finding::new(&NO_BASELINE, "there is no earlier release to compare with"));
+    }
+    findings
+}
+
+fn check_samples(
+    project: &Project,
+    inventory: &Inventory,
+    operator: &mut RealOperator,
+) -> Result<Vec<Finding>> {
+    let (root, mut findings) = (&project.workspace.root, Vec::new());
+    let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
+    let checker = &mut Checker { servers: project.config.kubernetes, crds: &crds, operator };
+    for setting in &project.config.samples {
+        let outcome = samples::check(root, &samples::files_of(root, &setting.value)?, checker)?;
+        findings.extend(outcome.findings);
+        if outcome.matched == 0 && project.workspace.is_whole() && inventory.unfinished.is_empty() {
+            findings.push(settings::samples_without_objects(setting));
+        }
+    }
+    Ok(findings)
+}

@@ -1,0 +1,198 @@
+//! A workspace that has been built and rendered, which most commands start from.
+
+use super::{Flags, repository};
+use crate::{
+    config::Config,
+    diagnostic::{Error, Finding, Result},
+    gather::{self, Gathered, Progress, Reading, cargo::Workspace, git},
+    inventory::{self, Inventory},
+    report::{Listed, Report, Topic},
+    rules::{
+        self,
+        compat::baseline::Baseline,
+        files::drift::{self, Acceptance},
+        source::discovery,
+    },
+    store::{
+        manifests,
+        snapshots::{self, Mode, Snapshots},
+    },
+    triage::{self, Triaged},
+};
+
+pub struct Project {
+    pub workspace: Workspace,
+    pub config: Config,
+    pub gathered: Gathered,
+}
+
+/// What a command wants of the workspace, beyond its CRDs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    CrdsOnly,
+    Listing,
+    /// The real serde too, if the settings ask for it.
+    Checking,
+    RoundTrip,
+}
+
+impl Project {
+    pub fn gather(flags: &Flags, purpose: Purpose, progress: Progress) -> Result<Self> {
+        Self::from_workspace(open_outside_command(flags)?, flags, purpose, progress)
+    }
+
+    /// With the workspace's own settings.
+    pub fn from_workspace(
+        workspace: Workspace,
+        flags: &Flags,
+        purpose: Purpose,
+        progress: Progress,
+    ) -> Result<Self> {
+        let config = Config::load(&workspace.root, &rules::catalogue())?;
+        Self::from_settings(workspace, flags.applied_to(config), purpose, progress)
+    }
+
+    pub fn from_settings(
+        workspace: Workspace,
+        mut config: Config,
+        purpose: Purpose,
+        progress: Progress,
+    ) -> Result<Self> {
+        config.round_trip =
+            purpose == Purpose::RoundTrip || (purpose == Purpose::Checking && config.round_trip);
+        // `command` is to add to the CRDs as the types make them, and the patches come after it.
+        if gather::is_within_command(&workspace) {
+            config.patches.clear();
+        }
+        require_patches_inside(&workspace, &config)?;
+        let reading = if purpose == Purpose::Listing {
+            Reading::WithTestsAndExamples
+        } else {
+            Reading::Shipped
+        };
+        let workspace = workspace.configured(&config)?;
+        let gathered = gather::gather(&workspace, &config, reading, progress)?;
+        Ok(Self { workspace, config, gathered })
+    }
+
+    /// Finding no CRD at all is a failure to check: it must not pass.
+    pub fn inventory(&self) -> Result<Inventory<'_>> {
+        let inventory = inventory::take(&self.gathered, &self.config);
+        if !inventory.resources.is_empty()
+            && let Some(error) = inventory.patch_errors.first()
+        {
+            return Err(error.clone());
+        }
+        if !inventory.resources.is_empty() || !inventory.is_complete() {
+            return Ok(inventory);
+        }
+        let place =
+            if self.workspace.is_whole() { "the workspace" } else { "the selected packages" };
+        let reasons: String = inventory
+            .left_out
+            .iter()
+            .map(|it| format!("\n  `{}` is left out: {}", it.rust.path, discovery::reason(it)))
+            .collect();
+        let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`; for a type of a dependency, print its CRD with `command` in crd-check.toml";
+        Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
+    }
+
+    pub fn review_snapshots<'a>(
+        &'a self,
+        inventory: &'a Inventory,
+        stored: &'a Snapshots,
+        mode: Mode,
+    ) -> Result<snapshots::Review<'a>> {
+        snapshots::Reviewer { workspace: &self.workspace, config: &self.config, inventory, mode }
+            .review(stored)
+    }
+
+    pub fn review_manifests(
+        &self,
+        inventory: &Inventory,
+        snapshots: &Snapshots,
+    ) -> Result<manifests::Review> {
+        manifests::Reviewer {
+            root: &self.workspace.root,
+            config: &self.config,
+            inventory,
+            snapshots,
+        }
+        .review()
+    }
+
+    pub fn drift(&self, review: &snapshots::Review) -> Vec<Finding> {
+        let acceptance = if self.is_within_instas_reach() {
+            Acceptance::ThroughInsta
+        } else {
+            Acceptance::ByFlagOnly
+        };
+        drift::check(&review.mismatches, acceptance)
+    }
+
+    /// cargo-insta looks for snapshots only inside packages.
+    pub fn is_within_instas_reach(&self) -> bool {
+        self.workspace.owner_of(&self.workspace.root.join(snapshots::FOLDER)).is_some()
+    }
+
+    pub fn triage<'a>(
+        &'a self,
+        inventory: &'a Inventory,
+        baseline: Option<&'a Baseline>,
+    ) -> triage::Context<'a> {
+        triage::Context {
+            config: &self.config,
+            inventory,
+            lockfile: &self.gathered.lockfile,
+            baseline,
+        }
+    }
+
+    pub fn report(&self, topic: Topic, inventory: &Inventory, findings: Vec<Triaged>) -> Report {
+        let repository = repository::of(&self.workspace.root, "Cargo.toml");
+        let crds = inventory.resources.iter().map(|resource| Listed {
+            types: resource.types.iter().map(|rust| rust.name.clone()).collect(),
+            ..Listed::of(&resource.crd)
+        });
+        let left_out = inventory.left_out.iter().map(|it| (it.rust.clone(), discovery::reason(it)));
+        Report {
+            topic,
+            crds: crds.collect(),
+            left_out: left_out.collect(),
+            findings,
+            repository,
+            ..Report::default()
+        }
+    }
+
+    pub fn triaged(&self, inventory: &Inventory, findings: Vec<Finding>) -> Vec<Triaged> {
+        self.triage(inventory, None).triage_some(findings)
+    }
+}
+
+/// Called by `command`, we see the CRDs before it has changed them.
+/// Those must be neither compared nor written.
+pub fn open_outside_command(flags: &Flags) -> Result<Workspace> {
+    let workspace = Workspace::open(&flags.cargo)?;
+    if gather::is_within_command(&workspace) {
+        let cause = "`command` in crd-check.toml starts the check that runs it";
+        return Err(Error::new(cause, "in `command`, call only `cargo crd-check render`"));
+    }
+    Ok(workspace)
+}
+
+fn require_patches_inside(workspace: &Workspace, config: &Config) -> Result<()> {
+    let mut files = config.patches.iter().filter_map(|patch| patch.file.as_ref());
+    match files.find(|file| git::inside_the_repository(&workspace.root, &file.value).is_none()) {
+        Some(file) => {
+            let cause = format!("the patch `{}` is outside the repository", file.value);
+            Err(Error::at(
+                crate::config::FILE,
+                file.location.line,
+                cause,
+                "move it into the repository",
+            ))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,65 @@
+//! What a finding is about, as a value. Findings are told apart by this, and never by their words.
+
+use std::fmt;
+
+use crate::model::{
+    cel::CompileError,
+    crd::FieldPath,
+    diff::CrdChange,
+    object::{ChangeKind, Demand},
+    round_trip::FaultKind,
+};
+
+/// A finding needs none if its rule and its place say it all.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fact {
+    Change(CrdChange),
+    /// A change that a shipped file lacks.
+    Stale {
+        change: CrdChange,
+        file: String,
+    },
+    /// What happens at this place in an object.
+    Object(FieldPath, ObjectFate),
+    /// A CEL expression, with its cost or why it has none.
+    Expression(String, Result<u64, CompileError>),
+    /// The keywords of a schema that are at fault.
+    Keywords(Vec<String>),
+    RoundTrip(FaultKind),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ObjectFate {
+    Changed(ChangeKind),
+    Refused(Demand, RefusedRequests),
+    Unreadable,
+    Unreachable(Unreachable),
+}
+
+/// The requests for an object that the server refuses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RefusedRequests {
+    All,
+    Updates,
+    Creates,
+    CreatesAndStatusWrites,
+    CreatesAndSpecEdits,
+}
+
+/// Why an object is out of reach as a whole.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unreachable {
+    CrdRemoved,
+    CrdReplaced,
+    VersionUnserved(String),
+}
+
+impl fmt::Display for Unreachable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CrdRemoved => f.write_str("its CRD is gone"),
+            Self::CrdReplaced => f.write_str("its CRD's scope or kind changed"),
+            Self::VersionUnserved(version) => write!(f, "`{version}` is no longer served"),
+        }
+    }
+}

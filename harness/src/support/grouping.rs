@@ -1,0 +1,15 @@
+//! Grouping that keeps the order.
+
+use std::{collections::HashMap, hash::Hash};
+
+/// In the order in which the keys first appear.
+pub fn group<K: Hash + Eq, T>(keyed: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
+    let mut groups: HashMap<K, (usize, Vec<T>)> = HashMap::new();
+    for (key, item) in keyed {
+        let position = groups.len();
+        groups.entry(key).or_insert((position, Vec::new())).1.push(item);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, (position, _))| *position);
+    groups.into_iter().map(|(key, (_, items))| (key, items)).collect()
+}

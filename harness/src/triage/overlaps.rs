@@ -1,0 +1,56 @@
+//! The round trip shows some faults that the source or the schema also shows. Each is told once.
+
+use crate::{
+    diagnostic::{Finding, Group, Rule},
+    rules::{
+        crd::data_loss,
+        objects::round_trip::{PRUNED, REFUSED, UNREADABLE},
+        source::serde_gaps,
+    },
+};
+
+/// The rules that can tell the same fault from the source or the schema alone.
+fn static_counterparts(rule: &Rule) -> Vec<&'static Rule> {
+    if rule == &UNREADABLE {
+        vec![&serde_gaps::NUMBER_OVERFLOWS, &serde_gaps::FLATTEN_DENIES_KEYS]
+    } else if rule == &REFUSED {
+        vec![&serde_gaps::NONE_REFUSED, &data_loss::UNSTORABLE_VALUE, &data_loss::EMPTY_OBJECT]
+    } else if rule == &PRUNED {
+        vec![
+            &serde_gaps::FLATTENED_KEYS_LOST,
+            &data_loss::EMPTY_OBJECT,
+            &data_loss::NESTED_VALUES_PRUNED,
+        ]
+    } else {
+        Vec::new()
+    }
+}
+
+/// Where a rule of `data-loss` says it too, that finding stays, and gains the witness.
+pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
+    let (tried, mut known): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| finding.rule.group == Group::RoundTrip);
+    let mut new = Vec::new();
+    for finding in tried {
+        let (rules, path) =
+            (static_counterparts(finding.rule), finding.path.clone().unwrap_or_default());
+        let says_it = |it: &&mut Finding| {
+            // A map's fault shows at its keys.
+            let is_there = it.path.as_ref().is_some_and(|own| {
+                *own == path || (path.starts_with(own) && path.last_field().is_none())
+            });
+            rules.contains(&it.rule)
+                && (&it.crd, &it.version) == (&finding.crd, &finding.version)
+                && is_there
+        };
+        match known.iter_mut().find(says_it) {
+            Some(earlier) => {
+                earlier.severity = earlier.severity.min(finding.severity);
+                earlier.witness = earlier.witness.take().or(finding.witness);
+            }
+            None => new.push(finding),
+        }
+    }
+    known.extend(new);
+    known
+}
