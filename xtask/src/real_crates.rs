@@ -50,7 +50,8 @@ fn cloudflare_dns_operator(trial: &Trial) -> Result<()> {
     shell.copy_file(earlier, "0.1.3.yaml")?;
     expect(
         "errors against 0.1.3",
-        trial.findings("--accept --against 0.1.3.yaml", |it| it["severity"] == "error")?,
+        trial
+            .findings("--accept --against 0.1.3.yaml", |finding| finding["severity"] == "error")?,
         0,
     )
 }

@@ -84,7 +84,8 @@ impl Finder<'_> {
         let whole =
             |crd: &Crd| Shipped { file: name.to_owned(), crd: crd.clone(), kept: Vec::new() };
         let shipped = crds.iter().map(whole).collect();
-        let kept: Vec<_> = self.config.manifests.iter().flat_map(|it| it.keep.clone()).collect();
+        let kept: Vec<_> =
+            self.config.manifests.iter().flat_map(|manifest| manifest.keep.clone()).collect();
         let crds = crds.into_iter().map(|crd| self.with_todays(crd, &kept)).collect();
         let baseline = self.baseline(name, crds, shipped, Lockfile::default());
         Ok(Search { baseline: Some(baseline), doubts: Vec::new() })
@@ -256,10 +257,9 @@ impl Finder<'_> {
         // Where the settings say which files are shipped, copies in tests and in docs have no say.
         let is_shipped = |label: &str| {
             let file = label.split_once(':').map_or(label, |(_, file)| file);
-            self.config
-                .manifests
-                .iter()
-                .any(|it| glob::matches(it.path.value.glob().trim_start_matches("./"), file))
+            self.config.manifests.iter().any(|manifest| {
+                glob::matches(manifest.path.value.glob().trim_start_matches("./"), file)
+            })
         };
         if files.iter().any(|(label, _)| is_shipped(label)) {
             files.retain(|(label, _)| is_shipped(label));
@@ -296,7 +296,7 @@ impl Finder<'_> {
     /// What a manifest keeps for itself, or a template fills in, is taken to be as it is today.
     fn as_rendered(&self, text: &str, label: &str) -> Result<Vec<Crd>> {
         let mut parts: Vec<_> =
-            self.config.manifests.iter().flat_map(|it| it.keep.clone()).collect();
+            self.config.manifests.iter().flat_map(|manifest| manifest.keep.clone()).collect();
         if helm::has_actions(text) {
             parts.extend(Manifest::COMMONLY_KEPT.map(FieldPath::dotted));
         }

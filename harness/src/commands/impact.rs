@@ -177,8 +177,9 @@ fn rendered(inventory: &Inventory) -> Result<Vec<Crd>> {
 /// One that stays served, if there is any. The stored one shows every field that the objects have.
 fn version_to_read<'a>(installed: &'a Crd, new: &[Crd]) -> Option<&'a str> {
     let stays = |name: &str| {
-        new.iter()
-            .any(|crd| crd.name == installed.name && crd.version(name).is_some_and(|it| it.served))
+        new.iter().any(|crd| {
+            crd.name == installed.name && crd.version(name).is_some_and(|version| version.served)
+        })
     };
     let served = installed.versions.iter().filter(|version| version.served);
     served

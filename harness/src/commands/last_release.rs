@@ -59,7 +59,7 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
     if let (None, Some(highest)) = (settings.baseline, &highest)
         && ancestor.as_ref().is_none_or(|ancestor| ancestor.version != highest.version)
     {
-        let chosen = ancestor.as_ref().map(|it| it.tag.to_owned());
+        let chosen = ancestor.as_ref().map(|release| release.tag.to_owned());
         doubts.push(Doubt::PassedOver { higher: highest.tag.to_owned(), chosen });
     }
     let series = series(&tags.all, packages);
@@ -69,13 +69,14 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
             examples: if series.is_empty() {
                 tags.all.clone()
             } else {
-                series.iter().map(|it| it.last.tag.to_owned()).collect()
+                series.iter().map(|series| series.last.tag.to_owned()).collect()
             },
             pattern: series.first().map(Series::pattern),
         }),
         Some(last) if settings.tags.is_none() => {
-            if let Some(later) =
-                series.iter().find(|it| it.names_a_package && it.last.version > last.version)
+            if let Some(later) = series
+                .iter()
+                .find(|series| series.names_a_package && series.last.version > last.version)
             {
                 doubts.push(Doubt::OtherSeries {
                     higher: later.last.tag.to_owned(),
@@ -86,9 +87,9 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
         Some(_) => {}
     }
     Choice {
-        own: own.map(|it| it.tag),
-        earlier: earlier.as_ref().map(|it| it.tag),
-        behind_head: ancestor.map(|it| it.tag),
+        own: own.map(|release| release.tag),
+        earlier: earlier.as_ref().map(|release| release.tag),
+        behind_head: ancestor.map(|release| release.tag),
         doubts,
     }
 }

@@ -91,7 +91,9 @@ impl Project {
         let reasons: String = inventory
             .left_out
             .iter()
-            .map(|it| format!("\n  `{}` is left out: {}", it.rust.path, discovery::reason(it)))
+            .map(|left_out| {
+                format!("\n  `{}` is left out: {}", left_out.rust.path, discovery::reason(left_out))
+            })
             .collect();
         let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`; for a type of a dependency, print its CRD with `command` in crd-check.toml";
         Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
@@ -154,7 +156,10 @@ impl Project {
             types: resource.types.iter().map(|rust| rust.name.clone()).collect(),
             ..Listed::of(&resource.crd)
         });
-        let left_out = inventory.left_out.iter().map(|it| (it.rust.clone(), discovery::reason(it)));
+        let left_out = inventory
+            .left_out
+            .iter()
+            .map(|left_out| (left_out.rust.clone(), discovery::reason(left_out)));
         Report {
             topic,
             crds: crds.collect(),

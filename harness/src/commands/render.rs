@@ -37,28 +37,31 @@ pub fn run(
     };
     let is_known = |name: &&String| {
         inventory.unfinished.contains(*name)
-            || inventory.resources.iter().any(|it| answers_to(name, &it.crd))
+            || inventory.resources.iter().any(|resource| answers_to(name, &resource.crd))
     };
     if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
-        let known = prose::code_list(inventory.resources.iter().map(|it| &it.crd.name));
+        let known = prose::code_list(inventory.resources.iter().map(|entry| &entry.crd.name));
         return Err(Error::new(
             format!("there is no CRD `{unknown}`"),
             format!("the workspace has {known}"),
         ));
     }
     let is_wanted = |crd: &Crd| names.is_empty() || names.iter().any(|name| answers_to(name, crd));
-    let documents: Vec<&Ordered> =
-        inventory.finished().filter(|it| is_wanted(&it.crd)).map(|it| &it.shipped).collect();
+    let documents: Vec<&Ordered> = inventory
+        .finished()
+        .filter(|resource| is_wanted(&resource.crd))
+        .map(|resource| &resource.shipped)
+        .collect();
     let text = match format {
         Format::Json => manifests::json(&documents),
         _ => documents.iter().map(yaml::write).collect::<Vec<_>>().join("---\n"),
     };
     let mut findings = discovery::check(&inventory);
-    findings.retain(|it| {
-        it.crd.as_ref().is_none_or(|name| {
+    findings.retain(|finding| {
+        finding.crd.as_ref().is_none_or(|name| {
             names.is_empty()
                 || names.contains(name)
-                || inventory.get(name).is_some_and(|it| is_wanted(&it.crd))
+                || inventory.get(name).is_some_and(|resource| is_wanted(&resource.crd))
         })
     });
     Ok((text, project.report(Topic::Findings, &inventory, project.triaged(&inventory, findings))))

@@ -47,12 +47,12 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
     let with_crds: Vec<_> = workspace
         .members()
         .iter()
-        .filter(|it| {
+        .filter(|member| {
             inventory
                 .resources
                 .iter()
                 .flat_map(|resource| &resource.types)
-                .any(|rust| rust.name.package == it.name.as_str())
+                .any(|rust| rust.name.package == member.name.as_str())
         })
         .collect();
     // The root's patches and shared dependencies hold for every member.

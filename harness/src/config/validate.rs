@@ -88,26 +88,34 @@ impl Validator<'_> {
                 None => defaults.kubernetes,
             },
             samples: raw.samples.into_iter().map(|pattern| self.located(pattern)).collect(),
-            storage: raw.storage.into_iter().map(|(crd, it)| (crd, self.located(it))).collect(),
+            storage: raw
+                .storage
+                .into_iter()
+                .map(|(crd, setting)| (crd, self.located(setting)))
+                .collect(),
             levels,
             webhooks: raw
                 .conversion
                 .keys()
                 .map(|pattern| self.crd_glob(pattern))
                 .collect::<Result<_>>()?,
-            patches: raw.patch.into_iter().map(|it| self.patch(it)).collect::<Result<_>>()?,
+            patches: raw.patch.into_iter().map(|patch| self.patch(patch)).collect::<Result<_>>()?,
             release: self.release(raw.release)?,
             manifests: raw
                 .manifest
                 .into_iter()
-                .map(|it| self.manifest(it))
+                .map(|manifest| self.manifest(manifest))
                 .collect::<Result<_>>()?,
             references: raw
                 .reference
                 .into_iter()
-                .map(|it| self.path_pattern(it.path))
+                .map(|reference| self.path_pattern(reference.path))
                 .collect::<Result<_>>()?,
-            waivers: raw.waiver.into_iter().map(|it| self.waiver(it)).collect::<Result<_>>()?,
+            waivers: raw
+                .waiver
+                .into_iter()
+                .map(|waiver| self.waiver(waiver))
+                .collect::<Result<_>>()?,
             workarounds: raw.workaround,
         })
     }

@@ -148,11 +148,14 @@ fn read_dependencies(
     let declared = index
         .crates()
         .flat_map(|krate| index.declarations(krate))
-        .filter(|it| it.is_derive())
-        .map(|it| it.at);
-    let guessed = renderings
-        .iter()
-        .filter_map(|it| index.crate_of(&it.package, &it.root_file)?.guess_origin(&it.type_path).0);
+        .filter(|declaration| declaration.is_derive())
+        .map(|declaration| declaration.at);
+    let guessed = renderings.iter().filter_map(|rendering| {
+        index
+            .crate_of(&rendering.package, &rendering.root_file)?
+            .guess_origin(&rendering.type_path)
+            .0
+    });
     let specs: BTreeSet<_> = declared.chain(guessed).map(|spec| spec.id()).collect();
     index.read_what_is_behind(specs.into_iter().collect(), &workspace.root);
 }

@@ -37,7 +37,7 @@ pub fn merge<'a>(
     let claims = parts
         .iter()
         .flat_map(|part| items_of(&part.document["spec"]["versions"]))
-        .filter(|it| it["storage"] == true);
+        .filter(|version| version["storage"] == true);
     Resource {
         crd: config.view(Crd::new(document, None)),
         shipped,

@@ -172,7 +172,8 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<&Resource<'a>> {
-        let found = self.resources.binary_search_by(|it| it.crd.name.as_str().cmp(name));
+        let found =
+            self.resources.binary_search_by(|resource| resource.crd.name.as_str().cmp(name));
         Some(&self.resources[found.ok()?])
     }
 

@@ -19,9 +19,9 @@ pub fn enum_behind<'a>(message: &str, layout: &RustLayout<'a>) -> Option<ItemRef
         return None;
     }
     let property = message.split('"').nth(1).unwrap_or_default();
-    let enums = layout.types.iter().map(|(_, it)| *it).filter(|it| it.is_enum());
-    let suspects = enums.filter_map(|it| Some((suspicion(it, property, layout)?, it)));
-    suspects.min_by(|a, b| b.0.cmp(&a.0)).map(|(_, it)| it)
+    let enums = layout.types.iter().map(|(_, item)| *item).filter(|item| item.is_enum());
+    let suspects = enums.filter_map(|item| Some((suspicion(item, property, layout)?, item)));
+    suspects.min_by(|a, b| b.0.cmp(&a.0)).map(|(_, item)| item)
 }
 
 fn suspicion(it: ItemRef, property: &str, layout: &RustLayout) -> Option<Suspicion> {

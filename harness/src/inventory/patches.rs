@@ -29,8 +29,11 @@ pub fn apply(config: &Config, index: &Index, inventory: &mut Inventory) -> Vec<E
     let sees_every_crd = inventory.has_every_crd();
     let mut errors = Vec::new();
     for patch in &config.patches {
-        let mut resources =
-            inventory.resources.iter_mut().filter(|it| patch.is_for(&it.crd.name)).peekable();
+        let mut resources = inventory
+            .resources
+            .iter_mut()
+            .filter(|resource| patch.is_for(&resource.crd.name))
+            .peekable();
         if sees_every_crd
             && resources.peek().is_none()
             && let Some(pattern) = &patch.crd
@@ -94,7 +97,7 @@ fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Conf
     let package = resource
         .types
         .first()
-        .and_then(|rust| index.crates().find(|it| it.target.package == rust.name.package));
+        .and_then(|rust| index.crates().find(|krate| krate.target.package == rust.name.package));
     let version = package.map(|krate| &krate.target.version);
     let mut replace = BTreeMap::new();
     for (from, to) in &patch.replace {
@@ -105,8 +108,8 @@ fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Conf
     crd::edit_descriptions(&mut document, &mut |text| *text = replaced(text, &replace));
 
     let crd = config.view(Crd::new(document, None));
-    resource.is_storage_a_guess &=
-        crd.storage().map(|it| &it.name) == resource.crd.storage().map(|it| &it.name);
+    resource.is_storage_a_guess &= crd.storage().map(|version| &version.name)
+        == resource.crd.storage().map(|version| &version.name);
     resource.shipped = in_order_of(&resource.shipped, &crd.document);
     resource.crd = crd;
     Ok(())
@@ -142,8 +145,11 @@ pub fn in_order_of(model: &Ordered, value: &Value) -> Ordered {
             items.iter().enumerate().map(|(index, item)| in_order_of(&model[index], item)).collect()
         }
         Value::Object(fields) => {
-            let known =
-                model.as_mapping().into_iter().flat_map(|it| it.keys()).filter_map(Ordered::as_str);
+            let known = model
+                .as_mapping()
+                .into_iter()
+                .flat_map(|mapping| mapping.keys())
+                .filter_map(Ordered::as_str);
             let mut keys: Vec<&str> = known.filter(|key| fields.contains_key(*key)).collect();
             if keys.len() < fields.len() {
                 keys = fields.keys().map(String::as_str).collect();

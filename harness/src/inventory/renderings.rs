@@ -39,7 +39,7 @@ pub fn sort_out<'a>(given: &Given<'a, '_>, inventory: &mut Inventory) -> Built<'
     let mut built = Built::default();
     for rendering in &given.gathered.renderings {
         let (declaration, mut rust) = trace(rendering, given);
-        built.declarations.extend(declaration.map(|it| it.at.id()));
+        built.declarations.extend(declaration.map(|declaration| declaration.at.id()));
         let output = read(&rendering.outcome, &rust, given);
         let document = output.as_ref().ok().map(|(_, document)| document);
         let name = match document {
@@ -75,7 +75,9 @@ pub fn sort_out<'a>(given: &Given<'a, '_>, inventory: &mut Inventory) -> Built<'
         let rendered = Rendered { json, document, root_file: &rendering.root_file, rust };
         built.by_crd.entry(name.unwrap_or_default()).or_default().push(rendered);
     }
-    built.by_crd.retain(|_, parts| parts.iter().any(|it| given.is_selected(&it.rust.name.package)));
+    built
+        .by_crd
+        .retain(|_, parts| parts.iter().any(|part| given.is_selected(&part.rust.name.package)));
     built
 }
 

@@ -18,7 +18,8 @@ pub fn trace<'a, 'b>(
     let krate = index.crate_of(&rendering.package, &rendering.root_file);
     let declaration = krate.and_then(|krate| best_fit(&rendering.type_path, krate, given));
     let Origin { spec, site } = origin(&rendering.type_path, krate, declaration);
-    let site = site.map(|it| &it.item.site).or_else(|| krate?.nearest_site(&rendering.type_path));
+    let site =
+        site.map(|item| &item.item.site).or_else(|| krate?.nearest_site(&rendering.type_path));
     // Only a crate that could not be parsed has no item at all.
     let location = site.map_or_else(
         || Location::new(krate.map_or("", |krate| &krate.root_label), 1),
@@ -35,8 +36,10 @@ fn best_fit<'a, 'b>(
     krate: &Crate,
     given: &'b Given<'a, '_>,
 ) -> Option<&'b Declaration<'a>> {
-    let in_the_crate = given.declarations.iter().filter(|it| it.at.krate.id == krate.id);
-    let fits = in_the_crate.filter_map(|it| Some((it.fit(type_path)?, it)));
+    let in_the_crate =
+        given.declarations.iter().filter(|declaration| declaration.at.krate.id == krate.id);
+    let fits =
+        in_the_crate.filter_map(|declaration| Some((declaration.fit(type_path)?, declaration)));
     fits.max_by_key(|(fit, _)| *fit).map(|(_, declaration)| declaration)
 }
 
@@ -58,5 +61,5 @@ fn origin<'a>(
         return Origin { spec: Some(derive.at), site: Some(derive.at) };
     }
     let (spec, mention) = krate.map(|krate| krate.guess_origin(type_path)).unwrap_or_default();
-    Origin { spec, site: declaration.map(|it| it.at).or(mention) }
+    Origin { spec, site: declaration.map(|declaration| declaration.at).or(mention) }
 }

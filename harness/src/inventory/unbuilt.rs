@@ -11,14 +11,20 @@ use crate::gather::source::{Cfg, Declaration, TargetKind};
 pub fn account_for(given: &Given, built: &Built, inventory: &mut Inventory) {
     // The same text built by another target counts, and so does a twin under the opposite `cfg`.
     let (mut built_lines, mut built_types) = (BTreeSet::new(), BTreeSet::new());
-    for it in given.declarations.iter().filter(|it| built.declarations.contains(&it.at.id())) {
+    for it in given
+        .declarations
+        .iter()
+        .filter(|declaration| built.declarations.contains(&declaration.at.id()))
+    {
         built_lines.insert(line_of(it));
         if it.type_name.is_some() {
             built_types.insert((it.type_path(), &it.crd_name));
         }
     }
 
-    for it in given.declarations.iter().filter(|it| !built_lines.contains(&line_of(it))) {
+    for it in
+        given.declarations.iter().filter(|declaration| !built_lines.contains(&line_of(declaration)))
+    {
         let is_selected = given.is_selected(&it.at.krate.target.package);
         let mut omission = omission(it, given);
         if omission.is_none() && built_types.contains(&(it.type_path(), &it.crd_name)) {

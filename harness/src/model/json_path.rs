@@ -68,13 +68,13 @@ fn segments(mut path: &str) -> Option<Vec<Segment<'_>>> {
             let tested = test
                 .trim()
                 .strip_prefix('@')
-                .and_then(|it| it.split(['=', '!', '<', '>', ' ']).next());
+                .and_then(|rest| rest.split(['=', '!', '<', '>', ' ']).next());
             (Segment::Items(tested), rest)
         } else if let Some(bracket) = path.strip_prefix('[') {
             let (inside, rest) = bracket.split_once(']')?;
             let is_an_index =
                 inside == "*" || inside.chars().all(|c| c.is_ascii_digit() || "-:, ".contains(c));
-            match inside.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')) {
+            match inside.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
                 Some(key) if !key.contains(['.', ',']) => (Segment::Key(key.to_owned()), rest),
                 Some(_) => (Segment::Anywhere, rest),
                 None => (is_an_index.then_some(Segment::Items(None))?, rest),

@@ -143,8 +143,12 @@ impl FromStr for Servers {
     fn from_str(text: &str) -> Result<Self, String> {
         let known = format!("we know Kubernetes {} to {}", Release::OLDEST, Release::NEWEST);
         let release = |text: &str| {
-            let numbers: Option<Vec<u8>> =
-                text.trim().trim_start_matches('v').split('.').map(|it| it.parse().ok()).collect();
+            let numbers: Option<Vec<u8>> = text
+                .trim()
+                .trim_start_matches('v')
+                .split('.')
+                .map(|number| number.parse().ok())
+                .collect();
             match numbers.as_deref() {
                 Some([1, minor] | [1, minor, _])
                     if (Release::OLDEST..=Release::NEWEST).contains(&Release(*minor)) =>

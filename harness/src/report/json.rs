@@ -27,7 +27,7 @@ pub fn render(report: &Report) -> String {
         entry
     });
     let waivers = report.waiver_writer();
-    let findings = report.findings.iter().map(|it| finding(it, &waivers));
+    let findings = report.findings.iter().map(|found| finding(found, &waivers));
     pretty_with(
         findings,
         "findings",
@@ -81,8 +81,8 @@ fn cause(item: &RustItem) -> Value {
         "item": item.name,
         "package": item.package,
         "version": item.version,
-        "earlier_version": import.and_then(|it| it.earlier_version.as_ref()),
-        "through": import.map(|it| json!({ "item": it.field, "file": it.location.file, "line": it.location.line })),
+        "earlier_version": import.and_then(|import| import.earlier_version.as_ref()),
+        "through": import.map(|import| json!({ "item": import.field, "file": import.location.file, "line": import.location.line })),
     }))
 }
 

@@ -170,13 +170,13 @@ impl<'a> Block<'a> {
         let name = self.first().crd.as_ref()?;
         self.findings
             .iter()
-            .all(|it| it.crd.as_ref() == Some(name))
+            .all(|finding| finding.crd.as_ref() == Some(name))
             .then(|| self.with_versions(name))
     }
 
     fn with_versions(&self, crd: &str) -> String {
-        let own = self.findings.iter().filter(|it| it.crd.as_deref() == Some(crd));
-        let versions: BTreeSet<_> = own.filter_map(|it| it.version.as_deref()).collect();
+        let own = self.findings.iter().filter(|finding| finding.crd.as_deref() == Some(crd));
+        let versions: BTreeSet<_> = own.filter_map(|finding| finding.version.as_deref()).collect();
         format!("{crd} {}", Vec::from_iter(versions).join(", ")).trim_end().to_owned()
     }
 
@@ -262,7 +262,7 @@ impl<'a> Block<'a> {
             prefix_of_all(Vec::from_iter(paths), limit) + &statement
         });
         vec![
-            (Label::At, limit.cut(places.filter(|it| !it.is_empty()).collect())),
+            (Label::At, limit.cut(places.filter(|line| !line.is_empty()).collect())),
             (Label::Also, limit.cut(others.collect())),
         ]
     }
@@ -306,13 +306,13 @@ impl<'a> Block<'a> {
 
     /// The other rules that the same edit breaks, since each needs a waiver.
     fn consequences(&self) -> Vec<String> {
-        let breaks = self.findings.iter().filter(|it| {
-            it.follows().is_some()
-                && it.rule.group == Group::Compat
-                && it.severity == Severity::Error
-                && it.rule != self.first().rule
+        let breaks = self.findings.iter().filter(|finding| {
+            finding.follows().is_some()
+                && finding.rule.group == Group::Compat
+                && finding.severity == Severity::Error
+                && finding.rule != self.first().rule
         });
-        let by_rule = group(breaks.map(|it| (it.rule.id, *it))).into_iter();
+        let by_rule = group(breaks.map(|finding| (finding.rule.id, *finding))).into_iter();
         by_rule
             .map(|(id, all)| {
                 format!(
@@ -329,19 +329,20 @@ impl<'a> Block<'a> {
     fn stale_files(&self) -> Vec<String> {
         let first = self.first();
         let mut lines = Vec::new();
-        let drift = self
-            .findings
-            .iter()
-            .find(|it| it.rule.group == Group::Snapshot && it.stale_file().is_none());
-        if let Some(help) = drift.filter(|it| it.rule != first.rule).and_then(|it| it.help.as_ref())
+        let drift = self.findings.iter().find(|finding| {
+            finding.rule.group == Group::Snapshot && finding.stale_file().is_none()
+        });
+        if let Some(help) = drift
+            .filter(|finding| finding.rule != first.rule)
+            .and_then(|finding| finding.help.as_ref())
         {
             lines.push(format!("the snapshots; {help}"));
         }
-        let stale = || self.findings.iter().filter(|it| it.stale_file().is_some());
+        let stale = || self.findings.iter().filter(|finding| finding.stale_file().is_some());
         let files: BTreeSet<_> =
             stale().filter_map(|finding| finding.stale_file().map(str::to_owned)).collect();
         let files = first_few(Vec::from_iter(files));
-        match stale().find_map(|it| it.help.as_ref()) {
+        match stale().find_map(|finding| finding.help.as_ref()) {
             Some(help) if first.stale_file().is_none() => lines.push(format!("{files}; {help}")),
             Some(_) if !self.is_single() => lines.push(files),
             _ => {}
@@ -375,7 +376,7 @@ fn subject_in_a_list(row: &Triaged, audience: Audience) -> Option<String> {
         Some(cause) if audience == Audience::Developers => Some(format!(
             "`{}` ({})",
             cause.name,
-            cause.import.as_ref().map_or(&cause.location, |it| &it.location)
+            cause.import.as_ref().map_or(&cause.location, |import| &import.location)
         )),
         _ => row.subject(),
     }

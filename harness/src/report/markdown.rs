@@ -64,8 +64,9 @@ pub fn render(report: &Report) -> String {
 
 /// Breaks, then additions, with all changed descriptions as one line.
 fn upgrade_notes(changes: &[Block]) -> Vec<String> {
-    let is_about_docs =
-        |entry: &&Block| entry.findings.iter().all(|it| it.edit() == Some(&Edit::Description));
+    let is_about_docs = |entry: &&Block| {
+        entry.findings.iter().all(|finding| finding.edit() == Some(&Edit::Description))
+    };
     let (docs, others): (Vec<_>, Vec<_>) = changes.iter().partition(is_about_docs);
     let mut blocks = sections(
         others,
@@ -77,7 +78,7 @@ fn upgrade_notes(changes: &[Block]) -> Vec<String> {
         let crds: BTreeSet<_> = docs
             .iter()
             .flat_map(|entry| &entry.findings)
-            .filter_map(|it| it.crd.as_ref())
+            .filter_map(|finding| finding.crd.as_ref())
             .collect();
         blocks.push(escape(&format!("Descriptions changed in {}.", prose::code_list(crds))));
     }

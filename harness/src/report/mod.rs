@@ -124,9 +124,9 @@ impl Report {
     /// The findings for a reader. Those that only say that a marker exists are left out, since the
     /// table and the count show them.
     fn told(&self) -> impl Iterator<Item = &Triaged> {
-        self.findings
-            .iter()
-            .filter(|it| it.rule.group != Group::Workaround || it.severity != Severity::Note)
+        self.findings.iter().filter(|finding| {
+            finding.rule.group != Group::Workaround || finding.severity != Severity::Note
+        })
     }
 
     /// Text has colour codes in it, which the printer strips where they are not wanted.

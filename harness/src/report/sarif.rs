@@ -32,7 +32,7 @@ pub fn render(report: &Report) -> String {
                     "driver": {
                         "name": "crd-check",
                         "version": env!("CARGO_PKG_VERSION"),
-                        "rules": rules.iter().map(|it| rule(it)).collect::<Value>(),
+                        "rules": rules.iter().map(|declared| rule(declared)).collect::<Value>(),
                     },
                 },
                 "results": [],

@@ -97,9 +97,9 @@ fn diagnostic(entry: &Block, limit: LineLimit) -> String {
     let mut remarks = entry.reach(Audience::Developers, limit);
     remarks.extend(entry.harm().map(|harm| (Label::Note, vec![harm.to_owned()])));
     let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
-    remarks.extend(
-        witness.map(|it| (Label::Witness, vec![format!("an object {} {}", it.excerpt(), it.fate)])),
-    );
+    remarks.extend(witness.map(|witness| {
+        (Label::Witness, vec![format!("an object {} {}", witness.excerpt(), witness.fate)])
+    }));
     remarks.iter_mut().flat_map(|(_, lines)| lines).for_each(|line| *line = one_line(line));
     remarks.extend(entry.ending());
     let remarks = remarks.into_iter().map(|(label, lines)| {
@@ -136,7 +136,7 @@ pub fn summary(report: &Report, entries: &[Block]) -> Vec<String> {
         finding.rule.group == diagnostic::Group::Compat && finding.is_unwaived(Severity::Error)
     });
     if let Some(baseline) =
-        report.baseline.as_ref().filter(|it| it.is_on_another_branch && has_a_break)
+        report.baseline.as_ref().filter(|baseline| baseline.is_on_another_branch && has_a_break)
     {
         lines.push(format!(
             "{} is not behind HEAD; if this branch maintains an older series, set `baseline = \"ancestor\"` under `[release]`",

@@ -26,7 +26,11 @@ pub fn each_kind(
     features: &[Feature],
     judge: impl FnMut(Server) -> Vec<Finding>,
 ) -> Vec<Finding> {
-    each_group(servers, |a, b| features.iter().all(|it| a.has(*it) == b.has(*it)), judge)
+    each_group(
+        servers,
+        |a, b| features.iter().all(|feature| a.has(*feature) == b.has(*feature)),
+        judge,
+    )
 }
 
 fn each_group(

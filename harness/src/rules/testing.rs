@@ -36,7 +36,9 @@ spec:
 pub fn lines(findings: &[Finding]) -> String {
     findings
         .iter()
-        .map(|it| format!("{} {}: {}\n", it.severity.name(), it.rule.id, it.message()))
+        .map(|finding| {
+            format!("{} {}: {}\n", finding.severity.name(), finding.rule.id, finding.message())
+        })
         .collect()
 }
 

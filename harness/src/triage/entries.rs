@@ -118,17 +118,24 @@ impl<'a> Key<'a> {
 
 /// An entry for each cause, in the order of the findings.
 pub fn by_cause<'a>(findings: &[&'a Triaged]) -> Vec<Entry<'a>> {
-    let sources = findings.iter().filter(|it| it.follows().is_none() && it.is_a_change());
-    let sources: BTreeMap<_, _> = sources.map(|it| (address(it, it.path.as_ref()), *it)).collect();
-    let source_of =
-        |it: &'a Triaged| sources.get(&address(it, it.follows())).copied().unwrap_or(it);
-    let groups = group(findings.iter().map(|it| ((Key::of_cause(source_of(it)), &it.waiver), *it)));
+    let sources =
+        findings.iter().filter(|finding| finding.follows().is_none() && finding.is_a_change());
+    let sources: BTreeMap<_, _> =
+        sources.map(|finding| (address(finding, finding.path.as_ref()), *finding)).collect();
+    let source_of = |finding: &'a Triaged| {
+        sources.get(&address(finding, finding.follows())).copied().unwrap_or(finding)
+    };
+    let groups = group(
+        findings
+            .iter()
+            .map(|finding| ((Key::of_cause(source_of(finding)), &finding.waiver), *finding)),
+    );
 
     // Without source, a change in one CRD joins the others of its rule there.
     let keyed = groups.into_iter().map(|((key, waiver), findings)| {
         let first = Entry::new(findings.clone(), Folding::List).first();
         let is_listed = matches!(key, Key::Field { .. } | Key::SchemaEdit { .. })
-            && findings.iter().all(|it| it.crd == first.crd);
+            && findings.iter().all(|finding| finding.crd == first.crd);
         let key = if is_listed { Key::of_list(first) } else { key };
         ((key, waiver), findings)
     });
@@ -158,7 +165,7 @@ pub fn with_lists(entries: Vec<Entry>) -> Vec<Entry> {
         ..=MAX_APART => entries,
         _ => {
             vec![Entry::new(
-                entries.into_iter().flat_map(|it| it.findings).collect(),
+                entries.into_iter().flat_map(|entry| entry.findings).collect(),
                 Folding::List,
             )]
         }

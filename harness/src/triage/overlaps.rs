@@ -34,13 +34,13 @@ pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     for finding in tried {
         let (rules, path) =
             (static_counterparts(finding.rule), finding.path.clone().unwrap_or_default());
-        let says_it = |it: &&mut Finding| {
+        let says_it = |other: &&mut Finding| {
             // A map's fault shows at its keys.
-            let is_there = it.path.as_ref().is_some_and(|own| {
+            let is_there = other.path.as_ref().is_some_and(|own| {
                 *own == path || (path.starts_with(own) && path.last_field().is_none())
             });
-            rules.contains(&it.rule)
-                && (&it.crd, &it.version) == (&finding.crd, &finding.version)
+            rules.contains(&other.rule)
+                && (&other.crd, &other.version) == (&finding.crd, &finding.version)
                 && is_there
         };
         match known.iter_mut().find(says_it) {

@@ -107,15 +107,16 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
     }
     match waiver.rule.group {
         // Against a branch, a break that is waived for the release may already be on both sides.
-        Group::Compat => baseline.is_some_and(|it| {
-            it.version.is_some() || waiver.against.as_ref().is_none_or(|own| *own == it.name)
+        Group::Compat => baseline.is_some_and(|baseline| {
+            baseline.version.is_some()
+                || waiver.against.as_ref().is_none_or(|own| *own == baseline.name)
         }),
         Group::Convention => baseline.is_none(),
         Group::RoundTrip => inventory
             .resources
             .iter()
-            .flat_map(|it| &it.types)
-            .all(|it| matches!(it.serde, Some(Ok(_)))),
+            .flat_map(|resource| &resource.types)
+            .all(|rust| matches!(rust.serde, Some(Ok(_)))),
         Group::Impact => waiver.rule == &SAMPLE_REFUSED,
         _ => true,
     }
@@ -145,7 +146,7 @@ impl Candidates {
         let mut candidates = Self::default();
         let rules: HashSet<_> = waivers.iter().map(|waiver| waiver.rule.id).collect();
         for (position, finding) in
-            findings.iter().enumerate().filter(|(_, it)| rules.contains(it.rule.id))
+            findings.iter().enumerate().filter(|(_, finding)| rules.contains(finding.rule.id))
         {
             candidates.by_rule.entry(finding.rule.id).or_default().push(position);
             let path = finding.path.clone().unwrap_or_default();
@@ -252,12 +253,12 @@ mod tests {
         };
         let told =
             policy.apply(findings.into_iter().map(Triaged::from).collect(), |_| true).into_iter();
-        told.map(|it| {
+        told.map(|finding| {
             format!(
                 "{} {}{}",
-                it.severity.name(),
-                it.rule.id,
-                if it.waiver.is_some() { " (waived)" } else { "" }
+                finding.severity.name(),
+                finding.rule.id,
+                if finding.waiver.is_some() { " (waived)" } else { "" }
             )
         })
         .collect::<Vec<_>>()

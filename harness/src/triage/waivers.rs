@@ -41,7 +41,7 @@ impl<'a> WaiverWriter<'a> {
             .filter(|finding| needs_a_waiver(finding))
             .map(|finding| finding.rule.id)
             .collect();
-        for finding in all.iter().filter(|it| broken.contains(it.rule.id)) {
+        for finding in all.iter().filter(|finding| broken.contains(finding.rule.id)) {
             let (Some(crd), Some(path)) = (&finding.crd, &finding.path) else { continue };
             let matchable = findings.entry((finding.rule.id, crd.as_str())).or_default();
             matchable.paths.add(path);
@@ -79,8 +79,9 @@ impl<'a> WaiverWriter<'a> {
         }
         let breaks = findings.iter().copied().filter(|finding| needs_a_waiver(finding));
         let shortest = |(rule, breaks): (&str, Vec<&Triaged>)| {
-            let has_one_place =
-                breaks.iter().all(|it| (&it.crd, &it.path) == (&breaks[0].crd, &breaks[0].path));
+            let has_one_place = breaks
+                .iter()
+                .all(|finding| (&finding.crd, &finding.path) == (&breaks[0].crd, &breaks[0].path));
             let by_path = self.by_path(rule, &breaks);
             if !has_one_place
                 && let Some(by_item) = self.by_their_item(rule, &breaks)
@@ -90,21 +91,27 @@ impl<'a> WaiverWriter<'a> {
             }
             by_path
         };
-        group(breaks.map(|it| (it.rule.id, it))).into_iter().flat_map(shortest).collect()
+        group(breaks.map(|finding| (finding.rule.id, finding)))
+            .into_iter()
+            .flat_map(shortest)
+            .collect()
     }
 
     /// `None` unless these are all the breaks of one item.
     fn by_their_item(&self, rule: &str, breaks: &[&Triaged]) -> Option<String> {
         let item = breaks[0].cause.as_ref()?.name.as_str();
-        let is_exact =
-            breaks.iter().all(|it| it.cause.as_ref().is_some_and(|cause| cause.name == item))
-                && self.by_item.get(&(rule, item))?.len() == breaks.len();
+        let is_exact = breaks
+            .iter()
+            .all(|finding| finding.cause.as_ref().is_some_and(|cause| cause.name == item))
+            && self.by_item.get(&(rule, item))?.len() == breaks.len();
         is_exact.then(|| self.block(rule, &[("item", Some(item))]))
     }
 
     /// CRDs with the same paths share a block.
     fn by_path(&self, rule: &str, breaks: &[&Triaged]) -> Vec<String> {
-        let by_crd = group(breaks.iter().map(|it| (it.crd.as_deref().unwrap_or_default(), *it)));
+        let by_crd = group(
+            breaks.iter().map(|finding| (finding.crd.as_deref().unwrap_or_default(), *finding)),
+        );
         let patterns = by_crd.iter().flat_map(|(crd, own)| {
             self.patterns(rule, crd, own).into_iter().map(|pattern| (pattern, *crd))
         });
@@ -127,9 +134,11 @@ impl<'a> WaiverWriter<'a> {
     ) -> Vec<(Option<&'b str>, String)> {
         let Some(matchable) = self.findings.get(&(rule, crd)) else { return Vec::new() };
         let mut paths_by_version: BTreeMap<Option<&str>, Vec<_>> = BTreeMap::new();
-        for (path, versions) in
-            group(breaks.iter().filter_map(|it| Some((it.path.as_ref()?, it.version.as_deref()))))
-        {
+        for (path, versions) in group(
+            breaks
+                .iter()
+                .filter_map(|finding| Some((finding.path.as_ref()?, finding.version.as_deref()))),
+        ) {
             let versions = BTreeSet::from_iter(versions);
             let named = if matchable.versions_at.get(path) == Some(&versions) {
                 [None].into()

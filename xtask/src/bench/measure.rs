@@ -33,8 +33,8 @@ pub fn side_by_side<const N: usize>(
         }
     }
     Ok(samples.map(|costs| Cost {
-        ms: median(&costs, |it| it.ms),
-        megabytes: median(&costs, |it| it.megabytes),
+        ms: median(&costs, |cost| cost.ms),
+        megabytes: median(&costs, |cost| cost.megabytes),
     }))
 }
 

@@ -63,8 +63,11 @@ pub fn run(args: &Args) -> Result<()> {
     if args.groups.is_empty() {
         table::record(&bench.shell, &table)?;
     }
-    let missed: Vec<_> =
-        figures.iter().filter(|it| it.is_over()).map(|it| it.work.as_str()).collect();
+    let missed: Vec<_> = figures
+        .iter()
+        .filter(|figure| figure.is_over())
+        .map(|figure| figure.work.as_str())
+        .collect();
     ensure!(missed.is_empty(), "over the limit: {}", missed.join("; "));
     Ok(())
 }

@@ -39,8 +39,10 @@ pub fn snapshots_member(root: &Path) -> Result<Vec<Action>> {
     };
     let file = read(root, "Cargo.toml")?.ok_or_else(by_hand)?;
     let mut manifest: DocumentMut = file.text().parse().map_err(|_| by_hand())?;
-    let table =
-        manifest.get_mut("workspace").and_then(|it| it.as_table_like_mut()).ok_or_else(by_hand)?;
+    let table = manifest
+        .get_mut("workspace")
+        .and_then(|item| item.as_table_like_mut())
+        .ok_or_else(by_hand)?;
     let members = table
         .entry("members")
         .or_insert(toml_edit::value(Array::new()))

@@ -160,7 +160,7 @@ impl Found {
         let below = outline.actions_in(last.end..text.len()).iter();
         // An `if` around the last key ends after the CRD, and is still part of it.
         let mut own_ends =
-            below.filter(|it| outline.blocks_open_at(it.bytes.start).len() > open.len());
+            below.filter(|action| outline.blocks_open_at(action.bytes.start).len() > open.len());
         let end = own_ends.next_back().map_or(last.end, |action| action.bytes.end);
         let parts = [&text[..outline.line_start(first.start)], &text[outline.next_line(end)..]];
         is_one_frame.then(|| parts.map(|part| part.trim_end().to_owned()))
@@ -308,7 +308,7 @@ fn placeholders(shipped: &Crd, rendered: &Crd) -> BTreeMap<String, String> {
         version.schema.walk(&FieldPath::root(), &mut |path, node| {
             let other = shipped
                 .version(&version.name)
-                .and_then(|it| it.schema.at(path)?.description.as_ref());
+                .and_then(|own| own.schema.at(path)?.description.as_ref());
             found.extend(
                 node.description
                     .as_ref()

@@ -42,15 +42,17 @@ impl Build {
     pub(super) fn library(&self, package: &str, version: &Version) -> Option<Artifact> {
         // A package's id leaves its name out where its folder or repository has that name.
         let endings = [format!("#{package}@{version}\""), format!("#{version}\"")];
-        let lines = self
-            .artifacts
-            .iter()
-            .filter(|line| line.contains(package) && endings.iter().any(|it| line.contains(it)));
-        let is_it = |it: &Artifact| {
-            let (place, fragment) = it.package_id.repr.rsplit_once('#').unwrap_or_default();
+        let lines = self.artifacts.iter().filter(|line| {
+            line.contains(package) && endings.iter().any(|ending| line.contains(ending))
+        });
+        let is_it = |artifact: &Artifact| {
+            let (place, fragment) = artifact.package_id.repr.rsplit_once('#').unwrap_or_default();
             let has_the_name = fragment.contains('@')
-                || place.split('?').next().is_some_and(|it| it.ends_with(&format!("/{package}")));
-            has_the_name && !it.target.is_custom_build() && !it.target.is_proc_macro()
+                || place
+                    .split('?')
+                    .next()
+                    .is_some_and(|folder| folder.ends_with(&format!("/{package}")));
+            has_the_name && !artifact.target.is_custom_build() && !artifact.target.is_proc_macro()
         };
         lines.filter_map(|line| serde_json::from_str(line).ok()).find(is_it)
     }

@@ -75,8 +75,10 @@ fn copy_folder(from: &Path, to: &Path, skipped: &[&Path]) -> io::Result<()> {
         path != from
             && (path.ends_with(".git") || files::is_generated(path) || skipped.contains(&path))
     };
-    for entry in
-        WalkDir::new(from).follow_links(true).into_iter().filter_entry(|it| !is_skipped(it.path()))
+    for entry in WalkDir::new(from)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(|entry| !is_skipped(entry.path()))
     {
         let entry = match entry {
             Ok(entry) => entry,

@@ -86,7 +86,7 @@ impl Lockfile {
             let found: Vec<_> = layer
                 .into_iter()
                 .map(|index| &self.packages[index])
-                .filter(|it| it.name == name)
+                .filter(|package| package.name == name)
                 .collect();
             (!found.is_empty()).then_some(found)
         })?;
@@ -137,7 +137,7 @@ impl Lockfile {
     ) -> usize {
         let needed = self.layers(built.filter_map(|name| self.member(name))).into_iter().flatten();
         needed
-            .filter(|index| members.iter().all(|it| it.name != self.packages[*index].name))
+            .filter(|index| members.iter().all(|member| member.name != self.packages[*index].name))
             .count()
     }
 
@@ -145,11 +145,11 @@ impl Lockfile {
     pub fn members_unrelated_to_crds<'a>(&self, members: &'a [Package]) -> BTreeSet<&'a str> {
         let is_outsider = |index: &usize| {
             self.packages[*index].source.is_some()
-                || members.iter().all(|it| it.name != self.packages[*index].name)
+                || members.iter().all(|member| member.name != self.packages[*index].name)
         };
         let in_earnest = members
             .iter()
-            .filter_map(|it| self.member(&it.name))
+            .filter_map(|member| self.member(&member.name))
             .filter(|index| self.uses_kube(*index));
         let needed: BTreeSet<_> = self
             .layers(in_earnest.chain((0..self.packages.len()).filter(is_outsider)))
@@ -160,20 +160,21 @@ impl Lockfile {
         let is_current = |package: &Package| {
             let locked = self.member(&package.name).map(|index| &self.edges[index]);
             let is_locked = |name: &str| {
-                locked.is_some_and(|edges| edges.iter().any(|it| self.packages[*it].name == name))
+                locked.is_some_and(|edges| {
+                    edges.iter().any(|index| self.packages[*index].name == name)
+                })
             };
             locked.is_some()
-                && package
-                    .dependencies
-                    .iter()
-                    .all(|it| it.kind == DependencyKind::Development || is_locked(&it.name))
+                && package.dependencies.iter().all(|dependency| {
+                    dependency.kind == DependencyKind::Development || is_locked(&dependency.name)
+                })
         };
         if !members.iter().all(is_current) {
             return BTreeSet::new();
         }
         members
             .iter()
-            .map(|it| it.name.as_str())
+            .map(|member| member.name.as_str())
             .filter(|name| self.member(name).is_some_and(|index| !needed.contains(&index)))
             .collect()
     }
@@ -181,7 +182,7 @@ impl Lockfile {
     /// Whether some package comes from a folder without being a member.
     pub fn has_local_outsiders(&self, members: &[Package]) -> bool {
         self.packages.iter().any(|locked| {
-            locked.source.is_none() && members.iter().all(|it| it.name != locked.name)
+            locked.source.is_none() && members.iter().all(|member| member.name != locked.name)
         })
     }
 

@@ -194,8 +194,12 @@ impl Reader<'_> {
             }
         }
         let units = &mut self.build.units;
-        units.sort_by_key(|it| {
-            (it.package.clone(), it.root_file.clone(), self.for_the_build_only.contains(&it.rlib))
+        units.sort_by_key(|unit| {
+            (
+                unit.package.clone(),
+                unit.root_file.clone(),
+                self.for_the_build_only.contains(&unit.rlib),
+            )
         });
         units.dedup_by(|a, b| (&a.package, &a.root_file) == (&b.package, &b.root_file));
         Ok(self.build)

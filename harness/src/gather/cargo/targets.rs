@@ -57,16 +57,16 @@ fn externs_of_member(package: &Package, lockfile: &Lockfile) -> Vec<Extern> {
         Extern { package: package.name.to_string(), version: package.version.clone(), alias: None };
     let locked =
         lockfile.dependencies_of(&package.name, &package.version).map(|(name, version)| {
-            let declared = package
-                .dependencies
-                .iter()
-                .filter(|it| it.kind != DependencyKind::Build && it.name == name);
-            let alias =
-                declared.max_by_key(|it| it.req.matches(version)).and_then(|it| it.rename.as_ref());
+            let declared = package.dependencies.iter().filter(|dependency| {
+                dependency.kind != DependencyKind::Build && dependency.name == name
+            });
+            let alias = declared
+                .max_by_key(|dependency| dependency.req.matches(version))
+                .and_then(|dependency| dependency.rename.as_ref());
             Extern {
                 package: name.to_owned(),
                 version: version.clone(),
-                alias: alias.map(|it| it.replace('-', "_")),
+                alias: alias.map(|alias| alias.replace('-', "_")),
             }
         });
     locked.chain([own]).collect()
@@ -77,7 +77,7 @@ pub fn of_dependencies(workspace: &Workspace, build: &Build) -> Vec<(Target, Ena
     let mut targets = Vec::new();
     for (name, version) in build.lockfile.dependents_of("schemars") {
         if GENERATORS.contains(&name)
-            || workspace.member(name).is_some_and(|it| it.version == *version)
+            || workspace.member(name).is_some_and(|member| member.version == *version)
         {
             continue;
         }
@@ -113,8 +113,8 @@ fn aliases_in_manifest(artifact: &Artifact) -> BTreeMap<String, String> {
     let text = fs::read_to_string(&artifact.manifest_path).unwrap_or_default();
     let renamed = toml::from_str::<Manifest>(&text).unwrap_or_default().dependencies.into_iter();
     renamed
-        .filter_map(|(alias, it)| {
-            Some((it.get("package")?.as_str()?.to_owned(), alias.replace('-', "_")))
+        .filter_map(|(alias, item)| {
+            Some((item.get("package")?.as_str()?.to_owned(), alias.replace('-', "_")))
         })
         .collect()
 }

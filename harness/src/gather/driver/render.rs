@@ -166,7 +166,7 @@ fn has_a_list_in_a_default(json: &str) -> bool {
         serde_json::Deserializer::from_str(rest)
             .into_iter()
             .next()
-            .is_some_and(|value| value.is_ok_and(|it| has_a_list(&it)))
+            .is_some_and(|value| value.is_ok_and(|default| has_a_list(&default)))
     })
 }
 

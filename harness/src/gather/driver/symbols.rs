@@ -45,7 +45,7 @@ pub fn read(rlib: &Path) -> Result<Symbols> {
         let (plain, with_ids) = (format!("{demangled:#}"), demangled.to_string());
         let Some((type_path, method)) = plain
             .strip_prefix('<')
-            .and_then(|it| it.rsplit_once(" as kube_core::crd::v1::CustomResourceExt>::"))
+            .and_then(|rest| rest.rsplit_once(" as kube_core::crd::v1::CustomResourceExt>::"))
         else {
             continue;
         };

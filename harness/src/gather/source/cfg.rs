@@ -108,8 +108,10 @@ impl Cfg {
             Self::Feature(name) => vec![Switch::On(name.clone())],
             Self::Other(_) | Self::Macro { .. } => Vec::new(),
             Self::Not(inner) => inner.switches_to_fail(enabled),
-            Self::All(parts) => parts.iter().flat_map(|it| it.switches_to_hold(enabled)).collect(),
-            Self::Any(parts) => first_way(parts.iter().map(|it| it.switches_to_hold(enabled))),
+            Self::All(parts) => {
+                parts.iter().flat_map(|part| part.switches_to_hold(enabled)).collect()
+            }
+            Self::Any(parts) => first_way(parts.iter().map(|part| part.switches_to_hold(enabled))),
         }
     }
 
@@ -119,8 +121,10 @@ impl Cfg {
             Self::Feature(name) => vec![Switch::Off(name.clone())],
             Self::Other(_) | Self::Macro { .. } => Vec::new(),
             Self::Not(inner) => inner.switches_to_hold(enabled),
-            Self::All(parts) => first_way(parts.iter().map(|it| it.switches_to_fail(enabled))),
-            Self::Any(parts) => parts.iter().flat_map(|it| it.switches_to_fail(enabled)).collect(),
+            Self::All(parts) => first_way(parts.iter().map(|part| part.switches_to_fail(enabled))),
+            Self::Any(parts) => {
+                parts.iter().flat_map(|part| part.switches_to_fail(enabled)).collect()
+            }
         }
     }
 

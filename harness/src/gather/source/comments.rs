@@ -68,7 +68,7 @@ mod tests {
         let source = "// a\n// b\nf(\"// \\\" no\", r#\"\" // no\"#, '\"', '\\''); // c\n/* d /* e */ */\n/// f\nfn g<'a>() {}";
         let found: Vec<_> = scan(source, &"f".into())
             .into_iter()
-            .map(|it| (it.line, it.text, it.is_doc, it.is_trailing))
+            .map(|comment| (comment.line, comment.text, comment.is_doc, comment.is_trailing))
             .collect();
         let expected = [
             (1, "a\nb", false, false),

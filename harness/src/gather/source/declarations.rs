@@ -153,10 +153,10 @@ impl Index {
     fn resource_macros(&self) -> Vec<(&str, &MacroDefinition)> {
         let all = self.crates().flat_map(|krate| &krate.items).filter_map(macro_definition);
         let (mut found, mut others): (Vec<_>, Vec<_>) =
-            all.partition(|(_, it)| it.writes_a_resource());
+            all.partition(|(_, definition)| definition.writes_a_resource());
         let mut followed = 0;
         while let Some(&(name, _)) = found.get(followed) {
-            found.extend(others.extract_if(.., |(_, it)| it.mentions(name)));
+            found.extend(others.extract_if(.., |(_, definition)| definition.mentions(name)));
             followed += 1;
         }
         found
@@ -182,13 +182,14 @@ impl Crate {
     /// mention of it.
     pub fn guess_origin(&self, type_path: &str) -> (Option<ItemRef<'_>>, Option<ItemRef<'_>>) {
         let type_name = type_path.rsplit("::").next().unwrap_or_default();
-        let compiled = || self.item_refs().filter(|it| it.is_compiled());
-        let spec = compiled().find(|it| {
-            it.item.name == format!("{type_name}Spec") && matches!(it.item.body, Body::Struct(_))
+        let compiled = || self.item_refs().filter(|item| item.is_compiled());
+        let spec = compiled().find(|item| {
+            item.item.name == format!("{type_name}Spec")
+                && matches!(item.item.body, Body::Struct(_))
         });
-        let mentions = |it: &ItemRef| {
-            it.item.name == type_name
-                || matches!(&it.item.body, Body::MacroCall(words) if words.iter().any(|word| word == type_name))
+        let mentions = |item: &ItemRef| {
+            item.item.name == type_name
+                || matches!(&item.item.body, Body::MacroCall(words) if words.iter().any(|word| word == type_name))
         };
         (spec, spec.or_else(|| compiled().find(mentions)))
     }

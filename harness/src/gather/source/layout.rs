@@ -338,9 +338,9 @@ impl Index {
             .into_iter()
             .flatten()
             .map(move |index| ItemRef { item: &of.krate.items[*index], ..of });
-        items.filter(move |it| {
-            matches!(&it.item.body, Body::Impl { trait_path, .. } if trait_path.last().is_some_and(|own| own == name))
-                && it.is_compiled()
+        items.filter(move |item| {
+            matches!(&item.item.body, Body::Impl { trait_path, .. } if trait_path.last().is_some_and(|own| own == name))
+                && item.is_compiled()
         })
     }
 }

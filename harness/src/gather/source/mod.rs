@@ -226,7 +226,8 @@ impl Index {
     }
 
     pub fn crate_of(&self, package: &str, root_file: &Path) -> Option<&Crate> {
-        self.crates().find(|it| it.target.package == package && it.target.root_file == root_file)
+        self.crates()
+            .find(|krate| krate.target.package == package && krate.target.root_file == root_file)
     }
 
     pub fn crates_mut(&mut self) -> &mut [Crate] {

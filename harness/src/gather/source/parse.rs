@@ -44,12 +44,12 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
     }
 
     fn visit_item_enum(&mut self, it: &'ast syn::ItemEnum) {
-        let variant = |it: &syn::Variant| Member {
-            fields: self.fields(&it.fields),
+        let variant = |variant: &syn::Variant| Member {
+            fields: self.fields(&variant.fields),
             ..self.member(
-                it.ident.unraw().to_string(),
-                it.ident.span(),
-                &it.attrs,
+                variant.ident.unraw().to_string(),
+                variant.ident.span(),
+                &variant.attrs,
                 TypeName::default(),
             )
         };
@@ -331,17 +331,18 @@ impl Reader<'_, '_> {
             generics: generics
                 .into_iter()
                 .flat_map(syn::Generics::type_params)
-                .map(|it| it.ident.to_string())
+                .map(|parameter| parameter.ident.to_string())
                 .collect(),
             body,
         });
     }
 
     fn fields(&self, fields: &syn::Fields) -> Vec<Member> {
-        let field = |it: &syn::Field| {
-            let name = it.ident.as_ref().map(|name| name.unraw().to_string()).unwrap_or_default();
-            let span = it.ident.as_ref().map_or_else(|| it.ty.span(), syn::Ident::span);
-            self.member(name, span, &it.attrs, type_name(&it.ty))
+        let field = |field: &syn::Field| {
+            let name =
+                field.ident.as_ref().map(|name| name.unraw().to_string()).unwrap_or_default();
+            let span = field.ident.as_ref().map_or_else(|| field.ty.span(), syn::Ident::span);
+            self.member(name, span, &field.attrs, type_name(&field.ty))
         };
         fields.iter().map(field).collect()
     }
@@ -417,7 +418,8 @@ fn type_name(ty: &syn::Type) -> TypeName {
 }
 
 fn attribute_macro(attributes: &[syn::Attribute]) -> Option<String> {
-    let mut names =
-        attributes.iter().filter_map(|it| Some(it.path().segments.first()?.ident.to_string()));
+    let mut names = attributes
+        .iter()
+        .filter_map(|attribute| Some(attribute.path().segments.first()?.ident.to_string()));
     names.find(|name| name != "rustfmt" && !BUILT_IN_ATTRIBUTES.contains(&name.as_str()))
 }

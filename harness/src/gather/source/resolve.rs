@@ -25,7 +25,7 @@ impl Index {
     /// The function that an attribute's value names, as in `schema_with = "helpers::any_object"`.
     pub fn function<'a>(&'a self, from: ItemRef<'a>, path: &str) -> Option<ItemRef<'a>> {
         let path = split_path(path);
-        let is_function = |it: &ItemRef| matches!(it.item.body, Body::Function);
+        let is_function = |item: &ItemRef| matches!(item.item.body, Body::Function);
         match self.resolve(from, &path) {
             Named::Item(found) if is_function(&found) => Some(found),
             _ => None,
@@ -38,10 +38,9 @@ impl Index {
             (&used.package, &used.version) == (&library.package, &library.version)
                 && used.alias.as_ref().unwrap_or(&library.name) == name
         };
-        let mut libraries = self
-            .crates
-            .iter()
-            .filter(|it| matches!(it.target.kind, TargetKind::Library | TargetKind::Dependency));
+        let mut libraries = self.crates.iter().filter(|krate| {
+            matches!(krate.target.kind, TargetKind::Library | TargetKind::Dependency)
+        });
         libraries
             .find(|library| krate.target.externs.iter().any(|used| is_it(&library.target, used)))
     }
@@ -53,10 +52,10 @@ fn generated_from<'a>(krate: &'a Crate, module: &Module, name: &str) -> Option<I
     if ["String", "Option", "Vec"].contains(&name) || name.starts_with(char::is_lowercase) {
         return None;
     }
-    let makes_it = |it: &ItemRef| {
-        let own = it.item.name.as_str();
+    let makes_it = |item: &ItemRef| {
+        let own = item.item.name.as_str();
         let affix = name.strip_prefix(own).or(name.strip_suffix(own));
-        it.item.attrs.active().any(|attr| match attr.tool.as_str() {
+        item.item.attrs.active().any(|attr| match attr.tool.as_str() {
             "derive" => affix.is_some_and(|affix| attr.key.contains(affix)),
             "" | "kube" | "schemars" | "serde" => false,
             _ => attr.key == "name" && attr.value.as_deref() == Some(name),
@@ -67,8 +66,8 @@ fn generated_from<'a>(krate: &'a Crate, module: &Module, name: &str) -> Option<I
         .values()
         .flatten()
         .map(|position| ItemRef { krate, item: &krate.items[*position] });
-    let types = items.filter(|it| matches!(it.item.body, Body::Struct(_) | Body::Enum(_)));
-    types.filter(|it| makes_it(it) && it.is_compiled()).min_by_key(|it| it.id())
+    let types = items.filter(|item| matches!(item.item.body, Body::Struct(_) | Body::Enum(_)));
+    types.filter(|item| makes_it(item) && item.is_compiled()).min_by_key(|item| item.id())
 }
 
 pub fn split_path(path: &str) -> Vec<String> {
@@ -140,16 +139,16 @@ impl<'a> Lookup<'a> {
         let visible = same_name
             .iter()
             .map(|index| ItemRef { krate, item: &krate.items[*index] })
-            .filter(|it| {
+            .filter(|item| {
                 let is_named = !matches!(
-                    it.item.body,
+                    item.item.body,
                     Body::Impl { .. } | Body::MacroCall(_) | Body::MacroDefinition(_)
                 );
                 is_named
-                    && it.is_compiled()
-                    && self.from.item.functions.starts_with(&it.item.functions)
+                    && item.is_compiled()
+                    && self.from.item.functions.starts_with(&item.item.functions)
             });
-        if let Some(found) = visible.max_by_key(|it| it.item.functions.len()) {
+        if let Some(found) = visible.max_by_key(|item| item.item.functions.len()) {
             return Some(Named::Item(found));
         }
         if let Some(imported) = scope.imports.get(first) {
@@ -190,19 +189,17 @@ impl<'a> Lookup<'a> {
     ) -> Option<Named<'a>> {
         let [first, name, ..] = path else { return None };
         let is_a_crate = ["std", "core", "alloc"].contains(&first.as_str())
-            || krate
-                .target
-                .externs
-                .iter()
-                .any(|it| it.alias.as_ref().unwrap_or(&it.package).replace('-', "_") == *first);
+            || krate.target.externs.iter().any(|dependency| {
+                dependency.alias.as_ref().unwrap_or(&dependency.package).replace('-', "_") == *first
+            });
         if start == Start::Anywhere && is_a_crate {
             return None;
         }
         let disguised = krate.modules.get(module)?.disguised.iter();
         let mut holders = disguised.map(|own| [module, std::slice::from_ref(own)].concat());
         let holder = holders.find(|inner| {
-            krate.modules.get(inner).is_some_and(|it| {
-                it.items.contains_key(name) || generated_from(krate, it, name).is_some()
+            krate.modules.get(inner).is_some_and(|own| {
+                own.items.contains_key(name) || generated_from(krate, own, name).is_some()
             })
         })?;
         self.path(krate, &holder, &path[1..], Start::InModule)

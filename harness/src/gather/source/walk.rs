@@ -197,11 +197,11 @@ impl Walk<'_> {
         let definition = self.krate.macro_named(&name);
         // The definition may say `mod $name;`, or name a module itself.
         let mut possible_modules = Vec::new();
-        if let Some(definition) = definition.filter(|it| it.mentions("mod")) {
+        if let Some(definition) = definition.filter(|definition| definition.mentions("mod")) {
             possible_modules
                 .extend(definition.words.iter().cloned().chain(macros::words(tokens.clone())));
         }
-        let gate = definition.and_then(|it| it.gate.clone()).map(Box::new);
+        let gate = definition.and_then(|definition| definition.gate.clone()).map(Box::new);
         scope.cfg = scope.cfg.and(&Cfg::Macro { name, gate });
         let mut reader = Reader { walk: self, file, scope };
         for item in macros::items_in(tokens) {

@@ -70,11 +70,11 @@ impl<'a, F: Fn(&str) -> String> Speller<'a, F> {
     }
 
     fn entries(&mut self, entries: &'a [Element]) -> String {
-        let entry = |it: &'a Element| {
+        let entry = |own: &'a Element| {
             format!(
                 "{}{};",
-                if it.optional { "?" } else { "" },
-                self.all(it.key.iter().chain([&it.value]))
+                if own.optional { "?" } else { "" },
+                self.all(own.key.iter().chain([&own.value]))
             )
         };
         entries.iter().map(entry).collect()

@@ -166,15 +166,17 @@ impl<'a> Checker<'a> {
         if signatures.is_empty() {
             return invalid(format!("Kubernetes has no function `{function}` for new rules"));
         }
-        let fitting =
-            signatures.iter().filter_map(|it| Some((it.clone(), it.apply(is_method, &types)?)));
+        let fitting = signatures
+            .iter()
+            .filter_map(|signature| Some((signature.clone(), signature.apply(is_method, &types)?)));
         let (overloads, results): (Vec<_>, Vec<_>) = fitting.unzip();
         let Some(result) = results.into_iter().reduce(|a, b| if a == b { a } else { Ty::Dyn })
         else {
             let types: Vec<_> = types.iter().map(Ty::to_string).collect();
             return invalid(format!("`{function}` cannot be applied to ({})", types.join(", ")));
         };
-        let since = overloads.iter().map(|it| it.since).min().unwrap_or(Release::OLDEST);
+        let since =
+            overloads.iter().map(|signature| signature.since).min().unwrap_or(Release::OLDEST);
         self.require(since, &format!("`{function}`"), portable_form(function))?;
         self.checked.has_unknown_cost |= since >= Feature::ListExtensions.since();
         check_literal_arguments(self.server, call, function, args, &self.checked)?;

@@ -45,7 +45,7 @@ pub fn call(function: &str, args: &[Val]) -> Outcome {
             || matches!(function, "format" | "string" | "strings.quote")
             || signatures::of(function)
                 .first()
-                .is_some_and(|it| it.since >= Feature::ListExtensions.since());
+                .is_some_and(|signature| signature.since >= Feature::ListExtensions.since());
         if is_beyond_us {
             Err(Fault::Unsupported(call))
         } else {
@@ -325,7 +325,7 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
         ("double", Str(text)) => text
             .parse()
             .ok()
-            .filter(|it: &f64| it.is_finite() || text.ends_with(char::is_alphabetic))
+            .filter(|number: &f64| number.is_finite() || text.ends_with(char::is_alphabetic))
             .map(Double),
         ("bool", Str(text)) => match &**text {
             "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(Bool(true)),

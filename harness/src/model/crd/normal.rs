@@ -140,7 +140,8 @@ fn spec(spec: &mut Object, descriptions: Descriptions) {
     });
     edit_each(spec, "versions", |entry| version(entry, descriptions));
     edit_list(spec, "versions", |versions| {
-        versions.sort_by_cached_key(|it| priority(it["name"].as_str().unwrap_or_default()));
+        versions
+            .sort_by_cached_key(|version| priority(version["name"].as_str().unwrap_or_default()));
     });
     drop_default(spec, "preserveUnknownFields", false);
     drop_empty(spec);

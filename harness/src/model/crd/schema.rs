@@ -233,11 +233,11 @@ impl Schema {
                 "oneOf" => schema.one_of = branches(value),
                 "not" => schema.not = nested(value),
                 "x-kubernetes-list-type" => {
-                    schema.list_type = ListType::ALL.into_iter().find(|it| value == it.name())
+                    schema.list_type = ListType::ALL.into_iter().find(|kind| value == kind.name())
                 }
                 "x-kubernetes-list-map-keys" => schema.list_map_keys = strings_of(value),
                 "x-kubernetes-map-type" => {
-                    schema.map_type = MapType::ALL.into_iter().find(|it| value == it.name())
+                    schema.map_type = MapType::ALL.into_iter().find(|kind| value == kind.name())
                 }
                 "x-kubernetes-int-or-string" => schema.int_or_string = value == true,
                 "x-kubernetes-preserve-unknown-fields" => schema.preserves_unknown = value == true,

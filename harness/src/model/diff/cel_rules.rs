@@ -77,8 +77,8 @@ impl<'a> Rules<'a> {
         };
         let direct = sharing(rule);
         let mut seen = HashSet::new();
-        let all = direct.iter().copied().chain(direct.iter().flat_map(|it| sharing(it)));
-        all.filter(|it| seen.insert(*it)).take(MAX_NEIGHBOURS).collect()
+        let all = direct.iter().copied().chain(direct.iter().flat_map(|own| sharing(own)));
+        all.filter(|own| seen.insert(*own)).take(MAX_NEIGHBOURS).collect()
     }
 }
 

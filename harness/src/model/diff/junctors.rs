@@ -123,7 +123,7 @@ fn only_gained_variants(old: &Schema, new: &Schema) -> bool {
         && old.undeclared().is_none()
         && !old.embedded_resource
         && new.fields().all(|(name, field)| {
-            field.default.as_ref() == old.field(name).and_then(|it| it.default.as_ref())
+            field.default.as_ref() == old.field(name).and_then(|own| own.default.as_ref())
         })
         && (&old.all_of, &old.not) == (&new.all_of, &new.not)
         && is_kept(&old.one_of, &new.one_of)

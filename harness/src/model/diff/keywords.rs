@@ -40,7 +40,7 @@ pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
 /// schemars 1 spells out the range of small integers, which 0.8 left to the format.
 fn is_the_formats_own_bound(keyword: Keyword, old: &Schema, new: &Schema) -> bool {
     let Some(integer) =
-        formats::INTEGERS.iter().find(|it| Some(it.format) == old.format.as_deref())
+        formats::INTEGERS.iter().find(|integer| Some(integer.format) == old.format.as_deref())
     else {
         return false;
     };

@@ -113,7 +113,7 @@ struct Logic<'a> {
 impl Logic<'_> {
     fn formula(&mut self, branch: &Schema, subject: &FieldPath, time: Time) -> Formula {
         let mut each = |branches: &[Schema]| {
-            branches.iter().map(|it| self.formula(it, subject, time)).collect::<Vec<_>>()
+            branches.iter().map(|branch| self.formula(branch, subject, time)).collect::<Vec<_>>()
         };
         let mut parts = each(&branch.all_of);
         if !branch.any_of.is_empty() {

@@ -13,13 +13,13 @@ pub fn complaints(
         ("apiVersion", text("apiVersion").is_none(), "is required of a resource"),
         (
             "apiVersion",
-            text("apiVersion").is_some_and(|it| it.matches('/').count() > 1),
+            text("apiVersion").is_some_and(|text| text.matches('/').count() > 1),
             "must be `group/version`",
         ),
         ("kind", text("kind").is_none(), "is required of a resource"),
         (
             "kind",
-            text("kind").is_some_and(|it| !formats::is_dns_name(&it.to_lowercase())),
+            text("kind").is_some_and(|kind| !formats::is_dns_name(&kind.to_lowercase())),
             "must be a kind's name",
         ),
         (
@@ -61,7 +61,9 @@ mod tests {
     #[test]
     fn the_kind_and_the_metadata_must_be_well_formed() {
         let flawed = |resource: Value| {
-            complaints(resource.as_object().unwrap()).map(|it| it.0).collect::<Vec<_>>()
+            complaints(resource.as_object().unwrap())
+                .map(|complaint| complaint.0)
+                .collect::<Vec<_>>()
         };
         let metadata = json!({ "name": "", "labels": { "a/b": "c" } });
         assert_eq!(

@@ -182,8 +182,10 @@ impl Server {
             (only_new(on_create), only_new(on_label_edit), only_new(update(true)));
         let on_status_write = on_label_edit
             .iter()
-            .filter(|it| new_version.has_status_subresource && self.blocks_status_writes(it))
-            .map(|it| Violation { forgiven: false, ..it.clone() })
+            .filter(|violation| {
+                new_version.has_status_subresource && self.blocks_status_writes(violation)
+            })
+            .map(|violation| Violation { forgiven: false, ..violation.clone() })
             .collect();
         Ok(Fate { changes, on_create, on_label_edit, on_spec_edit, on_status_write, not_checked })
     }

@@ -67,9 +67,12 @@ fn number_complaints(number: &Number, schema: &Schema, found: &mut Vec<Demand>) 
         };
         side == Some(outwards) || (bound.exclusive && side == Some(Ordering::Equal))
     };
-    found.extend(schema.minimum.filter(|it| is_outside(it, Ordering::Less)).map(Demand::Minimum));
-    found
-        .extend(schema.maximum.filter(|it| is_outside(it, Ordering::Greater)).map(Demand::Maximum));
+    found.extend(
+        schema.minimum.filter(|bound| is_outside(bound, Ordering::Less)).map(Demand::Minimum),
+    );
+    found.extend(
+        schema.maximum.filter(|bound| is_outside(bound, Ordering::Greater)).map(Demand::Maximum),
+    );
     if let Some(factor) =
         schema.multiple_of.filter(|factor| !passes_as_a_multiple(value, as_applied(*factor)))
     {

@@ -72,12 +72,14 @@ impl Harm {
         };
         // A change further down may have a cause of its own.
         if let Some(change) =
-            fate.changes.iter().filter(is_it).min_by_key(|it| it.path.steps().len())
+            fate.changes.iter().filter(is_it).min_by_key(|change| change.path.steps().len())
         {
             return Some((change.path.clone(), Consequence::Changed(change.clone())));
         }
         let is_it = |violation: &&Violation| self.is_shown_by(violation, path);
-        if let Some(violation) = fate.on_label_edit.iter().filter(|it| !it.forgiven).find(is_it) {
+        if let Some(violation) =
+            fate.on_label_edit.iter().filter(|violation| !violation.forgiven).find(is_it)
+        {
             return Some((violation.path.clone(), Consequence::UpdateRefused));
         }
         let violation = fate.on_create.iter().find(is_it)?;
@@ -276,7 +278,7 @@ impl Search<'_> {
         }
         let shown = refusals(self.new.version(&self.version.name)?)
             .into_iter()
-            .find(|it| !it.forgiven && self.harm.is_shown_by(it, self.path))?;
+            .find(|violation| !violation.forgiven && self.harm.is_shown_by(violation, self.path))?;
         Some(Evidence {
             object: stored.clone(),
             path: shown.path,

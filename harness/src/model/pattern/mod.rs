@@ -20,7 +20,7 @@ pub fn translate_for(server: Server, pattern: &str) -> Result<String, Unreadable
     // Inside a class or after a backslash, the same characters open no group, and then a `P` would
     // change the meaning.
     let has_a_bare_name = pattern.contains("(?<")
-        && translate(&pattern.replace("(?<", "(?P<")).is_ok_and(|it| it == translated);
+        && translate(&pattern.replace("(?<", "(?P<")).is_ok_and(|own| own == translated);
     if has_a_bare_name && !server.has(Feature::BareNamedGroups) {
         let since = Feature::BareNamedGroups.since();
         return Err(Unreadable::Invalid(format!(

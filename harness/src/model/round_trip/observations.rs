@@ -138,12 +138,12 @@ impl<'a> Observations<'a> {
         let on_any = verdict
             .violations
             .into_iter()
-            .filter(|it| it.cause() != Cause::NotChecked)
-            .map(|it| (it, Request::Any));
+            .filter(|violation| violation.cause() != Cause::NotChecked)
+            .map(|violation| (violation, Request::Any));
         let on_apply = server
             .refusals_of_apply(written, version)
             .into_iter()
-            .map(|it| (it, Request::ServerSideApply));
+            .map(|violation| (violation, Request::ServerSideApply));
         let mut works = focus.find_in(object).is_some_and(|value| !value.is_null());
         for (Violation { path, demand, .. }, request) in on_any.chain(on_apply) {
             works &= self.in_schema(&path) != self.in_schema(focus);
@@ -176,8 +176,10 @@ impl<'a> Observations<'a> {
         breadth: Breadth,
     ) {
         let verdict = self.subject.server.admit(written, self.subject.version, None);
-        let is_there = |it: &&Violation| {
-            it.path.starts_with(path) && path.starts_with(&it.path) && causes.contains(&it.cause())
+        let is_there = |violation: &&Violation| {
+            violation.path.starts_with(path)
+                && path.starts_with(&violation.path)
+                && causes.contains(&violation.cause())
         };
         let Some(Violation { demand, .. }) = verdict.violations.iter().find(is_there) else {
             return;
@@ -209,8 +211,10 @@ impl<'a> Observations<'a> {
     /// One value that is left out may be the field's default, and one that changes may be another
     /// spelling. So a loss takes two values that end alike.
     pub fn note_losses(&mut self, path: &FieldPath, trips: &[Trip]) {
-        let scalars: Vec<_> =
-            trips.iter().filter(|it| !it.before.is_object() && !it.before.is_array()).collect();
+        let scalars: Vec<_> = trips
+            .iter()
+            .filter(|trip| !trip.before.is_object() && !trip.before.is_array())
+            .collect();
         let erased: Vec<_> = scalars.iter().filter(|trip| trip.after.is_null()).collect();
         if let [trip, _, ..] = erased[..] {
             let outermost = path

@@ -41,7 +41,7 @@ pub fn unreadable(serde: &mut dyn Serde, object: &Value, place: &FieldPath) -> O
     loop {
         let failure = read(serde, &object)
             .err()
-            .filter(|it| !matches!(it.error, SerdeError::Unwritable(_)))?;
+            .filter(|failure| !matches!(failure.error, SerdeError::Unwritable(_)))?;
         let failure = narrow(serde, &object, failure);
         if failure.at.starts_with(place) {
             return Some(failure);

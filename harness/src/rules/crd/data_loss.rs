@@ -100,7 +100,7 @@ fn is_bare(schema: &Schema) -> bool {
 /// A variant without data is an empty object by design.
 fn is_empty_variant(version: &Version, path: &FieldPath, schema: &Schema) -> bool {
     let (Some(parent), Some(name)) =
-        (path.parent().and_then(|it| version.schema.at(&it)), path.last_field())
+        (path.parent().and_then(|parent| version.schema.at(&parent)), path.last_field())
     else {
         return false;
     };
@@ -228,7 +228,7 @@ fn unstorable(path: &FieldPath, schema: &Schema, out: &mut Findings) {
             .one_of
             .iter()
             .enumerate()
-            .any(|(other, it)| other != index && (also_matches(it) || it == branch));
+            .any(|(other, own)| other != index && (also_matches(own) || own == branch));
         let is_misfit = !branch.choices.is_empty()
             && branch
                 .choices

@@ -57,8 +57,9 @@ pub fn check_for(server: Server, crd: &Crd, out: &mut Findings) {
         .and_then(Value::as_str);
     let decoded = bundle.and_then(|text| formats::base64(&text.replace('\n', "")));
     if server.has(Feature::CaBundleCheck)
-        && decoded.is_some_and(|it| {
-            !it.is_empty() && !String::from_utf8_lossy(&it).contains("-----BEGIN CERTIFICATE-----")
+        && decoded.is_some_and(|bytes| {
+            !bytes.is_empty()
+                && !String::from_utf8_lossy(&bytes).contains("-----BEGIN CERTIFICATE-----")
         })
     {
         out.add_whole(&CA_BUNDLE, "the `caBundle` is not a certificate in PEM")
@@ -72,8 +73,10 @@ pub fn check_for(server: Server, crd: &Crd, out: &mut Findings) {
 fn bounds_beyond_formats(crd: &Crd, out: &mut Findings) {
     for version in &crd.versions {
         version.schema.walk(&FieldPath::root(), &mut |path, schema| {
-            let Some((format, (least, most))) =
-                schema.format.as_deref().and_then(|it| Some((it, formats::range_of(it)?)))
+            let Some((format, (least, most))) = schema
+                .format
+                .as_deref()
+                .and_then(|format| Some((format, formats::range_of(format)?)))
             else {
                 return;
             };

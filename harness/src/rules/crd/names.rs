@@ -23,7 +23,7 @@ pub fn check<'a>(crds: impl IntoIterator<Item = &'a Crd>) -> Vec<Finding> {
             .chain(strings_of(&crd.names()["shortNames"]));
         let kinds = [crd.kind().to_owned(), crd.list_kind()];
         for (noun, name) in
-            kinds.into_iter().map(|it| ("kind", it)).chain(names.map(|it| ("name", it)))
+            kinds.into_iter().map(|name| ("kind", name)).chain(names.map(|own| ("name", own)))
         {
             let owner = *owners.entry((crd.group(), noun, name.clone())).or_insert(&crd.name);
             if *owner != crd.name {

@@ -19,11 +19,13 @@ use crate::{
 #[test]
 fn each_fault_is_found_and_its_near_miss_is_not() {
     for case in corpus("lints.jsonl") {
-        let crds: Vec<_> =
-            items_of(&case["crds"]).iter().map(|it| Crd::new(it.clone(), None)).collect();
+        let crds: Vec<_> = items_of(&case["crds"])
+            .iter()
+            .map(|document| Crd::new(document.clone(), None))
+            .collect();
         let mut findings = rules::crd::names::check(&crds);
         findings.extend(crds.iter().flat_map(|crd| rules::lint(crd, Servers::Default)));
-        let has = |severity| findings.iter().any(|it| it.severity == severity);
+        let has = |severity| findings.iter().any(|finding| finding.severity == severity);
         let is_right = match case["at_least"].as_str().unwrap() {
             "error" => has(Severity::Error),
             "warning" => has(Severity::Error) || has(Severity::Warning),
@@ -44,7 +46,9 @@ fn no_value_gets_a_wrong_answer_and_few_get_none() {
         let mut object = json!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": "a" }, "spec": { "x": case["value"] } });
         canonical_numbers(&mut object);
         let violations = Server::default().admit(&object, &crd.versions[0], None).violations;
-        if !violations.is_empty() && violations.iter().all(|it| it.cause() == Cause::NotChecked) {
+        if !violations.is_empty()
+            && violations.iter().all(|violation| violation.cause() == Cause::NotChecked)
+        {
             not_checked += 1;
         } else if case["accepted"] != violations.is_empty() {
             wrong.push(format!("{}: {violations:?}", case["about"]));

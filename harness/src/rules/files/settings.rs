@@ -52,13 +52,14 @@ pub fn unused(config: &Config, inventory: &Inventory) -> Vec<Finding> {
         }
     }
     let is_about_nothing = |pattern: &&Located<CrdGlob>| {
-        inventory.resources.iter().all(|it| !pattern.value.matches(&it.crd.name))
+        inventory.resources.iter().all(|resource| !pattern.value.matches(&resource.crd.name))
     };
     if inventory.has_every_crd() {
-        let filters = config.manifests.iter().filter_map(|it| it.crd.as_ref());
+        let filters = config.manifests.iter().filter_map(|manifest| manifest.crd.as_ref());
         let patterns = config.webhooks.iter().chain(filters).filter(is_about_nothing);
-        findings.extend(patterns.map(|it| {
-            Finding::new(&UNUSED_SETTING, "this setting matches no CRD").at(it.location.clone())
+        findings.extend(patterns.map(|pattern| {
+            Finding::new(&UNUSED_SETTING, "this setting matches no CRD")
+                .at(pattern.location.clone())
         }));
     }
     findings
@@ -67,7 +68,8 @@ pub fn unused(config: &Config, inventory: &Inventory) -> Vec<Finding> {
 /// `earlier` are the CRDs as they were: in the snapshots, in the manifests and at the baseline.
 pub fn guessed_storage(inventory: &Inventory, earlier: &[&Crd]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for Resource { crd, .. } in inventory.finished().filter(|it| it.is_storage_a_guess) {
+    for Resource { crd, .. } in inventory.finished().filter(|resource| resource.is_storage_a_guess)
+    {
         let is_new = |version: &&Version| {
             earlier.iter().any(|old| old.name == crd.name && old.version(&version.name).is_none())
         };
@@ -87,7 +89,9 @@ pub fn guessed_storage(inventory: &Inventory, earlier: &[&Crd]) -> Vec<Finding> 
 /// A test may merge the versions in another way, so one call that agrees is enough.
 pub fn storage_in_the_code(inventory: &Inventory, merges: &[Merge]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for Resource { crd, types, .. } in inventory.finished().filter(|it| it.types.len() > 1) {
+    for Resource { crd, types, .. } in
+        inventory.finished().filter(|resource| resource.types.len() > 1)
+    {
         let Some(stored) = crd.storage() else { continue };
         let names_a_type = |merge: &&Merge| {
             types

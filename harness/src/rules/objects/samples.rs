@@ -133,7 +133,7 @@ impl Checker<'_> {
         };
         let mut verdict = server.admit(&sent, version, None);
         if coverage == Coverage::Excerpt {
-            verdict.violations.retain(|it| !may_be_for_what_is_left_out(&it.demand));
+            verdict.violations.retain(|violation| !may_be_for_what_is_left_out(&violation.demand));
         } else if verdict.violations.is_empty()
             && let Some(failure) =
                 self.operator.cannot_read(crd, &version.name, &verdict.stored, &FieldPath::root())
@@ -146,9 +146,12 @@ impl Checker<'_> {
         let unknown_nulls = server
             .refusals_of_apply(&sent, version)
             .into_iter()
-            .filter(|it| it.demand == Demand::Declared);
-        for path in
-            verdict.pruned.into_iter().map(|it| it.path).chain(unknown_nulls.map(|it| it.path))
+            .filter(|violation| violation.demand == Demand::Declared);
+        for path in verdict
+            .pruned
+            .into_iter()
+            .map(|change| change.path)
+            .chain(unknown_nulls.map(|violation| violation.path))
         {
             out.at(origin.locate(&path))
                 .add(

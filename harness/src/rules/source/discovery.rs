@@ -61,9 +61,9 @@ pub fn check(inventory: &Inventory) -> Vec<Finding> {
 }
 
 pub fn unreadable_source(inventory: &Inventory) -> Vec<Finding> {
-    let is_about_source = |it: &&Problem| {
+    let is_about_source = |problem: &&Problem| {
         matches!(
-            it.kind,
+            problem.kind,
             ProblemKind::SourceUnreadable { .. } | ProblemKind::DependencyUnreadable { .. }
         )
     };
@@ -117,7 +117,7 @@ pub fn finding(problem: &Problem) -> Finding {
         }
         ProblemKind::DuplicateVersion { version, first, second } => {
             let [first, second] =
-                [first, second].map(|it| format!("`{}` ({})", it.path, it.location));
+                [first, second].map(|rust| format!("`{}` ({})", rust.path, rust.location));
             let what = format!("{first} and {second} both define `{version}` of `{name}`");
             Finding { version: Some(version.clone()), ..Finding::new(&DUPLICATE_VERSION, what) }
         }

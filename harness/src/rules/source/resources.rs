@@ -40,7 +40,10 @@ pub fn check(
 
 /// A released API is stuck with its conventions, so only what is new gets advice.
 fn drop_advice_that_comes_too_late(findings: &mut Vec<Finding>, baseline: &Baseline) {
-    let key = |it: &Finding| (it.rule.id, it.crd.clone(), it.path.clone());
-    let released: BTreeSet<_> = baseline.crds.iter().flat_map(advice).map(|it| key(&it)).collect();
-    findings.retain(|it| it.rule.group != Group::Convention || !released.contains(&key(it)));
+    let key = |finding: &Finding| (finding.rule.id, finding.crd.clone(), finding.path.clone());
+    let released: BTreeSet<_> =
+        baseline.crds.iter().flat_map(advice).map(|finding| key(&finding)).collect();
+    findings.retain(|finding| {
+        finding.rule.group != Group::Convention || !released.contains(&key(finding))
+    });
 }

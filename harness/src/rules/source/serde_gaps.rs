@@ -61,8 +61,9 @@ pub fn check(server: Server, resource: &Resource, markers: &[Marker]) -> Vec<Fin
                         .help("give the schema `additionalProperties` with the type of the values");
                 }
                 if slot.holds_any_key() {
-                    let is_explained =
-                        markers.iter().any(|it| it.fails_at(&resource.crd.name, &slot.path));
+                    let is_explained = markers
+                        .iter()
+                        .any(|marker| marker.fails_at(&resource.crd.name, &slot.path));
                     if slot.owner.item.attrs.has("serde", "deny_unknown_fields") {
                         flatten_denies_keys(slot, out);
                     } else if !is_explained {
@@ -87,12 +88,13 @@ pub fn explains_emptiness(resource: &Resource, version: &Version, path: &FieldPa
         matches!(slot.ty.without_option(), FieldType::Map(_))
             && version.schema.at(path).is_some_and(refuses_every_key)
     };
-    let is_empty = |(at, it): &(FieldPath, ItemRef)| {
-        if it.is_enum() {
+    let is_empty = |(at, item): &(FieldPath, ItemRef)| {
+        if item.is_enum() {
             Some(at) == path.parent().as_ref()
                 && rust.layout.slots.iter().all(|slot| slot.path != *path)
         } else {
-            at == path && it.members().iter().all(|field| field.attrs.for_schema("skip").is_some())
+            at == path
+                && item.members().iter().all(|field| field.attrs.for_schema("skip").is_some())
         }
     };
     rust.layout.types.iter().any(is_empty)
@@ -128,7 +130,8 @@ fn none_refused(Field { slot, schema, .. }: &Field, out: &mut Findings) {
 }
 
 fn aliases_pruned(Field { slot, schema, root }: &Field, out: &mut Findings) {
-    let aliases = slot.member.attrs.active().filter(|it| it.tool == "serde" && it.key == "alias");
+    let aliases =
+        slot.member.attrs.active().filter(|attr| attr.tool == "serde" && attr.key == "alias");
     for alias in aliases.filter_map(|attr| attr.value.as_deref()) {
         let is_admitted = if slot.is_variant && !schema.choices.is_empty() {
             schema.choices.iter().any(|choice| choice == alias)
@@ -145,7 +148,7 @@ fn aliases_pruned(Field { slot, schema, root }: &Field, out: &mut Findings) {
 
 fn number_overflows(server: Server, Field { slot, root, .. }: &Field, out: &mut Findings) {
     let (inner, path) = slot.ty.innermost(&slot.path);
-    let integer = INTEGERS.iter().find(|it| inner.is_named(&[it.rust]));
+    let integer = INTEGERS.iter().find(|integer| inner.is_named(&[integer.rust]));
     let (Some(Integer { rust: name, min, max, .. }), Some(schema)) = (integer, root.at(&path))
     else {
         return;

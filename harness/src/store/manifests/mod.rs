@@ -51,8 +51,7 @@ pub struct Shipped {
 
 impl Review {
     pub fn is_stale(&self, crd: &str) -> bool {
-        let is_it =
-            |it: &Mismatch| matches!(it, Mismatch::Stale { wanted, .. } if wanted.name == crd);
+        let is_it = |mismatch: &Mismatch| matches!(mismatch, Mismatch::Stale { wanted, .. } if wanted.name == crd);
         self.curable.iter().any(is_it)
     }
 

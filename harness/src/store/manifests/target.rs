@@ -82,7 +82,8 @@ impl<'a> Target<'a> {
     }
 
     pub fn wants_the_same_as(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|target| target.wanted.iter().map(|it| &it.document));
+        let [own, others] =
+            [self, other].map(|target| target.wanted.iter().map(|crd| &crd.document));
         own.eq(others)
     }
 

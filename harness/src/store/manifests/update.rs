@@ -183,7 +183,7 @@ impl Update<'_> {
             outline
                 .documents
                 .iter()
-                .flat_map(|it| &it.root)
+                .flat_map(|document| &document.root)
                 .any(|root| root.bytes.contains(&offset))
         };
         let mut actions = outline.actions.iter().filter(|action| action.kind != Kind::Comment);
@@ -209,12 +209,13 @@ impl Update<'_> {
             self.require_nothing_else(frame)?;
         }
         let after = crds.as_ref().map_or(header.end, |crds| crds.end);
-        let mut places: Vec<_> = outline.documents.iter().map(|it| it.bytes.end).collect();
+        let mut places: Vec<_> =
+            outline.documents.iter().map(|document| document.bytes.end).collect();
         places.push(text.len());
         let footer = layout::trimmed(&self.target.setting.footer);
         if !footer.is_empty() {
             places.extend(
-                layout::lines_that_are(footer, text).map(|it| outline.line_start(it.start)),
+                layout::lines_that_are(footer, text).map(|line| outline.line_start(line.start)),
             );
         }
         // `-}}` eats the line end before our `---`.
@@ -317,7 +318,8 @@ fn drop_crds(crds: &[(&Placed, Fate)], outline: &Outline, editor: &mut Editor) {
         dropped.any(|(placed, _)| placed.node.bytes == node.bytes)
     };
     // Whether every document so far was dropped, and the file did not open with `---`.
-    let mut is_at_the_top = outline.documents.first().is_some_and(|it| it.separator.is_empty());
+    let mut is_at_the_top =
+        outline.documents.first().is_some_and(|document| document.separator.is_empty());
     for (index, (placed, fate)) in crds.iter().enumerate() {
         is_at_the_top &= matches!(fate, Fate::Dropped) && placed.document == index;
         if !matches!(fate, Fate::Dropped) {
@@ -350,7 +352,7 @@ fn drop_crds(crds: &[(&Placed, Fate)], outline: &Outline, editor: &mut Editor) {
                 let prints = outline
                     .actions_in(document.bytes.clone())
                     .iter()
-                    .any(|it| it.kind == Kind::Output);
+                    .any(|action| action.kind == Kind::Output);
                 match next {
                     Some((next, _)) if is_at_the_top && !prints => {
                         editor.splice(outline.documents[next.document].separator.clone(), "")

@@ -82,7 +82,9 @@ pub fn limits(schema: &Schema) -> Vec<String> {
         lines.push(format!("One of {}", choices.join(", ")));
     }
     let bound = |bound: Option<Bound>, [inclusive, exclusive]: [&str; 2]| {
-        bound.map(|it| format!("{} {}", if it.exclusive { exclusive } else { inclusive }, it.value))
+        bound.map(|bound| {
+            format!("{} {}", if bound.exclusive { exclusive } else { inclusive }, bound.value)
+        })
     };
     lines.extend(bound(schema.minimum, ["Minimum", "Above"]));
     lines.extend(bound(schema.maximum, ["Maximum", "Below"]));
@@ -124,7 +126,7 @@ pub fn alternatives(schema: &Schema) -> Option<String> {
         .iter()
         .map(|branch| Vec::from_iter(branch.required.iter().map(|name| code(name))).join(" with "))
         .collect();
-    (!names.is_empty() && names.iter().all(|it| !it.is_empty()))
+    (!names.is_empty() && names.iter().all(|own| !own.is_empty()))
         .then(|| format!("Set {words} of: {}.", names.join(", ")))
 }
 
@@ -154,7 +156,7 @@ fn parts(description: &str) -> Vec<Part> {
                 line.trim_start_matches(|c: char| c.is_ascii_digit())
                     .split(' ')
                     .next()
-                    .is_some_and(|it| ["-", "*", "."].contains(&it))
+                    .is_some_and(|mark| ["-", "*", "."].contains(&mark))
             };
             let items: Vec<_> = lines
                 .chunk_by(|_, next| !starts_an_item(next))

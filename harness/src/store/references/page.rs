@@ -139,8 +139,8 @@ fn example(crd: &Crd, version: &Version, source: Source) -> Option<Value> {
     let quantities = source
         .layout
         .into_iter()
-        .flat_map(|it| &it.built_in)
-        .filter(|(_, it)| it.name == "Quantity");
+        .flat_map(|layout| &layout.built_in)
+        .filter(|(_, built_in)| built_in.name == "Quantity");
     let nicer = quantities
         .map(|(path, _)| (path.clone(), "1"))
         .chain([(FieldPath::dotted("metadata.name"), "example")]);

@@ -98,7 +98,7 @@ impl<'a> Sections<'a> {
         source: Source<'a>,
     ) -> ShownType<'a> {
         if let Some((_, built_in)) =
-            source.layout.and_then(|it| it.built_in.iter().find(|(at, _)| at == path))
+            source.layout.and_then(|layout| layout.built_in.iter().find(|(at, _)| at == path))
         {
             return ShownType::Kubernetes(built_in);
         }
@@ -125,12 +125,12 @@ impl<'a> Sections<'a> {
     ) -> Heading {
         let rust = source
             .layout
-            .and_then(|it| it.types.iter().find(|(at, _)| at == path))
-            .map(|(_, it)| *it);
+            .and_then(|layout| layout.types.iter().find(|(at, _)| at == path))
+            .map(|(_, item)| *item);
         let key =
             path.ancestors().find_map(|at| at.last_field().map(str::to_owned)).unwrap_or_default();
         let name =
-            rust.map_or_else(|| format!("{} {key}", holder.title), |it| it.item.name.clone());
+            rust.map_or_else(|| format!("{} {key}", holder.title), |item| item.item.name.clone());
         let namesakes = self.by_name.get(&name).cloned().unwrap_or_default();
         let position = match namesakes
             .iter()
@@ -140,7 +140,7 @@ impl<'a> Sections<'a> {
             None => {
                 let position = self.all.len();
                 let is_in_another_version = !namesakes.is_empty()
-                    && rust.is_some_and(|it| is_versioned(it, source.version));
+                    && rust.is_some_and(|item| is_versioned(item, source.version));
                 let heading = self.heading(&if is_in_another_version {
                     format!("{name} {}", source.version)
                 } else {

@@ -124,7 +124,10 @@ impl<'a> Evidence<'a> {
             return namer.written(self.spec_of(finding)?, None);
         };
         namer.item(
-            suspects.iter().find(|it| !self.clears(it, finding, &place)).unwrap_or(&suspects[0]),
+            suspects
+                .iter()
+                .find(|suspect| !self.clears(suspect, finding, &place))
+                .unwrap_or(&suspects[0]),
         )
     }
 
@@ -139,7 +142,7 @@ impl<'a> Evidence<'a> {
             .get(&(Series::of(finding), place))?
             .iter()
             .copied()
-            .find(|it| it.follows().is_none())
+            .find(|finding| finding.follows().is_none())
     }
 
     /// The struct that derives the resource.
@@ -180,9 +183,9 @@ impl<'a> Evidence<'a> {
         let is_hidden = *edit == Edit::Description
             && !suspect.link.has_key()
             && self.trails.at(twin).iter().any(has_own_docs);
-        let hides_what_is_below = |it: &&Finding| {
+        let hides_what_is_below = |finding: &&Finding| {
             matches!(
-                it.edit(),
+                finding.edit(),
                 Some(
                     Edit::FieldAdded { .. }
                         | Edit::RequiredFieldAdded

@@ -21,7 +21,7 @@ impl<'a> Namer<'a> {
     pub fn item(&self, suspect: &Suspect<'a>) -> Option<RustItem> {
         let outwards =
             || suspect.place.ancestors().flat_map(|at| self.trails.at(&at).iter().rev().copied());
-        let is_own = |link: &Link| link.owner().is_some_and(|it| !it.krate.is_dependency());
+        let is_own = |link: &Link| link.owner().is_some_and(|item| !item.krate.is_dependency());
         // The resource's own struct stands in for the field of `status`.
         let importer = outwards()
             .filter(is_own)
@@ -59,7 +59,7 @@ impl<'a> Namer<'a> {
                 .at_the_baseline
                 .and_then(|lockfile| lockfile.version_for(&field.package, &item.package));
             let earlier_version: Option<Version> =
-                earlier.filter(|it| Some(*it) != item.version.as_ref()).cloned();
+                earlier.filter(|own| Some(*own) != item.version.as_ref()).cloned();
             item.import =
                 Some(Import { field: field.name, location: field.location, earlier_version });
         }

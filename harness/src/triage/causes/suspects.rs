@@ -43,7 +43,10 @@ pub fn of<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec<
     // If none of those changed, a field further out was given another type.
     if edit.is_some() {
         suspects.extend(
-            place.ancestors().flat_map(|at| all_at(&at, trails)).filter(|it| it.link.has_key()),
+            place
+                .ancestors()
+                .flat_map(|at| all_at(&at, trails))
+                .filter(|suspect| suspect.link.has_key()),
         );
     }
     suspects
@@ -66,7 +69,7 @@ fn holders<'a>(
     trails: &Trails<'a>,
 ) -> Vec<Suspect<'a>> {
     let (Some(name), Some(parent)) =
-        (finding.path.as_ref().and_then(|it| it.last_field()), place.ancestors().nth(1))
+        (finding.path.as_ref().and_then(|path| path.last_field()), place.ancestors().nth(1))
     else {
         return Vec::new();
     };
@@ -78,16 +81,16 @@ fn holders<'a>(
         let place = Place::new(place.crd, place.version, &parent.path.field(name));
         trails.at(&place).iter().copied().find(|link| link.has_key())
     });
-    let could_hold_it = |it: ItemRef| match heir.and_then(Link::owner) {
-        Some(owner) => owner.id() == it.id(),
-        None => has_named_members(it) && !it.item.attrs.replaces_schema(),
+    let could_hold_it = |item: ItemRef| match heir.and_then(Link::owner) {
+        Some(owner) => owner.id() == item.id(),
+        None => has_named_members(item) && !item.item.attrs.replaces_schema(),
     };
     let mut holders = all_at(&parent, trails);
-    holders.retain(|it| matches!(it.link, Link::Type(it) if could_hold_it(it)));
-    holders.sort_by_key(|it| std::cmp::Reverse(trails.uses(it.link).count()));
+    holders.retain(|suspect| matches!(suspect.link, Link::Type(suspect) if could_hold_it(suspect)));
+    holders.sort_by_key(|suspect| std::cmp::Reverse(trails.uses(suspect.link).count()));
     holders
         .into_iter()
-        .map(|it| Suspect { part: Part::Gone(name.to_owned(), heir), ..it })
+        .map(|suspect| Suspect { part: Part::Gone(name.to_owned(), heir), ..suspect })
         .collect()
 }
 
@@ -114,13 +117,13 @@ fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec
     if finding.edit().is_none()
         && let Some(at) = &finding.location
         && let Some(own) =
-            suspects.iter().find(|it| it.link.site().is_some_and(|site| site.covers(at)))
+            suspects.iter().find(|suspect| suspect.link.site().is_some_and(|site| site.covers(at)))
     {
         return vec![own.clone()];
     }
     let variants: Vec<_> = suspects
         .iter()
-        .map(|it| it.link)
+        .map(|suspect| suspect.link)
         .filter(|link| matches!(link, Link::Member(slot) if slot.is_variant))
         .collect();
     if let Some(variant) =
@@ -133,7 +136,7 @@ fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec
     let is_past_the_end = place.path.steps()[end.path.steps().len()..]
         .iter()
         .any(|step| matches!(step, Step::Field(_)));
-    let field = suspects.iter().map(|it| it.link).find(|link| link.has_key());
+    let field = suspects.iter().map(|suspect| suspect.link).find(|link| link.has_key());
     let field_uses = field.map_or(0, |field| trails.uses(field).count());
     let weight = |link: Link<'a>| match link {
         Link::Member(slot) if slot.is_variant && !slot.has_key => Weight::Unlikely,
@@ -143,7 +146,7 @@ fn nearest<'a>(finding: &Finding, place: &Place<'a>, trails: &Trails<'a>) -> Vec
         Link::Member(_) if is_past_the_end => Weight::Plain,
         _ => weigh(link, finding.edit(), trails.uses(link).count() > field_uses),
     };
-    suspects.sort_by_key(|it| weight(it.link));
+    suspects.sort_by_key(|suspect| weight(suspect.link));
     suspects
 }
 
@@ -210,7 +213,9 @@ fn variant_behind<'a>(
     variants: &[Link<'a>],
 ) -> Option<Suspect<'a>> {
     let Edit::EnumValues { lost, gained } = edit else { return None };
-    let holder = around.iter().find(|it| matches!(it.link, Link::Type(it) if it.is_enum()))?;
+    let holder = around
+        .iter()
+        .find(|suspect| matches!(suspect.link, Link::Type(suspect) if suspect.is_enum()))?;
     let named = |value: &Value| {
         variants
             .iter()

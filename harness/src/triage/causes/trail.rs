@@ -122,9 +122,14 @@ impl<'a> Trails<'a> {
         let links = keyed
             .into_iter()
             .flat_map(with_aliases)
-            .chain(layout.types.iter().map(|(path, it)| (path, Link::Type(*it))))
+            .chain(layout.types.iter().map(|(path, item)| (path, Link::Type(*item))))
             .chain(unkeyed.into_iter().flat_map(with_aliases))
-            .chain(layout.built_in.iter().map(|(path, it)| (path, Link::Kubernetes(&it.name))));
+            .chain(
+                layout
+                    .built_in
+                    .iter()
+                    .map(|(path, built_in)| (path, Link::Kubernetes(&built_in.name))),
+            );
         for (path, link) in links {
             let place = Place::new(crd, version, path);
             self.uses.entry(link.identity()).or_default().insert(place.clone());

@@ -83,9 +83,9 @@ pub fn reach_all(
         jobs.iter().zip(threads::map(&jobs, |job| job.build(workspace, index, progress)))
     {
         let (built, mut position) = (built?, 0);
-        let own = renderings
-            .iter_mut()
-            .filter(|it| it.package == job.package && it.root_file == job.root_file);
+        let own = renderings.iter_mut().filter(|rendering| {
+            rendering.package == job.package && rendering.root_file == job.root_file
+        });
         for rendering in own {
             rendering.serde = Some(match built.unreached.get(&rendering.type_path) {
                 Some(why) => Err(why.clone()),
@@ -109,15 +109,16 @@ pub fn reach_all(
 fn jobs(workspace: &Workspace, build: &Build, renderings: &[Rendering]) -> Result<Vec<Job>> {
     let mut jobs = Vec::new();
     for unit in &build.units {
-        let own = renderings
-            .iter()
-            .filter(|it| it.package == unit.package && it.root_file == unit.root_file);
+        let own = renderings.iter().filter(|rendering| {
+            rendering.package == unit.package && rendering.root_file == unit.root_file
+        });
         let type_paths: Vec<_> = own.map(|rendering| rendering.type_path.clone()).collect();
         let Some(package) = workspace.member(&unit.package) else { continue };
         if type_paths.is_empty() {
             continue;
         }
-        let kube_core = symbols::read(&unit.rlib)?.resources.first().map_or(0, |it| it.kube_core);
+        let kube_core =
+            symbols::read(&unit.rlib)?.resources.first().map_or(0, |first| first.kube_core);
         jobs.push(Job {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
@@ -162,8 +163,9 @@ impl Job {
             let said = String::from_utf8_lossy(&output.stderr);
             let diagnostics =
                 said.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
-            let errors: Vec<_> =
-                diagnostics.filter(|it| it.level == DiagnosticLevel::Error).collect();
+            let errors: Vec<_> = diagnostics
+                .filter(|diagnostic| diagnostic.level == DiagnosticLevel::Error)
+                .collect();
             if !overlay.drop_calls_behind(&errors) {
                 let why = errors.first().map_or(said.trim(), |error| &error.message);
                 overlay.drop_all(&Unreached::CrateFails(why.to_owned()));

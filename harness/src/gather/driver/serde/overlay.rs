@@ -114,7 +114,7 @@ impl<'a> Overlay<'a> {
     fn copy_of(&self, file: &Path) -> PathBuf {
         let below_the_top = file
             .components()
-            .filter(|it| matches!(it, Component::Normal(_) | Component::ParentDir));
+            .filter(|component| matches!(component, Component::Normal(_) | Component::ParentDir));
         self.job.folder.join("source").join(below_the_top.collect::<PathBuf>())
     }
 
@@ -126,7 +126,7 @@ impl<'a> Overlay<'a> {
             let mut bytes =
                 fs::read(&original).map_err(|error| Error::io("read", &original, &error))?;
             if label == self.label(&self.job.root_file)
-                || self.calls.iter().flat_map(|it| &it.sites).any(|it| it.file == label)
+                || self.calls.iter().flat_map(|call| &call.sites).any(|site| site.file == label)
             {
                 bytes =
                     self.with_calls(&String::from_utf8_lossy(&bytes), &label, &copy).into_bytes();

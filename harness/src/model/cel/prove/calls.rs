@@ -35,10 +35,10 @@ impl<'a> Run<'a> {
                 self.either(function == "||", args.iter().map(|arg| (arg, scope.clone())))
             }
             ("!", [inner]) => {
-                self.eval(inner, scope).and_then(|it| self.truth(it)).map(|truth| boolean(!truth))
+                self.eval(inner, scope).and_then(|sym| self.truth(sym)).map(|truth| boolean(!truth))
             }
             ("?:", [condition, then, otherwise]) => {
-                let condition = self.eval(condition, scope).and_then(|it| self.truth(it))?;
+                let condition = self.eval(condition, scope).and_then(|sym| self.truth(sym))?;
                 self.eval(if condition { then } else { otherwise }, scope)
             }
             ("or" | "orValue", [optional, fallback]) => match self.eval(optional, scope)? {
@@ -53,7 +53,7 @@ impl<'a> Run<'a> {
             _ => {
                 let args = args
                     .iter()
-                    .map(|arg| self.eval(arg, scope).and_then(|it| self.settle(it)))
+                    .map(|arg| self.eval(arg, scope).and_then(|sym| self.settle(sym)))
                     .collect::<Eval<Vec<_>>>()?;
                 self.apply(function, &args)
             }
@@ -182,7 +182,7 @@ impl<'a> Run<'a> {
             | (Sym::Constant(Val::Optional(None)), Sym::Some(_)) => Ok(false),
             (Sym::Some(a), Sym::Some(b)) => {
                 let (a, b) = (self.settle(Sym::clone(a))?, self.settle(Sym::clone(b))?);
-                self.apply("==", &[a, b]).and_then(|it| self.truth(it))
+                self.apply("==", &[a, b]).and_then(|sym| self.truth(sym))
             }
             _ => Ok(self.relation(a, b)? == Relation::Ordered(Ordering::Equal)),
         }

@@ -225,15 +225,20 @@ impl Text {
             schema.pattern.iter().chain(&self.accepted_by).map(String::as_str).collect();
         if let Some(value) = &self.value {
             let fits = (length.least()..=length.most()).contains(&(value.chars().count() as i64))
-                && accepted_by.iter().all(|it| pattern::is_match(it, value) != Some(false))
-                && self.refused_by.iter().all(|it| pattern::is_match(it, value) != Some(true))
+                && accepted_by
+                    .iter()
+                    .all(|pattern| pattern::is_match(pattern, value) != Some(false))
+                && self
+                    .refused_by
+                    .iter()
+                    .all(|pattern| pattern::is_match(pattern, value) != Some(true))
                 && !self.differs_from.contains(value);
             return if fits { Search::Found(value.clone()) } else { Search::NoneExists };
         }
         let plain = || {
             (b'a'..=b'z')
                 .map(|letter| char::from(letter).to_string())
-                .find(|it| !self.differs_from.contains(it))
+                .find(|letter| !self.differs_from.contains(letter))
         };
         if accepted_by.is_empty()
             && self.refused_by.is_empty()
@@ -243,8 +248,13 @@ impl Text {
         }
         let unequal =
             self.differs_from.iter().map(|text| format!("^{}$", regex_syntax::escape(text)));
-        let refused: Vec<_> =
-            self.refused_by.iter().cloned().chain(unequal).map(|it| format!("(?:{it})")).collect();
+        let refused: Vec<_> = self
+            .refused_by
+            .iter()
+            .cloned()
+            .chain(unequal)
+            .map(|pattern| format!("(?:{pattern})"))
+            .collect();
         pattern::find_string(
             &accepted_by,
             (!refused.is_empty()).then(|| refused.join("|")).as_deref(),

@@ -111,7 +111,7 @@ impl<'a> Run<'a> {
         match it.kind {
             LoopKind::ToList => Ok(Sym::Constant(Val::list(results))),
             LoopKind::ExistsOne => {
-                Ok(boolean(results.iter().filter(|it| **it == Val::Bool(true)).count() == 1))
+                Ok(boolean(results.iter().filter(|own| **own == Val::Bool(true)).count() == 1))
             }
             _ => self.opaque(expr, scope),
         }

@@ -61,13 +61,13 @@ impl<'a> Place<'a> {
     pub fn has_members(&self) -> bool {
         self.is_plainly(Type::Object)
             && self.old.values().is_some() == self.new.values().is_some()
-            && self.old.values().is_none_or(|it| !it.nullable)
+            && self.old.values().is_none_or(|schema| !schema.nullable)
     }
 
     pub fn is_plainly(&self, kind: Type) -> bool {
-        [self.old, self.new]
-            .iter()
-            .all(|it| it.kind == Some(kind) && !it.int_or_string && !has_a_type_of_its_own(it))
+        [self.old, self.new].iter().all(|schema| {
+            schema.kind == Some(kind) && !schema.int_or_string && !has_a_type_of_its_own(schema)
+        })
     }
 }
 
@@ -77,14 +77,14 @@ fn has_a_type_of_its_own(schema: &Schema) -> bool {
 }
 
 fn reads_alike(old: &Schema, new: &Schema) -> bool {
-    let facets = |it: &Schema| {
+    let facets = |own: &Schema| {
         (
-            it.kind,
-            it.int_or_string,
-            it.nullable,
-            it.preserves_unknown,
-            it.list_type,
-            has_a_type_of_its_own(it).then(|| it.format.clone()),
+            own.kind,
+            own.int_or_string,
+            own.nullable,
+            own.preserves_unknown,
+            own.list_type,
+            has_a_type_of_its_own(own).then(|| own.format.clone()),
         )
     };
     let is_kept = |(step, was): (Step, &Schema)| {
@@ -133,7 +133,7 @@ impl<'a> Run<'a> {
                 let options: Vec<_> = options
                     .into_iter()
                     .filter(|(_, is_possible)| *is_possible)
-                    .map(|(it, _)| it)
+                    .map(|(own, _)| own)
                     .collect();
                 self.facts
                     .decide(format!("has({})", place.name()), &options)
@@ -191,7 +191,7 @@ impl<'a> Run<'a> {
             let value = self
                 .facts
                 .decide(key, if old.choices.is_empty() { &both } else { &old.choices })
-                .filter(|it| !it.is_null());
+                .filter(|choice| !choice.is_null());
             let value = value.ok_or(Stop::Excluded)?;
             self.want(&place, Want::Value(value.clone()));
             return Ok(Sym::Constant(Val::from_json(&value, old)));
@@ -219,8 +219,8 @@ impl<'a> Run<'a> {
             };
             self.facts.bound(
                 &term,
-                old.minimum.map(|it| it.value.floor() + step(it)),
-                old.maximum.map(|it| it.value.ceil() - step(it)),
+                old.minimum.map(|bound| bound.value.floor() + step(bound)),
+                old.maximum.map(|bound| bound.value.ceil() - step(bound)),
             );
             return Ok(Sym::Term(term));
         }

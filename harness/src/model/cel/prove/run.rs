@@ -134,12 +134,14 @@ impl<'a> Run<'a> {
 
         // A null satisfies `required`, and to a rule it is absent.
         let is_plain = |name: &String| {
-            place.old.field(name).is_some_and(|it| !it.nullable) && cel::unescape(name) == *name
+            place.old.field(name).is_some_and(|own| !own.nullable) && cel::unescape(name) == *name
         };
         for (branches, most) in [(&place.old.one_of, 1), (&place.old.any_of, usize::MAX)] {
             if !branches.is_empty()
                 && place.has_members()
-                && branches.iter().all(|it| it.only_requires() && it.required.iter().all(is_plain))
+                && branches
+                    .iter()
+                    .all(|branch| branch.only_requires() && branch.required.iter().all(is_plain))
             {
                 let mut matching = 0;
                 for branch in branches {
@@ -260,7 +262,7 @@ impl<'a> Run<'a> {
             Expr::List(entries) if entries.iter().all(|entry| !entry.optional) => {
                 let items = entries
                     .iter()
-                    .map(|entry| self.eval(&entry.value, scope).and_then(|it| self.settle(it)))
+                    .map(|entry| self.eval(&entry.value, scope).and_then(|sym| self.settle(sym)))
                     .collect::<Eval<Vec<_>>>()?;
                 match constants(&items) {
                     Some(values) => Ok(Sym::Constant(Val::list(values))),

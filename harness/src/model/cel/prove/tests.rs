@@ -48,7 +48,7 @@ fn condition(random: &mut Rng, variable: &str, depth: usize) -> String {
         0 => pick(random, on_the_root).to_owned(),
         _ => {
             let [a, b, c, item] =
-                [variable, variable, variable, "x"].map(|it| condition(random, it, depth - 1));
+                [variable, variable, variable, "x"].map(|name| condition(random, name, depth - 1));
             let forms = "A ; !(A) ; (A) || (B) ; !(A) || (B) ; (A) && (B) ; ((A) ? (B) : (C)) ; (A) == (B) ; self.l.all(x, X) ; self.l.exists(x, X) ; \
                 self.l.exists_one(x, X) ; self.l.filter(x, X).size() == 0 ; [A, B].exists_one(y, y)";
             pick(random, forms)
@@ -106,7 +106,7 @@ fn no_object_refutes_a_proof() {
         };
         let stored: Vec<_> = (0..100)
             .map(|_| object(&mut random, 1))
-            .filter(|it| check_value(&as_read(it, &old), &old).is_empty())
+            .filter(|value| check_value(&as_read(value, &old), &old).is_empty())
             .collect();
         for _ in 0..stored.len() * 3 {
             let sent = [(); 2].map(|()| random.choice(&stored).unwrap());

@@ -28,7 +28,7 @@ pub fn crd(crd: &mut Value, donor: &Value, random: &mut Rng) {
         17 => {
             *node = random
                 .choice(schema_nodes(donor))
-                .map_or(json!({}), |it| donor.pointer(&it).unwrap().clone())
+                .map_or(json!({}), |pointer| donor.pointer(&pointer).unwrap().clone())
         }
         18 => remove_something(&mut crd["spec"], random),
         _ => {
@@ -109,7 +109,7 @@ fn schema_nodes(crd: &Value) -> Vec<String> {
     };
     pointers(crd)
         .into_iter()
-        .filter(|it| is_schema(it) && crd.pointer(it).unwrap().is_object())
+        .filter(|pointer| is_schema(pointer) && crd.pointer(pointer).unwrap().is_object())
         .collect()
 }
 
@@ -120,14 +120,16 @@ pub fn pointer_step(key: &str) -> String {
 /// A JSON pointer to the value, and to everything in it.
 pub fn pointers(value: &Value) -> Vec<String> {
     let children: Vec<(String, &Value)> = match value {
-        Value::Object(fields) => fields.iter().map(|(key, it)| (pointer_step(key), it)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, value)| (pointer_step(key), value)).collect()
+        }
         Value::Array(items) => {
-            items.iter().enumerate().map(|(index, it)| (index.to_string(), it)).collect()
+            items.iter().enumerate().map(|(index, value)| (index.to_string(), value)).collect()
         }
         _ => Vec::new(),
     };
-    let below = children
-        .iter()
-        .flat_map(|(key, child)| pointers(child).into_iter().map(move |it| format!("/{key}{it}")));
+    let below = children.iter().flat_map(|(key, child)| {
+        pointers(child).into_iter().map(move |pointer| format!("/{key}{pointer}"))
+    });
     [String::new()].into_iter().chain(below).collect()
 }

@@ -85,7 +85,7 @@ fn cases(model: Server) -> Vec<Case> {
         samples: items_of(&case["probes"])
             .iter()
             .chain([&case["witness"]])
-            .filter(|it| it.is_object())
+            .filter(|object| object.is_object())
             .cloned()
             .collect(),
     };
@@ -250,7 +250,7 @@ impl Trial<'_> {
         }
         let unforgiven = |all: &[Violation]| {
             all.iter()
-                .filter(|it| !it.forgiven)
+                .filter(|violation| !violation.forgiven)
                 .chain(&fate.not_checked)
                 .cloned()
                 .collect::<Vec<_>>()
@@ -286,7 +286,7 @@ impl Trial<'_> {
             };
             if let Some(object) = shown_by
                 .map(contents)
-                .filter(|it| it.pointer(&pointer(change)) != change.after.as_ref())
+                .filter(|object| object.pointer(&pointer(change)) != change.after.as_ref())
             {
                 return Err(format!("the model expects {change:?}, and the server has {object}"));
             }
@@ -323,7 +323,7 @@ impl Trial<'_> {
 }
 
 fn agree(request: &str, violations: &[Violation], answer: &Answer) -> Result<(), String> {
-    if violations.iter().any(|it| it.cause() == Cause::NotChecked)
+    if violations.iter().any(|violation| violation.cause() == Cause::NotChecked)
         || violations.is_empty() == answer.is_ok()
     {
         return Ok(());

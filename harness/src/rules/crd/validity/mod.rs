@@ -47,7 +47,7 @@ pub fn check(server: Server, crd: &Crd) -> Vec<Finding> {
     // Where all versions have the same schema, the server keeps and judges the first.
     let shared = entries
         .first()
-        .filter(|first| entries[1..].iter().all(|it| is_alike(&first["schema"], &it["schema"])));
+        .filter(|first| entries[1..].iter().all(|own| is_alike(&first["schema"], &own["schema"])));
     selectable::across_versions(server, entries, shared.is_some(), out);
     for entry in entries {
         let version = Version::read(entry);
@@ -74,7 +74,7 @@ pub fn oldest_release(crd: &Crd) -> Option<Finding> {
     let refusal = |minor| {
         check(Server { release: Release(minor) }, crd)
             .into_iter()
-            .find(|it| it.severity == Severity::Error)
+            .find(|finding| finding.severity == Severity::Error)
     };
     // What one release refuses, every older one refuses too.
     // So for nearly every CRD, one more check settles it.
@@ -101,7 +101,9 @@ fn is_alike(a: &Value, b: &Value) -> bool {
     let is_covered = |own: &Map<String, Value>, other: &Value, same: fn(&Value, &Value) -> bool| {
         own.iter().all(|(key, value)| match other.get(key) {
             Some(counterpart) => same(value, counterpart),
-            None => EMPTY_IS_NONE.split(' ').any(|it| it == key) && !decoding::has_content(value),
+            None => {
+                EMPTY_IS_NONE.split(' ').any(|name| name == key) && !decoding::has_content(value)
+            }
         })
     };
     match (a, b) {

@@ -16,7 +16,7 @@ fn every_recorded_verdict_agrees() {
     let disagreements: Vec<_> = (cases.iter().map(|case| (case, validity(&case["crd"]))))
         .filter(|(case, found)| {
             case["accepted"] != found.is_empty()
-                || found.iter().any(|it| it.severity != Severity::Error)
+                || found.iter().any(|finding| finding.severity != Severity::Error)
         })
         .map(|(case, found)| format!("{}: {}", case["name"], lines(&found)))
         .collect();
@@ -32,11 +32,11 @@ fn each_release_gets_its_recorded_verdict() {
         for (name, accepted) in case["accepted"].as_object().unwrap() {
             let servers: Servers = name.parse().unwrap();
             let findings = crate::rules::lint(&Crd::new(case["crd"].clone(), None), servers);
-            let is_refused = findings.iter().any(|it| it.severity == Severity::Error);
-            let drops = findings.iter().any(|it| it.rule.id == "key-dropped");
+            let is_refused = findings.iter().any(|finding| finding.severity == Severity::Error);
+            let drops = findings.iter().any(|finding| finding.rule.id == "key-dropped");
             let is_unsure = validity_on(servers.oldest(), &case["crd"])
                 .iter()
-                .any(|it| it.severity == Severity::Note);
+                .any(|finding| finding.severity == Severity::Note);
             if *accepted == is_refused
                 || (!is_refused && (is_unsure || drops == case["dropped"][name].is_null()))
             {

@@ -108,8 +108,9 @@ pub fn shapes_of_type(it: ItemRef, fields: &[&Slot]) -> Vec<Shape> {
 pub fn shapes_of_field(slot: &Slot) -> Vec<Shape> {
     let (shape, (innermost, _)) = (slot.ty.without_option(), slot.ty.innermost(&slot.path));
     let is_optional = matches!(slot.ty, FieldType::Option(_));
-    let is_unit_enum =
-        |it: ItemRef| it.is_enum() && it.members().iter().all(|variant| variant.fields.is_empty());
+    let is_unit_enum = |item: ItemRef| {
+        item.is_enum() && item.members().iter().all(|variant| variant.fields.is_empty())
+    };
     let tests = [
         (Shape::Set, matches!(shape, FieldType::Set(_))),
         (Shape::Json, matches!(innermost, FieldType::Json)),
@@ -127,7 +128,7 @@ pub fn shapes_of_field(slot: &Slot) -> Vec<Shape> {
             matches!(shape, FieldType::List(_)) && innermost.is_named(&["Condition"]),
         ),
     ];
-    let of_its_type = innermost.own().map_or(vec![Shape::Any], |it| shapes_of_type(it, &[]));
+    let of_its_type = innermost.own().map_or(vec![Shape::Any], |item| shapes_of_type(item, &[]));
     tests
         .into_iter()
         .filter(|(_, holds)| *holds)

@@ -98,7 +98,7 @@ impl<'a> Collector<'a> {
             comments.extend(flattened.flat_map(|slot| slot.member.site.comments()));
         }
         let impls: Vec<_> = self.index.impls(it, "JsonSchema").collect();
-        comments.extend(impls.iter().flat_map(|it| it.item.site.comments()));
+        comments.extend(impls.iter().flat_map(|item| item.item.site.comments()));
         comments.extend(self.comments_of_helpers(it, attrs));
         let shapes = catalog::shapes_of_type(it, fields);
         Subject {

@@ -57,7 +57,7 @@ fn compare(expected: State, with: &Inventory, without: &Inventory) -> (State, St
     if let Some(name) = with
         .finished()
         .map(|own| &own.crd.name)
-        .find(|name| without.finished().all(|it| it.crd.name != **name))
+        .find(|name| without.finished().all(|resource| resource.crd.name != **name))
     {
         return (State::Needed, format!("without it, `{name}` fails to render"));
     }
@@ -71,7 +71,9 @@ fn compare(expected: State, with: &Inventory, without: &Inventory) -> (State, St
     let flaws = |crd: &Crd| {
         rules::lint(crd, Servers::Default)
             .iter()
-            .filter(|it| it.rule.group != Group::Convention && it.severity != Severity::Note)
+            .filter(|finding| {
+                finding.rule.group != Group::Convention && finding.severity != Severity::Note
+            })
             .count()
     };
     let (flaws_with, flaws_without) =
