@@ -92,6 +92,35 @@ impl Expr {
         }
     }
 
+    /// A copy in which `change` has replaced each child.
+    pub fn with_children(&self, mut change: impl FnMut(&Self) -> Self) -> Self {
+        let mut copy = self.clone();
+        let children: Vec<&mut Self> = match &mut copy {
+            Self::Literal(_) | Self::Name(_) => Vec::new(),
+            Self::Select { operand, .. } | Self::Has { operand, .. } => vec![operand],
+            Self::Call { args, .. } => args.iter_mut().collect(),
+            Self::List(entries) | Self::Map(entries) => entries
+                .iter_mut()
+                .flat_map(|entry| entry.key.iter_mut().chain([&mut entry.value]))
+                .collect(),
+            Self::Loop(own) => {
+                [&mut own.range].into_iter().chain(&mut own.filter).chain([&mut own.body]).collect()
+            }
+        };
+        children.into_iter().for_each(|child| *child = change(child));
+        copy
+    }
+
+    /// The operands of `a && b && c`, or else the expression itself.
+    pub fn conjuncts(&self) -> Vec<&Self> {
+        match self {
+            Self::Call { function, args, .. } if function == "&&" => {
+                args.iter().flat_map(Self::conjuncts).collect()
+            }
+            other => vec![other],
+        }
+    }
+
     pub fn visit<'a>(&'a self, see: &mut impl FnMut(&'a Self)) {
         see(self);
         self.children().into_iter().for_each(|child| child.visit(see));

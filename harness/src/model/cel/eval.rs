@@ -12,7 +12,8 @@ use crate::model::server::{Feature, Server};
 /// A guard against rules that do much at no cost.
 const MAX_STEPS: usize = 5_000_000;
 /// The server stops a rule that has cost more.
-const COST_LIMIT: usize = 1_000_000;
+pub const COST_LIMIT: usize = 1_000_000;
+pub const TOO_COSTLY: &str = "it costs more than the server allows one rule";
 /// We count no more than the server does, and somewhat less for some functions.
 const SURELY_AFFORDABLE: usize = COST_LIMIT / 10 * 7;
 
@@ -78,7 +79,7 @@ impl<'a> Evaluator<'a> {
     fn spend(&mut self, steps: usize) -> Outcome<()> {
         self.steps += steps;
         if self.cost > COST_LIMIT {
-            fail("it costs more than the server allows one rule")
+            fail(TOO_COSTLY)
         } else if self.steps > MAX_STEPS {
             Err(Fault::Unsupported("a rule that runs too long".into()))
         } else {

@@ -2,8 +2,10 @@
 //! Such a rule fails whenever the field is absent.
 
 use super::{
-    ast::{Access, Expr, LoopKind},
+    ast::{Access, Expr, Literal, Loop, LoopKind},
+    functions,
     types::unescape,
+    value::Val,
 };
 use crate::model::crd::Schema;
 
@@ -21,6 +23,73 @@ pub fn unguarded_reads(expr: &Expr, schema: &Schema) -> Vec<String> {
     reads.sort();
     reads.dedup();
     reads
+}
+
+/// The rule as its author would mean it, with a `has()` before each of these reads.
+///
+/// An absent field equals nothing and starts with nothing, so `self.b == 'x'` becomes
+/// `has(self.b) ? self.b == 'x' : false`. Where the author's meaning is open, as in `self.b > 0`,
+/// the condition gets the value `otherwise`.
+pub fn with_guards(expr: &Expr, reads: &[String], otherwise: bool) -> Expr {
+    let guarded = |inner: &Expr| with_guards(inner, reads, otherwise);
+    let is_a_read = |inner: &&Expr| {
+        matches!(inner, Expr::Select { .. })
+            && inner.dotted().is_some_and(|name| reads.contains(&name))
+    };
+    let reads_in = |inner: &Expr| {
+        let mut found = Vec::new();
+        inner.visit(&mut |node| found.extend(Some(node).filter(is_a_read).cloned()));
+        found
+    };
+    let (condition, read, if_absent) = match expr {
+        Expr::Call { function, args, .. } => {
+            let is_one_sided = args.iter().filter(|arg| !reads_in(arg).is_empty()).count() == 1;
+            let if_absent = match function.as_str() {
+                "&&" | "||" | "!" | "?:" => return expr.with_children(guarded),
+                "==" | "!=" if args.iter().any(is_a_condition) => {
+                    return expr.with_children(guarded);
+                }
+                "==" | "in" | "matches" | "startsWith" | "endsWith" | "contains"
+                    if is_one_sided =>
+                {
+                    false
+                }
+                "!=" if is_one_sided => true,
+                _ => otherwise,
+            };
+            (expr.clone(), reads_in(expr), with_no_items(function, args).unwrap_or(if_absent))
+        }
+        Expr::Loop(own)
+            if matches!(own.kind, LoopKind::All | LoopKind::Exists | LoopKind::ExistsOne) =>
+        {
+            let inside = Loop { body: guarded(&own.body), ..Loop::clone(own) };
+            (Expr::Loop(Box::new(inside)), reads_in(&own.range), own.kind == LoopKind::All)
+        }
+        _ => (expr.clone(), reads_in(expr), false),
+    };
+    // The outermost read comes first, and its test must come last.
+    read.into_iter().fold(condition, |condition, read| {
+        let Expr::Select { operand, field, .. } = read else { return condition };
+        Expr::call(
+            "?:",
+            vec![Expr::Has { operand, field }, condition, Expr::Literal(Literal::Bool(if_absent))],
+        )
+    })
+}
+
+fn is_a_condition(expr: &Expr) -> bool {
+    const OPERATORS: [&str; 10] = ["&&", "||", "!", "==", "!=", "<", "<=", ">", ">=", "in"];
+    matches!(expr, Expr::Has { .. })
+        || matches!(expr, Expr::Call { function, .. } if OPERATORS.contains(&function.as_str()))
+}
+
+/// The value of a comparison such as `size(self.list) > 0` for an empty list.
+fn with_no_items(operator: &str, args: &[Expr]) -> Option<bool> {
+    let [Expr::Call { function, .. }, Expr::Literal(Literal::Int(limit))] = args else {
+        return None;
+    };
+    let outcome = functions::call(operator, &[Val::Int(0), Val::Int(*limit)]);
+    outcome.ok().filter(|_| function == "size")?.as_bool().ok()
 }
 
 #[derive(Default)]

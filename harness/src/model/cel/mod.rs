@@ -30,8 +30,8 @@ use crate::model::crd::{CelRule, Schema};
 pub use ast::{Expr, Literal};
 pub use canonical::{canonical, vocabulary};
 pub use check::Expected;
-pub use guards::unguarded_reads;
-pub use prove::{Premises, Want, counterexamples, proves};
+pub use guards::{unguarded_reads, with_guards};
+pub use prove::{Premises, Want, counterexamples, proves, proves_below};
 pub use types::{Declared, MAX_REQUEST_BYTES, unescape};
 pub use value::Fault;
 
@@ -94,6 +94,18 @@ pub fn holds(
 ) -> Result<bool, Fault> {
     let expr = parse(&rule.rule)
         .map_err(|_| Fault::Unsupported("a rule that could not be parsed".into()))?;
+    holds_as(server, rule, &expr, schema, value, old)
+}
+
+/// As `holds`, with another expression in the rule's place.
+pub fn holds_as(
+    server: Server,
+    rule: &CelRule,
+    expr: &Expr,
+    schema: &Schema,
+    value: &Value,
+    old: Option<&Value>,
+) -> Result<bool, Fault> {
     let convert = |json| value::Val::from_json(json, schema);
     let mut variables = Vec::new();
     if expr.uses("oldSelf") {
@@ -104,7 +116,34 @@ pub fn holds(
         });
     }
     variables.push(("self", convert(value)));
-    eval::evaluate(server, &expr, variables)?.as_bool()
+    eval::evaluate(server, expr, variables)?.as_bool()
+}
+
+/// Whether the server's own estimate lets the rule cost more than it allows for one value.
+pub fn may_be_too_costly(rule: &CelRule, schema: &Schema) -> bool {
+    let estimate =
+        |subject| compile(Server::default(), &rule.rule, rule, &subject, Expected::Bool).ok();
+    Declared::of(schema).and_then(estimate).is_some_and(|cost| cost > eval::COST_LIMIT as u64)
+}
+
+pub fn is_too_costly(rule: &CelRule, schema: &Schema, value: &Value) -> bool {
+    matches!(holds(Server::default(), rule, schema, value, None), Err(Fault::Error(why)) if *why == *eval::TOO_COSTLY)
+}
+
+/// The patterns that the node's rules ask of every string, as in `self.matches('^a+$')`.
+pub fn required_patterns(schema: &Schema) -> Vec<String> {
+    let mut patterns = Vec::new();
+    for expr in schema.rules.iter().filter_map(|rule| parse(&rule.rule).ok()) {
+        for conjunct in expr.conjuncts() {
+            if let Expr::Call { function, args, .. } = conjunct
+                && let [Expr::Name(subject), Expr::Literal(Literal::String(pattern))] = &args[..]
+                && (function.as_str(), subject.as_str()) == ("matches", "self")
+            {
+                patterns.push(pattern.clone());
+            }
+        }
+    }
+    patterns
 }
 
 #[cfg(test)]

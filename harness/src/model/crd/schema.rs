@@ -378,6 +378,11 @@ impl Schema {
         self.list_type.unwrap_or_default() == list_type
     }
 
+    /// CEL reads a string of such a format as another type, and may fail to.
+    pub fn has_a_cel_type_of_its_own(&self) -> bool {
+        matches!(self.format.as_deref(), Some("byte" | "date" | "date-time" | "duration"))
+    }
+
     pub fn is_atomic_map(&self) -> bool {
         self.map_type == Some(MapType::Atomic)
     }

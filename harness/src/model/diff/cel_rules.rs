@@ -6,6 +6,7 @@ use super::{Change, Edit, Effect, Pair, Refused, values::finite_values};
 use crate::model::{
     cel::{self, Premises},
     crd::{CelRule, Schema},
+    object::{self, Examples},
     server::Server,
 };
 
@@ -14,10 +15,20 @@ const MAX_VALUES_TRIED: usize = 600;
 
 /// The most old rules that a proof draws on, and that a new rule is compared with to find the one
 /// that it replaces.
-const MAX_NEIGHBOURS: usize = 24;
+pub(super) const MAX_NEIGHBOURS: usize = 24;
 
 pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
     let Pair { old, new, .. } = pair;
+    for rule in &new.rules {
+        if reads_another_type(rule, old, new)
+            && old.rules.iter().any(|was| check_of(was) == check_of(rule))
+            && !is_safe(rule, &Rules::of(old), pair)
+        {
+            changes.push(
+                pair.change(Edit::RuleRetyped(rule.clone()), Effect::Refuses(Refused::Unproven)),
+            );
+        }
+    }
     if old.rules == new.rules {
         return;
     }
@@ -37,16 +48,21 @@ pub(super) fn compare(pair: &Pair, changes: &mut Vec<Change>) {
     );
 
     for (rule, replaces) in added.iter().zip(predecessors(&added, &mut dropped, &before)) {
-        let effect = if is_safe(rule, &before, old, new) {
-            Effect::Harmless
-        } else {
+        let effect = if !is_safe(rule, &before, pair) {
             Effect::Refuses(Refused::Unproven)
+        } else if is_too_costly(rule, pair) {
+            Effect::Refuses(Refused::LongLists)
+        } else {
+            Effect::Harmless
         };
         changes.push(pair.change(Edit::RuleAdded { rule: (*rule).clone(), replaces }, effect));
     }
     for rule in dropped {
-        let effect =
-            if is_safe(rule, &after, new, new) { Effect::Harmless } else { Effect::Unchecked };
+        let effect = if is_safe(rule, &after, &Pair { old: new, new, path: pair.path.clone() }) {
+            Effect::Harmless
+        } else {
+            Effect::Unchecked
+        };
         changes.push(pair.change(Edit::RuleRemoved(rule.clone()), effect));
     }
 }
@@ -135,8 +151,30 @@ fn predecessors(
     predecessors
 }
 
-fn is_safe(rule: &CelRule, known: &Rules, old: &Schema, new: &Schema) -> bool {
-    cel::proves(&Premises { old, new, rules: &known.near(rule) }, rule)
+/// `size(self)` counts bytes under `format: byte`, and characters without it. A format that is
+/// added is a break of its own.
+fn reads_another_type(rule: &CelRule, old: &Schema, new: &Schema) -> bool {
+    fn differs(old: &Schema, new: &Schema, words: &BTreeSet<String>) -> bool {
+        let named = words.iter().map(|word| (old.field(word), new.field(word)));
+        let mut below = named
+            .chain([(old.items.as_deref(), new.items.as_deref()), (old.values(), new.values())]);
+        (old.has_a_cel_type_of_its_own() && !new.has_a_cel_type_of_its_own())
+            || below
+                .any(|(was, now)| was.zip(now).is_some_and(|(was, now)| differs(was, now, words)))
+    }
+    differs(old, new, &words_of(rule))
+}
+
+/// A rule that is true of every old value still refuses those on which it costs too much.
+fn is_too_costly(rule: &CelRule, Pair { old, new, .. }: &Pair) -> bool {
+    cel::may_be_too_costly(rule, new)
+        && Examples::default().longest_for(rule, old).is_some_and(|value| {
+            cel::is_too_costly(rule, new, &value) && object::check_value(&value, old).is_empty()
+        })
+}
+
+fn is_safe(rule: &CelRule, known: &Rules, Pair { old, new, path }: &Pair) -> bool {
+    cel::proves(&Premises { old, new, rules: &known.near(rule), is_root: path.is_root() }, rule)
         || holds_for_every_value(rule, old, new)
 }
 

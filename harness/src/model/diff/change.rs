@@ -61,6 +61,8 @@ pub enum Refused {
     Combination(Vec<FieldPath>),
     /// Values that do not fit the format, on the releases that enforce it.
     BeyondFormat,
+    /// Those with lists so long that the server stops the rule.
+    LongLists,
     /// There is no proof that none is.
     Unproven,
 }
@@ -101,6 +103,8 @@ pub enum Edit {
         replaces: Option<CelRule>,
     },
     RuleRemoved(CelRule),
+    /// The rule is the same, but a string that it reads has another type in CEL now.
+    RuleRetyped(CelRule),
     MapType {
         from: MapType,
         to: MapType,

@@ -10,6 +10,7 @@ mod consequences;
 mod crd_change;
 mod definition;
 mod fields;
+mod implied;
 mod junctors;
 mod keywords;
 mod logic;
@@ -55,6 +56,11 @@ pub fn between(old: &Crd, new: &Crd) -> Vec<CrdChange> {
 pub fn changes(old: &Schema, new: &Schema) -> Vec<Change> {
     let mut changes = Vec::new();
     fields::compare(&Pair { old, new, path: FieldPath::root() }, &mut changes);
+    for change in &mut changes {
+        if implied::by_rules(change, old, new) {
+            change.effect = Effect::Harmless;
+        }
+    }
     changes
 }
 

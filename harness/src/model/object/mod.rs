@@ -9,6 +9,7 @@ mod embedded;
 mod examples;
 mod fate;
 mod keywords;
+mod unguarded;
 mod validate;
 mod witness;
 
@@ -17,6 +18,7 @@ pub use demand::{Cause, Demand};
 pub use examples::Examples;
 pub use fate::{Change, ChangeKind, Fate, Unknown};
 pub use keywords::is_multiple;
+pub use unguarded::harmful_reads;
 pub use validate::{Violation, Violations, check_value};
 pub use witness::{Consequence, Evidence, Harm, Search};
 

@@ -25,6 +25,8 @@ pub enum Harm {
     Alters,
     Refused(&'static [Cause]),
     FailsRule(CelRule),
+    /// The server stops the rule before it ends.
+    ExceedsCost(CelRule),
 }
 
 /// An object, the place in it that shows the harm, and what happens there.
@@ -67,7 +69,7 @@ impl Harm {
                     Self::Loses => is_own_value_lost(),
                     Self::LosesUndeclaredKey => is_own_value_lost() && !is_declared(),
                     Self::Alters => true,
-                    Self::Refused(_) | Self::FailsRule(_) => false,
+                    Self::Refused(_) | Self::FailsRule(_) | Self::ExceedsCost(_) => false,
                 }
         };
         // A change further down may have a cause of its own.
@@ -90,7 +92,7 @@ impl Harm {
         let (is_within, is_around) =
             (violation.path.starts_with(path), path.starts_with(&violation.path));
         match self {
-            Self::FailsRule(rule) => {
+            Self::FailsRule(rule) | Self::ExceedsCost(rule) => {
                 is_within && is_around && violation.demand.rule() == Some(&rule.rule)
             }
             Self::Refused(causes) if causes.contains(&violation.cause()) => {
@@ -128,7 +130,8 @@ impl Search<'_> {
             (0..=self.path.steps().len()).rev().flat_map(|depth| [old.get(depth), new.get(depth)]);
         let examples = &Examples::hinted_by(nodes.flatten().copied());
         let evidence = self
-            .by_sketches(examples)
+            .by_cost()
+            .or_else(|| self.by_sketches(examples))
             .or_else(|| {
                 self.is_worth_leaving_out().then(|| self.attempt(examples, self.path, None))?
             })
@@ -148,11 +151,18 @@ impl Search<'_> {
         root.at(path).or_else(|| root.along(path).last()?.preserves_unknown.then(Schema::anything))
     }
 
+    fn by_cost(&self) -> Option<Evidence> {
+        let Harm::ExceedsCost(rule) = self.harm else { return None };
+        let value = Examples::default().longest_for(rule, self.node(self.path)?)?;
+        self.attempt(&Examples::default(), self.path, Some(value))
+    }
+
     /// The prover knows what a value must be like to fail a rule.
     fn by_sketches(&self, examples: &Examples) -> Option<Evidence> {
         let Harm::FailsRule(rule) = self.harm else { return None };
         let (old, new) = (self.node(self.path)?, self.rival(self.path)?);
-        let premises = Premises { old, new, rules: &Vec::from_iter(&old.rules) };
+        let premises =
+            Premises { old, new, rules: &Vec::from_iter(&old.rules), is_root: self.path.is_root() };
         let mut sketches = cel::counterexamples(&premises, rule);
         let evidence = sketches.by_ref().take(MAX_SKETCHES).find_map(|sketch| {
             let value = examples.after(&sketch.of_self, old)?;

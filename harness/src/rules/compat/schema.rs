@@ -4,7 +4,7 @@ use super::definition::DOCUMENTATION_CHANGED;
 use crate::{
     diagnostic::{Rule, rules},
     model::{
-        diff::{Change, Edit, Effect, Keyword},
+        diff::{Change, Edit, Effect, Keyword, Refused},
         object::{Cause, Harm},
     },
 };
@@ -127,7 +127,7 @@ pub fn rule(Change { edit, effect, .. }: &Change) -> &'static Rule {
             &BOUND_TIGHTENED
         }
         Edit::Junctors { .. } | Edit::DefaultMeetsJunctors => &JUNCTOR_NARROWED,
-        Edit::RuleAdded { .. } => &CEL_RULE_ADDED,
+        Edit::RuleAdded { .. } | Edit::RuleRetyped(_) => &CEL_RULE_ADDED,
         Edit::MapType { .. } | Edit::ListType { .. } => &MERGE_CHANGED,
         Edit::EmbeddedResourceAdded | Edit::EmbeddedResourceRemoved => &EMBEDDED_RESOURCE_CHANGED,
         Edit::FieldRemoved { .. } => &FIELD_REMOVED,
@@ -155,7 +155,12 @@ pub fn harm_to_show(Change { edit, effect, .. }: &Change) -> Option<Harm> {
         return None;
     }
     Some(Harm::Refused(match edit {
-        Edit::RuleAdded { rule, .. } => return Some(Harm::FailsRule(rule.clone())),
+        Edit::RuleAdded { rule, .. } if *effect == Effect::Refuses(Refused::LongLists) => {
+            return Some(Harm::ExceedsCost(rule.clone()));
+        }
+        Edit::RuleAdded { rule, .. } | Edit::RuleRetyped(rule) => {
+            return Some(Harm::FailsRule(rule.clone()));
+        }
         Edit::Type { .. } | Edit::UndeclaredKeysForbidden(_) => &[Cause::Type],
         Edit::Keyword { keyword: Keyword::Enum, .. } | Edit::EnumValues { .. } => {
             &[Cause::Enum, Cause::Junctor]

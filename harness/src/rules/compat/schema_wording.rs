@@ -76,6 +76,10 @@ fn edit(Change { edit, effect, .. }: &Change) -> String {
         Edit::RuleAdded { rule, replaces: None } => {
             format!("the CEL rule {} was added", quote(rule))
         }
+        Edit::RuleRetyped(rule) => format!(
+            "the CEL rule {} now reads a plain string, since a `format` is gone",
+            quote(rule)
+        ),
         Edit::RuleRemoved(rule) => format!("the CEL rule {} was removed", quote(rule)),
         Edit::MapType { from, to } => {
             format!("the map type changed from `{}` to `{}`", from.name(), to.name())
@@ -137,6 +141,9 @@ pub fn harm(Change { edit, effect, .. }: &Change) -> Option<String> {
         }
         (Effect::Unchecked, _) => "the server no longer checks this".into(),
         (Effect::Refuses(Refused::Unproven), _) => "could not prove this safe".into(),
+        (Effect::Refuses(Refused::LongLists), _) => {
+            "on a long list it costs more than the server allows, and the object is refused".into()
+        }
         (Effect::Refuses(Refused::Values(refused)), _) => {
             format!("objects with {} are refused", values(refused))
         }
@@ -235,6 +242,10 @@ pub fn help(Change { edit, effect, path, .. }: &Change) -> Option<String> {
         Edit::IntegerRange { .. } if effect.is_break() => Some(
             "the bound is that of the integer type, so a Rust operator could never read such an object: waive this".into(),
         ),
+        Edit::RuleAdded { .. } if *effect == Effect::Refuses(Refused::LongLists) => {
+            Some("write the rule without a loop in a loop; if no list of your users is that long, waive this".into())
+        }
+        Edit::RuleRetyped(_) => Some("keep the `format`, or rewrite the rule for a plain string".into()),
         _ => None,
     }
 }

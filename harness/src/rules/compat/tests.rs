@@ -82,7 +82,7 @@ fn a_shuffled_copy_is_silent() {
 
 #[test]
 fn a_changed_rule_is_an_error_only_with_a_witness() {
-    for case in corpus("cel-changes.jsonl") {
+    for case in [corpus("cel-changes.jsonl"), corpus("cel-implied.jsonl")].concat() {
         let errors = errors(&case);
         assert_eq!(
             errors.is_empty(),
@@ -353,4 +353,69 @@ fn a_message_shows_the_part_that_changed() {
     };
     assert_snapshot!(compare(&with_default("zone: north"), &with_default("extra: null, zone: south")), @r#"error default-changed: `spec.x`: the default changed: `zone` from `"north"` to `"south"`, `extra` from none to `null`; manifests that leave the field out get another value"#);
     assert_snapshot!(compare(&with_default("zones: [a, b]"), &with_default("zones: [a, c]")), @r#"error default-changed: `spec.x`: the default changed: `zones[1]` from `"b"` to `"c"`; manifests that leave the field out get another value"#);
+}
+
+#[test]
+fn old_rules_are_facts_for_every_kind_of_constraint() {
+    let worst = |old_rule: &str, new_field: &str, new_holder: &str| {
+        let with = |field: &str, holder: &str| {
+            let fields =
+                "'n': {type: integer}, s: {type: string}, l: {type: array, items: {type: integer}}";
+            let mut document = crd_with_field(&format!("type: object, properties: {{{fields}}}, x-kubernetes-validations: [{{rule: {old_rule:?}}}], {holder}")).document;
+            if let Some((path, value)) = field.split_once('=') {
+                let fields = &mut document["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+                    ["spec"]["properties"]["x"]["properties"];
+                FieldPath::dotted(path).set(fields, Some(serde_json::from_str(value).unwrap()));
+            }
+            Crd::new(document, None)
+        };
+        super::compare(&with("", ""), &with(new_field, new_holder))
+            .iter()
+            .map(|finding| finding.severity)
+            .min()
+            .unwrap()
+    };
+    for (rule, safe, breaking) in [
+        ("!has(self.n) || self.n < 10", "n.maximum=9", "n.maximum=8"),
+        ("!has(self.s) || self.s in ['a', 'b']", r#"s.enum=["a","b"]"#, r#"s.enum=["a"]"#),
+        ("!has(self.s) || self.s.startsWith('ab')", r#"s.pattern="^a""#, r#"s.pattern="^abc""#),
+        ("!has(self.l) || size(self.l) > 1", "l.minItems=2", "l.minItems=3"),
+        ("!has(self.l) || self.l.all(i, i > 0)", "l.items.minimum=1", "l.items.minimum=2"),
+        (
+            "!has(self.n) || self.n > 5",
+            r#"n.x-kubernetes-validations=[{"rule":"self > 0"}]"#,
+            r#"n.x-kubernetes-validations=[{"rule":"self > 6"}]"#,
+        ),
+    ] {
+        assert_eq!(
+            [worst(rule, safe, ""), worst(rule, breaking, "")],
+            [Severity::Note, Severity::Error],
+            "{rule}"
+        );
+    }
+    assert_eq!(worst("has(self.s)", "", "required: [s]"), Severity::Note);
+    assert_eq!(worst("has(self.s) || has(self.l)", "", "required: [s]"), Severity::Error);
+}
+
+#[test]
+fn a_check_that_moves_into_a_rule_is_not_lost() {
+    let as_a_rule = |pattern: &str| {
+        format!("type: string, x-kubernetes-validations: [{{rule: \"self.matches('{pattern}')\"}}]")
+    };
+    assert!(
+        !compare("type: string, pattern: '^a+$'", &as_a_rule("^a+$")).contains("validation-lost")
+    );
+    assert!(compare("type: string, pattern: '^a+$'", &as_a_rule("^a")).contains("validation-lost"));
+}
+
+#[test]
+fn a_rule_that_always_holds_can_still_cost_too_much() {
+    let list = |max: u32| {
+        format!("type: array, maxItems: {max}, items: {{type: integer, minimum: 0, maximum: 9}}")
+    };
+    let with_rule = |max| {
+        list(max) + ", x-kubernetes-validations: [{rule: 'self.all(a, self.all(b, a + b < 20))'}]"
+    };
+    assert_snapshot!(witnesses(&list(20), &with_rule(20)), @"");
+    assert!(witnesses(&list(700), &with_rule(700)).ends_with("can no longer be updated\n"));
 }

@@ -101,6 +101,22 @@ impl<'a> Run<'a> {
             ("hasValue", [Sym::Some(_)]) => Some(boolean(true)),
             ("value", [Sym::Some(inner)]) => Some(Sym::clone(inner)),
             ("size", [Sym::At(place)]) => self.size(place).map(Sym::Term),
+            ("type", [Sym::Term(Term { sort: Sort::Whole, .. })]) => {
+                Some(Sym::Constant(Val::Type("int")))
+            }
+            ("type", [Sym::Term(Term { sort: Sort::Text(_), .. })]) => {
+                Some(Sym::Constant(Val::Type("string")))
+            }
+            ("string", [text @ Sym::Term(Term { sort: Sort::Text(_), .. })]) => Some(text.clone()),
+            ("string", [Sym::Term(Term { key, sort: Sort::Whole })]) => {
+                Some(Sym::Term(Term { key: key.clone(), sort: Sort::Digits }))
+            }
+            ("quantity", [Sym::Term(Term { key, sort: Sort::Digits })]) => {
+                Some(Sym::Term(Term { key: key.clone(), sort: Sort::Quantity }))
+            }
+            (_, [Sym::Term(Term { key, sort: Sort::Quantity }), Sym::Constant(other)]) => {
+                self.about_quantity(function, key, other)?
+            }
             ("+" | "-", [a, b]) => self.sum(function, a, b),
             (_, [Sym::Term(Term { key, sort: Sort::Text(schema) }), rest @ ..]) => {
                 self.about_text(function, key, schema, rest)
@@ -141,6 +157,22 @@ impl<'a> Run<'a> {
             _ => return None,
         };
         Some(boolean(self.facts.matches(key, schema, &pattern)))
+    }
+
+    /// Compares the whole number with this key with a quantity that is whole too.
+    fn about_quantity(&mut self, function: &str, key: &str, other: &Val) -> Eval<Option<Sym<'a>>> {
+        let answer: fn(Ordering) -> Val = match function {
+            "isGreaterThan" => |order| Val::Bool(order.is_gt()),
+            "isLessThan" => |order| Val::Bool(order.is_lt()),
+            "compareTo" => |order| Val::Int(order as i64),
+            _ => return Ok(None),
+        };
+        let whole = functions::call("asInteger", std::slice::from_ref(other)).ok();
+        let Some(whole) = whole.filter(|whole| number(whole).is_some_and(is_exact)) else {
+            return Ok(None);
+        };
+        let order = self.facts.order(&Term { key: key.to_owned(), sort: Sort::Whole }, &whole);
+        Ok(Some(Sym::Constant(answer(order.ok_or(Stop::Excluded)?))))
     }
 
     /// Of whole numbers that are too small to overflow.
@@ -204,7 +236,8 @@ impl<'a> Run<'a> {
         };
         match (a, b) {
             (Sym::Term(term), Sym::Constant(value))
-                if is_ordered(value) && !matches!(term.sort, Sort::Text(_)) =>
+                if is_ordered(value)
+                    && matches!(term.sort, Sort::Whole | Sort::Real | Sort::Unknown) =>
             {
                 let kind = if number(value).is_some() { "number" } else { value.type_name() };
                 if matches!(term.sort, Sort::Unknown)

@@ -66,6 +66,10 @@ pub enum Sort<'a> {
     Whole,
     Real,
     Text(&'a Schema),
+    /// The whole number with this key, as a string.
+    Digits,
+    /// The whole number with this key, as a quantity.
+    Quantity,
     Unknown,
 }
 

@@ -4,7 +4,10 @@
 //! certain kind. Each such item gets a place of its own, and all that is said of every item is held
 //! against it.
 
-use std::{cmp::Ordering, collections::HashMap};
+use std::{
+    cmp::Ordering,
+    collections::{BTreeSet, HashMap},
+};
 
 use super::{
     calls::boolean,
@@ -17,7 +20,7 @@ use crate::model::{
         canonical,
         value::Val,
     },
-    crd::Type,
+    crd::{ListType, Type},
 };
 
 /// A list that is compared with itself would go on naming items for ever.
@@ -46,15 +49,15 @@ struct Claim<'a> {
 impl<'a> Run<'a> {
     pub(super) fn comprehension(
         &mut self,
-        it: &Loop,
+        macro_call: &Loop,
         expr: &Expr,
         scope: &Scope<'a>,
     ) -> Eval<Sym<'a>> {
-        let range = self.eval(&it.range, scope)?;
-        let [variable] = &it.variables[..] else { return self.opaque(expr, scope) };
+        let range = self.eval(&macro_call.range, scope)?;
+        let [variable] = &macro_call.variables[..] else { return self.opaque(expr, scope) };
         let list = match range {
             Sym::Constant(Val::List { items, .. }) => {
-                return self.unrolled(it, &items, expr, scope);
+                return self.unrolled(macro_call, &items, expr, scope);
             }
             Sym::At(list) if list.is_plainly(Type::Array) && list.item(0).is_some() => list,
             _ => return self.opaque(expr, scope),
@@ -66,12 +69,19 @@ impl<'a> Run<'a> {
             scope: scope.clone(),
             outcomes: Vec::new(),
         };
-        match (it.kind, &it.filter) {
+        match (macro_call.kind, &macro_call.filter) {
             (LoopKind::All | LoopKind::Exists, _) => self
-                .quantify(it.kind == LoopKind::Exists, claim(&it.body))?
+                .quantify(macro_call.kind == LoopKind::Exists, claim(&macro_call.body))?
                 .map(boolean)
                 .ok_or(Stop::Fails),
-            (LoopKind::ExistsOne, _) if self.quantify(true, claim(&it.body))? == Some(false) => {
+            (LoopKind::ExistsOne, _)
+                if finds_only_itself(&list, variable, &macro_call.body, scope) =>
+            {
+                Ok(boolean(true))
+            }
+            (LoopKind::ExistsOne, _)
+                if self.quantify(true, claim(&macro_call.body))? == Some(false) =>
+            {
                 Ok(boolean(false))
             }
             (LoopKind::ToList, Some(filter))
@@ -85,30 +95,33 @@ impl<'a> Run<'a> {
 
     fn unrolled(
         &mut self,
-        it: &Loop,
+        macro_call: &Loop,
         items: &[Val],
         expr: &Expr,
         scope: &Scope<'a>,
     ) -> Eval<Sym<'a>> {
         let scopes = items.iter().map(|item| {
-            [&scope[..], &[(it.variables[0].clone(), Sym::Constant(item.clone()))]].concat()
+            [&scope[..], &[(macro_call.variables[0].clone(), Sym::Constant(item.clone()))]].concat()
         });
-        if matches!(it.kind, LoopKind::All | LoopKind::Exists) {
-            return self.either(it.kind == LoopKind::Exists, scopes.map(|scope| (&it.body, scope)));
+        if matches!(macro_call.kind, LoopKind::All | LoopKind::Exists) {
+            return self.either(
+                macro_call.kind == LoopKind::Exists,
+                scopes.map(|scope| (&macro_call.body, scope)),
+            );
         }
         let mut results = Vec::new();
         for inner in scopes {
-            if let Some(filter) = &it.filter
+            if let Some(filter) = &macro_call.filter
                 && !self.outcome(filter, &inner)?.ok_or(Stop::Fails)?
             {
                 continue;
             }
-            match self.eval(&it.body, &inner).and_then(|sym| self.settle(sym))? {
+            match self.eval(&macro_call.body, &inner).and_then(|sym| self.settle(sym))? {
                 Sym::Constant(value) => results.push(value),
                 _ => return self.opaque(expr, scope),
             }
         }
-        match it.kind {
+        match macro_call.kind {
             LoopKind::ToList => Ok(Sym::Constant(Val::list(results))),
             LoopKind::ExistsOne => {
                 Ok(boolean(results.iter().filter(|own| **own == Val::Bool(true)).count() == 1))
@@ -190,4 +203,41 @@ impl<'a> Run<'a> {
             Err(Stop::Excluded)
         }
     }
+}
+
+/// Whether the condition compares `variable` with an item of the same list, by all that tells the
+/// items of a set or of a list of type `map` apart. Exactly one item then meets it.
+fn finds_only_itself(list: &Place, variable: &str, condition: &Expr, scope: &Scope) -> bool {
+    let Some(item) = list.item(0) else { return false };
+    let is_scalar = |place: &Place| {
+        [Type::String, Type::Integer, Type::Boolean].into_iter().any(|kind| place.is_plainly(kind))
+    };
+    let is_always_a_scalar = |key: &String| {
+        let sides = item.old.field(key).zip(item.new.field(key));
+        item.old.requires(key)
+            && sides.is_some_and(|(old, new)| {
+                !old.nullable && is_scalar(&Place { old, new, ..item.clone() })
+            })
+    };
+    let suffixes = match list.old.list_type {
+        Some(ListType::Set) if is_scalar(&item) => vec![String::new()],
+        Some(ListType::Map) if list.old.list_map_keys.iter().all(is_always_a_scalar) => {
+            list.old.list_map_keys.iter().map(|key| format!(".{key}")).collect()
+        }
+        _ => return false,
+    };
+    let compared = |expr: &Expr| match expr {
+        Expr::Call { function, args, .. } if function == "==" => {
+            args.iter().map(Expr::dotted).collect()
+        }
+        _ => None,
+    };
+    let found: BTreeSet<Option<BTreeSet<String>>> =
+        condition.conjuncts().into_iter().map(compared).collect();
+    scope.iter().enumerate().any(|(position, (other, sym))| {
+        let is_shadowed = other == variable || scope[position + 1..].iter().any(|(later, _)| later == other);
+        let is_an_item = matches!(sym, Sym::At(place) if place.variable == list.variable && place.path.parent().as_ref() == Some(&list.path));
+        let wanted = suffixes.iter().map(|suffix| Some([format!("{variable}{suffix}"), format!("{other}{suffix}")].into()));
+        !is_shadowed && is_an_item && found == wanted.collect()
+    })
 }

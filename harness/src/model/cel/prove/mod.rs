@@ -21,8 +21,12 @@ use facts::Choices;
 use run::{Run, Stop};
 use serde_json::Value;
 
-use super::{Expr, is_transition_rule, parse, vocabulary};
-use crate::model::crd::{CelRule, FieldPath, Schema};
+use super::{
+    Expr,
+    ast::{Access, Loop, LoopKind},
+    is_transition_rule, parse, unescape, vocabulary,
+};
+use crate::model::crd::{CelRule, FieldPath, Schema, Step};
 
 /// For one rule.
 const MAX_STEPS: usize = 200_000;
@@ -33,6 +37,8 @@ pub struct Premises<'a> {
     /// What defaults them before the rule runs.
     pub new: &'a Schema,
     pub rules: &'a [&'a CelRule],
+    /// Whether the node is the root of a resource, which has `kind` and `metadata` undeclared.
+    pub is_root: bool,
 }
 
 /// What a value must be like to refute a rule. Its paths lead from the rule's own node.
@@ -52,18 +58,67 @@ pub enum Want {
 
 /// `false` means only that no proof was found.
 pub fn proves(premises: &Premises, goal: &CelRule) -> bool {
-    let mut search = counterexamples(premises, goal);
-    search.next().is_none() && !search.gave_up
+    counterexamples(premises, goal).is_empty()
+}
+
+/// As `proves`, for a rule that stands further down, at the end of these steps.
+pub fn proves_below(premises: &Premises, steps: &[Step], goal: &CelRule) -> bool {
+    let own = parse(&goal.rule).ok().filter(|expr| !expr.uses("oldSelf"));
+    let Some(lifted) = own.and_then(|expr| lifted(&expr, steps)) else { return false };
+    search(premises, goal, Some(Rc::new(lifted))).is_empty()
+}
+
+/// `self > 0` at `.sizes[*]` becomes `!has(self.sizes) || self.sizes.all(x, x > 0)`.
+fn lifted(rule: &Expr, steps: &[Step]) -> Option<Expr> {
+    fn about(subject: &Expr, expr: &Expr) -> Expr {
+        match expr {
+            Expr::Name(name) if name == "self" => subject.clone(),
+            other => other.with_children(|child| about(subject, child)),
+        }
+    }
+    let this = || Expr::Name("self".to_owned());
+    steps.iter().enumerate().try_rfold(rule.clone(), |inner, (depth, step)| match step {
+        Step::Field(name) if unescape(name) == *name => {
+            let (operand, field) = (Box::new(this()), name.clone());
+            let value = Expr::Select {
+                operand: operand.clone(),
+                field: field.clone(),
+                access: Access::Plain,
+            };
+            let is_absent = Expr::call("!", vec![Expr::Has { operand, field }]);
+            Some(Expr::call("||", vec![is_absent, about(&value, &inner)]))
+        }
+        Step::Items => {
+            // No rule can have a variable of this name.
+            let item = format!("#{depth}");
+            let body = about(&Expr::Name(item.clone()), &inner);
+            Some(Expr::Loop(Box::new(Loop {
+                kind: LoopKind::All,
+                range: this(),
+                variables: vec![item],
+                filter: None,
+                body,
+            })))
+        }
+        _ => None,
+    })
 }
 
 pub fn counterexamples<'a>(premises: &'a Premises<'a>, goal: &CelRule) -> Counterexamples<'a> {
+    search(premises, goal, parse(&goal.rule).ok())
+}
+
+fn search<'a>(
+    premises: &'a Premises<'a>,
+    goal: &CelRule,
+    parsed: Option<Rc<Expr>>,
+) -> Counterexamples<'a> {
     // A premise counts only if the server checked it whenever it will check the goal.
     let applies = |rule: &&&CelRule| {
         !is_transition_rule(rule)
             || (is_transition_rule(goal)
                 && rule.runs_without_old_self() == goal.runs_without_old_self())
     };
-    let parsed = parse(&goal.rule).ok();
     let mut facts: Vec<_> =
         premises.rules.iter().filter(applies).filter_map(|rule| parse(&rule.rule).ok()).collect();
     // Those that share most with the goal come first, so that a case is dropped before it is split
@@ -92,6 +147,18 @@ pub struct Counterexamples<'a> {
     choices: Option<Choices>,
     pub steps: usize,
     gave_up: bool,
+}
+
+impl Counterexamples<'_> {
+    /// Only those for which this is true as well.
+    pub fn assuming(mut self, fact: Expr) -> Self {
+        self.facts.insert(0, Rc::new(fact));
+        self
+    }
+
+    fn is_empty(&mut self) -> bool {
+        self.next().is_none() && !self.gave_up
+    }
 }
 
 impl Iterator for Counterexamples<'_> {

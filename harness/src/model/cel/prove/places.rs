@@ -26,6 +26,21 @@ pub struct Place<'a> {
     pub old: &'a Schema,
     pub new: &'a Schema,
     pub time: Time,
+    pub role: Role,
+}
+
+/// A resource and its metadata have fields that their schema need not declare.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Resource,
+    Metadata,
+    Plain,
+}
+
+impl Role {
+    pub fn of(schema: &Schema) -> Self {
+        if schema.embedded_resource { Self::Resource } else { Self::Plain }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +68,7 @@ impl<'a> Place<'a> {
             path: self.path.then(Step::Index(index)),
             old,
             new,
+            role: Role::of(old),
             ..*self
         })
     }
@@ -66,14 +82,11 @@ impl<'a> Place<'a> {
 
     pub fn is_plainly(&self, kind: Type) -> bool {
         [self.old, self.new].iter().all(|schema| {
-            schema.kind == Some(kind) && !schema.int_or_string && !has_a_type_of_its_own(schema)
+            schema.kind == Some(kind)
+                && !schema.int_or_string
+                && !schema.has_a_cel_type_of_its_own()
         })
     }
-}
-
-/// CEL reads a string of such a format as another type, and may fail to.
-fn has_a_type_of_its_own(schema: &Schema) -> bool {
-    matches!(schema.format.as_deref(), Some("byte" | "date" | "date-time" | "duration"))
 }
 
 fn reads_alike(old: &Schema, new: &Schema) -> bool {
@@ -84,7 +97,7 @@ fn reads_alike(old: &Schema, new: &Schema) -> bool {
             own.nullable,
             own.preserves_unknown,
             own.list_type,
-            has_a_type_of_its_own(own).then(|| own.format.clone()),
+            own.has_a_cel_type_of_its_own().then(|| own.format.clone()),
         )
     };
     let is_kept = |(step, was): (Step, &Schema)| {
@@ -104,9 +117,11 @@ impl<'a> Run<'a> {
     pub(super) fn member(&mut self, holder: &Place<'a>, field: &str) -> Eval<Option<Sym<'a>>> {
         let is_map = holder.old.values().is_some();
         let name = if is_map { field.to_owned() } else { unescape(field) };
-        // A resource has these whatever its schema says, and we cannot tell a resource from here.
-        let may_be_implied = RESOURCE_FIELDS.contains(&name.as_str())
-            || holder.path.last_field() == Some("metadata");
+        let may_be_implied = match holder.role {
+            Role::Resource => RESOURCE_FIELDS.contains(&name.as_str()),
+            Role::Metadata => true,
+            Role::Plain => false,
+        };
         let old =
             holder
                 .old
@@ -118,6 +133,10 @@ impl<'a> Run<'a> {
             path: holder.path.field(&name),
             old: old.unwrap_or(Schema::anything()),
             new,
+            role: match old {
+                _ if holder.role == Role::Resource && name == "metadata" => Role::Metadata,
+                old => old.map_or(Role::Plain, Role::of),
+            },
             ..*holder
         };
 
@@ -196,7 +215,10 @@ impl<'a> Run<'a> {
             self.want(&place, Want::Value(value.clone()));
             return Ok(Sym::Constant(Val::from_json(&value, old)));
         }
-        if place.is_plainly(Type::String) {
+        let is_either = old.int_or_string && place.new.int_or_string;
+        let is_text = is_either && self.facts.is(format!("{key} is a string"));
+        let is_whole = place.is_plainly(Type::Integer) || (is_either && !is_text);
+        if is_text || place.is_plainly(Type::String) {
             let term = Term { key, sort: Sort::Text(old) };
             return Ok(self
                 .facts
@@ -204,11 +226,8 @@ impl<'a> Run<'a> {
                 .map(Val::text)
                 .map_or(Sym::Term(term), Sym::Constant));
         }
-        if place.is_plainly(Type::Integer) || place.is_plainly(Type::Number) {
-            let term = Term {
-                key,
-                sort: if place.is_plainly(Type::Integer) { Sort::Whole } else { Sort::Real },
-            };
+        if is_whole || place.is_plainly(Type::Number) {
+            let term = Term { key, sort: if is_whole { Sort::Whole } else { Sort::Real } };
             // For a whole number, the server drops the fraction of a bound.
             let step = |bound: Bound| {
                 f64::from(

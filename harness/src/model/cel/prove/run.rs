@@ -8,7 +8,7 @@ use super::{
     Premises, Sketch, Want,
     facts::{Choices, Facts, Sort, Term, size_of},
     loops::Lists,
-    places::{Place, Time},
+    places::{Place, Role, Time},
 };
 use crate::model::{
     cel::{
@@ -36,6 +36,8 @@ impl Sym<'_> {
         match self {
             Self::Constant(value) => format!("{value:?}"),
             Self::At(place) => place.key(),
+            Self::Term(Term { key, sort: Sort::Digits }) => format!("string({key})"),
+            Self::Term(Term { key, sort: Sort::Quantity }) => format!("quantity({key})"),
             Self::Term(term) => term.key.clone(),
             Self::Some(inner) => format!("some({})", inner.key()),
         }
@@ -89,6 +91,7 @@ impl<'a> Run<'a> {
             old: premises.old,
             new: premises.new,
             time,
+            role: if premises.is_root { Role::Resource } else { Role::of(premises.old) },
         };
         let is_created = is_old_self_optional && !self.facts.is("has(oldSelf)".to_owned());
         let scope = |time| {
@@ -168,7 +171,7 @@ impl<'a> Run<'a> {
         let strings = self.facts.strings().ok_or(Stop::Excluded)?;
         let mut wants = Vec::new();
         for place in &self.entered {
-            let sort = if place.is_plainly(Type::Integer) { Sort::Whole } else { Sort::Real };
+            let sort = if place.old.admits(Type::Number) { Sort::Real } else { Sort::Whole };
             let mut value = strings
                 .get(place.name().as_str())
                 .cloned()

@@ -94,7 +94,7 @@ fn no_object_refutes_a_proof() {
             .replace('Q', &other)
             .replace('P', &premise);
         let [premise, goal] = [premise, goal].map(|rule| CelRule { rule, ..CelRule::default() });
-        if !proves(&Premises { old: &old, new: &new, rules: &[&premise] }, &goal) {
+        if !proves(&Premises { old: &old, new: &new, rules: &[&premise], is_root: false }, &goal) {
             continue;
         }
         proofs += 1;

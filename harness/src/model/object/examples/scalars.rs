@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Examples, MAX_SIZE};
 use crate::model::{
+    cel,
     crd::{Extent, Schema, canonical_numbers},
     formats,
     pattern::{Search, find_string},
@@ -11,7 +12,9 @@ use crate::model::{
 
 impl Examples {
     pub(super) fn strings(&self, schema: &Schema, both: &[&Schema]) -> Vec<String> {
-        let own_pattern: Vec<&str> = schema.pattern.iter().map(String::as_str).collect();
+        let of_rules = cel::required_patterns(schema);
+        let own_pattern: Vec<&str> =
+            schema.pattern.iter().chain(&of_rules).map(String::as_str).collect();
         let search = |also: Option<&str>, refused_by: Option<&str>, min: i64| {
             let length =
                 Extent { min: Some(min.max(schema.length.least())), max: schema.length.max };
@@ -50,7 +53,7 @@ impl Examples {
         }
         let sizes = self.hints(both).into_iter().filter_map(|hint| hint.as_i64());
         texts.extend(sizes.filter_map(|size| search(None, None, size)));
-        texts.extend(schema.pattern.iter().filter_map(|_| search(None, None, 2)));
+        texts.extend(own_pattern.first().and_then(|_| search(None, None, 2)));
         texts
     }
 

@@ -1,19 +1,45 @@
 //! Fills a prover's sketch out to a value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::Examples;
 use crate::model::{
-    cel::Want,
-    crd::{FieldPath, Schema, Step, Type},
+    cel::{self, Want},
+    crd::{CelRule, FieldPath, ListType, Schema, Step, Type},
 };
 
 impl Examples {
     /// A value of `schema` with what the sketch wants, if we find one.
     pub fn after(&self, sketch: &[(FieldPath, Want)], schema: &Schema) -> Option<Value> {
         self.filled(&Vec::from_iter(sketch.iter().map(|(path, want)| (path.steps(), want))), schema)
+    }
+
+    /// A value whose lists are long, as far as the rule mentions them, and that fits in etcd.
+    pub fn longest_for(&self, rule: &CelRule, schema: &Schema) -> Option<Value> {
+        const MAX_BYTES: usize = 1 << 20;
+        let words = cel::vocabulary(&*cel::parse(&rule.rule).ok()?);
+        let mut lists = Vec::new();
+        mentioned_lists(schema, &FieldPath::root(), &words, &mut lists);
+        let size = |list: &Schema| Want::Size(list.item_count.most().min(super::MAX_ITEMS));
+        let mut value = self.after(
+            &Vec::from_iter(lists.iter().map(|(path, list)| (path.clone(), size(list)))),
+            schema,
+        )?;
+        // A bound that somebody wrote is a size that they expect.
+        for (path, list) in lists.iter().filter(|(_, list)| list.is_list_of(ListType::Atomic)) {
+            if let (Some(item), Some(max)) =
+                (path.then(Step::Index(0)).find_in(&value).cloned(), list.item_count.max)
+            {
+                let room = MAX_BYTES / lists.len() / (item.to_string().len() + 1);
+                path.set(
+                    &mut value,
+                    Some(vec![item; room.min(max.unsigned_abs() as usize)].into()),
+                );
+            }
+        }
+        Some(value)
     }
 
     fn filled(&self, wants: &[(&[Step], &Want)], schema: &Schema) -> Option<Value> {
@@ -66,5 +92,20 @@ impl Examples {
             }
             _ => self.first(schema),
         }
+    }
+}
+
+/// The outermost lists that fields with these names lead to.
+fn mentioned_lists<'a>(
+    schema: &'a Schema,
+    path: &FieldPath,
+    names: &BTreeSet<String>,
+    lists: &mut Vec<(FieldPath, &'a Schema)>,
+) {
+    if schema.kind == Some(Type::Array) {
+        lists.push((path.clone(), schema));
+    }
+    for (name, field) in schema.fields().filter(|(name, _)| names.contains(*name)) {
+        mentioned_lists(field, &path.field(name), names, lists);
     }
 }

@@ -92,6 +92,7 @@ fn cases(model: Server) -> Vec<Case> {
     changes()
         .into_iter()
         .chain(corpus("cel-changes.jsonl"))
+        .chain(corpus("cel-implied.jsonl"))
         .chain([rule_beside_a_status()])
         .filter(is_installable)
         .map(case)
