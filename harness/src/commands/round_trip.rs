@@ -12,7 +12,7 @@ use super::{
 use crate::{
     config::Config,
     diagnostic::{Finding, Findings, Group, Result},
-    gather::{Progress, Running},
+    gather::{Progress, Running, source::Watch},
     inventory::{Inventory, Resource, RustType},
     model::{
         crd::{Crd, FieldPath, Version},
@@ -89,7 +89,17 @@ fn explore_one(
         let out = &mut Findings::new(&crd.name, Some(&version.name), &mut findings);
         match &mut serde {
             Ok(serde) => rules::objects::round_trip::check(
-                &round_trip::explore(&Subject { server, crd, version, built_in }, serde),
+                &round_trip::explore(
+                    &Subject {
+                        server,
+                        crd,
+                        version,
+                        built_in,
+                        undeclared: &rust.layout.undeclared,
+                    },
+                    serde,
+                ),
+                resource.watch().unwrap_or(rust.watch),
                 out,
             ),
             Err(why) => rules::objects::round_trip::unreached(rust, why, out),
@@ -100,7 +110,10 @@ fn explore_one(
 
 /// The serde of every type that has been reached, by CRD and version.
 #[derive(Default)]
-pub struct RealOperator<'a>(HashMap<(String, String), Running<'a>>);
+pub struct RealOperator<'a> {
+    serde: HashMap<(String, String), Running<'a>>,
+    watches: HashMap<String, Watch>,
+}
 
 impl<'a> RealOperator<'a> {
     pub fn of(inventory: &'a Inventory) -> Self {
@@ -113,13 +126,16 @@ impl<'a> RealOperator<'a> {
                 }
             }
         }
-        Self(types)
+        let watches = inventory
+            .finished()
+            .filter_map(|resource| Some((resource.crd.name.clone(), resource.watch()?)));
+        Self { serde: types, watches: watches.collect() }
     }
 }
 
 impl Operator for RealOperator<'_> {
-    fn has_a_type_for(&self, crd: &Crd) -> bool {
-        self.0.keys().any(|(name, _)| *name == crd.name)
+    fn watch(&self, crd: &Crd) -> Option<Watch> {
+        self.watches.get(&crd.name).copied()
     }
 
     fn cannot_read(
@@ -129,7 +145,7 @@ impl Operator for RealOperator<'_> {
         object: &Value,
         place: &FieldPath,
     ) -> Option<Failure> {
-        let serde = self.0.get_mut(&(crd.name.clone(), version.to_owned()))?;
+        let serde = self.serde.get_mut(&(crd.name.clone(), version.to_owned()))?;
         round_trip::unreadable(serde, object, place)
     }
 }

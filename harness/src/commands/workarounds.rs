@@ -5,17 +5,21 @@ use std::fs;
 use super::{
     Flags,
     project::{Project, Purpose},
+    round_trip,
 };
 use crate::{
     codec::file,
-    config::workaround::Show,
+    config::{Config, workaround::Show},
     diagnostic::Result,
     gather::{self, Progress, Reading, cargo::TempCopy},
     inventory::{self, Inventory},
     report::{Report, Topic},
     rules::source::{
-        discovery,
-        workarounds::{self, CargoManifest, Marker, Sources, Verification, verify},
+        discovery, resources,
+        workarounds::{
+            self, CargoManifest, Marker, Sources, Verification,
+            verify::{self, Trial},
+        },
     },
     support::paths,
 };
@@ -26,13 +30,15 @@ pub struct Options {
 }
 
 pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
-    let project = Project::gather(flags, Purpose::CrdsOnly, progress)?;
+    let purpose = if options.verify { Purpose::RoundTrip } else { Purpose::CrdsOnly };
+    let project = Project::gather(flags, purpose, progress)?;
     let inventory = project.inventory()?;
     let mut markers = markers(&project, &inventory);
     markers.retain(|marker| options.all || marker.show != Show::Cited);
     if options.verify {
+        let with = trial(&inventory, &project.config)?;
         for marker in &mut markers {
-            try_without(marker, &project, &inventory, progress)?;
+            try_without(marker, &project, &with, progress)?;
         }
     }
     // A file that could not be parsed may hold markers.
@@ -82,10 +88,16 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
     })
 }
 
+fn trial<'a>(inventory: &'a Inventory, config: &Config) -> Result<Trial<'a>> {
+    let mut findings = resources::check(inventory, config.kubernetes, &[], None);
+    findings.extend(round_trip::explore(inventory, config)?);
+    Ok(Trial { inventory, findings })
+}
+
 fn try_without(
     marker: &mut Marker,
     project: &Project,
-    with: &Inventory,
+    with: &Trial,
     progress: Progress,
 ) -> Result<()> {
     let (file, text) = match verify::source_without(marker) {
@@ -104,7 +116,8 @@ fn try_without(
         gather::gather(&workspace, &project.config, Reading::Shipped, progress)
     }) {
         Ok(gathered) => {
-            verify::judge(marker, with, Ok(&inventory::take(&gathered, &project.config)))
+            let inventory = inventory::take(&gathered, &project.config);
+            verify::judge(marker, with, Ok(&trial(&inventory, &project.config)?))
         }
         Err(error) => verify::judge(marker, with, Err(&error.cause)),
     }

@@ -19,7 +19,7 @@ use crate::{
     gather::{
         Gathered, Reach,
         cargo::Selection,
-        source::{Declaration, RustLayout, TargetKind},
+        source::{Declaration, RustLayout, TargetKind, Watch},
     },
     model::crd::Crd,
 };
@@ -56,6 +56,7 @@ pub struct RustType<'a> {
     pub name: TypeRef,
     pub versions: Vec<String>,
     pub layout: RustLayout<'a>,
+    pub watch: Watch,
     /// `None` unless round trips were asked for.
     pub serde: Option<&'a Reach>,
 }
@@ -190,6 +191,11 @@ impl<'a> Inventory<'a> {
 }
 
 impl<'a> Resource<'a> {
+    /// `None` if only `command` prints it. An operator watches one version, so one guard is enough.
+    pub fn watch(&self) -> Option<Watch> {
+        self.types.iter().map(|rust| rust.watch).max_by_key(|watch| *watch == Watch::Guarded)
+    }
+
     pub fn type_of(&self, version: &str) -> Option<&RustType<'a>> {
         self.types.iter().find(|rust| rust.versions.iter().any(|own| own == version))
     }

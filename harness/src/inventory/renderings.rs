@@ -17,7 +17,7 @@ use crate::{
         Output,
         source::{Declaration, ItemId},
     },
-    model::crd::{Crd, items_of, text_of},
+    model::crd::{Crd, Schema, items_of, text_of},
 };
 
 #[derive(Default)]
@@ -72,6 +72,8 @@ pub fn sort_out<'a>(given: &Given<'a, '_>, inventory: &mut Inventory) -> Built<'
         }
         let versions = items_of(&document["spec"]["versions"]);
         rust.versions = versions.iter().map(|version| text_of(&version["name"])).collect();
+        rust.layout
+            .fit_to(|| Schema::read(&document["spec"]["versions"][0]["schema"]["openAPIV3Schema"]));
         let rendered = Rendered { json, document, root_file: &rendering.root_file, rust };
         built.by_crd.entry(name.unwrap_or_default()).or_default().push(rendered);
     }

@@ -28,7 +28,16 @@ pub fn trace<'a, 'b>(
     let name =
         TypeRef { path: rendering.type_path.clone(), package: rendering.package.clone(), location };
     let layout = spec.map(|spec| RustLayout::of_resource(index, spec)).unwrap_or_default();
-    (declaration, RustType { name, versions: Vec::new(), layout, serde: rendering.serde.as_ref() })
+    (
+        declaration,
+        RustType {
+            name,
+            versions: Vec::new(),
+            layout,
+            watch: index.watch_of(&rendering.type_path),
+            serde: rendering.serde.as_ref(),
+        },
+    )
 }
 
 fn best_fit<'a, 'b>(

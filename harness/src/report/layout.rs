@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     diagnostic::{Finding, Group, Severity},
-    model::crd::Location,
+    model::{crd::Location, diff::Edit},
     support::{grouping::group, prose::count},
     triage::{
         RustItem, Triaged,
@@ -230,6 +230,13 @@ impl<'a> Block<'a> {
         remarks.push((Label::Also, self.consequences()));
         if audience == Audience::Developers {
             remarks.push((Label::From, self.cause().and_then(import).into_iter().collect()));
+            let is_a_key = matches!(self.first().edit(), Some(Edit::FieldRemoved { .. }));
+            if let Some(cause) = self.cause().filter(|cause| is_a_key && cause.is_unit_variant) {
+                remarks.push((
+                    Label::From,
+                    vec![format!("the variant `{}`, which was a key of this map", cause.name)],
+                ));
+            }
             remarks.push((Label::Stale, self.stale_files()));
         }
         remarks.retain(|(_, lines)| !lines.is_empty());

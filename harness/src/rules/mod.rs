@@ -29,6 +29,7 @@ pub fn catalogue() -> Catalogue {
         validity::cel_rules::RULES,
         validity::RULES,
         serde_gaps::RULES,
+        source::attributes::RULES,
         data_loss::RULES,
         names::RULES,
         pointers::RULES,

@@ -17,6 +17,8 @@ pub struct RustItem {
     /// A removed field has no line, so this is the line of its struct. A type of k8s-openapi has
     /// the line of the field that uses it.
     pub location: Location,
+    /// Whether it is a variant without data. If a field is gone with it, that field was a map's key.
+    pub is_unit_variant: bool,
     /// `None` for an item of the workspace.
     pub import: Option<Import>,
 }

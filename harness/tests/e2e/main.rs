@@ -4,6 +4,8 @@
 #[cfg(unix)]
 mod action;
 mod adopting;
+mod advice;
+mod blame;
 #[cfg(target_os = "linux")]
 mod builds;
 mod causes;

@@ -96,6 +96,10 @@ empty-object:
   hit: {x: "type: object"}
   near-miss: {x: &free-form "type: object, x-kubernetes-preserve-unknown-fields: true"}
   says: '`spec.x`: the object declares no fields; whatever users put in it is pruned'
+set-of-objects:
+  hit: {x: "type: array, x-kubernetes-list-type: set, items: {type: object, x-kubernetes-map-type: atomic, properties: {a: {type: string}}}"}
+  near-miss: {x: "type: array, x-kubernetes-list-type: atomic, items: {type: object, x-kubernetes-map-type: atomic, properties: {a: {type: string}}}"}
+  says: '`spec.x`: the list is a set of objects; server-side apply fails once it has an item'
 nested-values-pruned:
   hit: {x: "type: object, additionalProperties: true"}
   near-miss: {x: &map "type: object, additionalProperties: {type: string}"}

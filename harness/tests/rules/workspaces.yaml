@@ -103,6 +103,14 @@ alias-pruned:
   near-miss: {fields: "#[serde(rename = \"b\")] a: String"}
   hit: {fields: "#[serde(alias = \"b\")] a: String"}
   says: '`spec.a`: the alias `b` is not in the schema; it never reaches serde'
+constraint-not-in-schema:
+  near-miss: {fields: "#[validate(length(min = 1))] a: String"}
+  hit: {fields: "#[validate(length(min = 1))] a: BTreeMap<String, String>"}
+  says: '`spec.a`: `validate(length(min=1))` does not reach the schema, which has no `minProperties`; the server does not check it'
+default-not-in-schema:
+  near-miss: {fields: '#[serde(default = "yes")] a: bool', rust: "fn yes() -> bool { true }"}
+  hit: {fields: '#[serde(default = "yes", skip_serializing_if = "Clone::clone")] a: bool'}
+  says: '`spec.a`: `skip_serializing_if` hides its default from the schema; a change to the default would change every stored object, with no drift'
 number-overflows:
   near-miss: {fields: "#[schemars(range(max = 100))] a: u32"}
   hit: {fields: "a: u32"}

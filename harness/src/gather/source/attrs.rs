@@ -27,6 +27,10 @@ pub struct Attr {
 pub struct Attrs(Vec<Attr>);
 
 impl Attr {
+    pub fn may_constrain(&self) -> bool {
+        ["cel_validate", "garde", "schemars", "validate", "x_kube"].contains(&self.tool.as_str())
+    }
+
     /// As in `schemars(with="Vec<String>")`.
     pub fn text(&self) -> String {
         format!("{}({})", self.tool, self.arguments)
@@ -135,10 +139,7 @@ impl Attrs {
 
     /// Whether it has attributes that add validation to a schema.
     pub fn may_constrain(&self) -> bool {
-        self.active().any(|attr| {
-            ["cel_validate", "garde", "schemars", "validate", "x_kube"]
-                .contains(&attr.tool.as_str())
-        })
+        self.active().any(Attr::may_constrain)
     }
 
     pub fn value_for_schema(&self, key: &str) -> Option<&str> {

@@ -4,7 +4,7 @@ use super::{
     Attrs, Body, Index, ItemId, ItemRef, Member, TypeName, Unread,
     resolve::{Named, split_path},
 };
-use crate::model::crd::{FieldPath, Step};
+use crate::model::crd::{FieldPath, Schema, Step};
 
 /// Types nest deeper than this only when they are recursive.
 const MAX_DEPTH: usize = 64;
@@ -18,7 +18,8 @@ pub enum FieldType<'a> {
     Option(Box<FieldType<'a>>),
     List(Box<FieldType<'a>>),
     Set(Box<FieldType<'a>>),
-    Map(Box<FieldType<'a>>),
+    /// The type of its values, and the enum whose variants are its keys.
+    Map(Box<FieldType<'a>>, Option<ItemRef<'a>>),
     /// `serde_json::Value`.
     Json,
     Kubernetes(BuiltIn),
@@ -53,12 +54,22 @@ impl<'a> FieldType<'a> {
         matches!(self.without_option(), Self::Foreign(name) | Self::Kubernetes(BuiltIn { name, .. }) if names.contains(&name.as_str()))
     }
 
+    /// The part of it that stands at `path`, if it stands at `own` itself.
+    pub fn at(&self, own: &FieldPath, path: &FieldPath) -> Option<&Self> {
+        let below = path.steps().strip_prefix(own.steps())?;
+        below.iter().try_fold(self.without_option(), |outer, step| match (outer, step) {
+            (Self::List(inner) | Self::Set(inner), Step::Items)
+            | (Self::Map(inner, _), Step::Values) => Some(inner.without_option()),
+            _ => None,
+        })
+    }
+
     /// What is left inside every option, list and map, and its path.
     pub fn innermost(&self, path: &FieldPath) -> (&Self, FieldPath) {
         match self {
             Self::Option(inner) => inner.innermost(path),
             Self::List(inner) | Self::Set(inner) => inner.innermost(&path.then(Step::Items)),
-            Self::Map(inner) => inner.innermost(&path.then(Step::Values)),
+            Self::Map(inner, _) => inner.innermost(&path.then(Step::Values)),
             other => (other, path.clone()),
         }
     }
@@ -87,7 +98,7 @@ impl Slot<'_> {
     /// Whether serde gives it every key that no other field takes.
     pub fn holds_any_key(&self) -> bool {
         self.is_flattened()
-            && matches!(self.ty.without_option(), FieldType::Map(_) | FieldType::Json)
+            && matches!(self.ty.without_option(), FieldType::Map(_, _) | FieldType::Json)
     }
 }
 
@@ -99,6 +110,11 @@ pub struct RustLayout<'a> {
     pub(super) unread: Vec<Unread>,
     /// Where a type of k8s-openapi has its own serde and schema.
     pub built_in: Vec<(FieldPath, BuiltIn)>,
+    /// Fields that serde reads behind a schema that `schema_with` or the like has replaced.
+    pub undeclared: Vec<FieldPath>,
+    /// The maps whose keys are variants. Until `fit_to`, their values are here both at `*` and at
+    /// each key.
+    keyed_by_enum: Vec<FieldPath>,
 }
 
 impl<'a> RustLayout<'a> {
@@ -112,7 +128,8 @@ impl<'a> RustLayout<'a> {
     /// The layout of the resource that `spec` derives.
     pub fn of_resource(index: &'a Index, spec: ItemRef<'a>) -> Self {
         let mut walk = Walk::new(index);
-        walk.item(spec, &[], &FieldPath::dotted("spec"));
+        let place = if spec.item.attrs.has("kube", "no_spec") { "" } else { "spec" };
+        walk.item(spec, &[], &FieldPath::dotted(place));
         if let Some(status) = spec.item.attrs.for_kube("status") {
             let status = walk.field_type(
                 spec,
@@ -123,6 +140,25 @@ impl<'a> RustLayout<'a> {
             walk.value(&status, &FieldPath::dotted("status"));
         }
         walk.layout
+    }
+
+    /// schemars 1 declares a field for each key of such a map, and schemars 0.8 does not.
+    pub fn fit_to(&mut self, root: impl FnOnce() -> Schema) {
+        if self.keyed_by_enum.is_empty() {
+            return;
+        }
+        let root = root();
+        let is_real = |path: &FieldPath| {
+            self.keyed_by_enum.iter().filter(|map| path.starts_with(map)).all(|map| {
+                let has_fields = root.at(map).is_some_and(|node| node.values().is_none());
+                path.steps()
+                    .get(map.steps().len())
+                    .is_none_or(|step| has_fields != (*step == Step::Values))
+            })
+        };
+        self.slots.retain(|slot| is_real(&slot.path));
+        self.types.retain(|(path, _)| is_real(path));
+        self.built_in.retain(|(path, _)| is_real(path));
     }
 
     /// The slots of the type at `path`.
@@ -154,9 +190,64 @@ impl<'a> Walk<'a> {
     }
 
     fn value(&mut self, ty: &FieldType<'a>, path: &FieldPath) {
+        match ty {
+            FieldType::Own(item, arguments) => self.item(*item, arguments, path),
+            FieldType::Kubernetes(built_in) => {
+                self.layout.built_in.push((path.clone(), built_in.clone()))
+            }
+            FieldType::Option(inner) => self.value(inner, path),
+            FieldType::List(items) | FieldType::Set(items) => {
+                self.value(items, &path.then(Step::Items))
+            }
+            FieldType::Map(values, keys) => {
+                self.value(values, &path.then(Step::Values));
+                if let Some(keys) = keys {
+                    self.keys(*keys, values, path);
+                }
+            }
+            FieldType::Json | FieldType::Foreign(_) => {}
+        }
+    }
+
+    fn keys(&mut self, owner: ItemRef<'a>, values: &FieldType<'a>, map: &FieldPath) {
+        self.layout.keyed_by_enum.push(map.clone());
+        self.layout.types.push((map.clone(), owner));
+        for member in owner.members() {
+            let name = serialized_name(
+                &member.name,
+                &member.attrs,
+                owner.item.attrs.value_for_schema("rename_all"),
+            );
+            let (path, ty) = (map.field(&name), FieldType::Foreign(String::new()));
+            self.layout.slots.push(Slot {
+                path: path.clone(),
+                owner,
+                member,
+                ty,
+                is_variant: true,
+                name,
+                has_key: true,
+                aliases: Vec::new(),
+            });
+            self.value(values, &path);
+        }
+    }
+
+    fn note_undeclared(&mut self, ty: &FieldType<'a>, path: &FieldPath) {
+        /// We have no source of k8s-openapi. These are in the types that operators embed most.
+        const BUILT_IN: [&str; 5] = ["spec", "metadata", "name", "limits", "nodeAffinity"];
         match ty.innermost(path) {
-            (FieldType::Own(item, arguments), path) => self.item(*item, arguments, &path),
-            (FieldType::Kubernetes(it), path) => self.layout.built_in.push((path, it.clone())),
+            (FieldType::Own(item, _), path) if !item.is_enum() => {
+                let case = item.item.attrs.value_for_schema("rename_all");
+                let names = item
+                    .members()
+                    .iter()
+                    .map(|member| serialized_name(&member.name, &member.attrs, case));
+                self.layout.undeclared.extend(names.map(|name| path.field(&name)));
+            }
+            (FieldType::Kubernetes(_), path) => {
+                self.layout.undeclared.extend(BUILT_IN.map(|name| path.field(name)))
+            }
             _ => {}
         }
     }
@@ -263,7 +354,9 @@ impl<'a> Walk<'a> {
             // What stands beside a flattened type is not that type's.
             let is_shared = member.attrs.for_schema("flatten").is_some()
                 && matches!(ty.without_option(), FieldType::Kubernetes(_));
-            if !member.attrs.replaces_schema() && !is_shared {
+            if member.attrs.replaces_schema() {
+                self.note_undeclared(&ty, &path);
+            } else if !is_shared {
                 self.value(&ty, &path);
             }
         }
@@ -309,7 +402,9 @@ impl<'a> Walk<'a> {
             "Box" | "Arc" | "Rc" | "Cow" => *inner(0),
             "Vec" | "VecDeque" | "LinkedList" => FieldType::List(inner(0)),
             "BTreeSet" | "HashSet" | "IndexSet" => FieldType::Set(inner(0)),
-            "BTreeMap" | "HashMap" | "IndexMap" | "Map" => FieldType::Map(inner(1)),
+            "BTreeMap" | "HashMap" | "IndexMap" | "Map" => {
+                FieldType::Map(inner(1), inner(0).own().filter(|key| key.is_enum()))
+            }
             "Value" if path.len() == 1 || path.iter().any(|step| step == "serde_json") => {
                 FieldType::Json
             }

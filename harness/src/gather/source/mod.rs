@@ -17,6 +17,7 @@ mod merges;
 mod parse;
 mod resolve;
 mod walk;
+mod watches;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -38,6 +39,7 @@ pub use declarations::Declaration;
 pub use layout::{BuiltIn, FieldType, RustLayout, Slot};
 pub use merges::Merge;
 pub use walk::{follow_computed_includes, read_crate};
+pub use watches::Watch;
 
 pub struct Index {
     /// A crate's id is its position.

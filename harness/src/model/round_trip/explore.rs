@@ -33,6 +33,9 @@ pub struct Subject<'a> {
     pub version: &'a Version,
     /// Where k8s-openapi's types stand. Inside them, only pruning is looked for.
     pub built_in: &'a [FieldPath],
+    /// The fields that the source shows behind a replaced schema. Under `flatten`, serde does not
+    /// tell their names.
+    pub undeclared: &'a [FieldPath],
 }
 
 pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
@@ -137,7 +140,7 @@ impl<'a> Explorer<'a> {
         }
         let is_inside_built_in =
             path.parent().is_some_and(|parent| self.observations.is_built_in(&parent));
-        if is_inside_built_in && !leads_to_an_empty_object(path, node) {
+        if is_inside_built_in && !leads_to_a_raw_extension(path.last_field(), node) {
             return;
         }
         self.observations.note_visit(path);
@@ -225,15 +228,53 @@ impl<'a> Explorer<'a> {
                 for name in names {
                     self.visit(plain, &path.then(Step::Key(name)), &values, free_depth);
                 }
+                self.try_odd_keys(plain, path, &values);
             }
             Some(_) if free_depth >= MAX_FREE_DEPTH || path.is_root() => {}
             Some(anything) => {
+                if names.is_empty() {
+                    let here = self.root().general_path(path);
+                    let in_the_source = self
+                        .subject
+                        .undeclared
+                        .iter()
+                        .filter(|field| field.parent().as_ref() == Some(&here));
+                    names.extend(
+                        in_the_source.filter_map(|field| Some(field.last_field()?.to_owned())),
+                    );
+                }
                 for name in names {
                     self.visit(plain, &path.field(&name), &anything, free_depth + 1);
                 }
                 self.visit(plain, &path.field(ANY_KEY), &anything, MAX_FREE_DEPTH);
             }
             None => self.try_undeclared(plain, path, &names),
+        }
+    }
+
+    /// The server takes any key in a map, and the Rust type of the keys may not.
+    fn try_odd_keys(&mut self, base: &Value, map: &FieldPath, values: &Schema) {
+        const ODD_KEYS: [&str; 6] = ["", "a b", "a=b", "A.b/c", "é", "-1"];
+        let with_key = |key: &str| map.field(key).set_in(base, self.examples.first(values));
+        let (plain, odd) = (with_key(ANY_KEY), ODD_KEYS.map(with_key));
+        let is_known = self.observations.has_failed_to_read(&map.then(Step::Values));
+        if is_known || self.observations.is_built_in(map) || self.read(&plain).is_err() {
+            return;
+        }
+        for object in odd {
+            if self.stored(&object).is_some()
+                && let Err(Failure { error, .. }) = self.read(&object)
+            {
+                let error = match error {
+                    SerdeError::Unreadable(message) if !message.is_empty() => {
+                        SerdeError::UnreadableKey(message)
+                    }
+                    other => other,
+                };
+                return self
+                    .observations
+                    .note_failure(&object, &Failure { at: map.clone(), error });
+            }
         }
     }
 
@@ -427,16 +468,15 @@ impl<'a> Explorer<'a> {
     }
 }
 
-fn leads_to_an_empty_object(path: &FieldPath, node: &Schema) -> bool {
-    fn has_one(node: &Schema) -> bool {
-        let is_empty = node.kind == Some(Type::Object)
-            && node.properties.is_empty()
-            && node.undeclared().is_none();
-        is_empty
-            || node
-                .children()
-                .any(|(step, child)| step != Step::Field("metadata".into()) && has_one(child))
-    }
-    // Object metadata has `fieldsV1`, which is the server's own business.
-    !path.mentions("metadata") && has_one(node)
+/// k8s-openapi gives an empty struct the same schema and serde as a `RawExtension`. Only the name
+/// of the field tells them apart.
+fn leads_to_a_raw_extension(name: Option<&str>, node: &Schema) -> bool {
+    let is_empty = node.kind == Some(Type::Object)
+        && node.properties.is_empty()
+        && node.undeclared().is_none();
+    let leads_to_one = |(step, child): (Step, &Schema)| match step {
+        Step::Field(own) => leads_to_a_raw_extension(Some(&own), child),
+        _ => leads_to_a_raw_extension(name, child),
+    };
+    (is_empty && matches!(name, Some("data" | "parameters"))) || node.children().any(leads_to_one)
 }

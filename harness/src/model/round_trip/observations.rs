@@ -106,6 +106,10 @@ impl<'a> Observations<'a> {
         }
     }
 
+    pub fn has_failed_to_read(&self, path: &FieldPath) -> bool {
+        self.faults.contains_key(&(self.in_schema(path), Question::Reads))
+    }
+
     pub fn note_visit(&mut self, path: &FieldPath) {
         self.visited.insert(self.in_schema(path));
     }
@@ -124,7 +128,7 @@ impl<'a> Observations<'a> {
         let question = match error {
             // Nothing was run.
             SerdeError::Unreadable(message) if message.is_empty() => return,
-            SerdeError::Unreadable(_) => Question::Reads,
+            SerdeError::Unreadable(_) | SerdeError::UnreadableKey(_) => Question::Reads,
             SerdeError::Unwritable(_) => Question::IsAccepted,
             SerdeError::Crashed(_) | SerdeError::Hangs => Question::Survives,
         };

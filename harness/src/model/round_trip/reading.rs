@@ -13,8 +13,10 @@ pub struct Failure {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum SerdeError {
-    /// With serde's message, as are the next two.
+    /// With serde's message, as are the next three.
     Unreadable(String),
+    /// It is a key of the map that serde cannot read.
+    UnreadableKey(String),
     Unwritable(String),
     Crashed(String),
     Hangs,
@@ -23,9 +25,10 @@ pub enum SerdeError {
 impl SerdeError {
     pub fn message(&self) -> &str {
         match self {
-            Self::Unreadable(message) | Self::Unwritable(message) | Self::Crashed(message) => {
-                message
-            }
+            Self::Unreadable(message)
+            | Self::UnreadableKey(message)
+            | Self::Unwritable(message)
+            | Self::Crashed(message) => message,
             Self::Hangs => "",
         }
     }
@@ -74,27 +77,50 @@ pub fn read(serde: &mut dyn Serde, object: &Value) -> Result<Value, Failure> {
     Err(Failure { at, error })
 }
 
-/// Follows a failure down, through whichever child it goes away without.
+/// Follows a failure down to the value that causes it.
+///
+/// Under `flatten`, serde says only that it failed at the end of the struct. So we look for the
+/// value whose removal cures the object.
 pub fn narrow(serde: &mut dyn Serde, object: &Value, mut failure: Failure) -> Failure {
-    if failure.error == SerdeError::Hangs {
-        return failure;
-    }
-    'descent: while let Some(holder) = failure.at.find_in(object) {
-        for (step, _) in children(holder).into_iter().rev() {
-            let child = failure.at.then(step);
-            let is_the_cause = match read(serde, &child.set_in(object, None)) {
-                Ok(_) => true,
-                // serde misses a field only after it has read the others.
-                Err(other) => other.error != failure.error,
-            };
-            if is_the_cause {
-                failure.at = child;
-                continue 'descent;
-            }
+    if failure.error != SerdeError::Hangs {
+        while let Some(child) = child_at_fault(serde, object, &failure) {
+            failure.at = child;
         }
-        break;
     }
     failure
+}
+
+fn child_at_fault(serde: &mut dyn Serde, object: &Value, failure: &Failure) -> Option<FieldPath> {
+    // serde misses a required field only after it has read the others, and before those that are
+    // flattened. So that error leaves open whether the field was at fault.
+    let mut required = Vec::new();
+    for (step, _) in children(failure.at.find_in(object)?).into_iter().rev() {
+        let child = failure.at.then(step);
+        match read(serde, &child.set_in(object, None)) {
+            Err(other) if other.error == failure.error => {}
+            Err(other)
+                if other
+                    .error
+                    .missing_field()
+                    .is_some_and(|name| child.last_field() == Some(name)) =>
+            {
+                required.push(child)
+            }
+            _ => return Some(child),
+        }
+    }
+    if required.len() < 2 {
+        return required.pop();
+    }
+    // Only the flattened ones are suspects, and serde cannot place an error within those.
+    let misfit = Value::from(vec![Value::from(vec![true])]);
+    let is_flattened = |child: &FieldPath| {
+        read(serde, &child.set_in(object, Some(misfit.clone())))
+            .err()
+            .is_none_or(|other| other.error != failure.error && !other.at.starts_with(child))
+    };
+    let position = required.iter().position(is_flattened).unwrap_or(0);
+    Some(required.swap_remove(position))
 }
 
 fn children(value: &Value) -> Vec<(Step, &Value)> {

@@ -31,6 +31,22 @@ const PARSABLE: [&str; 16] = [
     "a@example.com",
 ];
 
+/// Spellings that one of the server's formats takes, and that Rust's usual parser for it does not.
+const ONLY_FOR_GO: [&str; 12] = [
+    "/a",
+    "010.0.0.1",
+    "::ffff:10.0.0.1",
+    "::ffff:010.0.0.1",
+    "010.0.0.0/8",
+    "123e4567-e89b42d3a456426614174000",
+    "123e4567-e89b32d3a456426614174000",
+    "123e4567-e89b52d3a456426614174000",
+    "0000.5e00.5301",
+    "2024-06-15T12:30:45,5Z",
+    "1 week",
+    "-1.5h",
+];
+
 /// Just past the range of each of Rust's integer types, and the ends of the server's.
 const INTEGER_EDGES: [i64; 11] =
     [-1, 128, 256, -129, 32_768, 65_536, -32_769, 1 << 31, 1 << 32, -(1 << 31) - 1, i64::MAX];
@@ -87,7 +103,7 @@ fn scalars(examples: &Examples, schema: &Schema) -> Vec<Value> {
             values.extend(
                 PARSABLE
                     .into_iter()
-                    .chain(["/a"])
+                    .chain(ONLY_FOR_GO)
                     .filter(|text| (format.accepts)(text))
                     .map(Value::from),
             );

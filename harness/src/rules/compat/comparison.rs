@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Fact, Finding, Witness},
+    gather::source::Watch,
     model::{
         crd::Crd,
         diff::{self, Change, CrdChange, CrdEdit, Effect, Refused},
@@ -20,11 +21,13 @@ pub struct Comparison<'a> {
     pub servers: Servers,
     pub old: &'a Crd,
     pub new: &'a Crd,
+    /// `None` if no Rust type is known to read the CRD.
+    pub watch: Option<Watch>,
 }
 
 /// Without the search for witnesses.
 pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
-    let comparison = Comparison { servers: Servers::Default, old, new };
+    let comparison = Comparison { servers: Servers::Default, old, new, watch: None };
     diff::between(old, new)
         .into_iter()
         .map(|change| comparison.finding(change, None, None))
@@ -42,11 +45,16 @@ impl Comparison<'_> {
         changes.into_iter().zip(witnesses).map(finding).collect()
     }
 
+    pub(super) fn verdict(&self, change: &CrdChange) -> Verdict {
+        match self.watch {
+            Some(_) => Verdict::for_rust(change, self.servers),
+            None => Verdict::of(change, self.servers),
+        }
+    }
+
     /// The server forgives a stored object much that the new operator does not.
     fn unreadable(&self, witness: &Witness, operator: &mut dyn Operator) -> Option<Failure> {
-        if !operator.has_a_type_for(self.new) {
-            return None;
-        }
+        self.watch?;
         let server = Server::default();
         let (version, served) = server.as_served(&witness.object, self.old, self.new)?;
         // serde stops at the first fault, which may be that of another break.
@@ -60,7 +68,7 @@ impl Comparison<'_> {
         witness: Option<Witness>,
         failure: Option<Failure>,
     ) -> Finding {
-        let verdict = Verdict::of(&change, self.servers);
+        let verdict = self.verdict(&change);
         let mut finding =
             Finding::new(verdict.rule, wording::what(&change)).of(self.new.name.clone());
         finding.severity = verdict.severity;
@@ -69,6 +77,10 @@ impl Comparison<'_> {
         if verdict.is_out_of_reach {
             let version = change.version.as_deref().unwrap_or_default();
             finding.harm(format!("`{version}` is not served")).help = None;
+        } else if self.watch.is_some() && verdict::is_the_types_own_bound(&change) {
+            finding
+                .harm("the server now refuses only numbers that the old operator could not read either")
+                .help("nothing breaks that worked before; waive this");
         } else {
             let mut harms = Vec::from_iter(own_harm(&change, witness.as_ref()));
             if verdict.is_a_break() {
@@ -77,7 +89,11 @@ impl Comparison<'_> {
             }
             harms.extend(failure.map(|failure| {
                 let cause = round_trip::cannot(&failure.error);
-                format!("one that is already stored stops the new operator's watch, since {cause}")
+                let outcome = match self.watch {
+                    Some(Watch::Guarded) => "is skipped by the new operator",
+                    _ => "stops the new operator's watch",
+                };
+                format!("one that is already stored {outcome}, since {cause}")
             }));
             finding.harm = (!harms.is_empty()).then(|| harms.join("; "));
             if let Some(help) = wording::help(&change.edit) {
@@ -104,7 +120,7 @@ impl Comparison<'_> {
     fn harms_on_old_releases(&self, change: &CrdChange) -> Vec<String> {
         let meets_status_writes = match verdict::harm_to_show(&change.edit) {
             _ if verdict::first_enforced(change).is_some() => return Vec::new(),
-            Some(Harm::FailsRule(_)) => true,
+            Some(Harm::FailsRule(_) | Harm::ExceedsCost(_)) => true,
             Some(Harm::Refused(_)) => change.path().is_under("status"),
             _ => return Vec::new(),
         };

@@ -56,7 +56,9 @@ pub fn compare_all(
         new.iter().copied().filter(|crd| old.iter().all(|old| old.name != crd.name)).collect();
     for old in old {
         if let Some(new) = new.iter().find(|new| new.name == old.name) {
-            findings.extend(Comparison { servers, old, new }.findings(operator));
+            findings.extend(
+                Comparison { servers, old, new, watch: operator.watch(new) }.findings(operator),
+            );
             continue;
         }
         let mut out = Findings::new(&old.name, None, &mut findings);

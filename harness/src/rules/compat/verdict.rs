@@ -59,6 +59,17 @@ impl Verdict {
         }
     }
 
+    /// For a CRD that a Rust type reads.
+    pub fn for_rust(change: &CrdChange, servers: Servers) -> Self {
+        let verdict = Self::of(change, servers);
+        let severity = if is_the_types_own_bound(change) {
+            verdict.severity.max(Severity::Warning)
+        } else {
+            verdict.severity
+        };
+        Self { severity, ..verdict }
+    }
+
     pub fn is_a_break(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -102,6 +113,14 @@ fn rule(edit: &CrdEdit) -> &'static Rule {
         | CrdEdit::ScaleAdded
         | CrdEdit::SelectableAdded(_) => &VERSION_CHANGED,
     }
+}
+
+/// Whether it refuses only numbers that the field's integer type never held.
+pub fn is_the_types_own_bound(change: &CrdChange) -> bool {
+    matches!(
+        &change.edit,
+        CrdEdit::Schema(Change { edit: Edit::IntegerRange { .. }, effect: Effect::Refuses(_), .. })
+    )
 }
 
 /// For a break by a format that only newer releases enforce.

@@ -1,6 +1,6 @@
 //! Backs breaks with objects that anyone can try on a cluster.
 
-use super::{Comparison, Verdict, verdict};
+use super::{Comparison, verdict};
 use crate::{
     diagnostic::Witness,
     model::{
@@ -22,7 +22,7 @@ pub fn find(comparison: &Comparison, changes: &[CrdChange]) -> Vec<Option<Witnes
     let breaks: Vec<_> = changes
         .iter()
         .enumerate()
-        .filter(|(_, change)| Verdict::of(change, comparison.servers).is_a_break())
+        .filter(|(_, change)| comparison.verdict(change).is_a_break())
         .filter_map(|(position, change)| {
             Some((position, change, verdict::harm_to_show(&change.edit)?))
         })
@@ -43,7 +43,7 @@ pub fn find(comparison: &Comparison, changes: &[CrdChange]) -> Vec<Option<Witnes
 
 /// With the effort that it took.
 fn search(
-    &Comparison { servers, old, new }: &Comparison,
+    &Comparison { servers, old, new, .. }: &Comparison,
     change: &CrdChange,
     harm: &Harm,
 ) -> (Option<Witness>, usize) {

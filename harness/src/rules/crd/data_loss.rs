@@ -8,8 +8,7 @@ use serde_json::Value;
 use crate::{
     diagnostic::{Findings, Severity, rules},
     model::{
-        cel,
-        crd::{Additional, Crd, FieldPath, NodeId, Schema, Type, Version},
+        crd::{Additional, Crd, FieldPath, ListType, NodeId, Schema, Step, Type, Version},
         diff,
         object::{self, Cause},
     },
@@ -19,7 +18,8 @@ use crate::{
 rules! { DataLoss;
     EMPTY_OBJECT "empty-object" Warning {
         "An object has no properties, so everything in it is pruned",
-        "Users' data in this field is dropped without an error, or `kubectl apply` fails with `unknown field`.",
+        "Users' data in this field is dropped without an error, or `kubectl apply` fails with `unknown field`. \
+         A marker such as `gzip: {}` is meant to be empty, so it is a warning only where the Rust type reads keys, and a note where no source is at hand.",
         "declare its fields, or give it `x-kubernetes-preserve-unknown-fields: true` with `#[schemars(schema_with = ..)]`",
     }
     NESTED_VALUES_PRUNED "nested-values-pruned" Error {
@@ -43,8 +43,8 @@ rules! { DataLoss;
     }
     CEL_READS_OPTIONAL_FIELD "cel-reads-optional-field" Warning {
         "A CEL rule reads an optional field without `has()`",
-        "The rule fails with `no such key` for every object that leaves the field out, and that error is never \
-         forgiven on update.",
+        "The rule fails with `no such key` for an object that leaves the field out, and that error is never \
+         forgiven on update. It is reported only if we find such an object that the rule would otherwise take.",
         "test for the field first, as in `!has(self.x) || self.x > 0`, or make it required",
     }
     VERSIONS_DISAGREE "versions-disagree" Warning {
@@ -58,7 +58,12 @@ rules! { DataLoss;
         "The CRD is too large for `kubectl apply`, or for etcd",
         "Client-side apply copies the CRD into an annotation, which may hold 256 KiB. Past 1.5 MiB etcd refuses it \
          however it is sent, which is an error.",
-        "apply it with `--server-side`, or give large embedded types a schema that preserves unknown fields",
+        "give large embedded types a schema that preserves unknown fields; or have users apply it with `--server-side`, and waive this",
+    }
+    SET_OF_OBJECTS "set-of-objects" Error {
+        "A list of type `set` holds objects",
+        "The server accepts the CRD, and then fails every server-side apply of an object that has an item there, even one of its status.",
+        "make it a list of type `map` with keys, or of type `atomic`",
     }
 }
 
@@ -66,7 +71,16 @@ rules! { DataLoss;
 const APPLY_LIMIT: usize = 262_078;
 const ETCD_LIMIT: usize = 1_570_000;
 
-pub fn check(crd: &Crd, is_explained: impl Fn(&Version, &FieldPath) -> bool, out: &mut Findings) {
+/// What the Rust type does with the keys of an object that declares none.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keys {
+    Read,
+    /// It is empty by design, or another rule tells of it.
+    NotRead,
+    Unknown,
+}
+
+pub fn check(crd: &Crd, keys_at: impl Fn(&Version, &FieldPath) -> Keys, out: &mut Findings) {
     for version in crd.versions.iter().filter(|version| version.served || version.storage) {
         let out = &mut out.in_version(&version.name);
         version.schema.walk(&FieldPath::root(), &mut |path, schema| {
@@ -78,15 +92,21 @@ pub fn check(crd: &Crd, is_explained: impl Fn(&Version, &FieldPath) -> bool, out
                         .harm("objects in it are stored empty");
                 } else if is_bare(schema)
                     && !is_empty_variant(version, path, schema)
-                    && !is_explained(version, path)
+                    && !is_kept_by_its_list(&version.schema, path)
                 {
-                    empty_object(path, schema, out);
+                    empty_object(path, schema, keys_at(version, path), out);
                 }
             }
             if !bare_words(crd, version, path, schema, out) {
                 unstorable(path, schema, out);
             }
             unguarded_rules(path, schema, out);
+            if schema.is_list_of(ListType::Set)
+                && schema.items.as_deref().is_some_and(Schema::is_atomic_map)
+            {
+                out.add(&SET_OF_OBJECTS, path, "the list is a set of objects")
+                    .harm("server-side apply fails once it has an item");
+            }
         });
         disagreement(crd, version, out);
     }
@@ -108,26 +128,32 @@ fn is_empty_variant(version: &Version, path: &FieldPath, schema: &Schema) -> boo
         && parent.one_of.iter().any(|branch| branch.requires(name))
 }
 
-fn empty_object(path: &FieldPath, schema: &Schema, out: &mut Findings) {
-    match schema.additional {
+/// A list that preserves unknown fields does so for its items.
+fn is_kept_by_its_list(root: &Schema, path: &FieldPath) -> bool {
+    let items = path.ancestors().take_while(|own| own.steps().last() == Some(&Step::Items));
+    items.filter_map(|own| root.at(&own.parent()?)).any(|list| list.preserves_unknown)
+}
+
+fn empty_object(path: &FieldPath, schema: &Schema, keys: Keys, out: &mut Findings) {
+    let finding = match schema.additional {
+        _ if keys == Keys::NotRead => return,
         Additional::Unset if !schema.preserves_unknown && schema.property_count.max != Some(0) => {
             out.add(&EMPTY_OBJECT, path, "the object declares no fields")
-                .harm("whatever users put in it is pruned");
+                .harm("whatever users put in it is pruned")
         }
-        Additional::Forbidden => {
-            out.add(&EMPTY_OBJECT, path, "the object declares no fields and forbids others")
-                .harm("every key in it is refused");
-        }
-        _ => {}
+        Additional::Forbidden => out
+            .add(&EMPTY_OBJECT, path, "the object declares no fields and forbids others")
+            .harm("every key in it is refused"),
+        _ => return,
+    };
+    if keys == Keys::Unknown {
+        finding.severity = Severity::Note;
     }
 }
 
 fn unguarded_rules(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     for rule in &schema.rules {
-        let reads = cel::parse(&rule.rule)
-            .map(|expr| cel::unguarded_reads(&expr, schema))
-            .unwrap_or_default();
-        if !reads.is_empty() {
+        if let Some(reads) = object::harmful_reads(rule, schema, path.is_root()) {
             let what = format!(
                 "the rule `{}` reads {} without `has()`",
                 prose::shorten(&rule.rule, 100),
@@ -326,7 +352,7 @@ mod tests {
 
     #[test]
     fn an_object_must_keep_something() {
-        assert_snapshot!(lint("type: object"), @"warning empty-object: `spec.x`: the object declares no fields; whatever users put in it is pruned");
+        assert_snapshot!(lint("type: object"), @"note empty-object: `spec.x`: the object declares no fields; whatever users put in it is pruned");
         assert_snapshot!(lint("{type: object, x-kubernetes-preserve-unknown-fields: true}"), @"");
         assert_snapshot!(lint("{type: object, additionalProperties: true, x-kubernetes-preserve-unknown-fields: true}"), @"error nested-values-pruned: `spec.x`: the map's values have no schema; objects in it are stored empty");
     }
@@ -366,6 +392,47 @@ mod tests {
         assert_snapshot!(with("self.a > 0"), @"warning cel-reads-optional-field: `spec.x`: the rule `self.a > 0` reads `self.a` without `has()`; it fails for objects that leave that out");
         assert_snapshot!(with("!has(self.a) || self.a > 0"), @"");
         assert_snapshot!(with("self.?a.orValue(1) > 0"), @"");
+    }
+
+    #[test]
+    fn a_read_is_harmless_where_the_rule_would_refuse_the_object_anyway() {
+        let warns = |rules: &[&str]| {
+            let fields = "a: {type: integer}, b: {type: string}, l: {type: array, maxItems: 9, items: {type: integer}}, \
+                o: {type: object, properties: {c: {type: integer}}}";
+            let rules: serde_json::Value =
+                rules.iter().map(|rule| serde_json::json!({ "rule": rule })).collect();
+            let found = lint(&format!(
+                "{{type: object, properties: {{{fields}}}, x-kubernetes-validations: {rules}}}"
+            ));
+            assert!(!found.contains("error"), "{found}");
+            found.contains("cel-reads-optional-field")
+        };
+        for harmless in [
+            &["has(self.a) ? self.b == 'x' : true"][..],
+            &["!has(self.a) || self.b in ['x', 'y']"],
+            &["!has(self.a) || has(self.o.c)"],
+            &["!has(self.a) || size(self.l) > 0"],
+            &["!self.?b.hasValue() || self.b != 'x'"],
+            &["!self.?o.?c.hasValue() || self.o.c > 0"],
+            &["has(self.a) == has(self.b)", "!has(self.a) || self.b != 'x'"],
+        ] {
+            assert!(!warns(harmless), "{harmless:?}");
+        }
+        for harmful in [
+            "self.b == 'x' ? has(self.a) : true",
+            "self.b != 'x'",
+            "self.l.all(n, n > 0)",
+            "size(self.l) <= 3",
+            "has(self.a) == (self.b == 'x')",
+            "self.b == oldSelf.b",
+        ] {
+            assert!(warns(&[harmful]), "{harmful}");
+        }
+    }
+
+    #[test]
+    fn a_list_that_preserves_unknown_fields_keeps_those_of_its_items() {
+        assert_snapshot!(lint("{type: array, x-kubernetes-preserve-unknown-fields: true, items: {type: object}}"), @"note untyped-list: `spec.x`: the list has no list type");
     }
 
     #[test]

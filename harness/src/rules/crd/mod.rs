@@ -12,6 +12,8 @@ pub mod pointers;
 mod recorded;
 pub mod validity;
 
+use data_loss::Keys;
+
 use super::releases;
 use crate::{
     diagnostic::{Finding, Findings, Severity},
@@ -22,14 +24,14 @@ use crate::{
 };
 
 pub fn lint(crd: &Crd, servers: Servers) -> Vec<Finding> {
-    lint_knowing(crd, servers, |_, _| false)
+    lint_knowing(crd, servers, |_, _| Keys::Unknown)
 }
 
-/// `is_explained` says which objects without fields the Rust source accounts for.
+/// `keys_at` says what the Rust source does with an object that declares no fields.
 pub fn lint_knowing(
     crd: &Crd,
     servers: Servers,
-    is_explained: impl Fn(&Version, &FieldPath) -> bool,
+    keys_at: impl Fn(&Version, &FieldPath) -> Keys,
 ) -> Vec<Finding> {
     let mut findings = releases::each(servers, |server| {
         let mut findings = validity::check(server, crd);
@@ -44,7 +46,7 @@ pub fn lint_knowing(
     let out = &mut Findings::new(&crd.name, None, &mut findings);
     pointers::check(crd, out);
     misleading::check(crd, out);
-    data_loss::check(crd, is_explained, out);
+    data_loss::check(crd, keys_at, out);
     conversion::check(crd, out);
     conventions::check(crd, out);
     findings

@@ -58,5 +58,5 @@ impl ChangedField {
 }
 
 fn verdict(change: &CrdChange) -> Verdict {
-    Verdict::of(change, Servers::Default)
+    Verdict::for_rust(change, Servers::Default)
 }

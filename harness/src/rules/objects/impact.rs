@@ -10,6 +10,7 @@ use crate::{
         Fact, Finding, Findings, ObjectFate, ObjectRef, RefusedRequests, Severity, Unreachable,
         rules,
     },
+    gather::source::Watch,
     model::{
         crd::{Crd, FieldPath, Origin, text_of},
         object::{Change, ChangeKind, Fate, Unknown, Violation, Violations},
@@ -55,7 +56,8 @@ rules! { Impact;
 
 /// The Rust types behind today's CRDs.
 pub trait Operator {
-    fn has_a_type_for(&self, crd: &Crd) -> bool;
+    /// `None` if no Rust type is known to read the CRD.
+    fn watch(&self, crd: &Crd) -> Option<Watch>;
 
     /// Looks only within `place` of the object. `None` also where no type is at hand.
     fn cannot_read(
@@ -71,8 +73,8 @@ pub trait Operator {
 pub struct NoOperator;
 
 impl Operator for NoOperator {
-    fn has_a_type_for(&self, _: &Crd) -> bool {
-        false
+    fn watch(&self, _: &Crd) -> Option<Watch> {
+        None
     }
 
     fn cannot_read(&mut self, _: &Crd, _: &str, _: &Value, _: &FieldPath) -> Option<Failure> {
@@ -262,7 +264,10 @@ impl<'a> Survey<'a> {
                 "serde cannot read it".to_owned()
             };
             out.add(&STORED_UNREADABLE, &version.schema.general_path(&at), what + &exact(&at))
-                .harm("the operator's lists and watches fail")
+                .harm(match operator.watch(new) {
+                    Some(Watch::Guarded) => "the operator's `DeserializeGuard` skips the object",
+                    _ => "the operator's lists and watches fail",
+                })
                 .about(Fact::Object(at, ObjectFate::Unreadable));
         }
     }

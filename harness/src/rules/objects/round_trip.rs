@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     diagnostic::{Fact, Finding, Findings, Severity, Witness, rules},
-    gather::Unreached,
+    gather::{Unreached, source::Watch},
     inventory::RustType,
     model::{
         crd::FieldPath,
@@ -60,11 +60,13 @@ rules! {
 }
 
 const STOPS_THE_WATCH: &str = "one such object fails every list and watch";
+pub const IS_SKIPPED: &str =
+    "the operator's `DeserializeGuard` skips such an object, so it is not reconciled";
 const GUARD: &str = "or watch `kube::core::DeserializeGuard<T>`";
 
-pub fn check(exploration: &Exploration, out: &mut Findings) {
+pub fn check(exploration: &Exploration, watch: Watch, out: &mut Findings) {
     for fault in &exploration.faults {
-        let (finding, fate) = tell(fault, out);
+        let (finding, fate) = tell(fault, watch, out);
         finding.about(Fact::RoundTrip(fault.kind.clone())).witness = Some(Box::new(Witness {
             object: fault.object.clone(),
             place: fault.at.clone(),
@@ -86,20 +88,23 @@ pub fn check(exploration: &Exploration, out: &mut Findings) {
 /// The finding, and what happens to its witness.
 fn tell<'a>(
     Fault { path, object, at, kind }: &Fault,
+    watch: Watch,
     out: &'a mut Findings,
 ) -> (&'a mut Finding, &'static str) {
     const ERASES: &str = "an update by the operator erases what users set";
     match kind {
-        FaultKind::Reading(error @ SerdeError::Unreadable(_)) => {
+        FaultKind::Reading(error @ (SerdeError::Unreadable(_) | SerdeError::UnreadableKey(_))) => {
             let finding = out.add(
                 &UNREADABLE,
                 path,
                 format!("the server stores a value that {}", cannot(error)),
             );
-            (
-                finding.harm(STOPS_THE_WATCH).help(how_to_read(at.find_in(object))),
-                "is stored, and cannot be read",
-            )
+            let fix = how_to_read(at.find_in(object), error);
+            match watch {
+                Watch::Plain => _ = finding.harm(STOPS_THE_WATCH).help(format!("{fix}; {GUARD}")),
+                Watch::Guarded => finding.harm(IS_SKIPPED).help(fix).severity = Severity::Note,
+            }
+            (finding, "is stored, and cannot be read")
         }
         FaultKind::Reading(error @ SerdeError::Unwritable(_)) => {
             let finding = out.add(
@@ -214,23 +219,31 @@ pub fn cannot(error: &SerdeError) -> String {
     let message = prose::shorten(error.message(), 200);
     match error {
         SerdeError::Unreadable(_) => format!("serde cannot read: {message}"),
+        SerdeError::UnreadableKey(_) => format!("has a key that serde cannot read: {message}"),
         SerdeError::Unwritable(_) => format!("serde cannot write: {message}"),
         SerdeError::Crashed(_) => format!("serde {message}"),
         SerdeError::Hangs => "serde hangs".to_owned(),
     }
 }
 
-fn how_to_read(value: Option<&Value>) -> String {
-    let fix = match value {
+fn how_to_read(value: Option<&Value>, error: &SerdeError) -> &'static str {
+    let is_of_another_type = error.message().starts_with("invalid type");
+    match value {
         None => "add it to the schema's `required`, or give it `#[serde(default)]`",
         Some(Value::Null) => "make it an `Option`, or take `nullable` out of its schema",
+        Some(_) if is_of_another_type && error.message().ends_with("expected a map") => {
+            "give the schema the shape of the map: `type: object`, with its values under `additionalProperties`"
+        }
+        Some(_) if is_of_another_type => "give the schema the shape of the Rust type",
+        Some(Value::Object(_)) if matches!(error, SerdeError::UnreadableKey(_)) => {
+            "admit only keys that parse, with a CEL rule such as `self.all(key, key.matches('..'))` and a `maxProperties`"
+        }
         Some(Value::Number(_)) => "bound it with `#[schemars(range(min = .., max = ..))]`",
         Some(Value::String(_)) => {
             "admit only what parses, with `#[schemars(regex(pattern = ..))]` or an enum"
         }
         Some(_) => "give the schema the shape of the Rust type",
-    };
-    format!("{fix}; {GUARD}")
+    }
 }
 
 pub fn unreached(rust: &RustType, why: &Unreached, out: &mut Findings) {
@@ -257,6 +270,7 @@ pub fn without_a_type(out: &mut Findings) {
 pub fn sample_unreadable<'a>(
     failure: &Failure,
     path: &FieldPath,
+    watch: Option<Watch>,
     out: &'a mut Findings,
 ) -> &'a mut Finding {
     out.add(
@@ -264,5 +278,5 @@ pub fn sample_unreadable<'a>(
         path,
         format!("the server stores it, but {}", cannot(&failure.error)),
     )
-    .harm(STOPS_THE_WATCH)
+    .harm(if watch == Some(Watch::Guarded) { IS_SKIPPED } else { STOPS_THE_WATCH })
 }

@@ -139,7 +139,12 @@ impl Checker<'_> {
                 self.operator.cannot_read(crd, &version.name, &verdict.stored, &FieldPath::root())
         {
             let out = &mut out.at(origin.locate(&failure.at));
-            round_trip::sample_unreadable(&failure, &version.schema.general_path(&failure.at), out);
+            round_trip::sample_unreadable(
+                &failure,
+                &version.schema.general_path(&failure.at),
+                self.operator.watch(crd),
+                out,
+            );
         }
 
         // kubectl asks for strict validation, which refuses an unknown key even if it is null.

@@ -1,5 +1,6 @@
 //! The rules that read the Rust source.
 
+pub mod attributes;
 pub mod discovery;
 pub mod resources;
 pub mod serde_gaps;

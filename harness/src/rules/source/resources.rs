@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{serde_gaps, workarounds::Marker};
+use super::{attributes, serde_gaps, workarounds::Marker};
 use crate::{
     diagnostic::{Finding, Group},
     inventory::Inventory,
@@ -23,11 +23,12 @@ pub fn check(
 ) -> Vec<Finding> {
     let per_crd = threads::map(&inventory.resources, |resource| {
         let mut findings = lint_knowing(&resource.crd, servers, |version, path| {
-            serde_gaps::explains_emptiness(resource, version, path)
+            serde_gaps::keys_at(resource, version, path)
         });
         findings.extend(releases::each_kind(servers, &[Feature::NumberFormats], |server| {
             serde_gaps::check(server, resource, markers)
         }));
+        findings.extend(attributes::check(resource));
         findings
     });
     let mut findings = per_crd.concat();

@@ -3,14 +3,17 @@
 use super::workarounds::Marker;
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
-    gather::source::{FieldType, ItemRef, Slot},
+    gather::source::{FieldType, ItemRef, Slot, Watch},
     inventory::{Resource, RustType},
     model::{
         crd::{Additional, FieldPath, Schema, Version},
         formats::{INTEGERS, Integer},
         server::{Feature, Server},
     },
-    rules::crd::data_loss::UNSTORABLE_VALUE,
+    rules::{
+        crd::data_loss::{Keys, UNSTORABLE_VALUE},
+        objects::round_trip::IS_SKIPPED,
+    },
 };
 
 rules! { DataLoss;
@@ -52,7 +55,7 @@ pub fn check(server: Server, resource: &Resource, markers: &[Marker]) -> Vec<Fin
                 let Some(schema) = version.schema.at(&slot.path) else { continue };
                 let field = Field { slot, schema, root: &version.schema };
                 let out = &mut out.at(slot.member.site.location());
-                if matches!(slot.ty.without_option(), FieldType::Map(_))
+                if matches!(slot.ty.without_option(), FieldType::Map(_, _))
                     && !slot.is_flattened()
                     && refuses_every_key(schema)
                 {
@@ -72,37 +75,50 @@ pub fn check(server: Server, resource: &Resource, markers: &[Marker]) -> Vec<Fin
                 }
                 none_refused(&field, out);
                 aliases_pruned(&field, out);
-                number_overflows(server, &field, out);
+                number_overflows(server, &field, resource.watch(), out);
             }
         }
     }
     findings
 }
 
-/// An empty struct or variant loses nothing, and a flattened map has a finding of its own.
-pub fn explains_emptiness(resource: &Resource, version: &Version, path: &FieldPath) -> bool {
-    let Some(rust) = resource.type_of(&version.name) else {
-        return false;
+/// What the Rust type does with the keys of an object whose schema declares none.
+pub fn keys_at(resource: &Resource, version: &Version, path: &FieldPath) -> Keys {
+    let Some(RustType { layout, .. }) = resource.type_of(&version.name) else {
+        return Keys::Unknown;
     };
-    let is_a_closed_map = |slot: &Slot| {
-        matches!(slot.ty.without_option(), FieldType::Map(_))
-            && version.schema.at(path).is_some_and(refuses_every_key)
+    let is_closed = version.schema.at(path).is_some_and(refuses_every_key);
+    let has_a_finding_of_its_own = |slot: &Slot| {
+        slot.holds_any_key()
+            || (is_closed && matches!(slot.ty.without_option(), FieldType::Map(..)))
     };
+    if layout.slots.iter().any(|slot| slot.path == *path && has_a_finding_of_its_own(slot)) {
+        return Keys::NotRead;
+    }
+    let has_fields =
+        |item: ItemRef| item.members().iter().any(|field| field.attrs.for_schema("skip").is_none());
+    let mut types = layout.slots.iter().filter_map(|slot| slot.ty.at(&slot.path, path));
+    let reads_keys = types.any(|ty| match ty {
+        FieldType::Json | FieldType::Map(..) | FieldType::Kubernetes(_) => true,
+        FieldType::Own(item, _) => !item.is_enum() && has_fields(*item),
+        _ => false,
+    });
     let is_empty = |(at, item): &(FieldPath, ItemRef)| {
         if item.is_enum() {
             Some(at) == path.parent().as_ref()
-                && rust.layout.slots.iter().all(|slot| slot.path != *path)
         } else {
-            at == path
-                && item.members().iter().all(|field| field.attrs.for_schema("skip").is_some())
+            at == path && !has_fields(*item)
         }
     };
-    rust.layout.types.iter().any(is_empty)
-        || rust
-            .layout
-            .slots
-            .iter()
-            .any(|slot| slot.path == *path && (slot.holds_any_key() || is_a_closed_map(slot)))
+    // The round trip looks for free-form values inside k8s-openapi's types.
+    let is_inside_built_in = layout.built_in.iter().any(|(at, _)| path.starts_with(at));
+    if reads_keys {
+        Keys::Read
+    } else if is_inside_built_in || layout.types.iter().any(is_empty) {
+        Keys::NotRead
+    } else {
+        Keys::Unknown
+    }
 }
 
 fn refuses_every_key(schema: &Schema) -> bool {
@@ -146,7 +162,12 @@ fn aliases_pruned(Field { slot, schema, root }: &Field, out: &mut Findings) {
     }
 }
 
-fn number_overflows(server: Server, Field { slot, root, .. }: &Field, out: &mut Findings) {
+fn number_overflows(
+    server: Server,
+    Field { slot, root, .. }: &Field,
+    watch: Option<Watch>,
+    out: &mut Findings,
+) {
     let (inner, path) = slot.ty.innermost(&slot.path);
     let integer = INTEGERS.iter().find(|integer| inner.is_named(&[integer.rust]));
     let (Some(Integer { rust: name, min, max, .. }), Some(schema)) = (integer, root.at(&path))
@@ -166,9 +187,12 @@ fn number_overflows(server: Server, Field { slot, root, .. }: &Field, out: &mut 
     let admits_more = schema.maximum.is_none_or(|high| high.value > *max as f64);
     if admits_less || admits_more {
         let what = format!("the schema admits numbers outside `{name}` ({min} to {max})");
-        let finding = out
-            .add(&NUMBER_OVERFLOWS, &path, what)
-            .harm("one stored object with such a number makes the whole list unreadable");
+        let finding = out.add(&NUMBER_OVERFLOWS, &path, what);
+        if watch == Some(Watch::Guarded) {
+            finding.harm(IS_SKIPPED).severity = Severity::Note;
+        } else {
+            finding.harm("one stored object with such a number makes the whole list unreadable");
+        }
         // Only the operator writes status, and its type holds no such number.
         if path.is_under("status") {
             finding.severity = Severity::Note;

@@ -46,6 +46,7 @@ impl<'a> Namer<'a> {
                         .version_for(&holder.target.package, K8S_OPENAPI)
                         .cloned(),
                     location: importer?.site()?.location(),
+                    is_unit_variant: false,
                     import: None,
                 }
             }
@@ -88,6 +89,9 @@ impl<'a> Namer<'a> {
             package: target.package.clone(),
             version: Some(target.version.clone()),
             location: remnant.map_or(link.site()?, |member| &member.site).location(),
+            is_unit_variant: owner.is_enum()
+                && !member.is_empty()
+                && owner.members().iter().all(|variant| variant.fields.is_empty()),
             import: None,
         })
     }

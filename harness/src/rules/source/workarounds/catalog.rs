@@ -84,10 +84,12 @@ impl KnownWorkaround {
 pub fn shapes_of_type(it: ItemRef, fields: &[&Slot]) -> Vec<Shape> {
     let flattened = fields.iter().find(|slot| slot.holds_any_key()).map(|slot| {
         match slot.ty.without_option() {
-            FieldType::Map(values) if !matches!(**values, FieldType::Json) && fields.len() == 1 => {
+            FieldType::Map(values, _)
+                if !matches!(**values, FieldType::Json) && fields.len() == 1 =>
+            {
                 Shape::FlattenedMap
             }
-            FieldType::Map(values) if !matches!(**values, FieldType::Json) => {
+            FieldType::Map(values, _) if !matches!(**values, FieldType::Json) => {
                 Shape::FlattenedMapBesideFields
             }
             _ => Shape::FlattenedJson,
@@ -116,7 +118,7 @@ pub fn shapes_of_field(slot: &Slot) -> Vec<Shape> {
         (Shape::Json, matches!(innermost, FieldType::Json)),
         (
             Shape::JsonMap,
-            matches!(shape, FieldType::Map(values) if matches!(**values, FieldType::Json)),
+            matches!(shape, FieldType::Map(values, _) if matches!(**values, FieldType::Json)),
         ),
         (Shape::Quantity, innermost.is_named(&["Quantity"])),
         (Shape::OptionalIntOrString, is_optional && shape.is_named(&["IntOrString", "Quantity"])),

@@ -1,12 +1,17 @@
 //! Judges a marker by experiment: the CRDs with it, against the CRDs of a copy without it.
 
+use std::cmp::Ordering;
+
 use super::{Marker, Verification};
 use crate::{
     config::workaround::State,
-    diagnostic::{Group, Severity},
-    inventory::Inventory,
-    model::{crd::Crd, server::Servers},
-    rules::{self, compat},
+    diagnostic::{Finding, Group, Severity},
+    inventory::{Inventory, Resource},
+    model::{
+        diff::{self, CrdChange},
+        server::Servers,
+    },
+    rules::compat::{Verdict, wording},
     support::prose,
 };
 
@@ -25,13 +30,27 @@ pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
     Ok((&file.label, format!("{}{after}", &file.text[..range.start])))
 }
 
-/// `without` is the copy's inventory, or why it does not build.
-pub fn judge(marker: &mut Marker, with: &Inventory, without: Result<&Inventory, &str>) {
+/// The CRDs of one build, and what the rules and the round trip find in them.
+pub struct Trial<'a> {
+    pub inventory: &'a Inventory<'a>,
+    pub findings: Vec<Finding>,
+}
+
+impl Trial<'_> {
+    fn faults(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| {
+            finding.rule.group != Group::Convention && finding.severity != Severity::Note
+        })
+    }
+}
+
+/// `without` is the copy's trial, or why it does not build.
+pub fn judge(marker: &mut Marker, with: &Trial, without: Result<&Trial, &str>) {
     let (state, seen) = match without.map(|without| compare(marker.state, with, without)) {
         Err(cause) => {
             (State::Unknown, format!("the copy without it does not build: {}", first_error(cause)))
         }
-        Ok((State::Needless, _)) if !with.has_every_crd() => (
+        Ok((State::Needless, _)) if !with.inventory.has_every_crd() => (
             State::Unknown,
             "without it, nothing changes in the CRDs that this run could render".to_owned(),
         ),
@@ -48,56 +67,56 @@ fn next_step(state: State) -> &'static str {
     match state {
         State::Needless => "remove it: the CRDs are the same without it",
         State::Harmful => "remove it: the CRDs have fewer faults without it",
-        State::Needed | State::Insufficient => "keep it: the CRDs change without it",
-        State::Unknown => "keep it until an experiment shows what it does",
+        State::Needed | State::Insufficient => "keep it: the CRDs have more faults without it",
+        State::Unknown => {
+            "the experiment shows no need for it, and no harm; keep it if you want what it changes"
+        }
     }
 }
 
-fn compare(expected: State, with: &Inventory, without: &Inventory) -> (State, String) {
-    if let Some(name) = with
-        .finished()
-        .map(|own| &own.crd.name)
-        .find(|name| without.finished().all(|resource| resource.crd.name != **name))
-    {
-        return (State::Needed, format!("without it, `{name}` fails to render"));
+fn compare(expected: State, with: &Trial, without: &Trial) -> (State, String) {
+    let mut changes = Vec::new();
+    for Resource { crd, .. } in with.inventory.finished() {
+        match without.inventory.finished().find(|other| other.crd.name == crd.name) {
+            Some(other) => changes.extend(diff::between(crd, &other.crd)),
+            None => return (State::Needed, format!("without it, `{}` fails to render", crd.name)),
+        }
     }
-    let pairs: Vec<_> = with
-        .resources
-        .iter()
-        .filter_map(|own| Some((&own.crd, &without.get(&own.crd.name)?.crd)))
-        .collect();
-    let changes: Vec<_> =
-        pairs.iter().flat_map(|(with, without)| compat::compare(with, without)).collect();
-    let flaws = |crd: &Crd| {
-        rules::lint(crd, Servers::Default)
-            .iter()
-            .filter(|finding| {
-                finding.rule.group != Group::Convention && finding.severity != Severity::Note
-            })
-            .count()
-    };
-    let (flaws_with, flaws_without) =
-        pairs.iter().fold((0, 0), |(a, b), (with, without)| (a + flaws(with), b + flaws(without)));
-    let breaks = changes.iter().any(|change| change.severity == Severity::Error);
-    let state = match expected {
+    let breaks = changes.iter().any(|change| Verdict::of(change, Servers::Default).is_a_break());
+    let state = match (expected, without.faults().count().cmp(&with.faults().count())) {
         // The schema is wrong either way, which a comparison of the two cannot show.
-        State::Insufficient => State::Insufficient,
+        (State::Insufficient, _) => State::Insufficient,
         _ if changes.is_empty() => State::Needless,
-        _ if flaws_without < flaws_with => State::Harmful,
-        State::Harmful if flaws_without == flaws_with && !breaks => State::Harmful,
-        _ => State::Needed,
+        (_, Ordering::Less) => State::Harmful,
+        (_, Ordering::Greater) | (State::Needed, Ordering::Equal) => State::Needed,
+        (State::Harmful, Ordering::Equal) if !breaks => State::Harmful,
+        // That the CRD changes is not yet a need.
+        (_, Ordering::Equal) => State::Unknown,
     };
-    let mut told: Vec<_> = changes.iter().take(3).map(|change| change.message()).collect();
+
+    let describe = |change: &CrdChange| match change.path() {
+        path if path.is_root() => wording::what(change),
+        path => format!("`{path}`: {}", wording::what(change)),
+    };
+    let mut told: Vec<_> = changes.iter().take(3).map(describe).collect();
     if changes.len() > told.len() {
         told.push(format!("and {} more", changes.len() - told.len()));
     }
+    for (one, other, verb) in [(with, without, "goes"), (without, with, "comes")] {
+        let is_its_own = |fault: &&Finding| {
+            other.faults().all(|own| (own.rule, &own.path) != (fault.rule, &fault.path))
+        };
+        told.extend(one.faults().find(is_its_own).map(|fault| {
+            let place = fault.subject().map(|subject| format!(" at {subject}")).unwrap_or_default();
+            format!("`{}`{place} {verb}", fault.rule.id)
+        }));
+    }
     (
         state,
-        if told.is_empty() {
-            "without it, nothing changes".to_owned()
-        } else {
-            format!("without it, {}", told.join("; "))
-        },
+        format!(
+            "without it, {}",
+            if told.is_empty() { "nothing changes".to_owned() } else { told.join("; ") }
+        ),
     )
 }
 
