@@ -80,7 +80,7 @@ fn has_optional_old_self(server: Server, rule: &CelRule) -> bool {
 }
 
 pub fn is_transition_rule(rule: &CelRule) -> bool {
-    parse(&rule.rule).is_ok_and(|expr| expr.uses("oldSelf"))
+    rule.rule.contains("oldSelf") && parse(&rule.rule).is_ok_and(|expr| expr.uses("oldSelf"))
 }
 
 /// Whether `value` satisfies the rule.
@@ -108,7 +108,7 @@ pub fn holds_as(
 ) -> Result<bool, Fault> {
     let convert = |json| value::Val::from_json(json, schema);
     let mut variables = Vec::new();
-    if expr.uses("oldSelf") {
+    if is_transition_rule(rule) {
         variables.push(match old.map(convert) {
             old if has_optional_old_self(server, rule) => ("oldSelf", value::Val::optional(old)),
             Some(old) => ("oldSelf", old),

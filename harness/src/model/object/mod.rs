@@ -11,15 +11,17 @@ mod fate;
 mod keywords;
 mod unguarded;
 mod validate;
+mod way_down;
 mod witness;
 
 pub use decode::{apply_defaults, prune_resource, prune_value};
 pub use demand::{Cause, Demand};
-pub use examples::Examples;
+pub use examples::{Examples, MAX_EFFORT};
 pub use fate::{Change, ChangeKind, Fate, Unknown};
 pub use keywords::is_multiple;
 pub use unguarded::harmful_reads;
 pub use validate::{Violation, Violations, check_value};
+pub use way_down::WayDown;
 pub use witness::{Consequence, Evidence, Harm, Search};
 
 /// Every resource has these, whatever its schema says.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Cause, Change, Violation,
+    Cause, Change, MAX_EFFORT, Violation, WayDown,
     examples::{Examples, weight},
     fate::Fate,
 };
@@ -118,17 +118,20 @@ pub struct Search<'a> {
     pub version: &'a Version,
     pub path: &'a FieldPath,
     pub harm: &'a Harm,
+    pub way_down: &'a WayDown,
 }
 
 impl Search<'_> {
-    /// The witness, and the effort that it took, which has a limit.
-    pub fn run(&self) -> (Option<Evidence>, usize) {
+    /// The witness, and the effort that it took.
+    pub fn run(&self, limit: usize) -> (Option<Evidence>, usize) {
         let roots = [Some(&self.version.schema), self.rival(&FieldPath::root())];
         let [old, new] =
             roots.map(|root| Vec::from_iter(root.iter().flat_map(|root| root.along(self.path))));
         let nodes =
             (0..=self.path.steps().len()).rev().flat_map(|depth| [old.get(depth), new.get(depth)]);
         let examples = &Examples::hinted_by(nodes.flatten().copied());
+        let withheld = MAX_EFFORT.saturating_sub(limit);
+        examples.spend(withheld);
         let evidence = self
             .by_cost()
             .or_else(|| self.by_sketches(examples))
@@ -138,7 +141,7 @@ impl Search<'_> {
             .or_else(|| self.by_varying(examples, self.path))
             .or_else(|| self.by_two_steps(examples))
             .or_else(|| self.by_varying(examples, &self.path.parent()?));
-        (evidence, examples.spent())
+        (evidence, examples.spent() - withheld)
     }
 
     fn rival(&self, path: &FieldPath) -> Option<&Schema> {
@@ -235,15 +238,19 @@ impl Search<'_> {
         &self,
         examples: &Examples,
         at: &FieldPath,
-        mut value: Option<Value>,
+        value: Option<Value>,
     ) -> Option<Value> {
-        let declared = Vec::from_iter(self.version.schema.along(at));
-        let undeclared = declared.last()?.preserves_unknown.then(Schema::anything);
-        for (depth, step) in at.steps().iter().enumerate().rev() {
-            let holder = declared.get(depth).copied().or(undeclared)?;
-            value = Some(examples.around(holder, step, value)?);
+        // Most rules look no further down than this.
+        const NEARBY: usize = 2;
+        for checked in [NEARBY, usize::MAX] {
+            let object =
+                self.way_down.build(examples, &self.version.schema, at, value.clone(), checked)?;
+            examples.spend(weight(&object, &self.version.schema));
+            if let Some(resource) = self.server.complete(object, self.old, self.version) {
+                return Some(resource);
+            }
         }
-        self.server.complete(value?, self.old, self.version)
+        None
     }
 
     /// Returns whether there was effort left for following the object.

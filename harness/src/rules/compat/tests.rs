@@ -419,3 +419,23 @@ fn a_rule_that_always_holds_can_still_cost_too_much() {
     assert_snapshot!(witnesses(&list(20), &with_rule(20)), @"");
     assert!(witnesses(&list(700), &with_rule(700)).ends_with("can no longer be updated\n"));
 }
+
+#[test]
+fn a_type_at_many_deep_paths_gets_a_witness_at_each() {
+    let with = |leaf: &str| {
+        let one_of = "x-kubernetes-validations: [{rule: '[has(self.a), has(self.b), has(self.c)].filter(x, x).size() == 1'}]";
+        let union = |inner: String| {
+            format!(
+                "{{type: object, properties: {{a: {inner}, b: {inner}, c: {inner}}}, {one_of}}}"
+            )
+        };
+        let targets = "{type: array, minItems: 1, maxItems: 4, x-kubernetes-validations: [{rule: \"self.all(t, t.kind == 'Oven' && t.group == 'kitchen')\"}], \
+            items: {type: object, required: [kind, group], properties: {kind: {type: string, maxLength: 9}, group: {type: string, maxLength: 9}}}}";
+        let tree = (0..4).fold(leaf.to_owned(), |inner, _| union(inner));
+        format!(
+            "type: object, properties: {{targets: {targets}, tree: {tree}}}, x-kubernetes-validations: [{{rule: has(self.targets)}}]"
+        )
+    };
+    let found = witnesses(&with("{type: string}"), &with("{type: string, maxLength: 3}"));
+    assert_eq!((found.lines().count(), found.matches("no witness").count()), (81, 0));
+}

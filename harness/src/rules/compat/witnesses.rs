@@ -4,41 +4,51 @@ use super::{Comparison, verdict};
 use crate::{
     diagnostic::Witness,
     model::{
+        crd::Schema,
         diff::CrdChange,
-        object::{ChangeKind, Consequence, Evidence, Harm, Search},
+        object::{ChangeKind, Consequence, Evidence, Harm, MAX_EFFORT, Search, WayDown},
     },
-    support::{prose, threads},
+    support::prose,
 };
 
-/// For all the searches of one CRD, in the units of one search's own limit.
-const BUDGET: usize = 2_000_000;
-/// Searches run in parallel, a batch at a time. The budget is checked only between batches, so
-/// that the same breaks get a witness on every run.
-const BATCH: usize = 8;
+/// What each field and rule of a CRD adds to the effort that its searches may take together.
+const BUDGET_FOR_A_NODE: usize = 300;
+/// Nearly every witness takes less.
+const QUICK_SEARCH: usize = 40_000;
 
 /// For each change, its witness if it is a break and we find one.
+///
+/// Every break gets a quick search first, so that a few hard ones cannot use up the budget.
 pub fn find(comparison: &Comparison, changes: &[CrdChange]) -> Vec<Option<Witness>> {
     let mut witnesses = vec![None; changes.len()];
-    let breaks: Vec<_> = changes
-        .iter()
-        .enumerate()
-        .filter(|(_, change)| comparison.verdict(change).is_a_break())
-        .filter_map(|(position, change)| {
-            Some((position, change, verdict::harm_to_show(&change.edit)?))
-        })
-        .collect();
-    let mut spent = 0;
-    for batch in breaks.chunks(BATCH) {
-        if spent > BUDGET {
-            break;
-        }
-        let searches = threads::map(batch, |(_, change, harm)| search(comparison, change, harm));
-        for ((position, ..), (witness, effort)) in batch.iter().zip(searches) {
-            spent += effort;
-            witnesses[*position] = witness;
+    let way_down = WayDown::default();
+    let mut budget = MAX_EFFORT
+        + BUDGET_FOR_A_NODE
+            * comparison.old.versions.iter().map(|version| size(&version.schema)).sum::<usize>();
+    for limit in [QUICK_SEARCH, MAX_EFFORT] {
+        for (change, witness) in changes.iter().zip(&mut witnesses) {
+            if witness.is_none()
+                && budget > 0
+                && comparison.verdict(change).is_a_break()
+                && let Some(harm) = verdict::harm_to_show(&change.edit)
+            {
+                let effort;
+                (*witness, effort) = search(comparison, change, &harm, &way_down, limit);
+                budget = budget.saturating_sub(effort);
+            }
         }
     }
     witnesses
+}
+
+fn size(schema: &Schema) -> usize {
+    let below = schema
+        .properties
+        .values()
+        .map(Box::as_ref)
+        .chain(schema.items.as_deref())
+        .chain(schema.values());
+    1 + schema.rules.len() + below.map(size).sum::<usize>()
 }
 
 /// With the effort that it took.
@@ -46,6 +56,8 @@ fn search(
     &Comparison { servers, old, new, .. }: &Comparison,
     change: &CrdChange,
     harm: &Harm,
+    way_down: &WayDown,
+    limit: usize,
 ) -> (Option<Witness>, usize) {
     let Some(own) = change.version.as_deref().and_then(|name| old.version(name)) else {
         return (None, 0);
@@ -58,8 +70,16 @@ fn search(
         .filter(|version| version.served && (!own.served || version.name == own.name));
     let mut effort = 0;
     let evidence = versions.find_map(|version| {
-        let (evidence, spent) =
-            Search { server: servers.newest(), old, new, version, path: change.path(), harm }.run();
+        let (evidence, spent) = Search {
+            server: servers.newest(),
+            old,
+            new,
+            version,
+            path: change.path(),
+            harm,
+            way_down,
+        }
+        .run(limit);
         effort += spent;
         evidence
     });

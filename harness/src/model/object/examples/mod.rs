@@ -37,7 +37,9 @@ pub struct Examples {
     literals: Vec<Value>,
     names: BTreeSet<String>,
     effort: Cell<usize>,
+    /// By the address of their schema.
     known: RefCell<HashMap<usize, Rc<[Value]>>>,
+    smallest: RefCell<HashMap<usize, Value>>,
 }
 
 impl Examples {
@@ -134,7 +136,20 @@ impl Examples {
     }
 
     pub fn first(&self, schema: &Schema) -> Option<Value> {
-        self.some(schema).first().cloned()
+        let id = std::ptr::from_ref(schema).addr();
+        if let Some(known) = self.smallest.borrow().get(&id) {
+            return Some(known.clone());
+        }
+        let first = self.plainest(schema).or_else(|| self.satisfying(schema))?;
+        self.smallest.borrow_mut().insert(id, first.clone());
+        Some(first)
+    }
+
+    fn plainest(&self, schema: &Schema) -> Option<Value> {
+        // `some` would also make each variant of an object.
+        let is_an_object = schema.kind == Some(Type::Object) && schema.choices.is_empty();
+        let smallest = if is_an_object { self.object_with(schema, &[]) } else { None };
+        smallest.or_else(|| self.some(schema).first().cloned())
     }
 
     /// The smallest object that has these fields.
@@ -190,19 +205,27 @@ fn with_branches(schema: &Schema) -> Vec<&Schema> {
 
 /// About what it costs to validate the value.
 pub fn weight(value: &Value, schema: &Schema) -> usize {
-    let below: usize = match value {
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(name, field)| schema.for_key(name).map_or(1, |own| weight(field, own)))
-            .sum(),
-        Value::Array(items) => {
-            items.iter().map(|item| schema.items.as_ref().map_or(1, |own| weight(item, own))).sum()
+    size_and_weight(value, Some(schema)).1
+}
+
+fn size_and_weight(value: &Value, schema: Option<&Schema>) -> (usize, usize) {
+    let add = |sum: (usize, usize), (size, weight)| (sum.0 + size, sum.1 + weight);
+    let (size, below) = match value {
+        Value::Object(fields) => {
+            let of_a_field = |(name, field): (&String, _)| {
+                size_and_weight(field, schema.and_then(|own| own.for_key(name)))
+            };
+            fields.iter().map(of_a_field).fold((1, 0), add)
         }
-        Value::String(text) => text.len() / 100,
-        _ => 0,
+        Value::Array(items) => {
+            let own = schema.and_then(|list| list.items.as_deref());
+            items.iter().map(|item| size_and_weight(item, own)).fold((1, 0), add)
+        }
+        Value::String(text) => (1 + text.len() / 100, text.len() / 100),
+        _ => (1, 0),
     };
     // Each rule reads the whole value.
-    checks(schema) + below * (1 + schema.rules.len() / 4)
+    (size, below + schema.map_or(1, |own| checks(own) + size * own.rules.len() / 4))
 }
 
 fn checks(schema: &Schema) -> usize {

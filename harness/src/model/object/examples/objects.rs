@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::{BREADTH, Examples, MAX_EFFORT, MAX_ITEMS, MAX_REPAIR_STEPS, PAIR_BREADTH};
-use crate::model::crd::{Additional, Schema};
+use crate::model::crd::{Additional, FieldPath, Schema};
 
 impl Examples {
     pub(super) fn objects(&self, schema: &Schema, rival: Option<&Schema>) -> Vec<Value> {
@@ -156,6 +156,24 @@ impl Examples {
             .fields()
             .filter(|(name, _)| is_free(name) && local.names.contains(*name))
             .collect();
+        untouched.sort_by_key(|(_, field)| (field.choices.is_empty(), field.properties.len()));
+        // Most often it lacks only one of several fields, and any value of that will do.
+        let with_one_more = untouched.iter().find_map(|(name, field)| {
+            // A field that says which variant this is has an `enum`.
+            let values = if field.choices.is_empty() {
+                Vec::from_iter(local.first(field))
+            } else {
+                local.some(field).to_vec()
+            };
+            let mut changed = values
+                .into_iter()
+                .map(|value| FieldPath::root().field(name).set_in(&object, Some(value)));
+            changed.find(|changed| local.flaws(changed, schema) == 0)
+        });
+        self.effort.set(local.effort.get());
+        if with_one_more.is_some() {
+            return with_one_more;
+        }
         for _ in 0..MAX_REPAIR_STEPS {
             let mut best: Option<(usize, usize, Value)> = None;
             for (index, (name, field)) in

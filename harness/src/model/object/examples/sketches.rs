@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Examples;
 use crate::model::{
-    cel::{self, Want},
+    cel::{self, Premises, Want},
     crd::{CelRule, FieldPath, ListType, Schema, Step, Type},
 };
 
@@ -14,6 +14,30 @@ impl Examples {
     /// A value of `schema` with what the sketch wants, if we find one.
     pub fn after(&self, sketch: &[(FieldPath, Want)], schema: &Schema) -> Option<Value> {
         self.filled(&Vec::from_iter(sketch.iter().map(|(path, want)| (path.steps(), want))), schema)
+    }
+
+    /// A value that satisfies the node's rules. To the prover, that is a counterexample to `false`.
+    pub(super) fn satisfying(&self, schema: &Schema) -> Option<Value> {
+        const MAX_SKETCHES: usize = 8;
+        if schema.rules.is_empty() || self.is_exhausted() {
+            return None;
+        }
+        let premises = Premises {
+            old: schema,
+            new: schema,
+            rules: &Vec::from_iter(&schema.rules),
+            is_root: false,
+        };
+        let mut sketches = cel::counterexamples(
+            &premises,
+            &CelRule { rule: "false".to_owned(), ..CelRule::default() },
+        );
+        let value = sketches
+            .by_ref()
+            .take(MAX_SKETCHES)
+            .find_map(|sketch| self.after(&sketch.of_self, schema));
+        self.spend(sketches.steps / 4);
+        value
     }
 
     /// A value whose lists are long, as far as the rule mentions them, and that fits in etcd.
@@ -90,7 +114,7 @@ impl Examples {
                     ),
                 )
             }
-            _ => self.first(schema),
+            _ => self.plainest(schema),
         }
     }
 }
