@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Flags, offline,
+    Flags,
+    conversion::Conversions,
+    offline,
     project::{Project, Purpose},
     repository,
     round_trip::RealOperator,
@@ -59,36 +61,48 @@ pub fn run(
     let in_view = |crds: Vec<Crd>| Vec::from_iter(crds.into_iter().map(|crd| config.view(crd)));
     let (named_old, named_new) = (named_old.map(in_view), named_new.map(in_view));
     let (project, inventory);
-    let (new, mut operator) = match named_new {
-        Some(new) => (new, RealOperator::default()),
+    let (new, mut operator, mut conversions) = match named_new {
+        Some(new) => {
+            let conversions = Conversions::of_files(&config, &new)?;
+            (new, RealOperator::default(), conversions)
+        }
         None => {
-            project = Project::gather(flags, Purpose::Checking, progress)?;
+            let purpose =
+                if config.conversions.is_empty() { Purpose::Checking } else { Purpose::RoundTrip };
+            project = Project::gather(flags, purpose, progress)?;
             inventory = project.inventory()?;
-            (rendered(&inventory)?, RealOperator::of(&inventory))
+            (
+                rendered(&inventory)?,
+                RealOperator::of(&inventory),
+                Conversions::of_project(&project, &inventory)?,
+            )
         }
     };
     let Results { findings, census } = match options.objects {
-        Objects::Files(paths) => survey_files(
-            paths,
-            Survey::new(
+        Objects::Files(paths) => {
+            let survey = Survey::new(
                 config.kubernetes,
                 named_old.as_ref().unwrap_or(&new),
                 &new,
                 options.values,
-            )
-            .read_by(&mut operator),
-        )?,
+            );
+            survey_files(
+                paths,
+                survey.read_by(&mut operator).converted_by(&mut conversions.converters),
+            )?
+        }
         Objects::Cluster { context, namespace } => {
             let cluster = Cluster::connect(context, namespace)?;
             announce(&format!("     Reading {}", cluster.description));
             let installed = installed(&cluster, named_old.as_deref(), &new, announce)?;
-            let mut survey = Survey::new(
+            let survey = Survey::new(
                 config.kubernetes,
                 named_old.as_ref().unwrap_or(&installed),
                 &new,
                 options.values,
-            )
-            .read_by(&mut operator);
+            );
+            let mut survey =
+                survey.read_by(&mut operator).converted_by(&mut conversions.converters);
             for crd in &installed {
                 match version_to_read(crd, &new) {
                     Some(version) => {
@@ -100,9 +114,10 @@ pub fn run(
                     )),
                 }
             }
-            survey.results
+            survey.finish()
         }
     };
+    conversions.finish()?;
     if census.matched.values().all(|objects| *objects == 0) {
         let names =
             prose::code_list(named_old.as_ref().unwrap_or(&new).iter().map(|crd| &crd.name));
@@ -128,9 +143,10 @@ pub fn run(
 }
 
 fn survey_files(named: &[PathBuf], mut survey: Survey) -> Result<Results> {
+    let mut unread = Vec::new();
     for path in named {
         let Listing { files, passed_over } = files::listing(path, files::can_hold_objects)?;
-        survey.results.census.passed_over.extend(passed_over.iter().map(|file| paths::label(file)));
+        unread.extend(passed_over.iter().map(|file| paths::label(file)));
         for file in files {
             let text = file::read_text(&file)?;
             documents::parse_objects(&text, &paths::label(&file), |object, origin| {
@@ -139,7 +155,9 @@ fn survey_files(named: &[PathBuf], mut survey: Survey) -> Result<Results> {
             })?;
         }
     }
-    Ok(survey.results)
+    let mut results = survey.finish();
+    results.census.passed_over = unread;
+    Ok(results)
 }
 
 /// The cluster's own copies of the CRDs in question.

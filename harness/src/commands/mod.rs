@@ -2,6 +2,7 @@
 
 mod baseline;
 pub mod check;
+mod conversion;
 pub mod export;
 pub mod impact;
 pub mod init;

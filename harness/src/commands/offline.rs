@@ -1,11 +1,11 @@
 //! `diff` and `lint`, which need only files.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
-use super::{Flags, repository, samples};
+use super::{Flags, conversion::Conversions, repository, samples};
 use crate::{
     codec::{file, yaml::outline::Syntax},
     config::Config,
@@ -21,7 +21,10 @@ use crate::{
     report::{Listed, Report},
     rules::{
         self, compat,
-        objects::{impact::NoOperator, samples::Checker},
+        objects::{
+            impact::{Converters, NoOperator},
+            samples::Checker,
+        },
     },
     store::manifests::Contents,
     support::{prose, threads},
@@ -76,24 +79,31 @@ pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Resul
         .collect::<Vec<_>>();
     let ignored = leave_out_ignored([&mut crds], &config);
     crds.sort_by(|a, b| a.name.cmp(&b.name));
-    let per_crd = threads::map(&crds, |crd| {
+    let mut findings = threads::map(&crds, |crd| {
         let mut findings = rules::lint(crd, config.kubernetes);
         findings.iter_mut().for_each(|finding| locate(finding, crd));
         findings
-    });
-    let mut conflicts = rules::crd::names::check(&crds);
-    for finding in &mut conflicts {
-        if let Some(crd) = crds.iter().find(|crd| Some(&crd.name) == finding.crd.as_ref()) {
+    })
+    .concat();
+    findings.extend(rules::crd::names::check(&crds));
+    let mut conversions = Conversions::of_files(&config, &crds)?;
+    for crd in &crds {
+        findings.extend(conversions.check(crd, None, &mut NoOperator, || None));
+    }
+    let by_name: HashMap<_, _> = crds.iter().map(|crd| (&crd.name, crd)).collect();
+    for finding in findings.iter_mut().filter(|finding| finding.location.is_none()) {
+        if let Some(crd) = finding.crd.as_ref().and_then(|name| by_name.get(name)) {
             locate(finding, crd);
         }
     }
-    let findings = [
-        per_crd.concat(),
-        conflicts,
-        never_expanded(&crds)?,
-        check_samples(&crds, sample_paths, config.kubernetes)?,
-    ]
-    .concat();
+    findings.extend(never_expanded(&crds)?);
+    findings.extend(check_samples(
+        &crds,
+        sample_paths,
+        config.kubernetes,
+        &mut conversions.converters,
+    )?);
+    conversions.finish()?;
     Ok(Report {
         crds: crds.iter().map(Listed::of).collect(),
         findings: triage::without_source(&config, findings),
@@ -136,7 +146,12 @@ fn never_expanded(crds: &[Crd]) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn check_samples(crds: &[Crd], paths: &[PathBuf], servers: Servers) -> Result<Vec<Finding>> {
+fn check_samples(
+    crds: &[Crd],
+    paths: &[PathBuf],
+    servers: Servers,
+    converters: &mut Converters,
+) -> Result<Vec<Finding>> {
     let mut files = Listing::default();
     for path in paths {
         let listing = samples::files_in(path)?;
@@ -144,7 +159,7 @@ fn check_samples(crds: &[Crd], paths: &[PathBuf], servers: Servers) -> Result<Ve
         files.passed_over.extend(listing.passed_over);
     }
     let crds = &Vec::from_iter(crds);
-    let checker = &mut Checker { servers, crds, operator: &mut NoOperator };
+    let checker = &mut Checker { servers, crds, operator: &mut NoOperator, converters };
     let outcome = samples::check(Path::new(""), &files, checker)?;
     if outcome.matched == 0 && !paths.is_empty() {
         let names = prose::code_list(crds.iter().map(|crd| &crd.name));

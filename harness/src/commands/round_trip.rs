@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     Flags,
+    conversion::Conversions,
     project::{Project, Purpose},
     workarounds,
 };
@@ -22,7 +23,7 @@ use crate::{
     report::{Report, Topic},
     rules::{
         self,
-        objects::impact::Operator,
+        objects::impact::{NoOperator, Operator},
         releases,
         source::{discovery, resources},
     },
@@ -38,9 +39,15 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
         &workarounds::markers(&project, &inventory),
         None,
     );
-    let mut findings =
-        project.triaged(&inventory, [known, explore(&inventory, &project.config)?].concat());
-    findings.retain(|finding| finding.rule.group == Group::RoundTrip || finding.witness.is_some());
+    let mut conversions = Conversions::of_project(&project, &inventory)?;
+    let converted = conversions.check_project(&project, &inventory, None, &mut NoOperator);
+    conversions.finish()?;
+    let mut findings = project
+        .triaged(&inventory, [known, explore(&inventory, &project.config)?, converted].concat());
+    findings.retain(|finding| {
+        matches!(finding.rule.group, Group::RoundTrip | Group::Conversion)
+            || finding.witness.is_some()
+    });
     findings.extend(project.triaged(&inventory, discovery::check(&inventory)));
     Ok(project.report(Topic::Findings, &inventory, findings))
 }
@@ -110,13 +117,13 @@ fn explore_one(
 
 /// The serde of every type that has been reached, by CRD and version.
 #[derive(Default)]
-pub struct RealOperator<'a> {
-    serde: HashMap<(String, String), Running<'a>>,
+pub struct RealOperator {
+    serde: HashMap<(String, String), Running>,
     watches: HashMap<String, Watch>,
 }
 
-impl<'a> RealOperator<'a> {
-    pub fn of(inventory: &'a Inventory) -> Self {
+impl RealOperator {
+    pub fn of(inventory: &Inventory) -> Self {
         let mut types = HashMap::new();
         for resource in inventory.finished() {
             for rust in &resource.types {
@@ -133,7 +140,7 @@ impl<'a> RealOperator<'a> {
     }
 }
 
-impl Operator for RealOperator<'_> {
+impl Operator for RealOperator {
     fn watch(&self, crd: &Crd) -> Option<Watch> {
         self.watches.get(&crd.name).copied()
     }

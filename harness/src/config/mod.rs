@@ -10,16 +10,20 @@ pub mod workaround;
 
 pub use path_pattern::PathPattern;
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use glob::CrdGlob;
+use glob::{CrdGlob, FieldGlob};
 use patch::Patch;
+use release::ReleaseVersion;
 use serde::Deserialize;
 use workaround::KnownWorkaround;
 
 use crate::{
     codec::file,
-    config::{glob::FieldGlob, release::ReleaseVersion},
     diagnostic::{Catalogue, Justification, Level, Result, Rule},
     model::{
         crd::{Crd, Descriptions, FieldPath, Location},
@@ -33,6 +37,8 @@ pub const REASON_PLACEHOLDER: &str = "<why this is worth it>";
 
 #[derive(Debug, Clone)]
 pub struct Config {
+    /// Where the file is.
+    pub folder: PathBuf,
     /// The members that hold CRDs. Empty for all.
     pub packages: Vec<Located<String>>,
     pub features: Vec<String>,
@@ -51,6 +57,8 @@ pub struct Config {
     pub storage: BTreeMap<String, Located<String>>,
     /// The CRDs to which something else adds a conversion webhook.
     pub webhooks: Vec<Located<CrdGlob>>,
+    /// Those of the webhooks that we can run.
+    pub conversions: Vec<Conversion>,
     pub patches: Vec<Patch>,
     /// By rule id.
     pub levels: BTreeMap<&'static str, Level>,
@@ -59,6 +67,21 @@ pub struct Config {
     pub references: Vec<Located<PathPattern>>,
     pub waivers: Vec<Waiver>,
     pub workarounds: Vec<KnownWorkaround>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Conversion {
+    pub crd: Located<CrdGlob>,
+    pub via: Via,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    /// Its path, which starts with its crate.
+    Function(String),
+    /// A program and its arguments. Never empty.
+    Command(Vec<String>),
 }
 
 /// A setting that a finding may have to point at.
@@ -142,6 +165,7 @@ pub struct Waiver {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            folder: PathBuf::from("."),
             packages: Vec::new(),
             features: Vec::new(),
             ignore: Vec::new(),
@@ -154,6 +178,7 @@ impl Default for Config {
             samples: Vec::new(),
             storage: BTreeMap::new(),
             webhooks: Vec::new(),
+            conversions: Vec::new(),
             patches: Vec::new(),
             levels: BTreeMap::new(),
             release: Release::default(),
@@ -172,7 +197,7 @@ impl Config {
         if !path.exists() && !path.is_symlink() {
             return Ok(Self::default());
         }
-        Self::parse(&file::read_text(&path)?, catalogue)?.with_patches_from(folder)
+        Self::parse(&file::read_text(&path)?, catalogue)?.in_folder(folder)
     }
 
     /// The settings of an earlier release, to build it with. Its waivers have no say today,
@@ -183,7 +208,7 @@ impl Config {
             return Self::parse(&text, catalogue);
         };
         document.remove("waiver");
-        Self::parse(&document.to_string(), catalogue)?.with_patches_from(folder)
+        Self::parse(&document.to_string(), catalogue)?.in_folder(folder)
     }
 
     /// The `[[manifest]]` entries of an earlier release's settings, whatever else those say.
@@ -216,14 +241,30 @@ impl Config {
         self.ignore.iter().any(|pattern| glob::matches(pattern, name))
     }
 
+    pub fn conversion_of(&self, crd: &str) -> Option<&Conversion> {
+        let matching =
+            self.conversions.iter().filter(|conversion| conversion.crd.value.matches(crd));
+        // A name comes before a glob.
+        matching.min_by_key(|conversion| conversion.crd.value.name().is_none())
+    }
+
+    pub fn conversion_functions(&self) -> BTreeSet<&str> {
+        let functions = self.conversions.iter().filter_map(|conversion| match &conversion.via {
+            Via::Function(path) => Some(path.as_str()),
+            Via::Command(_) => None,
+        });
+        functions.collect()
+    }
+
     /// The CRD as the rules are to see it.
     pub fn view(&self, crd: Crd) -> Crd {
         let gets_a_webhook = self.webhooks.iter().any(|pattern| pattern.value.matches(&crd.name));
         Crd { gets_a_webhook, ..crd.keeping(self.descriptions) }
     }
 
-    fn with_patches_from(mut self, folder: &Path) -> Result<Self> {
+    fn in_folder(mut self, folder: &Path) -> Result<Self> {
         self.patches.iter_mut().try_for_each(|patch| patch.read_its_file(folder))?;
+        self.folder = folder.to_owned();
         Ok(self)
     }
 }

@@ -40,11 +40,8 @@ pub struct Release {
     pub baseline: Option<Lineage>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Conversion {
-    Webhook,
-}
+/// A word or a table. `validate` has better words for a mistake here than serde.
+pub type Conversion = toml::Value;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

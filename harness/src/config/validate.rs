@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, ops::Range, time::Duration};
 use toml::Spanned;
 
 use super::{
-    Config, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Release, TagPattern, Waiver,
+    Config, Conversion, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Release,
+    TagPattern, Via, Waiver,
     glob::{CrdGlob, FieldGlob},
     patch::{self, Patch},
     raw,
@@ -70,6 +71,7 @@ impl Validator<'_> {
         }
         let defaults = Config::default();
         Ok(Config {
+            folder: defaults.folder,
             packages: raw.packages.into_iter().map(|name| self.located(name)).collect(),
             features: raw.features,
             ignore: raw.ignore,
@@ -98,6 +100,12 @@ impl Validator<'_> {
                 .conversion
                 .keys()
                 .map(|pattern| self.crd_glob(pattern))
+                .collect::<Result<_>>()?,
+            conversions: raw
+                .conversion
+                .iter()
+                .filter(|(_, value)| value.as_str() != Some("webhook"))
+                .map(|(crd, value)| self.conversion(crd, value))
                 .collect::<Result<_>>()?,
             patches: raw.patch.into_iter().map(|patch| self.patch(patch)).collect::<Result<_>>()?,
             release: self.release(raw.release)?,
@@ -159,6 +167,31 @@ impl Validator<'_> {
             operations: Vec::new(),
             replace: replace.clone(),
         })
+    }
+
+    fn conversion(&self, crd: &Spanned<String>, value: &raw::Conversion) -> Result<Conversion> {
+        let is_a_name =
+            |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let cause = match value.clone().try_into() {
+            Ok(Via::Function(path))
+                if !path.contains("::") || !path.replace('-', "_").split("::").all(is_a_name) =>
+            {
+                format!("`{path}` is no path of a function")
+            }
+            Ok(Via::Command(words)) if words.is_empty() => {
+                "the conversion's `command` is empty".to_owned()
+            }
+            Ok(Via::Function(path)) => {
+                return Ok(Conversion {
+                    crd: self.crd_glob(crd)?,
+                    via: Via::Function(path.replace('-', "_")),
+                });
+            }
+            Ok(via) => return Ok(Conversion { crd: self.crd_glob(crd)?, via }),
+            Err(_) => format!("the conversion of `{crd}` is none that we know"),
+        };
+        let next_step = r#"write `{ function = "my_crate::webhook::convert" }`, `{ command = ["program", "argument"] }` or `"webhook"`"#;
+        Err(self.error(crd, &cause, next_step))
     }
 
     fn crd_glob(&self, pattern: &Spanned<String>) -> Result<Located<CrdGlob>> {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::model::{
     cel::CompileError,
+    conversion,
     crd::FieldPath,
     diff::CrdChange,
     object::{ChangeKind, Demand},
@@ -26,6 +27,7 @@ pub enum Fact {
     /// The keywords of a schema that are at fault.
     Keywords(Vec<String>),
     RoundTrip(FaultKind),
+    Conversion(conversion::FaultKind),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,12 +54,15 @@ pub enum Unreachable {
     CrdRemoved,
     CrdReplaced,
     VersionUnserved(String),
+    /// The conversion to this version fails.
+    NotConverted(String),
 }
 
 impl fmt::Display for Unreachable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CrdRemoved => f.write_str("its CRD is gone"),
+            Self::NotConverted(version) => write!(f, "it cannot be converted to `{version}`"),
             Self::CrdReplaced => f.write_str("its CRD's scope or kind changed"),
             Self::VersionUnserved(version) => write!(f, "`{version}` is no longer served"),
         }

@@ -44,7 +44,7 @@ pub struct ObjectRef {
 }
 
 /// An object that the old CRD stores, and what the new one does to it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Witness {
     pub object: Value,
     /// The place in the object that matters.
@@ -52,6 +52,9 @@ pub struct Witness {
     pub fate: String,
     /// For a transition rule, the object as the update that is refused would leave it.
     pub update: Option<Value>,
+    /// For a conversion, the object as the other version shows it, and as it comes back.
+    pub shown: Option<Value>,
+    pub back: Option<Value>,
 }
 
 impl Witness {

@@ -4,6 +4,7 @@
 
 pub mod cargo;
 pub mod cluster;
+pub mod converter;
 mod driver;
 pub mod files;
 mod generator;
@@ -12,7 +13,7 @@ mod process;
 pub mod samples;
 pub mod source;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cargo::{
     Selection, Workspace,
@@ -42,6 +43,8 @@ pub struct Gathered {
     pub selection: Selection,
     /// The packages that were compiled, selected or not.
     pub built: BTreeSet<String>,
+    /// The conversion functions by their paths, if round trips were asked for.
+    pub functions: BTreeMap<String, Reach>,
     /// What `command` printed, if it is set.
     pub printed: Option<Vec<Crd>>,
 }
@@ -103,15 +106,10 @@ pub fn gather(
             .map_or_else(Enabled::default, build::Unit::enabled)
     });
     read_dependencies(&mut index, workspace, &build, &renderings);
+    let mut functions = BTreeMap::new();
     if config.round_trip {
-        driver::serde::reach_all(
-            workspace,
-            &build,
-            &index,
-            &mut renderings,
-            config.render_timeout,
-            progress,
-        )?;
+        functions =
+            driver::serde::reach_all(workspace, &build, &index, &mut renderings, config, progress)?;
     }
     drop(lock);
     let printed = match &config.command {
@@ -126,6 +124,7 @@ pub fn gather(
         selection: workspace.selection().clone(),
         built: build.units.into_iter().map(|unit| unit.package).collect(),
         lockfile: build.lockfile,
+        functions,
         printed,
     })
 }

@@ -71,6 +71,8 @@ fn finding<'a>(finding: &'a Triaged, waivers: &WaiverWriter<'a>) -> Value {
         "line": finding.location.as_ref().map(|at| at.line),
         "witness": finding.witness.as_ref().map(|witness| &witness.object),
         "witness_update": finding.witness.as_ref().and_then(|witness| witness.update.as_ref()),
+        "witness_shown": finding.witness.as_ref().and_then(|witness| witness.shown.as_ref()),
+        "witness_back": finding.witness.as_ref().and_then(|witness| witness.back.as_ref()),
         "kubernetes": (!releases.is_empty()).then_some(releases),
     }))
 }

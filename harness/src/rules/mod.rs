@@ -11,9 +11,9 @@ pub mod source;
 pub mod testing;
 
 pub use crd::lint;
-use crd::{conventions, conversion, data_loss, misleading, names, pointers, validity};
+use crd::{conventions, data_loss, misleading, names, pointers, validity};
 use files::{drift, manifests, references, settings};
-use objects::{impact, round_trip, samples};
+use objects::{conversion, impact, round_trip, samples};
 use source::{discovery, serde_gaps, workarounds};
 
 use crate::diagnostic::Catalogue;

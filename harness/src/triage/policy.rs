@@ -11,7 +11,7 @@ use crate::{
     rules::{
         compat::baseline::Baseline,
         files::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
-        objects::samples::SAMPLE_REFUSED,
+        objects::{conversion::STORED_NOT_CONVERTED, samples::SAMPLE_REFUSED},
     },
 };
 
@@ -112,7 +112,8 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
                 || waiver.against.as_ref().is_none_or(|own| *own == baseline.name)
         }),
         Group::Convention => baseline.is_none(),
-        Group::RoundTrip => inventory
+        Group::Conversion if waiver.rule == &STORED_NOT_CONVERTED && baseline.is_none() => false,
+        Group::RoundTrip | Group::Conversion => inventory
             .resources
             .iter()
             .flat_map(|resource| &resource.types)

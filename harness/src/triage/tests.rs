@@ -69,7 +69,8 @@ fn objects_are_counted_after_levels_and_waivers() {
             let object: Value = json!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": "a" }, "spec": { "x": x } });
             survey.add(&object, None);
         }
-        let totals = Totals::new(survey.results.census, &triage(settings, survey.results.findings));
+        let results = survey.finish();
+        let totals = Totals::new(results.census, &triage(settings, results.findings));
         (totals.harmed, totals.harms.into_values().sum::<usize>())
     };
     assert_eq!(totals(""), (2, 2));

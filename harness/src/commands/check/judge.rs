@@ -3,6 +3,7 @@
 use super::{Options, facts::Facts};
 use crate::{
     commands::{
+        conversion::Conversions,
         project::Project,
         round_trip::{self, RealOperator},
         samples,
@@ -16,21 +17,25 @@ use crate::{
             kept_parts,
         },
         files::{drift, settings},
-        objects::samples::Checker,
+        objects::{impact::Converters, samples::Checker},
         source::{discovery, resources},
     },
     store::snapshots::Mode,
 };
 
 pub fn findings(facts: &Facts, options: &Options) -> Result<Vec<Finding>> {
-    let operator = &mut RealOperator::of(facts.inventory);
+    let Facts { project, inventory, baseline, .. } = facts;
+    let operator = &mut RealOperator::of(inventory);
+    let mut conversions = Conversions::of_project(project, inventory)?;
     let all = [
         of_the_source(facts),
         of_the_files(facts, options),
-        round_trip::explore(facts.inventory, &facts.project.config)?,
-        check_samples(facts.project, facts.inventory, operator)?,
+        round_trip::explore(inventory, &project.config)?,
+        conversions.check_project(project, inventory, baseline.as_ref(), operator),
+        check_samples(project, inventory, operator, &mut conversions.converters)?,
         since_the_baseline(facts, options, operator),
     ];
+    conversions.finish()?;
     Ok(all.concat())
 }
 
@@ -81,10 +86,12 @@ fn check_samples(
     project: &Project,
     inventory: &Inventory,
     operator: &mut RealOperator,
+    converters: &mut Converters,
 ) -> Result<Vec<Finding>> {
     let (root, mut findings) = (&project.workspace.root, Vec::new());
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
-    let checker = &mut Checker { servers: project.config.kubernetes, crds: &crds, operator };
+    let checker =
+        &mut Checker { servers: project.config.kubernetes, crds: &crds, operator, converters };
     for setting in &project.config.samples {
         let outcome = samples::check(root, &samples::files_of(root, &setting.value)?, checker)?;
         findings.extend(outcome.findings);

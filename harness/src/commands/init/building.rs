@@ -1,12 +1,12 @@
 //! The settings that decide what is built: `packages`, `features` and `ignore`.
 //! They can change what compiles, so each proposal is built before it is made.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{draft::Draft, survey};
 use crate::{
     commands::{
-        Flags,
+        Flags, conversion,
         project::{Project, Purpose},
     },
     config::Config,
@@ -80,6 +80,34 @@ pub fn settle(
     }
     drop(inventory);
     Ok((given, first))
+}
+
+/// For each CRD with several versions, the function that the source seems to have for it, if that
+/// can be called.
+pub fn conversion_functions(
+    project: &Project,
+    inventory: &Inventory,
+    draft: &Draft,
+    plain: &Flags,
+    progress: Progress,
+) -> BTreeMap<String, String> {
+    let with_versions = inventory.finished().filter(|resource| resource.crd.versions.len() > 1);
+    let mut functions: BTreeMap<_, _> = with_versions
+        .filter_map(|resource| {
+            Some((resource.crd.name.clone(), conversion::likely_function(project, resource)?))
+        })
+        .collect();
+    if functions.is_empty() {
+        return functions;
+    }
+    let trial = Draft { functions: functions.clone(), ..draft.clone() }.to_string();
+    let tried = Config::parse(&trial, &rules::catalogue()).and_then(|config| {
+        Project::from_settings(Workspace::open(&plain.cargo)?, config, Purpose::RoundTrip, progress)
+    });
+    functions.retain(|_, path| {
+        tried.as_ref().is_ok_and(|tried| matches!(tried.gathered.functions.get(path), Some(Ok(_))))
+    });
+    functions
 }
 
 /// The members that use kube, if the others would bring dependencies of their own into the build.

@@ -24,6 +24,8 @@ pub struct Draft {
     pub failing_samples: Vec<(String, usize)>,
     pub release: Vec<(&'static str, String)>,
     pub webhooks: BTreeSet<String>,
+    /// The conversion functions, by CRD.
+    pub functions: BTreeMap<String, String>,
     pub replace: BTreeMap<String, String>,
     pub manifests: Vec<Manifest>,
     /// The files with our CRDs that get no `[[manifest]]`, and why.
@@ -84,7 +86,11 @@ impl fmt::Display for Draft {
         }
 
         let release = self.release.iter().map(|(key, value)| text(key, value));
-        let webhooks = self.webhooks.iter().map(|crd| text(&Key::new(crd).to_string(), "webhook"));
+        let not_run = self.webhooks.iter().filter(|crd| !self.functions.contains_key(*crd));
+        let run = self.functions.iter().map(|(crd, path)| {
+            format!("{} = {{ function = {} }}\n", Key::new(crd), Value::from(path))
+        });
+        let webhooks = not_run.map(|crd| text(&Key::new(crd).to_string(), "webhook")).chain(run);
         let tables = [
             ("[release]", release.collect()),
             ("[conversion]", webhooks.collect()),

@@ -89,6 +89,7 @@ fn first_settings(
     (draft.samples, draft.failing_samples) = survey::samples(root, &files, &inventory);
     draft.release = survey::release(root, &inventory);
     draft.round_trip = true;
+    draft.functions = building::conversion_functions(&project, &inventory, &draft, plain, progress);
     let action = Action::create(&root.join(config::FILE), config::FILE, draft.to_string());
     drop(inventory);
     Ok((project, Some(action)))

@@ -21,7 +21,10 @@ use crate::{
     model::server::Servers,
     rules::{
         compat::baseline::Doubt,
-        objects::{impact::NoOperator, samples::Checker},
+        objects::{
+            impact::{Converters, NoOperator},
+            samples::Checker,
+        },
     },
     support::paths,
 };
@@ -142,8 +145,12 @@ pub type Samples = (Vec<String>, Vec<(String, usize)>);
 
 pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples {
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
-    let checker =
-        &mut Checker { servers: Servers::Default, crds: &crds, operator: &mut NoOperator };
+    let checker = &mut Checker {
+        servers: Servers::Default,
+        crds: &crds,
+        operator: &mut NoOperator,
+        converters: &mut Converters::new(),
+    };
     let mut faults_in = |files: &Listing| {
         let outcome =
             samples::check(root, files, checker).ok().filter(|checked| checked.matched > 0)?;

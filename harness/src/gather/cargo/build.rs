@@ -98,7 +98,7 @@ pub fn run(
     let build = run_once(workspace, config, before, observers)?;
     // A stale lockfile may have hidden that a member uses kube, and a stub was then built in its
     // place.
-    let stubbed = |lockfile: &Lockfile| lockfile.members_unrelated_to_crds(workspace.members());
+    let stubbed = |lockfile: &Lockfile| workspace.idle_members(lockfile);
     if build.lockfile.text == before.text || stubbed(before).is_subset(&stubbed(&build.lockfile)) {
         return Ok(build);
     }
@@ -121,7 +121,7 @@ fn run_once(
         &process::fingerprint(&wrappers)[..8]
     ));
     let wrapper = compile_wrapper(workspace, &slot)?;
-    place_stubs(&slot, &before.members_unrelated_to_crds(workspace.members()))?;
+    place_stubs(&slot, &workspace.idle_members(before))?;
 
     // A library may leave k8s-openapi's version to its users.
     // We then choose one, and remember that we had to.
@@ -208,7 +208,12 @@ fn command(
     if workspace.selected().len() == workspace.members().len() {
         cargo.arg("--workspace");
     } else {
-        cargo.args(workspace.selected().iter().map(|name| format!("--package={name}")));
+        cargo.args(
+            workspace
+                .selected()
+                .union(&workspace.selection().converters)
+                .map(|name| format!("--package={name}")),
+        );
     }
     cargo.args(feature_arguments(workspace, config));
     cargo.args(workspace.flags.for_resolving());

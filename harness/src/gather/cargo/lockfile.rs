@@ -141,16 +141,20 @@ impl Lockfile {
             .count()
     }
 
-    /// The members that neither use kube nor are used by anything that is built in earnest.
-    pub fn members_unrelated_to_crds<'a>(&self, members: &'a [Package]) -> BTreeSet<&'a str> {
+    /// The members that neither use kube, nor convert, nor are used by anything that is built in earnest.
+    pub fn members_unrelated_to_crds<'a>(
+        &self,
+        members: &'a [Package],
+        converters: &BTreeSet<String>,
+    ) -> BTreeSet<&'a str> {
         let is_outsider = |index: &usize| {
             self.packages[*index].source.is_some()
                 || members.iter().all(|member| member.name != self.packages[*index].name)
         };
-        let in_earnest = members
-            .iter()
-            .filter_map(|member| self.member(&member.name))
-            .filter(|index| self.uses_kube(*index));
+        let in_earnest =
+            members.iter().filter_map(|member| self.member(&member.name)).filter(|index| {
+                self.uses_kube(*index) || converters.contains(&self.packages[*index].name)
+            });
         let needed: BTreeSet<_> = self
             .layers(in_earnest.chain((0..self.packages.len()).filter(is_outsider)))
             .into_iter()

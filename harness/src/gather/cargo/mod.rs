@@ -116,6 +116,12 @@ impl Workspace {
         Ok(Self { selection: Selection::new(self.members(), &self.flags, config)?, ..self })
     }
 
+    /// The members that need no real build: they have no CRD and no conversion, and nothing that
+    /// has one uses them.
+    pub fn idle_members(&self, lockfile: &Lockfile) -> BTreeSet<&str> {
+        lockfile.members_unrelated_to_crds(self.members(), &self.selection.converters)
+    }
+
     pub fn members(&self) -> &[Package] {
         &self.metadata.packages
     }

@@ -16,6 +16,8 @@ pub struct Selection {
     pub selected: BTreeSet<String>,
     /// The members that hold the project's CRDs.
     pub holders: BTreeSet<String>,
+    /// The members that hold a conversion function. They are built, selected or not.
+    pub converters: BTreeSet<String>,
 }
 
 impl Selection {
@@ -59,7 +61,17 @@ impl Selection {
         if selected.is_empty() {
             return Err(Error::new("`--exclude` leaves no package to check", "exclude fewer"));
         }
-        Ok(Self { selected, holders })
+        let crates: BTreeSet<_> = config
+            .conversion_functions()
+            .iter()
+            .filter_map(|path| path.split("::").next())
+            .collect();
+        let converts = |package: &&Package| {
+            package.targets.iter().any(|target| crates.contains(&*target.name.replace('-', "_")))
+        };
+        let converters =
+            members.iter().filter(converts).map(|package| package.name.to_string()).collect();
+        Ok(Self { selected, holders, converters })
     }
 
     /// Whether every CRD of the project is in view, so that one that is not found is gone.

@@ -17,7 +17,7 @@ const GENERATORS: [&str; 7] =
     ["k8s-openapi", "kube", "kube-client", "kube-core", "kube-derive", "kube-runtime", "schemars"];
 
 pub fn of_members(workspace: &Workspace, lockfile: &Lockfile, reading: Reading) -> Vec<Target> {
-    let idle = lockfile.members_unrelated_to_crds(workspace.members());
+    let idle = workspace.idle_members(lockfile);
     let mut targets = Vec::new();
     for package in
         workspace.members().iter().filter(|package| !idle.contains(package.name.as_str()))

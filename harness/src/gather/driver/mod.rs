@@ -33,7 +33,11 @@ use crate::{
 };
 
 const RUNTIME: &str = include_str!("../helpers/runtime.rs");
-const ANSWERS: &str = include_str!("../helpers/answers.rs");
+/// The modules that a runtime may declare.
+const MODULES: [(&str, &str); 2] = [
+    ("answers.rs", include_str!("../helpers/answers.rs")),
+    ("conversion.rs", include_str!("../helpers/conversion.rs")),
+];
 
 /// Follows each of our libraries. It compiles only if this k8s-openapi is the one that this
 /// kube-core returns, which is what makes it safe to declare the symbols with that type.
@@ -98,7 +102,7 @@ fn link(
     let inputs = process::fingerprint(&(
         modified(&unit.rlib),
         &source,
-        [RUNTIME, ANSWERS, SERIALIZER],
+        (RUNTIME, MODULES, SERIALIZER),
         &unit.invocation,
     ));
     if driver.exists() && fs::read_to_string(&stamp).is_ok_and(|made_from| made_from == inputs) {
@@ -157,13 +161,15 @@ fn library(
         Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT)
     })?;
     // kube-core is rebuilt whenever its k8s-openapi is.
-    let inputs = process::fingerprint(&(kube_core, modified(kube_core), source, ANSWERS));
+    let inputs = process::fingerprint(&(kube_core, modified(kube_core), source, MODULES));
     let folder = workspace.scratch.join("runtimes").join(inputs);
     let (library, unfinished) = (folder.join("libruntime.rlib"), folder.join("libunfinished.rlib"));
     if library.exists() {
         return Ok(library);
     }
-    file::write(&folder.join("answers.rs"), ANSWERS)?;
+    for (name, text) in MODULES {
+        file::write(&folder.join(name), text)?;
+    }
     file::write(&folder.join("runtime.rs"), &format!("{source}{KUBES_OWN_CRD}"))?;
     let mut outcome = Err(Error::new("the build has no k8s-openapi", WAY_OUT));
     for k8s_openapi in &build.k8s_openapis {

@@ -187,6 +187,7 @@ fn next_answer(session: &mut Session, timeout: Duration) -> ControlFlow<Answer, 
         };
         match kind.as_str() {
             "name" => name = Some(text),
+            "panic-at" => {}
             "panic" => panic = panic.or(Some(text)),
             "crd" => return ControlFlow::Continue((name, Output::Json(text))),
             _ => {

@@ -18,6 +18,9 @@ pub fn report_panics() {
             .downcast_ref::<String>()
             .map(String::as_str)
             .or(payload.downcast_ref::<&str>().copied());
+        if let Some(at) = info.location() {
+            say("panic-at", &format!("{}:{}", at.file(), at.line()));
+        }
         say("panic", text.unwrap_or("no message"));
     }));
 }

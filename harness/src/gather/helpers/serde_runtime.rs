@@ -4,6 +4,7 @@
 //! A request is a line: the index of a type, a verb, and JSON.
 
 mod answers;
+pub mod conversion;
 
 use std::{
     fmt,
@@ -84,7 +85,6 @@ pub fn answer<T: DeserializeOwned + Serialize>(verb: &str, json: &str) -> Answer
         Err(error) => unreadable(&error),
     }
 }
-
 
 fn steps(json: &str) -> Vec<Value> {
     serde_json::from_str(json).unwrap_or_default()

@@ -9,6 +9,7 @@ mod bodies;
 mod call_sites;
 mod cfg;
 mod comments;
+mod conversions;
 mod declarations;
 mod layout;
 mod lex;

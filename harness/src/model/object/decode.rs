@@ -93,3 +93,26 @@ pub fn apply_defaults(value: &mut Value, schema: &Schema) {
         _ => {}
     }
 }
+
+/// Prunes and defaults a resource.
+pub fn decode(object: &Value, schema: &Schema) -> Value {
+    let mut decoded = object.clone();
+    prune_resource(&mut decoded, schema);
+    apply_defaults(&mut decoded, schema);
+    decoded
+}
+
+/// What the server does to a webhook's answer in place of defaulting it.
+pub fn drop_stray_nulls(value: &mut Value, schema: &Schema) {
+    match (value, &schema.items) {
+        (Value::Object(fields), _) => fields.retain(|name, field| {
+            let Some(own) = schema.for_key(name) else { return true };
+            drop_stray_nulls(field, own);
+            !field.is_null() || own.nullable || own.default.is_some()
+        }),
+        (Value::Array(items), Some(own)) => {
+            items.iter_mut().for_each(|item| drop_stray_nulls(item, own))
+        }
+        _ => {}
+    }
+}

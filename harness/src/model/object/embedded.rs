@@ -31,7 +31,7 @@ pub fn complaints(
     flaws.into_iter().filter(|(_, found, _)| *found).map(|(field, _, detail)| (field, detail))
 }
 
-fn is_metadata(metadata: &Value) -> bool {
+pub fn is_metadata(metadata: &Value) -> bool {
     let is_text = |value: &Value, fits: fn(&str) -> bool| {
         value.is_null() || value.as_str().is_some_and(|text| text.is_empty() || fits(text))
     };

@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::{
     Cause, Demand,
-    decode::apply_defaults,
+    decode::decode,
     prune_resource,
     validate::{Update, Violation, Violations, validate},
 };
 use crate::model::{
+    conversion::{Breakdown, Converter},
     crd::{Crd, FieldPath, Schema, Step, Version},
     server::{Feature, Server},
 };
@@ -55,13 +56,15 @@ impl Change {
 }
 
 /// Why an object's fate cannot be told field by field.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Unknown {
     /// The old CRD does not have the object's version.
     ForeignVersion,
     /// The new CRD does not serve it.
     NotServed,
     Webhook,
+    /// The conversion to this version fails.
+    NotConverted(String, Breakdown),
 }
 
 /// What the server makes of an object that a client sends.
@@ -101,6 +104,17 @@ impl Server {
     }
 
     pub fn fate(self, object: &Value, old: &Crd, new: &Crd) -> Result<Fate, Unknown> {
+        self.fate_through(None, object, old, new)
+    }
+
+    /// Today's conversion also stands in for the one that the old CRD had.
+    pub fn fate_through(
+        self,
+        mut converter: Option<&mut Converter>,
+        object: &Value,
+        old: &Crd,
+        new: &Crd,
+    ) -> Result<Fate, Unknown> {
         let name = object["apiVersion"]
             .as_str()
             .and_then(|api| api.rsplit('/').next())
@@ -110,17 +124,36 @@ impl Server {
             new.version(name).filter(|version| version.served).ok_or(Unknown::NotServed)?;
         let old_storage = old.storage().unwrap_or(old_version);
         let new_storage = new.storage().unwrap_or(new_version);
-        let converts = old_storage.name != name || new_storage.name != name;
-        if converts && (old.converts_by_webhook() || new.converts_by_webhook()) {
-            return Err(Unknown::Webhook);
-        }
+        let has_a_converter = converter.is_some();
+        let mut convert = |mut object: Value, crd: &Crd, from: &Version, to: &Version| {
+            if from.name == to.name {
+                return Ok(object);
+            }
+            if !crd.converts_by_webhook() {
+                // Without a webhook, converting only drops what the other version lacks.
+                prune_resource(&mut object, &to.schema);
+                return Ok(object);
+            }
+            let converter = converter.as_deref_mut().ok_or(Unknown::Webhook)?;
+            converter
+                .convert(&object, crd, to)
+                .map_err(|breakdown| Unknown::NotConverted(to.name.clone(), breakdown))
+        };
 
         let sent = decode(object, &old_version.schema);
-        let in_etcd = convert(sent.clone(), old_version, old_storage);
-        let before = convert(decode(&in_etcd, &old_storage.schema), old_storage, old_version);
+        let in_etcd = convert(sent.clone(), old, old_version, old_storage)?;
+        // A dump is what the old conversion showed, whatever today's would.
+        let before = match old.converts_by_webhook() {
+            true => sent.clone(),
+            false => convert(decode(&in_etcd, &old_storage.schema), old, old_storage, old_version)?,
+        };
 
         let stored_as = new.version(&old_storage.name).unwrap_or(new_storage);
-        let read = convert(decode(&in_etcd, &stored_as.schema), stored_as, new_version);
+        let from_etcd = decode(&in_etcd, &stored_as.schema);
+        for version in new.versions.iter().filter(|version| version.served && has_a_converter) {
+            convert(from_etcd.clone(), new, stored_as, version)?;
+        }
+        let read = convert(from_etcd, new, stored_as, new_version)?;
         let updated = decode(&read, &new_version.schema);
         let mut created = decode(object, &new_version.schema);
         if let Some(fields) = created.as_object_mut()
@@ -130,23 +163,23 @@ impl Server {
             // A client of the old CRD writes status with the object, which the server now ignores.
             fields.remove("status");
         }
-        let write_and_read = |value: &Value| {
+        let mut write_and_read = |value: &Value| {
             if new_storage.name == name {
-                return value.clone();
+                return Ok(value.clone());
             }
-            convert(decode(value, &new_storage.schema), new_storage, new_version)
+            let written = convert(value.clone(), new, new_version, new_storage)?;
+            convert(decode(&written, &new_storage.schema), new, new_storage, new_version)
         };
-
         let mut changes = differences(
             &before,
-            &write_and_read(&updated),
+            &write_and_read(&updated)?,
             &old_version.schema,
             ChangeKind::Altered,
         );
         let on_read: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
         for change in differences(
             &before,
-            &write_and_read(&created),
+            &write_and_read(&created)?,
             &old_version.schema,
             ChangeKind::AlteredOnCreate,
         ) {
@@ -216,24 +249,14 @@ impl Server {
     }
 }
 
-fn decode(object: &Value, schema: &Schema) -> Value {
-    let mut decoded = object.clone();
-    prune_resource(&mut decoded, schema);
-    apply_defaults(&mut decoded, schema);
-    decoded
-}
-
-/// Without a webhook, converting only drops what the other version lacks.
-fn convert(mut object: Value, from: &Version, to: &Version) -> Value {
-    if from.name != to.name {
-        prune_resource(&mut object, &to.schema);
-    }
-    object
-}
-
 /// A value that appears counts only where `schema` had a place for it: a new field's default alters
 /// nothing.
-fn differences(before: &Value, after: &Value, schema: &Schema, altered: ChangeKind) -> Vec<Change> {
+pub fn differences(
+    before: &Value,
+    after: &Value,
+    schema: &Schema,
+    altered: ChangeKind,
+) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut pending = vec![(FieldPath::root(), Some(before), Some(after), Some(schema))];
     while let Some((path, before, after, schema)) = pending.pop() {

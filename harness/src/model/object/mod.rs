@@ -14,10 +14,11 @@ mod validate;
 mod way_down;
 mod witness;
 
-pub use decode::{apply_defaults, prune_resource, prune_value};
+pub use decode::{apply_defaults, decode, drop_stray_nulls, prune_resource, prune_value};
 pub use demand::{Cause, Demand};
+pub use embedded::is_metadata;
 pub use examples::{Examples, MAX_EFFORT};
-pub use fate::{Change, ChangeKind, Fate, Unknown};
+pub use fate::{Change, ChangeKind, Fate, Unknown, differences};
 pub use keywords::is_multiple;
 pub use unguarded::harmful_reads;
 pub use validate::{Violation, Violations, check_value};

@@ -27,7 +27,7 @@ struct Holder {
 
 impl WayDown {
     /// The first `checked` holders above the value are validated. The caller validates the whole.
-    pub(super) fn build(
+    pub fn build(
         &self,
         examples: &Examples,
         root: &Schema,

@@ -7,7 +7,7 @@ mod explore;
 mod observations;
 mod reading;
 mod repair;
-mod values;
+pub(super) mod values;
 
 use serde_json::Value;
 

@@ -123,14 +123,15 @@ fn impact_flags_each_harmed_witness_and_no_probe_of_a_safe_case() {
         if an_object_can_show(&case) {
             survey.add(&case["witness"], None);
             assert!(
-                survey.results.findings.iter().any(|finding| finding.severity == Severity::Error),
+                survey.finish().findings.iter().any(|finding| finding.severity == Severity::Error),
                 "{}",
                 case["name"]
             );
         } else if case["verdict"] != "breaking" {
             case["probes"].as_array().unwrap().iter().for_each(|probe| survey.add(probe, None));
+            let results = survey.finish();
             assert_eq!(
-                (lines(&survey.results.findings), survey.results.census.skipped),
+                (lines(&results.findings), results.census.skipped),
                 (String::new(), 0),
                 "{}",
                 case["name"]

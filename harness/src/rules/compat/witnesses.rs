@@ -107,5 +107,5 @@ fn witness(Evidence { object, path, outcome }: Evidence) -> Witness {
     };
     let update =
         if let Consequence::TransitionRefused(updated) = outcome { Some(updated) } else { None };
-    Witness { object, place: path, fate, update }
+    Witness { object, place: path, fate, update, ..Witness::default() }
 }

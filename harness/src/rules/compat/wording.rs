@@ -25,9 +25,7 @@ pub fn what(change: &CrdChange) -> String {
         CrdEdit::NameRemoved(kind, name) => format!("the {} `{name}` was removed", noun(*kind)),
         CrdEdit::Metadata { map, keys } => format!("the CRD's {map} changed: {}", code_list(keys)),
 
-        CrdEdit::WebhookAdded => {
-            "a conversion webhook was added; what it does is not checked".into()
-        }
+        CrdEdit::WebhookAdded => "a conversion webhook was added".into(),
         CrdEdit::WebhookRemoved { versions_differ: true } => {
             "the conversion strategy changed from `Webhook` to `None`".into()
         }
@@ -61,7 +59,7 @@ pub fn what(change: &CrdChange) -> String {
 
         CrdEdit::StorageMoved { from, to, has_a_webhook: false } => moved(from, to),
         CrdEdit::StorageMoved { from, to, .. } => {
-            moved(from, to) + "; what the conversion webhook does is not checked"
+            moved(from, to) + ", by way of the conversion webhook"
         }
         CrdEdit::StoragePrunes { from, to, .. } => {
             moved(from, to) + ", which does not keep this field"

@@ -1,7 +1,6 @@
 //! The rules that read one CRD.
 
 pub mod conventions;
-pub mod conversion;
 pub mod data_loss;
 #[cfg(test)]
 pub mod differential;
@@ -47,7 +46,6 @@ pub fn lint_knowing(
     pointers::check(crd, out);
     misleading::check(crd, out);
     data_loss::check(crd, keys_at, out);
-    conversion::check(crd, out);
     conventions::check(crd, out);
     findings
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::round_trip;
+use super::{conversion, round_trip};
 use crate::{
     diagnostic::{
         Fact, Finding, Findings, ObjectFate, ObjectRef, RefusedRequests, Severity, Unreachable,
@@ -12,6 +12,7 @@ use crate::{
     },
     gather::source::Watch,
     model::{
+        conversion::{Breakdown, Converter},
         crd::{Crd, FieldPath, Origin, text_of},
         object::{Change, ChangeKind, Fate, Unknown, Violation, Violations},
         round_trip::Failure,
@@ -69,6 +70,9 @@ pub trait Operator {
     ) -> Option<Failure>;
 }
 
+/// By the name of their CRD.
+pub type Converters = BTreeMap<String, Converter>;
+
 /// For CRDs that come from files.
 pub struct NoOperator;
 
@@ -89,9 +93,12 @@ pub struct Survey<'a> {
     new: &'a [Crd],
     values: Values,
     operator: Option<&'a mut dyn Operator>,
+    converters: Option<&'a mut Converters>,
+    /// Objects that wait for their conversion, each with its position.
+    waiting: Vec<(Value, Option<Origin>, usize)>,
     unknown_kinds: BTreeSet<[String; 2]>,
     objects_seen: usize,
-    pub results: Results,
+    results: Results,
 }
 
 /// Whether a finding prints the values that are lost or changed. They may be secrets.
@@ -129,6 +136,8 @@ impl<'a> Survey<'a> {
             new,
             values,
             operator: None,
+            converters: None,
+            waiting: Vec::new(),
             unknown_kinds: BTreeSet::new(),
             objects_seen: 0,
             results: Results { findings: Vec::new(), census },
@@ -139,22 +148,71 @@ impl<'a> Survey<'a> {
         Self { operator: Some(operator), ..self }
     }
 
+    pub fn converted_by(self, converters: &'a mut Converters) -> Self {
+        Self { converters: Some(converters), ..self }
+    }
+
     pub fn add(&mut self, object: &Value, origin: Option<&Origin>) {
+        const MAX_WAITING: usize = 500;
         self.objects_seen += 1;
-        let Some((old, version)) = crd_of(object, self.old) else {
+        let Some((old, _)) = crd_of(object, self.old) else {
             return self.skip(object, origin);
         };
         *self.results.census.matched.entry(old.name.clone()).or_default() += 1;
+        if self.converters.as_ref().is_some_and(|converters| converters.contains_key(&old.name)) {
+            self.waiting.push((object.clone(), origin.cloned(), self.objects_seen));
+            if self.waiting.len() == MAX_WAITING {
+                self.convert_those_waiting();
+            }
+        } else {
+            let found = self.judge(object, None);
+            self.record(found, object, origin, self.objects_seen);
+        }
+    }
+
+    pub fn finish(mut self) -> Results {
+        self.convert_those_waiting();
+        self.results
+    }
+
+    fn convert_those_waiting(&mut self) {
+        let Some(converters) = self.converters.take() else { return };
+        let mut waiting = std::mem::take(&mut self.waiting);
+        for (name, converter) in converters.iter_mut() {
+            let is_its_own = |(object, ..): &mut (Value, _, _)| {
+                crd_of(object, self.old).is_some_and(|(crd, _)| crd.name == *name)
+            };
+            let own: Vec<_> = waiting.extract_if(.., is_its_own).collect();
+            let each =
+                converter.map(&own, |converter, (object, ..)| self.judge(object, Some(converter)));
+            for (found, (object, origin, position)) in each.into_iter().zip(&own) {
+                self.record(found, object, origin.as_ref(), *position);
+            }
+        }
+        self.converters = Some(converters);
+    }
+
+    fn judge(&mut self, object: &Value, mut converter: Option<&mut Converter>) -> Vec<Finding> {
+        let Some((old, version)) = crd_of(object, self.old) else { return Vec::new() };
         let features =
             [&releases::ON_CREATE[..], &[Feature::Ratcheting, Feature::StatusRatcheting]].concat();
-        let found = releases::each_kind(self.servers, &features, |server| {
-            self.judge(server, object, old, version)
-        });
+        releases::each_kind(self.servers, &features, |server| {
+            self.judge_for(server, object, old, version, converter.as_deref_mut())
+        })
+    }
+
+    fn record(
+        &mut self,
+        found: Vec<Finding>,
+        object: &Value,
+        origin: Option<&Origin>,
+        position: usize,
+    ) {
         self.results.census.not_checked +=
             usize::from(found.iter().any(|finding| finding.rule == &OBJECT_NOT_CHECKED));
-        self.results.findings.extend(
-            found.into_iter().map(|finding| about(finding, object, self.objects_seen, origin)),
-        );
+        self.results
+            .findings
+            .extend(found.into_iter().map(|finding| about(finding, object, position, origin)));
     }
 
     /// A dump may hold many objects of a sibling kind, so only the first of each gets a finding.
@@ -168,23 +226,38 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn judge(&mut self, server: Server, object: &Value, old: &Crd, version: &str) -> Vec<Finding> {
+    fn judge_for(
+        &mut self,
+        server: Server,
+        object: &Value,
+        old: &Crd,
+        version: &str,
+        converter: Option<&mut Converter>,
+    ) -> Vec<Finding> {
         let mut found = Vec::new();
         let out = &mut Findings::new(&old.name, Some(version), &mut found);
         match self.new.iter().find(|new| new.name == old.name) {
-            None => unreachable(Unreachable::CrdRemoved, out),
+            None => _ = unreachable(Unreachable::CrdRemoved, out),
             Some(new) if (old.scope(), old.kind()) != (new.scope(), new.kind()) => {
-                unreachable(Unreachable::CrdReplaced, out)
+                _ = unreachable(Unreachable::CrdReplaced, out)
             }
-            Some(new) => match server.fate(object, old, new) {
+            Some(new) => match server.fate_through(converter, object, old, new) {
                 Ok(fate) => {
                     self.tell(&fate, out);
                     self.let_the_operator_read(object, old, new, out);
                 }
                 Err(Unknown::NotServed) => {
-                    unreachable(Unreachable::VersionUnserved(version.to_owned()), out)
+                    _ = unreachable(Unreachable::VersionUnserved(version.to_owned()), out)
                 }
-                Err(Unknown::Webhook) => {
+                Err(Unknown::NotConverted(to, breakdown)) if breakdown != Breakdown::NotTried => {
+                    let finding = unreachable(Unreachable::NotConverted(to), out);
+                    // The conversion's own message may repeat a value.
+                    if self.values == Values::Shown {
+                        finding
+                            .harm(format!("the conversion {}", conversion::describe(&breakdown)));
+                    }
+                }
+                Err(Unknown::Webhook | Unknown::NotConverted(..)) => {
                     _ = out.add_whole(
                         &OBJECT_NOT_CHECKED,
                         "not checked: a conversion webhook decides the outcome",
@@ -284,15 +357,16 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn unreachable(why: Unreachable, out: &mut Findings) {
+fn unreachable<'a>(why: Unreachable, out: &'a mut Findings) -> &'a mut Finding {
     let harm = match why {
         Unreachable::CrdRemoved => "deleting the CRD deletes the object",
         Unreachable::CrdReplaced => "the CRD must be deleted first, and the object with it",
+        Unreachable::NotConverted(_) => "every list in that version fails",
         Unreachable::VersionUnserved(_) => "its manifest gets 404",
     };
     out.add_whole(&OBJECT_REFUSED, why.to_string())
         .harm(harm)
-        .about(Fact::Object(FieldPath::root(), ObjectFate::Unreachable(why)));
+        .about(Fact::Object(FieldPath::root(), ObjectFate::Unreachable(why)))
 }
 
 fn refused(

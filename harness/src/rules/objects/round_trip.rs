@@ -71,7 +71,7 @@ pub fn check(exploration: &Exploration, watch: Watch, out: &mut Findings) {
             object: fault.object.clone(),
             place: fault.at.clone(),
             fate: fate.to_owned(),
-            update: None,
+            ..Witness::default()
         }));
     }
     for Gap { path, reason } in &exploration.gaps {

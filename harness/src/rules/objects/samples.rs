@@ -3,13 +3,15 @@
 use serde_json::Value;
 
 use super::{
-    impact::{OBJECT_NOT_CHECKED, Operator, about, crd_of, exact, unknown_kind},
+    conversion,
+    impact::{Converters, OBJECT_NOT_CHECKED, Operator, about, crd_of, exact, unknown_kind},
     round_trip,
 };
 use crate::{
     diagnostic::{Fact, Finding, Findings, ObjectFate, RefusedRequests, rules},
     gather::samples::{Coverage, Sample},
     model::{
+        conversion::try_sample,
         crd::{Crd, FieldPath, Location, Origin, Version},
         object::{Cause, Demand, Violation},
         server::{Server, Servers},
@@ -29,6 +31,7 @@ pub struct Checker<'a> {
     pub servers: Servers,
     pub crds: &'a [&'a Crd],
     pub operator: &'a mut dyn Operator,
+    pub converters: &'a mut Converters,
 }
 
 /// One sample on its way to one server.
@@ -147,6 +150,18 @@ impl Checker<'_> {
             );
         }
 
+        if coverage != Coverage::Excerpt
+            && verdict.violations.is_empty()
+            && let Some(converter) = self.converters.get_mut(&crd.name)
+        {
+            for fault in try_sample(server, crd, version, converter, &verdict.stored).faults {
+                conversion::report(
+                    &fault,
+                    conversion::rule_for(&fault.kind),
+                    &mut out.at(origin.locate(&fault.at)),
+                );
+            }
+        }
         // kubectl asks for strict validation, which refuses an unknown key even if it is null.
         let unknown_nulls = server
             .refusals_of_apply(&sent, version)

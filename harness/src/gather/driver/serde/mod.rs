@@ -1,4 +1,5 @@
-//! Builds, for each member with CRDs, a program that runs their real `Deserialize` and `Serialize`.
+//! Builds, for each member with CRDs, a program that runs their real `Deserialize` and `Serialize`,
+//! and the member's conversion functions.
 //!
 //! `Deserialize` is generic and has no symbol, and no other crate can name a private type. So the
 //! member is compiled once more, as a program, from a copy of its source with one macro call added
@@ -8,27 +9,26 @@ mod overlay;
 mod program;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env, fs,
     path::{Path, PathBuf},
     process::Command,
-    time::Duration,
 };
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use overlay::{Inputs, Overlay};
-pub use program::{Endpoint, Reach, Running, Unreached};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Rendering, extern_crate, library, modified, symbols};
 use crate::{
     codec::file,
+    config::Config,
     diagnostic::Result,
     gather::{
         Progress,
         cargo::{
             Workspace,
-            build::Build,
+            build::{Build, Unit},
             environment::{self, Variables},
         },
         process,
@@ -36,6 +36,8 @@ use crate::{
     },
     support::threads,
 };
+
+pub use program::{Endpoint, Reach, Running, Unreached};
 
 const RUNTIME: &str = include_str!("../../helpers/serde_runtime.rs");
 
@@ -51,6 +53,8 @@ struct Job {
     inputs: Inputs,
     runtime: PathBuf,
     type_paths: Vec<String>,
+    /// The paths of conversion functions.
+    functions: Vec<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -69,56 +73,78 @@ pub fn build_ahead(workspace: &Workspace, index: &Index) {
     }
 }
 
+/// Gives each rendering its serde, and returns each conversion function by its path.
 pub fn reach_all(
     workspace: &Workspace,
     build: &Build,
     index: &Index,
     renderings: &mut [Rendering],
-    timeout: Duration,
+    config: &Config,
     progress: Progress,
-) -> Result<()> {
-    let jobs = jobs(workspace, build, renderings)?;
+) -> Result<BTreeMap<String, Reach>> {
+    let jobs = jobs(workspace, build, index, renderings, &config.conversion_functions())?;
     save(&jobs_file(workspace), &jobs)?;
+    let mut functions = BTreeMap::new();
     for (job, built) in
         jobs.iter().zip(threads::map(&jobs, |job| job.build(workspace, index, progress)))
     {
-        let (built, mut position) = (built?, 0);
-        let own = renderings.iter_mut().filter(|rendering| {
-            rendering.package == job.package && rendering.root_file == job.root_file
-        });
-        for rendering in own {
-            rendering.serde = Some(match built.unreached.get(&rendering.type_path) {
-                Some(why) => Err(why.clone()),
-                None => {
-                    let (program, variables) = (job.program(), job.variables.clone());
-                    position += 1;
-                    Ok(Endpoint {
-                        program,
-                        folder: workspace.root.clone(),
-                        variables,
-                        index: position - 1,
-                        timeout,
-                    })
-                }
-            });
+        let (built, mut next_index) = (built?, 0);
+        let mut reach = |path: &String| {
+            if let Some(why) = built.unreached.get(path) {
+                return Err(why.clone());
+            }
+            next_index += 1;
+            Ok(Endpoint {
+                program: job.program(),
+                folder: workspace.root.clone(),
+                variables: job.variables.clone(),
+                index: next_index - 1,
+                timeout: config.render_timeout,
+            })
+        };
+        for rendering in renderings.iter_mut() {
+            if rendering.package == job.package && rendering.root_file == job.root_file {
+                rendering.serde = Some(reach(&rendering.type_path));
+            }
         }
+        functions.extend(job.functions.iter().map(|path| (path.clone(), reach(path))));
     }
-    Ok(())
+    Ok(functions)
 }
 
-fn jobs(workspace: &Workspace, build: &Build, renderings: &[Rendering]) -> Result<Vec<Job>> {
+fn jobs(
+    workspace: &Workspace,
+    build: &Build,
+    index: &Index,
+    renderings: &[Rendering],
+    functions: &BTreeSet<&str>,
+) -> Result<Vec<Job>> {
+    let is_from = |rendering: &Rendering, unit: &Unit| {
+        rendering.package == unit.package && rendering.root_file == unit.root_file
+    };
     let mut jobs = Vec::new();
     for unit in &build.units {
-        let own = renderings.iter().filter(|rendering| {
-            rendering.package == unit.package && rendering.root_file == unit.root_file
-        });
+        let own = renderings.iter().filter(|rendering| is_from(rendering, unit));
         let type_paths: Vec<_> = own.map(|rendering| rendering.type_path.clone()).collect();
-        let Some(package) = workspace.member(&unit.package) else { continue };
-        if type_paths.is_empty() {
+        let is_here = |path: &&&str| {
+            index.crate_with(path).is_some_and(|krate| krate.target.root_file == unit.root_file)
+        };
+        let functions: Vec<_> =
+            functions.iter().filter(is_here).map(|path| path.to_string()).collect();
+        // A member that only converts borrows the copy of kube of one that has a CRD.
+        let with_kube = if type_paths.is_empty() {
+            build.units.iter().find(|other| {
+                !functions.is_empty()
+                    && renderings.iter().any(|rendering| is_from(rendering, other))
+            })
+        } else {
+            Some(unit)
+        };
+        let (Some(package), Some(with_kube)) = (workspace.member(&unit.package), with_kube) else {
             continue;
-        }
+        };
         let kube_core =
-            symbols::read(&unit.rlib)?.resources.first().map_or(0, |first| first.kube_core);
+            symbols::read(&with_kube.rlib)?.resources.first().map_or(0, |first| first.kube_core);
         jobs.push(Job {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
@@ -128,6 +154,7 @@ fn jobs(workspace: &Workspace, build: &Build, renderings: &[Rendering]) -> Resul
             inputs: Inputs::of(&unit.rlib)?,
             runtime: library(workspace, build, unit, kube_core, RUNTIME)?,
             type_paths,
+            functions,
         });
     }
     Ok(jobs)

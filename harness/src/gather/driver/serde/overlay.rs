@@ -61,7 +61,9 @@ pub struct Overlay<'a> {
 }
 
 struct Call<'a> {
-    type_path: &'a str,
+    /// Of a type or of a function.
+    path: &'a str,
+    macro_name: &'static str,
     /// Twins under opposite `cfg`s each have one.
     sites: Vec<CallSite>,
 }
@@ -77,14 +79,15 @@ impl<'a> Overlay<'a> {
         };
         let krate = index.crate_of(&job.package, &job.root_file);
         let compiled: Vec<_> = overlay.copied_files().map(|file| overlay.label(&file)).collect();
-        for type_path in &job.type_paths {
-            let sites = krate
-                .map(|krate| index.call_sites_for(krate, type_path, &compiled))
-                .unwrap_or_default();
+        let types = job.type_paths.iter().map(|path| (path, "expose"));
+        let functions = job.functions.iter().map(|path| (path, "expose_conversion"));
+        for (path, macro_name) in types.chain(functions) {
+            let sites =
+                krate.map(|krate| index.call_sites_for(krate, path, &compiled)).unwrap_or_default();
             if sites.is_empty() {
-                overlay.unreached.insert(type_path.clone(), Unreached::Nameless);
+                overlay.unreached.insert(path.clone(), Unreached::Nameless);
             } else {
-                overlay.calls.push(Call { type_path, sites });
+                overlay.calls.push(Call { path, macro_name, sites });
             }
         }
         overlay
@@ -110,19 +113,11 @@ impl<'a> Overlay<'a> {
         paths::label_within(&self.workspace.root, &paths::tidy(file))
     }
 
-    /// The whole path is mirrored, so that `include_str!("../../..")` finds its file.
-    fn copy_of(&self, file: &Path) -> PathBuf {
-        let below_the_top = file
-            .components()
-            .filter(|component| matches!(component, Component::Normal(_) | Component::ParentDir));
-        self.job.folder.join("source").join(below_the_top.collect::<PathBuf>())
-    }
-
     /// Returns the copy of the root file.
     pub fn write(&mut self) -> Result<PathBuf> {
         self.written.clear();
         for original in self.copied_files().collect::<Vec<_>>() {
-            let (copy, label) = (self.copy_of(&original), self.label(&original));
+            let (copy, label) = (copy_of(&self.job.folder, &original), self.label(&original));
             let mut bytes =
                 fs::read(&original).map_err(|error| Error::io("read", &original, &error))?;
             if label == self.label(&self.job.root_file)
@@ -136,7 +131,7 @@ impl<'a> Overlay<'a> {
                 .and_then(|()| fs::write(&copy, bytes))
                 .map_err(|error| Error::io("write", &copy, &error))?;
         }
-        Ok(self.copy_of(&self.job.root_file))
+        Ok(copy_of(&self.job.folder, &self.job.root_file))
     }
 
     fn with_calls(&mut self, original: &str, label: &str, copy: &Path) -> String {
@@ -149,8 +144,11 @@ impl<'a> Overlay<'a> {
                 let gap = if *offset == original.len() { '\n' } else { ' ' };
                 insertions.push((
                     *offset,
-                    format!("{gap}crd_check_serde::expose!(\"crd_check_{number}\", {name});"),
-                    call.type_path,
+                    format!(
+                        "{gap}crd_check_serde::{}!(\"crd_check_{number}\", {name});",
+                        call.macro_name
+                    ),
+                    call.path,
                 ));
             }
         }
@@ -159,9 +157,9 @@ impl<'a> Overlay<'a> {
         let is_root = label == self.label(&self.job.root_file);
         let mut text = String::from(if is_root { "#![no_main] " } else { "" });
         let mut done = 0;
-        for (offset, call, type_path) in insertions {
+        for (offset, call, path) in insertions {
             text += original.get(done..offset).unwrap_or_default();
-            self.written.push((paths::tidy(copy), text.len()..text.len() + call.len(), type_path));
+            self.written.push((paths::tidy(copy), text.len()..text.len() + call.len(), path));
             text += &call;
             done = offset;
         }
@@ -178,10 +176,10 @@ impl<'a> Overlay<'a> {
     pub fn drop_calls_behind(&mut self, errors: &[Diagnostic]) -> bool {
         let before = self.calls.len();
         for error in errors {
-            if let Some(type_path) = error.spans.iter().find_map(|span| self.call_at(span)) {
-                self.calls.retain(|call| call.type_path != type_path);
+            if let Some(path) = error.spans.iter().find_map(|span| self.call_at(span)) {
+                self.calls.retain(|call| call.path != path);
                 self.unreached
-                    .entry(type_path.to_owned())
+                    .entry(path.to_owned())
                     .or_insert(Unreached::CallFails(error.message.clone()));
             }
         }
@@ -194,13 +192,11 @@ impl<'a> Overlay<'a> {
             .written
             .iter()
             .find(|(copy, bytes, _)| *copy == file && bytes.contains(&(span.byte_start as usize)));
-        own.map(|(.., type_path)| *type_path)
-            .or_else(|| self.call_at(&span.expansion.as_ref()?.span))
+        own.map(|(.., path)| *path).or_else(|| self.call_at(&span.expansion.as_ref()?.span))
     }
 
     pub fn drop_all(&mut self, why: &Unreached) {
-        self.unreached
-            .extend(self.calls.drain(..).map(|call| (call.type_path.to_owned(), why.clone())));
+        self.unreached.extend(self.calls.drain(..).map(|call| (call.path.to_owned(), why.clone())));
     }
 }
 
@@ -213,4 +209,12 @@ fn without_shebang(source: &str) -> String {
         }
         _ => source.to_owned(),
     }
+}
+
+/// The whole path is mirrored, so that `include_str!("../../..")` finds its file.
+pub fn copy_of(jobs_folder: &Path, file: &Path) -> PathBuf {
+    let below_the_top = file
+        .components()
+        .filter(|component| matches!(component, Component::Normal(_) | Component::ParentDir));
+    jobs_folder.join("source").join(below_the_top.collect::<PathBuf>())
 }

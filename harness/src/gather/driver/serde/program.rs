@@ -1,7 +1,7 @@
 //! Talks to the program that runs a member's serde, and starts it again when it dies.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
     time::{Duration, Instant},
 };
@@ -9,6 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::overlay;
 use crate::{
     codec::yaml,
     diagnostic::Result,
@@ -18,9 +19,11 @@ use crate::{
         process,
     },
     model::{
-        crd::{FieldPath, Step, canonical_numbers},
+        conversion::{Breakdown, Webhook},
+        crd::{FieldPath, Location, Step, canonical_numbers},
         round_trip::{Answer, Names, Serde},
     },
+    support::paths,
 };
 
 pub type Reach = Result<Endpoint, Unreached>;
@@ -34,7 +37,8 @@ pub enum Unreached {
     CrateFails(String),
 }
 
-/// One type in a program.
+/// One type or function in a program.
+#[derive(Clone)]
 pub struct Endpoint {
     pub(super) program: PathBuf,
     pub(super) folder: PathBuf,
@@ -44,13 +48,13 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn start(&self) -> Result<Running<'_>> {
-        Ok(Running { endpoint: self, session: Some(self.session()?) })
+    pub fn start(&self) -> Result<Running> {
+        Ok(Running { endpoint: self.clone(), panic_site: None, session: Some(self.session()?) })
     }
 
     /// The process starts when it is first needed.
-    pub fn lazily(&self) -> Running<'_> {
-        Running { endpoint: self, session: None }
+    pub fn lazily(&self) -> Running {
+        Running { endpoint: self.clone(), panic_site: None, session: None }
     }
 
     fn session(&self) -> Result<Session> {
@@ -62,22 +66,28 @@ impl Endpoint {
     }
 }
 
-pub struct Running<'a> {
-    endpoint: &'a Endpoint,
+pub struct Running {
+    endpoint: Endpoint,
+    /// Where it last panicked.
+    panic_site: Option<String>,
     session: Option<Session>,
 }
 
-impl Running<'_> {
+impl Running {
     /// The kind of the answer and its text, or what happened in its place.
     fn ask(&mut self, verb: &str, json: &str) -> Result<(String, String), Answer> {
         let mut session = match self.session.take() {
             Some(session) => session,
             None => self.endpoint.session().map_err(|error| Answer::Crashed(error.cause))?,
         };
+        self.panic_site = None;
         session.tell(&format!("{} {verb} {json}", self.endpoint.index));
         let (deadline, mut panic) = (Instant::now() + self.endpoint.timeout, None);
         loop {
             match session.hear(deadline) {
+                Ok((kind, site)) if kind == "panic-at" => {
+                    self.panic_site = self.panic_site.take().or(Some(site))
+                }
                 Ok((kind, text)) if kind == "panic" => {
                     panic = panic.or(Some(format!("panics: {text}")))
                 }
@@ -98,7 +108,42 @@ impl Running<'_> {
     }
 }
 
-impl Serde for Running<'_> {
+impl Webhook for Running {
+    fn objects_in_a_review(&self) -> usize {
+        1
+    }
+
+    fn send(&mut self, review: &Value) -> Result<Value, Breakdown> {
+        match self.ask("convert", &review.to_string()) {
+            Ok((kind, text)) => match kind.as_str() {
+                "review" => {
+                    yaml::parse_json(&text).map_err(|flaw| Breakdown::BadAnswer(flaw.cause))
+                }
+                "misshapen" => Err(Breakdown::CannotRun(text)),
+                _ => Err(Breakdown::Refused(text)),
+            },
+            Err(Answer::Crashed(how)) => {
+                Err(Breakdown::Crashed { how, site: self.panic_site_in_the_workspace() })
+            }
+            Err(_) => Err(Breakdown::Hangs),
+        }
+    }
+}
+
+impl Running {
+    /// The compiler saw our copy of the member, and the other members by their relative paths.
+    fn panic_site_in_the_workspace(&self) -> Option<Location> {
+        let Endpoint { program, folder: root, .. } = &self.endpoint;
+        let (file, line) = self.panic_site.as_ref()?.rsplit_once(':')?;
+        let file = paths::tidy(Path::new(file));
+        let copy_of_the_root = paths::tidy(&overlay::copy_of(program.parent()?, root));
+        let relative = file.strip_prefix(copy_of_the_root).unwrap_or(&file);
+        (relative.is_relative() && root.join(relative).is_file())
+            .then_some(Location::new(paths::label(relative), line.parse().ok()?))
+    }
+}
+
+impl Serde for Running {
     fn trip(&mut self, json: &str) -> Answer {
         let (kind, text) = match self.ask("trip", json) {
             Ok(answer) => answer,
