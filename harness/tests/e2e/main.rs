@@ -11,6 +11,7 @@ mod builds;
 mod causes;
 mod cli;
 mod cluster;
+mod conversion;
 mod crd_files;
 mod discovery;
 mod foreign_text;
