@@ -12,6 +12,7 @@ mod causes;
 mod cli;
 mod cluster;
 mod conversion;
+mod conversion_replay;
 mod crd_files;
 mod discovery;
 mod foreign_text;
