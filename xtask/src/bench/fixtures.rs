@@ -1,4 +1,4 @@
-//! What the benchmark runs on, made from the database example.
+//! What the benchmark runs on, made from the examples.
 
 use std::path::{Path, PathBuf};
 
@@ -125,6 +125,46 @@ pub fn patch(shell: &Shell, folder: &Path, operations: usize) -> Result<()> {
         (0..operations).map(operation).collect::<String>(),
     )?;
     Ok(shell.write_file(folder.join("crd-check.toml"), "[[patch]]\nfile = 'patch.yaml'\n")?)
+}
+
+/// The node-set example by itself, with this entry under `[conversion]`.
+pub fn node_set(shell: &Shell, folder: &Path, conversion: &str) -> Result<()> {
+    let example = crate::repository().join("examples/node-set");
+    for file in shell.read_dir(example.join("src"))? {
+        shell.copy_file(file, shell.create_dir(folder.join("src"))?)?;
+    }
+    let workspace =
+        "\n[workspace.package]\nedition = '2024'\nlicense = 'Apache-2.0'\n[workspace.lints]\n";
+    shell.write_file(
+        folder.join("Cargo.toml"),
+        shell.read_file(example.join("Cargo.toml"))? + workspace,
+    )?;
+    let settings =
+        format!("round-trip = true\n[conversion]\n'nodesets.infra.example.com' = {conversion}\n");
+    shell.write_file(folder.join("crd-check.toml"), settings)?;
+    shell.copy_file(crate::repository().join("Cargo.lock"), folder)?;
+    update_lockfile(shell, folder)
+}
+
+/// Two versions with this many fields. Their conversion adds a byte to the file that is returned.
+pub fn counting_conversion(shell: &Shell, folder: &Path, fields: usize) -> Result<PathBuf> {
+    const CONVERT: &str = r#"pub fn convert(mut object: serde_json::Value, to: &str) -> serde_json::Value {
+        std::io::Write::write_all(&mut std::fs::File::options().append(true).open("tally").unwrap(), b".").unwrap();
+        object["apiVersion"] = to.into();
+        object
+    }"#;
+    node_set(shell, folder, "{ function = 'node_set_operator::convert' }")?;
+    let fields: String =
+        (0..fields).map(|index| format!("pub f{index}: Option<String>,")).collect();
+    let version = |name: &str| {
+        format!(
+            "pub mod {name} {{ #[derive(kube::CustomResource, Clone, Debug, serde::Deserialize, serde::Serialize, schemars::JsonSchema)] \
+             #[kube(group = \"infra.example.com\", version = \"{name}\", kind = \"NodeSet\")] pub struct NodeSetSpec {{ {fields} }} }}\n"
+        )
+    };
+    shell.write_file(folder.join("src/lib.rs"), version("v1") + &version("v2") + CONVERT)?;
+    shell.write_file(folder.join("tally"), "")?;
+    Ok(folder.join("tally"))
 }
 
 /// A large operator that we did not write, with its own crdgen.

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use fixtures::Resource;
 use measure::{Cost, side_by_side};
-use table::{Figure, memory, time};
+use table::{Figure, memory, objects, time};
 use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
@@ -32,6 +32,7 @@ enum Group {
     Small,
     Pgroles,
     RoundTrip,
+    Conversion,
     Diff,
     Crds,
     Growth,
@@ -50,6 +51,7 @@ pub fn run(args: &Args) -> Result<()> {
             Group::Small => bench.small_operator()?,
             Group::Pgroles => bench.pgroles()?,
             Group::RoundTrip => bench.round_trip()?,
+            Group::Conversion => bench.conversion()?,
             Group::Diff => bench.diff(&std::path::absolute(args.real_pairs.join("prometheus"))?)?,
             Group::Crds => bench.many_crds()?,
             Group::Objects => bench.many_objects()?,
@@ -185,6 +187,38 @@ impl Bench {
             }
         }
         Ok(figures)
+    }
+
+    fn conversion(&self) -> Result<Vec<Figure>> {
+        let idle = |name: &str, setting: &str| -> Result<Command> {
+            let project = self.folder.join(name);
+            fixtures::node_set(&self.shell, &project, setting)?;
+            self.accept(&project)?;
+            Ok(self.check(&project, ""))
+        };
+        let function = "{ function = 'node_set_operator::webhook::convert' }";
+        let [with, without] = side_by_side(
+            [idle("converted", function)?, idle("unconverted", "'webhook'")?],
+            || Ok(()),
+        )?;
+        let converted = |fields: usize| -> Result<usize> {
+            let project = self.folder.join(format!("converted-{fields}"));
+            let tally = fixtures::counting_conversion(&self.shell, &project, fields)?;
+            ensure!(
+                self.check(&project, "round-trip").output()?.status.success(),
+                "the conversion has a fault"
+            );
+            Ok(self.shell.read_file(tally)?.len())
+        };
+        Ok(vec![
+            time(
+                "The node-set example with its conversion, beside without, nothing changed",
+                with.ms,
+                without.ms,
+                1.3,
+            ),
+            objects("Conversions for 200 fields, beside 20", converted(200)?, converted(20)?, 10.0),
+        ])
     }
 
     fn diff(&self, pair: &Path) -> Result<Vec<Figure>> {

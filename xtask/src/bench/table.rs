@@ -29,6 +29,16 @@ pub fn memory(work: &str, ours: f64, beside: f64, limit: f64) -> Figure {
     Figure { work: work.to_owned(), ours, beside, unit: "MB", limit }
 }
 
+pub fn objects(work: &str, ours: usize, beside: usize, limit: f64) -> Figure {
+    Figure {
+        work: work.to_owned(),
+        ours: ours as f64,
+        beside: beside as f64,
+        unit: "objects",
+        limit,
+    }
+}
+
 pub fn render(figures: &[Figure]) -> String {
     let row = |Figure { work, ours, beside, unit, limit }: &Figure| {
         format!(

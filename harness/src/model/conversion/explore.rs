@@ -21,7 +21,6 @@ pub fn explore(server: Server, crd: &Crd, converter: &mut Converter) -> Explorat
     let mut smallest_that_convert = Vec::new();
     for own in crd.versions.iter().filter(|version| version.served) {
         let probes = objects::probes(server, crd, own);
-        exploration.objects += probes.all.len();
         exploration.gaps.extend(probes.gaps.into_iter().map(|path| (own.name.clone(), path)));
         let Some((smallest, others)) = probes.all.split_first() else { continue };
         for route in Route::all(server, crd, own) {

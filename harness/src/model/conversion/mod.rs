@@ -52,7 +52,6 @@ pub struct Exploration {
     pub faults: Vec<Fault>,
     /// The versions and paths for which nothing was tried.
     pub gaps: Vec<(String, FieldPath)>,
-    pub objects: usize,
 }
 
 pub struct Fault {
