@@ -2,6 +2,7 @@
 
 pub mod v1;
 pub mod v1beta1;
+pub mod webhook;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::KubeSchema;

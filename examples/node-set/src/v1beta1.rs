@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::NodeSetStatus;
 
-/// A group of identical machines. It has the fields of v1, without the rules.
+/// A group of identical machines.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[kube(
     group = "infra.example.com",
@@ -16,12 +16,11 @@ use crate::NodeSetStatus;
 #[kube(deprecated = "use infra.example.com/v1")]
 #[serde(rename_all = "camelCase")]
 pub struct NodeSetSpec {
-    pub machine_type: String,
+    /// It is `machineType` in v1.
+    #[schemars(length(min = 1, max = 63))]
+    pub instance_type: String,
     #[schemars(range(max = 1000))]
     pub workers: u16,
-    #[serde(default)]
-    #[schemars(range(max = 1000))]
-    pub max_unavailable: u16,
     #[schemars(range(min = 1, max = 4094))]
     pub vlan: Option<u16>,
 }

@@ -159,6 +159,7 @@ fn the_examples_chart_takes_a_new_field_and_keeps_its_webhook() {
         "src/lib.rs",
         "src/v1.rs",
         "src/v1beta1.rs",
+        "src/webhook.rs",
         "chart/Chart.yaml",
         "chart/values.yaml",
         template,

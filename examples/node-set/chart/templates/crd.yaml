@@ -133,16 +133,13 @@ spec:
         description: Auto-generated derived type for NodeSetSpec via `CustomResource`
         properties:
           spec:
-            description: A group of identical machines. It has the fields of v1, without the rules.
+            description: A group of identical machines.
             properties:
-              machineType:
+              instanceType:
+                description: It is `machineType` in v1.
+                maxLength: 63
+                minLength: 1
                 type: string
-              maxUnavailable:
-                default: 0
-                format: uint16
-                maximum: 1000.0
-                minimum: 0.0
-                type: integer
               vlan:
                 format: uint16
                 maximum: 4094.0
@@ -155,7 +152,7 @@ spec:
                 minimum: 0.0
                 type: integer
             required:
-            - machineType
+            - instanceType
             - workers
             type: object
           status:
