@@ -35,6 +35,8 @@ pub enum ObjectFate {
     Changed(ChangeKind),
     Refused(Demand, RefusedRequests),
     Unreadable,
+    /// This newly served version requires a field that the object lacks.
+    Incomplete(String),
     Unreachable(Unreachable),
 }
 
@@ -56,6 +58,8 @@ pub enum Unreachable {
     VersionUnserved(String),
     /// The conversion to this version fails.
     NotConverted(String),
+    /// Its `managedFields` name this version, which is removed.
+    ManagedThrough(String),
 }
 
 impl fmt::Display for Unreachable {
@@ -63,6 +67,9 @@ impl fmt::Display for Unreachable {
         match self {
             Self::CrdRemoved => f.write_str("its CRD is gone"),
             Self::NotConverted(version) => write!(f, "it cannot be converted to `{version}`"),
+            Self::ManagedThrough(version) => {
+                write!(f, "its `managedFields` name `{version}`, which is removed")
+            }
             Self::CrdReplaced => f.write_str("its CRD's scope or kind changed"),
             Self::VersionUnserved(version) => write!(f, "`{version}` is no longer served"),
         }

@@ -115,6 +115,7 @@ fn totals(totals: &Totals) -> Value {
         "objects": totals.census.matched,
         "harmed": totals.harmed,
         "not_checked": totals.census.not_checked,
+        "without_managed_fields": Some(totals.census.without_managed_fields).filter(|objects| *objects > 0),
         "skipped": totals.census.skipped,
         "changes": changes.collect::<Value>(),
     }))

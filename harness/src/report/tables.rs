@@ -149,6 +149,12 @@ pub fn totals(totals: &Totals) -> Vec<String> {
             "not read, since only YAML and JSON files are, in plain folders: {files}"
         ));
     }
+    if totals.census.without_managed_fields > 0 {
+        lines.push(format!(
+            "a version is removed, and `managedFields` could not be checked in {}; dump them with `kubectl get --show-managed-fields`",
+            count(totals.census.without_managed_fields, "object")
+        ));
+    }
     let all = count(totals.census.matched.values().sum(), "object");
     let mut parts = vec![format!("{} of {all} harmed", totals.harmed)];
     if totals.census.not_checked > 0 {
@@ -169,6 +175,7 @@ pub fn harm(harm: &ObjectHarm) -> String {
         ObjectHarm::Unreachable(why) => format!("are refused: {why}"),
         ObjectHarm::Unreadable(path) if path.is_root() => "cannot be read at the top".to_owned(),
         ObjectHarm::Unreadable(path) => format!("cannot be read at `{path}`"),
+        ObjectHarm::Lacks(path, version) => format!("lack `{path}`, which `{version}` requires"),
         ObjectHarm::Changed(path) => format!("change at `{path}`"),
         ObjectHarm::Lost(path) => format!("lose `{path}`"),
     }

@@ -23,6 +23,8 @@ pub enum ObjectHarm {
     RefusedAt(FieldPath),
     Unreachable(Unreachable),
     Unreadable(FieldPath),
+    /// The field, and the version that requires it.
+    Lacks(FieldPath, String),
     Changed(FieldPath),
     Lost(FieldPath),
 }
@@ -52,6 +54,7 @@ impl ObjectHarm {
             ObjectFate::Changed(ChangeKind::Lost) => Self::Lost(path),
             ObjectFate::Changed(_) => Self::Changed(path),
             ObjectFate::Refused(..) => Self::RefusedAt(path),
+            ObjectFate::Incomplete(version) => Self::Lacks(path, version.clone()),
             ObjectFate::Unreadable => Self::Unreadable(path),
             ObjectFate::Unreachable(why) => Self::Unreachable(why.clone()),
         })

@@ -32,4 +32,5 @@ mod snapshots;
 mod toolchains;
 mod unread;
 mod upgrading;
+mod versions;
 mod workarounds;

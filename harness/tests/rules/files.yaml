@@ -231,6 +231,11 @@ version-lacks-fields:
   hit: {x: *ab, v2-x: *a}
   near-miss: {x: *ab, v2-x: *ab}
   says: 'the new version `v2` lacks `spec.x.b`; a write through it erases them'
+version-requires-field:
+  old: {x: *ab}
+  hit: {x: *ab, v2-x: "type: object, required: [b], properties: {a: {type: string}, b: {type: string, default: b}}"}
+  near-miss: {x: *ab, v2-x: "type: object, properties: {a: {type: string}, b: {type: string, default: b}}"}
+  says: '`spec.x.b`: the new version `v2` requires the field, which stored objects may lack; that version shows them without it, even if it has a default'
 version-changed:
   old: {}
   hit: {version: "deprecated: true"}

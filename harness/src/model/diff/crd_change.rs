@@ -30,6 +30,7 @@ impl CrdChange {
         match &self.edit {
             CrdEdit::Schema(Change { path, .. })
             | CrdEdit::ScaleLimits(path)
+            | CrdEdit::VersionRequires(path)
             | CrdEdit::StoragePrunes { path, .. }
             | CrdEdit::StorageDefaults { path, .. } => path,
             _ => FieldPath::ROOT,
@@ -99,7 +100,11 @@ pub enum CrdEdit {
     /// `lacking` are the fields of the stored version that a write through this one erases.
     VersionServed {
         lacking: Vec<FieldPath>,
+        /// Whether the old CRD did not even list it.
+        is_new: bool,
     },
+    /// A newly served version requires this field, and no webhook gives it to stored objects.
+    VersionRequires(FieldPath),
     VersionUnserved,
     VersionRemoved {
         was_served: bool,
@@ -112,6 +117,8 @@ pub enum CrdEdit {
         from: String,
         to: String,
         has_a_webhook: bool,
+        /// Whether the old CRD did not list `to`.
+        is_new: bool,
     },
     /// The new storage version lacks this field.
     StoragePrunes {

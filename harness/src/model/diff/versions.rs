@@ -8,7 +8,10 @@ use super::{
     CrdChange, CrdEdit, Exposure, Setting, Stored, changes, definition::changed_keys, is_within,
     lacking,
 };
-use crate::model::crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version, text_of};
+use crate::model::{
+    crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version, text_of},
+    object::RESOURCE_FIELDS,
+};
 
 pub(super) fn compare(old: &Crd, new: &Crd) -> Vec<CrdChange> {
     let mut all = Vec::new();
@@ -23,19 +26,23 @@ pub(super) fn compare(old: &Crd, new: &Crd) -> Vec<CrdChange> {
         }
     }
     for now in &new.versions {
-        let edit = match old.version(&now.name) {
-            None if !now.served => CrdEdit::UnservedVersionAdded,
-            was if now.served && was.is_none_or(|was| !was.served) => newly_served(now, new),
+        let edits = match old.version(&now.name) {
+            None if !now.served => vec![CrdEdit::UnservedVersionAdded],
+            was if now.served && was.is_none_or(|was| !was.served) => newly_served(now, old, new),
             _ => continue,
         };
-        all.push(CrdChange::new(Some(&now.name), edit));
+        all.extend(edits.into_iter().map(|edit| CrdChange::new(Some(&now.name), edit)));
     }
     if let (Some(was), Some(now)) = (old.storage(), new.storage())
         && was.name != now.name
     {
         let has_a_webhook = new.converts_by_webhook();
-        let edit =
-            CrdEdit::StorageMoved { from: was.name.clone(), to: now.name.clone(), has_a_webhook };
+        let edit = CrdEdit::StorageMoved {
+            from: was.name.clone(),
+            to: now.name.clone(),
+            has_a_webhook,
+            is_new: old.version(&now.name).is_none(),
+        };
         all.push(CrdChange::new(None, edit));
         if !has_a_webhook {
             all.extend(effects_of_a_move(old, [was, now], &altered_paths(&all)));
@@ -96,12 +103,33 @@ fn columns(old: &[Value], new: &[Value]) -> Vec<CrdEdit> {
     edits
 }
 
-fn newly_served(now: &Version, new: &Crd) -> CrdEdit {
-    let lacking = match new.storage() {
-        Some(stored) if !new.converts_by_webhook() => lacking(&stored.schema, &now.schema),
-        _ => Vec::new(),
+fn newly_served(now: &Version, old: &Crd, new: &Crd) -> Vec<CrdEdit> {
+    let is_new = old.version(&now.name).is_none();
+    let (Some(was_stored), Some(stored), false) =
+        (old.storage(), new.storage(), new.converts_by_webhook())
+    else {
+        return vec![CrdEdit::VersionServed { lacking: Vec::new(), is_new }];
     };
-    CrdEdit::VersionServed { lacking }
+    let mut edits =
+        vec![CrdEdit::VersionServed { lacking: lacking(&stored.schema, &now.schema), is_new }];
+    // An object gets the defaults of the version that it is stored in, and of no other.
+    let has_a_default = |path: &FieldPath| {
+        let field = new.version(&was_stored.name).and_then(|version| version.schema.at(path));
+        field.is_some_and(|field| field.default.is_some())
+    };
+    now.schema.walk(FieldPath::ROOT, &mut |path, node| {
+        let Some(holder) = was_stored.schema.at(path) else { return };
+        let unsure =
+            node.required.iter().filter(|name| !holder.requires(name)).map(|name| path.field(name));
+        let is_the_servers_own =
+            |field: &FieldPath| RESOURCE_FIELDS.iter().any(|name| field.is_under(name));
+        edits.extend(
+            unsure
+                .filter(|field| !has_a_default(field) && !is_the_servers_own(field))
+                .map(CrdEdit::VersionRequires),
+        );
+    });
+    edits
 }
 
 /// Where one of these changes already alters the stored objects.

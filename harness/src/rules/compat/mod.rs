@@ -34,7 +34,8 @@ rules! { Compat;
         "A CRD's group or plural changed",
         "To the server this is a new, empty CRD. Stored objects stay under the old name, and RBAC rules and manifests \
          still point there.",
-        "restore the name with `#[kube(group = .., plural = ..)]`, or ship both CRDs and migrate the objects",
+        "restore the name with `#[kube(group = .., plural = ..)]`, or ship both CRDs and migrate the objects; within one \
+         group, the new CRD then needs another kind and other short names, or the server does not serve it",
     }
     CRD_ADDED "crd-added" Note { "A CRD is new", "Nobody is hurt.", "" }
     GENERATOR_MOVED "generator-moved" Note {

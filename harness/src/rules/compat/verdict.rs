@@ -8,7 +8,7 @@ use super::{
     schema,
     versions::{
         SELECTABLE_FIELD_REMOVED, STORAGE_CHANGED, SUBRESOURCE_CHANGED, VERSION_CHANGED,
-        VERSION_LACKS_FIELDS, VERSION_REMOVED, VERSION_UNSERVED,
+        VERSION_LACKS_FIELDS, VERSION_REMOVED, VERSION_REQUIRES_FIELD, VERSION_UNSERVED,
     },
 };
 use crate::{
@@ -95,7 +95,8 @@ fn rule(edit: &CrdEdit) -> &'static Rule {
         CrdEdit::VersionRemoved { was_served: false, stored: Stored::No } => &VERSION_CHANGED,
         CrdEdit::VersionRemoved { .. } => &VERSION_REMOVED,
         CrdEdit::VersionUnserved => &VERSION_UNSERVED,
-        CrdEdit::VersionServed { lacking } if !lacking.is_empty() => &VERSION_LACKS_FIELDS,
+        CrdEdit::VersionServed { lacking, .. } if !lacking.is_empty() => &VERSION_LACKS_FIELDS,
+        CrdEdit::VersionRequires(_) => &VERSION_REQUIRES_FIELD,
         CrdEdit::StoragePrunes { .. } | CrdEdit::StorageDefaults { .. } => &STORAGE_CHANGED,
         CrdEdit::ScalePath { from, .. } if from.is_empty() => &VERSION_CHANGED,
         CrdEdit::StatusRemoved

@@ -6,8 +6,10 @@ rules! { Compat;
     VERSION_REMOVED "version-removed" Error {
         "A version that is served or stored was removed",
         "The server refuses the update while `status.storedVersions` lists the version, and every client of it gets \
-         404. It is a warning when the version was not served and nothing says whether objects are still stored in it.",
-        "keep the version; deprecate it, migrate the stored objects, stop serving it, and remove it last",
+         404. Server-side apply fails on each object whose `managedFields` name it. It is a warning when the version \
+         was not served and nothing says whether objects are still stored in it.",
+        "keep the version; deprecate it, migrate the stored objects, stop serving it, and remove it once `impact` finds \
+         no `managedFields` that name it",
     }
     VERSION_UNSERVED "version-unserved" Error {
         "A version is no longer served",
@@ -18,6 +20,12 @@ rules! { Compat;
         "A newly served version lacks fields of the stored one",
         "A client that reads an object through it and writes it back erases those fields.",
         "give the version the same fields, or add a conversion webhook that keeps them",
+    }
+    VERSION_REQUIRES_FIELD "version-requires-field" Warning {
+        "A newly served version requires a field that stored objects may lack",
+        "Without a webhook, the version shows them without the field, even if it has a default there. A client whose type \
+         needs the field cannot list them, and without a default, an edit of such an object is refused.",
+        "make the field optional, or add a conversion webhook that fills it in",
     }
     VERSION_CHANGED "version-changed" Note {
         "A version, subresource or selectable field was added, deprecated or safely retired",

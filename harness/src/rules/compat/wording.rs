@@ -39,11 +39,14 @@ pub fn what(change: &CrdChange) -> String {
         }
 
         CrdEdit::UnservedVersionAdded => format!("`{version}` was added, and is not served"),
-        CrdEdit::VersionServed { lacking } if lacking.is_empty() => {
+        CrdEdit::VersionServed { lacking, .. } if lacking.is_empty() => {
             format!("`{version}` is now served")
         }
-        CrdEdit::VersionServed { lacking } => {
+        CrdEdit::VersionServed { lacking, .. } => {
             format!("the new version `{version}` lacks {}", code_list(lacking))
+        }
+        CrdEdit::VersionRequires(_) => {
+            format!("the new version `{version}` requires the field, which stored objects may lack")
         }
         CrdEdit::VersionUnserved => format!("`{version}` is no longer served"),
         CrdEdit::VersionRemoved { was_served, stored } => match (stored, was_served) {
@@ -57,7 +60,7 @@ pub fn what(change: &CrdChange) -> String {
         CrdEdit::VersionDeprecated => format!("`{version}` is now deprecated"),
         CrdEdit::VersionUndeprecated => format!("`{version}` is no longer deprecated"),
 
-        CrdEdit::StorageMoved { from, to, has_a_webhook: false } => moved(from, to),
+        CrdEdit::StorageMoved { from, to, has_a_webhook: false, .. } => moved(from, to),
         CrdEdit::StorageMoved { from, to, .. } => {
             moved(from, to) + ", by way of the conversion webhook"
         }
@@ -119,13 +122,21 @@ pub fn harm(edit: &CrdEdit) -> Option<String> {
         CrdEdit::WebhookChanged { .. } => {
             "whether it answers there is not checked, and conversions fail if it does not"
         }
-        CrdEdit::VersionUnserved | CrdEdit::VersionRemoved { was_served: true, .. } => {
-            "its clients get 404"
+        CrdEdit::VersionUnserved => "its clients get 404",
+        CrdEdit::VersionRemoved { was_served: true, .. } => {
+            "its clients get 404, and server-side apply fails on objects whose `managedFields` name it"
         }
         CrdEdit::VersionRemoved { stored: Stored::Unknown, .. } => {
-            "a cluster that still lists it in `status.storedVersions` refuses the CRD update"
+            "a cluster that still lists it in `status.storedVersions` refuses the CRD update, and server-side apply fails \
+             on objects whose `managedFields` name it"
         }
-        CrdEdit::VersionServed { lacking } if !lacking.is_empty() => {
+        CrdEdit::VersionRemoved { stored: Stored::No, .. } => {
+            "server-side apply fails on objects whose `managedFields` still name it"
+        }
+        CrdEdit::VersionRequires(_) => {
+            "that version shows them without it, even if it has a default"
+        }
+        CrdEdit::VersionServed { lacking, .. } if !lacking.is_empty() => {
             "a write through it erases them"
         }
         CrdEdit::StoragePrunes { .. } => "objects lose its value on their next write",

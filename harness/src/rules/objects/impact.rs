@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{conversion, round_trip};
+use super::{conversion, round_trip, versions};
 use crate::{
     diagnostic::{
         Fact, Finding, Findings, ObjectFate, ObjectRef, RefusedRequests, Severity, Unreachable,
@@ -122,6 +122,8 @@ pub struct Census {
     /// The files and folders among the objects that were not read.
     pub passed_over: Vec<String>,
     pub not_checked: usize,
+    /// The objects in files that would need `managedFields` to be judged in full.
+    pub without_managed_fields: usize,
 }
 
 impl<'a> Survey<'a> {
@@ -159,6 +161,13 @@ impl<'a> Survey<'a> {
             return self.skip(object, origin);
         };
         *self.results.census.matched.entry(old.name.clone()).or_default() += 1;
+        let loses_a_version = self
+            .new
+            .iter()
+            .any(|new| new.name == old.name && versions::removed(old, new).next().is_some());
+        if loses_a_version && origin.is_some() && object["metadata"]["managedFields"].is_null() {
+            self.results.census.without_managed_fields += 1;
+        }
         if self.converters.as_ref().is_some_and(|converters| converters.contains_key(&old.name)) {
             self.waiting.push((object.clone(), origin.cloned(), self.objects_seen));
             if self.waiting.len() == MAX_WAITING {
@@ -196,9 +205,18 @@ impl<'a> Survey<'a> {
         let Some((old, version)) = crd_of(object, self.old) else { return Vec::new() };
         let features =
             [&releases::ON_CREATE[..], &[Feature::Ratcheting, Feature::StatusRatcheting]].concat();
-        releases::each_kind(self.servers, &features, |server| {
+        let mut found = releases::each_kind(self.servers, &features, |server| {
             self.judge_for(server, object, old, version, converter.as_deref_mut())
-        })
+        });
+        if let Some(new) = self.new.iter().find(|new| new.name == old.name) {
+            versions::check(
+                object,
+                old,
+                new,
+                &mut Findings::new(&old.name, Some(version), &mut found),
+            );
+        }
+        found
     }
 
     fn record(
@@ -357,11 +375,15 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn unreachable<'a>(why: Unreachable, out: &'a mut Findings) -> &'a mut Finding {
+pub(super) fn unreachable<'a>(why: Unreachable, out: &'a mut Findings) -> &'a mut Finding {
     let harm = match why {
         Unreachable::CrdRemoved => "deleting the CRD deletes the object",
         Unreachable::CrdReplaced => "the CRD must be deleted first, and the object with it",
         Unreachable::NotConverted(_) => "every list in that version fails",
+        Unreachable::ManagedThrough(_) => {
+            "every server-side apply to it fails; have its manager apply it through a version that stays, or patch \
+             `managedFields` to `[{}]`"
+        }
         Unreachable::VersionUnserved(_) => "its manifest gets 404",
     };
     out.add_whole(&OBJECT_REFUSED, why.to_string())

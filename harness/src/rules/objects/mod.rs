@@ -4,3 +4,4 @@ pub mod conversion;
 pub mod impact;
 pub mod round_trip;
 pub mod samples;
+mod versions;
