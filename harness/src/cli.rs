@@ -78,7 +78,7 @@ enum Command {
     },
     /// Write the manifests that the project ships, and its API reference
     Export,
-    /// Classify the changes between two files, folders or `-`
+    /// Classify the changes between two files, folders, Helm charts or `-`
     Diff {
         /// The CRDs before the change
         old: PathBuf,

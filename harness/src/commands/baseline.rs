@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{last_release, offline};
+use super::{charts::Charts, last_release, offline};
 use crate::{
     codec::{
         documents, file,
@@ -87,7 +87,9 @@ impl Finder<'_> {
         let kept: Vec<_> =
             self.config.manifests.iter().flat_map(|manifest| manifest.keep.clone()).collect();
         let crds = crds.into_iter().map(|crd| self.with_todays(crd, &kept)).collect();
-        let baseline = self.baseline(name, crds, shipped, Lockfile::default());
+        let mut baseline = self.baseline(name, crds, shipped, Lockfile::default());
+        baseline.charts = Charts::find(self.workspace, self.config)?
+            .since_folder(Path::new(name), &self.crds_of_both(&baseline))?;
         Ok(Search { baseline: Some(baseline), doubts: Vec::new() })
     }
 
@@ -133,6 +135,10 @@ impl Finder<'_> {
         self.current.resources.iter().map(|resource| &resource.crd)
     }
 
+    fn crds_of_both<'b>(&'b self, baseline: &'b Baseline) -> Vec<&'b Crd> {
+        self.current_crds().chain(&baseline.crds).collect()
+    }
+
     fn differs_from(&self, baseline: &Baseline) -> bool {
         let is_same =
             |crd: &Crd| baseline.crds.iter().any(|old| old.normal["spec"] == crd.normal["spec"]);
@@ -148,6 +154,7 @@ impl Finder<'_> {
         has_lost_one
             || !self.current_crds().all(is_same)
             || !self.shipped.iter().all(keeps_the_same)
+            || baseline.charts.iter().any(|upgrade| !upgrade.hazards(&baseline.crds).is_empty())
     }
 
     fn baseline(
@@ -166,6 +173,7 @@ impl Finder<'_> {
             crds,
             shipped,
             lockfile,
+            charts: Vec::new(),
         }
     }
 
@@ -183,7 +191,13 @@ impl Finder<'_> {
         offline::require_readable(&crds, IF_MALFORMED)?;
         let lockfile = revision.text(lockfile::FILE)?.map(Lockfile::parse).unwrap_or_default();
         let (shipped, doubts) = self.kept_parts(revision, &crds)?;
-        Ok(Search { baseline: Some(self.baseline(name, crds, shipped, lockfile)), doubts })
+        let mut baseline = self.baseline(name, crds, shipped, lockfile);
+        baseline.charts = Charts::find(self.workspace, self.config)?.since_commit(
+            git,
+            commit,
+            &self.crds_of_both(&baseline),
+        )?;
+        Ok(Search { baseline: Some(baseline), doubts })
     }
 
     /// The CRDs of the commit's manifests, if its settings or today's keep any part of them.

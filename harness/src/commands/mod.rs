@@ -1,6 +1,7 @@
 //! One module for each command: gather, judge, act. They return what to print, and print nothing.
 
 mod baseline;
+mod charts;
 pub mod check;
 mod conversion;
 pub mod export;

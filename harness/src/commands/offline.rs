@@ -5,13 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Flags, conversion::Conversions, repository, samples};
+use super::{Flags, charts, conversion::Conversions, repository, samples};
 use crate::{
     codec::{file, yaml::outline::Syntax},
     config::Config,
     diagnostic::{Error, Finding, Result},
     gather::files::{self, Listing},
     model::{
+        chart::Chart,
         crd::{
             Crd,
             decoding::{self, FlawKind},
@@ -20,7 +21,9 @@ use crate::{
     },
     report::{Listed, Report},
     rules::{
-        self, compat,
+        self,
+        charts::Upgrade,
+        compat,
         objects::{
             impact::{Converters, NoOperator},
             samples::Checker,
@@ -34,7 +37,13 @@ use crate::{
 pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     let config = settings(flags)?;
     let repository = repository::here(new)?;
-    let mut sides = sides(old, new)?;
+    let in_files = sides(old, new);
+    let upgrade =
+        charts::between(old, new, in_files.as_ref().map_or(&[], |[_, new]| new), &config)?;
+    let mut sides = match upgrade.as_ref().and_then(Upgrade::charts) {
+        Some(charts) => with_rendered(in_files, charts)?,
+        None => in_files?,
+    };
     let ignored = leave_out_ignored(&mut sides, &config);
     let [old, new] =
         sides.map(|side| side.into_iter().map(|crd| config.view(crd)).collect::<Vec<_>>());
@@ -57,6 +66,7 @@ pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
             locate(finding, crd);
         }
     }
+    findings.extend(upgrade.iter().flat_map(|upgrade| rules::charts::check(upgrade, &old)));
     let crds = new.iter().map(Listed::of).collect();
     Ok(Report {
         crds,
@@ -65,6 +75,24 @@ pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
         repository,
         ..Report::default()
     })
+}
+
+/// A chart's files have lines to point at, and the CRDs that its values leave out. Helm has the
+/// CRDs that only it can read.
+fn with_rendered(in_files: Result<[Vec<Crd>; 2]>, charts: [&Chart; 2]) -> Result<[Vec<Crd>; 2]> {
+    if charts.iter().all(|chart| chart.crds.is_empty()) {
+        return in_files;
+    }
+    let mut sides = in_files.unwrap_or_default();
+    for (side, chart) in sides.iter_mut().zip(charts) {
+        for placed in chart.crds.values() {
+            if side.iter().all(|crd| crd.name != placed.crd.name) {
+                side.push(placed.crd.clone());
+            }
+        }
+        require_readable(side, "correct it; `helm template` shows it")?;
+    }
+    Ok(sides)
 }
 
 pub fn lint(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result<Report> {

@@ -59,6 +59,8 @@ pub struct Config {
     pub webhooks: Vec<Located<CrdGlob>>,
     /// Those of the webhooks that we can run.
     pub conversions: Vec<Conversion>,
+    /// The files of values to render a chart with, by the chart's name.
+    pub chart_values: BTreeMap<String, Vec<Located<String>>>,
     pub patches: Vec<Patch>,
     /// By rule id.
     pub levels: BTreeMap<&'static str, Level>,
@@ -179,6 +181,7 @@ impl Default for Config {
             storage: BTreeMap::new(),
             webhooks: Vec::new(),
             conversions: Vec::new(),
+            chart_values: BTreeMap::new(),
             patches: Vec::new(),
             levels: BTreeMap::new(),
             release: Release::default(),

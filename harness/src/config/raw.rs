@@ -23,6 +23,7 @@ pub struct Config {
     pub samples: Vec<Spanned<String>>,
     pub storage: BTreeMap<String, Spanned<String>>,
     pub conversion: BTreeMap<Spanned<String>, Conversion>,
+    pub chart_values: BTreeMap<String, Vec<Spanned<String>>>,
     pub rules: BTreeMap<Spanned<String>, Level>,
     pub release: Release,
     pub manifest: Vec<Manifest>,

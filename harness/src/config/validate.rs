@@ -107,6 +107,13 @@ impl Validator<'_> {
                 .filter(|(_, value)| value.as_str() != Some("webhook"))
                 .map(|(crd, value)| self.conversion(crd, value))
                 .collect::<Result<_>>()?,
+            chart_values: raw
+                .chart_values
+                .into_iter()
+                .map(|(chart, files)| {
+                    (chart, files.into_iter().map(|file| self.located(file)).collect())
+                })
+                .collect(),
             patches: raw.patch.into_iter().map(|patch| self.patch(patch)).collect::<Result<_>>()?,
             release: self.release(raw.release)?,
             manifests: raw

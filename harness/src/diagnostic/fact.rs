@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::model::{
     cel::CompileError,
+    chart::Hazard,
     conversion,
     crd::FieldPath,
     diff::CrdChange,
@@ -28,6 +29,7 @@ pub enum Fact {
     Keywords(Vec<String>),
     RoundTrip(FaultKind),
     Conversion(conversion::FaultKind),
+    Chart(Hazard),
 }
 
 #[derive(Debug, Clone, PartialEq)]

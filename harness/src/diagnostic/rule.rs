@@ -77,6 +77,7 @@ pub enum Group {
     RoundTrip,
     Conversion,
     Compat,
+    Chart,
     Impact,
     Workaround,
     Snapshot,
@@ -93,6 +94,7 @@ impl Group {
             Self::RoundTrip => "round-trip",
             Self::Conversion => "conversion",
             Self::Compat => "compat",
+            Self::Chart => "chart",
             Self::Impact => "impact",
             Self::Workaround => "workaround",
             Self::Snapshot => "snapshot",
@@ -102,7 +104,10 @@ impl Group {
 
     /// Whether a finding can be about a file, so that its waiver need not name a CRD.
     pub fn may_have_no_crd(self) -> bool {
-        matches!(self, Self::Render | Self::Config | Self::Workaround | Self::Snapshot)
+        matches!(
+            self,
+            Self::Render | Self::Config | Self::Chart | Self::Workaround | Self::Snapshot
+        )
     }
 }
 

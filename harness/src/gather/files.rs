@@ -1,6 +1,9 @@
 //! Finds the files that the user names, and reads the CRDs in them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use walkdir::WalkDir;
 
@@ -160,4 +163,31 @@ pub fn is_in_a_charts_templates(file: &Path) -> bool {
 fn is_in_a_charts(name: &str, file: &Path) -> bool {
     file.ancestors()
         .any(|folder| folder.ends_with(name) && folder.with_file_name("Chart.yaml").exists())
+}
+
+/// Links are followed. Git's folder and build output are left out.
+pub fn copy_folder(from: &Path, to: &Path, skipped: &[&Path]) -> io::Result<()> {
+    let is_skipped = |path: &Path| {
+        path != from && (path.ends_with(".git") || is_generated(path) || skipped.contains(&path))
+    };
+    for entry in WalkDir::new(from)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(|entry| !is_skipped(entry.path()))
+    {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // A link that leads nowhere, or in a circle, has nothing to copy.
+            Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
+            Err(error) => return Err(error.into()),
+        };
+        let destination = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(destination)?;
+        } else if entry.file_type().is_file() {
+            // `fs::copy` may keep the old modification time, which cargo would take for no change.
+            io::copy(&mut fs::File::open(entry.path())?, &mut fs::File::create(destination)?)?;
+        }
+    }
+    Ok(())
 }

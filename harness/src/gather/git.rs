@@ -200,6 +200,7 @@ impl<'a> Git<'a> {
         for arguments in [&["read-tree", commit][..], &["checkout-index", "--all", &destination]] {
             let mut command = self.command();
             command.current_dir(&top).env("GIT_INDEX_FILE", copy.folder().join("index"));
+            command.env("GIT_LFS_SKIP_SMUDGE", "1");
             command
                 .args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"])
                 .args(arguments);

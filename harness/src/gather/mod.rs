@@ -1,4 +1,4 @@
-//! Gathering: what cargo, rustc, the source, git and kubectl say.
+//! Gathering: what cargo, rustc, the source, git, helm, gh and kubectl say.
 //!
 //! Nothing here judges, and nothing writes to the user's tree.
 
@@ -9,6 +9,7 @@ mod driver;
 pub mod files;
 mod generator;
 pub mod git;
+pub mod helm;
 mod process;
 pub mod samples;
 pub mod source;

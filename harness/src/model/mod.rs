@@ -3,6 +3,7 @@
 //! Nothing here reads a file or knows of findings.
 
 pub mod cel;
+pub mod chart;
 pub mod conversion;
 pub mod crd;
 pub mod diff;

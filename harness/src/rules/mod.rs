@@ -1,6 +1,7 @@
 //! Judging: facts in, findings out. There is a folder for each kind of input, and nothing here
 //! reads or writes a file.
 
+pub mod charts;
 pub mod compat;
 pub mod crd;
 pub mod files;
@@ -41,6 +42,7 @@ pub fn catalogue() -> Catalogue {
         compat::definition::RULES,
         compat::RULES,
         compat::baseline::RULES,
+        charts::RULES,
         impact::RULES,
         samples::RULES,
         workarounds::RULES,

@@ -82,7 +82,7 @@ impl Policy<'_> {
     }
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {
-        if waiver.rule.group != Group::Compat {
+        if !matches!(waiver.rule.group, Group::Compat | Group::Chart) {
             return None;
         }
         let against = waiver.against.as_ref()?;
@@ -110,6 +110,10 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
         Group::Compat => baseline.is_some_and(|baseline| {
             baseline.version.is_some()
                 || waiver.against.as_ref().is_none_or(|own| *own == baseline.name)
+        }),
+        Group::Chart => baseline.is_some_and(|baseline| {
+            baseline.version.is_some()
+                && baseline.charts.iter().all(|upgrade| upgrade.charts().is_some())
         }),
         Group::Convention => baseline.is_none(),
         Group::Conversion if waiver.rule == &STORED_NOT_CONVERTED && baseline.is_none() => false,

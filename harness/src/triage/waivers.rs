@@ -170,7 +170,7 @@ impl<'a> WaiverWriter<'a> {
 }
 
 fn is_a_break(finding: &Triaged) -> bool {
-    matches!(finding.rule.group, Group::Compat | Group::Conversion)
+    matches!(finding.rule.group, Group::Compat | Group::Conversion | Group::Chart)
         && finding.is_unwaived(Severity::Error)
         && finding.crd.is_some()
         && finding.path.is_some()

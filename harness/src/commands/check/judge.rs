@@ -76,6 +76,12 @@ fn since_the_baseline(
         let (lockfile, servers) = (&project.gathered.lockfile, project.config.kubernetes);
         findings.extend(kept_parts::changes_since(baseline, &facts.manifests.shipped, inventory));
         findings.extend(changes_since(baseline, inventory, lockfile, servers, operator));
+        findings.extend(
+            baseline
+                .charts
+                .iter()
+                .flat_map(|upgrade| rules::charts::check(upgrade, &baseline.crds)),
+        );
     } else if options.release && doubts.is_empty() {
         findings.push(Finding::new(&NO_BASELINE, "there is no earlier release to compare with"));
     }

@@ -1,12 +1,11 @@
 //! A throw-away copy of a workspace, to build what must not be built in the user's tree.
 
 use std::{
-    fs, io,
+    fs,
     path::{Path, PathBuf},
 };
 
 use tempfile::TempDir;
-use walkdir::WalkDir;
 
 use super::{CargoFlags, Workspace};
 use crate::{
@@ -47,7 +46,7 @@ impl TempCopy {
     pub fn of(original: &Workspace) -> Result<Self> {
         let copy = Self::empty(original, Path::new("workspace"))?;
         let skipped = [original.metadata.target_directory.as_std_path(), &original.build_directory];
-        copy_folder(&original.root, &copy.root, &skipped)
+        files::copy_folder(&original.root, &copy.root, &skipped)
             .map_err(|error| Error::io("copy", &original.root, &error))?;
         Ok(copy)
     }
@@ -68,31 +67,4 @@ impl TempCopy {
             ..Workspace::open(&flags)?
         })
     }
-}
-
-fn copy_folder(from: &Path, to: &Path, skipped: &[&Path]) -> io::Result<()> {
-    let is_skipped = |path: &Path| {
-        path != from
-            && (path.ends_with(".git") || files::is_generated(path) || skipped.contains(&path))
-    };
-    for entry in WalkDir::new(from)
-        .follow_links(true)
-        .into_iter()
-        .filter_entry(|entry| !is_skipped(entry.path()))
-    {
-        let entry = match entry {
-            Ok(entry) => entry,
-            // A link that leads nowhere, or in a circle, has nothing to copy.
-            Err(error) if error.path().is_some_and(Path::is_symlink) => continue,
-            Err(error) => return Err(error.into()),
-        };
-        let destination = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-        if entry.file_type().is_dir() {
-            fs::create_dir_all(destination)?;
-        } else if entry.file_type().is_file() {
-            // `fs::copy` may keep the old modification time, which cargo would take for no change.
-            io::copy(&mut fs::File::open(entry.path())?, &mut fs::File::create(destination)?)?;
-        }
-    }
-    Ok(())
 }

@@ -8,7 +8,7 @@ use crate::{
     gather::cargo::lockfile::Lockfile,
     inventory::{Inventory, Resource},
     model::{crd::Crd, server::Servers},
-    rules::{compat, crd::validity::NOT_CHECKED, objects::impact::Operator},
+    rules::{charts::Upgrade, compat, crd::validity::NOT_CHECKED, objects::impact::Operator},
     store::manifests::Shipped,
     support::prose,
 };
@@ -105,6 +105,8 @@ pub struct Baseline {
     /// As its manifests had them, with the parts that those kept.
     pub shipped: Vec<Shipped>,
     pub lockfile: Lockfile,
+    /// From its charts to today's.
+    pub charts: Vec<Upgrade>,
 }
 
 pub fn changes_since(

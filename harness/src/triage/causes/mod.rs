@@ -114,7 +114,7 @@ impl<'a> Evidence<'a> {
     }
 
     fn cause_of(&self, finding: &'a Finding, namer: &Namer<'a>) -> Option<RustItem> {
-        if finding.object.is_some() || finding.rule.group == Group::Config {
+        if finding.object.is_some() || matches!(finding.rule.group, Group::Config | Group::Chart) {
             return None;
         }
         let finding = self.source_of(finding).unwrap_or(finding);

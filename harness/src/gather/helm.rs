@@ -1,0 +1,186 @@
+//! Asks the user's `helm` what a chart renders. It works on a copy, and reaches no cluster.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::Value;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::{files, process};
+use crate::{
+    codec::{documents::CRD_KIND, file},
+    diagnostic::{Error, Result},
+    model::{
+        chart::{Chart, Placed, Placement},
+        crd::{Crd, items_of},
+        server::Release,
+    },
+    support::{paths, prose},
+};
+
+pub const CHART_FILE: &str = "Chart.yaml";
+pub const VALUES_FILE: &str = "values.yaml";
+
+/// A template that prints what Helm has loaded, so that `.helmignore` is Helm's to read.
+const PROBE: &str = r#"crd-check-probe: {{ list .Chart .Values .Files | toJson }}"#;
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub chart: &'a Path,
+    pub values: &'a [PathBuf],
+    pub kubernetes: Release,
+    pub step: Step<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step<'a> {
+    Install,
+    Upgrade,
+    /// `--reuse-values` puts the defaults of this earlier chart in the place of the new ones.
+    UpgradeReusing(&'a Path),
+}
+
+pub fn is_a_chart(folder: &Path) -> bool {
+    folder.join(CHART_FILE).is_file()
+}
+
+/// The folders of the charts among these files, without their subcharts.
+pub fn charts_among(files: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let is_a_subchart = |folder: &Path| {
+        folder.parent().is_some_and(|parent| {
+            parent.ends_with("charts") && parent.with_file_name(CHART_FILE).exists()
+        })
+    };
+    let folders = files
+        .into_iter()
+        .filter(|file| file.ends_with(CHART_FILE))
+        .filter_map(|file| Some(file.parent()?.to_owned()));
+    let mut charts: Vec<_> =
+        folders.filter(|folder| is_a_chart(folder) && !is_a_subchart(folder)).collect();
+    charts.sort();
+    charts
+}
+
+/// `None` if its `Chart.yaml` cannot be read, which Helm then says.
+pub fn name_of(chart: &Path) -> Option<String> {
+    let metadata: Value =
+        serde_yaml::from_str(&file::read_text(&chart.join(CHART_FILE)).ok()?).ok()?;
+    metadata["name"].as_str().map(str::to_owned)
+}
+
+/// Those of the CRDs that some file of the chart holds, rendered or not.
+pub fn crds_written_in<'a>(chart: &Path, names: &[&'a str]) -> Vec<&'a str> {
+    let texts = files_of(chart)
+        .filter(|file| !paths::has_extension(file, &["md", "txt"]))
+        .filter_map(|file| file::read_text(&file).ok());
+    let with_crds: Vec<_> = texts.filter(|text| text.contains(CRD_KIND)).collect();
+    names.iter().copied().filter(|name| with_crds.iter().any(|text| text.contains(name))).collect()
+}
+
+fn files_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| {
+        !entry.path().ends_with(".git") && !files::is_generated(entry.path())
+    });
+    entries.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+}
+
+pub fn render(request: Request) -> Result<Chart> {
+    let scratch = TempDir::with_prefix("crd-check-")
+        .map_err(|error| Error::io("write to", &std::env::temp_dir(), &error))?;
+    let copy = scratch.path().join("chart");
+    files::copy_folder(request.chart, &copy, &[])
+        .map_err(|error| Error::io("copy", request.chart, &error))?;
+    if let Step::UpgradeReusing(earlier) = request.step {
+        file::write(
+            &copy.join(VALUES_FILE),
+            &file::read_text(&earlier.join(VALUES_FILE)).unwrap_or_default(),
+        )?;
+    }
+    let stored_whole = files_of(&copy.join("templates")).chain([copy.join("values.schema.json")]);
+    let mut release: Vec<_> =
+        stored_whole.filter_map(|file| Some(STANDARD.encode(fs::read(file).ok()?))).collect();
+
+    // A file may have `# Source:` lines of its own, so it takes two runs to tell what `crds/` adds.
+    let manifest = template(scratch.path(), request, &[])?;
+    file::write(&copy.join("templates/crd-check-probe.yaml"), PROBE)?;
+    let everything = template(scratch.path(), request, &["--include-crds"])?;
+
+    let mut crds = BTreeMap::new();
+    for (source, crd) in crds_in(&everything)? {
+        crds.insert(crd.name.clone(), Placed { crd, placement: Placement::CrdsFolder, source });
+    }
+    for (source, crd) in crds_in(&manifest)? {
+        crds.insert(
+            crd.name.clone(),
+            Placed { placement: Placement::of_template(&crd), crd, source },
+        );
+    }
+    release.extend(
+        everything
+            .lines()
+            .filter_map(|line| line.strip_prefix("crd-check-probe: "))
+            .map(str::to_owned),
+    );
+    release.push(Value::from(manifest).to_string());
+    Ok(Chart { crds, release: release.join(",") })
+}
+
+fn template(scratch: &Path, request: Request, flags: &[&str]) -> Result<String> {
+    let mut helm = process::command("helm", scratch);
+    // A schema for the values may refer to one on the network.
+    helm.args(["template", "./chart", "--skip-schema-validation"]).args(flags);
+    helm.arg(format!("--kube-version={}.0", request.kubernetes));
+    helm.args((request.step != Step::Install).then_some("--is-upgrade"));
+    for file in request.values {
+        helm.arg("--values").arg(file);
+    }
+    helm.env("KUBECONFIG", scratch.join("none")).env("HELM_NO_PLUGINS", "1");
+    let output = process::finish(&mut helm)?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let error = said.split_once("Error: ").map_or(&*said, |(_, error)| error);
+    Err(Error::new(
+        format!(
+            "`helm template` fails: {}",
+            prose::shorten(error.split("\n\n").next().unwrap_or(error), 300)
+        ),
+        "if it needs values, name their files under `[chart-values]` in crd-check.toml; if it needs dependencies, \
+         commit them, or give `--against` a copy of the old chart that has them",
+    ))
+}
+
+/// Each with its file within the chart.
+fn crds_in(manifest: &str) -> Result<Vec<(String, Crd)>> {
+    let lines: Vec<_> = manifest.lines().collect();
+    let (mut crds, mut source) = (Vec::new(), "");
+    for document in lines.split(|line| line.split(' ').next() == Some("---")) {
+        if let Some(path) = document.first().and_then(|line| line.strip_prefix("# Source: ")) {
+            source = path.split_once('/').map_or(path, |(_chart, file)| file);
+        }
+        if !document
+            .iter()
+            .any(|line| line.contains(CRD_KIND) && !line.starts_with("crd-check-probe: "))
+        {
+            continue;
+        }
+        // As in Helm, the last of two equal keys wins. So two CRDs without a `---` are only one.
+        let object: Value = serde_yaml::from_str(&document.join("\n")).map_err(|error| {
+            Error::new(
+                format!("what {source} renders cannot be read: {error}"),
+                "check it with `helm template`",
+            )
+        })?;
+        let objects = items_of(&object["items"]).iter().chain([&object]);
+        let own = objects.filter(|object| object["kind"] == CRD_KIND);
+        crds.extend(own.map(|crd| (source.to_owned(), Crd::new(crd.clone(), None))));
+    }
+    Ok(crds)
+}
