@@ -9,6 +9,8 @@ mod blame;
 #[cfg(target_os = "linux")]
 mod builds;
 mod causes;
+mod charts;
+mod charts_with_helm;
 mod cli;
 mod cluster;
 mod conversion;

@@ -12,6 +12,7 @@ fn every_rule_has_a_case() {
     let mut with_a_case: Vec<_> =
         file_cases().into_keys().chain(workspace_cases().into_keys()).collect();
     with_a_case.extend(crate::conversion::RULES.map(String::from));
+    with_a_case.extend(crate::charts::RULES.map(String::from));
     let mut all: Vec<_> = Project::empty("all-rules")
         .json("explain")
         .table("rules", "id")

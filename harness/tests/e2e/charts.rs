@@ -1,0 +1,152 @@
+//! The upgrade from one Helm chart to the next, as real Helm renders the two.
+
+use std::{env, fs};
+
+use insta::assert_snapshot;
+use serde_json::Value;
+
+use crate::project::{NEW, Project, Run, path_with, repository, resource};
+
+/// The rules whose hits and near misses are here and in `charts_with_helm`.
+pub const RULES: [&str; 7] = [
+    "chart-crd-not-applied",
+    "chart-deletes-crd",
+    "chart-not-checked",
+    "chart-rollback-deletes",
+    "chart-too-large",
+    "chart-uninstall-deletes",
+    "chart-upgrade-refused",
+];
+
+pub const CHART: &str = "apiVersion: v2\nname: demo\nversion: 1.0.0\n";
+
+pub fn with_helm(project: &Project, arguments: &str) -> Run {
+    let path = path_with(env::var_os("KUBEBUILDER_ASSETS").unwrap());
+    Run::of(project.checker(&format!("{arguments} --format json")).env("PATH", path))
+}
+
+pub fn of_charts(run: &Run) -> String {
+    let table = run.table("findings", "group severity rule file message");
+    Vec::from_iter(table.lines().filter_map(|line| line.strip_prefix("chart "))).join("\n")
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn each_recorded_harm_is_found_and_no_safe_upgrade_is_flagged() {
+    let cases = fs::read_to_string(repository().join("harness/tests/corpus/charts.jsonl")).unwrap();
+    let mut told = String::new();
+    for case in cases.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        let project = Project::empty("recorded-charts");
+        for side in ["old", "new"] {
+            for (file, text) in case[side].as_object().unwrap() {
+                project.write(&format!("{side}/{file}"), text.as_str().unwrap());
+            }
+        }
+        let found = of_charts(&with_helm(&project, "diff old/chart new/chart"));
+        let observed = &case["observed"];
+        let is_grave = observed["upgrade"] != "ok" || observed["crd_after_upgrade"] == "gone";
+        assert_eq!(found.contains("error "), is_grave, "{}: {found}", case["name"]);
+        assert_eq!(found.is_empty(), case["verdict"] == "safe", "{}: {found}", case["name"]);
+        told.extend(found.lines().map(|line| format!("{line}\n")));
+    }
+    assert_snapshot!(told, @"");
+}
+
+/// A released workspace whose chart renders its CRD if a value says so.
+fn released(name: &str) -> Project {
+    let project = Project::package(name, NEW, &resource("Widget", "size: Option<i64>"));
+    let settings = "[[manifest]]\npath = 'chart/templates/crd.yaml'\nheader = '{{- if .Values.crds }}'\nfooter = '{{- end }}'\n";
+    project
+        .write("chart/Chart.yaml", CHART)
+        .write("chart/values.yaml", "crds: false")
+        .write("crd-check.toml", settings);
+    project.check("--accept").passes();
+    project.release("v1.0.0");
+    project
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
+    let project = released("chart-release");
+    project.commit();
+    assert_snapshot!(of_charts(&with_helm(&project, "--release").passes()), @"");
+
+    project.append("crd-check.toml", "[chart-values]\ndemo = ['ci.yaml']\n");
+    assert_snapshot!(with_helm(&project, "--release").cannot_check(), @"");
+    project.write("ci.yaml", "crds: true").release("v1.1.0");
+    assert_eq!(of_charts(&with_helm(&project, "--release").passes()), "");
+
+    // HEAD is the release, and only the chart has changed since.
+    project.git("mv chart/templates chart/crds");
+    project.write("crd-check.toml", "[chart-values]\ndemo = ['ci.yaml']\n");
+    project.write("chart/crds/crd.yaml", &project.check("render").stdout);
+    let before = project.files();
+    let run = with_helm(&project, "--release").fails();
+    assert_eq!(project.files(), before);
+    assert_snapshot!(of_charts(&run), @"");
+    let waiver = run.report()["findings"][0]["waive_with"]
+        .as_str()
+        .unwrap()
+        .replace("<why this is worth it>", "Unused.");
+    project.append("crd-check.toml", &waiver);
+    with_helm(&project, "--release --deny warnings").passes();
+
+    project.write("chart/templates/name.yaml", "name: {{ required \"set a name\" .Values.name }}");
+    assert_snapshot!(of_charts(&with_helm(&project, "--release --deny warnings").passes()), @"");
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn a_crd_is_judged_however_the_template_brings_it_in() {
+    let project = Project::empty("chart-shapes");
+    let crd = |plural: &str| {
+        serde_yaml::to_string(&crate::versions::widgets(&[(
+            "v1",
+            serde_json::json!({ "type": "object" }),
+        )]))
+        .unwrap()
+        .replace("widgets", plural)
+    };
+    let kept = crd("widgets")
+        .replace("\nmetadata:\n", "\nmetadata:\n  annotations: {helm.sh/resource-policy: keep}\n");
+    let found = |old: &str, new: &str| {
+        for (side, template) in [("old", old), ("new", new)] {
+            project
+                .write(&format!("{side}/Chart.yaml"), CHART)
+                .write(&format!("{side}/templates/crds.yaml"), template);
+            project.write(
+                &format!("{side}/templates/_crd.tpl"),
+                &format!("{{{{ define \"crd\" }}}}{}{{{{ end }}}}", crd("widgets")),
+            );
+        }
+        of_charts(&with_helm(&project, "diff old new")) + "\n"
+    };
+    let include = "{{ include \"crd\" . }}";
+    assert_eq!(found(&crd("widgets"), include), "\n");
+    let told = [
+        found(&kept, include),
+        found(
+            &format!("{}---\n{}", crd("widgets"), crd("gadgets")),
+            &(crd("widgets") + &crd("gadgets")),
+        ),
+        found(include, "{{ if .Release.IsInstall }}\n{{ include \"crd\" . }}\n{{ end }}"),
+        found(&kept, &kept.replace("resource-policy: keep", "hook: pre-upgrade")),
+    ];
+    assert_snapshot!(told.concat(), @"");
+}
+
+#[test]
+fn without_helm_a_note_says_so_and_the_crds_are_still_compared() {
+    let project = Project::empty("chart-without-helm");
+    for (side, kind) in [("old", "integer"), ("new", "string")] {
+        let crd = crate::versions::widgets(&[("v1", serde_json::json!({ "type": kind }))]);
+        project
+            .write(&format!("{side}/Chart.yaml"), CHART)
+            .write(&format!("{side}/crds/crd.json"), &crd.to_string());
+    }
+    let run =
+        Run::of(project.checker("diff old new --format json").env("PATH", &project.root)).fails();
+    assert!(run.findings().contains("type-changed"));
+    assert!(of_charts(&run).starts_with("note chart-not-checked new/Chart.yaml the upgrade of the chart `demo` was not checked: could not run `helm`"));
+}
