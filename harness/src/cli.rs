@@ -213,7 +213,7 @@ impl ImpactArgs {
 
 impl ValueEnum for Format {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Text, Self::Json, Self::Sarif, Self::Github, Self::Markdown]
+        &[Self::Text, Self::Json, Self::Sarif, Self::Github, Self::Markdown, Self::Notes]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
@@ -223,6 +223,7 @@ impl ValueEnum for Format {
             Self::Sarif => "sarif",
             Self::Github => "github",
             Self::Markdown => "markdown",
+            Self::Notes => "notes",
         }))
     }
 }
@@ -324,6 +325,15 @@ fn refuse_misplaced_flags(args: &Args) -> Result<()> {
             "leave the subcommand out",
         ));
     }
+    let compares = args.release
+        || args.against.is_some()
+        || matches!(args.command, Some(Command::Diff { .. }));
+    if args.format == Format::Notes && !compares {
+        return Err(Error::new(
+            "upgrade notes need a comparison",
+            "use `--format notes` with `--release`, `--against` or `diff`",
+        ));
+    }
     if args.summary.is_some()
         && let Some(Command::Explain { .. } | Command::Completions { .. }) = args.command
     {
@@ -340,7 +350,11 @@ fn tell(mut report: Report, args: &Args) -> Result<Output> {
     }
     let has_failed =
         report.has(Severity::Error) || (args.deny.is_some() && report.has(Severity::Warning));
-    Ok(Output { stdout: report.render(args.format, detail), stderr: String::new(), has_failed })
+    let needs_the_report_too =
+        args.format == Format::Notes && (has_failed || report.has_more_than_notes());
+    let stderr =
+        if needs_the_report_too { report.render(Format::Text, detail) } else { String::new() };
+    Ok(Output { stdout: report.render(args.format, detail), stderr, has_failed })
 }
 
 fn append(path: &Path, text: &str) -> Result<()> {

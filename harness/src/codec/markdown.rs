@@ -105,3 +105,16 @@ pub fn escape(text: &str) -> String {
         if is_balanced { parts.iter().enumerate().map(piece).collect() } else { plain(&line) };
     if escaped.starts_with(['#', '-', '+']) { format!("\\{escaped}") } else { escaped }
 }
+
+/// Text that would end the span or its table's cell, or read as a tag, is escaped in place of that.
+pub fn code(text: &str) -> String {
+    if text.contains('`') { escape(text) } else { escape(&format!("`{text}`")) }
+}
+
+/// A link if it is plainly one to the web, and otherwise text.
+pub fn link(url: &str) -> String {
+    let is_plain = url.starts_with("http")
+        && url.contains("://")
+        && url.chars().all(|c| c.is_ascii_graphic() && !"<>`|".contains(c));
+    if is_plain { format!("<{url}>") } else { escape(url) }
+}

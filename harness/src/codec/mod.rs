@@ -3,5 +3,6 @@
 pub mod documents;
 pub mod file;
 pub mod markdown;
+pub mod paragraphs;
 pub mod saved;
 pub mod yaml;

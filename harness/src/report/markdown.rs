@@ -1,4 +1,4 @@
-//! The report as upgrade notes, for a pull request or a changelog. Breaks come first.
+//! The report for the authors of a pull request. Breaks come first.
 
 use std::collections::BTreeSet;
 
@@ -122,7 +122,7 @@ fn item(entry: &Block, audience: Audience) -> String {
             Label::At | Label::Also | Label::Note | Label::Witness => "",
         };
         for line in lines {
-            let text = if label == Label::Link { link(&line) } else { escape(&line) };
+            let text = if label == Label::Link { markdown::link(&line) } else { escape(&line) };
             details += &format!("\n  - {opening}{text}");
         }
     }
@@ -136,11 +136,4 @@ fn table(rows: &[Vec<String>]) -> String {
         &Vec::from_iter(heading.iter().map(String::as_str)),
         &Vec::from_iter(body.iter().map(escaped)),
     )
-}
-
-fn link(url: &str) -> String {
-    let is_plain = url.starts_with("http")
-        && url.contains("://")
-        && url.chars().all(|c| c.is_ascii_graphic() && !"<>`|".contains(c));
-    if is_plain { format!("<{url}>") } else { escape(url) }
 }

@@ -4,6 +4,7 @@ mod github;
 mod json;
 mod layout;
 mod markdown;
+mod notes;
 pub mod reference;
 mod repository;
 mod sarif;
@@ -30,6 +31,7 @@ pub enum Format {
     Sarif,
     Github,
     Markdown,
+    Notes,
 }
 
 /// How much of a long entry, or of a note, text shows.
@@ -112,6 +114,14 @@ impl Report {
         self.told().any(|finding| finding.is_unwaived(severity))
     }
 
+    /// Whether there is something to tell the author that upgrade notes leave out.
+    pub fn has_more_than_notes(&self) -> bool {
+        self.told().any(|finding| match finding.rule.group {
+            Group::Compat | Group::Chart => finding.crd.is_none(),
+            _ => finding.is_unwaived(Severity::Warning),
+        })
+    }
+
     fn blocks(&self) -> Vec<Block<'_>> {
         layout::blocks(entries::with_lists(entries::by_cause(&Vec::from_iter(self.told()))))
     }
@@ -138,6 +148,7 @@ impl Report {
             Format::Sarif => sarif::render(self),
             Format::Github => github::render(self),
             Format::Markdown => markdown::render(self),
+            Format::Notes => notes::render(self),
         }
     }
 }

@@ -49,7 +49,19 @@ fn each_recorded_harm_is_found_and_no_safe_upgrade_is_flagged() {
         assert_eq!(found.is_empty(), case["verdict"] == "safe", "{}: {found}", case["name"]);
         told.extend(found.lines().map(|line| format!("{line}\n")));
     }
-    assert_snapshot!(told, @"");
+    assert_snapshot!(told, @"
+    error chart-deletes-crd new/chart/crds/widgets.yaml in the chart `demo`, the CRD was a template, and is now in `crds/`; `helm upgrade` deletes it, with all its objects
+    error chart-upgrade-refused new/chart/templates/widgets.yaml in the chart `demo`, the CRD was in `crds/`, and is now a template; `helm upgrade` fails with `invalid ownership metadata`
+    warning chart-crd-not-applied new/chart/crds/widgets.yaml the CRD changed, and in the chart `demo` it is in `crds/`; clusters keep the old CRD; manifests that set `spec.color` are refused, or lose the value
+    warning chart-crd-not-applied new/chart/crds/gadgets.yaml the CRD is new, and in the chart `demo` it is in `crds/`; the upgrade does not create it, so the operator's watch gets 404
+    warning chart-rollback-deletes new/chart/templates/gadgets.yaml in the chart `demo`, the CRD was not rendered, and is now a template; `helm rollback` deletes it, with all its objects
+    error chart-deletes-crd new/chart/charts/x/crds/widgets.yaml in the chart `demo`, the CRD was a template, and is now in `crds/`; `helm upgrade` deletes it, with all its objects
+    error chart-deletes-crd old/chart/templates/widgets.yaml in the chart `demo`, the CRD was a template, and is now not rendered; `helm upgrade` deletes it, with all its objects
+    warning chart-deletes-crd new/chart/templates/widgets.yaml with the last release's values, the chart `demo` no longer renders the CRD; `helm upgrade --reuse-values` deletes it, with all its objects
+    error chart-deletes-crd new/chart/templates/widgets.yaml in the chart `demo`, the CRD was a template, and is now an upgrade hook; `helm upgrade` deletes it, with all its objects
+    error chart-deletes-crd old/chart/templates/widgets.yaml in the chart `demo`, the CRD was a template, and is now not rendered; `helm upgrade` deletes it, with all its objects
+    error chart-deletes-crd old/chart/templates/gadgets.yaml in the chart `demo`, the CRD was a template, and is now not rendered; `helm upgrade` deletes it, with all its objects
+    ");
 }
 
 /// A released workspace whose chart renders its CRD if a value says so.
@@ -70,10 +82,13 @@ fn released(name: &str) -> Project {
 fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
     let project = released("chart-release");
     project.commit();
-    assert_snapshot!(of_charts(&with_helm(&project, "--release").passes()), @"");
+    assert_snapshot!(of_charts(&with_helm(&project, "--release").passes()), @"note chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked for `widgets.example.com`, which its values leave out");
 
     project.append("crd-check.toml", "[chart-values]\ndemo = ['ci.yaml']\n");
-    assert_snapshot!(with_helm(&project, "--release").cannot_check(), @"");
+    assert_snapshot!(with_helm(&project, "--release").cannot_check(), @"
+    error: crd-check.toml:6: there is no file `ci.yaml`
+    help: name it from the folder of crd-check.toml
+    ");
     project.write("ci.yaml", "crds: true").release("v1.1.0");
     assert_eq!(of_charts(&with_helm(&project, "--release").passes()), "");
 
@@ -84,7 +99,7 @@ fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
     let before = project.files();
     let run = with_helm(&project, "--release").fails();
     assert_eq!(project.files(), before);
-    assert_snapshot!(of_charts(&run), @"");
+    assert_snapshot!(of_charts(&run), @"error chart-deletes-crd chart/crds/crd.yaml in the chart `demo`, the CRD was a template, and is now in `crds/`; `helm upgrade` deletes it, with all its objects");
     let waiver = run.report()["findings"][0]["waive_with"]
         .as_str()
         .unwrap()
@@ -93,7 +108,7 @@ fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
     with_helm(&project, "--release --deny warnings").passes();
 
     project.write("chart/templates/name.yaml", "name: {{ required \"set a name\" .Values.name }}");
-    assert_snapshot!(of_charts(&with_helm(&project, "--release --deny warnings").passes()), @"");
+    assert_snapshot!(of_charts(&with_helm(&project, "--release --deny warnings").passes()), @"note chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked: `helm template` fails: execution error at (demo/templates/name.yaml:1:9): set a name");
 }
 
 #[test]
@@ -133,7 +148,28 @@ fn a_crd_is_judged_however_the_template_brings_it_in() {
         found(include, "{{ if .Release.IsInstall }}\n{{ include \"crd\" . }}\n{{ end }}"),
         found(&kept, &kept.replace("resource-policy: keep", "hook: pre-upgrade")),
     ];
-    assert_snapshot!(told.concat(), @"");
+    assert_snapshot!(told.concat(), @"
+    warning chart-uninstall-deletes new/templates/crds.yaml in the chart `demo`, the CRD lost `helm.sh/resource-policy: keep`; `helm uninstall` now deletes it, with all its objects
+    error chart-deletes-crd old/templates/crds.yaml in the chart `demo`, the CRD was a template, and is now not rendered; `helm upgrade` deletes it, with all its objects
+    error chart-deletes-crd old/templates/crds.yaml in the chart `demo`, the CRD was a template, and is now not rendered; `helm upgrade` deletes it, with all its objects
+    warning chart-upgrade-refused new/templates/crds.yaml in the chart `demo`, the CRD is an upgrade hook; with Helm 3, the upgrade fails with `already exists`
+    ");
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn the_examples_chart_keeps_its_crd_even_if_it_is_dropped() {
+    let (project, example) =
+        (Project::empty("chart-example"), repository().join("examples/node-set/chart"));
+    for file in ["Chart.yaml", "values.yaml", "templates/crd.yaml"] {
+        project.write(&format!("old/{file}"), &fs::read_to_string(example.join(file)).unwrap());
+    }
+    project.write("new/Chart.yaml", CHART);
+    assert_eq!(with_helm(&project, "diff old old").passes().findings(), "");
+    assert_eq!(
+        with_helm(&project, "diff old new").fails().findings().trim(),
+        "error crd-removed nodesets.infra.example.com"
+    );
 }
 
 #[test]

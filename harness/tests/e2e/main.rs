@@ -24,6 +24,7 @@ mod kubernetes;
 mod layers;
 mod manifests;
 mod manual;
+mod notes;
 mod pitfalls;
 mod project;
 mod real_pairs;

@@ -46,7 +46,14 @@ fn an_object_whose_managers_name_a_removed_version_is_harmed() {
         "metadata: {name: plain-dump}",
     ];
     let crds = [widgets(&[version("v1"), version("v1alpha1")]), widgets(&[version("v1")])];
-    assert_snapshot!(impact("managed-fields", crds, &objects), @"");
+    assert_snapshot!(impact("managed-fields", crds, &objects), @"
+    old-client (widgets.example.com, objects.yaml:2)
+      error[object-refused]: its `managedFields` name `v1alpha1`, which is removed; every server-side apply to it fails; have its manager apply it through a version that stays, or patch `managedFields` to `[{}]`
+
+    1 of 3 objects are refused: its `managedFields` name `v1alpha1`, which is removed
+    a version is removed, and `managedFields` could not be checked in 1 object; dump them with `kubectl get --show-managed-fields`
+    1 of 3 objects harmed
+    ");
 }
 
 #[test]
@@ -63,5 +70,11 @@ fn an_object_that_lacks_what_a_new_version_requires_is_counted() {
         "metadata: {name: has}, spec: {routes: [{port: 1}]}",
     ];
     let crds = [widgets(std::slice::from_ref(&v1)), widgets(&[v1, v2])];
-    assert_snapshot!(impact("required-by-a-new-version", crds, &objects), @"");
+    assert_snapshot!(impact("required-by-a-new-version", crds, &objects), @"
+    lacks (widgets.example.com, objects.yaml:2)
+      error[object-refused]: `spec.routes[*].port`: the new version `v2` requires it, and the object lacks it (at `spec.routes[1].port`); that version shows the object without it, so a client whose type needs it cannot list
+
+    1 of 2 objects lack `spec.routes[*].port`, which `v2` requires
+    1 of 2 objects harmed
+    ");
 }

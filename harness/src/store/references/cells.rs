@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::types::{Heading, ShownType};
 use crate::{
-    codec::markdown::{self, escape},
+    codec::markdown::{code, escape},
     gather::source::BuiltIn,
     model::crd::{Bound, Extent, ListType, Schema, Type},
 };
@@ -14,11 +14,6 @@ const KUBERNETES_API: &str = "https://kubernetes.io/docs/reference/generated/kub
 
 pub fn link(Heading { title, anchor }: &Heading) -> String {
     format!("[{}](#{anchor})", escape(title))
-}
-
-/// Text that would end the span or its table's cell, or read as a tag, is escaped in place of that.
-pub fn code(text: &str) -> String {
-    if text.contains('`') { escape(text) } else { escape(&format!("`{text}`")) }
 }
 
 pub fn type_of(shown: &ShownType) -> String {
@@ -132,65 +127,4 @@ pub fn alternatives(schema: &Schema) -> Option<String> {
 
 pub fn codes(names: &[String]) -> String {
     names.iter().map(|name| code(name)).collect::<Vec<_>>().join(", ")
-}
-
-enum Part {
-    Paragraph(String),
-    Code(String),
-}
-
-/// A doc comment's lines are wrapped, except in its lists and its blocks of code.
-fn parts(description: &str) -> Vec<Part> {
-    let mut parts = Vec::new();
-    for (position, piece) in format!("\n{description}").split("\n```").enumerate() {
-        if position % 2 == 1 {
-            parts.push(Part::Code(
-                piece.split_once('\n').map_or("", |(_language, code)| code).to_owned(),
-            ));
-            continue;
-        }
-        for paragraph in piece.split("\n\n") {
-            let lines: Vec<_> =
-                paragraph.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-            let starts_an_item = |line: &str| {
-                line.trim_start_matches(|c: char| c.is_ascii_digit())
-                    .split(' ')
-                    .next()
-                    .is_some_and(|mark| ["-", "*", "."].contains(&mark))
-            };
-            let items: Vec<_> = lines
-                .chunk_by(|_, next| !starts_an_item(next))
-                .map(|item| escape(&item.join(" ")))
-                .collect();
-            if !items.is_empty() {
-                parts.push(Part::Paragraph(items.join("<br>")));
-            }
-        }
-    }
-    parts
-}
-
-pub fn description_in_a_cell(description: &str) -> String {
-    let part = |part: Part| match part {
-        Part::Paragraph(text) => text,
-        Part::Code(text) => {
-            let line = |line: &str| {
-                "&nbsp;".repeat(line.len() - line.trim_start().len()) + &code(line.trim())
-            };
-            text.lines()
-                .filter(|line| !line.trim().is_empty())
-                .map(line)
-                .collect::<Vec<_>>()
-                .join("<br>")
-        }
-    };
-    parts(description).into_iter().map(part).collect::<Vec<_>>().join("<br><br>")
-}
-
-pub fn description_as_blocks(description: &str) -> Vec<String> {
-    let part = |part: Part| match part {
-        Part::Paragraph(text) => text,
-        Part::Code(text) => markdown::fenced("", &text),
-    };
-    parts(description).into_iter().map(part).collect()
 }

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{
-    cells::{self, code, codes, link},
+    cells::{self, codes, link},
     types::{Field, Heading, Section, Sections, Source},
 };
 use crate::{
     codec::{
-        markdown::{self, escape},
-        yaml,
+        markdown::{self, code, escape},
+        paragraphs, yaml,
     },
     inventory::Resource,
     model::{
@@ -77,9 +77,7 @@ fn of_version(crd: &Crd, version: &Version, heading: &Heading, fields: &[Field])
     let description =
         version.schema.description.as_deref().filter(|text| !text.starts_with(DERIVED_BY_KUBE));
     let of_the_spec = || version.schema.field("spec")?.description.as_deref()?.split("\n\n").next();
-    blocks.extend(
-        description.or_else(of_the_spec).map(cells::description_as_blocks).unwrap_or_default(),
-    );
+    blocks.extend(description.or_else(of_the_spec).map(paragraphs::as_blocks).unwrap_or_default());
     blocks.push(names(crd, version));
     blocks.push(table_of(fields));
     blocks.push(bullets(cells::limits(&version.schema)));
@@ -152,7 +150,7 @@ fn example(crd: &Crd, version: &Version, source: Source) -> Option<Value> {
 
 fn of_type(section: &Section) -> Vec<String> {
     let mut blocks = vec![format!("### {}", escape(&section.heading.title))];
-    blocks.extend(section.description.map(cells::description_as_blocks).unwrap_or_default());
+    blocks.extend(section.description.map(paragraphs::as_blocks).unwrap_or_default());
     blocks.push(format!(
         "Used in {}.",
         section.used_by.iter().map(link).collect::<Vec<_>>().join(", ")
@@ -173,7 +171,7 @@ fn table_of(fields: &[Field]) -> String {
             if *is_required && schema.default.is_none() { "Yes" } else { "No" }.to_owned(),
             schema.default.as_ref().map(cells::value).unwrap_or_default(),
             cells::validation(schema, shown).join("<br>"),
-            schema.description.as_deref().map(cells::description_in_a_cell).unwrap_or_default(),
+            schema.description.as_deref().map(paragraphs::in_a_cell).unwrap_or_default(),
         ]
     };
     let rows: Vec<_> = fields.iter().map(row).collect();

@@ -1,0 +1,199 @@
+//! Upgrade notes, as an operator's users read them.
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use crate::{
+    charts::CHART,
+    project::{Project, Run, path_with},
+    versions::widgets,
+};
+
+fn object(properties: Value) -> Value {
+    json!({ "type": "object", "properties": properties })
+}
+
+fn notes(project: &Project, [old, new]: [&Value; 2]) -> Run {
+    project
+        .write("old.json", &old.to_string())
+        .write("new.json", &new.to_string())
+        .check("diff old.json new.json --format notes")
+}
+
+#[test]
+fn they_say_what_to_do_what_breaks_and_what_is_new_and_users_text_stays_text() {
+    let project = Project::empty("notes");
+    let old = object(
+        json!({ "port": { "type": "integer" }, "mode": { "type": "string", "enum": ["a", "b"] }, "name": { "type": "string" } }),
+    );
+    let rule =
+        json!([{ "rule": "self.size() < 9", "message": "a name has at most 8 <b>letters</b>." }]);
+    let new = object(json!({
+        "ports": { "type": "array", "items": { "type": "integer" } },
+        "mode": { "type": "string", "enum": ["a", "b", "c"], "description": "How." },
+        "name": { "type": "string", "x-kubernetes-validations": rule },
+    }));
+    project.write(
+        "crd-check.toml",
+        "[[waiver]]\nrule = 'field-removed'\ncrd = '*'\npath = 'spec.port'\nreason = 'For authors.'\nlink = 'https://example.com/ports'\n\
+         migration = \"Move it to `ports`, <i>first</i>:\\n```yaml\\nports: [80]\\n```\"",
+    );
+    let run = notes(&project, [&widgets(&[("v1", old)]), &widgets(&[("v1", new)])]).fails();
+    assert!(run.stderr.contains("cel-rule-added"), "the author learns why it fails");
+    assert_snapshot!(run.stdout, @r#"
+    ## Upgrade notes
+
+    ### Before you upgrade
+
+    1. **Save the values of removed fields.** The new CRDs hide them at once, and the next write erases them.
+
+       ```sh
+       kubectl get widgets.example.com --all-namespaces --output yaml > before-upgrade.yaml
+       ```
+
+    2. **Edit your manifests and objects,** if they use anything that is now refused or lost.
+
+       - For `spec.port` of `widgets.example.com`:
+
+         Move it to `ports`, &lt;i&gt;first&lt;/i&gt;:
+
+         ```
+         ports: [80]
+         ```
+
+         See <https://example.com/ports>.
+
+    ### What is now refused or lost
+
+    #### widgets.example.com
+
+    - `spec.name`: now checked: a name has at most 8 &lt;b&gt;letters&lt;/b&gt;.
+    - `spec.port`: removed. Stored objects lose the value, and manifests that set it are refused.
+
+    ### What is new
+
+    #### widgets.example.com
+
+    - `spec.mode`: also accepts `"c"`.
+    - `spec.ports`: new field (array).
+
+    Descriptions or other details changed in `widgets.example.com`, with no effect on your objects.
+
+    ### Rolling back
+
+    A rollback works, at this cost:
+
+    - Values of removed fields in `widgets.example.com` do not come back once the object was written.
+    - Objects of `widgets.example.com` lose what was set in the new fields.
+    - The old `widgets.example.com` refuses values that only the new one accepts.
+    "#);
+}
+
+#[test]
+fn a_move_of_storage_comes_first_and_decides_whether_a_rollback_works() {
+    let project = Project::empty("notes-storage");
+    let [v1, v2] = ["v1", "v2"].map(|name| (name, object(json!({}))));
+    let [only_v1, stores_v1, stores_v2, only_v2] =
+        [vec![v1.clone()], vec![v1.clone(), v2.clone()], vec![v2.clone(), v1], vec![v2]]
+            .map(|versions| widgets(&versions));
+    assert_snapshot!(notes(&project, [&only_v1, &stores_v2]).passes().stdout, @r#"
+    ## Upgrade notes
+
+    ### Before you upgrade
+
+    1. **Plan to migrate storage.** Objects of `widgets.example.com` are now stored as `v2`, each from its next write. Once the new release is running, and before a later one drops `v1`, rewrite them all:
+
+       ```sh
+       kubectl get widgets.example.com --all-namespaces --output json | kubectl replace --filename -
+       kubectl patch crd widgets.example.com --subresource status --type merge --patch '{"status":{"storedVersions":["v2"]}}'
+       ```
+
+    ### What is new
+
+    #### widgets.example.com
+
+    - Objects are now stored as `v2`, in place of `v1`.
+    - `v2` is now served.
+
+    ### Rolling back
+
+    **A rollback does not work** once the new `widgets.example.com` is applied. Its `status.storedVersions` then has `v2`, which the old CRD lacks, so the cluster refuses the old one.
+
+    - Server-side apply fails on objects of `widgets.example.com` that were written through its new version, until their `managedFields` are cleared.
+    "#);
+    assert!(notes(&project, [&stores_v1, &stores_v2]).stdout.ends_with("A rollback works.\n"));
+    assert_snapshot!(notes(&project, [&stores_v2, &only_v2]).stdout, @"
+    ## Upgrade notes
+
+    ### Before you upgrade
+
+    1. **Stop using `v1` of `widgets.example.com`.** Apply each manifest through a version that stays: server-side apply fails on an object whose `managedFields` still name `v1`.
+
+       If the CRD's `status.storedVersions` lists `v1`, rewrite every object, and then take `v1` out of that list:
+
+       ```sh
+       kubectl get widgets.example.com --all-namespaces --output json | kubectl replace --filename -
+       kubectl edit crd widgets.example.com --subresource status
+       ```
+
+    2. **Edit your manifests and objects,** if they use anything that is now refused or lost.
+
+    ### What is now refused or lost
+
+    #### widgets.example.com
+
+    - The served version `v1` was removed; its clients get 404, and server-side apply fails on objects whose `managedFields` name it.
+
+    ### Rolling back
+
+    A rollback works.
+    ");
+}
+
+#[test]
+fn they_say_so_when_nothing_changed_and_need_a_comparison() {
+    let (project, crd) = (Project::empty("notes-unchanged"), widgets(&[("v1", object(json!({})))]));
+    assert_eq!(
+        notes(&project, [&crd, &crd]).passes().stdout,
+        "## Upgrade notes\n\nThe CRDs have not changed.\n"
+    );
+    assert!(
+        project.check("lint new.json --format notes").cannot_check().contains("need a comparison")
+    );
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn they_give_the_command_for_crds_that_helm_does_not_apply() {
+    let project = Project::empty("notes-chart");
+    for (side, fields) in [("old", json!({})), ("new", json!({ "color": { "type": "string" } }))] {
+        let crd = serde_yaml::to_string(&widgets(&[("v1", object(fields))])).unwrap();
+        project
+            .write(&format!("{side}/Chart.yaml"), CHART)
+            .write(&format!("{side}/crds/crd.yaml"), &crd);
+    }
+    let path = path_with(std::env::var_os("KUBEBUILDER_ASSETS").unwrap());
+    assert_snapshot!(Run::of(project.checker("diff old new --format notes").env("PATH", path)).passes().stdout, @"
+    ## Upgrade notes
+
+    ### Before you upgrade
+
+    1. **Apply the CRDs by hand,** since `helm upgrade` does not apply `widgets.example.com`. `CHART` is the new version of the chart.
+
+       ```sh
+       helm show crds CHART | kubectl apply --server-side --force-conflicts -f -
+       ```
+
+    ### What is new
+
+    #### widgets.example.com
+
+    - `spec.color`: new field (string).
+
+    ### Rolling back
+
+    A rollback works, at this cost:
+
+    - Objects of `widgets.example.com` lose what was set in the new fields.
+    ");
+}
