@@ -1,5 +1,5 @@
 name: crd-check
-description: Checks the CRDs that a Rust workspace generates, annotates the pull request, and writes the upgrade notes.
+description: Checks the CRDs that a Rust workspace generates, annotates the pull request, and writes the job's summary.
 
 inputs:
   args:

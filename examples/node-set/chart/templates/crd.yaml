@@ -4,6 +4,7 @@ metadata:
   annotations:
     # cert-manager puts the webhook's CA into the CRD.
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}-webhook
+    helm.sh/resource-policy: keep
   name: nodesets.infra.example.com
 spec:
   {{- if .Values.webhook.enabled }}
