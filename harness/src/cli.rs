@@ -102,6 +102,9 @@ enum Command {
         /// Also list the attributes that are usually permanent and right
         #[arg(long)]
         all: bool,
+        /// Also ask GitHub for the state of each linked issue, with `gh`
+        #[arg(long, conflicts_with = "offline")]
+        online: bool,
     },
     /// Run the real `Deserialize` and `Serialize` of each type against its CRD
     RoundTrip,
@@ -296,9 +299,11 @@ fn execute(args: &Args) -> Result<Output> {
         Some(Command::Export) => commands::export::run(flags, progress)?,
         Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,
         Some(Command::Lint { paths, samples }) => offline::lint(flags, paths, samples)?,
-        Some(Command::Workarounds { verify, all }) => {
-            workarounds::run(flags, &workarounds::Options { verify: *verify, all: *all }, progress)?
-        }
+        Some(Command::Workarounds { verify, all, online }) => workarounds::run(
+            flags,
+            &workarounds::Options { verify: *verify, all: *all, online: *online },
+            progress,
+        )?,
         Some(Command::Impact(impact)) => impact::run(flags, &impact.options(), progress, &say)?,
         Some(Command::Render { names }) => {
             let (crds, report) = commands::render::run(flags, names, args.format, progress)?;

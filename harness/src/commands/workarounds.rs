@@ -1,6 +1,9 @@
 //! `workarounds`: the markers, and with `--verify` an experiment on each.
 
-use std::fs;
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    fs,
+};
 
 use super::{
     Flags,
@@ -11,13 +14,17 @@ use crate::{
     codec::file,
     config::{Config, workaround::Show},
     diagnostic::Result,
-    gather::{self, Progress, Reading, cargo::TempCopy},
+    gather::{
+        self, Progress, Reading,
+        cargo::TempCopy,
+        github::{self, Issue, IssueState},
+    },
     inventory::{self, Inventory},
     report::{Report, Topic},
     rules::source::{
         discovery, resources,
         workarounds::{
-            self, CargoManifest, Marker, Sources, Verification,
+            self, CargoManifest, Link, Marker, Sources, Verification,
             verify::{self, Trial},
         },
     },
@@ -27,6 +34,7 @@ use crate::{
 pub struct Options {
     pub verify: bool,
     pub all: bool,
+    pub online: bool,
 }
 
 pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
@@ -40,6 +48,9 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
         for marker in &mut markers {
             try_without(marker, &project, &with, progress)?;
         }
+    }
+    if options.online {
+        ask_github(&mut markers, progress)?;
     }
     // A file that could not be parsed may hold markers.
     let unreadable = discovery::unreadable_source(&inventory).into_iter();
@@ -86,6 +97,29 @@ pub fn markers(project: &Project, inventory: &Inventory) -> Vec<Marker> {
         manifests: &manifests,
         own_entries: &config.workarounds,
     })
+}
+
+/// Once for each issue, however its links are spelled.
+fn ask_github(markers: &mut [Marker], progress: Progress) -> Result<()> {
+    let mut known = HashMap::new();
+    for marker in markers {
+        for url in marker.upstream.iter().chain(&marker.tracking) {
+            let issue = match Link::from_url(url).on_the_issues_api() {
+                None => Issue { state: IssueState::NotAsked, title: None },
+                Some((repository, number)) => {
+                    match known.entry((repository.to_lowercase(), number)) {
+                        Entry::Occupied(answer) => Issue::clone(answer.get()),
+                        Entry::Vacant(place) => {
+                            progress(&format!("      Asking for {repository}#{number}"));
+                            place.insert(github::issue(repository, number)?).clone()
+                        }
+                    }
+                }
+            };
+            marker.issues.insert(url.clone(), issue);
+        }
+    }
+    Ok(())
 }
 
 fn trial<'a>(inventory: &'a Inventory, config: &Config) -> Result<Trial<'a>> {

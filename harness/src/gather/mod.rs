@@ -9,6 +9,7 @@ mod driver;
 pub mod files;
 mod generator;
 pub mod git;
+pub mod github;
 pub mod helm;
 mod process;
 pub mod samples;

@@ -89,6 +89,9 @@ fn cause(item: &RustItem) -> Value {
 }
 
 fn workaround(marker: &Marker) -> Value {
+    let issues = marker.issues.iter().map(|(url, issue)| {
+        present(json!({ "url": url, "state": issue.state.name(), "title": issue.title }))
+    });
     present(json!({
         "file": marker.location.file,
         "line": marker.location.line,
@@ -98,6 +101,7 @@ fn workaround(marker: &Marker) -> Value {
         "links": marker.upstream.iter().chain(&marker.tracking).collect::<Vec<_>>(),
         "upstream": marker.upstream,
         "tracking": marker.tracking,
+        "issues": (!marker.issues.is_empty()).then(|| issues.collect::<Value>()),
         "next_step": marker.next_step,
         "verified": marker.verification.as_ref().map(|verification| match verification {
             Verification::Seen(seen) => seen.clone(),

@@ -6,6 +6,7 @@ use super::{Detail, Report};
 use crate::{
     config::workaround::State,
     diagnostic::Finding,
+    gather::github::Issue,
     rules::source::workarounds::{Marker, Verification},
     support::{
         prose::{self, count},
@@ -50,8 +51,16 @@ pub fn workaround_rows(markers: &[Marker]) -> Vec<Vec<String>> {
     let mut rows =
         vec![["PLACE", "MARKER", "STATE", "LINKS", "NEXT STEP"].map(str::to_owned).to_vec()];
     for marker in markers {
-        let tracking = marker.tracking.iter().map(|link| format!("{link} (tracking)"));
-        let links = marker.upstream.iter().cloned().chain(tracking).collect::<Vec<_>>().join("\n");
+        let line = |url: &String, role: &str| match marker.issues.get(url) {
+            None => format!("{url}{role}"),
+            Some(Issue { state, title: None }) => format!("{url}{role}\n  {}", state.name()),
+            Some(Issue { state, title: Some(title) }) => {
+                format!("{url}{role}\n  {}: {}", state.name(), prose::shorten(title, 80))
+            }
+        };
+        let tracking = marker.tracking.iter().map(|url| line(url, " (tracking)"));
+        let links = Vec::from_iter(marker.upstream.iter().map(|url| line(url, "")).chain(tracking))
+            .join("\n");
         let next_step = match &marker.verification {
             None => marker.next_step.clone(),
             Some(Verification::Seen(seen)) => format!("{}\nverified: {seen}", marker.next_step),

@@ -12,6 +12,7 @@ use crate::{
         compat::baseline::Baseline,
         files::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
         objects::{conversion::STORED_NOT_CONVERTED, samples::SAMPLE_REFUSED},
+        source::workarounds::ISSUE_CLOSED,
     },
 };
 
@@ -122,6 +123,7 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
             .iter()
             .flat_map(|resource| &resource.types)
             .all(|rust| matches!(rust.serde, Some(Ok(_)))),
+        Group::Workaround => waiver.rule != &ISSUE_CLOSED,
         Group::Impact => waiver.rule == &SAMPLE_REFUSED,
         _ => true,
     }

@@ -25,6 +25,8 @@ mod layers;
 mod manifests;
 mod manual;
 mod notes;
+#[cfg(unix)]
+mod online;
 mod pitfalls;
 mod project;
 mod real_pairs;

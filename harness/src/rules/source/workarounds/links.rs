@@ -30,9 +30,13 @@ impl PartialEq for Link {
 
 impl Link {
     pub fn from_url(url: &str) -> Self {
-        let path = url
-            .split_once("github.com/")
-            .map(|(_, path)| path.split(['/', '#', '?']).collect::<Vec<_>>());
+        let address = url
+            .split_once("://")
+            .map_or(url, |(_scheme, address)| address)
+            .trim_start_matches("www.");
+        let path = address
+            .strip_prefix("github.com/")
+            .map(|path| path.split(['/', '#', '?']).collect::<Vec<_>>());
         match path.as_deref() {
             Some([owner, name, kind @ ("issues" | "pull" | "discussions"), number, ..]) => {
                 Self::on_github(&format!("{owner}/{name}"), kind, number)
@@ -55,6 +59,18 @@ impl Link {
             url: format!("https://github.com/{repository}/{kind}/{number}"),
             issue: Some((repository.to_lowercase(), number.to_owned())),
         }
+    }
+
+    /// The repository and the number, if GitHub's API for issues has it.
+    pub fn on_the_issues_api(&self) -> Option<(&str, u64)> {
+        let (repository, number) =
+            self.issue.as_ref().filter(|_| !self.url.contains("/discussions/"))?;
+        let is_a_name = |name: &str| {
+            !name.trim_matches('.').is_empty()
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
+        let spelled = self.url.strip_prefix("https://github.com/")?.get(..repository.len())?;
+        spelled.split('/').all(is_a_name).then_some((spelled, number.parse().ok()?))
     }
 
     /// The crate whose repository this points into, if it is one of the generators.

@@ -4,13 +4,17 @@
 pub mod catalog;
 mod in_manifests;
 mod in_source;
+mod issues;
 mod links;
 mod subjects;
 pub mod verify;
 
-use std::{collections::BTreeSet, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+};
 
-use links::Link;
 use semver::Version;
 
 use crate::{
@@ -18,11 +22,14 @@ use crate::{
     diagnostic::{Finding, Rule, Severity, rules},
     gather::{
         cargo::lockfile::Lockfile,
+        github::Issue,
         source::{File, Index},
     },
     inventory::Inventory,
     model::crd::{FieldPath, Location},
 };
+
+pub use links::Link;
 
 rules! { Workaround;
     NEEDED "workaround-needed" Note {
@@ -49,6 +56,12 @@ rules! { Workaround;
         "A workaround's state is unknown",
         "Nothing says which version fixes its fault, so it may outlive it.",
         "add `until CRATE VERSION` to its comment, or an entry to `[[workaround]]`",
+    }
+    ISSUE_CLOSED "workaround-issue-closed" Warning {
+        "A workaround's issue is closed",
+        "Either nothing else says when the workaround can go, or the project's own tracking issue no longer reminds anyone \
+         of it. Only `workarounds --online` asks.",
+        "find the version with the fix, and add `until CRATE VERSION` to the comment",
     }
     UNLINKED "workaround-unlinked" Error {
         "A workaround has no link to its issue",
@@ -96,6 +109,10 @@ pub struct Marker {
     pub locked: Option<String>,
     pub upstream: Vec<String>,
     pub tracking: Vec<String>,
+    /// By link. Empty unless GitHub was asked.
+    pub issues: BTreeMap<String, Issue>,
+    /// Where its package says that it is kept.
+    repository: Option<String>,
     /// The one to show: its own first, or else its catalog entry's.
     pub link: Option<String>,
     pub next_step: String,
@@ -216,6 +233,9 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
             continue;
         }
         findings.push(verdict);
+        findings.extend(
+            issues::closed(marker).map(|(what, help)| finding(&ISSUE_CLOSED, what).advising(help)),
+        );
         // One that has to go needs no link first.
         if matches!(state, State::Needed | State::Unknown)
             && let Some(comment) = &marker.missing_link
@@ -242,9 +262,12 @@ impl Sources<'_> {
         self.own_entries.iter().chain(catalog::built_in())
     }
 
+    fn repository_of(&self, package: Holder) -> Option<&str> {
+        self.members.iter().find(|member| member.name == package.name)?.repository.as_deref()
+    }
+
     fn links_in(&self, text: &str, package: Holder) -> Vec<Link> {
-        let member = self.members.iter().find(|member| member.name == package.name);
-        links::links_in(text, member.and_then(|member| member.repository.as_deref()))
+        links::links_in(text, self.repository_of(package))
     }
 
     /// Judges a marker by its catalog entry, or else by an `until` in its comments.
@@ -298,6 +321,8 @@ impl Sources<'_> {
                 .cloned(),
             upstream,
             tracking,
+            issues: BTreeMap::new(),
+            repository: self.repository_of(package).map(str::to_owned),
             next_step,
             verification: None,
             show: Show::Always,
