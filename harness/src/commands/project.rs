@@ -95,7 +95,10 @@ impl Project {
                 format!("\n  `{}` is left out: {}", left_out.rust.path, discovery::reason(left_out))
             })
             .collect();
-        let next_step = "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`; for a type of a dependency, print its CRD with `command` in crd-check.toml";
+        let next_step = match &self.gathered.on_offer[..] {
+            [] => "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`".to_owned(),
+            types => format!("its dependencies have some; name those that you ship in crd-check.toml, as in `include = {types:?}`"),
+        };
         Err(Error::new(format!("no CRD was found in {place}{reasons}"), next_step))
     }
 

@@ -42,6 +42,8 @@ pub struct Config {
     /// The members that hold CRDs. Empty for all.
     pub packages: Vec<Located<String>>,
     pub features: Vec<String>,
+    /// The paths of dependencies' types.
+    pub include: Vec<Located<String>>,
     pub ignore: Vec<String>,
     pub descriptions: Descriptions,
     /// Never empty.
@@ -170,6 +172,7 @@ impl Default for Config {
             folder: PathBuf::from("."),
             packages: Vec::new(),
             features: Vec::new(),
+            include: Vec::new(),
             ignore: Vec::new(),
             descriptions: Descriptions::Keep,
             command: None,

@@ -13,6 +13,7 @@ use crate::{diagnostic::Level, model::crd::Descriptions};
 pub struct Config {
     pub packages: Vec<Spanned<String>>,
     pub features: Vec<String>,
+    pub include: Vec<Spanned<String>>,
     pub ignore: Vec<String>,
     pub descriptions: Descriptions,
     pub command: Option<Spanned<Vec<String>>>,

@@ -74,6 +74,7 @@ impl Validator<'_> {
             folder: defaults.folder,
             packages: raw.packages.into_iter().map(|name| self.located(name)).collect(),
             features: raw.features,
+            include: raw.include.into_iter().map(|pattern| self.located(pattern)).collect(),
             ignore: raw.ignore,
             descriptions: raw.descriptions,
             command: raw.command.map(Spanned::into_inner),

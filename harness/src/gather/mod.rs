@@ -24,7 +24,7 @@ use cargo::{
     lockfile::Lockfile,
     targets,
 };
-use source::{Enabled, Index, Target};
+use source::{Declaration, Enabled, Index, Target};
 
 use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::threads};
 
@@ -47,6 +47,8 @@ pub struct Gathered {
     pub built: BTreeSet<String>,
     /// The conversion functions by their paths, if round trips were asked for.
     pub functions: BTreeMap<String, Reach>,
+    /// If no resource was found, those that `include` could name.
+    pub on_offer: Vec<String>,
     /// What `command` printed, if it is set.
     pub printed: Option<Vec<Crd>>,
 }
@@ -75,7 +77,8 @@ pub fn gather(
         // A failure to link shows again when the driver is asked for.
         let on_library =
             &|build: &Build, unit: &Unit| _ = driver::link_all(workspace, build, unit, progress);
-        let build = build::run(workspace, config, &before, Observers { progress, on_library })?;
+        let mut build = build::run(workspace, config, &before, Observers { progress, on_library })?;
+        build.units.extend(driver::included::units(workspace, &build, &config.include)?);
         let renderings = driver::render_all(workspace, &build, config, progress)?;
         Ok((build, renderings))
     };
@@ -120,15 +123,39 @@ pub fn gather(
         }
         _ => None,
     };
+    let included =
+        build.units.iter().filter(|unit| unit.is_a_dependency()).map(|unit| &unit.package);
     Ok(Gathered {
+        on_offer: if renderings.is_empty() {
+            driver::included::on_offer(workspace, &build)?
+        } else {
+            Vec::new()
+        },
         renderings,
         index,
-        selection: workspace.selection().clone(),
+        selection: workspace.selection().with(included),
         built: build.units.into_iter().map(|unit| unit.package).collect(),
         lockfile: build.lockfile,
         functions,
         printed,
     })
+}
+
+/// Those of the members, and those of the types that were included from dependencies.
+pub fn declarations<'a>(index: &'a Index, renderings: &[Rendering]) -> Vec<Declaration<'a>> {
+    let mut all = Vec::from_iter(index.crates().flat_map(|krate| index.declarations(krate)));
+    for krate in index.dependencies() {
+        let included = Vec::from_iter(
+            renderings.iter().filter(|rendering| rendering.root_file == krate.target.root_file),
+        );
+        if !included.is_empty() {
+            let is_included = |declaration: &Declaration| {
+                included.iter().any(|rendering| declaration.fit(&rendering.type_path).is_some())
+            };
+            all.extend(index.declarations(krate).into_iter().filter(is_included));
+        }
+    }
+    all
 }
 
 fn read_dependencies(
@@ -146,9 +173,11 @@ fn read_dependencies(
         krate.enabled = enabled;
         index.add(krate);
     }
-    let declared = index
-        .crates()
-        .flat_map(|krate| index.declarations(krate))
+    for rendering in renderings {
+        index.read_the_way_to(&rendering.root_file, &rendering.type_path, &workspace.root);
+    }
+    let declared = declarations(index, renderings)
+        .into_iter()
         .filter(|declaration| declaration.is_derive())
         .map(|declaration| declaration.at);
     let guessed = renderings.iter().filter_map(|rendering| {

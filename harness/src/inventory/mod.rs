@@ -17,7 +17,7 @@ use crate::{
     config::Config,
     diagnostic::Error,
     gather::{
-        Gathered, Reach,
+        self, Gathered, Reach,
         cargo::Selection,
         source::{Declaration, RustLayout, TargetKind, Watch},
     },
@@ -63,7 +63,7 @@ pub struct RustType<'a> {
 
 pub fn take<'a>(gathered: &'a Gathered, config: &Config) -> Inventory<'a> {
     let index = &gathered.index;
-    let declarations = index.crates().flat_map(|krate| index.declarations(krate)).collect();
+    let declarations = gather::declarations(index, &gathered.renderings);
     let given = Given { gathered, config, declarations };
     let mut inventory = Inventory { selection: gathered.selection.clone(), ..Inventory::default() };
 

@@ -94,10 +94,12 @@ fn apply_to(resource: &mut Resource, patch: &Patch, index: &Index, config: &Conf
         resource.patchings.push(Patching { location: location.clone(), before, after });
     }
 
-    let package = resource
-        .types
-        .first()
-        .and_then(|rust| index.crates().find(|krate| krate.target.package == rust.name.package));
+    let package = resource.types.first().and_then(|rust| {
+        index
+            .crates()
+            .chain(index.dependencies())
+            .find(|krate| krate.target.package == rust.name.package)
+    });
     let version = package.map(|krate| &krate.target.version);
     let mut replace = BTreeMap::new();
     for (from, to) in &patch.replace {

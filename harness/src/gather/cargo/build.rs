@@ -1,7 +1,7 @@
 //! Builds the members through our wrapper, sharing the user's compiled dependencies.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     env, fs,
     path::{Path, PathBuf},
     process::Command,
@@ -39,7 +39,7 @@ pub struct Build {
 }
 
 impl Build {
-    pub(super) fn library(&self, package: &str, version: &Version) -> Option<Artifact> {
+    pub fn library(&self, package: &str, version: &Version) -> Option<Artifact> {
         // A package's id leaves its name out where its folder or repository has that name.
         let endings = [format!("#{package}@{version}\""), format!("#{version}\"")];
         let lines = self.artifacts.iter().filter(|line| {
@@ -58,16 +58,22 @@ impl Build {
     }
 }
 
-/// A member's library or binary, compiled as an rlib.
+/// A member's library or binary, compiled as an rlib, or the library of a dependency.
 pub struct Unit {
     pub package: String,
     pub root_file: PathBuf,
     pub rlib: PathBuf,
-    /// The compiler, then its arguments.
+    /// The compiler, then its arguments. A dependency has those of a member that uses it.
     pub invocation: Vec<String>,
+    /// For a dependency, the types to check, each with the paths that may lead to it from outside.
+    pub included: BTreeMap<String, Vec<String>>,
 }
 
 impl Unit {
+    pub fn is_a_dependency(&self) -> bool {
+        !self.included.is_empty()
+    }
+
     pub fn enabled(&self) -> Enabled {
         Enabled(
             self.invocation

@@ -1,7 +1,7 @@
 //! Runs `cargo build`, and reads what it and our wrapper say while it runs.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{Command, Stdio},
@@ -153,6 +153,7 @@ impl Reader<'_> {
                     root_file: target.src_path.into(),
                     rlib: rlib.into(),
                     invocation: words.collect(),
+                    included: BTreeMap::new(),
                 }));
             }
             // Cargo starts on a binary only when all that its package's library needs is whole.

@@ -74,6 +74,14 @@ impl Selection {
         Ok(Self { selected, holders, converters })
     }
 
+    /// With dependencies whose types are included.
+    pub fn with<'a>(&self, dependencies: impl Iterator<Item = &'a String> + Clone) -> Self {
+        let mut selection = self.clone();
+        selection.selected.extend(dependencies.clone().cloned());
+        selection.holders.extend(dependencies.cloned());
+        selection
+    }
+
     /// Whether every CRD of the project is in view, so that one that is not found is gone.
     pub fn is_whole(&self) -> bool {
         self.selected.is_superset(&self.holders)

@@ -1,6 +1,7 @@
 //! Compiles the small program that calls a member's `crd()` functions by their symbols and prints
 //! JSON.
 
+pub mod included;
 mod render;
 pub mod serde;
 mod session;
@@ -72,6 +73,9 @@ pub fn link_all(
     progress: Progress,
 ) -> Result<Vec<Driver>> {
     let Symbols { mut resources, has_main } = symbols::read(&unit.rlib)?;
+    resources.retain(|resource| {
+        !unit.is_a_dependency() || unit.included.contains_key(&resource.type_path)
+    });
     let link_flags: &[&str] = if has_main { &[OUR_MAIN_WINS] } else { &[] };
     resources.sort_by_key(|resource| (resource.kube_core, resource.type_path.clone()));
     let driver = |resources: &[Resource]| {
@@ -152,16 +156,21 @@ fn library(
     workspace: &Workspace,
     build: &Build,
     unit: &Unit,
-    kube_core_id: u64,
+    kube_core_id: Option<u64>,
     source: &str,
 ) -> Result<PathBuf> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let kube_core = kube_core_with_id(build, kube_core_id).ok_or_else(|| {
-        Error::new(format!("could not tell which copy of kube `{}` uses", unit.package), WAY_OUT)
-    })?;
+    let kube_core = kube_core_with_id(build, kube_core_id)
+        .or_else(|| locked_kube_core(build, unit))
+        .ok_or_else(|| {
+            Error::new(
+                format!("could not tell which copy of kube `{}` uses", unit.package),
+                WAY_OUT,
+            )
+        })?;
     // kube-core is rebuilt whenever its k8s-openapi is.
-    let inputs = process::fingerprint(&(kube_core, modified(kube_core), source, MODULES));
+    let inputs = process::fingerprint(&(&kube_core, modified(&kube_core), source, MODULES));
     let folder = workspace.scratch.join("runtimes").join(inputs);
     let (library, unfinished) = (folder.join("libruntime.rlib"), folder.join("libunfinished.rlib"));
     if library.exists() {
@@ -178,7 +187,7 @@ fn library(
             .args(["--crate-type=rlib", "--crate-name=crd_check_runtime", "-o"])
             .args([&unfinished, &folder.join("runtime.rs")]);
         rustc
-            .args(extern_crate("kube_core", kube_core))
+            .args(extern_crate("kube_core", &kube_core))
             .args(extern_crate("k8s_openapi", k8s_openapi));
         outcome = process::output(&mut rustc, WAY_OUT);
         if outcome.is_ok() {
@@ -191,13 +200,26 @@ fn library(
 }
 
 /// A crate's metadata holds its own id, and that of no other copy of it.
-fn kube_core_with_id(build: &Build, id: u64) -> Option<&PathBuf> {
+fn kube_core_with_id(build: &Build, id: Option<u64>) -> Option<PathBuf> {
     let has_id = |rlib: &&PathBuf| {
         let bytes =
             fs::read(rlib.with_extension("rmeta")).or_else(|_| fs::read(rlib)).unwrap_or_default();
-        bytes.windows(8).any(|window| window == id.to_le_bytes())
+        id.is_some_and(|id| bytes.windows(8).any(|window| window == id.to_le_bytes()))
     };
-    build.kube_cores.iter().find(|rlib| build.kube_cores.len() == 1 || has_id(rlib))
+    build.kube_cores.iter().find(|rlib| build.kube_cores.len() == 1 || has_id(rlib)).cloned()
+}
+
+/// A dependency is not built through our wrapper, so its symbols may lack the id.
+fn locked_kube_core(build: &Build, unit: &Unit) -> Option<PathBuf> {
+    let mut copies =
+        build.lockfile.dependents_of("kube-core").filter(|(name, _)| *name == unit.package);
+    let version = build.lockfile.version_within(&unit.package, copies.next()?.1, "kube-core")?;
+    build
+        .library("kube-core", version)?
+        .filenames
+        .into_iter()
+        .map(PathBuf::from)
+        .find(|file| build.kube_cores.contains(file))
 }
 
 /// The member's compiler, with the flags that decide how its code links: search paths, target,

@@ -13,7 +13,8 @@ pub struct Resource {
     pub crd: String,
     pub crd_name: Option<String>,
     /// The compiler's id for the copy of kube-core whose trait it implements.
-    pub kube_core: u64,
+    /// Only v0 symbols have it.
+    pub kube_core: Option<u64>,
 }
 
 pub struct Symbols {
@@ -40,7 +41,7 @@ pub fn read(rlib: &Path) -> Result<Symbols> {
             continue;
         }
         // Mach-O adds an underscore, which the compiler adds again to a `link_name`.
-        let name = name.strip_prefix('_').filter(|name| name.starts_with("_R")).unwrap_or(name);
+        let name = name.strip_prefix('_').filter(|name| name.starts_with('_')).unwrap_or(name);
         let demangled = rustc_demangle::demangle(name);
         let (plain, with_ids) = (format!("{demangled:#}"), demangled.to_string());
         let Some((type_path, method)) = plain
@@ -49,13 +50,9 @@ pub fn read(rlib: &Path) -> Result<Symbols> {
         else {
             continue;
         };
-        let Some((implementor, id)) = with_ids.rsplit_once(" as kube_core[") else { continue };
-        let kube_core = id
-            .split(']')
-            .next()
-            .and_then(|id| u64::from_str_radix(id, 16).ok())
-            .unwrap_or_default();
-        let resource = resources.entry(format!("{implementor} {kube_core}")).or_default();
+        let (implementor, id) = with_ids.rsplit_once(" as kube_core[").unwrap_or((type_path, ""));
+        let kube_core = id.split(']').next().and_then(|id| u64::from_str_radix(id, 16).ok());
+        let resource = resources.entry(format!("{implementor} {kube_core:?}")).or_default();
         match method {
             "crd" => {
                 *resource = Resource {

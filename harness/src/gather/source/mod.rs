@@ -229,7 +229,8 @@ impl Index {
     }
 
     pub fn crate_of(&self, package: &str, root_file: &Path) -> Option<&Crate> {
-        self.crates()
+        self.crates
+            .iter()
             .find(|krate| krate.target.package == package && krate.target.root_file == root_file)
     }
 
@@ -241,6 +242,18 @@ impl Index {
             krate.enabled = enabled_for(&krate.target);
             krate.configure_from(0);
         }
+    }
+
+    /// If the crate is a dependency, reads the modules around one of its types.
+    pub fn read_the_way_to(&mut self, root_file: &Path, type_path: &str, workspace_root: &Path) {
+        let is_it =
+            |krate: &&mut Crate| krate.is_dependency() && krate.target.root_file == root_file;
+        let Some(krate) = self.crates.iter_mut().find(is_it) else { return };
+        let (steps, known) = (resolve::split_path(type_path), krate.items.len());
+        for end in 1..steps.len() {
+            walk::read_postponed(krate, steps[1..end].to_vec(), workspace_root);
+        }
+        krate.configure_from(known);
     }
 
     /// Reads the modules of dependencies that the types of these resources lead to.

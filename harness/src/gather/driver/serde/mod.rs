@@ -53,6 +53,8 @@ struct Job {
     inputs: Inputs,
     runtime: PathBuf,
     type_paths: Vec<String>,
+    /// For the types of a dependency, the paths to try for each.
+    included: BTreeMap<String, Vec<String>>,
     /// The paths of conversion functions.
     functions: Vec<String>,
 }
@@ -103,7 +105,9 @@ pub fn reach_all(
             })
         };
         for rendering in renderings.iter_mut() {
-            if rendering.package == job.package && rendering.root_file == job.root_file {
+            let is_its_own = rendering.root_file == job.root_file
+                || job.included.contains_key(&rendering.type_path);
+            if rendering.package == job.package && is_its_own {
                 rendering.serde = Some(reach(&rendering.type_path));
             }
         }
@@ -126,6 +130,10 @@ fn jobs(
     for unit in &build.units {
         let own = renderings.iter().filter(|rendering| is_from(rendering, unit));
         let type_paths: Vec<_> = own.map(|rendering| rendering.type_path.clone()).collect();
+        if unit.is_a_dependency() {
+            jobs.push(from_outside(workspace, build, unit, type_paths)?);
+            continue;
+        }
         let is_here = |path: &&&str| {
             index.crate_with(path).is_some_and(|krate| krate.target.root_file == unit.root_file)
         };
@@ -144,7 +152,7 @@ fn jobs(
             continue;
         };
         let kube_core =
-            symbols::read(&with_kube.rlib)?.resources.first().map_or(0, |first| first.kube_core);
+            symbols::read(&with_kube.rlib)?.resources.first().and_then(|first| first.kube_core);
         jobs.push(Job {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
@@ -154,10 +162,42 @@ fn jobs(
             inputs: Inputs::of(&unit.rlib)?,
             runtime: library(workspace, build, unit, kube_core, RUNTIME)?,
             type_paths,
+            included: BTreeMap::new(),
             functions,
         });
     }
     Ok(jobs)
+}
+
+/// A dependency's types are named from an empty crate, which uses it.
+fn from_outside(
+    workspace: &Workspace,
+    build: &Build,
+    unit: &Unit,
+    type_paths: Vec<String>,
+) -> Result<Job> {
+    let empty = workspace.scratch.join("serde/empty.rs");
+    if !empty.exists() {
+        file::write(&empty, "")?;
+    }
+    let kube_core = symbols::read(&unit.rlib)?.resources.first().and_then(|first| first.kube_core);
+    let dependency =
+        ["--extern".to_owned(), format!("{}={}", overlay::INCLUDED, unit.rlib.display())];
+    Ok(Job {
+        package: unit.package.clone(),
+        folder: workspace.scratch.join("serde").join(process::fingerprint(&unit.rlib)),
+        invocation: [&unit.invocation[..], &dependency].concat(),
+        variables: Variables::new(),
+        inputs: Inputs {
+            files: vec![empty.strip_prefix(&workspace.root).unwrap_or(&empty).to_owned()],
+            variables: BTreeMap::new(),
+        },
+        root_file: empty,
+        runtime: library(workspace, build, unit, kube_core, RUNTIME)?,
+        type_paths,
+        included: unit.included.clone(),
+        functions: Vec::new(),
+    })
 }
 
 impl Job {
@@ -193,7 +233,7 @@ impl Job {
             let errors: Vec<_> = diagnostics
                 .filter(|diagnostic| diagnostic.level == DiagnosticLevel::Error)
                 .collect();
-            if !overlay.drop_calls_behind(&errors) {
+            if !overlay.revise_calls_behind(&errors) {
                 let why = errors.first().map_or(said.trim(), |error| &error.message);
                 overlay.drop_all(&Unreached::CrateFails(why.to_owned()));
                 // The cause may be the machine's, such as a full disk, so the next run tries again.

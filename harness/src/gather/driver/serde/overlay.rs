@@ -21,6 +21,9 @@ use crate::{
     support::paths,
 };
 
+/// What the copy calls a dependency whose types are included.
+pub const INCLUDED: &str = "crd_check_included";
+
 /// What the compiler read when it built the member.
 #[derive(Serialize, Deserialize, Hash)]
 pub struct Inputs {
@@ -66,6 +69,8 @@ struct Call<'a> {
     macro_name: &'static str,
     /// Twins under opposite `cfg`s each have one.
     sites: Vec<CallSite>,
+    /// What to try if that does not compile, last first.
+    other_sites: Vec<CallSite>,
 }
 
 impl<'a> Overlay<'a> {
@@ -82,12 +87,27 @@ impl<'a> Overlay<'a> {
         let types = job.type_paths.iter().map(|path| (path, "expose"));
         let functions = job.functions.iter().map(|path| (path, "expose_conversion"));
         for (path, macro_name) in types.chain(functions) {
-            let sites =
-                krate.map(|krate| index.call_sites_for(krate, path, &compiled)).unwrap_or_default();
+            let from_outside = |public: &String| CallSite {
+                file: overlay.label(&job.root_file),
+                offset: 0,
+                name: format!(
+                    "{INCLUDED}{}",
+                    public[public.find("::").unwrap_or(0)..].replace("::", "::r#")
+                ),
+            };
+            let mut other_sites = Vec::from_iter(
+                job.included.get(path).into_iter().flatten().rev().map(from_outside),
+            );
+            let sites = match other_sites.pop() {
+                Some(site) => vec![site],
+                None => krate
+                    .map(|krate| index.call_sites_for(krate, path, &compiled))
+                    .unwrap_or_default(),
+            };
             if sites.is_empty() {
                 overlay.unreached.insert(path.clone(), Unreached::Nameless);
             } else {
-                overlay.calls.push(Call { path, macro_name, sites });
+                overlay.calls.push(Call { path, macro_name, sites, other_sites });
             }
         }
         overlay
@@ -172,18 +192,24 @@ impl<'a> Overlay<'a> {
         text
     }
 
-    /// Returns whether any error was a call's.
-    pub fn drop_calls_behind(&mut self, errors: &[Diagnostic]) -> bool {
-        let before = self.calls.len();
+    /// Moves each call that has an error to its next site, or drops it. Returns whether there was any.
+    pub fn revise_calls_behind(&mut self, errors: &[Diagnostic]) -> bool {
+        let mut failed = BTreeMap::new();
         for error in errors {
             if let Some(path) = error.spans.iter().find_map(|span| self.call_at(span)) {
-                self.calls.retain(|call| call.path != path);
-                self.unreached
-                    .entry(path.to_owned())
-                    .or_insert(Unreached::CallFails(error.message.clone()));
+                failed.entry(path).or_insert(&error.message);
             }
         }
-        self.calls.len() < before
+        self.calls.retain_mut(|call| {
+            let Some(message) = failed.get(call.path) else { return true };
+            call.sites = Vec::from_iter(call.other_sites.pop());
+            if call.sites.is_empty() {
+                self.unreached
+                    .insert(call.path.to_owned(), Unreached::CallFails(message.to_string()));
+            }
+            !call.sites.is_empty()
+        });
+        !failed.is_empty()
     }
 
     fn call_at(&self, span: &DiagnosticSpan) -> Option<&'a str> {
