@@ -78,18 +78,6 @@ pub fn table(heading: &[&str], rows: &[Vec<String>]) -> String {
 /// One line on which only `code` is still markup.
 pub fn escape(text: &str) -> String {
     let line = printable(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    let plain = |text: &str| {
-        let escaped = text.chars().map(|c| match c {
-            '<' => "&lt;".to_owned(),
-            '>' => "&gt;".to_owned(),
-            '&' => "&amp;".to_owned(),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{c}"),
-            // Without a word joiner, GitHub would notify whoever has that name.
-            '@' => "@&#8288;".to_owned(),
-            _ => c.to_string(),
-        });
-        escaped.collect::<String>()
-    };
     let parts: Vec<_> = line.split('`').collect();
     let is_balanced = parts.len() % 2 == 1 && !line.contains("``");
     let looks_like_a_tag = |text: &str| {
@@ -99,10 +87,10 @@ pub fn escape(text: &str) -> String {
     };
     let piece = |(index, part): (usize, &&str)| match index % 2 {
         1 if !part.contains('|') && !looks_like_a_tag(part) => format!("`{part}`"),
-        _ => plain(part),
+        _ => literal(part),
     };
     let escaped =
-        if is_balanced { parts.iter().enumerate().map(piece).collect() } else { plain(&line) };
+        if is_balanced { parts.iter().enumerate().map(piece).collect() } else { literal(&line) };
     if escaped.starts_with(['#', '-', '+']) { format!("\\{escaped}") } else { escaped }
 }
 
@@ -117,4 +105,18 @@ pub fn link(url: &str) -> String {
         && url.contains("://")
         && url.chars().all(|c| c.is_ascii_graphic() && !"<>`|".contains(c));
     if is_plain { format!("<{url}>") } else { escape(url) }
+}
+
+/// Text in which no character is markup, unless it starts a line.
+pub fn literal(text: &str) -> String {
+    let escaped = text.chars().map(|c| match c {
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '&' => "&amp;".to_owned(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{c}"),
+        // Without a word joiner, GitHub would notify whoever has that name.
+        '@' => "@&#8288;".to_owned(),
+        _ => c.to_string(),
+    });
+    escaped.collect()
 }

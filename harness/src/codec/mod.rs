@@ -1,5 +1,6 @@
 //! Text and values: YAML, JSON and Helm templates, read with their lines and written back.
 
+pub mod commonmark;
 pub mod documents;
 pub mod file;
 pub mod markdown;

@@ -68,7 +68,7 @@ pub struct Config {
     pub levels: BTreeMap<&'static str, Level>,
     pub release: Release,
     pub manifests: Vec<Manifest>,
-    pub references: Vec<Located<PathPattern>>,
+    pub references: Vec<Reference>,
     pub waivers: Vec<Waiver>,
     pub workarounds: Vec<KnownWorkaround>,
 }
@@ -151,6 +151,19 @@ impl Manifest {
     pub fn is_for(&self, crd: &str) -> bool {
         self.crd.as_ref().is_none_or(|pattern| pattern.value.matches(crd))
     }
+}
+
+#[derive(Debug, Clone)]
+pub struct Reference {
+    pub path: Located<PathPattern>,
+    pub docs: DocFormat,
+}
+
+/// What doc comments are taken for.
+#[derive(Debug, Clone, Copy)]
+pub enum DocFormat {
+    Text,
+    Markdown,
 }
 
 #[derive(Debug, Clone)]

@@ -74,6 +74,8 @@ pub struct Manifest {
 #[serde(deny_unknown_fields)]
 pub struct Reference {
     pub path: Spanned<String>,
+    #[serde(default)]
+    pub markdown: bool,
 }
 
 #[derive(Deserialize)]

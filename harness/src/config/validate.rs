@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, ops::Range, time::Duration};
 use toml::Spanned;
 
 use super::{
-    Config, Conversion, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Release,
-    TagPattern, Via, Waiver,
+    Config, Conversion, DocFormat, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER,
+    Reference, Release, TagPattern, Via, Waiver,
     glob::{CrdGlob, FieldGlob},
     patch::{self, Patch},
     raw,
@@ -125,7 +125,7 @@ impl Validator<'_> {
             references: raw
                 .reference
                 .into_iter()
-                .map(|reference| self.path_pattern(reference.path))
+                .map(|reference| self.reference(reference))
                 .collect::<Result<_>>()?,
             waivers: raw
                 .waiver
@@ -245,6 +245,11 @@ impl Validator<'_> {
                 Err(self.error(setting, &format!("`{text}` cannot be kept"), next_step))
             }
         }
+    }
+
+    fn reference(&self, raw: raw::Reference) -> Result<Reference> {
+        let docs = if raw.markdown { DocFormat::Markdown } else { DocFormat::Text };
+        Ok(Reference { path: self.path_pattern(raw.path)?, docs })
     }
 
     fn path_pattern(&self, path: Spanned<String>) -> Result<Located<PathPattern>> {

@@ -391,3 +391,21 @@ fn samples_in_markdown_are_reported_at_their_own_lines() {
             .contains("none was checked")
     );
 }
+
+#[test]
+fn with_markdown_the_reference_keeps_links_and_lists() {
+    let fields =
+        "\n/// See [the guide](https://example.com) <b>now</b>:\n/// 1. one\n/// 2. two\nsize: i64";
+    let project = Project::package("markdown-reference", NEW, &resource("Widget", fields));
+    project
+        .write("crd-check.toml", "[[reference]]\npath = 'api.md'\nmarkdown = true")
+        .check("export")
+        .passes();
+    let page = project.read("api.md");
+    assert!(
+        page.contains(
+            "See [the guide](https://example.com) &lt;b&gt;now&lt;/b&gt;:<br>1. one<br>2. two |"
+        ),
+        "{page}"
+    );
+}

@@ -14,7 +14,7 @@ use std::{
 use super::action::{Action, NotOurs, UserFile};
 use crate::{
     codec::saved::Splice,
-    config::{Config, Located, PathPattern},
+    config::{Config, Located, PathPattern, Reference},
     diagnostic::Result,
     gather::{files, git},
     inventory::Inventory,
@@ -60,7 +60,7 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
     let mut review = Review::default();
     let knows_all = inventory.has_every_crd();
     let mut written = Vec::new();
-    for Located { value: pattern, location } in &config.references {
+    for Reference { path: Located { value: pattern, location }, docs } in &config.references {
         let mut pages: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for resource in inventory.finished() {
             pages.entry(pattern.path_for(&resource.crd)).or_default().push(resource);
@@ -72,15 +72,15 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
                     .push(Obstacle::LeavesTheWorkspace { setting: location.clone(), file }),
                 Some(_) if !knows_all && !pattern.names_one_crd() => review.unchecked.push(file),
                 Some(path) => {
-                    compare(&path, file, page::write(&resources), &mut review)?;
+                    compare(&path, file, page::write(&resources, *docs), &mut review)?;
                     written.push(path);
                 }
             }
         }
     }
     if knows_all {
-        for pattern in &config.references {
-            strays(root, &pattern.value, &written, &mut review)?;
+        for reference in &config.references {
+            strays(root, &reference.path.value, &written, &mut review)?;
         }
     }
     Ok(review)
