@@ -10,7 +10,7 @@ impl Release {
     pub const OLDEST: Self = Self(29);
     /// The newest that the model was compared with. Later ones were read from their source.
     pub const DEFAULT: Self = Self(34);
-    pub const NEWEST: Self = Self(36);
+    pub const NEWEST: Self = Self(37);
 }
 
 impl fmt::Display for Release {
@@ -54,6 +54,8 @@ pub enum Feature {
     /// It follows sizes through optionals, `dyn` and the entries of what a rule builds.
     CostOfNestedValues,
     CostOfIntOrString,
+    /// It knows that `metadata.name` and `generateName` are short.
+    CostOfNames,
 }
 
 impl Feature {
@@ -73,6 +75,7 @@ impl Feature {
             Self::NameFormatsInDefaults | Self::CostOfIntOrString => 34,
             Self::NameFormats | Self::ListExtensions => 35,
             Self::NumberFormats | Self::PlainerMetadata => 36,
+            Self::CostOfNames => 37,
         })
     }
 }
@@ -110,7 +113,7 @@ pub enum Servers {
     /// The user named none.
     #[default]
     Default,
-    /// Both count.
+    /// Both count. One that is newer than we know is judged as the newest that we do.
     Between(Release, Release),
 }
 
@@ -118,14 +121,22 @@ impl Servers {
     pub fn oldest(self) -> Server {
         match self {
             Self::Default => Server::default(),
-            Self::Between(release, _) => Server { release },
+            Self::Between(release, _) => Server { release: release.min(Release::NEWEST) },
         }
     }
 
     pub fn newest(self) -> Server {
         match self {
             Self::Default => Server::default(),
-            Self::Between(_, release) => Server { release },
+            Self::Between(_, release) => Server { release: release.min(Release::NEWEST) },
+        }
+    }
+
+    /// The newest that was named, if we do not know it.
+    pub fn unknown(self) -> Option<Release> {
+        match self {
+            Self::Between(_, release) if release > Release::NEWEST => Some(release),
+            _ => None,
         }
     }
 
@@ -150,9 +161,7 @@ impl FromStr for Servers {
                 .map(|number| number.parse().ok())
                 .collect();
             match numbers.as_deref() {
-                Some([1, minor] | [1, minor, _])
-                    if (Release::OLDEST..=Release::NEWEST).contains(&Release(*minor)) =>
-                {
+                Some([1, minor] | [1, minor, _]) if Release(*minor) >= Release::OLDEST => {
                     Ok(Release(*minor))
                 }
                 _ => Err(format!(

@@ -123,10 +123,12 @@ pub fn objects(findings: &[Triaged], detail: Detail) -> String {
         let object = first.object.as_ref().map_or("", |object| &object.name);
         let crd = first.crd.as_deref().unwrap_or_default();
         let at = first.location.as_ref().map(|at| format!(", {at}")).unwrap_or_default();
-        lines.push(one_line(&format!(
-            "{object} ({})",
-            format!("{crd}{at}").trim_start_matches(", ")
-        )));
+        if !object.is_empty() {
+            lines.push(one_line(&format!(
+                "{object} ({})",
+                format!("{crd}{at}").trim_start_matches(", ")
+            )));
+        }
         for finding in of_one.iter().take(shown) {
             let level = if finding.waiver.is_some() { "waived" } else { finding.severity.name() };
             let message = Finding { object: None, ..finding.finding.clone() }.message();

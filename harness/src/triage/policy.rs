@@ -10,7 +10,7 @@ use crate::{
     model::crd::{FieldPath, Maturity, maturity},
     rules::{
         compat::baseline::Baseline,
-        files::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
+        files::settings::{WAIVER_LAPSED, WAIVER_UNUSED, unknown_kubernetes},
         objects::{conversion::STORED_NOT_CONVERTED, samples::SAMPLE_REFUSED},
         source::workarounds::ISSUE_CLOSED,
     },
@@ -31,7 +31,7 @@ impl Policy<'_> {
         was_judged: impl Fn(&Waiver) -> bool,
     ) -> Vec<Triaged> {
         findings.retain_mut(|finding| self.set_level(&mut finding.finding));
-        let mut remarks = Vec::new();
+        let mut remarks = Vec::from_iter(unknown_kubernetes(self.config).map(Triaged::from));
         let candidates = Candidates::of(&findings, &self.config.waivers);
         for waiver in &self.config.waivers {
             let remark = if let Some(release) = self.lapsed_since(waiver) {

@@ -52,13 +52,13 @@ fn the_flag_overrides_the_setting_and_a_finding_names_its_releases() {
 fn a_release_that_is_unknown_or_a_backwards_range_cannot_be_checked() {
     let project = Project::empty("kubernetes-unknown");
     project.write("crd.yaml", &crd(""));
-    for bad in ["1.28", "1.37", "1.34..1.30", "latest"] {
+    for bad in ["1.28", "2.0", "1.34..1.30", "latest"] {
         let error = project.check(&format!("lint crd.yaml --kubernetes {bad}")).cannot_check();
-        assert!(error.contains("1.29 to 1.36"), "{error}");
+        assert!(error.contains("1.29 to 1.37"), "{error}");
     }
     project.write("crd-check.toml", "kubernetes = '1.34..1.30'");
     assert_snapshot!(project.check("lint crd.yaml").cannot_check(), @"
-    error: crd-check.toml:1: the range `1.34..1.30` is backwards: write `1.30..1.34`; we know Kubernetes 1.29 to 1.36
+    error: crd-check.toml:1: the range `1.34..1.30` is backwards: write `1.30..1.34`; we know Kubernetes 1.29 to 1.37
     help: correct `kubernetes`
     ");
 }
@@ -99,4 +99,27 @@ fn what_an_update_is_forgiven_follows_the_release() {
 
     1 CRD: 1 error
     "#);
+}
+
+#[test]
+fn from_1_37_on_a_name_is_known_to_be_short() {
+    let project = Project::empty("kubernetes-names");
+    let list =
+        serde_json::json!({ "type": "array", "maxItems": 100, "items": { "type": "integer" } });
+    let mut crd = crate::versions::widgets(&[(
+        "v1",
+        serde_json::json!({ "type": "object", "required": ["list"], "properties": { "list": list } }),
+    )]);
+    let root = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    root["required"] = serde_json::json!(["spec"]);
+    root["x-kubernetes-validations"] = serde_json::json!([{ "rule": "self.spec.list.all(item, self.metadata.name.matches('^[a-z]+$'))" }]);
+    project.write("crd.json", &crd.to_string());
+    assert!(
+        project
+            .json("lint crd.json --kubernetes 1.36")
+            .fails()
+            .findings()
+            .contains("cel-too-costly")
+    );
+    project.json("lint crd.json --kubernetes 1.37").passes();
 }

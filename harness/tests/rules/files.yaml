@@ -236,6 +236,10 @@ version-requires-field:
   hit: {x: *ab, v2-x: "type: object, required: [b], properties: {a: {type: string}, b: {type: string, default: b}}"}
   near-miss: {x: *ab, v2-x: "type: object, properties: {a: {type: string}, b: {type: string, default: b}}"}
   says: '`spec.x.b`: the new version `v2` requires the field, which stored objects may lack; that version shows them without it, even if it has a default'
+kubernetes-unknown:
+  hit: {kubernetes: "1.34..1.99"}
+  near-miss: {kubernetes: "1.37"}
+  says: 'Kubernetes 1.99 is newer than we know, and is judged as 1.37'
 version-changed:
   old: {}
   hit: {version: "deprecated: true"}

@@ -123,7 +123,9 @@ pub fn holds_as(
 pub fn may_be_too_costly(rule: &CelRule, schema: &Schema) -> bool {
     let estimate =
         |subject| compile(Server::default(), &rule.rule, rule, &subject, Expected::Bool).ok();
-    Declared::of(schema).and_then(estimate).is_some_and(|cost| cost > eval::COST_LIMIT as u64)
+    Declared::of(schema, Server::default())
+        .and_then(estimate)
+        .is_some_and(|cost| cost > eval::COST_LIMIT as u64)
 }
 
 pub fn is_too_costly(rule: &CelRule, schema: &Schema, value: &Value) -> bool {

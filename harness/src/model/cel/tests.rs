@@ -18,7 +18,13 @@ fn rule(text: &str) -> CelRule {
 }
 
 fn cost(text: &str) -> Result<u64, CompileError> {
-    compile(Server::default(), text, &rule(text), &Declared::of(&schema()).unwrap(), Expected::Bool)
+    compile(
+        Server::default(),
+        text,
+        &rule(text),
+        &Declared::of(&schema(), Server::default()).unwrap(),
+        Expected::Bool,
+    )
 }
 
 fn run(text: &str) -> Result<bool, Fault> {

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, fmt, rc::Rc};
 
-use crate::model::crd::{Schema, Type};
+use crate::model::{
+    crd::{Schema, Type},
+    server::{Feature, Server},
+};
 
 /// Where a schema sets no bound, the server assumes that one value fills a whole request.
 pub const MAX_REQUEST_BYTES: u64 = 3 << 20;
@@ -138,7 +141,7 @@ pub struct Declared {
 
 impl Declared {
     /// `None` for a node with no type, which rules cannot see.
-    pub fn of(schema: &Schema) -> Option<Self> {
+    pub fn of(schema: &Schema, server: Server) -> Option<Self> {
         const ROOM: u64 = MAX_REQUEST_BYTES - 2;
         let bound = |max: Option<i64>| max.map(|max| max.max(0).unsigned_abs());
         let scalar =
@@ -170,34 +173,34 @@ impl Declared {
                 scalar(Ty::STRING, text_bytes.or(longest_choice).unwrap_or(ROOM), 2)
             }
             (Type::Array, _) => {
-                let item = Self::of(schema.items.as_ref()?)?;
+                let item = Self::of(schema.items.as_ref()?, server)?;
                 let max_items = bound(schema.item_count.max).unwrap_or(ROOM / (item.min_bytes + 1));
                 container(Ty::list(item.ty.clone()), max_items, item)
             }
             (Type::Object, _) => match schema.values() {
                 Some(values) => {
-                    let value = Self::of(values)?;
+                    let value = Self::of(values, server)?;
                     let max_entries =
                         bound(schema.property_count.max).unwrap_or(ROOM / (value.min_bytes + 6));
                     container(Ty::map(Ty::STRING, value.ty.clone()), max_entries, value)
                 }
-                None if schema.embedded_resource => Some(Self::resource(schema)),
-                None => Some(Self::object(schema, BTreeMap::new())),
+                None if schema.embedded_resource => Some(Self::resource(schema, server)),
+                None => Some(Self::object(schema, BTreeMap::new(), server)),
             },
         }
     }
 
     /// The root of a schema, or an embedded resource.
-    pub fn resource(schema: &Schema) -> Self {
-        Self::object(schema, implied_resource_fields(schema))
+    pub fn resource(schema: &Schema, server: Server) -> Self {
+        Self::object(schema, implied_resource_fields(schema, server), server)
     }
 
-    fn object(schema: &Schema, implied: BTreeMap<String, Schema>) -> Self {
+    fn object(schema: &Schema, implied: BTreeMap<String, Schema>, server: Server) -> Self {
         let (mut fields, mut min_bytes) = (BTreeMap::new(), 2);
         for (name, field) in
             schema.fields().filter(|(name, _)| !implied.contains_key(*name)).chain(&implied)
         {
-            let Some(declared) = Self::of(field) else { continue };
+            let Some(declared) = Self::of(field, server) else { continue };
             if schema.requires(name) && field.default.is_none() {
                 min_bytes += name.len() as u64 + declared.min_bytes + 4;
             }
@@ -209,7 +212,7 @@ impl Declared {
 
 /// Rules always see a resource's kind, API version and name, with the schema's bounds only if it
 /// declares them all.
-fn implied_resource_fields(schema: &Schema) -> BTreeMap<String, Schema> {
+fn implied_resource_fields(schema: &Schema, server: Server) -> BTreeMap<String, Schema> {
     let has_strings = |parent: &Schema, names: [&str; 2]| {
         names
             .iter()
@@ -223,8 +226,15 @@ fn implied_resource_fields(schema: &Schema) -> BTreeMap<String, Schema> {
     }
     let string =
         |name: &str| (name.to_owned(), Schema { kind: Some(Type::String), ..Schema::default() });
-    let properties =
-        ["name", "generateName"].map(string).map(|(name, field)| (name, field.into())).into();
+    let name = |(name, longest): (&str, i64)| {
+        let (name, mut field) = string(name);
+        if server.has(Feature::CostOfNames) {
+            let declared = metadata.and_then(|metadata| metadata.field(&name)?.length.max);
+            field.length.max = Some(declared.unwrap_or(longest).min(longest));
+        }
+        (name, field.into())
+    };
+    let properties = [("name", 253), ("generateName", 252)].map(name).into();
     let metadata = Schema { kind: Some(Type::Object), properties, ..Schema::default() };
     [string("apiVersion"), string("kind"), ("metadata".to_owned(), metadata)].into()
 }

@@ -5,7 +5,10 @@ use crate::{
     diagnostic::{Finding, rules},
     gather::source::Merge,
     inventory::{Inventory, Resource},
-    model::crd::{Crd, Version},
+    model::{
+        crd::{Crd, Version},
+        server::Release,
+    },
 };
 
 rules! { Config;
@@ -18,6 +21,11 @@ rules! { Config;
         "A setting names a CRD that does not exist",
         "It is misspelled or out of date, so the CRD that was meant does not get it.",
         "correct the name, or remove the setting",
+    }
+    KUBERNETES_UNKNOWN "kubernetes-unknown" Note {
+        "A release of Kubernetes is newer than we know",
+        "It is judged as the newest that we do know, so whatever it changed is not checked.",
+        "update crd-check",
     }
     STORAGE_GUESSED "storage-guessed" Warning {
         "A CRD gained a version, and nothing says which is stored",
@@ -120,4 +128,13 @@ pub fn storage_in_the_code(inventory: &Inventory, merges: &[Merge]) -> Vec<Findi
 pub fn samples_without_objects(pattern: &Located<String>) -> Finding {
     let what = format!("the samples `{}` hold no object of the workspace's CRDs", pattern.value);
     Finding::new(&INVALID_SETTING, what).at(pattern.location.clone())
+}
+
+pub fn unknown_kubernetes(config: &Config) -> Option<Finding> {
+    let what = format!(
+        "Kubernetes {} is newer than we know, and is judged as {}",
+        config.kubernetes.unknown()?,
+        Release::NEWEST
+    );
+    Some(Finding::new(&KUBERNETES_UNKNOWN, what))
 }

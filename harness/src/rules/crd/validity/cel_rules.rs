@@ -61,7 +61,11 @@ struct Position {
 fn node(schema: &Schema, at: &Position, costs: &mut Vec<u64>, out: &mut Findings) {
     if !schema.rules.is_empty() {
         let is_resource = at.path.is_root() && schema.kind == Some(Type::Object);
-        match if is_resource { Some(Declared::resource(schema)) } else { Declared::of(schema) } {
+        match if is_resource {
+            Some(Declared::resource(schema, at.server))
+        } else {
+            Declared::of(schema, at.server)
+        } {
             Some(subject) => {
                 for rule in &schema.rules {
                     check_rule(rule, schema, &subject, at, costs, out);
