@@ -29,6 +29,7 @@ use crate::{
         manifests::{Contents, Shipped},
         snapshots::{self, format},
     },
+    support::paths,
 };
 
 const IF_MALFORMED: &str = "give `--against` a file or folder with a corrected copy";
@@ -189,7 +190,13 @@ impl Finder<'_> {
             }
         }
         offline::require_readable(&crds, IF_MALFORMED)?;
-        let lockfile = revision.text(lockfile::FILE)?.map(Lockfile::parse).unwrap_or_default();
+        let in_the_repository =
+            Some(paths::label_within(&self.workspace.root, &self.workspace.lockfile()))
+                .filter(|file| Path::new(file).is_relative());
+        let lockfile = revision
+            .text(in_the_repository.as_deref().unwrap_or(lockfile::FILE))?
+            .map(Lockfile::parse)
+            .unwrap_or_default();
         let (shipped, doubts) = self.kept_parts(revision, &crds)?;
         let mut baseline = self.baseline(name, crds, shipped, lockfile);
         baseline.charts = Charts::find(self.workspace, self.config)?.since_commit(

@@ -68,7 +68,7 @@ pub fn gather(
     progress: Progress,
 ) -> Result<Gathered> {
     let lock = workspace.lock(progress)?;
-    let before = Lockfile::read(&workspace.root);
+    let before = Lockfile::read(&workspace.lockfile());
     let read = |targets: Vec<Target>| {
         Index::new(threads::map(&targets, |target| source::read_crate(target, &workspace.root)))
     };

@@ -8,7 +8,10 @@ use std::{
     process::{Command, Output, Stdio},
 };
 
-use crate::diagnostic::{Error, Result};
+use crate::{
+    codec::file,
+    diagnostic::{Error, Result},
+};
 
 /// A command without what `cargo run` says about the xtask itself.
 /// Build scripts watch those variables, so passing them on would rebuild the user's dependencies.
@@ -39,6 +42,20 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
 
 pub fn cargo(folder: &Path) -> Command {
     command(env::var_os("CARGO").unwrap_or("cargo".into()), folder)
+}
+
+/// The same call of rustc, with its arguments in `file` if a system might refuse so many.
+pub fn within_the_limit(rustc: Command, file: &Path) -> Result<Command> {
+    const MAX_ON_WINDOWS: usize = 30_000;
+    let arguments = Vec::from_iter(rustc.get_args().map(OsStr::to_string_lossy)).join("\n");
+    if arguments.len() < MAX_ON_WINDOWS {
+        return Ok(rustc);
+    }
+    file::write(file, &arguments)?;
+    let mut short = command(rustc.get_program(), rustc.get_current_dir().unwrap_or(Path::new(".")));
+    short.envs(rustc.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    short.arg(format!("@{}", file.display()));
+    Ok(short)
 }
 
 /// Standard output, or an error that holds the program's own message.

@@ -154,3 +154,41 @@ fn a_command_may_pipe_what_render_prints() {
             .contains("in `command`, call only `cargo crd-check render`")
     );
 }
+
+#[test]
+fn arguments_that_are_too_long_for_the_system_go_through_a_file() {
+    let project = Project::package("argfile", NEW, &resource("Widget", "size: u8"));
+    project.write(
+        "build.rs",
+        r#"fn main() { println!("cargo:rustc-cfg=long=\"{}\"", "a".repeat(200_000)) }"#,
+    );
+    let run = project.write("crd-check.toml", "round-trip = true").json("--accept").passes();
+    assert_eq!(run.table("crds", "name"), "widgets.example.com");
+    assert!(!run.findings().contains("not-checked"), "{}", run.findings());
+}
+
+#[test]
+fn the_lockfile_is_read_where_cargo_is_told_to_keep_it() {
+    let project = Project::package(
+        "lockfile-path",
+        NEW,
+        &resource("Widget", "\n// WORKAROUND: kube#1 until kube 99\nsize: u8"),
+    );
+    project.write("locks/Cargo.lock", &project.read("Cargo.lock"));
+    std::fs::remove_file(project.root.join("Cargo.lock")).unwrap();
+    project.write(".cargo/config.toml", "resolver.lockfile-path = 'locks/Cargo.lock'");
+    // It is stable from cargo 1.97 on. A script keeps the switch from rustc, which would build anew.
+    project.write_script(
+        "cargo",
+        &format!(
+            "__CARGO_TEST_CHANNEL_OVERRIDE_DO_NOT_USE_THIS=nightly exec {} -Zlockfile-path \"$@\"",
+            env!("CARGO")
+        ),
+    );
+    let run = Run::of(
+        project.checker("workarounds --format json").env("CARGO", project.root.join("cargo")),
+    )
+    .passes();
+    assert!(!project.has("Cargo.lock"));
+    assert!(run.table("findings", "message").contains("needed with kube 5.3"), "{}", run.stdout);
+}

@@ -161,7 +161,7 @@ fn run_once(
         outcome = attempt(Some(&version));
     }
 
-    Ok(Build { lockfile: before.read_again(&workspace.root), ..outcome? })
+    Ok(Build { lockfile: before.read_again(&workspace.lockfile()), ..outcome? })
 }
 
 /// Its path goes into the hash of every member that it builds, which keeps them apart from the
@@ -241,6 +241,9 @@ fn command(
         .env("RUSTC_WORKSPACE_WRAPPER", wrapper)
         .env("CARGO_TARGET_DIR", &workspace.scratch)
         .env("CARGO_BUILD_BUILD_DIR", build_directory);
+    cargo.envs(
+        workspace.cargo_config.lockfile.iter().map(|file| (environment::LOCKFILE_PATH, file)),
+    );
     cargo.envs(kubernetes.map(|version| (KUBERNETES_VERSION, version)));
     cargo.env(USERS_WRAPPER, workspace.cargo_config.workspace_wrapper.clone().unwrap_or_default());
     workspace.cargo_config.keep_the_cache_from_bypassing_us(&mut cargo);

@@ -60,11 +60,13 @@ impl TempCopy {
         };
         let (scratch, build_directory) =
             (original.scratch.clone(), original.build_directory.clone());
-        Ok(Workspace {
-            scratch,
-            build_directory,
-            slot: SLOT.to_owned(),
-            ..Workspace::open(&flags)?
-        })
+        let mut copy = Workspace::open(&flags)?;
+        // A lockfile outside the copy is the user's, and the copy's build must not update it.
+        if let Some(lockfile) =
+            copy.cargo_config.lockfile.as_mut().filter(|file| !file.starts_with(self.folder()))
+        {
+            *lockfile = self.root.join(super::lockfile::FILE);
+        }
+        Ok(Workspace { scratch, build_directory, slot: SLOT.to_owned(), ..copy })
     }
 }

@@ -5,6 +5,7 @@ use std::{
     collections::BTreeMap,
     env,
     ffi::OsString,
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -21,6 +22,7 @@ const LIBRARY_PATH: &str = if cfg!(windows) {
 } else {
     "LD_LIBRARY_PATH"
 };
+pub const LOCKFILE_PATH: &str = "CARGO_RESOLVER_LOCKFILE_PATH";
 const PROFILE_FILE: &str = "LLVM_PROFILE_FILE";
 
 pub type Variables = BTreeMap<String, OsString>;
@@ -30,6 +32,8 @@ pub struct CargoConfig {
     pub rustc: PathBuf,
     pub rustc_wrapper: Option<PathBuf>,
     pub workspace_wrapper: Option<PathBuf>,
+    /// From `resolver.lockfile-path`.
+    pub lockfile: Option<PathBuf>,
     /// What `[env]` changes.
     variables: Variables,
 }
@@ -52,6 +56,7 @@ impl CargoConfig {
             rustc: config.build.rustc.unwrap_or("rustc".into()),
             rustc_wrapper: program(config.build.rustc_wrapper),
             workspace_wrapper: program(config.build.rustc_workspace_wrapper),
+            lockfile: lockfile_path(folder),
             variables: in_force.map(|(name, entry)| (name, entry.value)).collect(),
         })
     }
@@ -78,6 +83,21 @@ impl CargoConfig {
             cargo.env("CARGO", path);
         }
     }
+}
+
+/// cargo-config2 does not know this key. A path in a file starts above that file's `.cargo` folder.
+fn lockfile_path(folder: &Path) -> Option<PathBuf> {
+    let in_file = |file: PathBuf| {
+        let settings: toml::Table = fs::read_to_string(&file).ok()?.parse().ok()?;
+        Some(
+            file.parent()?
+                .parent()?
+                .join(settings.get("resolver")?.get("lockfile-path")?.as_str()?),
+        )
+    };
+    env::var_os(LOCKFILE_PATH)
+        .map(|path| folder.join(path))
+        .or_else(|| cargo_config2::Walk::new(folder).find_map(in_file))
 }
 
 /// What `cargo run` gives a program of this package, and what `env!` sees in its source.

@@ -32,13 +32,13 @@ struct Locked {
 }
 
 impl Lockfile {
-    pub fn read(root: &Path) -> Self {
-        fs::read_to_string(root.join(FILE)).map(Self::parse).unwrap_or_default()
+    pub fn read(file: &Path) -> Self {
+        fs::read_to_string(file).map(Self::parse).unwrap_or_default()
     }
 
     /// The file as it is now. It seldom changes, and parsing it takes longer than comparing it.
-    pub fn read_again(&self, root: &Path) -> Self {
-        match fs::read_to_string(root.join(FILE)).ok() {
+    pub fn read_again(&self, file: &Path) -> Self {
+        match fs::read_to_string(file).ok() {
             text if text == self.text => self.clone(),
             text => text.map(Self::parse).unwrap_or_default(),
         }

@@ -163,7 +163,16 @@ impl Workspace {
         let mut update = process::cargo(&self.folder);
         update.args(["update", "--workspace", "--quiet"]).args(self.flags.for_resolving());
         let _ = process::finish(&mut update);
-        Lockfile::read(&self.root)
+        Lockfile::read(&self.lockfile())
+    }
+
+    /// Cargo before 1.97 does not follow `resolver.lockfile-path`, and so makes no file there.
+    pub fn lockfile(&self) -> PathBuf {
+        self.cargo_config
+            .lockfile
+            .clone()
+            .filter(|file| file.exists())
+            .unwrap_or(self.root.join(lockfile::FILE))
     }
 
     pub fn is_build_output(&self, path: &Path) -> bool {

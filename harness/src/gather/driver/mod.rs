@@ -123,7 +123,7 @@ fn link(
         .args(link_flags)
         .args(extern_crate("member", &unit.rlib))
         .args(extern_crate("runtime", &runtime));
-    process::output(&mut rustc, WAY_OUT)?;
+    process::output(&mut process::within_the_limit(rustc, &folder.join("arguments"))?, WAY_OUT)?;
     file::write(&stamp, &inputs)?;
     Ok(driver)
 }
@@ -189,7 +189,10 @@ fn library(
         rustc
             .args(extern_crate("kube_core", &kube_core))
             .args(extern_crate("k8s_openapi", k8s_openapi));
-        outcome = process::output(&mut rustc, WAY_OUT);
+        outcome = process::output(
+            &mut process::within_the_limit(rustc, &folder.join("arguments"))?,
+            WAY_OUT,
+        );
         if outcome.is_ok() {
             break;
         }

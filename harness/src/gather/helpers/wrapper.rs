@@ -86,10 +86,18 @@ fn tell(code: &str, text: &str) {
 }
 
 fn run(args: &[String]) -> io::Result<()> {
-    let status = match env::var_os("CRD_CHECK_USERS_WRAPPER").filter(|wrapper| !wrapper.is_empty())
-    {
-        Some(wrapper) => Command::new(wrapper).args(args).status()?,
-        None => Command::new(&args[0]).args(&args[1..]).status()?,
+    let users_wrapper =
+        env::var_os("CRD_CHECK_USERS_WRAPPER").filter(|wrapper| !wrapper.is_empty());
+    let mut command = Command::new(users_wrapper.clone().unwrap_or(args[0].clone().into()));
+    command.args(users_wrapper.map(|_| &args[0]));
+    // Cargo gives us a file of arguments when they are too long for the system.
+    let status = if env::args().any(|arg| arg.starts_with('@')) {
+        let file = env::current_exe()?.with_file_name(format!("{}.args", process::id()));
+        fs::write(&file, args[1..].join("\n"))?;
+        let status = command.arg(format!("@{}", file.display())).status();
+        fs::remove_file(file).and(status)?
+    } else {
+        command.args(&args[1..]).status()?
     };
     if status.success() {
         Ok(())

@@ -223,7 +223,11 @@ impl Job {
 
         let mut overlay = Overlay::plan(self, workspace, index);
         while overlay.has_calls() {
-            let output = process::finish(&mut self.rustc(workspace, &overlay.write()?))?;
+            let rustc = self.rustc(workspace, &overlay.write()?);
+            let output = process::finish(&mut process::within_the_limit(
+                rustc,
+                &self.folder.join("arguments"),
+            )?)?;
             if output.status.success() {
                 break;
             }

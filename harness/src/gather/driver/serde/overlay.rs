@@ -47,7 +47,7 @@ impl Inputs {
                         .map(|(name, value)| (name.into(), value.replace(r"\\", r"\"))),
                 );
             } else if let Some(file) = line.strip_suffix(':') {
-                inputs.files.push(file.replace(r"\ ", " ").into());
+                inputs.files.push(paths::plain(Path::new(&file.replace(r"\ ", " "))).to_owned());
             }
         }
         Ok(inputs)
@@ -239,7 +239,7 @@ fn without_shebang(source: &str) -> String {
 
 /// The whole path is mirrored, so that `include_str!("../../..")` finds its file.
 pub fn copy_of(jobs_folder: &Path, file: &Path) -> PathBuf {
-    let below_the_top = file
+    let below_the_top = paths::plain(file)
         .components()
         .filter(|component| matches!(component, Component::Normal(_) | Component::ParentDir));
     jobs_folder.join("source").join(below_the_top.collect::<PathBuf>())
