@@ -7,8 +7,9 @@ set -euo pipefail
 identify() {
   local version
   cd "$GITHUB_ACTION_PATH"
-  version=$(find Cargo.toml Cargo.lock harness/Cargo.toml harness/src -type f | LC_ALL=C sort |
-    git hash-object --no-filters --stdin-paths | git hash-object --stdin)
+  # As arguments, the paths start here even if the action is vendored in a folder of another repository.
+  version=$(find Cargo.toml Cargo.lock harness/Cargo.toml harness/src -type f | LC_ALL=C sort | tr '\n' '\0' |
+    xargs -0 git hash-object --no-filters -- | git hash-object --stdin)
   # A binary needs the C library of the image that built it.
   echo "key=crd-check-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-self-hosted}-$version" >> "$GITHUB_OUTPUT"
   echo "root=$RUNNER_TEMP/crd-check-$version" >> "$GITHUB_OUTPUT"
@@ -16,9 +17,18 @@ identify() {
 
 install() {
   if [ ! -x "$CRD_CHECK_ROOT/bin/cargo-crd-check" ]; then
-    # From here, the project's rust-toolchain.toml and .cargo/config.toml do not apply to our build.
-    cd "$GITHUB_ACTION_PATH"
-    cargo install --locked --path harness --root "$CRD_CHECK_ROOT" --target-dir "$RUNNER_TEMP/crd-check-build"
+    local needed present cargo=(cargo)
+    # From here, the project's rust-toolchain.toml does not apply to our build.
+    cd "$RUNNER_TEMP"
+    needed=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$GITHUB_ACTION_PATH/harness/Cargo.toml")
+    present=$(rustc --version | cut -d . -f 2)
+    # The job's own Rust stays the default, since it builds the project.
+    if [ "$present" -lt "${needed#1.}" ]; then
+      rustup toolchain install "$needed" --profile minimal --no-self-update
+      cargo=(rustup run "$needed" cargo)
+    fi
+    "${cargo[@]}" install --locked --path "$GITHUB_ACTION_PATH/harness" --root "$CRD_CHECK_ROOT" \
+      --target-dir "$RUNNER_TEMP/crd-check-build"
   fi
 }
 

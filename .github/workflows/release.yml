@@ -26,7 +26,7 @@ jobs:
       fail-fast: false
       matrix:
         # An older Linux image, so that the binary runs with an older C library.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     permissions:
       contents: write

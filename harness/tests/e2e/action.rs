@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::project::{NEW, Project, Run, repository, resource};
+use crate::project::{NEW, Project, Run, path_with, repository, resource};
 
 #[test]
 #[ignore = "builds crd-check once more"]
@@ -57,4 +57,50 @@ fn it_installs_once_then_annotates_and_summarizes_and_refuses_a_stale_lockfile()
     let lockfile = project.edit("Cargo.toml", "0.1.0", "0.2.0").read("Cargo.lock");
     assert!(run(check, root).cannot_check().contains("--locked"));
     assert_eq!(project.read("Cargo.lock"), lockfile);
+}
+
+#[test]
+fn it_can_be_vendored_and_brings_its_own_rust_if_the_jobs_is_too_old() {
+    let project = Project::empty("action-vendored");
+    for file in [
+        "Cargo.toml",
+        "Cargo.lock",
+        "harness/Cargo.toml",
+        "harness/src/lib.rs",
+        ".github/action/run.sh",
+    ] {
+        project.write(
+            &format!("tools/crd-check/{file}"),
+            &fs::read_to_string(repository().join(file)).unwrap(),
+        );
+    }
+    for program in ["cargo", "rustup"] {
+        project.write_script(&format!("bin/{program}"), &format!("echo {program} $1 $2 $3"));
+    }
+    let step = |name: &str| {
+        let mut shell =
+            project.command("bash", &format!("tools/crd-check/.github/action/run.sh {name}"));
+        shell
+            .env("GITHUB_ACTION_PATH", project.root.join("tools/crd-check"))
+            .env("GITHUB_OUTPUT", project.root.join("output"));
+        shell
+            .envs(["RUNNER_TEMP", "CRD_CHECK_ROOT"].map(|name| (name, &project.root)))
+            .envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")]);
+        Run::of(shell.env("PATH", path_with(project.root.join("bin")))).passes().stdout
+    };
+    step("identify");
+    project.append("tools/crd-check/harness/src/lib.rs", "\n");
+    step("identify");
+    let output = project.read("output");
+    let keys = Vec::from_iter(output.lines().filter(|line| line.starts_with("key=")));
+    assert_ne!(keys[0], keys[1]);
+
+    let ours = env!("CARGO_PKG_RUST_VERSION");
+    project.write_script("bin/rustc", "echo rustc 1.85.0");
+    assert_eq!(
+        step("install"),
+        format!("rustup toolchain install {ours}\nrustup run {ours} cargo\n")
+    );
+    project.write_script("bin/rustc", "echo rustc 1.100.0");
+    assert_eq!(step("install"), "cargo install --locked --path\n");
 }
