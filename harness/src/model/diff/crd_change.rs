@@ -62,6 +62,7 @@ pub enum Stored {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[expect(clippy::large_enum_variant, reason = "nearly every change is one to a schema")]
 pub enum CrdEdit {
     Schema(Change),
 
