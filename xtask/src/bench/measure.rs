@@ -38,7 +38,7 @@ pub fn side_by_side<const N: usize>(
     }))
 }
 
-fn once(command: &mut Command) -> Result<Cost> {
+pub fn once(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
     let used = command.stdout(Stdio::null()).spawn()?.wait4()?;
     let ms = start.elapsed().as_secs_f64() * 1e3;

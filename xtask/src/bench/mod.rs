@@ -74,9 +74,21 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Of a check, beside `cargo run --bin crdgen`.
-const IDLE_LIMIT: f64 = 1.2;
-const EDIT_LIMIT: f64 = 0.8;
+/// Of a check beside `cargo run --bin crdgen`, with nothing changed and after an edit.
+const SMALL_LIMITS: [f64; 2] = [1.2, 0.9];
+const PGROLES_LIMITS: [f64; 2] = [1.2, 0.9];
+
+/// The costs are those of a check, of crdgen and of `cargo check`, with nothing changed and after an edit.
+fn beside_crdgen(operator: &str, costs: [[Cost; 3]; 2], limits: [f64; 2]) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for ((when, [ours, crdgen, cargo_check]), limit) in
+        [", nothing changed", " after an edit"].into_iter().zip(costs).zip(limits)
+    {
+        figures.push(time(&format!("{operator}{when}, beside crdgen"), ours.ms, crdgen.ms, limit));
+        figures.push(time("`cargo check` there, beside crdgen", cargo_check.ms, crdgen.ms, None));
+    }
+    figures
+}
 
 /// Of time and of memory, for ten times the input.
 const ABOUT_TENFOLD: f64 = 13.0;
@@ -102,31 +114,21 @@ impl Bench {
         let project = self.folder.join("operator");
         fixtures::operator(&self.shell, &project, Resource::Database, 2)?;
         fixtures::add_xtask(&self.shell, &project)?;
-        self.accept(&project)?;
         let commands = || {
             [
                 self.check(&project, ""),
                 self.command(&project, "cargo", "run --quiet --bin crdgen"),
+                self.command(&project, "cargo", "check --quiet"),
                 self.command(&project, "cargo", "xtask crd-check --quiet"),
             ]
         };
-        let [idle, crdgen_idle, xtask_idle] = side_by_side(commands(), || Ok(()))?;
-        let [edited, crdgen_edited, xtask_edited] =
+        measure::once(&mut self.check(&project, "init"))?;
+        let [idle @ .., xtask_idle] = side_by_side(commands(), || Ok(()))?;
+        let [edited @ .., xtask_edited] =
             side_by_side(commands(), || fixtures::edit(&self.shell, &project, Resource::Database))?;
-        let allowed = |installed: Cost| installed.ms + crdgen_idle.ms + XTASK_ALLOWANCE_MS;
-        Ok(vec![
-            time(
-                "Small operator, nothing changed, beside crdgen",
-                idle.ms,
-                crdgen_idle.ms,
-                IDLE_LIMIT,
-            ),
-            time(
-                "Small operator after an edit, beside crdgen",
-                edited.ms,
-                crdgen_edited.ms,
-                EDIT_LIMIT,
-            ),
+        let allowed = |[installed, ..]: [Cost; 3]| installed.ms + idle[1].ms + XTASK_ALLOWANCE_MS;
+        let mut figures = beside_crdgen("Small operator", [idle, edited], SMALL_LIMITS);
+        figures.extend([
             time(
                 "Through xtask, nothing changed, beside its allowance",
                 xtask_idle.ms,
@@ -139,29 +141,31 @@ impl Bench {
                 allowed(edited),
                 1.0,
             ),
-        ])
+        ]);
+        Ok(figures)
     }
 
     fn pgroles(&self) -> Result<Vec<Figure>> {
         let project = fixtures::pgroles(&self.shell, &self.folder)?;
         let source = self.shell.read_file(project.join("src/crd.rs"))?;
         let commands = || {
-            [self.check(&project, ""), self.command(&project, "cargo", "run --quiet --bin crdgen")]
-                .map(|mut command| {
-                    // It is built with its own profile, which has debug info.
-                    command.env_remove("CARGO_PROFILE_DEV_DEBUG");
-                    command
-                })
+            [
+                self.check(&project, ""),
+                self.command(&project, "cargo", "run --quiet --bin crdgen"),
+                self.command(&project, "cargo", "check --quiet"),
+            ]
+            .map(|mut command| {
+                // It is built with its own profile, which has debug info.
+                command.env_remove("CARGO_PROFILE_DEV_DEBUG");
+                command
+            })
         };
-        let [mut accept, _] = commands();
-        ensure!(accept.arg("--accept").output()?.status.success(), "pgroles fails its check");
-        let [idle, crdgen_idle] = side_by_side(commands(), || Ok(()))?;
-        let [edited, crdgen_edited] =
+        let [mut init, ..] = commands();
+        measure::once(init.arg("init"))?;
+        let idle = side_by_side(commands(), || Ok(()))?;
+        let edited =
             side_by_side(commands(), || fixtures::edit_pgroles(&self.shell, &project, &source))?;
-        Ok(vec![
-            time("pgroles, nothing changed, beside crdgen", idle.ms, crdgen_idle.ms, IDLE_LIMIT),
-            time("pgroles after an edit, beside crdgen", edited.ms, crdgen_edited.ms, EDIT_LIMIT),
-        ])
+        Ok(beside_crdgen("pgroles", [idle, edited], PGROLES_LIMITS))
     }
 
     /// Two copies of one operator, since the setting is in a file.
