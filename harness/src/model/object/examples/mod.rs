@@ -88,8 +88,12 @@ impl Examples {
                 }
             }
         }
+        // Looking each value of a long `enum` up again would take all the effort.
+        let rest = (schema.choices.len() > MAX_CHOICES).then(|| schema.without_choices());
         let mut seen = HashSet::new();
-        values.retain(|value| seen.insert(value.clone()) && self.flaws(value, schema) == 0);
+        values.retain(|value| {
+            seen.insert(value.clone()) && self.flaws(value, rest.as_ref().unwrap_or(schema)) == 0
+        });
         values
     }
 
