@@ -29,7 +29,7 @@ fn the_marker_is_needed_then_harmful_then_gone() {
     1 workaround: 1 needed
     ");
     let before = project.files();
-    assert_snapshot!(project.json("workarounds --verify").passes().table("workarounds", "state verified"), @"needed without it, `spec.config.affinity.nodeSelector.*`: `additionalProperties` was removed; stored objects lose every key here that is not declared");
+    assert_snapshot!(project.json("workarounds --verify").passes().table("workarounds", "state verified"), @"needed without it, `spec.config.affinity.nodeSelector.*`: `additionalProperties` was removed; `flattened-keys-lost` at `spec.config.affinity.nodeSelector` comes");
     assert_eq!(project.files(), before);
 
     project.upgrade();
@@ -191,6 +191,6 @@ fn any_variant(_: &mut schemars::SchemaGenerator) -> schemars::Schema {{
     assert_snapshot!(verified.table("workarounds", "line state next_step verified"), @"
     5 needless remove it: the CRDs are the same without it without it, nothing changes
     9 unknown add `until CRATE VERSION` to its comment, or an entry to `[[workaround]]` not tried: only a `schemars` attribute can be taken out
-    14 needed keep it: the CRDs change without it without it, `spec.scenes.name`: it is no longer nullable; a null is now dropped, and reads as absent; `spec.scenes.name`: the type changed from any value to string; objects with a value of the old type are refused; `spec.scenes`: `x-kubernetes-preserve-unknown-fields` was removed; stored objects lose every key here that is not declared; and 1 more
+    14 unknown the experiment shows the same faults without it; keep it if you want what it changes without it, `spec.scenes.name`: it is no longer nullable; `spec.scenes.name`: the type changed from any value to string; `spec.scenes`: `x-kubernetes-preserve-unknown-fields` was removed; and 1 more
     ");
 }

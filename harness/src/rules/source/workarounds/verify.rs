@@ -56,7 +56,7 @@ pub fn judge(marker: &mut Marker, with: &Trial, without: Result<&Trial, &str>) {
         ),
         Ok(outcome) => outcome,
     };
-    if state != marker.state {
+    if state != marker.state || (state == State::Unknown && without.is_ok()) {
         marker.next_step = next_step(state).to_owned();
     }
     marker.state = state;
@@ -69,7 +69,7 @@ fn next_step(state: State) -> &'static str {
         State::Harmful => "remove it: the CRDs have fewer faults without it",
         State::Needed | State::Insufficient => "keep it: the CRDs have more faults without it",
         State::Unknown => {
-            "the experiment shows no need for it, and no harm; keep it if you want what it changes"
+            "the experiment shows the same faults without it; keep it if you want what it changes"
         }
     }
 }
