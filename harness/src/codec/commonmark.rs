@@ -176,7 +176,24 @@ mod tests {
 
     #[test]
     fn lists_links_and_code_are_kept_and_html_is_text() {
-        assert_snapshot!(as_blocks(DOC).join("\n\n"), @"");
-        assert_snapshot!(in_a_cell(DOC), @"");
+        assert_snapshot!(as_blocks(DOC).join("\n\n"), @"
+        **Racks**
+
+        See [the *guide*](https://example.com/a_%28b%29), `Oven` and this.
+
+        1. one `a|b`
+
+           - `Vec<T>` or &lt;script&gt;x &#124; y&lt;/script&gt;
+
+        2. two
+
+        ```yaml
+        racks:
+          - 1
+        ```
+
+        &lt;div&gt; raw &lt;/div&gt;
+        ");
+        assert_snapshot!(in_a_cell(DOC), @r"**Racks**<br><br>See [the *guide*](https://example.com/a_%28b%29), `Oven` and this.<br>1. one `a\|b`<br>&nbsp;&nbsp;&nbsp;• `Vec<T>` or &lt;script&gt;x &#124; y&lt;/script&gt;<br>2. two<br><br>`racks:`<br>&nbsp;&nbsp;`- 1`<br><br>&lt;div&gt; raw &lt;/div&gt;");
     }
 }

@@ -320,8 +320,8 @@ fn drift_from_a_dependency_names_its_versions_and_the_field_that_brings_it_in() 
     );
     assert_snapshot!(project.json("").fails().table("findings", "severity rule path file line"), @"
     error snapshot-drift spec.placement.zone src/lib.rs 2
-    warning empty-object spec.placement.off src/lib.rs 2
     note source-unreadable
+    note empty-object spec.placement.off src/lib.rs 2
     ");
 }
 

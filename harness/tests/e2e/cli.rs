@@ -91,7 +91,7 @@ fn impact_counts_the_harm_and_keeps_values_secret() {
 #[test]
 fn warnings_fail_only_on_request() {
     let project = Project::empty("deny");
-    project.write("crd.yaml", &crd("widgets", "a: {type: object}")).check("lint crd.yaml").passes();
+    project.write("crd.yaml", &crd("widgets", "a: {type: object, x-kubernetes-validations: [{rule: 'self.b > 0'}], properties: {b: {type: integer}}}")).check("lint crd.yaml").passes();
     project.check("lint crd.yaml --deny warnings").fails();
 }
 

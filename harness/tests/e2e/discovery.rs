@@ -218,7 +218,7 @@ fn no_crd_and_no_build_cannot_be_checked() {
     let project = Project::package("nothing", NEW, "");
     assert_snapshot!(project.check("").cannot_check(), @"
     error: no CRD was found in the workspace
-    help: derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`; for a type of a dependency, print its CRD with `command` in crd-check.toml
+    help: derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`
     ");
     let error =
         project.append("src/lib.rs", &resource("Widget", "a: Missing")).check("").cannot_check();

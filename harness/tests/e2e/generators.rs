@@ -156,7 +156,8 @@ fn a_template_outside_the_workspace_keeps_its_own_parts_byte_for_byte() {
     assert_snapshot!(release.findings(), @"
     error field-removed widgets.example.com spec.size
     note field-added widgets.example.com spec.width
-    note name-added widgets.example.com
+    note name-added widgets.example.com 
+    note chart-not-checked
     ");
 
     let before = project.edit(file, "scope: Namespaced", "scope: {{ .Values.scope }}").read(file);
@@ -233,9 +234,9 @@ fn a_template_expression_for_a_number_or_a_boolean_is_not_checked() {
     let crd = with_after(&project.check("render").stdout, "\nspec:\n", &conversion);
     project.write("crd.yaml", &crd.replace("storage: true", "storage: {{ .Values.stored }}"));
     assert_snapshot!(project.json("lint crd.yaml").passes().table("findings", "rule message"), @"
-    empty-object `spec`: the object declares no fields; whatever users put in it is pruned
     not-checked `spec.conversion.webhook.clientConfig.service.port` was not checked: a Helm expression decides it
     not-checked `spec.versions.storage` was not checked: a Helm expression decides it
+    empty-object `spec`: the object declares no fields; whatever users put in it is pruned
     ");
     assert_snapshot!(project.check("diff crd.yaml crd.yaml").cannot_check(), @"
     error: crd.yaml:23: `widgets.example.com` is a template, so it cannot be compared: `spec.versions.storage` was not checked: a Helm expression decides it

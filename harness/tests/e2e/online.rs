@@ -44,10 +44,34 @@ fn each_issue_is_asked_for_once_and_a_known_version_outranks_its_state() {
     run("workarounds").passes();
     assert!(!project.has("asked"));
     let report = run("workarounds --online --format json").passes();
-    assert_snapshot!(project.read("asked"), @"");
+    assert_snapshot!(project.read("asked"), @"
+    api repos/kube-rs/kube/issues/1
+    api repos/kube-rs/kube/issues/2
+    api repos/kube-rs/kube/issues/3
+    api repos/kube-rs/kube/issues/4
+    api repos/acme/operator/issues/2
+    api repos/other/crate/issues/5
+    api repos/kube-rs/kube/issues/6
+    api repos/kube-rs/kube/issues/7
+    ");
     let findings = report.table("findings", "severity rule message");
-    assert_snapshot!(Vec::from_iter(findings.lines().filter(|line| line.starts_with("warning"))).join("\n"), @"");
-    assert_snapshot!(report.table("workarounds", "issues").replace("https://github.com/", ""), @"");
+    assert_snapshot!(Vec::from_iter(findings.lines().filter(|line| line.starts_with("warning"))).join("\n"), @"
+    warning workaround-issue-closed `spec.f1`: `WORKAROUND comment` is still here, and https://github.com/kube-rs/kube/issues/2 is closed as completed
+    warning workaround-issue-closed `spec.f3`: `WORKAROUND comment` is still here, and https://github.com/kube-rs/kube/issues/3 is closed as not planned
+    warning workaround-issue-closed `spec.f4`: `WORKAROUND comment` is still here, and https://github.com/kube-rs/kube/pull/4 is merged
+    warning workaround-issue-closed `spec.f5`: `WORKAROUND comment` is still here, and https://github.com/acme/operator/issues/2 is closed as completed
+    ");
+    assert_snapshot!(report.table("workarounds", "issues").replace("https://github.com/", ""), @r#"
+    [{"state":"open","title":"Still <b>open</b>\u001b[31m","url":"kube-rs/kube/issues/1"}]
+    [{"state":"closed as completed","title":"Fixed","url":"kube-rs/kube/issues/2"}]
+    [{"state":"closed as completed","title":"Fixed","url":"kube-rs/kube/issues/2"}]
+    [{"state":"closed as not planned","title":"No","url":"kube-rs/kube/issues/3"}]
+    [{"state":"merged","title":"A fix","url":"kube-rs/kube/pull/4"}]
+    [{"state":"closed as completed","title":"Fixed","url":"acme/operator/issues/2"},{"state":"open","title":"Still <b>open</b>\u001b[31m","url":"kube-rs/kube/issues/1"}]
+    [{"state":"closed as not planned","title":"A try","url":"other/crate/issues/5"}]
+    [{"state":"not found","url":"kube-rs/kube/issues/6"},{"state":"not found","url":"kube-rs/kube/issues/7"}]
+    [{"state":"not asked","url":"kube-rs/kube/discussions/2"},{"state":"not asked","url":"https://notgithub.com/a/b/issues/2"}]
+    "#);
     let table = run("workarounds --online --color always").stdout;
     assert!(
         table.contains("closed as completed: Fixed") && !table.contains("open</b>\u{1b}"),

@@ -156,8 +156,8 @@ fn a_moved_generator_is_named() {
     let project = Project::package("moved", OLD, &resource("Widget", "port: u16"));
     project.check("init").passes();
     project.release("v1.0.0").upgrade();
-    assert_snapshot!(project.json("--accept --against v1.0.0").fails().table("findings", "rule message"), @"
-    bound-tightened `spec.port`: `maximum: 65535` was added; objects with a higher value are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid value: integer `65536`, expected u16
+    assert_snapshot!(project.json("--accept --against v1.0.0").passes().table("findings", "rule message"), @"
+    bound-tightened `spec.port`: `maximum: 65535` was added; the server now refuses only numbers that the old operator could not read either
     generator-moved since v1.0.0, k8s-openapi moved from 0.21.1 to 0.29.0, kube moved from 0.90.0 to 5.3.0, schemars moved from 0.8.22 to 1.2.3
     ");
 }

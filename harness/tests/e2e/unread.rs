@@ -138,7 +138,6 @@ fn a_false_space_and_a_comment_in_json_are_named() {
 #[test]
 fn a_crd_that_only_the_command_prints_has_no_round_trip_and_says_so() {
     let project = Project::package("printed-only", NEW, "");
-    assert!(project.check("init").cannot_check().contains("print its CRD with `command`"));
     project.write("crd.yaml", &crd("widgets", "size: {type: integer}"));
     project.write("crd-check.toml", "command = ['cat', 'crd.yaml']");
     assert_eq!(

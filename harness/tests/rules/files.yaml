@@ -220,7 +220,7 @@ version-removed:
   old: {v2: "served: true"}
   hit: {}
   near-miss: {v2: "deprecated: true"}
-  says: 'the served version `v2` was removed; its clients get 404'
+  says: 'the served version `v2` was removed; its clients get 404, and server-side apply fails on objects whose `managedFields` name it'
 version-unserved:
   old: {v2: "served: true"}
   hit: {v2: "served: false"}

@@ -267,7 +267,7 @@ fn a_moved_webhook_is_not_called_harmless() {
         Crd::new(crd, None)
     };
     assert_snapshot!(lines(&super::compare(&with("a"), &with("b"))), @r#"warning conversion-changed: the conversion webhook changed: `service.name` from `"a"` to `"b"`; whether it answers there is not checked, and conversions fail if it does not"#);
-    assert_snapshot!(lines(&super::compare(&crate::rules::testing::crd_with_field("type: string"), &with("b"))), @"note conversion-changed: a conversion webhook was added; what it does is not checked");
+    assert_snapshot!(lines(&super::compare(&crate::rules::testing::crd_with_field("type: string"), &with("b"))), @"note conversion-changed: a conversion webhook was added");
 }
 
 /// The witness of each break, as its excerpt and its fate.
