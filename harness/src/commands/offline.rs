@@ -42,7 +42,12 @@ pub fn diff(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
         charts::between(old, new, in_files.as_ref().map_or(&[], |[_, new]| new), &config)?;
     let mut sides = match upgrade.as_ref().and_then(Upgrade::charts) {
         Some(charts) => with_rendered(in_files, charts)?,
-        None => in_files?,
+        None => in_files.map_err(|error| match upgrade.as_ref().and_then(Upgrade::failure) {
+            Some(helm) => {
+                Error::new(format!("{}; and {}", error.cause, helm.cause), &helm.next_step)
+            }
+            None => error,
+        })?,
     };
     let ignored = leave_out_ignored(&mut sides, &config);
     let [old, new] =

@@ -38,7 +38,9 @@ pub enum Placement {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Hazard {
-    Deleted,
+    Deleted {
+        is_now_in_crds: bool,
+    },
     DeletedWithReusedValues,
     /// The old chart installed it without Helm's marks of ownership.
     NotOwned,
@@ -92,7 +94,9 @@ pub fn is_deleted(old: Option<&Placed>, new: Option<&Placed>) -> bool {
 pub fn hazard(old: Option<&Placed>, new: Option<&Placed>, was_released: bool) -> Option<Hazard> {
     use Placement::{CrdsFolder, InstallHook, KeptTemplate, Template, UpgradeHook};
     if is_deleted(old, new) {
-        return Some(Hazard::Deleted);
+        return Some(Hazard::Deleted {
+            is_now_in_crds: new.is_some_and(|new| new.placement == CrdsFolder),
+        });
     }
     let new = new?;
     let hook = (new.placement == InstallHook).then(|| new.source.clone());

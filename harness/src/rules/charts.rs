@@ -78,6 +78,10 @@ impl Upgrade {
         Some([self.old.as_ref()?.chart.as_ref().ok()?, self.new.chart.as_ref().ok()?])
     }
 
+    pub fn failure(&self) -> Option<&Error> {
+        self.old.iter().chain([&self.new]).find_map(|side| side.chart.as_ref().err())
+    }
+
     pub fn keep_only(&mut self, is_ours: impl Fn(&str) -> bool) {
         for chart in self.old.iter_mut().chain([&mut self.new]).flat_map(|side| &mut side.chart) {
             chart.crds.retain(|name, _| is_ours(name));
@@ -97,7 +101,7 @@ impl Upgrade {
                 released.iter().any(|crd| crd.name == *name),
             );
             let is_lost = |reused: &Chart| chart::is_deleted(was, reused.crds.get(name));
-            if hazard != Some(Hazard::Deleted)
+            if !matches!(hazard, Some(Hazard::Deleted { .. }))
                 && self.with_reused_values.as_ref().is_some_and(is_lost)
             {
                 hazards.push((name.as_str(), Hazard::DeletedWithReusedValues));
@@ -195,7 +199,7 @@ fn place(placed: Option<&Placed>) -> &'static str {
 fn report(hazard: Hazard, chart: &str, [was, now]: [&str; 2], out: &mut Findings) {
     let moved = format!("in the chart `{chart}`, the CRD was {was}, and is now {now}");
     let finding = match &hazard {
-        Hazard::Deleted => out.add_whole(&DELETES_CRD, moved).harm("`helm upgrade` deletes it, with all its objects"),
+        Hazard::Deleted { .. } => out.add_whole(&DELETES_CRD, moved).harm("`helm upgrade` deletes it, with all its objects"),
         Hazard::DeletedWithReusedValues => out
             .add_whole(&DELETES_CRD, format!("with the last release's values, the chart `{chart}` no longer renders the CRD"))
             .harm("`helm upgrade --reuse-values` deletes it, with all its objects")

@@ -185,4 +185,11 @@ fn without_helm_a_note_says_so_and_the_crds_are_still_compared() {
         Run::of(project.checker("diff old new --format json").env("PATH", &project.root)).fails();
     assert!(run.findings().contains("type-changed"));
     assert!(of_charts(&run).starts_with("note chart-not-checked new/Chart.yaml the upgrade of the chart `demo` was not checked: could not run `helm`"));
+
+    fs::remove_dir_all(project.root.join("new/crds")).unwrap();
+    assert!(
+        Run::of(project.checker("diff old new").env("PATH", &project.root))
+            .cannot_check()
+            .contains("could not run `helm`")
+    );
 }

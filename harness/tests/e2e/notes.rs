@@ -196,4 +196,14 @@ fn they_give_the_command_for_crds_that_helm_does_not_apply() {
 
     - Objects of `widgets.example.com` lose what was set in the new fields.
     ");
+
+    std::fs::rename(project.root.join("old/crds"), project.root.join("old/templates")).unwrap();
+    let path = path_with(std::env::var_os("KUBEBUILDER_ASSETS").unwrap());
+    let moved =
+        Run::of(project.checker("diff old new --format notes").env("PATH", path)).fails().stdout;
+    assert!(
+        moved.contains("1. **Protect your objects.**")
+            && moved.contains("2. **Apply the CRDs by hand,**"),
+        "{moved}"
+    );
 }

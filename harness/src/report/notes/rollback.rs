@@ -52,7 +52,7 @@ pub fn outlook(items: &[Item]) -> String {
             ["**`helm uninstall` now deletes**", " and its objects"],
         ),
         cost(
-            |item| matches!(item.hazard(), Some(Hazard::Deleted)),
+            |item| matches!(item.hazard(), Some(Hazard::Deleted { .. })),
             ["Objects of", " that the upgrade deleted do not come back"],
         ),
         cost(

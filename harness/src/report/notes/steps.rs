@@ -63,14 +63,14 @@ fn shell(lines: &[String]) -> String {
 }
 
 fn protect(items: &[Item]) -> Vec<Step> {
-    let step = |hazard: Hazard, when: &str| {
-        let crds = crds_with(items, |item| item.hazard() == Some(&hazard));
+    let step = |deletes: fn(&Hazard) -> bool, when: &str| {
+        let crds = crds_with(items, |item| item.hazard().is_some_and(deletes));
         let command = format!("kubectl annotate crd {} helm.sh/resource-policy=keep", words(&crds));
         (!crds.is_empty()).then(|| vec![format!("**Protect your objects.** {when} deletes {} and every object of it, unless you first run:", codes(&crds)), shell(&[command])])
     };
     let steps = [
-        step(Hazard::Deleted, "`helm upgrade`"),
-        step(Hazard::DeletedWithReusedValues, "`helm upgrade --reuse-values`"),
+        step(|hazard| matches!(hazard, Hazard::Deleted { .. }), "`helm upgrade`"),
+        step(|hazard| *hazard == Hazard::DeletedWithReusedValues, "`helm upgrade --reuse-values`"),
     ];
     steps.into_iter().flatten().collect()
 }
@@ -144,6 +144,8 @@ fn apply_by_hand(items: &[Item]) -> Vec<Step> {
         {
             None
         }
+        // Once it is protected, it stays as it was.
+        Hazard::Deleted { is_now_in_crds: true } => Some((command_to_apply(None), item.crd)),
         Hazard::NotApplied { hook, .. } => Some((command_to_apply(hook.as_deref()), item.crd)),
         _ => None,
     });
