@@ -192,3 +192,12 @@ fn the_lockfile_is_read_where_cargo_is_told_to_keep_it() {
     assert!(!project.has("Cargo.lock"));
     assert!(run.table("findings", "message").contains("needed with kube 5.3"), "{}", run.stdout);
 }
+
+#[test]
+fn the_variables_of_cargo_run_do_not_make_the_serde_compile_again() {
+    let project = Project::package("serde-fresh", NEW, &resource("Widget", "size: i64"));
+    project.check("round-trip").passes();
+    let again =
+        Run::of(project.checker("round-trip").env("LD_LIBRARY_PATH", &project.root)).passes();
+    assert!(!again.stderr.contains("Compiling the serde"), "{}", again.stderr);
+}

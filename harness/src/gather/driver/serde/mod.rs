@@ -42,7 +42,7 @@ pub use program::{Endpoint, Reach, Running, Unreached};
 const RUNTIME: &str = include_str!("../../helpers/serde_runtime.rs");
 
 /// All that it takes to build one program.
-#[derive(Serialize, Deserialize, Hash)]
+#[derive(Serialize, Deserialize)]
 struct Job {
     package: String,
     root_file: PathBuf,
@@ -213,7 +213,16 @@ impl Job {
             .chain(self.dependencies().map(|(_, rlib)| rlib))
             .map(|file| modified(&file))
             .collect();
-        let made_from = process::fingerprint(&(self, versions));
+        // Of the variables, only those in `inputs` count. The others differ under `cargo run`.
+        let calls = (&self.type_paths, &self.included, &self.functions);
+        let made_from = process::fingerprint(&(
+            &self.root_file,
+            &self.invocation,
+            &self.inputs,
+            &self.runtime,
+            calls,
+            versions,
+        ));
         let earlier: Built = load(&stamp);
         if earlier.made_from == made_from {
             return Ok(earlier);
