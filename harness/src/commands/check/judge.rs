@@ -28,14 +28,20 @@ pub fn findings(facts: &Facts, options: &Options) -> Result<Vec<Finding>> {
     let Facts { project, inventory, baseline, .. } = facts;
     let operator = &mut RealOperator::of(inventory);
     let mut conversions = Conversions::of_project(project, inventory)?;
-    let (of_source_and_files, round_trips) = threads::both(
-        || [of_the_source(facts), of_the_files(facts, options)].concat(),
-        || round_trip::explore(inventory, &project.config),
+    let (converted, others) = threads::both(
+        || conversions.check_project(project, inventory, baseline.as_ref(), operator),
+        || {
+            threads::both(
+                || [of_the_source(facts), of_the_files(facts, options)].concat(),
+                || round_trip::explore(inventory, &project.config),
+            )
+        },
     );
+    let (of_source_and_files, round_trips) = others;
     let all = [
         of_source_and_files,
         round_trips?,
-        conversions.check_project(project, inventory, baseline.as_ref(), operator),
+        converted,
         check_samples(project, inventory, operator, &mut conversions.converters)?,
         since_the_baseline(facts, options, operator),
     ];
