@@ -113,8 +113,14 @@ fn link(
         return Ok(driver);
     }
     progress(&format!("   Rendering {}", unit.package));
-    let runtime =
-        library(workspace, build, unit, resources[0].kube_core, &[RUNTIME, SERIALIZER].concat())?;
+    let runtime = library(
+        workspace,
+        build,
+        unit,
+        resources[0].kube_core,
+        &[RUNTIME, SERIALIZER].concat(),
+        &[],
+    )?;
     file::remove(&stamp)?;
     file::write(&folder.join("driver.rs"), &source)?;
     let mut rustc = rustc(workspace, unit);
@@ -158,6 +164,7 @@ fn library(
     unit: &Unit,
     kube_core_id: Option<u64>,
     source: &str,
+    flags: &[&str],
 ) -> Result<PathBuf> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
@@ -184,6 +191,7 @@ fn library(
     for k8s_openapi in &build.k8s_openapis {
         let mut rustc = rustc(workspace, unit);
         rustc
+            .args(flags)
             .args(["--crate-type=rlib", "--crate-name=crd_check_runtime", "-o"])
             .args([&unfinished, &folder.join("runtime.rs")]);
         rustc

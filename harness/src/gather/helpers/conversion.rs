@@ -29,7 +29,7 @@ macro_rules! expose_conversion {
                 $crate::conversion::answer(
                     review,
                     Function::takes_a_review(&$function),
-                    |input, version| {
+                    &|input, version| {
                         let output = Function::call(&$function, input, version)?;
                         let output = Layer(output).finished()?;
                         match Layer(output).result() {
@@ -45,11 +45,11 @@ macro_rules! expose_conversion {
     };
 }
 
-/// The review that answers this one.
+/// The review that answers this one. It is not generic, so it is compiled once, with optimization.
 pub fn answer(
     review: &str,
     takes_a_review: bool,
-    convert: impl Fn(&Value, &str) -> Result<Value, Answer>,
+    convert: &dyn Fn(&Value, &str) -> Result<Value, Answer>,
 ) -> Answer {
     let review: Value = serde_json::from_str(review).unwrap_or_default();
     let request = &review["request"];
@@ -63,7 +63,10 @@ pub fn answer(
             json!({ "apiVersion": review["apiVersion"], "kind": review["kind"], "response": response })
         })
     };
-    answered.map_or_else(|instead| instead, |review| ("review", review.to_string()))
+    answered.map_or_else(
+        |instead| instead,
+        |review| ("review", serde_json::to_string(&review).unwrap_or_default()),
+    )
 }
 
 pub trait Function<Shape> {

@@ -41,6 +41,9 @@ pub use program::{Endpoint, Reach, Running, Unreached};
 
 const RUNTIME: &str = include_str!("../../helpers/serde_runtime.rs");
 
+/// Reading and writing the JSON of a review is otherwise most of what a conversion costs.
+const OPTIMIZED: &[&str] = &["-Copt-level=2"];
+
 /// All that it takes to build one program.
 #[derive(Serialize, Deserialize)]
 struct Job {
@@ -160,7 +163,7 @@ fn jobs(
             invocation: unit.invocation.clone(),
             variables: environment::of_package(workspace, build, package),
             inputs: Inputs::of(&unit.rlib)?,
-            runtime: library(workspace, build, unit, kube_core, RUNTIME)?,
+            runtime: library(workspace, build, unit, kube_core, RUNTIME, OPTIMIZED)?,
             type_paths,
             included: BTreeMap::new(),
             functions,
@@ -193,7 +196,7 @@ fn from_outside(
             variables: BTreeMap::new(),
         },
         root_file: empty,
-        runtime: library(workspace, build, unit, kube_core, RUNTIME)?,
+        runtime: library(workspace, build, unit, kube_core, RUNTIME, OPTIMIZED)?,
         type_paths,
         included: unit.included.clone(),
         functions: Vec::new(),
