@@ -8,7 +8,7 @@ use super::project::Project;
 use crate::{
     config::{self, Config, Conversion, Via},
     diagnostic::{Error, Finding, Result},
-    gather::{Reach, Unreached, converter::ConversionCommand},
+    gather::{Endpoint, Reach, Unreached, converter::ConversionCommand},
     inventory::{Inventory, Resource},
     model::{
         conversion::{Converter, explore, explore_stored},
@@ -36,8 +36,8 @@ One that needs a runtime can be run with `command`";
 pub struct Conversions<'a> {
     config: &'a Config,
     pub converters: Converters,
-    /// Why a conversion that has a setting is not run.
-    lacking: Lacking,
+    /// By their paths. `None` without a build.
+    functions: Option<&'a BTreeMap<String, Reach>>,
 }
 
 impl<'a> Conversions<'a> {
@@ -47,22 +47,14 @@ impl<'a> Conversions<'a> {
             .finished()
             .map(|resource| &resource.crd)
             .filter(|_| project.config.round_trip);
-        let converters = start(
-            &project.config,
-            &project.workspace.root,
-            crds,
-            Some(&project.gathered.functions),
-        )?;
-        Ok(Self { config: &project.config, converters, lacking: Lacking::RoundTrip })
+        let functions = Some(&project.gathered.functions);
+        let converters = start(&project.config, &project.workspace.root, crds, functions)?;
+        Ok(Self { config: &project.config, converters, functions })
     }
 
     /// Without a build, only a `command` can be run.
     pub fn of_files(config: &'a Config, crds: &[Crd]) -> Result<Self> {
-        Ok(Self {
-            config,
-            converters: start(config, &config.folder, crds, None)?,
-            lacking: Lacking::Workspace,
-        })
+        Ok(Self { config, converters: start(config, &config.folder, crds, None)?, functions: None })
     }
 
     /// `likely_function` looks in the source for one that no setting names.
@@ -73,9 +65,13 @@ impl<'a> Conversions<'a> {
         operator: &mut dyn Operator,
         likely_function: impl FnOnce() -> Option<String>,
     ) -> Vec<Finding> {
+        let function = self.function_of(crd);
         let Some(converter) = self.converters.get_mut(&crd.name) else {
             return match self.config.conversion_of(&crd.name) {
-                Some(_) => conversion::not_run(crd, &self.lacking),
+                Some(_) if self.functions.is_some() => {
+                    conversion::not_run(crd, &Lacking::RoundTrip)
+                }
+                Some(_) => conversion::not_run(crd, &Lacking::Workspace),
                 None if crd.converts_by_webhook() => {
                     conversion::not_run(crd, &Lacking::Setting(likely_function()))
                 }
@@ -83,7 +79,16 @@ impl<'a> Conversions<'a> {
             };
         };
         let server = self.config.kubernetes.newest();
-        let today = explore(server, crd, converter);
+        let mut run = || explore(server, crd, converter);
+        let today = match function {
+            Some(function) => function.recall_or_run(
+                ("conversion", &crd.name),
+                (&crd.normal, server.release),
+                run,
+            ),
+            // We cannot tell when a `command` has changed.
+            None => run(),
+        };
         let mut findings = conversion::check(crd, &today);
         if let Some(old) = at_the_baseline {
             let cannot_read = |version: &Version, object: &Value| {
@@ -93,6 +98,11 @@ impl<'a> Conversions<'a> {
             findings.extend(conversion::check_stored(crd, &stored, &today));
         }
         findings
+    }
+
+    fn function_of(&self, crd: &Crd) -> Option<&'a Endpoint> {
+        let Via::Function(path) = &self.config.conversion_of(&crd.name)?.via else { return None };
+        self.functions?.get(path)?.as_ref().ok()
     }
 
     pub fn check_project(

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     config::Config,
     diagnostic::{Finding, Findings, Group, Result},
-    gather::{Progress, Running, source::Watch},
+    gather::{Progress, Running, memo, source::Watch},
     inventory::{Inventory, Resource, RustType},
     model::{
         crd::{Crd, FieldPath, Version},
@@ -32,6 +32,7 @@ use crate::{
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, Purpose::RoundTrip, progress)?;
+    memo::forget(&project.workspace)?;
     let inventory = project.inventory()?;
     let known = resources::check(
         &inventory,
@@ -86,31 +87,29 @@ fn explore_one(
     rust: &RustType,
 ) -> Result<Vec<Finding>> {
     let (crd, Some(reach)) = (&resource.crd, rust.serde) else { return Ok(Vec::new()) };
-    let built_in = &Vec::from_iter(rust.layout.built_in.iter().map(|(path, _)| path.clone()));
-    let mut serde = match reach {
-        Ok(endpoint) => Ok(endpoint.start()?),
-        Err(why) => Err(why),
+    let endpoint = match reach {
+        Ok(endpoint) => endpoint,
+        Err(why) => {
+            let mut findings = Vec::new();
+            let out = &mut Findings::new(&crd.name, Some(&version.name), &mut findings);
+            rules::objects::round_trip::unreached(rust, why, out);
+            return Ok(findings);
+        }
     };
+    let built_in = &Vec::from_iter(rust.layout.built_in.iter().map(|(path, _)| path.clone()));
+    let undeclared = &rust.layout.undeclared;
+    let watch = resource.watch().unwrap_or(rust.watch);
+    let serde = &mut endpoint.start()?;
     Ok(releases::each_kind(servers, &releases::ON_CREATE, |server| {
+        let subject = Subject { server, crd, version, built_in, undeclared };
+        let exploration = endpoint.recall_or_run(
+            ("round trip", &crd.name, &version.name, server.release),
+            (&crd.normal, built_in, undeclared),
+            || round_trip::explore(&subject, serde),
+        );
         let mut findings = Vec::new();
         let out = &mut Findings::new(&crd.name, Some(&version.name), &mut findings);
-        match &mut serde {
-            Ok(serde) => rules::objects::round_trip::check(
-                &round_trip::explore(
-                    &Subject {
-                        server,
-                        crd,
-                        version,
-                        built_in,
-                        undeclared: &rust.layout.undeclared,
-                    },
-                    serde,
-                ),
-                resource.watch().unwrap_or(rust.watch),
-                out,
-            ),
-            Err(why) => rules::objects::round_trip::unreached(rust, why, out),
-        }
+        rules::objects::round_trip::check(&exploration, watch, out);
         findings
     }))
 }

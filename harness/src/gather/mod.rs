@@ -30,7 +30,7 @@ use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::thread
 
 pub use driver::{
     Output, Rendering,
-    serde::{Reach, Running, Unreached},
+    serde::{Endpoint, Reach, Running, Unreached, memo},
 };
 pub use generator::is_running as is_within_command;
 

@@ -19,6 +19,7 @@ mod crd_files;
 mod discovery;
 mod foreign_text;
 mod generators;
+mod idle;
 mod included;
 mod insta_review;
 mod kubernetes;

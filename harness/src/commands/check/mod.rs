@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     diagnostic::Result,
-    gather::Progress,
+    gather::{Progress, memo},
     report::{Compared, Report, Topic},
     rules::files::manifests::Difference,
     store::{
@@ -30,6 +30,9 @@ pub struct Options<'a> {
 
 pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, Purpose::Checking, progress)?;
+    if options.release {
+        memo::forget(&project.workspace)?;
+    }
     let inventory = project.inventory()?;
     let stored = snapshots::read_all(&project.workspace.root, &inventory)?;
     let facts = Facts::gather(&project, &inventory, &stored, options, progress)?;

@@ -7,6 +7,7 @@ use std::{
     sync::LazyLock,
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FieldPath, Step, items_of, strings_of, text_of};
@@ -104,7 +105,7 @@ impl MapType {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Bound {
     pub value: f64,
     pub exclusive: bool,

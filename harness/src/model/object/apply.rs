@@ -45,7 +45,7 @@ fn stray_nulls(value: &Value, schema: &Schema, path: &mut Vec<Step>, found: &mut
                     && own.default.is_none()
                     && (own.kind.is_some() || own.int_or_string) =>
             {
-                refuse(Demand::Type(own.type_name()));
+                refuse(Demand::Type(own.type_name().into()));
             }
             None if field.is_null() && schema.undeclared().is_none() => refuse(Demand::Declared),
             _ => {}

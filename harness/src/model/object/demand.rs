@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
@@ -9,9 +10,9 @@ use crate::{
     support::prose::{self, code_list, count, shorten},
 };
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Demand {
-    Type(&'static str),
+    Type(String),
     OneOf(Vec<Value>),
     Minimum(Bound),
     Maximum(Bound),
@@ -35,7 +36,7 @@ pub enum Demand {
         error: String,
     },
     /// Of an embedded resource.
-    Resource(&'static str),
+    Resource(String),
     Replicas,
     /// Not a demand: we cannot tell whether the pattern matches.
     UnreadablePattern,
@@ -48,7 +49,7 @@ pub enum Demand {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     Character,
     Item,

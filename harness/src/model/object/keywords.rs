@@ -24,7 +24,7 @@ pub fn complaints(server: Server, value: &Value, schema: &Schema) -> Vec<Demand>
     };
     let is_admitted = |kind| schema.admits(kind) || is_left_to_the_format(kind);
     if !Type::of(value).map_or(schema.nullable || !is_typed, is_admitted) {
-        return vec![Demand::Type(schema.type_name())];
+        return vec![Demand::Type(schema.type_name().into())];
     }
     // Null is refused even where `enum` lists it.
     if !schema.choices.is_empty()

@@ -154,7 +154,7 @@ impl Walk {
         }
         if schema.embedded_resource {
             for (name, detail) in embedded::complaints(fields) {
-                self.add(Some(Step::Field(name.into())), Demand::Resource(detail), false);
+                self.add(Some(Step::Field(name.into())), Demand::Resource(detail.into()), false);
             }
         }
         for (name, field) in fields {

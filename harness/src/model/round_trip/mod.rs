@@ -9,6 +9,7 @@ mod reading;
 mod repair;
 pub(super) mod values;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use explore::{MAX_OBJECTS, Subject, explore};
@@ -44,12 +45,13 @@ pub struct Names {
     pub variants: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Exploration {
     pub faults: Vec<Fault>,
     pub gaps: Vec<Gap>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Fault {
     /// In the schema.
     pub path: FieldPath,
@@ -60,7 +62,7 @@ pub struct Fault {
     pub kind: FaultKind,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum FaultKind {
     Reading(SerdeError),
     Erased,
@@ -78,14 +80,14 @@ pub enum FaultKind {
     OtherKeysPruned,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
     Any,
     ServerSideApply,
 }
 
 /// How much of a field cannot be written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Breadth {
     SomeValues,
     AVariant,
@@ -93,12 +95,13 @@ pub enum Breadth {
 }
 
 /// A part of the schema that was not tried.
+#[derive(Serialize, Deserialize)]
 pub struct Gap {
     pub path: FieldPath,
     pub reason: GapReason,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GapReason {
     NoStoredValue,
     NoReadableValue,

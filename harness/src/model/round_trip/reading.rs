@@ -1,5 +1,6 @@
 //! Gives an object to serde, and finds the place in it that serde fails on.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Answer, Serde};
@@ -11,7 +12,7 @@ pub struct Failure {
     pub error: SerdeError,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum SerdeError {
     /// With serde's message, as are the next three.
     Unreadable(String),
@@ -160,7 +161,6 @@ fn path_at(mut value: &Value, mut offset: usize) -> FieldPath {
 
 #[cfg(test)]
 mod tests {
-    use serde::Deserialize;
     use serde_json::json;
 
     use super::*;

@@ -5,6 +5,7 @@
 //! member is compiled once more, as a program, from a copy of its source with one macro call added
 //! for each resource.
 
+pub mod memo;
 mod overlay;
 mod program;
 
@@ -13,6 +14,7 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::Arc,
 };
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
@@ -105,6 +107,8 @@ pub fn reach_all(
                 variables: job.variables.clone(),
                 index: next_index - 1,
                 timeout: config.render_timeout,
+                memos: memo::folder(workspace),
+                has_failed: Arc::default(),
             })
         };
         for rendering in renderings.iter_mut() {

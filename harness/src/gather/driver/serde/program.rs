@@ -3,6 +3,10 @@
 use std::{
     path::{Path, PathBuf},
     process::Stdio,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -45,6 +49,10 @@ pub struct Endpoint {
     pub(super) variables: Variables,
     pub(super) index: usize,
     pub(super) timeout: Duration,
+    pub(super) memos: PathBuf,
+    /// Whether its process has hung or died, or could not be used. The machine may be to blame, so
+    /// such a result is not remembered.
+    pub(super) has_failed: Arc<AtomicBool>,
 }
 
 impl Endpoint {
@@ -58,11 +66,13 @@ impl Endpoint {
     }
 
     fn session(&self) -> Result<Session> {
-        Session::start(
-            process::command(&self.program, &self.folder)
-                .envs(&self.variables)
-                .stdin(Stdio::piped()),
-        )
+        let mut program = process::command(&self.program, &self.folder);
+        program.envs(&self.variables).stdin(Stdio::piped());
+        Session::start(&mut program).inspect_err(|_| self.note_failure())
+    }
+
+    fn note_failure(&self) {
+        self.has_failed.store(true, Ordering::Relaxed);
     }
 }
 
@@ -84,7 +94,7 @@ impl Running {
         session.tell(&format!("{} {verb} {json}", self.endpoint.index));
         let (deadline, mut panic) = (Instant::now() + self.endpoint.timeout, None);
         loop {
-            match session.hear(deadline) {
+            match session.hear(deadline).inspect_err(|_| self.endpoint.note_failure()) {
                 Ok((kind, site)) if kind == "panic-at" => {
                     self.panic_site = self.panic_site.take().or(Some(site))
                 }
@@ -119,7 +129,10 @@ impl Webhook for Running {
                 "review" => {
                     yaml::parse_json(&text).map_err(|flaw| Breakdown::BadAnswer(flaw.cause))
                 }
-                "misshapen" => Err(Breakdown::CannotRun(text)),
+                "misshapen" => {
+                    self.endpoint.note_failure();
+                    Err(Breakdown::CannotRun(text))
+                }
                 _ => Err(Breakdown::Refused(text)),
             },
             Err(Answer::Crashed(how)) => {

@@ -1,0 +1,94 @@
+//! What a check remembers of round trips and conversions, and what makes it run them again.
+
+use crate::project::{DERIVE, NEW, Project, Run};
+
+/// Its `size` is read only up to a limit, which the code, a variable or a file can lower.
+const PARTS: &str = r#"
+pub fn note(what: &str) { std::fs::write(format!("ran-{what}"), "").unwrap() }
+
+pub fn size<'de, D: serde::Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
+    note("serde");
+    let size = <i64 as serde::Deserialize>::deserialize(input)?;
+    let is_strict = false || std::env::var_os("STRICT").is_some() || std::fs::exists("strict").unwrap();
+    if size > 5 && std::fs::exists("aborts").unwrap() { std::process::abort() }
+    if is_strict && size > 5 { Err(serde::de::Error::custom("too large")) } else { Ok(size) }
+}
+
+pub fn convert(mut object: serde_json::Value, to: &str) -> serde_json::Value {
+    note("conversion");
+    object["apiVersion"] = to.into();
+    object["spec"].as_object_mut().map(|spec| spec.remove("color"));
+    object
+}
+"#;
+
+const SETTINGS: &str = "round-trip = true\n\
+    [conversion]\n'widgets.example.com' = { function = 'api::convert' }\n";
+
+const AT_MOST_FIVE: &str = "\
+- {op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size/maximum, value: 5}
+- {op: add, path: /spec/versions/1/schema/openAPIV3Schema/properties/spec/properties/size/maximum, value: 5}
+";
+
+fn project() -> Project {
+    let version = |name: &str| {
+        format!(
+            "pub mod {name} {{ use super::*; #[derive(CustomResource)] {DERIVE} \
+             #[kube(group = \"example.com\", version = \"{name}\", kind = \"Widget\")] \
+             pub struct WidgetSpec {{ \
+             #[serde(deserialize_with = \"crate::size\")] size: i64, color: Option<String>, port: u8 }} }}\n"
+        )
+    };
+    let project = Project::package("idle", NEW, &(version("v1") + &version("v2") + PARTS));
+    project.write("crd-check.toml", SETTINGS).commit();
+    project
+}
+
+/// The report, and which of the user's code was run for it.
+fn check(project: &Project, arguments: &str, variables: &[(&str, &str)]) -> (String, Vec<String>) {
+    let mut command = project.checker(&format!("{arguments} --format json"));
+    let report = Run::of(command.envs(variables.iter().copied())).fails().stdout;
+    let has_run =
+        |what: &String| std::fs::remove_file(project.root.join(format!("ran-{what}"))).is_ok();
+    (report, ["serde", "conversion"].map(String::from).into_iter().filter(has_run).collect())
+}
+
+#[test]
+fn objects_are_sent_again_when_anything_has_changed_and_always_for_a_release() {
+    let project = project();
+    let is_strict =
+        |arguments, variables| check(&project, arguments, variables).0.contains("too large");
+
+    let (report, ran) = check(&project, "", &[]);
+    assert!(
+        report.contains("conversion-loses-value") && report.contains("\"witness\""),
+        "{report}"
+    );
+    assert_eq!(ran, ["serde", "conversion"]);
+    assert_eq!(check(&project, "", &[]), (report, Vec::new()));
+
+    assert!(is_strict("", &[("STRICT", "1")]));
+    assert!(!is_strict("", &[]));
+
+    project.edit("src/lib.rs", "false ||", "true ||");
+    assert!(is_strict("", &[]));
+    project
+        .append("crd-check.toml", "[[patch]]\nfile = 'patch.yaml'\n")
+        .write("patch.yaml", AT_MOST_FIVE);
+    assert!(!is_strict("", &[]));
+    project.write("crd-check.toml", SETTINGS).edit("src/lib.rs", "true ||", "false ||");
+
+    for always in ["--release", "round-trip"] {
+        assert!(!is_strict("", &[]));
+        project.write("strict", "");
+        assert!(is_strict(always, &[]));
+        std::fs::remove_file(project.root.join("strict")).unwrap();
+        assert!(!is_strict(always, &[]));
+    }
+
+    // The machine may be to blame for a process that dies.
+    project.write("aborts", "");
+    assert!(check(&project, "round-trip", &[]).0.contains("serde-crashes"));
+    std::fs::remove_file(project.root.join("aborts")).unwrap();
+    assert!(!check(&project, "", &[]).0.contains("serde-crashes"));
+}
