@@ -30,6 +30,14 @@ use crate::{
     },
 };
 
+/// It is only offered, since the check would ask for a page that nobody has wanted yet.
+const REFERENCE: &str = "\
+# For an API reference from your doc comments, uncomment this and run `export`.
+# [[reference]]
+# path = \"docs/api.md\"
+# markdown = true
+";
+
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let workspace = super::project::open_outside_command(flags)?;
     let root = &workspace.root;
@@ -90,7 +98,8 @@ fn first_settings(
     draft.release = survey::release(root, &inventory);
     draft.round_trip = true;
     draft.functions = building::conversion_functions(&project, &inventory, &draft, plain, progress);
-    let action = Action::create(&root.join(config::FILE), config::FILE, draft.to_string());
+    let settings = format!("{draft}\n{REFERENCE}");
+    let action = Action::create(&root.join(config::FILE), config::FILE, settings);
     drop(inventory);
     Ok((project, Some(action)))
 }
