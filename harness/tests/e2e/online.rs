@@ -1,5 +1,7 @@
 //! `workarounds --online`, with a stand-in for `gh`.
 
+use std::env;
+
 use insta::assert_snapshot;
 
 use crate::project::{NEW, Project, Run, path_with, resource};
@@ -86,4 +88,12 @@ fn each_issue_is_asked_for_once_and_a_known_version_outranks_its_state() {
         project.write_script("bin/gh", &format!("echo '{refusal}' >&2; exit 4"));
         assert!(run("workarounds --online").cannot_check().contains(refusal));
     }
+    let path = env::var_os("PATH").unwrap();
+    let without_gh =
+        env::join_paths(env::split_paths(&path).filter(|bin| !bin.join("gh").exists()));
+    let run = Run::of(project.checker("workarounds --online").env("PATH", without_gh.unwrap()));
+    assert_snapshot!(run.cannot_check(), @"
+    error: could not run `gh`: No such file or directory (os error 2)
+    help: install it, and put it on PATH
+    ");
 }
