@@ -3,7 +3,7 @@
 
 use pulldown_cmark::{BrokenLink, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::markdown::{fenced, literal};
+use super::markdown::{code_in_a_cell, fenced, hard_indent, literal, span};
 use crate::support::safe_text::printable;
 
 struct Block {
@@ -35,27 +35,14 @@ pub fn in_a_cell(source: &str) -> String {
         if !cell.is_empty() {
             cell += if margin.is_empty() { "<br><br>" } else { "<br>" };
         }
-        cell += &with_hard_spaces(&margin.replace('-', "•"), str::to_owned);
+        cell += &(hard_indent(&margin) + &margin.trim_start().replace('-', "•"));
         cell += &match content {
             Content::Line(line) => line,
-            Content::Code { text, .. } => {
-                let lines = text.lines().filter(|line| !line.trim().is_empty());
-                Vec::from_iter(lines.map(|line| with_hard_spaces(line, span))).join("<br>")
-            }
+            Content::Code { text, .. } => code_in_a_cell(&text, span),
         };
     }
     // Text has none left, and in a span of code this is how a table takes one.
     cell.replace('|', "\\|")
-}
-
-fn with_hard_spaces(line: &str, rest: impl Fn(&str) -> String) -> String {
-    "&nbsp;".repeat(line.len() - line.trim_start().len()) + &rest(line.trim_start())
-}
-
-fn span(code: &str) -> String {
-    let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (ticks, gap) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
-    format!("{ticks}{gap}{}{gap}{ticks}", printable(code))
 }
 
 fn read(source: &str) -> Vec<Block> {

@@ -59,9 +59,31 @@ fn without_margin(line: &str) -> &str {
 
 /// A block that no line of the text can end.
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
+    let fence = "`".repeat(most_backticks_in(text).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", printable(text.trim_end()))
+}
+
+/// A span of code that nothing in the text can end.
+pub fn span(text: &str) -> String {
+    let most = most_backticks_in(text);
+    let (ticks, gap) = ("`".repeat(most + 1), if most > 0 { " " } else { "" });
+    format!("{ticks}{gap}{}{gap}{ticks}", printable(text))
+}
+
+/// In a row.
+fn most_backticks_in(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// A table's cell cannot hold a block of code, so each of its lines becomes a span.
+pub fn code_in_a_cell(text: &str, span: fn(&str) -> String) -> String {
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    Vec::from_iter(lines.map(|line| hard_indent(line) + &span(line.trim_start()))).join("<br>")
+}
+
+/// The indent of the line, in spaces that a browser keeps.
+pub fn hard_indent(line: &str) -> String {
+    "&nbsp;".repeat(line.len() - line.trim_start().len())
 }
 
 /// The cells are Markdown already. Empty if there is only the heading.

@@ -41,16 +41,7 @@ fn parts(description: &str) -> Vec<Part> {
 pub fn in_a_cell(description: &str) -> String {
     let part = |part: Part| match part {
         Part::Paragraph(text) => text,
-        Part::Code(text) => {
-            let line = |line: &str| {
-                "&nbsp;".repeat(line.len() - line.trim_start().len()) + &code(line.trim())
-            };
-            text.lines()
-                .filter(|line| !line.trim().is_empty())
-                .map(line)
-                .collect::<Vec<_>>()
-                .join("<br>")
-        }
+        Part::Code(text) => markdown::code_in_a_cell(&text, |line| code(line.trim_end())),
     };
     parts(description).into_iter().map(part).collect::<Vec<_>>().join("<br><br>")
 }
