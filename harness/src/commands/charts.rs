@@ -41,7 +41,7 @@ impl<'a> Charts<'a> {
             return Ok(Vec::new());
         }
         let copy = git.check_out(commit, self.workspace)?;
-        self.since(&copy.folder().join("tree"), &copy.root, crds)
+        self.since(&copy.top, &copy.root, crds)
     }
 
     /// The folder is a chart, or holds some.
@@ -65,11 +65,9 @@ impl<'a> Charts<'a> {
             } else {
                 earlier.iter().find(has_moved)
             };
-            if old
-                .into_iter()
-                .chain([new])
-                .all(|chart| helm::crds_written_in(chart, &names).is_empty())
-            {
+            let written = helm::crds_written_in(new, &names);
+            let had_crds = || old.is_some_and(|old| !helm::crds_written_in(old, &names).is_empty());
+            if written.is_empty() && !had_crds() {
                 continue;
             }
             let label = paths::label_from(&self.workspace.root, new);
@@ -84,8 +82,7 @@ impl<'a> Charts<'a> {
                 self.config,
             )?;
             upgrade.keep_only(|name| names.contains(&name));
-            upgrade.written =
-                Vec::from_iter(helm::crds_written_in(new, &names).into_iter().map(str::to_owned));
+            upgrade.written = written.into_iter().map(str::to_owned).collect();
             upgrades.push(upgrade);
         }
         Ok(upgrades)
@@ -152,12 +149,7 @@ fn render(old: Option<Folder>, new: Folder, config: &Config) -> Result<Upgrade> 
     let (chart, earlier) = threads::both(|| helm::render(upgrade), || old.as_ref().map(install));
     // If it does not render with the old values, such an upgrade fails before it does harm.
     let with_reused_values = old.and_then(|old| {
-        helm::render(Request {
-            values: &old_values,
-            step: Step::UpgradeReusing(old.path),
-            ..upgrade
-        })
-        .ok()
+        helm::render_with_defaults_of(old.path, Request { values: &old_values, ..upgrade }).ok()
     });
     Ok(Upgrade {
         name,

@@ -1,10 +1,11 @@
 //! Finds the files that the user names, and reads the CRDs in them.
 
 use std::{
-    fs, io,
+    env, fs, io,
     path::{Path, PathBuf},
 };
 
+use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::{
@@ -163,6 +164,12 @@ pub fn is_in_a_charts_templates(file: &Path) -> bool {
 fn is_in_a_charts(name: &str, file: &Path) -> bool {
     file.ancestors()
         .any(|folder| folder.ends_with(name) && folder.with_file_name("Chart.yaml").exists())
+}
+
+/// It is removed when it is dropped.
+pub fn temporary_folder() -> Result<TempDir> {
+    TempDir::with_prefix("crd-check-")
+        .map_err(|error| Error::io("write to", &env::temp_dir(), &error))
 }
 
 /// Links are followed. Git's folder and build output are left out.

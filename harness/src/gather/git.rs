@@ -194,12 +194,12 @@ impl<'a> Git<'a> {
     /// The whole repository at `commit`, in a temporary folder, by way of an index of its own.
     pub fn check_out(&self, commit: &str, workspace: &Workspace) -> Result<TempCopy> {
         let prefix = self.lines(&["rev-parse", "--show-prefix"])?.concat();
-        let copy = TempCopy::empty(workspace, &Path::new("tree").join(prefix))?;
+        let copy = TempCopy::empty(workspace, Path::new(&prefix))?;
         let top = self.lines(&["rev-parse", "--show-toplevel"])?.concat();
-        let destination = format!("--prefix={}/tree/", copy.folder().display());
+        let destination = format!("--prefix={}/", copy.top.display());
         for arguments in [&["read-tree", commit][..], &["checkout-index", "--all", &destination]] {
             let mut command = self.command();
-            command.current_dir(&top).env("GIT_INDEX_FILE", copy.folder().join("index"));
+            command.current_dir(&top).env("GIT_INDEX_FILE", copy.beside("index"));
             command.env("GIT_LFS_SKIP_SMUDGE", "1");
             command
                 .args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"])

@@ -34,15 +34,13 @@ pub struct Request<'a> {
     pub chart: &'a Path,
     pub values: &'a [PathBuf],
     pub kubernetes: Release,
-    pub step: Step<'a>,
+    pub step: Step,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step<'a> {
+pub enum Step {
     Install,
     Upgrade,
-    /// `--reuse-values` puts the defaults of this earlier chart in the place of the new ones.
-    UpgradeReusing(&'a Path),
 }
 
 pub fn is_a_chart(folder: &Path) -> bool {
@@ -91,17 +89,7 @@ fn files_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 pub fn render(request: Request) -> Result<Chart> {
-    let scratch = TempDir::with_prefix("crd-check-")
-        .map_err(|error| Error::io("write to", &std::env::temp_dir(), &error))?;
-    let copy = scratch.path().join("chart");
-    files::copy_folder(request.chart, &copy, &[])
-        .map_err(|error| Error::io("copy", request.chart, &error))?;
-    if let Step::UpgradeReusing(earlier) = request.step {
-        file::write(
-            &copy.join(VALUES_FILE),
-            &file::read_text(&earlier.join(VALUES_FILE)).unwrap_or_default(),
-        )?;
-    }
+    let (scratch, copy) = copy_of(request.chart)?;
     let stored_whole = files_of(&copy.join("templates")).chain([copy.join("values.schema.json")]);
     let mut release: Vec<_> =
         stored_whole.filter_map(|file| Some(STANDARD.encode(fs::read(file).ok()?))).collect();
@@ -115,12 +103,7 @@ pub fn render(request: Request) -> Result<Chart> {
     for (source, crd) in crds_in(&everything)? {
         crds.insert(crd.name.clone(), Placed { crd, placement: Placement::CrdsFolder, source });
     }
-    for (source, crd) in crds_in(&manifest)? {
-        crds.insert(
-            crd.name.clone(),
-            Placed { placement: Placement::of_template(&crd), crd, source },
-        );
-    }
+    crds.extend(templated(&manifest)?);
     release.extend(
         everything
             .lines()
@@ -131,12 +114,39 @@ pub fn render(request: Request) -> Result<Chart> {
     Ok(Chart { crds, release: release.join(",") })
 }
 
+/// The CRDs in the templates under `--reuse-values`, which puts the defaults of the earlier chart
+/// in the place of the new ones.
+pub fn render_with_defaults_of(
+    earlier: &Path,
+    request: Request,
+) -> Result<BTreeMap<String, Placed>> {
+    let (scratch, copy) = copy_of(request.chart)?;
+    let defaults = file::read_text(&earlier.join(VALUES_FILE)).unwrap_or_default();
+    file::write(&copy.join(VALUES_FILE), &defaults)?;
+    templated(&template(scratch.path(), request, &[])?)
+}
+
+/// A folder to run Helm in, and the copy of the chart within it.
+fn copy_of(chart: &Path) -> Result<(TempDir, PathBuf)> {
+    let scratch = files::temporary_folder()?;
+    let copy = scratch.path().join("chart");
+    files::copy_folder(chart, &copy, &[]).map_err(|error| Error::io("copy", chart, &error))?;
+    Ok((scratch, copy))
+}
+
+fn templated(manifest: &str) -> Result<BTreeMap<String, Placed>> {
+    let place = |(source, crd): (String, Crd)| {
+        (crd.name.clone(), Placed { placement: Placement::of_template(&crd), crd, source })
+    };
+    Ok(crds_in(manifest)?.into_iter().map(place).collect())
+}
+
 fn template(scratch: &Path, request: Request, flags: &[&str]) -> Result<String> {
     let mut helm = process::command("helm", scratch);
     // A schema for the values may refer to one on the network.
     helm.args(["template", "./chart", "--skip-schema-validation"]).args(flags);
     helm.arg(format!("--kube-version={}.0", request.kubernetes));
-    helm.args((request.step != Step::Install).then_some("--is-upgrade"));
+    helm.args((request.step == Step::Upgrade).then_some("--is-upgrade"));
     for file in request.values {
         helm.arg("--values").arg(file);
     }

@@ -1,6 +1,6 @@
 //! The upgrade from one Helm chart to the next, as far as it concerns CRDs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::compat::{Verdict, definition::DOCUMENTATION_CHANGED};
 use crate::{
@@ -62,7 +62,8 @@ pub struct Upgrade {
     /// `None` for a chart that is new.
     pub old: Option<Side>,
     pub new: Side,
-    pub with_reused_values: Option<Chart>,
+    /// The CRDs of today's templates under `--reuse-values`, by name.
+    pub with_reused_values: Option<BTreeMap<String, Placed>>,
     /// The CRDs that today's files hold, rendered or not.
     pub written: Vec<String>,
 }
@@ -100,9 +101,9 @@ impl Upgrade {
                 new.crds.get(name),
                 released.iter().any(|crd| crd.name == *name),
             );
-            let is_lost = |reused: &Chart| chart::is_deleted(was, reused.crds.get(name));
+            let reused = self.with_reused_values.as_ref();
             if !matches!(hazard, Some(Hazard::Deleted { .. }))
-                && self.with_reused_values.as_ref().is_some_and(is_lost)
+                && reused.is_some_and(|crds| chart::is_deleted(was, crds.get(name)))
             {
                 hazards.push((name.as_str(), Hazard::DeletedWithReusedValues));
             }

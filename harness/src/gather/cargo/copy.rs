@@ -19,32 +19,35 @@ pub const SLOT: &str = "copy";
 
 pub struct TempCopy {
     folder: TempDir,
-    /// The workspace's root within it.
+    /// The copy of the repository, or of the workspace alone.
+    pub top: PathBuf,
+    /// The workspace's root, at or below `top`.
     pub root: PathBuf,
     _turn: fs::File,
 }
 
 impl TempCopy {
-    /// An empty folder, with the workspace to come at `prefix` within it.
+    /// With nothing in it yet. The workspace is to come at `prefix` below its top.
     pub fn empty(original: &Workspace, prefix: &Path) -> Result<Self> {
         let path = original.scratch.join("copy-lock");
         let turn = fs::create_dir_all(&original.scratch).and_then(|()| fs::File::create(&path));
         let turn = turn
             .and_then(|file| file.lock().map(|()| file))
             .map_err(|error| Error::io("lock", &path, &error))?;
-        let folder = TempDir::with_prefix("crd-check-")
-            .map_err(|error| Error::io("write to", &std::env::temp_dir(), &error))?;
-        Ok(Self { root: folder.path().join(prefix), folder, _turn: turn })
+        let folder = files::temporary_folder()?;
+        let top = folder.path().join("tree");
+        Ok(Self { root: top.join(prefix), top, folder, _turn: turn })
     }
 
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+    /// A place for a file that is no part of the copy.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
     }
 
     /// The work tree as it is now.
     /// Links are followed, so that no edit of the copy can reach the original.
     pub fn of(original: &Workspace) -> Result<Self> {
-        let copy = Self::empty(original, Path::new("workspace"))?;
+        let copy = Self::empty(original, Path::new(""))?;
         let skipped = [original.metadata.target_directory.as_std_path(), &original.build_directory];
         files::copy_folder(&original.root, &copy.root, &skipped)
             .map_err(|error| Error::io("copy", &original.root, &error))?;
@@ -63,7 +66,7 @@ impl TempCopy {
         let mut copy = Workspace::open(&flags)?;
         // A lockfile outside the copy is the user's, and the copy's build must not update it.
         if let Some(lockfile) =
-            copy.cargo_config.lockfile.as_mut().filter(|file| !file.starts_with(self.folder()))
+            copy.cargo_config.lockfile.as_mut().filter(|file| !file.starts_with(&self.top))
         {
             *lockfile = self.root.join(super::lockfile::FILE);
         }
