@@ -77,9 +77,13 @@ pub fn gather(
         // A failure to link shows again when the driver is asked for.
         let on_library =
             &|build: &Build, unit: &Unit| _ = driver::link_all(workspace, build, unit, progress);
-        let mut build = build::run(workspace, config, &before, Observers { progress, on_library })?;
+        let (build, ahead) = threads::both(
+            || build::run(workspace, config, &before, Observers { progress, on_library }),
+            || driver::render_ahead(workspace),
+        );
+        let mut build = build?;
         build.units.extend(driver::included::units(workspace, &build, &config.include)?);
-        let renderings = driver::render_all(workspace, &build, config, progress)?;
+        let renderings = driver::render_all(workspace, &build, config, &ahead, progress)?;
         Ok((build, renderings))
     };
     // Reading the source needs nothing from the build, unless that changes which members matter.

@@ -1,6 +1,6 @@
-//! What a check remembers of round trips and conversions, and what makes it run them again.
+//! What a check takes over from the last one, and what makes it start anew.
 
-use crate::project::{DERIVE, NEW, Project, Run};
+use crate::project::{DERIVE, NEW, Project, Run, resource};
 
 /// Its `size` is read only up to a limit, which the code, a variable or a file can lower.
 const PARTS: &str = r#"
@@ -91,4 +91,27 @@ fn objects_are_sent_again_when_anything_has_changed_and_always_for_a_release() {
     assert!(check(&project, "round-trip", &[]).0.contains("serde-crashes"));
     std::fs::remove_file(project.root.join("aborts")).unwrap();
     assert!(!check(&project, "", &[]).0.contains("serde-crashes"));
+}
+
+#[test]
+fn an_idle_check_renders_as_often_as_the_first_and_an_edit_is_never_missed() {
+    const DEFAULT: &str = r#"fn color() -> String {
+        use std::io::Write;
+        std::fs::File::options().append(true).open("tally").unwrap().write_all(b".").unwrap();
+        std::fs::read_to_string("color").unwrap() + "-old"
+    }"#;
+    let widget = resource("Widget", "#[serde(default = \"color\")] color: String");
+    let project = Project::package("rendered-ahead", NEW, &(widget + DEFAULT));
+    let render = |color: &str| {
+        let yaml = project.write("tally", "").write("color", color).check("render").passes().stdout;
+        (yaml, project.read("tally").len())
+    };
+
+    let (_, calls) = render("red");
+    let (yaml, idle_calls) = render("blue");
+    assert!(yaml.contains("default: blue-old"), "{yaml}");
+    assert_eq!(idle_calls, calls);
+
+    project.edit("src/lib.rs", "-old", "-new");
+    assert!(render("blue").0.contains("default: blue-new"));
 }

@@ -7,7 +7,7 @@ pub mod serde;
 mod session;
 mod symbols;
 
-pub use render::{Output, Rendering, all as render_all};
+pub use render::{Output, Rendering, ahead as render_ahead, all as render_all};
 
 use std::{
     env,
@@ -18,6 +18,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use ::serde::{Serialize, de::DeserializeOwned};
 use symbols::{Resource, Symbols};
 
 use super::{
@@ -277,6 +278,18 @@ fn extern_crate(name: &str, rlib: &Path) -> Vec<String> {
     files.map(|file| format!("--extern={name}={}", file.display())).collect()
 }
 
-fn modified(file: &Path) -> Option<(std::time::SystemTime, u64)> {
+/// When a file was written, and its size.
+type Modified = Option<(std::time::SystemTime, u64)>;
+
+fn modified(file: &Path) -> Modified {
     fs::metadata(file).and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok()
+}
+
+/// A file of ours that is missing or stale only means more work.
+fn load<T: DeserializeOwned + Default>(path: &Path) -> T {
+    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    file::write(path, &serde_json::to_string(value).unwrap_or_default())
 }

@@ -3,12 +3,14 @@
 
 use std::{
     ops::ControlFlow,
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{
-    Driver, Progress, link_all, process,
+    Driver, Modified, Progress, link_all, load, modified, process, save,
     serde::Reach,
     session::{Session, Silence},
     symbols::Resource,
@@ -50,39 +52,87 @@ pub enum Output {
     TimedOut,
 }
 
+/// What the last check's drivers answered in this one.
+pub struct Ahead(Vec<(Runner, Vec<Answer>)>);
+
+/// Runs the last check's drivers while cargo decides whether anything has changed.
+pub fn ahead(workspace: &Workspace) -> Ahead {
+    let runners = load::<Vec<Runner>>(&runners_file(workspace)).into_iter();
+    let current = runners.filter(|runner| runner.linked == modified(&runner.program));
+    // A failure shows again when the driver is asked for.
+    Ahead(current.filter_map(|runner| Some((runner.clone(), runner.answers().ok()?))).collect())
+}
+
 pub fn all(
     workspace: &Workspace,
     build: &Build,
     config: &Config,
+    ahead: &Ahead,
     progress: Progress,
 ) -> Result<Vec<Rendering>> {
     let of_unit = |unit: &Unit| {
-        let mut renderings = Vec::new();
         let package = workspace.member(&unit.package);
-        let variables = &package
+        let variables = package
             .map(|package| environment::of_package(workspace, build, package))
             .unwrap_or_default();
-        for Driver { program, resources } in link_all(workspace, build, unit, progress)? {
-            let timeout = config.render_timeout;
-            renderings.extend(
-                Runner { program: &program, folder: &workspace.root, variables, timeout }
-                    .render(unit, &resources)?,
-            );
-        }
-        Ok(renderings)
+        let render = |Driver { program, resources }| {
+            let runner = Runner {
+                linked: modified(&program),
+                program,
+                resources: resources.len(),
+                folder: workspace.root.clone(),
+                variables: variables.clone(),
+                timeout: config.render_timeout,
+            };
+            let answers = match ahead.0.iter().find(|(earlier, _)| *earlier == runner) {
+                Some((_, answers)) => answers.clone(),
+                None => runner.answers()?,
+            };
+            Ok((runner, Rendering::each(unit, resources, answers)))
+        };
+        link_all(workspace, build, unit, progress)?.into_iter().map(render).collect()
     };
-    Ok(threads::map(&build.units, of_unit)
-        .into_iter()
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+    let per_unit: Vec<Vec<_>> =
+        threads::map(&build.units, of_unit).into_iter().collect::<Result<_>>()?;
+
+    let (mut all, mut worth_repeating) = (Vec::new(), Vec::new());
+    for (runner, renderings) in per_unit.into_iter().flatten() {
+        // Whoever has mended a `crd()` that hangs should not wait for the old one again.
+        if renderings.iter().all(|rendering| rendering.outcome != Output::TimedOut) {
+            worth_repeating.push(runner);
+        }
+        all.extend(renderings);
+    }
+    save(&runners_file(workspace), &worth_repeating)?;
+    Ok(all)
 }
 
-struct Runner<'a> {
-    program: &'a Path,
-    folder: &'a Path,
-    variables: &'a Variables,
+fn runners_file(workspace: &Workspace) -> PathBuf {
+    workspace.scratch.join("drivers").join(format!("{}.json", workspace.slot))
+}
+
+impl Rendering {
+    fn each(unit: &Unit, resources: Vec<Resource>, answers: Vec<Answer>) -> Vec<Self> {
+        let rendering = |(resource, (crd_name, outcome)): (Resource, Answer)| Self {
+            package: unit.package.clone(),
+            root_file: unit.root_file.clone(),
+            type_path: resource.type_path,
+            crd_name,
+            outcome,
+            serde: None,
+        };
+        resources.into_iter().zip(answers).map(rendering).collect()
+    }
+}
+
+/// All that decides what a driver answers.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Runner {
+    program: PathBuf,
+    linked: Modified,
+    resources: usize,
+    folder: PathBuf,
+    variables: Variables,
     timeout: Duration,
 }
 
@@ -94,9 +144,9 @@ enum Clock {
     Ahead,
 }
 
-impl Runner<'_> {
-    fn render(&self, unit: &Unit, resources: &[Resource]) -> Result<Vec<Rendering>> {
-        let all: Vec<usize> = (0..resources.len()).collect();
+impl Runner {
+    fn answers(&self) -> Result<Vec<Answer>> {
+        let all: Vec<usize> = (0..self.resources).collect();
         let (first, second) =
             threads::both(|| self.ask(&all, Clock::True), || self.ask(&all, Clock::Ahead));
         let mut answers = first?;
@@ -117,15 +167,7 @@ impl Runner<'_> {
                 };
             }
         }
-        let rendering = |(resource, (crd_name, outcome)): (&Resource, Answer)| Rendering {
-            package: unit.package.clone(),
-            root_file: unit.root_file.clone(),
-            type_path: resource.type_path.clone(),
-            crd_name,
-            outcome,
-            serde: None,
-        };
-        Ok(resources.iter().zip(answers).map(rendering).collect())
+        Ok(answers)
     }
 
     /// One answer for each index.
@@ -133,9 +175,9 @@ impl Runner<'_> {
     fn ask(&self, indices: &[usize], clock: Clock) -> Result<Vec<Answer>> {
         let mut answers = Vec::new();
         while answers.len() < indices.len() {
-            let mut command = process::command(self.program, self.folder);
+            let mut command = process::command(&self.program, &self.folder);
             command
-                .envs(self.variables)
+                .envs(&self.variables)
                 .args(indices[answers.len()..].iter().map(usize::to_string));
             if clock == Clock::Ahead {
                 command.env("CRD_CHECK_CLOCK_AHEAD", "1");

@@ -7,11 +7,15 @@ use std::{collections::BTreeMap, env, fs, hash::Hash, path::PathBuf, sync::atomi
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Endpoint, load, modified, save};
+use super::Endpoint;
 use crate::{
     codec::file,
     diagnostic::Result,
-    gather::{cargo::Workspace, process},
+    gather::{
+        cargo::Workspace,
+        driver::{load, modified, save},
+        process,
+    },
 };
 
 impl Endpoint {

@@ -11,7 +11,7 @@ mod program;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    env, fs,
+    env,
     path::{Path, PathBuf},
     process::Command,
     sync::Arc,
@@ -19,9 +19,9 @@ use std::{
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use overlay::{Inputs, Overlay};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
-use super::{Rendering, extern_crate, library, modified, symbols};
+use super::{Rendering, extern_crate, library, load, modified, save, symbols};
 use crate::{
     codec::file,
     config::Config,
@@ -319,13 +319,4 @@ impl Job {
 
 fn jobs_file(workspace: &Workspace) -> PathBuf {
     workspace.scratch.join("serde").join(format!("{}.json", workspace.slot))
-}
-
-/// A file of ours that is missing or stale only means more work.
-fn load<T: DeserializeOwned + Default>(path: &Path) -> T {
-    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
-}
-
-fn save(path: &Path, value: &impl Serialize) -> Result<()> {
-    file::write(path, &serde_json::to_string(value).unwrap_or_default())
 }
