@@ -15,7 +15,10 @@ mod process;
 pub mod samples;
 pub mod source;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::mpsc,
+};
 
 use cargo::{
     Selection, Workspace,
@@ -73,22 +76,22 @@ pub fn gather(
         Index::new(threads::map(&targets, |target| source::read_crate(target, &workspace.root)))
     };
     let targets = targets::of_members(workspace, &before, reading);
+    let (send_ahead, rendered_ahead) = mpsc::channel();
     let build_and_render = || {
         // A failure to link shows again when the driver is asked for.
         let on_library =
             &|build: &Build, unit: &Unit| _ = driver::link_all(workspace, build, unit, progress);
-        let (build, ahead) = threads::both(
-            || build::run(workspace, config, &before, Observers { progress, on_library }),
-            || driver::render_ahead(workspace),
-        );
-        let mut build = build?;
+        let mut build = build::run(workspace, config, &before, Observers { progress, on_library })?;
         build.units.extend(driver::included::units(workspace, &build, &config.include)?);
+        let ahead = rendered_ahead.recv().unwrap_or_default();
         let renderings = driver::render_all(workspace, &build, config, &ahead, progress)?;
         Ok((build, renderings))
     };
     // Reading the source needs nothing from the build, unless that changes which members matter.
-    let (outcome, mut index) = threads::both(build_and_render, || {
+    // These steps take turns, which leaves cargo a core of its own.
+    let (outcome, mut index) = threads::both(build_and_render, move || {
         let index = read(targets);
+        let _ = send_ahead.send(driver::render_ahead(workspace));
         if config.round_trip {
             driver::serde::build_ahead(workspace, &index);
         }

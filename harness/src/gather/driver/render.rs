@@ -53,6 +53,7 @@ pub enum Output {
 }
 
 /// What the last check's drivers answered in this one.
+#[derive(Default)]
 pub struct Ahead(Vec<(Runner, Vec<Answer>)>);
 
 /// Runs the last check's drivers while cargo decides whether anything has changed.
@@ -146,19 +147,18 @@ enum Clock {
 
 impl Runner {
     fn answers(&self) -> Result<Vec<Answer>> {
-        let all: Vec<usize> = (0..self.resources).collect();
-        let (first, second) =
-            threads::both(|| self.ask(&all, Clock::True), || self.ask(&all, Clock::Ahead));
-        let mut answers = first?;
-        let has_a_list = |index: &usize| matches!(&answers[*index].1, Output::Json(json) if has_a_list_in_a_default(json));
-        let repeated = all
-            .iter()
-            .copied()
-            .filter(has_a_list)
-            .collect::<Vec<_>>()
-            .repeat(RENDERINGS_OF_A_LIST - 2);
-        let later =
-            all.iter().zip(second?).chain(repeated.iter().zip(self.ask(&repeated, Clock::True)?));
+        let mut answers = self.ask(&Vec::from_iter(0..self.resources), Clock::True)?;
+        let (mut rendered, mut with_a_list) = (Vec::new(), Vec::new());
+        for (index, (_, outcome)) in answers.iter().enumerate() {
+            let Output::Json(json) = outcome else { continue };
+            rendered.push(index);
+            if has_a_list_in_a_default(json) {
+                with_a_list.push(index);
+            }
+        }
+        let repeated = with_a_list.repeat(RENDERINGS_OF_A_LIST - 2);
+        let second = rendered.iter().zip(self.ask(&rendered, Clock::Ahead)?);
+        let later = second.chain(repeated.iter().zip(self.ask(&repeated, Clock::True)?));
         for (index, (_, again)) in later {
             if let Output::Json(json) = &answers[*index].1 {
                 answers[*index].1 = match again {
