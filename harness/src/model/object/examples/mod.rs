@@ -113,6 +113,15 @@ impl Examples {
         }
     }
 
+    /// Those that a rule or a junctor in play names.
+    fn mentioned_fields<'s>(
+        &self,
+        object: &'s Schema,
+    ) -> impl Iterator<Item = (&'s String, &'s Schema)> {
+        let found = self.names.iter().filter_map(|name| object.properties.get_key_value(name));
+        found.map(|(name, field)| (name, field.as_ref()))
+    }
+
     /// A few values for a node that is not itself under test.
     fn some(&self, schema: &Schema) -> Rc<[Value]> {
         let id = std::ptr::from_ref(schema).addr();
@@ -121,8 +130,7 @@ impl Examples {
         }
         let values: Rc<[Value]> = match schema.kind {
             Some(Type::Object) if schema.choices.is_empty() => {
-                let mentioned = schema.fields().filter(|(name, _)| self.names.contains(*name));
-                let varied = mentioned.flat_map(|(name, field)| {
+                let varied = self.mentioned_fields(schema).flat_map(|(name, field)| {
                     let values =
                         self.some(field).iter().take(PAIR_BREADTH).cloned().collect::<Vec<_>>();
                     values

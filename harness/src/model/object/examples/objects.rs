@@ -34,9 +34,11 @@ impl Examples {
             );
         }
         // In a large object, only the fields that a rule or a junctor names are worth varying.
-        let is_small = schema.properties.len() <= PAIR_BREADTH;
-        let fields: Vec<_> =
-            schema.fields().filter(|(name, _)| is_small || self.names.contains(*name)).collect();
+        let fields: Vec<_> = if schema.properties.len() <= PAIR_BREADTH {
+            schema.fields().collect()
+        } else {
+            self.mentioned_fields(schema).collect()
+        };
         let values_at = |(name, field): &(&String, &Schema), breadth| {
             Vec::from_iter(
                 values_of(field, breadth).into_iter().map(|value| ((*name).clone(), value)),
