@@ -2,13 +2,15 @@
 
 use std::{
     process::{Command, Stdio},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
 use wait4::Wait4;
 
-const ROUNDS: usize = 7;
+const MIN_ROUNDS: usize = 7;
+/// Quick commands get more rounds, since a moment of load would decide their median.
+const MIN_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -22,14 +24,15 @@ pub fn side_by_side<const N: usize>(
     mut commands: [Command; N],
     before_each_run: impl Fn() -> Result<()>,
 ) -> Result<[Cost; N]> {
-    let mut samples = [(); N].map(|()| Vec::new());
-    for round in 0..=ROUNDS {
+    for command in &mut commands {
+        before_each_run()?;
+        once(command)?;
+    }
+    let (start, mut samples) = (Instant::now(), [(); N].map(|()| Vec::new()));
+    while samples[0].len() < MIN_ROUNDS || start.elapsed() < MIN_TIME {
         for (command, samples) in commands.iter_mut().zip(&mut samples) {
             before_each_run()?;
-            let cost = once(command)?;
-            if round > 0 {
-                samples.push(cost);
-            }
+            samples.push(once(command)?);
         }
     }
     Ok(samples.map(|costs| Cost {

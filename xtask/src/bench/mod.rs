@@ -44,6 +44,8 @@ enum Group {
 pub fn run(args: &Args) -> Result<()> {
     let shell = crate::shell_for("bench")?;
     let folder = shell.create_dir(crate::repository().join("target/bench-fixtures"))?;
+    // `diff` and `impact` would otherwise find this repository's settings.
+    shell.write_file(folder.join("crd-check.toml"), "")?;
     let bench = Bench { checker: crate::build_checker("release")?, folder, shell };
     let mut figures = Vec::new();
     for group in if args.groups.is_empty() { Group::value_variants() } else { &args.groups } {
