@@ -94,7 +94,7 @@ fn objects_are_sent_again_when_anything_has_changed_and_always_for_a_release() {
 }
 
 #[test]
-fn an_idle_check_renders_as_often_as_the_first_and_an_edit_is_never_missed() {
+fn each_check_renders_as_often_as_the_first_and_with_todays_code() {
     const DEFAULT: &str = r#"fn color() -> String {
         use std::io::Write;
         std::fs::File::options().append(true).open("tally").unwrap().write_all(b".").unwrap();
@@ -113,5 +113,7 @@ fn an_idle_check_renders_as_often_as_the_first_and_an_edit_is_never_missed() {
     assert_eq!(idle_calls, calls);
 
     project.edit("src/lib.rs", "-old", "-new");
-    assert!(render("blue").0.contains("default: blue-new"));
+    let (yaml, calls_after_an_edit) = render("blue");
+    assert!(yaml.contains("default: blue-new"), "{yaml}");
+    assert_eq!(calls_after_an_edit, calls);
 }

@@ -2,6 +2,7 @@
 //! JSON.
 
 pub mod included;
+mod inputs;
 mod render;
 pub mod serde;
 mod session;

@@ -10,7 +10,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Driver, Modified, Progress, link_all, load, modified, process, save,
+    Driver, Modified, Progress,
+    inputs::Inputs,
+    link_all, load, modified, process, save,
     serde::Reach,
     session::{Session, Silence},
     symbols::Resource,
@@ -59,7 +61,7 @@ pub struct Ahead(Vec<(Runner, Vec<Answer>)>);
 /// Runs the last check's drivers while cargo decides whether anything has changed.
 pub fn ahead(workspace: &Workspace) -> Ahead {
     let runners = load::<Vec<Runner>>(&runners_file(workspace)).into_iter();
-    let current = runners.filter(|runner| runner.linked == modified(&runner.program));
+    let current = runners.filter(Runner::seems_current);
     // A failure shows again when the driver is asked for.
     Ahead(current.filter_map(|runner| Some((runner.clone(), runner.answers().ok()?))).collect())
 }
@@ -80,6 +82,7 @@ pub fn all(
             let runner = Runner {
                 linked: modified(&program),
                 program,
+                rlib: unit.rlib.clone(),
                 resources: resources.len(),
                 folder: workspace.root.clone(),
                 variables: variables.clone(),
@@ -89,23 +92,15 @@ pub fn all(
                 Some((_, answers)) => answers.clone(),
                 None => runner.answers()?,
             };
-            Ok((runner, Rendering::each(unit, resources, answers)))
+            Ok((runner, Rendering::of_each(unit, resources, answers)))
         };
         link_all(workspace, build, unit, progress)?.into_iter().map(render).collect()
     };
     let per_unit: Vec<Vec<_>> =
         threads::map(&build.units, of_unit).into_iter().collect::<Result<_>>()?;
-
-    let (mut all, mut worth_repeating) = (Vec::new(), Vec::new());
-    for (runner, renderings) in per_unit.into_iter().flatten() {
-        // Whoever has mended a `crd()` that hangs should not wait for the old one again.
-        if renderings.iter().all(|rendering| rendering.outcome != Output::TimedOut) {
-            worth_repeating.push(runner);
-        }
-        all.extend(renderings);
-    }
-    save(&runners_file(workspace), &worth_repeating)?;
-    Ok(all)
+    let (runners, renderings): (Vec<_>, Vec<_>) = per_unit.into_iter().flatten().unzip();
+    save(&runners_file(workspace), &runners)?;
+    Ok(renderings.into_iter().flatten().collect())
 }
 
 fn runners_file(workspace: &Workspace) -> PathBuf {
@@ -113,7 +108,7 @@ fn runners_file(workspace: &Workspace) -> PathBuf {
 }
 
 impl Rendering {
-    fn each(unit: &Unit, resources: Vec<Resource>, answers: Vec<Answer>) -> Vec<Self> {
+    fn of_each(unit: &Unit, resources: Vec<Resource>, answers: Vec<Answer>) -> Vec<Self> {
         let rendering = |(resource, (crd_name, outcome)): (Resource, Answer)| Self {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
@@ -131,6 +126,7 @@ impl Rendering {
 struct Runner {
     program: PathBuf,
     linked: Modified,
+    rlib: PathBuf,
     resources: usize,
     folder: PathBuf,
     variables: Variables,
@@ -142,10 +138,17 @@ type Answer = (Option<String>, Output);
 #[derive(Clone, Copy, PartialEq)]
 enum Clock {
     True,
-    Ahead,
+    Future,
 }
 
 impl Runner {
+    /// Only a guess, which spares running a driver that an edit has outdated.
+    fn seems_current(&self) -> bool {
+        let is_older = |file: &PathBuf| modified(&self.folder.join(file)) < self.linked;
+        self.linked == modified(&self.program)
+            && Inputs::of(&self.rlib).is_ok_and(|inputs| inputs.files.iter().all(is_older))
+    }
+
     fn answers(&self) -> Result<Vec<Answer>> {
         let mut answers = self.ask(&Vec::from_iter(0..self.resources), Clock::True)?;
         let (mut rendered, mut with_a_list) = (Vec::new(), Vec::new());
@@ -157,7 +160,7 @@ impl Runner {
             }
         }
         let repeated = with_a_list.repeat(RENDERINGS_OF_A_LIST - 2);
-        let second = rendered.iter().zip(self.ask(&rendered, Clock::Ahead)?);
+        let second = rendered.iter().zip(self.ask(&rendered, Clock::Future)?);
         let later = second.chain(repeated.iter().zip(self.ask(&repeated, Clock::True)?));
         for (index, (_, again)) in later {
             if let Output::Json(json) = &answers[*index].1 {
@@ -179,7 +182,7 @@ impl Runner {
             command
                 .envs(&self.variables)
                 .args(indices[answers.len()..].iter().map(usize::to_string));
-            if clock == Clock::Ahead {
+            if clock == Clock::Future {
                 command.env("CRD_CHECK_CLOCK_AHEAD", "1");
             }
             let mut session = Session::start(&mut command)?;

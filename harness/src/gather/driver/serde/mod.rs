@@ -18,10 +18,10 @@ use std::{
 };
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
-use overlay::{Inputs, Overlay};
+use overlay::Overlay;
 use serde::{Deserialize, Serialize};
 
-use super::{Rendering, extern_crate, library, load, modified, save, symbols};
+use super::{Rendering, extern_crate, inputs::Inputs, library, load, modified, save, symbols};
 use crate::{
     codec::file,
     config::Config,

@@ -8,11 +8,9 @@ use std::{
 };
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
-use serde::{Deserialize, Serialize};
 
 use super::{Job, Unreached};
 use crate::{
-    codec::file,
     diagnostic::{Error, Result},
     gather::{
         cargo::Workspace,
@@ -23,36 +21,6 @@ use crate::{
 
 /// What the copy calls a dependency whose types are included.
 pub const INCLUDED: &str = "crd_check_included";
-
-/// What the compiler read when it built the member.
-#[derive(Serialize, Deserialize, Hash)]
-pub struct Inputs {
-    /// As the compiler spelled them, mostly from the workspace's root.
-    pub files: Vec<PathBuf>,
-    pub variables: BTreeMap<String, String>,
-}
-
-impl Inputs {
-    /// From the makefile that the compiler leaves beside an rlib.
-    pub fn of(rlib: &Path) -> Result<Self> {
-        let name = rlib.file_stem().unwrap_or_default().to_string_lossy();
-        let makefile =
-            rlib.with_file_name(format!("{}.d", name.strip_prefix("lib").unwrap_or(&name)));
-        let mut inputs = Self { files: Vec::new(), variables: BTreeMap::new() };
-        for line in file::read_text(&makefile)?.lines() {
-            if let Some(variable) = line.strip_prefix("# env-dep:") {
-                inputs.variables.extend(
-                    variable
-                        .split_once('=')
-                        .map(|(name, value)| (name.into(), value.replace(r"\\", r"\"))),
-                );
-            } else if let Some(file) = line.strip_suffix(':') {
-                inputs.files.push(paths::plain(Path::new(&file.replace(r"\ ", " "))).to_owned());
-            }
-        }
-        Ok(inputs)
-    }
-}
 
 pub struct Overlay<'a> {
     job: &'a Job,
