@@ -263,7 +263,8 @@ pub fn unreached(rust: &RustType, why: &Unreached, out: &mut Findings) {
 }
 
 pub fn without_a_type(out: &mut Findings) {
-    out.add_whole(&NOT_CHECKED, "no serde was run: no type of the workspace defines this version");
+    out.add_whole(&NOT_CHECKED, "no serde was run: no type of the workspace defines this version")
+        .help("if a dependency defines it, name its type in `include`");
 }
 
 /// `path` is in the schema.
