@@ -82,6 +82,8 @@ pub enum Unbuilt {
     NeedsFeatures(Vec<Switch>),
     /// Its impl is generic or `#[inline]`, and so has no code of its own.
     NoSymbol,
+    /// `include` names it, and it has no schema.
+    IncludedWithoutSchema,
     InsideMacro(String),
     NeedsCfg(Cfg),
 }

@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Failure, Given, Inventory, LeftOut, Omission, Problem, ProblemKind, RustType, panics,
+    Failure, Given, Inventory, LeftOut, Omission, Problem, ProblemKind, RustType, Unbuilt, panics,
     trace::trace, unbuilt,
 };
 use crate::{
@@ -48,7 +48,14 @@ pub fn sort_out<'a>(given: &Given<'a, '_>, inventory: &mut Inventory) -> Built<'
         };
 
         let ignored = given.ignored(&rust.name.path, name.as_deref());
-        if let Some(reason) = ignored.or_else(|| lack_of_a_schema(declaration, document)) {
+        let schemaless = lack_of_a_schema(declaration, document);
+        if rendering.is_included && ignored.is_none() && schemaless.is_some() {
+            let why = Unbuilt::IncludedWithoutSchema;
+            let kind = ProblemKind::NotBuilt { rust: rust.name.clone(), why };
+            fail(name, &rust, kind, given, inventory);
+            continue;
+        }
+        if let Some(reason) = ignored.or(schemaless) {
             if given.is_selected(&rendering.package) {
                 inventory.left_out.push(LeftOut { rust: rust.name, reason });
             }

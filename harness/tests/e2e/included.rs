@@ -56,3 +56,35 @@ fn a_dependencys_type_is_checked_like_any_other_once_it_is_included() {
     note workaround-needed ovens.example.com parts/src/private.rs
     ");
 }
+
+#[test]
+fn a_type_is_found_by_its_public_path_and_one_without_a_schema_does_not_pass() {
+    let project = Project::package("reexported", NEW, "");
+    let oven = |version: &str| {
+        let oven = resource("Oven", "pub address: std::net::IpAddr").replace("v1", version);
+        format!("pub mod {version} {{ {PRELUDE}{oven} }}")
+    };
+    let hob = resource("Hob", "").replace("namespaced", "schema = \"disabled\"");
+    let library = format!(
+        "{PRELUDE}mod generated {{ {} {} }}\npub use generated::*;\n{hob}",
+        oven("v1"),
+        oven("v2")
+    );
+    project
+        .write("shelf/Cargo.toml", &package_manifest("shelf", NEW))
+        .write("shelf/src/lib.rs", &library)
+        .edit("Cargo.toml", "[workspace]", "[workspace]\nexclude = ['shelf']")
+        .append("Cargo.toml", "shelf = { path = 'shelf' }\n")
+        .lock();
+    let check = |include: &str| {
+        project.write("crd-check.toml", &format!("include = [{include}]")).json("round-trip")
+    };
+
+    assert_snapshot!(check("'shelf::v2::Oven'").passes().table("findings", "rule version path"), @"object-unreadable v2 spec.address");
+    assert!(check("'shelf::Oven'").cannot_check().contains("no resource of a dependency"));
+    assert_snapshot!(check("'shelf::v2::*', 'shelf::Hob'").fails().table("findings", "rule message"), @"
+    crd-not-built `shelf::Hob` is included, but its schema is disabled
+    object-unreadable `spec.address`: the server stores a value that serde cannot read: invalid IP address syntax; one such object fails every list and watch
+    ");
+    project.append("crd-check.toml", "\nignore = ['shelf::Hob']").check("round-trip").passes();
+}

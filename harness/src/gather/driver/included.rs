@@ -2,7 +2,7 @@
 //!
 //! Cargo has built their rlibs already, and those export `crd()` as a member's do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::symbols;
 use crate::{
@@ -104,21 +104,26 @@ fn all(workspace: &Workspace, build: &Build) -> Result<Vec<Unit>> {
     Ok(units)
 }
 
-/// The compiler names a type by the module that defines it, which may be private. So these are that
-/// path, and the type in each module further out that holds no other resource of its name.
+/// The compiler names a type by the modules that define it, which may be private. So these are that
+/// path, and those that a `pub use` could give it and no other resource.
 fn public_paths(path: &str, all: &[String]) -> Vec<String> {
-    let Some((module, name)) = path.rsplit_once("::") else { return vec![path.to_owned()] };
-    let outer = module.rmatch_indices("::").map(|(end, _)| &module[..end]);
-    let has_no_namesake = |outer: &&str| {
-        !all.iter().any(|other| {
-            other != path
-                && other.starts_with(&format!("{outer}::"))
-                && other.ends_with(&format!("::{name}"))
-        })
-    };
-    [module]
-        .into_iter()
-        .chain(outer.take_while(has_no_namesake))
-        .map(|module| format!("{module}::{name}"))
-        .collect()
+    let name = path.rsplit("::").next();
+    let namesakes = all.iter().filter(|other| *other != path && other.rsplit("::").next() == name);
+    let taken = BTreeSet::from_iter(
+        namesakes.flat_map(|other| shortened(other).into_iter().chain([other.clone()])),
+    );
+    let own = shortened(path).into_iter().filter(|short| !taken.contains(short));
+    [path.to_owned()].into_iter().chain(own).collect()
+}
+
+/// With each run of modules left out: `a::b::c::T` gives `a::b::T`, `a::T` and `a::c::T`.
+fn shortened(path: &str) -> Vec<String> {
+    let parts = Vec::from_iter(path.split("::"));
+    let mut paths = Vec::new();
+    for end in (2..parts.len()).rev() {
+        for start in (1..end).rev() {
+            paths.push([&parts[..start], &parts[end..]].concat().join("::"));
+        }
+    }
+    paths
 }

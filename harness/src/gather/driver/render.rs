@@ -37,6 +37,8 @@ pub struct Rendering {
     /// Tells the package's targets apart.
     pub root_file: PathBuf,
     pub type_path: String,
+    /// Whether the package is a dependency.
+    pub is_included: bool,
     pub crd_name: Option<String>,
     pub outcome: Output,
     /// `None` unless round trips were asked for.
@@ -113,6 +115,7 @@ impl Rendering {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
             type_path: resource.type_path,
+            is_included: unit.is_a_dependency(),
             crd_name,
             outcome,
             serde: None,

@@ -182,6 +182,13 @@ fn not_built(TypeRef { path, package, .. }: &TypeRef, why: &Unbuilt) -> Finding 
                 "print its CRD with `command` in crd-check.toml, or name the type in `ignore`",
             )
         }
+        Unbuilt::IncludedWithoutSchema => Finding::new(
+            &NOT_BUILT,
+            format!("`{path}` is included, but its schema is disabled"),
+        )
+        .advising(format!(
+            "turn on the feature of `{package}` that gives it one, or name the type in `ignore`"
+        )),
         Unbuilt::InsideMacro(name) => {
             because(format!("it is inside the macro `{name}`, which may leave it out"))
         }
