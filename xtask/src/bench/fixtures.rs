@@ -25,7 +25,7 @@ serde_yaml = "0.9"
 [workspace]
 "#;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Resource {
     Database,
     WithPodTemplate,
