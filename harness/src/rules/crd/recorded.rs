@@ -55,5 +55,5 @@ fn no_value_gets_a_wrong_answer_and_few_get_none() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert!(not_checked <= 25, "{not_checked} were not checked");
+    assert_eq!(not_checked, 9, "docs/testing.md has this count");
 }
