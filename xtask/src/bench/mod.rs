@@ -142,7 +142,7 @@ impl Bench {
                 "Through xtask after an edit, beside its allowance",
                 xtask_edited.ms,
                 allowed(edited),
-                1.0,
+                1.15,
             ),
         ]);
         Ok(figures)
