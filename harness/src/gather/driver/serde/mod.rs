@@ -158,16 +158,14 @@ fn jobs(
         let (Some(package), Some(with_kube)) = (workspace.member(&unit.package), with_kube) else {
             continue;
         };
-        let kube_core =
-            symbols::read(&with_kube.rlib)?.resources.first().and_then(|first| first.kube_core);
         jobs.push(Job {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
-            folder: workspace.scratch.join("serde").join(process::fingerprint(&unit.rlib)),
+            folder: folder_of(workspace, unit),
             invocation: unit.invocation.clone(),
             variables: environment::of_package(workspace, build, package),
             inputs: Inputs::of(&unit.rlib)?,
-            runtime: library(workspace, build, unit, kube_core, RUNTIME, OPTIMIZED)?,
+            runtime: runtime(workspace, build, unit, with_kube)?,
             type_paths,
             included: BTreeMap::new(),
             functions,
@@ -187,12 +185,11 @@ fn from_outside(
     if !empty.exists() {
         file::write(&empty, "")?;
     }
-    let kube_core = symbols::read(&unit.rlib)?.resources.first().and_then(|first| first.kube_core);
     let dependency =
         ["--extern".to_owned(), format!("{}={}", overlay::INCLUDED, unit.rlib.display())];
     Ok(Job {
         package: unit.package.clone(),
-        folder: workspace.scratch.join("serde").join(process::fingerprint(&unit.rlib)),
+        folder: folder_of(workspace, unit),
         invocation: [&unit.invocation[..], &dependency].concat(),
         variables: Variables::new(),
         inputs: Inputs {
@@ -200,11 +197,22 @@ fn from_outside(
             variables: BTreeMap::new(),
         },
         root_file: empty,
-        runtime: library(workspace, build, unit, kube_core, RUNTIME, OPTIMIZED)?,
+        runtime: runtime(workspace, build, unit, unit)?,
         type_paths,
         included: unit.included.clone(),
         functions: Vec::new(),
     })
+}
+
+/// Our library for the unit, compiled against the copy of kube that `with_kube` uses.
+fn runtime(workspace: &Workspace, build: &Build, unit: &Unit, with_kube: &Unit) -> Result<PathBuf> {
+    let resources = symbols::read(&with_kube.rlib)?.resources;
+    let kube_core = resources.first().and_then(|first| first.kube_core);
+    library(workspace, build, unit, kube_core, RUNTIME, OPTIMIZED)
+}
+
+fn folder_of(workspace: &Workspace, unit: &Unit) -> PathBuf {
+    workspace.scratch.join("serde").join(process::fingerprint(&unit.rlib))
 }
 
 impl Job {
