@@ -10,7 +10,7 @@ use super::{
 };
 use crate::model::{
     crd::{Bound, Crd, FieldPath, Scale, Schema, Type, Version, text_of},
-    object::RESOURCE_FIELDS,
+    object::is_in_a_resource_field,
 };
 
 pub(super) fn compare(old: &Crd, new: &Crd) -> Vec<CrdChange> {
@@ -121,11 +121,9 @@ fn newly_served(now: &Version, old: &Crd, new: &Crd) -> Vec<CrdEdit> {
         let Some(holder) = was_stored.schema.at(path) else { return };
         let unsure =
             node.required.iter().filter(|name| !holder.requires(name)).map(|name| path.field(name));
-        let is_the_servers_own =
-            |field: &FieldPath| RESOURCE_FIELDS.iter().any(|name| field.is_under(name));
         edits.extend(
             unsure
-                .filter(|field| !has_a_default(field) && !is_the_servers_own(field))
+                .filter(|field| !has_a_default(field) && !is_in_a_resource_field(field))
                 .map(CrdEdit::VersionRequires),
         );
     });

@@ -25,5 +25,11 @@ pub use validate::{Violation, Violations, check_value};
 pub use way_down::WayDown;
 pub use witness::{Consequence, Evidence, Harm, Search};
 
+use super::crd::FieldPath;
+
 /// Every resource has these, whatever its schema says.
 pub const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
+pub fn is_in_a_resource_field(path: &FieldPath) -> bool {
+    RESOURCE_FIELDS.iter().any(|name| path.is_under(name))
+}

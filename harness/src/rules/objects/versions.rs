@@ -7,7 +7,7 @@ use crate::{
     diagnostic::{Fact, Findings, ObjectFate, Unreachable},
     model::{
         crd::{Crd, FieldPath, Schema, Step, Version, items_of},
-        object::{RESOURCE_FIELDS, decode},
+        object::{decode, is_in_a_resource_field},
     },
 };
 
@@ -37,7 +37,7 @@ fn incomplete(object: &Value, old: &Crd, new: &Crd, version: &Version, out: &mut
     let Some(stored) = old.storage().and_then(|was| new.version(&was.name)) else { return };
     let mut missing = Vec::new();
     find_missing(&decode(object, &stored.schema), &version.schema, FieldPath::ROOT, &mut missing);
-    missing.retain(|path| !RESOURCE_FIELDS.iter().any(|name| path.is_under(name)));
+    missing.retain(|path| !is_in_a_resource_field(path));
     for path in missing {
         let what = format!(
             "the new version `{}` requires it, and the object lacks it{}",

@@ -5,7 +5,7 @@ use crate::{
     diagnostic::{Findings, rules},
     model::{
         crd::{FieldPath, Schema, Step, canonical_numbers},
-        object::{self, Cause, RESOURCE_FIELDS},
+        object::{self, Cause, is_in_a_resource_field},
         server::Server,
     },
     support::prose,
@@ -24,7 +24,7 @@ pub fn check(server: Server, root: &Schema, out: &mut Findings) {
         let Some(mut default) = schema.default.clone() else { return };
         canonical_numbers(&mut default);
         let what = format!("the default `{}`", prose::value(&default));
-        if RESOURCE_FIELDS.iter().any(|field| path.is_under(field)) {
+        if is_in_a_resource_field(path) {
             out.add(
                 &INVALID_DEFAULT,
                 path,
