@@ -22,10 +22,11 @@ use std::{
 
 use cargo::{
     Selection, Workspace,
-    build::{self, Build, Observers, Unit},
+    build::{self, Build, Observers},
     environment,
     lockfile::Lockfile,
     targets,
+    unit::Unit,
 };
 use source::{Declaration, Enabled, Index, Target};
 
@@ -115,7 +116,7 @@ pub fn gather(
             .units
             .iter()
             .find(|unit| unit.package == target.package)
-            .map_or_else(Enabled::default, build::Unit::enabled)
+            .map_or_else(Enabled::default, Unit::enabled)
     });
     read_dependencies(&mut index, workspace, &build, &renderings);
     let mut functions = BTreeMap::new();

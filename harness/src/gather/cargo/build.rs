@@ -1,7 +1,7 @@
 //! Builds the members through our wrapper, sharing the user's compiled dependencies.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     env, fs,
     path::{Path, PathBuf},
     process::Command,
@@ -10,12 +10,14 @@ use std::{
 use cargo_metadata::{Artifact, BuildScript, MetadataCommand};
 use semver::Version;
 
-use super::{Workspace, environment, lockfile::Lockfile, messages};
+use super::{
+    Workspace, environment, libraries::Libraries, lockfile::Lockfile, messages, unit::Unit,
+};
 use crate::{
     codec::file,
     config::Config,
     diagnostic::{Error, Result},
-    gather::{Progress, process, source::Enabled},
+    gather::{Progress, process},
 };
 
 const WRAPPER: &str = include_str!("../helpers/wrapper.rs");
@@ -34,54 +36,21 @@ pub struct Build {
     pub scripts: Vec<BuildScript>,
     /// As cargo resolved it for this build.
     pub lockfile: Lockfile,
-    /// Cargo's message about each thing that it built, unparsed, since few are ever needed.
-    pub(super) artifacts: Vec<String>,
+    pub libraries: Libraries,
+    /// Cargo's message about each thing that it built.
+    pub(super) artifacts: Vec<Artifact>,
 }
 
 impl Build {
-    pub fn library(&self, package: &str, version: &Version) -> Option<Artifact> {
-        // A package's id leaves its name out where its folder or repository has that name.
-        let endings = [format!("#{package}@{version}\""), format!("#{version}\"")];
-        let lines = self.artifacts.iter().filter(|line| {
-            line.contains(package) && endings.iter().any(|ending| line.contains(ending))
-        });
-        let is_it = |artifact: &Artifact| {
-            let (place, fragment) = artifact.package_id.repr.rsplit_once('#').unwrap_or_default();
-            let has_the_name = fragment.contains('@')
-                || place
-                    .split('?')
-                    .next()
-                    .is_some_and(|folder| folder.ends_with(&format!("/{package}")));
-            has_the_name && !artifact.target.is_custom_build() && !artifact.target.is_proc_macro()
-        };
-        lines.filter_map(|line| serde_json::from_str(line).ok()).find(is_it)
-    }
-}
-
-/// A member's library or binary, compiled as an rlib, or the library of a dependency.
-pub struct Unit {
-    pub package: String,
-    pub root_file: PathBuf,
-    pub rlib: PathBuf,
-    /// The compiler, then its arguments. A dependency has those of a member that uses it.
-    pub invocation: Vec<String>,
-    /// For a dependency, the types to check, each with the paths that may lead to it from outside.
-    pub included: BTreeMap<String, Vec<String>>,
-}
-
-impl Unit {
-    pub fn is_a_dependency(&self) -> bool {
-        !self.included.is_empty()
-    }
-
-    pub fn enabled(&self) -> Enabled {
-        Enabled(
-            self.invocation
-                .windows(2)
-                .filter(|pair| pair[0] == "--cfg")
-                .map(|pair| pair[1].clone())
-                .collect(),
-        )
+    pub fn library(&self, package: &str, version: &Version) -> Option<&Artifact> {
+        let (with_the_name, alone) = (format!("{package}@{version}"), version.to_string());
+        self.artifacts.iter().find(|Artifact { package_id, target, .. }| {
+            // A package's id leaves its name out where its folder or repository has that name.
+            let (place, fragment) = package_id.repr.rsplit_once('#').unwrap_or_default();
+            let folder = place.split('?').next().and_then(|url| url.rsplit('/').next());
+            let is_it = fragment == with_the_name || (fragment == alone && folder == Some(package));
+            is_it && !target.is_custom_build() && !target.is_proc_macro()
+        })
     }
 }
 

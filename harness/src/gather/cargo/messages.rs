@@ -13,15 +13,14 @@ use cargo_metadata::{
 
 use super::{
     Workspace,
-    build::{Build, Observers, OnLibrary, Unit},
+    build::{Build, Observers, OnLibrary},
+    unit::{Inputs, Invocation, Unit},
 };
 use crate::{
     diagnostic::{Error, Result},
     gather::{Progress, process},
     support::threads,
 };
-
-const ARTIFACT: &str = r#"{"reason":"compiler-artifact""#;
 
 pub fn follow(
     workspace: &Workspace,
@@ -93,31 +92,16 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read(&mut self, stdout: impl BufRead) {
-        // Most lines are about dependencies that we have no use for, and parsing them is most of an
-        // idle check.
-        const WORDS_THAT_MATTER: [&str; 5] = [
-            "compiler-message",
-            "\"kube_core\"",
-            "\"k8s_openapi\"",
-            "path+",
-            "\"linked_paths\":[\"",
-        ];
         for line in stdout.split(b'\n').map_while(std::io::Result::ok) {
             let line = String::from_utf8_lossy(&line);
-            if line.starts_with(ARTIFACT) {
-                self.build.artifacts.push(line.to_string());
-            }
-            // A procedural macro may print here too.
-            if !line.starts_with("{\"reason\"")
-                || !WORDS_THAT_MATTER.iter().any(|word| line.contains(word))
-            {
-                continue;
-            }
             match serde_json::from_str(&line) {
                 Ok(Message::CompilerArtifact(artifact)) => self.artifact(artifact),
                 Ok(Message::CompilerMessage(said)) => self.diagnostic(said),
                 Ok(Message::BuildScriptExecuted(script)) => self.build.scripts.push(script),
-                Err(error) if line.starts_with(ARTIFACT) => self.unreadable = Some(error),
+                Err(error) if line.contains("\"compiler-artifact\"") => {
+                    self.unreadable = Some(error)
+                }
+                // A procedural macro may print here too.
                 _ => {}
             }
         }
@@ -139,20 +123,29 @@ impl Reader<'_> {
         let runs_in_the_build =
             artifact.target.is_custom_build() || artifact.target.is_proc_macro();
         if let (Some(member), false) = (member, runs_in_the_build) {
-            self.built.push((member.name.to_string(), artifact.target));
+            self.built.push((member.name.to_string(), artifact.target.clone()));
         }
+        if !artifact.target.is_custom_build() && !artifact.target.is_bin() {
+            self.build.libraries.add(&artifact.filenames);
+        }
+        self.build.artifacts.push(artifact);
     }
 
     fn diagnostic(&mut self, CompilerMessage { package_id, target, message, .. }: CompilerMessage) {
         let member = self.workspace.members().iter().find(|package| package.id == package_id);
         match (member, message.code.as_ref().map(|code| code.code.as_str())) {
             (Some(member), Some("crd-check")) => {
-                let mut words = message.message.split('\0').map(str::to_owned);
-                self.build.units.extend(words.next().map(|rlib| Unit {
+                let parts = Vec::from_iter(message.message.split("\0\0"));
+                let [files, dep_info, compiler, flags] = parts[..] else { return };
+                // Cargo's own message comes later, and may name only a copy that another build
+                // overwrites.
+                self.build.libraries.add(files.split('\0'));
+                self.build.units.extend(files.split('\0').next().map(|rlib| Unit {
                     package: member.name.to_string(),
                     root_file: target.src_path.into(),
                     rlib: rlib.into(),
-                    invocation: words.collect(),
+                    invocation: Invocation::new(compiler, flags.split('\0')),
+                    inputs: Inputs::parse(dep_info),
                     included: BTreeMap::new(),
                 }));
             }

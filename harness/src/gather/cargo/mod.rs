@@ -3,10 +3,12 @@
 pub mod build;
 mod copy;
 pub mod environment;
+pub mod libraries;
 pub mod lockfile;
 mod messages;
 mod selection;
 pub mod targets;
+pub mod unit;
 
 use std::{
     collections::BTreeSet,

@@ -82,7 +82,7 @@ pub fn of_dependencies(workspace: &Workspace, build: &Build) -> Vec<(Target, Ena
             continue;
         }
         let Some(artifact) = build.library(name, version) else { continue };
-        let aliases = aliases_in_manifest(&artifact);
+        let aliases = aliases_in_manifest(artifact);
         let externs =
             build.lockfile.dependencies_of(name, version).map(|(package, version)| Extern {
                 package: package.to_owned(),
@@ -94,7 +94,7 @@ pub fn of_dependencies(workspace: &Workspace, build: &Build) -> Vec<(Target, Ena
             version: version.clone(),
             name: artifact.target.name.replace('-', "_"),
             kind: TargetKind::Dependency,
-            root_file: artifact.target.src_path.into(),
+            root_file: artifact.target.src_path.clone().into(),
             required_features: Vec::new(),
             externs: externs.collect(),
         };

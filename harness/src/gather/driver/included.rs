@@ -10,7 +10,8 @@ use crate::{
     diagnostic::{Error, Result},
     gather::cargo::{
         Workspace,
-        build::{Build, Unit},
+        build::Build,
+        unit::{Inputs, Unit},
     },
     support::prose,
 };
@@ -90,12 +91,8 @@ fn all(workspace: &Workspace, build: &Build) -> Result<Vec<Unit>> {
             package: package.to_owned(),
             root_file: artifact.target.src_path.clone().into(),
             rlib: rlib.into(),
-            invocation: user
-                .invocation
-                .iter()
-                .filter(|word| workspace.root.join(word) != user.root_file)
-                .cloned()
-                .collect(),
+            invocation: user.invocation.clone(),
+            inputs: Inputs::default(),
             included: BTreeMap::from_iter(
                 paths.iter().map(|path| (path.clone(), public_paths(path, &paths))),
             ),

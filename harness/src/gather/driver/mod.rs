@@ -2,7 +2,6 @@
 //! JSON.
 
 pub mod included;
-mod inputs;
 mod render;
 pub mod serde;
 mod session;
@@ -24,10 +23,7 @@ use symbols::{Resource, Symbols};
 
 use super::{
     Progress,
-    cargo::{
-        Workspace,
-        build::{Build, Unit},
-    },
+    cargo::{Workspace, build::Build, libraries::extern_flag, unit::Unit},
     process,
 };
 use crate::{
@@ -125,12 +121,12 @@ fn link(
     )?;
     file::remove(&stamp)?;
     file::write(&folder.join("driver.rs"), &source)?;
-    let mut rustc = rustc(workspace, unit);
+    let mut rustc = rustc(workspace, build, unit);
     rustc.args(["-Cstrip=symbols", "-o"]).args([&driver, &folder.join("driver.rs")]);
     rustc
         .args(link_flags)
-        .args(extern_crate("member", &unit.rlib))
-        .args(extern_crate("runtime", &runtime));
+        .args(build.libraries.extern_flags("member", &unit.rlib))
+        .arg(extern_flag("runtime", &runtime));
     process::output(&mut process::within_the_limit(rustc, &folder.join("arguments"))?, WAY_OUT)?;
     file::write(&stamp, &inputs)?;
     Ok(driver)
@@ -191,14 +187,14 @@ fn library(
     file::write(&folder.join("runtime.rs"), &format!("{source}{KUBES_OWN_CRD}"))?;
     let mut outcome = Err(Error::new("the build has no k8s-openapi", WAY_OUT));
     for k8s_openapi in &build.k8s_openapis {
-        let mut rustc = rustc(workspace, unit);
+        let mut rustc = rustc(workspace, build, unit);
         rustc
             .args(flags)
             .args(["--crate-type=rlib", "--crate-name=crd_check_runtime", "-o"])
             .args([&unfinished, &folder.join("runtime.rs")]);
         rustc
-            .args(extern_crate("kube_core", &kube_core))
-            .args(extern_crate("k8s_openapi", k8s_openapi));
+            .args(build.libraries.extern_flags("kube_core", &kube_core))
+            .args(build.libraries.extern_flags("k8s_openapi", k8s_openapi));
         outcome = process::output(
             &mut process::within_the_limit(rustc, &folder.join("arguments"))?,
             WAY_OUT,
@@ -215,8 +211,9 @@ fn library(
 /// A crate's metadata holds its own id, and that of no other copy of it.
 fn kube_core_with_id(build: &Build, id: Option<u64>) -> Option<PathBuf> {
     let has_id = |rlib: &&PathBuf| {
-        let bytes =
-            fs::read(rlib.with_extension("rmeta")).or_else(|_| fs::read(rlib)).unwrap_or_default();
+        let files = build.libraries.files_to_link(rlib);
+        let metadata = files.iter().find(|file| file != rlib).unwrap_or(rlib);
+        let bytes = fs::read(metadata).unwrap_or_default();
         id.is_some_and(|id| bytes.windows(8).any(|window| window == id.to_le_bytes()))
     };
     build.kube_cores.iter().find(|rlib| build.kube_cores.len() == 1 || has_id(rlib)).cloned()
@@ -230,53 +227,17 @@ fn locked_kube_core(build: &Build, unit: &Unit) -> Option<PathBuf> {
     build
         .library("kube-core", version)?
         .filenames
-        .into_iter()
+        .iter()
         .map(PathBuf::from)
         .find(|file| build.kube_cores.contains(file))
 }
 
-/// The member's compiler, with the flags that decide how its code links: search paths, target,
-/// linker, panics.
-fn rustc(workspace: &Workspace, unit: &Unit) -> Command {
-    const LINKING: [&str; 12] = [
-        "-L",
-        "-Z",
-        "--target",
-        "--sysroot",
-        "-Clinker",
-        "-Clink-",
-        "-Cpanic",
-        "-Ctarget-",
-        "-Crelocation-model",
-        "-Cdefault-linker-libraries",
-        "-Cinstrument-coverage",
-        "-Cprofile-generate",
-    ];
-    let mut words = unit.invocation.iter();
-    let mut rustc = process::command(words.next().map_or("rustc", String::as_str), &workspace.root);
+/// The member's compiler, set to link with any crate of the build.
+fn rustc(workspace: &Workspace, build: &Build, unit: &Unit) -> Command {
+    let mut rustc = process::command(&unit.invocation.compiler, &workspace.root);
     rustc.args(["--edition=2021", "--cap-lints=allow"]);
-    while let Some(word) = words.next() {
-        let flag = match word.as_str() {
-            "-C" | "-L" | "-Z" => format!("{word}{}", words.next().map_or("", String::as_str)),
-            "--target" | "--sysroot" => {
-                format!("{word}={}", words.next().map_or("", String::as_str))
-            }
-            _ => word.clone(),
-        };
-        // Our own library is one file, so it must keep its metadata.
-        if LINKING.iter().any(|prefix| flag.starts_with(prefix)) && !flag.contains("embed-metadata")
-        {
-            rustc.arg(flag);
-        }
-    }
+    rustc.args(unit.invocation.flags_for_linking()).args(build.libraries.search_flags());
     rustc
-}
-
-/// Cargo may keep a crate's metadata out of its rlib, and the compiler then needs both files.
-fn extern_crate(name: &str, rlib: &Path) -> Vec<String> {
-    let files =
-        [rlib.to_owned(), rlib.with_extension("rmeta")].into_iter().filter(|file| file.exists());
-    files.map(|file| format!("--extern={name}={}", file.display())).collect()
 }
 
 /// When a file was written, and its size.

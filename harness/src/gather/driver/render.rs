@@ -10,9 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Driver, Modified, Progress,
-    inputs::Inputs,
-    link_all, load, modified, process, save,
+    Driver, Modified, Progress, link_all, load, modified, process, save,
     serde::Reach,
     session::{Session, Silence},
     symbols::Resource,
@@ -22,8 +20,9 @@ use crate::{
     diagnostic::Result,
     gather::cargo::{
         Workspace,
-        build::{Build, Unit},
+        build::Build,
         environment::{self, Variables},
+        unit::Unit,
     },
     support::threads,
 };
@@ -84,7 +83,7 @@ pub fn all(
             let runner = Runner {
                 linked: modified(&program),
                 program,
-                rlib: unit.rlib.clone(),
+                sources: unit.inputs.files.clone(),
                 resources: resources.len(),
                 folder: workspace.root.clone(),
                 variables: variables.clone(),
@@ -129,7 +128,7 @@ impl Rendering {
 struct Runner {
     program: PathBuf,
     linked: Modified,
-    rlib: PathBuf,
+    sources: Vec<PathBuf>,
     resources: usize,
     folder: PathBuf,
     variables: Variables,
@@ -148,8 +147,7 @@ impl Runner {
     /// Only a guess, which spares running a driver that an edit has outdated.
     fn seems_current(&self) -> bool {
         let is_older = |file: &PathBuf| modified(&self.folder.join(file)) < self.linked;
-        self.linked == modified(&self.program)
-            && Inputs::of(&self.rlib).is_ok_and(|inputs| inputs.files.iter().all(is_older))
+        self.linked == modified(&self.program) && self.sources.iter().all(is_older)
     }
 
     fn answers(&self) -> Result<Vec<Answer>> {

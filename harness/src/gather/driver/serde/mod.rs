@@ -21,7 +21,7 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use overlay::Overlay;
 use serde::{Deserialize, Serialize};
 
-use super::{Rendering, extern_crate, inputs::Inputs, library, load, modified, save, symbols};
+use super::{Rendering, library, load, modified, save, symbols};
 use crate::{
     codec::file,
     config::Config,
@@ -30,8 +30,10 @@ use crate::{
         Progress,
         cargo::{
             Workspace,
-            build::{Build, Unit},
+            build::Build,
             environment::{self, Variables},
+            libraries::extern_flag,
+            unit::{Inputs, Invocation, Unit},
         },
         process,
         source::Index,
@@ -52,8 +54,10 @@ struct Job {
     package: String,
     root_file: PathBuf,
     folder: PathBuf,
-    /// The compiler and its arguments, as cargo gave them.
-    invocation: Vec<String>,
+    invocation: Invocation,
+    /// The files of the crates that the source may name, each with that name.
+    dependencies: BTreeSet<(String, PathBuf)>,
+    search_flags: Vec<String>,
     variables: Variables,
     inputs: Inputs,
     runtime: PathBuf,
@@ -163,8 +167,10 @@ fn jobs(
             root_file: unit.root_file.clone(),
             folder: folder_of(workspace, unit),
             invocation: unit.invocation.clone(),
+            dependencies: files_to_link(build, unit.invocation.externs()),
+            search_flags: build.libraries.search_flags(),
             variables: environment::of_package(workspace, build, package),
-            inputs: Inputs::of(&unit.rlib)?,
+            inputs: unit.inputs.clone(),
             runtime: runtime(workspace, build, unit, with_kube)?,
             type_paths,
             included: BTreeMap::new(),
@@ -185,12 +191,12 @@ fn from_outside(
     if !empty.exists() {
         file::write(&empty, "")?;
     }
-    let dependency =
-        ["--extern".to_owned(), format!("{}={}", overlay::INCLUDED, unit.rlib.display())];
     Ok(Job {
         package: unit.package.clone(),
         folder: folder_of(workspace, unit),
-        invocation: [&unit.invocation[..], &dependency].concat(),
+        invocation: unit.invocation.clone(),
+        dependencies: files_to_link(build, [(overlay::INCLUDED, unit.rlib.as_path())]),
+        search_flags: build.libraries.search_flags(),
         variables: Variables::new(),
         inputs: Inputs {
             files: vec![empty.strip_prefix(&workspace.root).unwrap_or(&empty).to_owned()],
@@ -202,6 +208,16 @@ fn from_outside(
         included: unit.included.clone(),
         functions: Vec::new(),
     })
+}
+
+fn files_to_link<'a>(
+    build: &Build,
+    externs: impl IntoIterator<Item = (&'a str, &'a Path)>,
+) -> BTreeSet<(String, PathBuf)> {
+    let files = |(name, file): (&'a str, &Path)| {
+        build.libraries.files_to_link(file).into_iter().map(move |file| (name.to_owned(), file))
+    };
+    externs.into_iter().flat_map(files).collect()
 }
 
 /// Our library for the unit, compiled against the copy of kube that `with_kube` uses.
@@ -225,7 +241,7 @@ impl Job {
         let stamp = self.folder.join("built.json");
         let sources = self.inputs.files.iter().map(|file| workspace.root.join(file));
         let versions: Vec<_> = sources
-            .chain(self.dependencies().map(|(_, rlib)| rlib))
+            .chain(self.dependencies.iter().map(|(_, file)| file.clone()))
             .map(|file| modified(&file))
             .collect();
         // Of the variables, only those in `inputs` count. The others differ under `cargo run`.
@@ -273,49 +289,12 @@ impl Job {
         Ok(built)
     }
 
-    /// By name.
-    /// Cargo gives a library only the metadata of its dependencies, and a program needs their code.
-    fn dependencies(&self) -> impl Iterator<Item = (&str, PathBuf)> {
-        let named = self.invocation.windows(2).filter(|pair| pair[0] == "--extern");
-        named.filter_map(|pair| pair[1].split_once('=')).map(|(name, file)| {
-            match file.strip_suffix(".rmeta") {
-                Some(stem) => (name, format!("{stem}.rlib").into()),
-                None => (name, file.into()),
-            }
-        })
-    }
-
     /// As cargo ran it, but for a program, which gets code only for what its `main` reaches.
     fn rustc(&self, workspace: &Workspace, root_file: &Path) -> Command {
-        const REPLACED: [&str; 8] = [
-            "--crate-type",
-            "--emit",
-            "--out-dir",
-            "--error-format",
-            "--json",
-            "--extern",
-            "-Cincremental",
-            "-Cextra-filename",
-        ];
-        let mut words = self.invocation.iter();
-        let mut rustc =
-            process::command(words.next().map_or("rustc", String::as_str), &workspace.root);
-        while let Some(word) = words.next() {
-            let flag = match word.as_str() {
-                "-C" => format!("-C{}", words.next().map_or("", String::as_str)),
-                name if REPLACED.contains(&name) => {
-                    format!("{name}={}", words.next().map_or("", String::as_str))
-                }
-                _ => word.clone(),
-            };
-            let is_the_source = workspace.root.join(&flag) == self.root_file;
-            if !is_the_source && !REPLACED.iter().any(|prefix| flag.starts_with(prefix)) {
-                rustc.arg(flag);
-            }
-        }
-        for (name, rlib) in self.dependencies().chain([("crd_check_serde", self.runtime.clone())]) {
-            rustc.args(extern_crate(name, &rlib));
-        }
+        let mut rustc = process::command(&self.invocation.compiler, &workspace.root);
+        rustc.args(self.invocation.flags_for_the_source()).args(&self.search_flags);
+        rustc.args(self.dependencies.iter().map(|(name, file)| extern_flag(name, file)));
+        rustc.arg(extern_flag("crd_check_serde", &self.runtime));
         rustc.args(["--crate-type=bin", "--error-format=json", "-Cstrip=symbols"]);
         rustc.arg(format!("-Cincremental={}", self.folder.join("incremental").display()));
         rustc.arg(root_file).arg("-o").arg(self.program());
