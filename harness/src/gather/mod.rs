@@ -3,6 +3,7 @@
 //! Nothing here judges, and nothing writes to the user's tree.
 
 pub mod cargo;
+mod child;
 pub mod cluster;
 pub mod converter;
 mod driver;
