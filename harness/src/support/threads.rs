@@ -1,7 +1,6 @@
 //! Threads with room for the nesting that our limits allow, even in a debug build.
 
 use std::{
-    hint,
     num::NonZero,
     panic,
     sync::atomic::{AtomicUsize, Ordering},
@@ -18,22 +17,9 @@ pub fn on_a_deep_stack<T: Send>(run: impl FnOnce() -> T + Send) -> T {
 pub fn both<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
-        let beside = || {
-            reserve_heap();
-            beside()
-        };
         let other = builder.spawn_scoped(scope, beside).expect("the system allows another thread");
         (here(), other.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
     })
-}
-
-/// glibc grows a thread's heap with a system call for each page, which stalls the other threads
-/// too. Freeing a large block makes it take the next from that heap, and keep the room afterwards.
-fn reserve_heap() {
-    const BYTES: usize = 16 << 20;
-    for _ in 0..2 {
-        drop(hint::black_box(Vec::<u8>::with_capacity(BYTES)));
-    }
 }
 
 /// Maps on as many threads as there are cores, and keeps the order.
