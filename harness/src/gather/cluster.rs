@@ -4,6 +4,7 @@
 use std::{path::Path, process::Command};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use semver::Version;
 use serde_json::Value;
 
 use super::process;
@@ -30,6 +31,8 @@ pub struct Cluster {
     /// Fixed at the start, so that every page comes from the same cluster.
     context: Option<String>,
     namespace: Option<String>,
+    /// What we must put before a path that we give to `--raw`.
+    raw_prefix: String,
     /// The context and its server, for the user to read.
     pub description: String,
 }
@@ -45,6 +48,7 @@ impl Cluster {
         let mut cluster = Self {
             context: context.map(str::to_owned),
             namespace: namespace.map(str::to_owned),
+            raw_prefix: String::new(),
             description: String::new(),
         };
         let scope = namespace.map_or("all namespaces".to_owned(), |namespace| {
@@ -60,6 +64,7 @@ impl Cluster {
             );
             cluster.description = format!("the context `{name}` ({server}), {scope}");
             cluster.context = cluster.context.or(Some(name).filter(|name| !name.is_empty()));
+            cluster.raw_prefix = cluster.raw_prefix_for(&server)?;
         } else if context.is_none() {
             // In a pod there is no kubeconfig.
             // If kubectl has no cluster at all, its next call says so.
@@ -69,6 +74,29 @@ impl Cluster {
             return Err(process::failed(&view, &output, NEXT_STEP));
         }
         Ok(cluster)
+    }
+
+    /// Behind a gateway to many clusters, the server's URL has a path. Before 1.34, `--raw` drops
+    /// that path, and so reads the gateway's own cluster (kubernetes/kubectl#1676).
+    fn raw_prefix_for(&self, server: &str) -> Result<String> {
+        const FIRST_TO_KEEP_THE_PATH: Version = Version::new(1, 34, 0);
+        let address = server.split_once("://").map_or(server, |(_scheme, address)| address);
+        let Some((_host, path)) = address.trim_end_matches('/').split_once('/') else {
+            return Ok(String::new());
+        };
+        let mut ask = self.kubectl(&["version", "--client", "--output=json"]);
+        let answer = json(&process::output(&mut ask, NEXT_STEP)?)?;
+        let name = text_of(&answer["clientVersion"]["gitVersion"]);
+        // A vendor's suffix, as in `v1.34.0-gke.1`, makes it no earlier release.
+        let numbers = name.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
+        match Version::parse(numbers).ok().filter(|version| version.major == 1) {
+            Some(version) if version >= FIRST_TO_KEEP_THE_PATH => Ok(String::new()),
+            Some(_) => Ok(format!("/{path}")),
+            None => Err(Error::new(
+                format!("cannot tell which cluster kubectl `{name}` would read behind {server}"),
+                "put a release of kubectl itself first on PATH, or save the objects and give `--objects`",
+            )),
+        }
     }
 
     pub fn installed(&self, name: &str) -> Result<Installed> {
@@ -106,7 +134,8 @@ impl Cluster {
             _ => String::new(),
         };
         let list = format!(
-            "/apis/{}/{version}/{}{}?limit={PAGE_SIZE}",
+            "{}/apis/{}/{version}/{}{}?limit={PAGE_SIZE}",
+            self.raw_prefix,
             crd.group(),
             namespace,
             crd.plural()

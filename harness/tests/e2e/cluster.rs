@@ -1,5 +1,10 @@
 //! What needs `kubectl`: reading a cluster, and applying what we write.
 
+use std::{
+    io::{BufRead, BufReader},
+    process::Stdio,
+};
+
 use insta::assert_snapshot;
 use serde_json::json;
 use test_apiserver::{ApiServer, CRDS};
@@ -59,6 +64,56 @@ fn impact_reads_every_page_of_a_cluster() {
     );
     assert!(impact("--context elsewhere").cannot_check().contains("elsewhere"));
     assert_eq!(server.get("/apis/example.com/v1/widgets").unwrap()["items"], before["items"]);
+}
+
+/// `.ci/run` runs it with kubectl 1.29 and 1.34, which differ in what `--raw` does with the path.
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS"]
+fn impact_reads_the_cluster_behind_a_gateway() {
+    let (server, project) = (ApiServer::start(), a_break("gateway"));
+    Run::of(server.connect(&mut project.command("kubectl", "apply -f old.yaml"))).passes();
+    server.wait_until("widgets are served", || server.get("/apis/example.com/v1/widgets").is_ok());
+    let object = json!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": "a" }, "spec": { "vlan": "7" } });
+    server.send("POST", "/apis/example.com/v1/namespaces/default/widgets", &object).unwrap();
+
+    let mut proxy = project.command("kubectl", "proxy --port=0 --api-prefix=/clusters/one/");
+    let mut proxy = server.connect(&mut proxy).stdout(Stdio::piped()).spawn().unwrap();
+    let greeting = BufReader::new(proxy.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let url = format!("http://{}/clusters/one", greeting.rsplit(' ').next().unwrap());
+    let kubeconfig = json!({
+        "clusters": [{ "name": "one", "cluster": { "server": url } }],
+        "contexts": [{ "name": "one", "context": { "cluster": "one" } }],
+        "current-context": "one",
+    });
+    project.write("kubeconfig", &kubeconfig.to_string());
+    let mut impact = project.checker("impact new.yaml --cluster");
+    let run = Run::of(server.connect(&mut impact).env("KUBECONFIG", "kubeconfig"));
+    proxy.kill().and_then(|()| proxy.wait()).unwrap();
+    assert!(run.fails().stdout.contains("1 of 1 object harmed"));
+}
+
+#[test]
+#[cfg(unix)]
+fn behind_a_gateway_the_release_of_kubectl_decides_the_path() {
+    let project = a_break("kubectl-releases");
+    let impact = |release: &str, path: &str| {
+        let script = format!(
+            r#"case "$*" in
+  config*) echo '{{"clusters": [{{"cluster": {{"server": "https://example.com/k8s/one/"}}}}]}}' ;;
+  version*) echo '{{"clientVersion": {{"gitVersion": "{release}"}}}}' ;;
+  *"--raw {path}/apis/"*) echo '{{"items": [{{"apiVersion": "example.com/v1", "kind": "Widget", "spec": {{"vlan": "7"}}}}]}}' ;;
+  *) echo "Error from server (Forbidden): no" >&2; exit 1 ;;
+esac"#
+        );
+        let mut impact =
+            project.write_script("kubectl", &script).checker("impact old.yaml new.yaml --cluster");
+        Run::of(impact.env("PATH", &project.root))
+    };
+    impact("v1.33.4+k3s1", "/k8s/one").fails();
+    impact("v1.34.0-gke.1", "").fails();
+    assert!(
+        impact("4.16.0", "").cannot_check().contains("cannot tell which cluster kubectl `4.16.0`")
+    );
 }
 
 #[test]
