@@ -1,6 +1,6 @@
 //! What a closed issue says about a marker. A known version outranks the state of an upstream issue.
 
-use super::{ISSUE_CLOSED, Marker};
+use super::{ISSUE_CLOSED, Marker, links};
 use crate::{config::workaround::State, gather::github::IssueState};
 
 /// What was seen and the way out, for the first closed issue that matters.
@@ -23,7 +23,7 @@ pub fn closed(marker: &Marker) -> Option<(String, &'static str)> {
 /// Without a `repository` in Cargo.toml, any link that is not upstream is taken for the project's.
 fn is_our_own(marker: &Marker, url: &String) -> bool {
     let is_in = |repository: &String| {
-        let home = repository.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
+        let home = links::home_page(repository).to_lowercase();
         url.to_lowercase().starts_with(&format!("{home}/"))
     };
     marker.tracking.contains(url) && marker.repository.as_ref().is_none_or(is_in)

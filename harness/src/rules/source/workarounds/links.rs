@@ -106,7 +106,7 @@ pub fn links_in(text: &str, own_repository: Option<&str>) -> Vec<Link> {
                 "issues",
                 number,
             );
-            match own_repository.map(|url| url.trim_end_matches('/').trim_end_matches(".git")) {
+            match own_repository.map(home_page) {
                 _ if before.contains('/') || link.upstream_crate().is_some() => link,
                 Some(repository) => Link::from_url(&format!("{repository}/issues/{number}")),
                 None => Link { url: format!("#{number}"), issue: None },
@@ -115,6 +115,28 @@ pub fn links_in(text: &str, own_repository: Option<&str>) -> Vec<Link> {
         _ => Link::from_url(&mention),
     };
     pattern::find_all(mentions, text).unwrap_or_default().into_iter().map(link).collect()
+}
+
+/// The page of a repository itself. Cargo's `repository` may lead to a member's folder in it, or be
+/// an address to clone from.
+pub fn home_page(repository: &str) -> String {
+    let url = repository.trim().split(['#', '?']).next().unwrap_or_default();
+    let (scheme, address) = url.split_once("://").unwrap_or(("", url));
+    let address = address
+        .split_once('@')
+        .filter(|(user, _)| !user.contains('/'))
+        .map_or(address, |(_, rest)| rest);
+    // As in `git@github.com:owner/name`.
+    let address =
+        if scheme.is_empty() { address.replacen(':', "/", 1) } else { address.to_owned() };
+    let mut steps = Vec::from_iter(address.trim_start_matches("www.").split('/'));
+    // The host, the owner and the name come first. GitLab may have more groups before its `-`.
+    let is_below = |step: &&str| ["", "-", "blob", "src", "tree"].contains(step);
+    let groups =
+        steps.iter().skip(3).take_while(|step| steps[0] != "github.com" && !is_below(step));
+    steps.truncate(3 + groups.count());
+    let scheme = if scheme == "http" && steps[0] != "github.com" { scheme } else { "https" };
+    format!("{scheme}://{}", steps.join("/").trim_end_matches('/').trim_end_matches(".git"))
 }
 
 pub fn is_explicit(text: &str) -> bool {
@@ -173,6 +195,23 @@ mod tests {
         https://github.com/GREsau/schemars/issues/8
         https://jira.example.com/browse/OP-1
         ");
+    }
+
+    #[test]
+    fn a_bare_number_is_an_issue_of_the_repository_however_that_is_named() {
+        for (repository, home) in [
+            ("https://github.com/acme/op/tree/main/crates/api", "https://github.com/acme/op"),
+            ("http://www.github.com/acme/op/crates/api/", "https://github.com/acme/op"),
+            ("https://github.com/acme/tree#readme", "https://github.com/acme/tree"),
+            ("git@github.com:acme/op.git", "https://github.com/acme/op"),
+            ("git+ssh://git@github.com/acme/op.git", "https://github.com/acme/op"),
+            ("https://gitlab.com/acme/k8s/op/-/tree/main/api", "https://gitlab.com/acme/k8s/op"),
+            ("https://codeberg.org/acme/op/src/branch/main/api", "https://codeberg.org/acme/op"),
+            ("http://git.example.com:3000/acme/op/", "http://git.example.com:3000/acme/op"),
+        ] {
+            assert_eq!(home_page(repository), home);
+            assert_eq!(links_in("See #41.", Some(repository))[0].url, format!("{home}/issues/41"));
+        }
     }
 
     #[test]
