@@ -56,6 +56,8 @@ pub enum Feature {
     CostOfIntOrString,
     /// It knows that `metadata.name` and `generateName` are short.
     CostOfNames,
+    /// `duration()` of an integer does not compile. Before, it failed whenever it ran (cel-go#1300).
+    NoDurationOfInt,
 }
 
 impl Feature {
@@ -75,7 +77,7 @@ impl Feature {
             Self::NameFormatsInDefaults | Self::CostOfIntOrString => 34,
             Self::NameFormats | Self::ListExtensions => 35,
             Self::NumberFormats | Self::PlainerMetadata => 36,
-            Self::CostOfNames => 37,
+            Self::CostOfNames | Self::NoDurationOfInt => 37,
         })
     }
 }

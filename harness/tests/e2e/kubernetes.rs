@@ -123,3 +123,21 @@ fn from_1_37_on_a_name_is_known_to_be_short() {
     );
     project.json("lint crd.json --kubernetes 1.37").passes();
 }
+
+#[test]
+fn a_duration_of_an_integer_never_runs_and_from_1_37_on_does_not_compile() {
+    let project = Project::empty("kubernetes-duration");
+    let lint = |duration: &str| {
+        let rule = format!("rule: \"{duration} <= duration('1h')\"");
+        project.write(
+            "crd.yaml",
+            &crd(&format!("required: [size], x-kubernetes-validations: [{{{rule}}}]")),
+        );
+        project.json("lint crd.yaml --kubernetes 1.35..1.37").table("findings", "rule kubernetes")
+    };
+    for duration in ["duration(self.size)", "duration(self.size * 60)", "duration(size([self]))"] {
+        assert_eq!(lint(duration), "invalid-cel [\"1.37\"]\nunstorable-value [\"1.35\",\"1.36\"]");
+    }
+    assert_eq!(lint("duration(5)").matches("invalid-cel").count(), 2);
+    assert_eq!(lint("timestamp(self.size) - timestamp(0)"), "");
+}

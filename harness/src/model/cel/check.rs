@@ -30,6 +30,7 @@ pub enum Expected {
 pub struct Checked {
     /// Whether it calls a function whose cost we cannot estimate.
     pub has_unknown_cost: bool,
+    pub calls_duration_of_int: bool,
     types: HashMap<usize, Ty>,
     overloads: HashMap<usize, Vec<Signature>>,
 }
@@ -162,6 +163,12 @@ impl<'a> Checker<'a> {
         self.in_format |= function == "format";
         let types = args.iter().map(|arg| self.check(arg)).collect::<Result<Vec<_>>>()?;
         self.in_format = was_in_format;
+        if function == "duration" && types == [Ty::INT] {
+            if self.server.has(Feature::NoDurationOfInt) {
+                return invalid("`duration` cannot be applied to (int)".into());
+            }
+            self.checked.calls_duration_of_int = true;
+        }
         let signatures = signatures::of(function);
         if signatures.is_empty() {
             return invalid(format!("Kubernetes has no function `{function}` for new rules"));

@@ -333,6 +333,7 @@ fn conversion(function: &str, args: &[Val]) -> Option<Outcome> {
             _ => None,
         },
         ("bytes", Str(text)) => Some(Bytes(text.as_bytes().into())),
+        ("duration", Int(_)) => None,
         ("duration", Str(text)) => formats::duration(text).map(Duration),
         ("timestamp", Str(text)) => formats::go_timestamp(text).map(Timestamp),
         ("timestamp", Int(seconds)) => Some(Timestamp(i128::from(*seconds) * NANOS_PER_SECOND)),

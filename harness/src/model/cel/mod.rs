@@ -75,6 +75,16 @@ pub fn compile(
     Ok(cost::estimate(server, &expr, &checked, subject))
 }
 
+/// Whether the rule compiles, and has that call, which no server can run.
+pub fn calls_duration_of_int(server: Server, rule: &CelRule, schema: &Schema) -> bool {
+    let check = || {
+        let (expr, subject) = (parse(&rule.rule).ok()?, Declared::of(schema, server)?);
+        check::check(server, &expr, &subject, has_optional_old_self(server, rule), Expected::Bool)
+            .ok()
+    };
+    rule.rule.contains("duration") && check().is_some_and(|checked| checked.calls_duration_of_int)
+}
+
 fn has_optional_old_self(server: Server, rule: &CelRule) -> bool {
     rule.runs_without_old_self() && server.has(Feature::OptionalOldSelf)
 }

@@ -68,6 +68,23 @@ pub fn check_for(server: Server, crd: &Crd, out: &mut Findings) {
     if server.has(Feature::NumberFormats) {
         bounds_beyond_formats(crd, out);
     }
+    calls_that_always_fail(server, crd, out);
+}
+
+fn calls_that_always_fail(server: Server, crd: &Crd, out: &mut Findings) {
+    for version in &crd.versions {
+        version.schema.walk(&FieldPath::root(), &mut |path, schema| {
+            let fails = |rule: &&CelRule| cel::calls_duration_of_int(server, rule, schema);
+            for rule in schema.rules.iter().filter(fails) {
+                let rule = prose::shorten(&rule.rule, 100);
+                let what = format!("the rule `{rule}` calls `duration()` on an integer");
+                out.in_version(&version.name)
+                    .add(&UNSTORABLE_VALUE, path, what)
+                    .harm("the call always fails, so every value that reaches it is refused")
+                    .help("compare the number itself; `timestamp(n) - timestamp(0)` is a duration of `n` seconds");
+            }
+        });
+    }
 }
 
 fn bounds_beyond_formats(crd: &Crd, out: &mut Findings) {
