@@ -27,8 +27,11 @@ install() {
       rustup toolchain install "$needed" --profile minimal --no-self-update
       cargo=(rustup run "$needed" cargo)
     fi
+    # The job's flags and target are for the project. This variable overrides every other source of flags,
+    # and keeps a lint of a newer Rust from failing our build.
+    export CARGO_ENCODED_RUSTFLAGS=--cap-lints=allow
     "${cargo[@]}" install --locked --path "$GITHUB_ACTION_PATH/harness" --root "$CRD_CHECK_ROOT" \
-      --target-dir "$RUNNER_TEMP/crd-check-build"
+      --target host-tuple --target-dir "$RUNNER_TEMP/crd-check-build"
   fi
 }
 

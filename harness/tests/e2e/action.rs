@@ -104,3 +104,26 @@ fn it_can_be_vendored_and_brings_its_own_rust_if_the_jobs_is_too_old() {
     project.write_script("bin/rustc", "echo rustc 1.100.0");
     assert_eq!(step("install"), "cargo install --locked --path\n");
 }
+
+#[test]
+fn the_jobs_flags_and_target_do_not_reach_the_install() {
+    let runner = Project::empty("action-flags");
+    let manifest = "[package]\nname = 'cargo-crd-check'\nrust-version = \"1.91\"\n[workspace]";
+    runner
+        .write("harness/Cargo.toml", manifest)
+        .write("harness/src/main.rs", "fn main() { let newly_linted = 1; }")
+        .write(".cargo/config.toml", "target.'cfg(all())'.rustflags = ['-Dwarnings']")
+        .cargo("generate-lockfile --manifest-path harness/Cargo.toml")
+        .passes();
+    for (variable, value) in [
+        ("RUSTFLAGS", "-D warnings"),
+        ("CARGO_ENCODED_RUSTFLAGS", "-Dwarnings"),
+        ("CARGO_BUILD_TARGET", "wasm32-unknown-unknown"),
+    ] {
+        let mut shell = runner.command("bash", "");
+        shell.arg(repository().join(".github/action/run.sh")).arg("install").env(variable, value);
+        shell.envs(["GITHUB_ACTION_PATH", "RUNNER_TEMP"].map(|name| (name, &runner.root)));
+        Run::of(shell.env("CRD_CHECK_ROOT", runner.root.join(variable))).passes();
+        assert!(runner.has(&format!("{variable}/bin/cargo-crd-check")));
+    }
+}
