@@ -126,7 +126,7 @@ fn a_format_clause_must_suit_its_value() {
     let with = |rule: &str| {
         lint(&format!("{{type: integer, x-kubernetes-validations: [{{rule: \"{rule}\"}}]}}"))
     };
-    assert_snapshot!(with("'%d%% %.1f %s'.format([self, 1.5, [duration(self)]]) != ''"), @"");
+    assert_snapshot!(with("'%d%% %.1f %s'.format([self, 1.5, [duration('1s')]]) != ''"), @"");
     assert_snapshot!(with("'%f'.format([self]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%f'.format([self]) != ''` does not compile: `%f` cannot format int");
     assert_snapshot!(with("'%s'.format([[optional.of(1)]]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%s'.format([[optional.of(1)]]) != ''` does not compile: `%s` cannot format optional(int)");
     assert_snapshot!(with("'%z'.format([self]) != ''"), @"error invalid-cel: `spec.x`: the rule `'%z'.format([self]) != ''` does not compile: `format` has no clause `%z`");
