@@ -34,24 +34,33 @@ pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
 
 /// The CRDs in a Helm template. Its actions may decide their parts at the `kept` paths.
 pub fn template_crds(text: &str, file: &str, kept: &[FieldPath]) -> Result<Vec<Crd>> {
+    plain_crds(&template_as_yaml(text, file, kept)?, file)
+}
+
+/// Those of a template's documents that hold a CRD, or all of them if it has no actions.
+pub fn template_as_yaml(text: &str, file: &str, kept: &[FieldPath]) -> Result<String> {
     let yaml = || match (yaml::conflict_marker(text), helm::unescape(text)?) {
         (Some(flaw), _) => Err(flaw),
         (None, Some(rendered)) => Ok(rendered),
         (None, None) => helm::strip(text, kept),
     };
-    plain_crds(&yaml().map_err(|flaw| flaw.in_file(file))?, file)
+    yaml().map_err(|flaw| flaw.in_file(file))
 }
 
 pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
-    crds_among(text, file, || {})
+    crds_among(text, file, |_, _| {})
 }
 
 /// `another_resource` is called for each object that is no CRD.
-pub fn crds_among(text: &str, file: &str, mut another_resource: impl FnMut()) -> Result<Vec<Crd>> {
+pub fn crds_among(
+    text: &str,
+    file: &str,
+    mut another_resource: impl FnMut(&Value, &Origin),
+) -> Result<Vec<Crd>> {
     let (mut crds, mut values) = (Vec::new(), 0);
     parse_objects(text, file, |object, origin| {
         if object["kind"] != CRD_KIND {
-            another_resource();
+            another_resource(&object, &origin);
             return Ok(());
         }
         let flaw = |key: &str, cause: String, next_step| {

@@ -1,8 +1,11 @@
-//! Whatever a manifest holds, a write either does not happen or keeps every byte that is not ours.
+//! Whatever a manifest holds, a write either does not happen or keeps every byte that is not
+//! ours, and what every other object means.
 
 use std::fs;
 
 use fastrand::Rng;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::project::{NEW, Project, resource};
 
@@ -39,6 +42,7 @@ impl Mixture {
                 mixture.add_foreign(&format!("{{{{- if .Values.crds }}}}{line_end}"));
             }
             match crds.pop_if(|_| random.usize(..4) > 0) {
+                Some(crd) if random.usize(..3) == 0 => mixture.add_list(&crd, line_end, random),
                 Some(crd) => mixture.add_ours(&crd, line_end, random),
                 None => mixture.add_foreign(&foreign_document(random).replace('\n', line_end)),
             }
@@ -69,11 +73,25 @@ impl Mixture {
                 _ => {}
             }
             self.text += &format!("{line}{line_end}");
-            if line == "metadata:" && random.usize(..6) == 0 {
-                self.text += "  labels:\n    release: ";
+            let Some(margin) = line.strip_suffix("metadata:") else { continue };
+            if random.usize(..6) == 0 {
+                self.text += &format!("{margin}  labels:\n{margin}    release: ");
                 self.add_foreign("{{ .Release.Name }}\n");
             }
+            if random.usize(..3) == 0 {
+                self.text += &format!("{margin}  annotations:\n{margin}    ");
+                self.add_foreign("helm.sh/resource-policy: keep\n");
+            }
         }
+    }
+
+    /// A `List` in which another object has an alias to a part of our CRD, which may be stale.
+    fn add_list(&mut self, crd: &str, line_end: &str, random: &mut Rng) {
+        let part = ["names:", "schema:", "subresources:"][random.usize(..3)];
+        let item = crd.replacen(part, &format!("{part} &shared"), 1).replace('\n', "\n  ");
+        self.add_foreign(&format!("apiVersion: v1{line_end}kind: List{line_end}items:{line_end}"));
+        self.add_ours(&format!("- {}", item.trim_end()), line_end, random);
+        self.add_foreign(&format!("- {{kind: ConfigMap, data: *shared}}{line_end}"));
     }
 
     fn add_foreign(&mut self, text: &str) {
@@ -87,6 +105,15 @@ impl Mixture {
             .iter()
             .find(|piece| after.split_once(piece.as_str()).map(|(_, rest)| after = rest).is_none())
     }
+}
+
+/// What each `List` holds beside its first item, by another parser than the product's.
+fn neighbours_in(text: &str) -> Vec<Value> {
+    let lines = text.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with("{{"));
+    let yaml = Vec::from_iter(lines).join("\n").replace("{{ .Release.Name }}", "a");
+    let documents =
+        serde_yaml::Deserializer::from_str(&yaml).map_while(|it| Value::deserialize(it).ok());
+    documents.filter_map(|document| document["items"].get(1).cloned()).collect()
 }
 
 fn foreign_document(random: &mut Rng) -> String {
@@ -112,7 +139,7 @@ fn no_command_loses_a_foreign_byte() {
         current.replace("The size.", "Old.").replace("dial", "knob")
     };
     let crds = [stale("widgets"), stale("gadgets")];
-    let rounds = std::env::var("CRD_CHECK_FUZZ").map_or(18, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("CRD_CHECK_FUZZ").map_or(30, |rounds| rounds.parse().unwrap());
     let (random, mut edits) = (&mut Rng::with_seed(20), 0);
     for round in 0..rounds {
         let mixture = Mixture::of(&crds, random);
@@ -136,6 +163,7 @@ fn no_command_loses_a_foreign_byte() {
             "{commands:?} with {setting} turned\n{}\ninto\n{after}",
             mixture.text
         );
+        assert_eq!(neighbours_in(&after), neighbours_in(&mixture.text), "{}", mixture.text);
         edits += usize::from(after != mixture.text);
     }
     assert!(edits > rounds / 5, "only {edits} of {rounds} files were written");

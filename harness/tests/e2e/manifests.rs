@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::project::{NEW, Project, resource};
+use crate::project::{NEW, Project, Run, resource};
 
 fn two_crds(name: &str) -> Project {
     Project::package(name, NEW, &[resource("Widget", "size: u16"), resource("Gadget", "")].concat())
@@ -153,9 +153,13 @@ fn a_shipped_webhook_or_helm_action_is_never_dropped() {
     assert_snapshot!(refusal("\nspec:\n", webhook), @"conversion-dropped 7 crd.yaml has a conversion webhook, which the rendered CRD lacks");
     assert_snapshot!(refusal("\nspec:\n", &format!("{webhook}<<<<<<< HEAD\n")), @"manifest-stale 9 the manifest cannot be read: crd.yaml:9: a git conflict marker");
     for label in ["{{ .Release.Name }}", "\"{{ .Release.Name }}\""] {
-        let refused =
-            refusal("\nmetadata:\n", &format!("\nmetadata:\n  labels:\n    a: {label}\n"));
-        assert!(refused.contains("cannot be written: line 6 has a Helm action"), "{refused}");
+        let labels = format!("\nmetadata:\n  labels:\n    a: {label}\n");
+        let labelled = exported.replace("\nmetadata:\n", &labels);
+        project
+            .write("crd.yaml", &labelled.replace("Namespaced", "Cluster"))
+            .check("export")
+            .passes();
+        assert_eq!(project.read("crd.yaml"), labelled);
     }
 }
 
@@ -207,4 +211,61 @@ fn a_file_keeps_its_links_and_line_ends_and_is_named_as_the_settings_name_it() {
     project.edit("src/lib.rs", "size", "width").check("export").passes();
     assert!(project.read("same").contains("width"));
     assert_eq!(project.read("api.md"), page.replace("size", "width"));
+}
+
+fn annotated(name: &str, settings: &str) -> Project {
+    let project = Project::package(name, NEW, &resource("Widget", ""));
+    project
+        .edit("src/lib.rs", "namespaced", "namespaced, annotation(\"tier\", \"gold\")")
+        .write("crd-check.toml", &format!("{settings}\npath = 'crds.yaml'"))
+        .check("--accept")
+        .passes();
+    project.edit("crds.yaml", "    tier:", "    helm.sh/resource-policy: keep\n    tier:").commit();
+    project
+}
+
+#[test]
+fn an_annotation_goes_with_the_type_and_a_hand_written_one_stays() {
+    for keep in ["", "keep = ['metadata.annotations']"] {
+        let project = annotated("annotation-goes", &format!("[[manifest]]\n{keep}"));
+        let noted = project.json("--deny warnings").passes().findings();
+        assert_eq!(noted.contains("note foreign-metadata"), keep.is_empty(), "{noted}");
+        let by_hand = project.read("crds.yaml");
+
+        project.edit("src/lib.rs", "gold", "silver").check("--accept").passes();
+        assert_eq!(project.read("crds.yaml"), by_hand.replace("gold", "silver"));
+
+        // As after `cargo insta review`, the snapshot is ahead of the manifest.
+        project.commit().edit("src/lib.rs", ", annotation(\"tier\", \"silver\")", "");
+        let reviewed = Run::of(project.checker("--format json").env("INSTA_UPDATE", "always"));
+        assert!(reviewed.fails().findings().contains("error manifest-stale"));
+        assert!(!project.read("snapshots/widgets.example.com.snap").contains("tier"));
+        project.check("export").passes();
+        assert_eq!(project.read("crds.yaml"), by_hand.replace("    tier: gold\n", ""));
+    }
+}
+
+#[test]
+fn without_snapshots_metadata_that_may_be_left_over_is_a_warning() {
+    let project = annotated("annotation-unknown", "snapshots = false\n[[manifest]]");
+    let before = project.read("crds.yaml");
+    project.edit("src/lib.rs", ", annotation(\"tier\", \"gold\")", "");
+    assert_snapshot!(project.json("export").passes().table("findings", "severity message"), @r#"warning crds.yaml has `metadata.annotations["helm.sh/resource-policy"]`, `metadata.annotations.tier`, which the Rust types do not render"#);
+    assert_eq!(project.read("crds.yaml"), before);
+}
+
+#[test]
+fn what_helm_decides_or_stands_in_the_way_of_is_named() {
+    let project = annotated("annotation-templated", "[[manifest]]\nhelm = true");
+    let keep = "  annotations:\n    helm.sh/resource-policy: keep\n";
+    let guarded = format!("  {{{{- if .Values.keep }}}}\n{keep}  {{{{- end }}}}\n");
+    project
+        .edit("crds.yaml", &format!("{keep}    tier: gold\n"), &guarded)
+        .edit("crds.yaml", "served: true", "served: {{ .Values.serve }}")
+        .append("crd-check.toml", "\nkeep = ['metadata.annotations']");
+    assert_snapshot!(project.json("export").fails().table("findings", "severity line message"), @"
+    error 3 crds.yaml differs from the Rust types in `metadata.annotations.tier`
+    note 1 a Helm action in crds.yaml decides `spec.versions.v1.served`, which is not checked
+    ");
+    project.edit("crd-check.toml", "']", "', 'metadata.annotations.tier']").check("").passes();
 }

@@ -273,6 +273,11 @@ conversion-dropped:
   near-miss: {fields: "a: String", edit: [crds.yaml, "\nspec:", "\nspec:\n  conversion: {strategy: None}"]}
   hit: {edit: [crds.yaml, "None", "Webhook"]}
   says: 'crds.yaml has a conversion webhook, which the rendered CRD lacks'
+foreign-metadata:
+  given: {settings: *shipped, steps: [export]}
+  near-miss: {edit: [crds.yaml, "\nmetadata:", "\nmetadata:\n  annotations: {}"]}
+  hit: {edit: [crds.yaml, "annotations: {}", "annotations: {team: bakers}"]}
+  says: 'crds.yaml has `metadata.annotations.team`, which the Rust types do not render'
 template-in-crds:
   given: {files: {chart/Chart.yaml: ""}}
   near-miss: {settings: "[[manifest]]\npath = 'chart/crds/a.yaml'", steps: [export]}

@@ -96,19 +96,38 @@ impl<'a> Editor<'a> {
         match (&node.shape, old, new) {
             _ if *old == as_json(new) => Ok(()),
             (Shape::Mapping(Style::Block), _, Ordered::Mapping(fields)) if !fields.is_empty() => {
-                self.update(node, old, new)
+                let gains_a_key =
+                    fields.keys().any(|key| old.get(key.as_str().unwrap_or_default()).is_none());
+                match self.condition_of(holder, child).filter(|_| gains_a_key) {
+                    Some(condition) => Err(BesideAnAction(condition)),
+                    None => self.update(node, old, new),
+                }
+            }
+            (Shape::Scalar(_), _, Ordered::Mapping(_))
+                if self.condition_of(holder, child).is_none() =>
+            {
+                let Some(column) = self.outline.column_of_printed_entries(child) else {
+                    return self.replace_child(holder, child, whole);
+                };
+                self.insert_lines(
+                    self.outline.next_line(child.bytes.end),
+                    &self.block(new, column),
+                );
+                Ok(())
             }
             (Shape::List(Style::Block), Value::Array(old), Ordered::Sequence(new))
                 if !new.is_empty() && old.len() == node.children.len() =>
             {
                 self.update_list(node, old, new)
             }
-            _ => {
-                self.require_no_action_depends_on(holder, child)?;
-                self.replace(child.bytes.clone(), whole);
-                Ok(())
-            }
+            _ => self.replace_child(holder, child, whole),
         }
+    }
+
+    fn replace_child(&mut self, holder: &Node, child: &Child, whole: &Ordered) -> Edited {
+        self.require_no_action_depends_on(holder, child)?;
+        self.replace(child.bytes.clone(), whole);
+        Ok(())
     }
 
     /// Writes a value in block style over these bytes. Their comments stay.
@@ -162,6 +181,13 @@ impl<'a> Editor<'a> {
                 start_of_the_line_is_free = false;
                 continue;
             }
+            // An action prints more entries, which still need the key above them.
+            if child.value.shape == Shape::Mapping(Style::Block)
+                && self.outline.first_printing_action(child).is_some()
+            {
+                self.remove_children(&child.value, &vec![true; child.value.children.len()])?;
+                continue;
+            }
             self.require_no_action_depends_on(holder, child)?;
             // The next child moves up beside the dash, unless a comment is in its way.
             let up_to_the_next = holder.children.get(position + 1).map(|next| next.bytes.start);
@@ -207,15 +233,21 @@ impl<'a> Editor<'a> {
     /// A child under an `if` of its own is somebody's work, and so is a key whose value an action
     /// goes on to print.
     fn require_no_action_depends_on(&self, holder: &Node, child: &Child) -> Edited {
-        let outside = self.outline.blocks_open_at(self.top_of(holder.bytes.start));
-        let own_block = self.outline.blocks_open_at(child.bytes.start).into_iter().last();
-        let is_at_the_top = self.outline.column(child.bytes.start) == 0;
-        let condition = own_block.filter(|block| !outside.contains(block) && !is_at_the_top);
-        let may_go_on = !matches!(&child.value.shape, Shape::Scalar(text) if !text.is_empty());
-        match condition.or(self.outline.printing_action_after(child).filter(|_| may_go_on)) {
+        let may_go_on =
+            child.value.bytes.is_empty() || !matches!(child.value.shape, Shape::Scalar(_));
+        let printing = self.outline.printing_action_after(child).filter(|_| may_go_on);
+        match self.condition_of(holder, child).or(printing) {
             Some(action) => Err(BesideAnAction(action)),
             None => Ok(()),
         }
+    }
+
+    /// The `if` or the like that governs the child, and not the whole of its holder.
+    fn condition_of(&self, holder: &Node, child: &Child) -> Option<usize> {
+        let outside = self.outline.blocks_open_at(self.top_of(holder.bytes.start));
+        let own_block = self.outline.blocks_open_at(child.bytes.start).into_iter().last();
+        let is_at_the_top = self.outline.column(child.bytes.start) == 0;
+        own_block.filter(|block| !outside.contains(block) && !is_at_the_top)
     }
 
     /// The start of the comments and actions that stand right above a mapping or a list.

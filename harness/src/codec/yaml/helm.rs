@@ -3,15 +3,21 @@
 
 use std::ops::Range;
 
-use super::{Flaw, line_at};
-use crate::model::crd::{FieldPath, Step, Templated};
+use super::{
+    Flaw, line_at,
+    template_objects::{entry, indentation, is_content, objects_in},
+};
+use crate::{
+    codec::documents::CRD_KIND,
+    model::crd::{FieldPath, Step, Templated},
+};
 
 /// How a template says `{{` literally.
 const LITERAL_BRACES: [&str; 3] = ["{{`{{`}}", r#"{{ "{{" }}"#, r#"{{"{{"}}"#];
 const LITERAL_CLOSING_BRACES: [&str; 3] = ["{{`}}`}}", r#"{{ "}}" }}"#, r#"{{"}}"}}"#];
 
 /// Stands for an action while the lines are sorted out. Decoded text never holds a NUL.
-const ACTION: char = '\0';
+pub(super) const ACTION: char = '\0';
 
 /// Helm deletes this text from whatever it renders.
 pub const NO_VALUE: &str = "<no value>";
@@ -108,18 +114,17 @@ pub fn unescape(template: &str) -> Result<Option<String>, Flaw> {
     Ok((!marked.contains(ACTION)).then_some(marked))
 }
 
-/// The CRD documents of a template as plain YAML, each on its own lines still.
+/// The documents of a template that hold a CRD, as plain YAML, each on its own lines still.
 /// Actions may decide the parts of a CRD at the `kept` paths.
 pub fn strip(template: &str, kept: &[FieldPath]) -> Result<String, Flaw> {
     let marked = mark_actions(template)?;
     let lines: Vec<_> = marked.lines().collect();
-    let is_a_crds_kind =
-        |line: &&str| line.starts_with("kind:") && line.contains("CustomResourceDefinition");
     let (mut yaml, mut lines_above) = (String::new(), 0);
-    for document in lines.chunk_by(|_, next| !next.starts_with("---")) {
-        if !document.iter().any(is_a_crds_kind) {
+    for document in documents_in(&lines) {
+        let actions_in_the_api = actions_in_the_api_of_each_crd(document, kept);
+        if actions_in_the_api.is_empty() {
             yaml.push_str(&"\n".repeat(document.len()));
-        } else if let Some(index) = first_action_in_the_api(document, kept) {
+        } else if let Some(index) = actions_in_the_api.into_iter().flatten().next() {
             return Err(Flaw::new(
                 lines_above + index + 1,
                 "a Helm expression decides part of the CRD's name or spec",
@@ -134,6 +139,34 @@ pub fn strip(template: &str, kept: &[FieldPath]) -> Result<String, Flaw> {
         lines_above += document.len();
     }
     Ok(yaml)
+}
+
+/// Whether the template has an object that is no CRD.
+pub fn has_other_resources(template: &str) -> bool {
+    let marked = mark_actions(template).unwrap_or_default();
+    let lines: Vec<_> = marked.lines().collect();
+    let mut objects = documents_in(&lines).flat_map(objects_in);
+    objects.any(|object| !["", CRD_KIND].contains(&object.kind))
+}
+
+fn documents_in<'a>(lines: &'a [&'a str]) -> impl Iterator<Item = &'a [&'a str]> {
+    lines.chunk_by(|_, next| !next.starts_with("---"))
+}
+
+/// For each CRD of the document, the first line on which an action decides its name or its API.
+fn actions_in_the_api_of_each_crd(document: &[&str], kept: &[FieldPath]) -> Vec<Option<usize>> {
+    let is_an_objects = |line: &&str| is_content(line) && !line.starts_with("---");
+    let start = document.iter().position(is_an_objects).unwrap_or(document.len());
+    let end = document.iter().rposition(is_an_objects).map_or(start, |last| last + 1);
+    let body = &document[start..end];
+    // In brackets, as in JSON, indentation says nothing of what an action decides.
+    if body.first().is_some_and(|line| line.trim_start().starts_with('{')) {
+        let action = body.iter().position(|line| line.contains(ACTION)).map(|index| start + index);
+        return Vec::from_iter(body.iter().any(|line| line.contains(CRD_KIND)).then_some(action));
+    }
+    let crds = objects_in(document).into_iter().filter(|object| object.kind == CRD_KIND);
+    crds.map(|crd| Some(crd.lines.start + first_action_in_the_api(&document[crd.lines], kept)?))
+        .collect()
 }
 
 fn mark_actions(template: &str) -> Result<String, Flaw> {
@@ -174,30 +207,20 @@ fn stands_for_lines(lines: &[&str]) -> bool {
     }
 }
 
-fn is_content(line: &str) -> bool {
-    let body = line.trim_matches([ACTION, ' ']);
-    !body.is_empty() && !body.starts_with('#')
-}
-
-/// A list's dash counts as indentation.
-fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start_matches([' ', '-']).len()
-}
-
 /// The index of the first line of a CRD on which an action decides its name or part of its API.
 fn first_action_in_the_api(document: &[&str], kept: &[FieldPath]) -> Option<usize> {
     // The keys that hold the last line of content, and the first action that has followed it.
     let (mut holders, mut bare_action) = (Vec::<(usize, &str)>::new(), None);
     let mut was_in_the_spec = false;
     for (index, line) in document.iter().enumerate() {
-        if !is_content(line) {
+        if !is_content(line) || line.starts_with("---") {
             let is_an_action = line.contains(ACTION) && !line.contains('#');
             bare_action = bare_action.or(is_an_action.then_some(index));
             continue;
         }
         let indent = indentation(line);
         holders.retain(|(outer, _)| *outer < indent);
-        holders.push((indent, line[indent..].split(':').next().unwrap_or_default()));
+        holders.push((indent, entry(line).0));
         let keys: Vec<_> = holders.iter().map(|(_, key)| *key).collect();
 
         let is_in_the_spec = keys[0] == "spec" && !is_the_files_own(&keys, kept);

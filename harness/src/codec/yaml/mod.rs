@@ -9,6 +9,7 @@ mod limits;
 pub mod outline;
 mod parse;
 mod scalar;
+mod template_objects;
 mod write;
 
 pub use diagnose::{conflict_marker, false_space_in_the_layout, false_space_near, familiar_cause};

@@ -138,6 +138,26 @@ impl<'a> Outline<'a> {
         None
     }
 
+    /// Of those that print within the child, or right after it.
+    pub fn first_printing_action(&self, child: &Child) -> Option<&helm::Action> {
+        let end = self.printing_action_after(child).map_or(child.bytes.end, |start| start + 1);
+        self.actions_in(child.bytes.start..end).iter().find(|action| action.kind == Kind::Output)
+    }
+
+    /// Where the entries start that an action prints for this key, as in
+    /// `labels: {{- include "labels" . | nindent 4 }}`. `None` unless more can stand beside them:
+    /// a bare `toYaml` may print `{}`, and `-}}` would join two lines.
+    pub fn column_of_printed_entries(&self, child: &Child) -> Option<usize> {
+        let action = self.first_printing_action(child)?.bytes.clone();
+        let code = &self.text[action.clone()];
+        let is_guarded =
+            self.blocks_open_at(action.start) != self.blocks_open_at(child.bytes.start);
+        let prints_entries = is_guarded || !(code.contains("toYaml") || code.contains("toJson"));
+        let joins_lines = self.text[..self.line_end(child.bytes.end)].trim_end().ends_with("-}}");
+        let (_, rest) = code.rsplit_once("indent ").filter(|_| prints_entries && !joins_lines)?;
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    }
+
     pub fn column(&self, offset: usize) -> usize {
         offset - self.line_start(offset)
     }

@@ -45,11 +45,12 @@ pub fn suggest(root: &Path, config: &Config, inventory: &Inventory) -> Result<Ve
 }
 
 fn patch(rendered: &Crd, copy: &Shipped) -> Value {
-    let mut shipped = serde_yaml::to_value(&copy.crd.document).unwrap_or_default();
-    manifests::order_versions_as_in(rendered, &mut shipped);
     // `labels` and `annotations` of the manifest account for its metadata.
     let left_alone = [&copy.kept[..], &[FieldPath::dotted("metadata")]].concat();
+    let shipped = copy.crd.clone().with_parts_of(&rendered.document, &left_alone);
+    let mut shipped = serde_yaml::to_value(&shipped.document).unwrap_or_default();
+    manifests::order_versions_as_in(rendered, &mut shipped);
     let before = as_json(&serde_yaml::to_value(&rendered.document).unwrap_or_default());
-    let after = as_json(&respell::nearest(&before, &shipped, &left_alone));
+    let after = as_json(&respell::nearest(&before, &shipped));
     serde_json::to_value(json_patch::diff(&before, &after)).unwrap_or_default()
 }

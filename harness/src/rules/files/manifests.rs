@@ -9,6 +9,7 @@ use crate::{
     },
     rules::crd::validity::NOT_CHECKED,
     store::manifests::{Mismatch, Obstacle, Owner, Reason, Refusal, Review},
+    support::prose::code_list,
 };
 
 rules! { Snapshot;
@@ -26,6 +27,12 @@ rules! { Snapshot;
         "A shipped manifest has a CRD that the Rust types no longer define",
         "Users install a CRD that nothing reconciles. It is a warning for a CRD that seems to be another project's.",
         "run `cargo crd-check export`, which removes it",
+    }
+    FOREIGN_METADATA "foreign-metadata" Note {
+        "A shipped manifest has metadata that the Rust types do not render",
+        "Nobody is hurt if it was written by hand, and `export` leaves it. With `snapshots = false` it is a warning, \
+         since nothing shows whether the types once had it.",
+        "name it in `keep`, `labels` or `annotations` of the `[[manifest]]`, or delete it if it is left over",
     }
     TEMPLATE_IN_CRDS "template-in-crds" Warning {
         "A file in a chart's `crds/` has Helm actions",
@@ -77,6 +84,25 @@ fn mismatch(mismatch: &Mismatch, difference: Difference) -> Vec<Finding> {
         Mismatch::Unframed { file, crd } => {
             let what = format!("{file} lacks its header or footer");
             Finding::new(&STALE, what).of(crd.clone()).at(top(file))
+        }
+        Mismatch::StaleBesideAnAction { place, crd, paths } => {
+            let what = format!("{} differs from the Rust types in {}", place.file, code_list(paths));
+            Finding::new(&STALE, what)
+                .advising("a Helm action is in the way, so make the change by hand, or name the key in `keep`")
+                .of(crd.clone())
+                .at(place.clone())
+        }
+        Mismatch::Unclaimed { place, crd, paths, may_be_left_over } => {
+            let what = format!("{} has {}, which the Rust types do not render", place.file, code_list(paths));
+            let severity = if *may_be_left_over { Severity::Warning } else { Severity::Note };
+            Finding { severity, ..Finding::new(&FOREIGN_METADATA, what).of(crd.clone()).at(place.clone()) }
+        }
+        Mismatch::Templated { place, crd, paths } => {
+            let what = format!("a Helm action in {} decides {}, which is not checked", place.file, code_list(paths));
+            Finding::new(&NOT_CHECKED, what)
+                .advising("check what `helm template` prints with `cargo crd-check lint`")
+                .of(crd.clone())
+                .at(place.clone())
         }
         Mismatch::OrphanedAmongOtherText { place, crd } => {
             let help = format!("delete the file by hand, since line {} is not ours", place.line);
@@ -174,8 +200,14 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
 fn refused(file: &str, Refusal { line, reason }: &Refusal) -> Finding {
     let (why, help) = match reason {
         Reason::NotOurs => (
-            format!("line {line} has a Helm action, a comment or a kept part that would be lost"),
-            "name that part in `keep`, such as `metadata.labels`, or make the change by hand",
+            format!(
+                "line {line} has a Helm action, a comment or a hand-written value that would be lost"
+            ),
+            "make the change by hand, or name that part in `keep`",
+        ),
+        Reason::ChangesANeighbour => (
+            format!("the edit would also change what the object at line {line} means"),
+            "if it shares a part with our CRD through a YAML alias, give it a copy of its own",
         ),
         Reason::NoCrdOfOurs => (
             format!("it holds none of our CRDs, and line {line} starts something else"),

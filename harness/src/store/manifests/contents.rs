@@ -1,5 +1,9 @@
 //! A manifest as it is now.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use serde_json::Value;
+
 use crate::{
     codec::{
         documents::{self, CRD_KIND},
@@ -9,7 +13,7 @@ use crate::{
         },
     },
     diagnostic::Result,
-    model::crd::{Crd, FieldPath, known},
+    model::crd::{Crd, FieldPath, Origin, known},
 };
 
 /// What the text of a manifest holds.
@@ -17,7 +21,23 @@ pub struct Contents {
     pub syntax: Syntax,
     /// In their order, also those that are not whole, such as a kustomize patch.
     pub crds: Result<Vec<Crd>>,
+    /// The objects that are no CRD. Of a template, only those in one `List` with a CRD are read.
+    pub others: Vec<Object>,
     pub has_other_resources: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Object {
+    pub line: usize,
+    /// A hash of its value.
+    pub meaning: u64,
+}
+
+impl Object {
+    pub fn new(value: &Value, origin: &Origin) -> Self {
+        let meaning = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
+        Self { line: origin.location().line, meaning }
+    }
 }
 
 impl Contents {
@@ -25,18 +45,27 @@ impl Contents {
     /// Helm actions may decide the parts of a CRD at the `kept` paths.
     pub fn of(text: &str, label: &str, syntax: Syntax, kept: &[FieldPath]) -> Self {
         if syntax == Syntax::Plain {
-            let mut has_other_resources = false;
-            let crds = documents::crds_among(text, label, || has_other_resources = true);
-            if crds.is_ok() || !helm::has_actions(text) {
-                return Self { syntax, crds, has_other_resources };
+            let plain = Self::of_yaml(text, label);
+            if plain.crds.is_ok() || !helm::has_actions(text) {
+                return plain;
             }
         }
-        let mut kinds = text.lines().filter_map(|line| line.strip_prefix("kind:"));
-        Self {
-            syntax: Syntax::Template,
-            crds: documents::template_crds(text, label, kept),
-            has_other_resources: kinds.any(|kind| !kind.contains(CRD_KIND)),
-        }
+        let (crds, others) = match documents::template_as_yaml(text, label, kept) {
+            Ok(yaml) => {
+                let Self { crds, others, .. } = Self::of_yaml(&yaml, label);
+                (crds, others)
+            }
+            Err(error) => (Err(error), Vec::new()),
+        };
+        let has_other_resources = !others.is_empty() || helm::has_other_resources(text);
+        Self { syntax: Syntax::Template, crds, others, has_other_resources }
+    }
+
+    fn of_yaml(yaml: &str, label: &str) -> Self {
+        let mut others = Vec::new();
+        let crds =
+            documents::crds_among(yaml, label, |value, at| others.push(Object::new(value, at)));
+        Self { syntax: Syntax::Plain, crds, has_other_resources: !others.is_empty(), others }
     }
 
     /// None if the file cannot be read.

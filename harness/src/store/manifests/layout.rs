@@ -59,8 +59,8 @@ impl Placed<'_> {
     }
 
     /// The CRD and what separates it from its neighbours, without what people put in it: comments,
-    /// Helm actions and the parts that the file keeps.
-    pub fn our_bytes(&self, outline: &Outline, kept: &[FieldPath]) -> Vec<Range<usize>> {
+    /// Helm actions and the `foreign` parts.
+    pub fn our_bytes(&self, outline: &Outline, foreign: &[FieldPath]) -> Vec<Range<usize>> {
         let mut bytes = self.bytes();
         if let Some((list, position)) = self.list.filter(|(list, _)| list.is_flow()) {
             let before = position.checked_sub(1).map(|before| &list.children[before]);
@@ -69,8 +69,8 @@ impl Placed<'_> {
         }
         let mut theirs = outline.comments_in(bytes.clone()).to_vec();
         theirs.extend(outline.actions_in(bytes.clone()).iter().map(|action| action.bytes.clone()));
-        let kept = kept.iter().filter_map(|path| self.node.child_at(path));
-        theirs.extend(kept.map(|part| part.bytes.clone()));
+        let foreign = foreign.iter().filter_map(|path| self.node.child_at(path));
+        theirs.extend(foreign.map(|part| part.bytes.clone()));
         theirs.sort_by_key(|bytes| bytes.start);
 
         let around = outline.documents.iter().skip(self.document).take(2);

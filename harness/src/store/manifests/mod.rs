@@ -2,32 +2,36 @@
 //! because of it.
 
 mod contents;
+mod existing;
 pub mod layout;
+mod ownership;
 mod problem;
+mod read_back;
 pub mod respell;
 mod strays;
 mod target;
 mod text;
 mod update;
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 pub use contents::Contents;
-use layout::Frame;
+use existing::Existing;
+use ownership::Ownership;
 pub use problem::{Mismatch, Obstacle, Owner, Reason, Refusal};
 pub use target::order_versions_as_in;
 use target::{Share, Target};
 pub use text::json;
-use update::{Fate, Reach, Update};
 
-use super::snapshots::Snapshots;
+use super::snapshots::{self, Snapshots};
 use crate::{
+    codec::yaml::edit::as_json,
     config::{Config, Manifest},
     diagnostic::Result,
     gather::{files, git},
     inventory::{Inventory, Resource},
     model::crd::{Crd, FieldPath, Location},
-    store::action::{Action, UserFile},
+    store::action::Action,
 };
 
 #[derive(Default)]
@@ -74,9 +78,14 @@ impl<'a> Reviewer<'a> {
     pub fn review(&self) -> Result<Review> {
         let mut review = Review::default();
         let targets = self.targets(&mut review.obstacles)?;
+        let committed = &self.committed_snapshots(&targets);
         for target in &targets {
             match &target.on_disk {
-                Some((file, contents)) => self.existing(target, file, contents, &mut review),
+                Some((file, contents)) => {
+                    let keep = &target.setting.keep;
+                    Existing { reviewer: self, target, file, contents, committed, keep }
+                        .review(&mut review)
+                }
                 None => missing(target, &mut review),
             }
         }
@@ -103,7 +112,7 @@ impl<'a> Reviewer<'a> {
                     // One path is a link to the other.
                     Some(other) if other.wants_the_same_as(&target) => {}
                     Some(other) => {
-                        let crds = [other, &target].map(|target| target.wanted[0].crd.name.clone());
+                        let crds = [other, &target].map(|target| target.rendered[0].name.clone());
                         obstacles.push(Obstacle::Collision {
                             setting: at,
                             file: target.label,
@@ -128,95 +137,30 @@ impl<'a> Reviewer<'a> {
         vec![(finished, if self.inventory.has_every_crd() { Share::Whole } else { Share::Part })]
     }
 
-    fn existing(&self, target: &Target, file: &UserFile, contents: &Contents, review: &mut Review) {
-        let label = || target.label.clone();
-        if files::is_in_a_charts_crds(&target.path) && contents.has_actions(file.text()) {
-            review.lasting.push(Mismatch::NeverExpanded { file: label() });
+    /// `cargo insta review` updates a snapshot and no manifest. The last commit then still shows
+    /// which metadata was ours. Git is asked only about CRDs that have some to account for.
+    fn committed_snapshots(&self, targets: &[Target]) -> Vec<Crd> {
+        let mut names = BTreeSet::new();
+        for target in targets {
+            let has_other_metadata = |crd: &&Crd| {
+                let ours = target.rendered(&crd.name).map(|own| as_json(&own.document["metadata"]));
+                ours.as_ref() != crd.normal.get("metadata")
+            };
+            names.extend(target.shipped().filter(has_other_metadata).map(|crd| crd.name.as_str()));
         }
-        if let Err(error) = &contents.crds {
-            let (crd, error) = (target.sole_crd(), error.clone());
-            return review.obstacles.push(Obstacle::Unreadable { file: label(), crd, error });
-        }
-        for crd in contents.whole_crds() {
-            if target.wanted_crd(&crd.name).is_some() {
-                let kept = target.setting.keep.clone();
-                review.shipped.push(Shipped { file: label(), crd: crd.clone(), kept });
-            } else if let Fate::Foreign = self.fate(crd, target, contents) {
-                review.lasting.push(orphaned(crd, &target.label, self.owner(crd)));
-            }
-        }
-
-        let mismatches = self.mismatches(target, file.text(), contents);
-        if mismatches.is_empty() {
-            return;
-        }
-        review.curable.extend(mismatches);
-        review.obstacles.extend(dropped_conversion(target, contents));
-        match self.update(target, file, contents) {
-            Ok(action) => review.actions.push(action),
-            Err(refusal) => review.obstacles.push(Obstacle::Refused { file: label(), refusal }),
-        }
+        snapshots::replaced_since_the_last_commit(self.root, names)
     }
 
-    /// An edit counts only if the text that it leaves reads as the CRDs.
-    fn update(
-        &self,
-        target: &Target,
-        file: &UserFile,
-        contents: &Contents,
-    ) -> Result<Action, Refusal> {
-        let fates: Vec<_> =
-            contents.whole_crds().map(|crd| self.fate(crd, target, contents)).collect();
-        for reach in [Reach::Meaning, Reach::Spelling, Reach::WholeCrd] {
-            let (action, text) = Update { target, file, contents, fates: &fates }.plan(reach)?;
-            let written = Contents::of(&text, &target.label, target.syntax, &target.setting.keep);
-            if written.crds.is_ok() && self.mismatches(target, &text, &written).is_empty() {
-                return Ok(action);
-            }
-        }
-        let first = contents.whole_crds().find(|crd| target.wanted_crd(&crd.name).is_some());
-        let line = first.map_or(1, |crd| place_of(crd, &target.label).line);
-        Err(Refusal { line, reason: Reason::Layout })
+    fn snapshot_of(&self, crd: &Crd) -> Option<&'a Crd> {
+        self.snapshots.get(&crd.name)?.accepted.as_ref()?.crd.as_ref().ok()
     }
 
-    fn fate<'t>(&self, crd: &Crd, target: &'t Target, contents: &Contents) -> Fate<'t> {
-        match (target.wanted_crd(&crd.name), self.owner(crd)) {
-            (Some(wanted), _) if target.as_compared(crd).normal == wanted.crd.normal => {
-                Fate::Current
-            }
-            (Some(wanted), _) => Fate::Stale(wanted),
-            _ if target.share == Share::Part || self.config.ignores(&crd.name) => Fate::Untouched,
-            (None, Owner::ThisProject) => Fate::Dropped,
-            // A bundle may ship other projects' CRDs.
-            (None, Owner::Another) if contents.has_other_resources => Fate::Untouched,
-            (None, _) => Fate::Foreign,
-        }
-    }
-
-    /// What an edit of the file would put right.
-    fn mismatches(&self, target: &Target, text: &str, contents: &Contents) -> Vec<Mismatch> {
-        let file = || target.label.clone();
-        let mut mismatches = Vec::new();
-        for wanted in &target.wanted {
-            if contents.whole_crds().all(|crd| crd.name != wanted.crd.name) {
-                mismatches.push(Mismatch::Lacks { file: file(), crd: wanted.crd.name.clone() });
-            }
-        }
-        for crd in contents.whole_crds() {
-            match self.fate(crd, target, contents) {
-                Fate::Stale(wanted) => mismatches.push(Mismatch::Stale {
-                    file: file(),
-                    shipped: target.as_compared(crd).into(),
-                    wanted: wanted.crd.clone().into(),
-                }),
-                Fate::Dropped => mismatches.push(orphaned(crd, &target.label, Owner::ThisProject)),
-                Fate::Current | Fate::Untouched | Fate::Foreign => {}
-            }
-        }
-        if mismatches.is_empty() && !has_its_frame(target, text, contents) {
-            mismatches.push(Mismatch::Unframed { file: file(), crd: target.sole_crd() });
-        }
-        mismatches
+    /// The parts of a CRD that is gone which are not ours to remove.
+    fn foreign_parts(&self, crd: &Crd, setting: &Manifest) -> Vec<FieldPath> {
+        let mut added = serde_yaml::Mapping::new().into();
+        target::add_metadata(&mut added, setting);
+        let earlier = Vec::from_iter(self.snapshot_of(crd));
+        Ownership { keep: &setting.keep, earlier }.foreign_parts(crd, &as_json(&added))
     }
 
     fn owner(&self, crd: &Crd) -> Owner {
@@ -248,40 +192,12 @@ fn missing(target: &Target, review: &mut Review) {
     review.curable.push(Mismatch::Missing { file, crd: target.sole_crd() });
 }
 
-/// Whether the header stands above the first of our CRDs, and the footer below the last.
-fn has_its_frame(target: &Target, text: &str, contents: &Contents) -> bool {
-    let ours = contents.whole_crds().filter(|crd| target.wanted_crd(&crd.name).is_some());
-    let start_of = |crd: &Crd| {
-        let lines_above = place_of(crd, &target.label).line - 1;
-        text.split_inclusive('\n').take(lines_above).map(str::len).sum()
-    };
-    let starts: Vec<usize> = ours.map(start_of).collect();
-    let span = starts.first().copied().unwrap_or(0)..starts.last().copied().unwrap_or(0);
-    let Frame { header, footer } = Frame::around(span, text, target.setting);
-    header.is_some() && footer.is_some()
-}
-
 fn orphaned(crd: &Crd, file: &str, owner: Owner) -> Mismatch {
     Mismatch::Orphaned { place: place_of(crd, file), crd: crd.name.clone(), owner }
 }
 
 fn place_of(crd: &Crd, file: &str) -> Location {
     crd.locate(None, &FieldPath::root()).unwrap_or_else(|| Location::new(file, 1))
-}
-
-/// kube cannot derive a conversion webhook, so one in a shipped file was put there by hand, or by a
-/// generator.
-fn dropped_conversion(target: &Target, contents: &Contents) -> Option<Obstacle> {
-    let has_conversion = |crd: &Crd| !crd.normal["spec"]["conversion"].is_null();
-    let loses_it = |crd: &&Crd| {
-        let wanted = target.wanted_crd(&crd.name);
-        wanted.is_some_and(|new| {
-            !has_conversion(&new.crd) && has_conversion(&target.as_compared(crd))
-        })
-    };
-    let crd = contents.whole_crds().find(loses_it)?;
-    let place = crd.origin.as_ref()?.locate(&FieldPath::dotted("spec.conversion"));
-    Some(Obstacle::WouldDropConversion { place, crd: crd.name.clone() })
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use crate::{
     diagnostic::Error,
-    model::crd::{Crd, Location},
+    model::crd::{Crd, FieldPath, Location},
 };
 
 pub enum Mismatch {
@@ -27,6 +27,26 @@ pub enum Mismatch {
         file: String,
         shipped: Box<Crd>,
         wanted: Box<Crd>,
+    },
+    /// These labels or annotations are stale, and a Helm action keeps us from writing them.
+    StaleBesideAnAction {
+        place: Location,
+        crd: String,
+        paths: Vec<FieldPath>,
+    },
+    /// Metadata that we do not render, and that no setting names. It stays.
+    Unclaimed {
+        place: Location,
+        crd: String,
+        paths: Vec<FieldPath>,
+        /// Without snapshots, nothing shows whether the Rust types once had it.
+        may_be_left_over: bool,
+    },
+    /// A Helm action decides a value that we render.
+    Templated {
+        place: Location,
+        crd: String,
+        paths: Vec<FieldPath>,
     },
     Orphaned {
         place: Location,
@@ -79,8 +99,10 @@ pub struct Refusal {
 }
 
 pub enum Reason {
-    /// A Helm action, a kept part or a comment would be lost or changed.
+    /// A Helm action, a comment or a value of the file's own would be lost or changed.
     NotOurs,
+    /// Another object would change its meaning, as when it shares a part through an alias.
+    ChangesANeighbour,
     NoCrdOfOurs,
     /// A document has this CRD's name, and is only a part of one.
     PartialCrd(String),

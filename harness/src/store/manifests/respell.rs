@@ -2,21 +2,19 @@
 //! An update keeps that spelling wherever the meaning has not changed.
 
 use serde_json::Value;
-use serde_yaml::{Mapping, Value as Ordered};
+use serde_yaml::Value as Ordered;
 
 use crate::{
     codec::yaml::edit::as_json,
     model::crd::{Crd, FieldPath, items_of},
 };
 
-/// A document that means what `new` does, is as near to `old` as it can be, and has `old`'s parts
-/// at the `kept` paths.
-pub fn nearest(old: &Value, new: &Ordered, kept: &[FieldPath]) -> Ordered {
-    let [was, now] =
-        [old.clone(), as_json(new)].map(|document| Crd::new(document, None).without(kept));
+/// A document that means what `new` does, and is as near to `old` as it can be.
+pub fn nearest(old: &Value, new: &Ordered) -> Ordered {
+    let [was, now] = [old.clone(), as_json(new)].map(|document| Crd::new(document, None));
     let old = Spelled { text: Some(old), meaning: Some(&was.normal) };
     let new = Spelled { text: Some(new), meaning: Some(&now.normal) };
-    part(&FieldPath::root(), old, new, kept).unwrap_or_default()
+    part(&FieldPath::root(), old, new).unwrap_or_default()
 }
 
 /// One place in a document, as it is written and in normal form. `None` where there is nothing.
@@ -25,31 +23,19 @@ struct Spelled<'a, T> {
     meaning: Option<&'a Value>,
 }
 
-fn part(
-    path: &FieldPath,
-    old: Spelled<Value>,
-    new: Spelled<Ordered>,
-    kept: &[FieldPath],
-) -> Option<Ordered> {
+fn part(path: &FieldPath, old: Spelled<Value>, new: Spelled<Ordered>) -> Option<Ordered> {
     // The normal form leaves out a `singular` that follows from the kind, whichever kind that is.
     let is_implied = old.meaning.is_none()
         && old.text.is_some_and(Value::is_string)
         && new.text.is_some_and(Ordered::is_string);
-    if kept.contains(path) || (old.meaning == new.meaning && !is_implied) {
+    if old.meaning == new.meaning && !is_implied {
         let same = new.text.filter(|new| old.text == Some(&as_json(new)));
         return same.cloned().or_else(|| serde_yaml::to_value(old.text?).ok());
     }
     match (old.text, new.text) {
-        (Some(Value::Object(fields)), None | Some(Ordered::Mapping(_))) => {
-            let holds_a_kept_part = kept.iter().any(|part| part.starts_with(path));
-            if new.text.is_none() && !holds_a_kept_part {
-                return None;
-            }
-            let new_keys =
-                new.text.and_then(Ordered::as_mapping).into_iter().flat_map(Mapping::keys);
-            let mut keys: Vec<_> = new_keys.filter_map(Ordered::as_str).collect();
-            for key in fields.keys().filter(|key| new.text.is_none_or(|new| new.get(key).is_none()))
-            {
+        (Some(Value::Object(fields)), Some(Ordered::Mapping(new_fields))) => {
+            let mut keys: Vec<_> = new_fields.keys().filter_map(Ordered::as_str).collect();
+            for key in fields.keys().filter(|key| !new_fields.contains_key(key)) {
                 keys.insert(keys.partition_point(|earlier| *earlier < key.as_str()), key);
             }
             let entry = |key: &str| {
@@ -58,13 +44,12 @@ fn part(
                     meaning: old.meaning.and_then(|at| at.get(key)),
                 };
                 let new = Spelled {
-                    text: new.text.and_then(|at| at.get(key)),
+                    text: new_fields.get(key),
                     meaning: new.meaning.and_then(|at| at.get(key)),
                 };
-                Some((key.into(), part(&path.field(key), old, new, kept)?))
+                Some((key.into(), part(&path.field(key), old, new)?))
             };
-            let mapping: Mapping = keys.into_iter().filter_map(entry).collect();
-            (new.text.is_some() || !mapping.is_empty()).then_some(Ordered::Mapping(mapping))
+            Some(Ordered::Mapping(keys.into_iter().filter_map(entry).collect()))
         }
         (Some(_), Some(Ordered::Sequence(versions)))
             if *path == FieldPath::dotted("spec.versions") =>
@@ -74,7 +59,7 @@ fn part(
                 let old =
                     Spelled { text: named(old.text, name), meaning: named(old.meaning, name) };
                 let new = Spelled { text: Some(version), meaning: named(new.meaning, name) };
-                part(&path.field(name?), old, new, kept)
+                part(&path.field(name?), old, new)
             };
             Some(versions.iter().filter_map(version).collect())
         }

@@ -11,7 +11,7 @@ use crate::{
     config::Manifest,
     diagnostic::Result,
     gather::{files, git},
-    model::crd::{Crd, Location},
+    model::crd::{Crd, FieldPath, Location},
     store::action::{Action, NotOurs, UserFile},
     support::paths,
 };
@@ -83,7 +83,7 @@ impl Reviewer<'_> {
         if owner != Owner::ThisProject {
             return review.lasting.push(orphaned(crd, &file.label, owner));
         }
-        match removal(crd, file, contents, setting) {
+        match removal(crd, &self.foreign_parts(crd, setting), file, contents, setting) {
             Ok(action) => {
                 review.curable.push(orphaned(crd, &file.label, owner));
                 review.actions.push(action);
@@ -98,6 +98,7 @@ impl Reviewer<'_> {
 
 fn removal(
     crd: &Crd,
+    foreign: &[FieldPath],
     file: &UserFile,
     contents: &Contents,
     setting: &Manifest,
@@ -106,7 +107,7 @@ fn removal(
     let placed = layout::place(contents, &outline).unwrap_or_default();
     let mut ours = Vec::new();
     for own in placed.iter().filter(|placed| placed.crd.name == crd.name) {
-        ours.extend(own.our_bytes(&outline, &setting.keep));
+        ours.extend(own.our_bytes(&outline, foreign));
         let Frame { header, footer } = Frame::around(own.bytes(), file.text(), setting);
         ours.extend(header.into_iter().chain(footer));
     }

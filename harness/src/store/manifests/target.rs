@@ -4,14 +4,18 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::Value as Ordered;
 
-use super::Contents;
+use super::{
+    Contents, Reason, Refusal,
+    ownership::{self, Merged, Ownership},
+    place_of,
+};
 use crate::{
     codec::yaml::{edit::as_json, outline::Syntax},
     config::{Config, Manifest},
     diagnostic::Result,
     gather::files,
     inventory::Resource,
-    model::crd::{Crd, Descriptions, items_of},
+    model::crd::{Crd, Descriptions, FieldPath, items_of},
     store::action::UserFile,
 };
 
@@ -21,18 +25,24 @@ pub struct Target<'a> {
     pub label: String,
     /// What a new file is written as. One that exists may turn out to be a template.
     pub syntax: Syntax,
-    pub wanted: Vec<Wanted>,
+    pub rendered: Vec<Rendered>,
     pub share: Share,
     pub on_disk: Option<(UserFile, Contents)>,
     descriptions: Descriptions,
 }
 
 /// A CRD with the setting's labels and annotations.
-pub struct Wanted {
-    /// As it is compared: without the parts that are kept.
-    pub crd: Crd,
+pub struct Rendered {
+    pub name: String,
     /// In its own order of keys.
     pub document: Ordered,
+}
+
+/// What one of the file's CRDs should be.
+pub struct Wanted {
+    /// As it is compared.
+    pub crd: Crd,
+    pub merged: Merged,
 }
 
 /// How much of the file this run knows.
@@ -57,46 +67,58 @@ impl<'a> Target<'a> {
             let contents = Contents::of(file.text(), &label, syntax, &setting.keep);
             (file, contents)
         });
-        let mut wanted = Vec::new();
-        for resource in resources {
+        let rendered = |resource: &&Resource| {
             let mut document = resource.shipped.clone();
             add_metadata(&mut document, setting);
-            let mut before = on_disk.iter().flat_map(|(_, contents)| contents.whole_crds());
-            if let Some(before) = before.find(|old| old.name == resource.crd.name) {
-                order_versions_as_in(before, &mut document);
-            }
-            let crd =
-                Crd::new(as_json(&document), None).without(&setting.keep).keeping(descriptions);
-            wanted.push(Wanted { crd, document });
-        }
-        Ok(Self { setting, path, label, syntax, wanted, share, on_disk, descriptions })
+            Rendered { name: resource.crd.name.clone(), document }
+        };
+        let rendered = resources.iter().map(rendered).collect();
+        Ok(Self { setting, path, label, syntax, rendered, share, on_disk, descriptions })
     }
 
     pub fn is_template(&self) -> bool {
         self.syntax == Syntax::Template
     }
 
-    /// One of the file's CRDs, without what the settings leave out of the comparison.
+    /// Without its descriptions, if the settings ignore those.
     pub fn as_compared(&self, crd: &Crd) -> Crd {
-        crd.clone().without(&self.setting.keep).keeping(self.descriptions)
+        crd.clone().keeping(self.descriptions)
     }
 
     pub fn wants_the_same_as(&self, other: &Self) -> bool {
         let [own, others] =
-            [self, other].map(|target| target.wanted.iter().map(|crd| &crd.document));
+            [self, other].map(|target| target.rendered.iter().map(|crd| &crd.document));
         own.eq(others)
     }
 
-    pub fn wanted_crd(&self, name: &str) -> Option<&Wanted> {
-        self.wanted.iter().find(|wanted| wanted.crd.name == name)
+    pub fn rendered(&self, name: &str) -> Option<&Rendered> {
+        self.rendered.iter().find(|rendered| rendered.name == name)
+    }
+
+    /// `None` if the CRD does not belong in the file.
+    pub fn wanted_in_place_of(&self, shipped: &Crd, ownership: &Ownership) -> Option<Wanted> {
+        let mut merged = ownership.merge(&self.rendered(&shipped.name)?.document, shipped);
+        order_versions_as_in(shipped, &mut merged.document);
+        Some(Wanted { crd: Crd::with(as_json(&merged.document), None, self.descriptions), merged })
+    }
+
+    /// The file's whole CRDs that belong in it.
+    pub fn shipped(&self) -> impl Iterator<Item = &Crd> {
+        let all = self.on_disk.iter().flat_map(|(_, contents)| contents.whole_crds());
+        all.filter(|crd| self.rendered(&crd.name).is_some())
     }
 
     /// The CRD that a statement about the whole file is about, if there is only one.
     pub fn sole_crd(&self) -> Option<String> {
-        match self.wanted.as_slice() {
-            [only] => Some(only.crd.name.clone()),
+        match self.rendered.as_slice() {
+            [only] => Some(only.name.clone()),
             _ => None,
         }
+    }
+
+    pub fn cannot_be_edited(&self) -> Refusal {
+        let line = self.shipped().next().map_or(1, |crd| place_of(crd, &self.label).line);
+        Refusal { line, reason: Reason::Layout }
     }
 }
 
@@ -108,21 +130,12 @@ pub fn syntax_of(setting: &Manifest, path: &Path) -> Syntax {
     if is_template { Syntax::Template } else { Syntax::Plain }
 }
 
-fn add_metadata(document: &mut Ordered, setting: &Manifest) {
-    let Some(metadata) = document.get_mut("metadata").and_then(Ordered::as_mapping_mut) else {
-        return;
-    };
-    for (key, added) in [("annotations", &setting.annotations), ("labels", &setting.labels)] {
-        if added.is_empty() {
-            continue;
+pub fn add_metadata(document: &mut Ordered, setting: &Manifest) {
+    for (map, added) in [("annotations", &setting.annotations), ("labels", &setting.labels)] {
+        for (name, value) in added {
+            let path = FieldPath::dotted("metadata").field(map).field(name);
+            ownership::set(document, path.steps(), Some(&value.as_str().into()));
         }
-        let mut entries =
-            metadata.get(key).and_then(Ordered::as_mapping).cloned().unwrap_or_default();
-        entries.extend(
-            added.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())),
-        );
-        metadata.insert(key.into(), sorted(entries).into());
-        *metadata = sorted(std::mem::take(metadata));
     }
 }
 
@@ -137,11 +150,4 @@ pub fn order_versions_as_in(before: &Crd, document: &mut Ordered) {
             .position(|old| old["name"].as_str() == version["name"].as_str())
             .unwrap_or(usize::MAX)
     });
-}
-
-/// As k8s-openapi would have written it.
-fn sorted(mapping: serde_yaml::Mapping) -> serde_yaml::Mapping {
-    let mut entries: Vec<_> = mapping.into_iter().collect();
-    entries.sort_by(|a, b| a.0.as_str().cmp(&b.0.as_str()));
-    entries.into_iter().collect()
 }

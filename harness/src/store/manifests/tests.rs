@@ -167,7 +167,7 @@ fn a_files_own_layout_stays() {
         "",
         &format!("# Licence\n---\n{by_hand}status: {{}}\n\n# End"),
     );
-    let item = yaml::edit::indented(&old("Widget"), 2).replacen(' ', "-", 1);
+    let item = as_an_item(&old("Widget"));
     assert_only_the_description_changes("", &format!("kind: List\nitems:\n- kind: Secret\n{item}"));
 }
 
@@ -225,19 +225,127 @@ fn a_new_crd_stands_outside_anothers_if() {
     assert!(export("", &glued, &["Gadget", "Widget"]).is_err());
 }
 
+fn with_metadata(crd: &str, lines: &str) -> String {
+    crd.replace("metadata:\n", &format!("metadata:\n{lines}\n"))
+}
+
 #[test]
-fn what_an_action_governs_is_changed_only_by_hand() {
-    let with_labels =
-        |labels: &str| old("Widget").replace("metadata:\n", &format!("metadata:\n{labels}\n"));
-    for (labels, line) in [
-        ("  labels:\n    a: {{ .Release.Name }}", 5),
-        ("  labels:\n    a: b\n    {{- include \"labels\" . | nindent 4 }}", 6),
-        ("  {{- if .Values.a }}\n  labels:\n    a: b\n  {{- end }}", 4),
-        ("  labels: {{- include \"labels\" . | nindent 4 }}\n    a: b", 4),
+fn metadata_that_we_did_not_render_stays() {
+    for lines in [
+        "  annotations:\n    helm.sh/resource-policy: keep",
+        "  annotations: {a: 'b'} # by hand\n  finalizers: [a.b/c]\n  namespace: ops",
+        "  labels:\n    a: {{ .Release.Name }}\n    {{ .Values.prefix }}/b: c",
+        "  labels:\n    a: b\n    {{- include \"labels\" . | nindent 4 }}",
+        "  {{- if .Values.a }}\n  labels:\n    a: b\n  {{- end }}",
+        "  labels: {{- include \"labels\" . | nindent 4 }}\n    a: b",
+        "  labels: {{ toJson .Values.labels }}",
     ] {
-        assert_eq!(export("", &with_labels(labels), &["Widget"]), Err(line), "{labels}");
-        assert_only_the_description_changes("keep = ['metadata.labels']", &with_labels(labels));
+        for settings in ["", "keep = ['metadata.labels']"] {
+            assert_only_the_description_changes(settings, &with_metadata(&old("Widget"), lines));
+        }
     }
+    let mut by_hand = crd("Widget", "Old.");
+    by_hand["metadata"]["annotations"] = json!({ "a": "b" });
+    by_hand.sort_all_objects();
+    assert_only_the_description_changes("", &format!("{by_hand:#}\n"));
+}
+
+#[test]
+fn our_labels_go_beside_the_files_own() {
+    let include = "{{- include \"labels\" . | nindent 4 }}";
+    let guarded = "{{- with .Values.labels }}\n    {{- toYaml . | nindent 4 }}\n    {{- end }}";
+    for (before, after) in [
+        ("\n    a: b".to_owned(), "\n    a: b\n    ours: x".to_owned()),
+        (" {a: b}".to_owned(), "\n    a: b\n    ours: x".to_owned()),
+        (format!("\n    {include}"), format!("\n    ours: x\n    {include}")),
+        (format!(" {include}"), format!(" {include}\n    ours: x")),
+        (format!("\n    {guarded}"), format!("\n    ours: x\n    {guarded}")),
+    ] {
+        for keep in ["", "keep = ['metadata.labels']"] {
+            let text = with_metadata(&old("Widget"), &format!("  labels:{before}"));
+            assert_eq!(
+                export(&format!("labels.ours = 'x'\n{keep}"), &text, &["Widget"]),
+                Ok(with_metadata(&new("Widget"), &format!("  labels:{after}")))
+            );
+        }
+    }
+    let own_value = with_metadata(&old("Widget"), "  labels:\n    ours: y");
+    assert_only_the_description_changes(
+        "labels.ours = 'x'\nkeep = ['metadata.labels']",
+        &own_value,
+    );
+}
+
+#[test]
+fn where_a_label_could_break_the_chart_only_the_rest_is_written() {
+    for lines in [
+        "  {{- if .Values.a }}\n  labels:\n    a: b\n  {{- end }}",
+        "  {{- with .Values.a }}\n  labels:\n    {{- toYaml . | nindent 4 }}\n  {{- end }}",
+        "  labels:\n    {{- toYaml .Values.labels | nindent 4 }}",
+        "  labels: {{ toJson .Values.labels }}",
+    ] {
+        assert_only_the_description_changes(
+            "labels.ours = 'x'",
+            &with_metadata(&old("Widget"), lines),
+        );
+    }
+}
+
+#[test]
+fn a_value_that_helm_decides_stays() {
+    for (from, to) in [
+        ("served: true", "served: {{ .Values.serve }}"),
+        ("storage: true", "storage: {{ eq .Values.stored \"v1\" }}"),
+        ("served: true", "deprecated: {{ .Values.old }}\n    served: true"),
+    ] {
+        assert_only_the_description_changes("", &old("Widget").replace(from, to));
+    }
+}
+
+fn as_an_item(crd: &str) -> String {
+    yaml::edit::indented(crd, 2).replacen(' ', "-", 1)
+}
+
+#[test]
+fn a_crd_is_found_in_a_template_however_it_is_wrapped() {
+    let item = as_an_item(&old("Widget"));
+    let job = "- kind: Job\n  spec:\n    image: {{ .Values.image }}\n";
+    let bare = item.replace("  kind: CustomResourceDefinition\n", "");
+    let mut sorted = crd("Widget", "Old.");
+    sorted.sort_all_objects();
+    for body in [
+        format!("kind: List\nitems:\n{job}{item}"),
+        format!("items:\n{}kind: 'List'\n", yaml::edit::indented(&item, 2)),
+        format!("kind: CustomResourceDefinitionList\nitems:\n{bare}"),
+        format!("kind: List\nitems:\n{{{{- if .Values.a }}}}\n{item}{{{{- end }}}}\n{job}"),
+        yaml::edit::indented(&old("Widget"), 2),
+        format!("{sorted:#}\n"),
+    ] {
+        let text = format!("{{{{- if .Values.crds }}}}\n{body}{{{{- end }}}}\n");
+        assert_only_the_description_changes("helm = true", &text);
+    }
+    let decided = item.replace("Namespaced", "{{ .Values.scope }}");
+    assert_eq!(export("", &format!("kind: List\nitems:\n{decided}"), &["Widget"]), Err(12));
+}
+
+#[test]
+fn no_edit_reaches_a_neighbour_through_an_alias() {
+    let ours = as_an_item(&old("Widget")).replace("size:", "size: &size");
+    let theirs = as_an_item(&old("Gizmo").replace("example.com", "example.org"));
+    let line = 3 + ours.lines().count();
+    for neighbour in [
+        "- kind: ConfigMap\n  data: *size\n".to_owned(),
+        "- kind: ConfigMap\n  data:\n    <<: *size\n".to_owned(),
+        theirs.replace("size:", "shared: *size\n            size:"),
+    ] {
+        let list = format!("kind: List\nitems:\n{ours}{neighbour}");
+        assert_eq!(export("", &list, &["Widget"]), Err(line), "{list}");
+        let template = format!("{list}{{{{ include \"rbac\" . }}}}\n");
+        assert_eq!(export("", &template, &["Widget"]), Err(line), "{template}");
+    }
+    let unchanged = as_an_item(&old("Widget")).replace("names:", "names: &names");
+    let list = format!("kind: List\nitems:\n{unchanged}- kind: ConfigMap\n  data: *names\n");
+    assert_only_the_description_changes("", &list);
 }
 
 #[test]
@@ -266,7 +374,10 @@ fn a_crd_that_is_gone_leaves_its_comments_and_the_other_documents() {
     let commented = format!("{widget}---\n{}---\n{ACCOUNT}", lamp.replace("spec:", "spec: # ours"));
     assert_eq!(export("", &commented, &["Widget"]), Ok(format!("{widget}# ours\n---\n{ACCOUNT}")));
     let labelled = all.replacen("metadata:\n", "metadata:\n  labels: {a: b}\n", 1);
-    assert_eq!(export("keep = ['metadata.labels']", &labelled, &["Widget"]), Err(4));
+    assert_eq!(export("", &labelled, &["Widget"]), Err(4));
+    assert!(
+        export("labels.a = 'b'", &labelled, &["Widget"]).is_ok_and(|it| !it.contains("Gadget"))
+    );
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::{
 
 impl Target<'_> {
     pub fn first_text(&self) -> String {
-        let crds: Vec<_> = self.wanted.iter().map(|wanted| &wanted.document).collect();
+        let crds: Vec<_> = self.rendered.iter().map(|crd| &crd.document).collect();
         [as_lines(&self.setting.header), self.body(&crds), as_lines(&self.setting.footer)].concat()
     }
 

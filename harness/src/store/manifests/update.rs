@@ -8,7 +8,7 @@ use super::{
     Contents, Reason, Refusal,
     layout::{self, Frame, Placed},
     respell,
-    target::{Target, Wanted},
+    target::{Rendered, Target, Wanted},
     text,
 };
 use crate::{
@@ -18,16 +18,16 @@ use crate::{
         helm::Kind,
         outline::{Node, Outline},
     },
-    model::crd::Crd,
+    model::crd::{Crd, FieldPath},
     store::action::{Action, NotOurs, UserFile},
 };
 
 /// What becomes of one whole CRD in the file.
-#[derive(Clone, Copy)]
-pub enum Fate<'a> {
-    Current,
-    Stale(&'a Wanted),
-    Dropped,
+pub enum Fate {
+    Current(Wanted),
+    Stale(Wanted),
+    /// With the parts of it that are not ours to remove.
+    Dropped(Vec<FieldPath>),
     /// It is not this run's to judge: `ignore` names it, or its package is not selected.
     Untouched,
     /// It seems to be another project's.
@@ -51,7 +51,7 @@ pub struct Update<'a> {
     pub file: &'a UserFile,
     pub contents: &'a Contents,
     /// One for each whole CRD.
-    pub fates: &'a [Fate<'a>],
+    pub fates: &'a [Fate],
 }
 
 impl Update<'_> {
@@ -60,16 +60,18 @@ impl Update<'_> {
         let unplaceable = || Refusal { line: 1, reason: Reason::Layout };
         let outline = &self.contents.outline(self.file.text()).ok_or_else(unplaceable)?;
         let placed = layout::place(self.contents, outline).ok_or_else(unplaceable)?;
-        let crds: Vec<_> = placed.iter().zip(self.fates.iter().copied()).collect();
+        let crds: Vec<_> = placed.iter().zip(self.fates).collect();
         let editor = &mut Editor::new(outline, self.contents.syntax);
         let mut ours = Vec::new();
         for (placed, fate) in &crds {
             match fate {
                 Fate::Stale(wanted) => {
-                    ours.extend(self.rewrite(placed, wanted, reach, outline, editor)?)
+                    self.rewrite(placed, wanted, reach, outline, editor)?;
+                    // The file's own values are in `wanted`, so they are written again if need be.
+                    ours.extend(placed.our_bytes(outline, &[]));
                 }
-                Fate::Dropped => ours.extend(placed.our_bytes(outline, &self.target.setting.keep)),
-                Fate::Current | Fate::Untouched | Fate::Foreign => {}
+                Fate::Dropped(foreign) => ours.extend(placed.our_bytes(outline, foreign)),
+                Fate::Current(_) | Fate::Untouched | Fate::Foreign => {}
             }
         }
         drop_crds(&crds, outline, editor);
@@ -105,7 +107,6 @@ impl Update<'_> {
         edited.map_err(|NotOurs { line }| Refusal { line, reason: Reason::NotOurs })
     }
 
-    /// Returns the bytes that are ours to replace.
     fn rewrite(
         &self,
         placed: &Placed,
@@ -113,16 +114,15 @@ impl Update<'_> {
         reach: Reach,
         outline: &Outline,
         editor: &mut Editor,
-    ) -> Result<Vec<Range<usize>>, Refusal> {
-        let (old, node, kept) = (&placed.crd.document, placed.node, &self.target.setting.keep[..]);
-        let mut new = respell::nearest(old, &wanted.document, kept);
+    ) -> Result<(), Refusal> {
+        let (old, node, wanted) = (&placed.crd.document, placed.node, &wanted.merged.document);
+        let mut new = respell::nearest(old, wanted);
         if reach != Reach::Meaning {
-            new["spec"]["versions"] = wanted.document["spec"]["versions"].clone();
+            new["spec"]["versions"] = wanted["spec"]["versions"].clone();
         }
         if yaml::looks_like_json(&outline.text[node.bytes.clone()]) {
             editor.splice(node.bytes.clone(), &self.json_in_place_of(node, &new, outline));
-            // JSON has no comments, so all of a kept part is in its value.
-            return Ok(placed.our_bytes(outline, &[]));
+            return Ok(());
         }
         match reach {
             Reach::Meaning | Reach::Spelling if !node.is_flow() => {
@@ -133,7 +133,7 @@ impl Update<'_> {
             }
             _ => editor.replace(node.bytes.clone(), &new),
         }
-        Ok(placed.our_bytes(outline, kept))
+        Ok(())
     }
 
     /// On one line if the node was, and otherwise indented as the node's line is.
@@ -149,14 +149,14 @@ impl Update<'_> {
 
     fn new_crds(&self) -> Result<Vec<&Ordered>, Refusal> {
         let mut new = Vec::new();
-        for Wanted { crd, document } in &self.target.wanted {
-            let is_it = |old: &&Crd| old.name == crd.name;
+        for Rendered { name, document } in &self.target.rendered {
+            let is_it = |old: &&Crd| old.name == *name;
             if self.contents.whole_crds().any(|old| is_it(&old)) {
                 continue;
             }
             if let Some(part) = self.contents.crds.iter().flatten().find(is_it) {
                 let line = part.origin.as_ref().map_or(1, |origin| origin.location().line);
-                return Err(Refusal { line, reason: Reason::PartialCrd(crd.name.clone()) });
+                return Err(Refusal { line, reason: Reason::PartialCrd(name.clone()) });
             }
             new.push(document);
         }
@@ -263,7 +263,7 @@ impl Update<'_> {
     fn add_to_json(
         &self,
         last: &Placed,
-        crds: &[(&Placed, Fate)],
+        crds: &[(&Placed, &Fate)],
         new: &[&Ordered],
         outline: &Outline,
         editor: &mut Editor,
@@ -277,7 +277,7 @@ impl Update<'_> {
                 let comma =
                     if margin.trim().is_empty() { format!(",\n{margin}") } else { ",".into() };
                 let dropped = crds.iter().filter(|(placed, fate)| {
-                    matches!(fate, Fate::Dropped) && placed.document == last.document
+                    matches!(fate, Fate::Dropped(_)) && placed.document == last.document
                 });
                 if dropped.count() < list.children.len() {
                     texts.insert(0, String::new());
@@ -288,11 +288,14 @@ impl Update<'_> {
             }
             // A file of one CRD becomes a `List`.
             (None, [(only, fate)]) if !self.contents.has_other_resources => {
-                let kept = &self.target.setting.keep;
+                let mut foreign: &[FieldPath] = &[];
                 let old = match fate {
-                    Fate::Dropped => None,
+                    Fate::Dropped(parts) => {
+                        foreign = parts;
+                        None
+                    }
                     Fate::Stale(wanted) => {
-                        Some(respell::nearest(&only.crd.document, &wanted.document, kept))
+                        Some(respell::nearest(&only.crd.document, &wanted.merged.document))
                     }
                     _ => yaml::parse_json(&outline.text[bytes.clone()]).ok(),
                 };
@@ -302,7 +305,7 @@ impl Update<'_> {
                     bytes,
                     text::json_as(self.contents.syntax, &text::json(&all)).trim_end(),
                 );
-                only.our_bytes(outline, &[])
+                only.our_bytes(outline, foreign)
             }
             (None, _) => {
                 editor.insert_lines(outline.next_line(bytes.end), &(texts.join("\n") + "\n"));
@@ -312,17 +315,17 @@ impl Update<'_> {
     }
 }
 
-fn drop_crds(crds: &[(&Placed, Fate)], outline: &Outline, editor: &mut Editor) {
+fn drop_crds(crds: &[(&Placed, &Fate)], outline: &Outline, editor: &mut Editor) {
     let is_dropped = |node: &Node| {
-        let mut dropped = crds.iter().filter(|(_, fate)| matches!(fate, Fate::Dropped));
+        let mut dropped = crds.iter().filter(|(_, fate)| matches!(fate, Fate::Dropped(_)));
         dropped.any(|(placed, _)| placed.node.bytes == node.bytes)
     };
     // Whether every document so far was dropped, and the file did not open with `---`.
     let mut is_at_the_top =
         outline.documents.first().is_some_and(|document| document.separator.is_empty());
     for (index, (placed, fate)) in crds.iter().enumerate() {
-        is_at_the_top &= matches!(fate, Fate::Dropped) && placed.document == index;
-        if !matches!(fate, Fate::Dropped) {
+        is_at_the_top &= matches!(fate, Fate::Dropped(_)) && placed.document == index;
+        if !matches!(fate, Fate::Dropped(_)) {
             continue;
         }
         let (mut bytes, document) = (placed.bytes(), &outline.documents[placed.document]);

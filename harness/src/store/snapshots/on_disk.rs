@@ -1,7 +1,7 @@
 //! Our files in `snapshots/`, as they are now.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     io::Read,
     path::{Path, PathBuf},
@@ -14,6 +14,7 @@ use super::{
 use crate::{
     codec::file,
     diagnostic::{Error, Result},
+    gather::git::Git,
     inventory::Inventory,
     model::crd::Crd,
     support::paths,
@@ -84,6 +85,22 @@ pub fn read_all(root: &Path, inventory: &Inventory) -> Result<Snapshots> {
         }
     }
     Ok(all)
+}
+
+/// The snapshots of these CRDs in the last commit, where the work tree has others now.
+/// Outside a repository there are none.
+pub fn replaced_since_the_last_commit(root: &Path, names: BTreeSet<&str>) -> Vec<Crd> {
+    let files = Vec::from_iter(names.iter().map(|name| format!("{FOLDER}/{name}.snap")));
+    if files.is_empty() {
+        return Vec::new();
+    }
+    let committed = Git::open(root).and_then(|git| git.read("HEAD", &files)).unwrap_or_default();
+    let replaced = |(label, bytes): (&String, Option<Vec<u8>>)| {
+        let bytes =
+            bytes.filter(|bytes| fs::read(root.join(label)).ok().as_ref() != Some(bytes))?;
+        format::parse(&file::decode(&bytes, label).ok()?, label).ok()
+    };
+    files.iter().zip(committed).filter_map(replaced).collect()
 }
 
 fn opening_bytes(path: &Path) -> Result<Vec<u8>> {
