@@ -1,9 +1,9 @@
-//! A doc comment that is Markdown, written again so that it fits a page or a table's cell.
+//! Users' Markdown, such as a doc comment, written again so that it fits a page or a table's cell.
 //! Raw HTML stays text, and a heading becomes bold, so that it cannot upset the page's outline.
 
 use pulldown_cmark::{BrokenLink, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::markdown::{code_in_a_cell, fenced, hard_indent, literal, span};
+use super::markdown::{fenced, literal, span};
 use crate::support::safe_text::printable;
 
 struct Block {
@@ -38,11 +38,22 @@ pub fn in_a_cell(source: &str) -> String {
         cell += &(hard_indent(&margin) + &margin.trim_start().replace('-', "•"));
         cell += &match content {
             Content::Line(line) => line,
-            Content::Code { text, .. } => code_in_a_cell(&text, span),
+            Content::Code { text, .. } => code_in_a_cell(&text),
         };
     }
     // Text has none left, and in a span of code this is how a table takes one.
     cell.replace('|', "\\|")
+}
+
+/// A table's cell cannot hold a block of code, so each of its lines becomes a span.
+fn code_in_a_cell(text: &str) -> String {
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    Vec::from_iter(lines.map(|line| hard_indent(line) + &span(line.trim_start()))).join("<br>")
+}
+
+/// The indent of the line, in spaces that a browser keeps.
+fn hard_indent(line: &str) -> String {
+    "&nbsp;".repeat(line.len() - line.trim_start().len())
 }
 
 fn read(source: &str) -> Vec<Block> {

@@ -75,17 +75,6 @@ fn most_backticks_in(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// A table's cell cannot hold a block of code, so each of its lines becomes a span.
-pub fn code_in_a_cell(text: &str, span: fn(&str) -> String) -> String {
-    let lines = text.lines().filter(|line| !line.trim().is_empty());
-    Vec::from_iter(lines.map(|line| hard_indent(line) + &span(line.trim_start()))).join("<br>")
-}
-
-/// The indent of the line, in spaces that a browser keeps.
-pub fn hard_indent(line: &str) -> String {
-    "&nbsp;".repeat(line.len() - line.trim_start().len())
-}
-
 /// The cells are Markdown already. Empty if there is only the heading.
 pub fn table(heading: &[&str], rows: &[Vec<String>]) -> String {
     if rows.is_empty() {

@@ -4,6 +4,5 @@ pub mod commonmark;
 pub mod documents;
 pub mod file;
 pub mod markdown;
-pub mod paragraphs;
 pub mod saved;
 pub mod yaml;

@@ -156,14 +156,6 @@ impl Manifest {
 #[derive(Debug, Clone)]
 pub struct Reference {
     pub path: Located<PathPattern>,
-    pub docs: DocFormat,
-}
-
-/// What doc comments are taken for.
-#[derive(Debug, Clone, Copy)]
-pub enum DocFormat {
-    Text,
-    Markdown,
 }
 
 #[derive(Debug, Clone)]

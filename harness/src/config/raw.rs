@@ -74,8 +74,9 @@ pub struct Manifest {
 #[serde(deny_unknown_fields)]
 pub struct Reference {
     pub path: Spanned<String>,
-    #[serde(default)]
-    pub markdown: bool,
+    /// Stored settings have it. It has no effect.
+    #[serde(default, rename = "markdown")]
+    _markdown: bool,
 }
 
 #[derive(Deserialize)]

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, ops::Range, time::Duration};
 use toml::Spanned;
 
 use super::{
-    Config, Conversion, DocFormat, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER,
-    Reference, Release, TagPattern, Via, Waiver,
+    Config, Conversion, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Reference,
+    Release, TagPattern, Via, Waiver,
     glob::{CrdGlob, FieldGlob},
     patch::{self, Patch},
     raw,
@@ -248,8 +248,7 @@ impl Validator<'_> {
     }
 
     fn reference(&self, raw: raw::Reference) -> Result<Reference> {
-        let docs = if raw.markdown { DocFormat::Markdown } else { DocFormat::Text };
-        Ok(Reference { path: self.path_pattern(raw.path)?, docs })
+        Ok(Reference { path: self.path_pattern(raw.path)? })
     }
 
     fn path_pattern(&self, path: Spanned<String>) -> Result<Located<PathPattern>> {

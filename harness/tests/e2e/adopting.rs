@@ -88,7 +88,6 @@ fn init_proposes_settings_under_which_the_check_is_green() {
     # For an API reference from your doc comments, uncomment this and run `export`.
     # [[reference]]
     # path = "docs/api.md"
-    # markdown = true
     "##);
     assert_eq!(project.git("diff --name-only"), "Cargo.lock\nCargo.toml\n");
     let files = project.files();
@@ -177,7 +176,6 @@ fn init_adopts_only_what_is_shipped_and_export_then_changes_nothing() {
     # For an API reference from your doc comments, uncomment this and run `export`.
     # [[reference]]
     # path = "docs/api.md"
-    # markdown = true
     "#);
     assert!(project.read(".gitignore").ends_with("\n*.snap.new\n"));
     let files = project.files();

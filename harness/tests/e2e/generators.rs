@@ -394,7 +394,7 @@ fn samples_in_markdown_are_reported_at_their_own_lines() {
 }
 
 #[test]
-fn with_markdown_the_reference_keeps_links_and_lists() {
+fn the_reference_keeps_links_and_lists_whatever_stored_settings_say_of_markdown() {
     let fields =
         "\n/// See [the guide](https://example.com) <b>now</b>:\n/// 1. one\n/// 2. two\nsize: i64";
     let project = Project::package("markdown-reference", NEW, &resource("Widget", fields));
@@ -402,6 +402,7 @@ fn with_markdown_the_reference_keeps_links_and_lists() {
         .write("crd-check.toml", "[[reference]]\npath = 'api.md'\nmarkdown = true")
         .check("export")
         .passes();
+    project.edit("crd-check.toml", "true", "false").check("").passes();
     let page = project.read("api.md");
     assert!(
         page.contains(

@@ -75,7 +75,6 @@ fn init_proposes_the_existing_file_and_an_export_of_it_changes_only_what_changed
     # For an API reference from your doc comments, uncomment this and run `export`.
     # [[reference]]
     # path = "docs/api.md"
-    # markdown = true
     "#);
     project.check("").passes();
 

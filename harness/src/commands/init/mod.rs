@@ -35,7 +35,6 @@ const REFERENCE: &str = "\
 # For an API reference from your doc comments, uncomment this and run `export`.
 # [[reference]]
 # path = \"docs/api.md\"
-# markdown = true
 ";
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{Item, codes};
 use crate::{
     codec::{
+        commonmark,
         markdown::{self, code},
-        paragraphs,
     },
     model::{
         chart::Hazard,
@@ -199,7 +199,7 @@ fn edit_manifests(items: &[Item]) -> Vec<Step> {
     let migrations = group(with_advice).into_iter().map(|((migration, link), subjects)| {
         let mut blocks =
             vec![format!("For {}:", Vec::from_iter(BTreeSet::from_iter(subjects)).join(", "))];
-        blocks.extend(migration.iter().flat_map(|text| paragraphs::as_blocks(text)));
+        blocks.extend(migration.iter().flat_map(|text| commonmark::as_blocks(text)));
         blocks.extend(link.iter().map(|url| format!("See {}.", markdown::link(url))));
         listed("- ", &blocks)
     });

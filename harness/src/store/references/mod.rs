@@ -60,7 +60,7 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
     let mut review = Review::default();
     let knows_all = inventory.has_every_crd();
     let mut written = Vec::new();
-    for Reference { path: Located { value: pattern, location }, docs } in &config.references {
+    for Reference { path: Located { value: pattern, location } } in &config.references {
         let mut pages: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for resource in inventory.finished() {
             pages.entry(pattern.path_for(&resource.crd)).or_default().push(resource);
@@ -72,7 +72,7 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
                     .push(Obstacle::LeavesTheWorkspace { setting: location.clone(), file }),
                 Some(_) if !knows_all && !pattern.names_one_crd() => review.unchecked.push(file),
                 Some(path) => {
-                    compare(&path, file, page::write(&resources, *docs), &mut review)?;
+                    compare(&path, file, page::write(&resources), &mut review)?;
                     written.push(path);
                 }
             }

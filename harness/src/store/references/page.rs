@@ -8,11 +8,10 @@ use super::{
 };
 use crate::{
     codec::{
-        commonmark,
+        commonmark::{as_blocks, in_a_cell},
         markdown::{self, code, escape},
-        paragraphs, yaml,
+        yaml,
     },
-    config::DocFormat,
     inventory::Resource,
     model::{
         crd::{Crd, DERIVED_BY_KUBE, FieldPath, Scope, Version, items_of, strings_of, text_of},
@@ -24,7 +23,7 @@ use crate::{
 pub const MARK: &str =
     "<!-- Written by `cargo crd-check export` from the Rust types. Edits here are lost. -->";
 
-pub fn write(resources: &[&Resource], docs: DocFormat) -> String {
+pub fn write(resources: &[&Resource]) -> String {
     // With their descriptions, whatever the settings say about comparing those.
     let crds: Vec<_> =
         resources.iter().map(|resource| Crd::new(resource.crd.document.clone(), None)).collect();
@@ -44,7 +43,7 @@ pub fn write(resources: &[&Resource], docs: DocFormat) -> String {
                 link(&heading),
                 if version.deprecated { " (deprecated)" } else { "" }
             ));
-            blocks.extend(of_version(crd, version, &heading, &fields, docs));
+            blocks.extend(of_version(crd, version, &heading, &fields));
             if let Some(example) = example(crd, version, source) {
                 blocks.extend([
                     "The smallest object that the server accepts:".to_owned(),
@@ -57,7 +56,7 @@ pub fn write(resources: &[&Resource], docs: DocFormat) -> String {
         blocks.push(format!("## {}", types.title));
     }
     sections.all.sort_by(|a, b| a.heading.cmp(&b.heading));
-    blocks.extend(sections.all.iter().flat_map(|section| of_type(section, docs)));
+    blocks.extend(sections.all.iter().flat_map(of_type));
 
     let contents = if contents.len() > 1 { contents.join("\n") } else { String::new() };
     blocks.splice(0..0, [MARK.to_owned(), format!("# {}", title.title), contents]);
@@ -65,13 +64,7 @@ pub fn write(resources: &[&Resource], docs: DocFormat) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn of_version(
-    crd: &Crd,
-    version: &Version,
-    heading: &Heading,
-    fields: &[Field],
-    docs: DocFormat,
-) -> Vec<String> {
+fn of_version(crd: &Crd, version: &Version, heading: &Heading, fields: &[Field]) -> Vec<String> {
     let mut blocks = vec![format!("## {}", escape(&heading.title))];
     if version.deprecated {
         let entry = items_of(&crd.normal["spec"]["versions"])
@@ -85,11 +78,9 @@ fn of_version(
     let description =
         version.schema.description.as_deref().filter(|text| !text.starts_with(DERIVED_BY_KUBE));
     let of_the_spec = || version.schema.field("spec")?.description.as_deref()?.split("\n\n").next();
-    blocks.extend(
-        description.or_else(of_the_spec).map(|text| as_blocks(text, docs)).unwrap_or_default(),
-    );
+    blocks.extend(description.or_else(of_the_spec).map(as_blocks).unwrap_or_default());
     blocks.push(names(crd, version));
-    blocks.push(table_of(fields, docs));
+    blocks.push(table_of(fields));
     blocks.push(bullets(cells::limits(&version.schema)));
 
     let column = |column: &Value| {
@@ -158,20 +149,20 @@ fn example(crd: &Crd, version: &Version, source: Source) -> Option<Value> {
     }))
 }
 
-fn of_type(section: &Section, docs: DocFormat) -> Vec<String> {
+fn of_type(section: &Section) -> Vec<String> {
     let mut blocks = vec![format!("### {}", escape(&section.heading.title))];
-    blocks.extend(section.description.map(|text| as_blocks(text, docs)).unwrap_or_default());
+    blocks.extend(section.description.map(as_blocks).unwrap_or_default());
     blocks.push(format!(
         "Used in {}.",
         section.used_by.iter().map(link).collect::<Vec<_>>().join(", ")
     ));
     blocks.extend(cells::alternatives(section.schema));
-    blocks.push(table_of(&section.fields, docs));
+    blocks.push(table_of(&section.fields));
     blocks
 }
 
 /// Without the columns that no row fills.
-fn table_of(fields: &[Field], docs: DocFormat) -> String {
+fn table_of(fields: &[Field]) -> String {
     const HEADING: [&str; 6] =
         ["Field", "Type", "Required", "Default", "Validation", "Description"];
     let row = |Field { name, schema, is_required, shown }: &Field| {
@@ -181,7 +172,7 @@ fn table_of(fields: &[Field], docs: DocFormat) -> String {
             if *is_required && schema.default.is_none() { "Yes" } else { "No" }.to_owned(),
             schema.default.as_ref().map(cells::value).unwrap_or_default(),
             cells::validation(schema, shown).join("<br>"),
-            schema.description.as_deref().map(|text| in_a_cell(text, docs)).unwrap_or_default(),
+            schema.description.as_deref().map(in_a_cell).unwrap_or_default(),
         ]
     };
     let rows: Vec<_> = fields.iter().map(row).collect();
@@ -195,18 +186,4 @@ fn table_of(fields: &[Field], docs: DocFormat) -> String {
 
 fn bullets(lines: Vec<String>) -> String {
     lines.iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
-}
-
-fn as_blocks(description: &str, docs: DocFormat) -> Vec<String> {
-    match docs {
-        DocFormat::Text => paragraphs::as_blocks(description),
-        DocFormat::Markdown => commonmark::as_blocks(description),
-    }
-}
-
-fn in_a_cell(description: &str, docs: DocFormat) -> String {
-    match docs {
-        DocFormat::Text => paragraphs::in_a_cell(description),
-        DocFormat::Markdown => commonmark::in_a_cell(description),
-    }
 }
