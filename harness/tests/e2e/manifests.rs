@@ -212,6 +212,27 @@ fn a_file_keeps_its_links_and_line_ends_and_is_named_as_the_settings_name_it() {
     assert_eq!(project.read("api.md"), page.replace("size", "width"));
 }
 
+#[test]
+fn a_copy_of_a_page_is_neither_deleted_nor_written_over() {
+    let project = two_crds("copied-page");
+    project
+        .write("crd-check.toml", "[[reference]]\npath = './docs/{plural}.md'")
+        .check("export")
+        .passes();
+    let guide = project.read("docs/widgets.md") + "\n## Sizing\n\nStart small.\n";
+    let mark_only = format!("{}\n\nAll mine.\n", guide.lines().next().unwrap());
+    project.write("docs/gizmos.md", &guide).write("docs/intro.md", &mark_only);
+
+    project.edit("src/lib.rs", "Widget", "Lamp");
+    assert_snapshot!(project.json("export").passes().table("findings", "severity rule file"), @"
+    note not-checked docs/gizmos.md
+    note not-checked docs/intro.md
+    ");
+    assert!(project.has("docs/lamps.md") && !project.has("docs/widgets.md"));
+    project.edit("src/lib.rs", "Lamp", "Gizmo").check("export").fails();
+    assert_eq!([project.read("docs/gizmos.md"), project.read("docs/intro.md")], [guide, mark_only]);
+}
+
 fn annotated(name: &str, settings: &str) -> Project {
     let project = Project::package(name, NEW, &resource("Widget", ""));
     project

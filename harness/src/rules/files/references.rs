@@ -23,7 +23,15 @@ pub fn check(review: &Review) -> Vec<Finding> {
             format!("{file} was not checked: it is for all CRDs, and this run knows only some");
         Finding::new(&NOT_CHECKED, what).advising("check without `-p`, once every CRD renders")
     });
-    obstacles.chain(unchecked).chain(review.mismatches.iter().map(mismatch)).collect()
+    let copies = review.copies.iter().map(|file| {
+        let what = format!(
+            "{file} opens with our mark, but no page of ours has that path, so it is left alone"
+        );
+        Finding::new(&NOT_CHECKED, what)
+            .advising("if the page is yours, remove its first line; if it is left over, delete it")
+            .at(Location::new(file, 1))
+    });
+    obstacles.chain(unchecked).chain(copies).chain(review.mismatches.iter().map(mismatch)).collect()
 }
 
 fn obstacle(obstacle: &Obstacle) -> Finding {
@@ -34,7 +42,7 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
         }
         Obstacle::NotOurPage(at) => {
             let what = format!(
-                "{} cannot be written: it does not open with our \"Written by\" mark, so line {} is somebody else's",
+                "{} cannot be written: it lacks our \"Written by\" mark, or was copied from another page, so line {} is somebody else's",
                 at.file, at.line
             );
             Finding::new(&INVALID_SETTING, what)

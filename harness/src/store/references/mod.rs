@@ -28,6 +28,8 @@ pub struct Review {
     pub mismatches: Vec<Mismatch>,
     /// Pages for all CRDs, of which this run knows only some.
     pub unchecked: Vec<String>,
+    /// Files that open with our mark, at a path where we would not have written them.
+    pub copies: Vec<String>,
     actions: Vec<Action>,
 }
 
@@ -37,7 +39,7 @@ pub enum Obstacle {
         setting: Location,
         file: String,
     },
-    /// The file lacks our mark, so somebody else wrote it.
+    /// The file lacks our mark, or is a copy of another page.
     NotOurPage(Location),
 }
 
@@ -72,7 +74,7 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
                     .push(Obstacle::LeavesTheWorkspace { setting: location.clone(), file }),
                 Some(_) if !knows_all && !pattern.names_one_crd() => review.unchecked.push(file),
                 Some(path) => {
-                    compare(&path, file, page::write(&resources), &mut review)?;
+                    compare(&path, file, pattern, page::write(&resources), &mut review)?;
                     written.push(path);
                 }
             }
@@ -86,7 +88,13 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
     Ok(review)
 }
 
-fn compare(path: &Path, label: String, wanted: String, review: &mut Review) -> Result<()> {
+fn compare(
+    path: &Path,
+    label: String,
+    pattern: &PathPattern,
+    wanted: String,
+    review: &mut Review,
+) -> Result<()> {
     let Some(file) = UserFile::read(path, &label)? else {
         review.actions.push(Action::create(path, &label, wanted));
         review.mismatches.push(Mismatch::Missing(label));
@@ -97,7 +105,9 @@ fn compare(path: &Path, label: String, wanted: String, review: &mut Review) -> R
         return Ok(());
     }
     let line = 1 + found.lines().zip(wanted.lines()).take_while(|(a, b)| a == b).count();
-    match file.edit(&our_bytes(&file), vec![Splice { bytes: 0..found.len(), text: wanted }]) {
+    match file
+        .edit(&our_bytes(&file, pattern), vec![Splice { bytes: 0..found.len(), text: wanted }])
+    {
         Ok((action, _)) => {
             review.mismatches.push(Mismatch::Stale(Location::new(label, line)));
             review.actions.push(action);
@@ -109,9 +119,14 @@ fn compare(path: &Path, label: String, wanted: String, review: &mut Review) -> R
     Ok(())
 }
 
-/// All of a page that opens with our mark, and nothing of any other.
-fn our_bytes(file: &UserFile) -> Vec<Range<usize>> {
-    Vec::from_iter(file.text().starts_with(page::MARK).then_some(0..file.text().len()))
+/// All of a page that we wrote, and nothing of any other. A copy has our mark too, but it does not
+/// stand at the path of the CRD that it describes.
+fn our_bytes(file: &UserFile, pattern: &PathPattern) -> Vec<Range<usize>> {
+    let is_in_its_place = page::subject_of(file.text()).map_or(!pattern.is_per_crd(), |crd| {
+        paths::tidy(Path::new(&pattern.path_for(&crd))) == paths::tidy(Path::new(&file.label))
+    });
+    let is_ours = file.text().starts_with(page::MARK) && is_in_its_place;
+    Vec::from_iter(is_ours.then_some(0..file.text().len()))
 }
 
 fn strays(
@@ -128,11 +143,15 @@ fn strays(
         if let Some(path) = git::inside_the_repository(root, &label)
             && !written.contains(&path)
             && let Ok(Some(file)) = UserFile::read(&path, &label)
-            && !file.text().trim().is_empty()
-            && let Ok(action) = file.remove(&our_bytes(&file))
+            && file.text().starts_with(page::MARK)
         {
-            review.mismatches.push(Mismatch::Orphaned(label));
-            review.actions.push(action);
+            match file.remove(&our_bytes(&file, pattern)) {
+                Ok(action) => {
+                    review.mismatches.push(Mismatch::Orphaned(label));
+                    review.actions.push(action);
+                }
+                Err(NotOurs { .. }) => review.copies.push(label),
+            }
         }
     }
     Ok(())

@@ -64,6 +64,19 @@ pub fn write(resources: &[&Resource]) -> String {
     blocks.join("\n\n") + "\n"
 }
 
+/// The names of the first CRD that a page of ours describes.
+pub fn subject_of(page: &str) -> Option<Crd> {
+    let kind = page.lines().find_map(|line| line.strip_prefix("## "))?.split(' ').next()?;
+    let row = page.lines().skip_while(|line| !line.starts_with("| API version |")).nth(2)?;
+    let mut codes = row.split('`').skip(1).step_by(2);
+    let ((group, _version), plural) = (codes.next()?.split_once('/')?, codes.next()?);
+    let spec = json!({ "group": group, "names": { "kind": kind, "plural": plural } });
+    Some(Crd::new(
+        json!({ "metadata": { "name": format!("{plural}.{group}") }, "spec": spec }),
+        None,
+    ))
+}
+
 fn of_version(crd: &Crd, version: &Version, heading: &Heading, fields: &[Field]) -> Vec<String> {
     let mut blocks = vec![format!("## {}", escape(&heading.title))];
     if version.deprecated {
