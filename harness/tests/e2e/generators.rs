@@ -296,7 +296,7 @@ fn the_reference_names_each_type_once_and_keeps_users_text_as_text() {
 
     Holds things.
 
-    ```
+    ```yaml
     a: |
       b
     ```
@@ -316,7 +316,7 @@ fn the_reference_names_each_type_once_and_keeps_users_text_as_text() {
     | Field | Type | Required | Description |
     | --- | --- | --- | --- |
     | `Git` | string | No |  |
-    | `Shelf` | [Shelf](#shelf) | No | Holds things.<br><br>a: \|<br>&nbsp;&nbsp;`b` |
+    | `Shelf` | [Shelf](#shelf) | No | Holds things.<br><br>`a: \|`<br>&nbsp;&nbsp;`b` |
 
     ### WidgetSpec
 
@@ -327,7 +327,7 @@ fn the_reference_names_each_type_once_and_keeps_users_text_as_text() {
     | `pod` | [PodSpec](https://kubernetes.io/docs/reference/generated/kubernetes-api/v1.34/#podspec-v1-core) | No | PodSpec is a description of a pod. |
     | `source` | [Source](#source) | No |  |
     | `spare` | list of [Shelf](#shelf) | Yes |  |
-    | `top` | [Shelf](#shelf) | Yes | A &lt;b&gt;\|&lt;/b&gt; \*star\*.<br><br>\- one<br>\- two |
+    | `top` | [Shelf](#shelf) | Yes | A &lt;b&gt;&#124;&lt;/b&gt; *star*.<br>• one<br>• two |
     ");
 
     project.edit("src/lib.rs", &resource("Gadget", ""), "").edit("src/lib.rs", "Holds", "Carries");
@@ -402,7 +402,8 @@ fn the_reference_keeps_links_and_lists_whatever_stored_settings_say_of_markdown(
         .write("crd-check.toml", "[[reference]]\npath = 'api.md'\nmarkdown = true")
         .check("export")
         .passes();
-    project.edit("crd-check.toml", "true", "false").check("").passes();
+    let again = project.edit("crd-check.toml", "true", "false").json("export").passes();
+    assert_eq!(again.report()["changes"].as_array().map_or(0, Vec::len), 0);
     let page = project.read("api.md");
     assert!(
         page.contains(

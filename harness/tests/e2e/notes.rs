@@ -57,7 +57,7 @@ fn they_say_what_to_do_what_breaks_and_what_is_new_and_users_text_stays_text() {
 
          Move it to `ports`, &lt;i&gt;first&lt;/i&gt;:
 
-         ```
+         ```yaml
          ports: [80]
          ```
 

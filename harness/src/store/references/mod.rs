@@ -74,7 +74,13 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
                     .push(Obstacle::LeavesTheWorkspace { setting: location.clone(), file }),
                 Some(_) if !knows_all && !pattern.names_one_crd() => review.unchecked.push(file),
                 Some(path) => {
-                    compare(&path, file, pattern, page::write(&resources), &mut review)?;
+                    let wanted = page::write(&resources);
+                    if let Some(found) = UserFile::read(&path, &file)? {
+                        compare(&found, &our_bytes(root, pattern, &found), wanted, &mut review);
+                    } else {
+                        review.actions.push(Action::create(&path, &file, wanted));
+                        review.mismatches.push(Mismatch::Missing(file));
+                    }
                     written.push(path);
                 }
             }
@@ -88,45 +94,32 @@ pub fn review(root: &Path, config: &Config, inventory: &Inventory) -> Result<Rev
     Ok(review)
 }
 
-fn compare(
-    path: &Path,
-    label: String,
-    pattern: &PathPattern,
-    wanted: String,
-    review: &mut Review,
-) -> Result<()> {
-    let Some(file) = UserFile::read(path, &label)? else {
-        review.actions.push(Action::create(path, &label, wanted));
-        review.mismatches.push(Mismatch::Missing(label));
-        return Ok(());
-    };
+fn compare(file: &UserFile, ours: &[Range<usize>], wanted: String, review: &mut Review) {
     let found = file.text();
     if found.trim_end() == wanted.trim_end() {
-        return Ok(());
+        return;
     }
     let line = 1 + found.lines().zip(wanted.lines()).take_while(|(a, b)| a == b).count();
-    match file
-        .edit(&our_bytes(&file, pattern), vec![Splice { bytes: 0..found.len(), text: wanted }])
-    {
+    match file.edit(ours, vec![Splice { bytes: 0..found.len(), text: wanted }]) {
         Ok((action, _)) => {
-            review.mismatches.push(Mismatch::Stale(Location::new(label, line)));
+            review.mismatches.push(Mismatch::Stale(Location::new(&file.label, line)));
             review.actions.push(action);
         }
         Err(NotOurs { line }) => {
-            review.obstacles.push(Obstacle::NotOurPage(Location::new(label, line)))
+            review.obstacles.push(Obstacle::NotOurPage(Location::new(&file.label, line)))
         }
     }
-    Ok(())
 }
 
 /// All of a page that we wrote, and nothing of any other. A copy has our mark too, but it does not
 /// stand at the path of the CRD that it describes.
-fn our_bytes(file: &UserFile, pattern: &PathPattern) -> Vec<Range<usize>> {
-    let is_in_its_place = page::subject_of(file.text()).map_or(!pattern.is_per_crd(), |crd| {
-        paths::tidy(Path::new(&pattern.path_for(&crd))) == paths::tidy(Path::new(&file.label))
+fn our_bytes(root: &Path, pattern: &PathPattern, file: &UserFile) -> Vec<Range<usize>> {
+    let is_a_copy = page::subject_of(file.text()).is_some_and(|crd| {
+        git::inside_the_repository(root, &pattern.path_for(&crd)).as_ref() != Some(&file.path)
     });
-    let is_ours = file.text().starts_with(page::MARK) && is_in_its_place;
-    Vec::from_iter(is_ours.then_some(0..file.text().len()))
+    Vec::from_iter(
+        (file.text().starts_with(page::MARK) && !is_a_copy).then_some(0..file.text().len()),
+    )
 }
 
 fn strays(
@@ -145,12 +138,12 @@ fn strays(
             && let Ok(Some(file)) = UserFile::read(&path, &label)
             && file.text().starts_with(page::MARK)
         {
-            match file.remove(&our_bytes(&file, pattern)) {
-                Ok(action) => {
+            match file.remove(&our_bytes(root, pattern, &file)) {
+                Ok(action) if page::subject_of(file.text()).is_some() => {
                     review.mismatches.push(Mismatch::Orphaned(label));
                     review.actions.push(action);
                 }
-                Err(NotOurs { .. }) => review.copies.push(label),
+                _ => review.copies.push(label),
             }
         }
     }
