@@ -1,61 +1,6 @@
-//! Markdown: users' text made safe to put in it, and the YAML blocks in theirs.
+//! Users' text, made safe to put in Markdown.
 
 use crate::support::safe_text::printable;
-
-/// A line of a YAML block, or a comment just above it, that says that it shows only part of an
-/// object.
-const EXCERPT: &str = "crd-check: excerpt";
-
-pub struct YamlBlock {
-    /// How many lines of the page stand above its first.
-    pub lines_above: usize,
-    pub text: String,
-    pub is_excerpt: bool,
-}
-
-/// The fenced blocks that are marked as YAML, also in lists and quotes.
-pub fn yaml_blocks(page: &str) -> Vec<YamlBlock> {
-    let mut blocks = Vec::new();
-    let (mut lines, mut above) = (page.lines().enumerate(), "");
-    while let Some((number, line)) = lines.next() {
-        let body = without_margin(line);
-        let Some(mark) =
-            ['`', '~'].into_iter().find(|mark| body.chars().take_while(|c| c == mark).count() >= 3)
-        else {
-            above = if body.is_empty() { above } else { body };
-            continue;
-        };
-        let info = body.trim_start_matches(mark);
-        if info.contains('`') {
-            continue;
-        }
-        let (fence, margin) = (&body[..body.len() - info.len()], &line[..line.len() - body.len()]);
-        let is_the_end = |line: &str| {
-            without_margin(line)
-                .strip_prefix(fence)
-                .is_some_and(|rest| rest.trim_start_matches(mark).trim().is_empty())
-        };
-        let inside = lines.by_ref().map(|(_, line)| line).take_while(|line| !is_the_end(line));
-        let text: String = inside
-            .flat_map(|line| [line.strip_prefix(margin).unwrap_or(without_margin(line)), "\n"])
-            .collect();
-        let language =
-            info.trim().split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
-        if language.is_some_and(|name| ["yaml", "yml"].contains(&name.to_lowercase().as_str())) {
-            blocks.push(YamlBlock {
-                lines_above: number + 1,
-                is_excerpt: text.contains(EXCERPT) || above.contains(EXCERPT),
-                text,
-            });
-        }
-        above = "";
-    }
-    blocks
-}
-
-fn without_margin(line: &str) -> &str {
-    line.trim_start_matches([' ', '\t', '>'])
-}
 
 /// A block that no line of the text can end.
 pub fn fenced(language: &str, text: &str) -> String {

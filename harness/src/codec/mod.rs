@@ -6,3 +6,4 @@ pub mod file;
 pub mod markdown;
 pub mod saved;
 pub mod yaml;
+pub mod yaml_blocks;

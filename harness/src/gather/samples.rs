@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::files;
 use crate::{
-    codec::{documents, file, markdown},
+    codec::{documents, file, yaml_blocks},
     diagnostic::Result,
     model::crd::{Location, Origin},
     support::paths,
@@ -46,7 +46,7 @@ pub fn read(path: &Path, label: &str, mut take: impl FnMut(Sample)) -> Result<()
             Ok(())
         });
     }
-    for block in markdown::yaml_blocks(&text) {
+    for block in yaml_blocks::find(&text) {
         let coverage = if block.is_excerpt { Coverage::Excerpt } else { Coverage::Whole };
         let parsed = documents::parse_objects_below(
             block.lines_above,
