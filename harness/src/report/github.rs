@@ -2,7 +2,7 @@
 
 use super::{
     Report, Repository,
-    layout::{Audience, Block, Label, LineLimit},
+    layout::{Block, Label, LineLimit},
     text,
 };
 use crate::{diagnostic::Severity, support::safe_text::printable};
@@ -48,8 +48,7 @@ fn annotation(command: &str, entry: &Block, repository: &Repository) -> String {
     });
     let mut message =
         text::heading(entry) + &entry.harm().map(|harm| format!("; {harm}")).unwrap_or_default();
-    for (label, lines) in entry.reach(Audience::Developers, LIMIT).into_iter().chain(entry.ending())
-    {
+    for (label, lines) in entry.reach(LIMIT).into_iter().chain(entry.ending()) {
         let name = if label == Label::Reason { "waived" } else { label.name() };
         message += &format!("\n{name}: {}", lines.join("\n"));
     }

@@ -15,13 +15,6 @@ use crate::{
     },
 };
 
-/// Upgrade notes speak of CRDs and paths alone.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Audience {
-    Developers,
-    Users,
-}
-
 /// What stands below an entry's title.
 pub type Remark = (Label, Vec<String>);
 
@@ -181,7 +174,7 @@ impl<'a> Block<'a> {
     }
 
     /// Without the CRD and the harm.
-    pub fn title(&self, audience: Audience) -> String {
+    pub fn title(&self) -> String {
         let first = self.first();
         if self.is_single() {
             let since = first.stale_file().map(|file| format!("since {file} was written, "));
@@ -206,7 +199,7 @@ impl<'a> Block<'a> {
             return format!("{}{rest} ({places})", initial.to_lowercase());
         }
         let subject = match self.cause() {
-            Some(cause) if audience == Audience::Developers => Some(cause.name.as_str()),
+            Some(cause) => Some(cause.name.as_str()),
             _ => first.path.as_ref().and_then(|path| path.last_field()),
         };
         let reach = if crds > 1 { format!("{places} in {crds} CRDs") } else { places };
@@ -221,24 +214,22 @@ impl<'a> Block<'a> {
     }
 
     /// Where it reaches, what else comes of it, and where it comes from.
-    pub fn reach(&self, audience: Audience, limit: LineLimit) -> Vec<Remark> {
+    pub fn reach(&self, limit: LineLimit) -> Vec<Remark> {
         let mut remarks = match self.folding {
             Folding::OneCause => self.places_of_the_cause(limit),
             Folding::List if self.is_single() => Vec::new(),
-            Folding::List => vec![(Label::At, self.list(audience, limit))],
+            Folding::List => vec![(Label::At, self.list(limit))],
         };
         remarks.push((Label::Also, self.consequences()));
-        if audience == Audience::Developers {
-            remarks.push((Label::From, self.cause().and_then(import).into_iter().collect()));
-            let is_a_key = matches!(self.first().edit(), Some(Edit::FieldRemoved { .. }));
-            if let Some(cause) = self.cause().filter(|cause| is_a_key && cause.is_unit_variant) {
-                remarks.push((
-                    Label::From,
-                    vec![format!("the variant `{}`, which was a key of this map", cause.name)],
-                ));
-            }
-            remarks.push((Label::Stale, self.stale_files()));
+        remarks.push((Label::From, self.cause().and_then(import).into_iter().collect()));
+        let is_a_key = matches!(self.first().edit(), Some(Edit::FieldRemoved { .. }));
+        if let Some(cause) = self.cause().filter(|cause| is_a_key && cause.is_unit_variant) {
+            remarks.push((
+                Label::From,
+                vec![format!("the variant `{}`, which was a key of this map", cause.name)],
+            ));
         }
+        remarks.push((Label::Stale, self.stale_files()));
         remarks.retain(|(_, lines)| !lines.is_empty());
         remarks
     }
@@ -275,7 +266,7 @@ impl<'a> Block<'a> {
     }
 
     /// A line for each row, or in a long list, for each distinct statement.
-    fn list(&self, audience: Audience, limit: LineLimit) -> Vec<String> {
+    fn list(&self, limit: LineLimit) -> Vec<String> {
         if self.first().object.is_some() {
             return self.list_of_objects();
         }
@@ -286,7 +277,7 @@ impl<'a> Block<'a> {
                 text += &format!("; {harm}");
             }
             let own_line = if is_long { None } else { Some(position) };
-            ((text, own_line), subject_in_a_list(row, audience))
+            ((text, own_line), subject_in_a_list(row))
         });
         let line = |((statement, _), subjects): ((String, _), Vec<Option<String>>)| {
             prefix_of_all(subjects.into_iter().flatten().collect(), limit) + &statement
@@ -378,9 +369,9 @@ fn statement(finding: &Finding) -> String {
     finding.on_releases() + &finding.what
 }
 
-fn subject_in_a_list(row: &Triaged, audience: Audience) -> Option<String> {
+fn subject_in_a_list(row: &Triaged) -> Option<String> {
     match &row.cause {
-        Some(cause) if audience == Audience::Developers => Some(format!(
+        Some(cause) => Some(format!(
             "`{}` ({})",
             cause.name,
             cause.import.as_ref().map_or(&cause.location, |import| &import.location)

@@ -147,7 +147,7 @@ impl Report {
             Format::Json => json::render(self),
             Format::Sarif => sarif::render(self),
             Format::Github => github::render(self),
-            Format::Markdown => markdown::render(self),
+            Format::Markdown => markdown::render(self, detail),
             Format::Notes => notes::render(self),
         }
     }

@@ -43,14 +43,24 @@ fn users_text_stays_text_in_markdown() {
     assert_snapshot!(hostile(Format::Markdown), @r#"
     ## CRD check
 
-    ### Breaking changes
+    - **error** `field-removed`: widgets.example.com v1: spec.x\["&lt;b&gt;\*a\*&lt;/b&gt;\|\\n::error::x %0A \\u001b\[31m\[y\](z)"\]: the field (string) was removed (`a,b: c.rs:3`)
+      - note: stored objects lose the value, and manifests that set it are refused
+      - help: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
+    - **waived** `field-removed`: widgets.example.com v1: `spec.x.b`: the field (integer) was removed
+      - note: stored objects lose the value, and manifests that set it are refused
+      - reason: \# `kept` &lt;script&gt; - @&#8288;all
+      - migration: Use `c`.
+      - link: javascript:x
 
-    - **widgets.example.com v1**: spec.x\["&lt;b&gt;\*a\*&lt;/b&gt;\|\\n::error::x %0A \\u001b\[31m\[y\](z)"\]: the field (string) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
-      - Way out: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
-    - **widgets.example.com v1**: `spec.x.b`: the field (integer) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
-      - Waived: \# `kept` &lt;script&gt; - @&#8288;all
-      - Migration: Use `c`.
-      - See javascript:x
+    To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:
+
+    ```toml
+    [[waiver]]
+    rule = "field-removed"
+    crd = "widgets.example.com"
+    path = "spec.x[\"<b>*a*</b>|\\n::error::x %0A \\u001b[31m[y](z)\"]"
+    reason = "<why this is worth it>"
+    ```
 
     1 CRD: 1 error, 1 waived
     "#);

@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::{
     Detail, Report, SuggestedPatch, Topic,
-    layout::{Audience, Block, Label, LineLimit},
+    layout::{Block, Label, LineLimit, Remark},
     tables,
 };
 use crate::{
@@ -19,6 +19,8 @@ use crate::{
 /// Past this many rows, an entry lists its statements instead of its paths.
 const LIMIT: LineLimit = LineLimit::Lines(8);
 
+pub const HOW_TO_WAIVE: &str = "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
+
 pub fn render(report: &Report, detail: Detail) -> String {
     let mut blocks = match report.topic {
         Topic::List => vec![tables::crds(report)],
@@ -30,33 +32,40 @@ pub fn render(report: &Report, detail: Detail) -> String {
     let (brief, full): (Vec<_>, Vec<_>) = entries
         .iter()
         .partition(|entry| entry.severity() == Severity::Note && detail == Detail::Brief);
-    let limit = if detail == Detail::Full { LineLimit::Unlimited } else { LIMIT };
-    blocks.extend(full.iter().map(|entry| diagnostic(entry, limit)));
+    blocks.extend(full.iter().map(|entry| diagnostic(entry, detail)));
     blocks.push(brief.iter().map(|entry| note(entry)).collect::<Vec<_>>().join("\n"));
 
-    let writer = report.waiver_writer();
-    let waivers: Vec<_> = entries.iter().flat_map(|entry| writer.blocks(&entry.findings)).collect();
-    if !waivers.is_empty() {
-        let advice = "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
-        blocks.push(format!("{advice}\n\n{}", waivers.join("\n\n")));
+    blocks.extend(waivers(report, &entries).map(|waivers| format!("{HOW_TO_WAIVE}\n\n{waivers}")));
+    for patch in &report.patches {
+        blocks.push(printable(&format!("{}\n\n{}", how_to_patch(patch), patch.text.trim_end())));
     }
-    blocks.extend(report.patches.iter().map(patch));
     blocks.push(printable(&report.changes.join("\n")));
-    let mut closing = summary(report, &entries);
-    closing.extend(workaround_count(report));
-    if report.topic == Topic::Check {
-        closing.extend(tables::quiet_workarounds(&report.workarounds));
-    }
-    blocks.push(printable(&closing.join("\n")));
+    blocks.push(printable(&closing(report, &entries).join("\n")));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
-fn patch(SuggestedPatch { crd, file, text }: &SuggestedPatch) -> String {
-    printable(&format!(
-        "If {file} differs on purpose, save this patch, and name it as the `file` of a `[[patch]]` with `crd = \"{crd}\"`:\n\n{}",
-        text.trim_end()
-    ))
+/// The blocks that would waive the entries' breaks.
+pub fn waivers(report: &Report, entries: &[Block]) -> Option<String> {
+    let writer = report.waiver_writer();
+    let blocks = Vec::from_iter(entries.iter().flat_map(|entry| writer.blocks(&entry.findings)));
+    (!blocks.is_empty()).then(|| blocks.join("\n\n"))
+}
+
+pub fn how_to_patch(SuggestedPatch { crd, file, .. }: &SuggestedPatch) -> String {
+    format!(
+        "If {file} differs on purpose, save this patch, and name it as the `file` of a `[[patch]]` with `crd = \"{crd}\"`:"
+    )
+}
+
+/// The report's last lines.
+pub fn closing(report: &Report, entries: &[Block]) -> Vec<String> {
+    let mut lines = summary(report, entries);
+    lines.extend(workaround_count(report));
+    if report.topic == Topic::Check {
+        lines.extend(tables::quiet_workarounds(&report.workarounds));
+    }
+    lines
 }
 
 fn level(entry: &Block) -> Level<'static> {
@@ -70,7 +79,7 @@ fn level(entry: &Block) -> Level<'static> {
 
 /// The entry's title after its CRD, unless that is in it.
 pub fn heading(entry: &Block) -> String {
-    let title = entry.title(Audience::Developers);
+    let title = entry.title();
     match entry.crd() {
         Some(crd) if !entry.first().crd.as_ref().is_some_and(|name| title.contains(name)) => {
             format!("{crd}: {title}")
@@ -79,7 +88,7 @@ pub fn heading(entry: &Block) -> String {
     }
 }
 
-fn diagnostic(entry: &Block, limit: LineLimit) -> String {
+fn diagnostic(entry: &Block, detail: Detail) -> String {
     let mut group = Group::with_title(
         level(entry).primary_title(one_line(&heading(entry))).id(entry.first().rule.id),
     );
@@ -94,7 +103,16 @@ fn diagnostic(entry: &Block, limit: LineLimit) -> String {
         };
     }
 
-    let mut remarks = entry.reach(Audience::Developers, limit);
+    let remarks = remarks(entry, detail).into_iter().map(|(label, lines)| {
+        Level::NOTE.with_name(label.name()).message(printable(&lines.join("\n")))
+    });
+    Renderer::styled().term_width(400).render(&[group.elements(remarks)])
+}
+
+/// All that stands below the entry's heading and its place.
+pub fn remarks(entry: &Block, detail: Detail) -> Vec<Remark> {
+    let mut remarks =
+        entry.reach(if detail == Detail::Full { LineLimit::Unlimited } else { LIMIT });
     remarks.extend(entry.harm().map(|harm| (Label::Note, vec![harm.to_owned()])));
     let witness = entry.rows.iter().find_map(|row| row.witness.as_ref());
     remarks.extend(witness.map(|witness| {
@@ -102,14 +120,15 @@ fn diagnostic(entry: &Block, limit: LineLimit) -> String {
     }));
     remarks.iter_mut().flat_map(|(_, lines)| lines).for_each(|line| *line = one_line(line));
     remarks.extend(entry.ending());
-    let remarks = remarks.into_iter().map(|(label, lines)| {
-        Level::NOTE.with_name(label.name()).message(printable(&lines.join("\n")))
-    });
-    Renderer::styled().term_width(400).render(&[group.elements(remarks)])
+    remarks
 }
 
-/// On one line.
 fn note(entry: &Block) -> String {
+    let title = level(entry).primary_title(one_line_note(entry)).id(entry.first().rule.id);
+    Renderer::styled().render(&[Group::with_title(title)])
+}
+
+pub fn one_line_note(entry: &Block) -> String {
     let mut text = heading(entry);
     if entry.folding == Folding::List && !entry.is_single() {
         let line = |row: &&Triaged| {
@@ -125,9 +144,7 @@ fn note(entry: &Block) -> String {
     } else if let Some(harm) = entry.harm() {
         text += &format!("; {harm}");
     }
-    Renderer::styled().render(&[Group::with_title(
-        level(entry).primary_title(one_line(&text)).id(entry.first().rule.id),
-    )])
+    one_line(&text)
 }
 
 pub fn summary(report: &Report, entries: &[Block]) -> Vec<String> {

@@ -80,44 +80,35 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
         "    width: bool,\n",
         "    /// In cm.\n    width: bool,\n    depth: Option<u32>,\n",
     );
-    assert_snapshot!(project.check("--release --accept --format markdown").passes().stdout, @"
-    ## CRD changes since v1.0.0
+    assert_snapshot!(project.check("--release --accept --format markdown").passes().stdout, @r#"
+    ## CRD check
 
-    ### Breaking changes
+    - **waived** `field-removed`: `api::Shelf::height`: the field (string) was removed (6 places in 3 CRDs) (`src/lib.rs:6`)
+      - at: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`
+      - at: ovens.example.com v1: `spec.spare[*].height`, `spec.top.height`
+      - at: racks.example.com v1: `spec.spare[*].height`, `spec.top.height`
+      - note: stored objects lose the value, and manifests that set it are refused
+      - witness: an object with `spec.spare[0].height: "a"` loses the value
+      - reason: Never read.
+      - migration: Delete it from your manifests.
+    - **warning** `number-overflows`: `api::Shelf::depth`: the schema admits numbers outside `u32` (0 to 4294967295) (6 places in 3 CRDs) (`src/lib.rs:9`)
+      - at: kilns.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
+      - at: ovens.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
+      - at: racks.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
+      - note: one stored object with such a number makes the whole list unreadable
+      - help: bound the field with `#[schemars(range(min = .., max = ..))]`
+    - **note** `documentation-changed`: `api::Shelf::width`: the description changed (6 places in 3 CRDs)
+    - **note** `field-added`: `api::Shelf::depth`: the field (integer) was added (6 places in 3 CRDs)
 
-    - `height`: the field (string) was removed (6 places in 3 CRDs); stored objects lose the value, and manifests that set it are refused (`field-removed`)
-      - kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`
-      - ovens.example.com v1: `spec.spare[*].height`, `spec.top.height`
-      - racks.example.com v1: `spec.spare[*].height`, `spec.top.height`
-      - Waived: Never read.
-      - Migration: Delete it from your manifests.
-
-    ### Additions and other changes
-
-    - `depth`: the field (integer) was added (6 places in 3 CRDs) (`field-added`)
-      - kilns.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
-      - ovens.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
-      - racks.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
-
-    Descriptions changed in `kilns.example.com`, `ovens.example.com`, `racks.example.com`.
-
-    ### For developers
-
-    <details>
-    <summary>Findings that users need not know of</summary>
-
-    #### Warnings
-
-    - `api::Shelf::depth`: the schema admits numbers outside `u32` (0 to 4294967295) (6 places in 3 CRDs); one stored object with such a number makes the whole list unreadable (`number-overflows`)
-      - kilns.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
-      - ovens.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
-      - racks.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
-      - Way out: bound the field with `#[schemars(range(min = .., max = ..))]`
-
-    3 CRDs against v1.0.0: 1 warning, 2 notes, 1 waived
-
-    </details>
-    ");
+    updated snapshots/kilns.example.com.snap\
+    updated snapshots/ovens.example.com.snap\
+    updated snapshots/racks.example.com.snap\
+    updated crds/kilns.yaml\
+    updated crds/ovens.yaml\
+    updated crds/racks.yaml\
+    3 CRDs against v1.0.0: 1 warning, 2 notes, 1 waived\
+    0 workarounds
+    "#);
     project.edit("src/lib.rs", "    width: bool,\n", "").check("--release --accept").fails();
 }
 

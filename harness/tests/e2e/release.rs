@@ -62,17 +62,18 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
         "crd-check.toml",
         "\nmigration = \"Annotate the machines, then lower `spec.workers`.\"\n",
     );
-    assert_snapshot!(project.check("--release --format markdown").passes().stdout, @"
-    ## CRD changes since v1.4.0
+    assert_snapshot!(project.check("--release --format markdown").passes().stdout, @r#"
+    ## CRD check
 
-    ### Breaking changes
+    - **waived** `field-removed`: nodesets.example.com v1: `spec.nodesToDelete`: the field (array) was removed (`src/lib.rs:2`)
+      - note: stored objects lose the value, and manifests that set it are refused
+      - witness: an object with `spec.nodesToDelete: ["a"]` loses the value
+      - reason: It names an action.
+      - migration: Annotate the machines, then lower `spec.workers`.
 
-    - **nodesets.example.com v1**: `spec.nodesToDelete`: the field (array) was removed; stored objects lose the value, and manifests that set it are refused (`field-removed`)
-      - Waived: It names an action.
-      - Migration: Annotate the machines, then lower `spec.workers`.
-
-    1 CRD against v1.4.0: 1 waived
-    ");
+    1 CRD against v1.4.0: 1 waived\
+    0 workarounds
+    "#);
 
     let run = remove_vlan(&project).json("--release").fails();
     assert_snapshot!(run.table("findings", "rule path waived"), @"
