@@ -42,7 +42,9 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          archive="crd-check-$GITHUB_REF_NAME-$(rustc --print host-tuple).tar.gz"
-          cp LICENSE dist/bin
-          tar -czf "$archive" -C dist/bin .
-          gh release upload "$GITHUB_REF_NAME" "$archive"
+          # cargo-binstall looks for PACKAGE-TARGET-vVERSION, both as the archive and as the folder in it.
+          name="crd-harness-$(rustc --print host-tuple)-$GITHUB_REF_NAME"
+          mkdir "$name"
+          cp dist/bin/* CHANGELOG.md LICENSE "$name"
+          tar -czf "$name.tar.gz" "$name"
+          gh release upload "$GITHUB_REF_NAME" "$name.tar.gz"

@@ -29,6 +29,8 @@ mod manual;
 mod notes;
 #[cfg(unix)]
 mod online;
+#[cfg(unix)]
+mod packaging;
 mod pitfalls;
 mod project;
 mod real_pairs;
