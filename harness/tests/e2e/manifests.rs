@@ -266,6 +266,16 @@ fn an_annotation_goes_with_the_type_and_a_hand_written_one_stays() {
 }
 
 #[test]
+fn the_last_annotation_of_ours_leaves_the_key_that_an_action_prints_below() {
+    let project = annotated("annotation-beside-include", "[[manifest]]\nhelm = true");
+    let include = "{{- include \"annotations\" . | nindent 4 }}";
+    let before =
+        project.edit("crds.yaml", "helm.sh/resource-policy: keep", include).read("crds.yaml");
+    project.edit("src/lib.rs", ", annotation(\"tier\", \"gold\")", "").check("--accept").passes();
+    assert_eq!(project.read("crds.yaml"), before.replace("    tier: gold\n", ""));
+}
+
+#[test]
 fn without_snapshots_metadata_that_may_be_left_over_is_a_warning() {
     let project = annotated("annotation-unknown", "snapshots = false\n[[manifest]]");
     let before = project.read("crds.yaml");

@@ -19,7 +19,7 @@ use std::{
 use serde_json::Value;
 use serde_yaml::Value as Ordered;
 
-use super::outline::{Child, Node, Outline, Shape, Style, Syntax};
+use super::outline::{Child, IndentingAction, Node, Outline, Shape, Style, Syntax};
 use crate::{codec::saved::Splice, model::crd::canonical_numbers};
 
 pub struct Editor<'a> {
@@ -96,23 +96,18 @@ impl<'a> Editor<'a> {
         match (&node.shape, old, new) {
             _ if *old == as_json(new) => Ok(()),
             (Shape::Mapping(Style::Block), _, Ordered::Mapping(fields)) if !fields.is_empty() => {
-                let gains_a_key =
-                    fields.keys().any(|key| old.get(key.as_str().unwrap_or_default()).is_none());
-                match self.condition_of(holder, child).filter(|_| gains_a_key) {
-                    Some(condition) => Err(BesideAnAction(condition)),
-                    None => self.update(node, old, new),
+                if fields.keys().filter_map(Ordered::as_str).any(|key| old.get(key).is_none()) {
+                    self.require_room_for_an_entry(holder, child)?;
                 }
+                self.update(node, old, new)
             }
-            (Shape::Scalar(_), _, Ordered::Mapping(_))
-                if self.condition_of(holder, child).is_none() =>
-            {
-                let Some(column) = self.outline.column_of_printed_entries(child) else {
+            (Shape::Scalar(_), Value::Null, Ordered::Mapping(_)) => {
+                let Some(column) = self.column_of_optional_entries(child) else {
                     return self.replace_child(holder, child, whole);
                 };
-                self.insert_lines(
-                    self.outline.next_line(child.bytes.end),
-                    &self.block(new, column),
-                );
+                self.require_room_for_an_entry(holder, child)?;
+                let below_the_key = self.outline.next_line(child.bytes.end);
+                self.insert_lines(below_the_key, &self.block(new, column));
                 Ok(())
             }
             (Shape::List(Style::Block), Value::Array(old), Ordered::Sequence(new))
@@ -122,6 +117,29 @@ impl<'a> Editor<'a> {
             }
             _ => self.replace_child(holder, child, whole),
         }
+    }
+
+    /// Under an `if` of the mapping's own, the entry would come and go. And a named template may
+    /// print the same key, which strict readers of YAML refuse.
+    fn require_room_for_an_entry(&self, holder: &Node, mapping: &Child) -> Edited {
+        let calls_a_template = |action: &IndentingAction| {
+            ["include ", "template ", "tpl "].iter().any(|call| action.code.contains(call))
+        };
+        let call = self.outline.indenting_actions(mapping).into_iter().find(calls_a_template);
+        match self.condition_of(holder, mapping).or(call.map(|action| action.start)) {
+            Some(action) => Err(BesideAnAction(action)),
+            None => Ok(()),
+        }
+    }
+
+    /// For a key whose only entries come from a `with` or an `if` below it. Without such a guard,
+    /// `toYaml` prints `{}` for no entries, and nothing can stand beside that.
+    fn column_of_optional_entries(&self, child: &Child) -> Option<usize> {
+        let outline = self.outline;
+        let action = outline.indenting_actions(child).into_iter().next()?;
+        let is_guarded = outline.blocks_open_at(action.start)
+            != outline.blocks_open_at(outline.next_line(child.bytes.end));
+        is_guarded.then_some(action.column)
     }
 
     fn replace_child(&mut self, holder: &Node, child: &Child, whole: &Ordered) -> Edited {
@@ -183,7 +201,7 @@ impl<'a> Editor<'a> {
             }
             // An action prints more entries, which still need the key above them.
             if child.value.shape == Shape::Mapping(Style::Block)
-                && self.outline.first_printing_action(child).is_some()
+                && !self.outline.indenting_actions(child).is_empty()
             {
                 self.remove_children(&child.value, &vec![true; child.value.children.len()])?;
                 continue;

@@ -67,6 +67,13 @@ pub struct Child {
     pub value: Node,
 }
 
+pub struct IndentingAction<'a> {
+    pub start: usize,
+    pub code: &'a str,
+    /// Of the lines that it prints.
+    pub column: usize,
+}
+
 impl<'a> Outline<'a> {
     /// Only the documents that mention `word` are parsed: in a template, others may be no YAML.
     pub fn of(text: &'a str, syntax: Syntax, word: &str) -> Result<Self, Flaw> {
@@ -138,24 +145,17 @@ impl<'a> Outline<'a> {
         None
     }
 
-    /// Of those that print within the child, or right after it.
-    pub fn first_printing_action(&self, child: &Child) -> Option<&helm::Action> {
+    /// Those that print lines of their own within the child, or right after it, as
+    /// `{{ toYaml . | nindent 4 }}` does.
+    pub fn indenting_actions(&self, child: &Child) -> Vec<IndentingAction<'a>> {
         let end = self.printing_action_after(child).map_or(child.bytes.end, |start| start + 1);
-        self.actions_in(child.bytes.start..end).iter().find(|action| action.kind == Kind::Output)
-    }
-
-    /// Where the entries start that an action prints for this key, as in
-    /// `labels: {{- include "labels" . | nindent 4 }}`. `None` unless more can stand beside them:
-    /// a bare `toYaml` may print `{}`, and `-}}` would join two lines.
-    pub fn column_of_printed_entries(&self, child: &Child) -> Option<usize> {
-        let action = self.first_printing_action(child)?.bytes.clone();
-        let code = &self.text[action.clone()];
-        let is_guarded =
-            self.blocks_open_at(action.start) != self.blocks_open_at(child.bytes.start);
-        let prints_entries = is_guarded || !(code.contains("toYaml") || code.contains("toJson"));
-        let joins_lines = self.text[..self.line_end(child.bytes.end)].trim_end().ends_with("-}}");
-        let (_, rest) = code.rsplit_once("indent ").filter(|_| prints_entries && !joins_lines)?;
-        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+        let indenting = |action: &helm::Action| {
+            let code = &self.text[action.bytes.clone()];
+            let mut numbers = code.rsplit_once("indent ")?.1.split(|c: char| !c.is_ascii_digit());
+            let column = numbers.next()?.parse().ok()?;
+            Some(IndentingAction { start: action.bytes.start, code, column })
+        };
+        self.actions_in(child.bytes.start..end).iter().filter_map(indenting).collect()
     }
 
     pub fn column(&self, offset: usize) -> usize {

@@ -31,8 +31,6 @@ pub struct Build {
     /// The rlibs of each copy of these two crates.
     pub kube_cores: Vec<PathBuf>,
     pub k8s_openapis: Vec<PathBuf>,
-    /// What the members' build scripts said, and those of dependencies that name a folder of
-    /// libraries.
     pub scripts: Vec<BuildScript>,
     /// As cargo resolved it for this build.
     pub lockfile: Lockfile,

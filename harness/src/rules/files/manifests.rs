@@ -88,7 +88,7 @@ fn mismatch(mismatch: &Mismatch, difference: Difference) -> Vec<Finding> {
         Mismatch::StaleBesideAnAction { place, crd, paths } => {
             let what = format!("{} differs from the Rust types in {}", place.file, code_list(paths));
             Finding::new(&STALE, what)
-                .advising("a Helm action is in the way, so make the change by hand, or name the key in `keep`")
+                .advising("a Helm action is in the way, so make the change by hand; if the action prints that key, name the key in `keep`")
                 .of(crd.clone())
                 .at(place.clone())
         }

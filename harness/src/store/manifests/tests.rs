@@ -252,13 +252,11 @@ fn metadata_that_we_did_not_render_stays() {
 
 #[test]
 fn our_labels_go_beside_the_files_own() {
-    let include = "{{- include \"labels\" . | nindent 4 }}";
     let guarded = "{{- with .Values.labels }}\n    {{- toYaml . | nindent 4 }}\n    {{- end }}";
     for (before, after) in [
         ("\n    a: b".to_owned(), "\n    a: b\n    ours: x".to_owned()),
         (" {a: b}".to_owned(), "\n    a: b\n    ours: x".to_owned()),
-        (format!("\n    {include}"), format!("\n    ours: x\n    {include}")),
-        (format!(" {include}"), format!(" {include}\n    ours: x")),
+        (format!("\n    a: b\n    {guarded}"), format!("\n    ours: x\n    a: b\n    {guarded}")),
         (format!("\n    {guarded}"), format!("\n    ours: x\n    {guarded}")),
     ] {
         for keep in ["", "keep = ['metadata.labels']"] {
@@ -282,6 +280,9 @@ fn where_a_label_could_break_the_chart_only_the_rest_is_written() {
         "  {{- if .Values.a }}\n  labels:\n    a: b\n  {{- end }}",
         "  {{- with .Values.a }}\n  labels:\n    {{- toYaml . | nindent 4 }}\n  {{- end }}",
         "  labels:\n    {{- toYaml .Values.labels | nindent 4 }}",
+        "  labels:\n    {{- include \"labels\" . | nindent 4 }}",
+        "  labels:\n    a: b\n{{ include \"labels\" . | indent 4 }}",
+        "  labels: {{- include \"labels\" . | nindent 4 }}\n    a: b",
         "  labels: {{ toJson .Values.labels }}",
     ] {
         assert_only_the_description_changes(
