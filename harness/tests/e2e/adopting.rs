@@ -233,3 +233,24 @@ fn a_target_folder_that_we_create_is_tagged_as_cargos_is() {
             .starts_with("Signature: 8a477f597d28d172789f06886806bc55")
     );
 }
+
+#[test]
+fn init_adopts_a_crd_in_a_templates_list_and_names_one_that_it_cannot_reach() {
+    let project = Project::package("wrapped-crds", NEW, &resource("Widget", "size: String"));
+    let crd = project.check("render").passes().stdout;
+    let indented = |margin: &str| crd.trim_start_matches("---\n").trim_end().replace('\n', margin);
+    let list = format!("kind: List\nitems:\n- {}", indented("\n  "));
+    let config_map = format!("kind: ConfigMap\ndata:\n  crd: |\n    {}", indented("\n    "));
+    for (name, body) in [("list", list), ("hook", config_map)] {
+        let template =
+            format!("{{{{- if .Values.crds }}}}\napiVersion: v1\n{body}\n{{{{- end }}}}\n");
+        project.write(&format!("chart/templates/{name}.yaml"), &template);
+    }
+    project.write("chart/Chart.yaml", "").check("init").passes();
+    let settings = project.read("crd-check.toml");
+    assert!(settings.contains("path = \"chart/templates/list.yaml\""), "{settings}");
+    assert!(settings.lines().any(|line| line.contains("hook.yaml") && line.contains("inside")));
+
+    project.edit("src/lib.rs", "size", "sizes").check("--accept").passes();
+    assert!(project.read("chart/templates/list.yaml").contains("sizes:"));
+}

@@ -61,7 +61,9 @@ pub fn propose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Resul
             draft.passed_over.push((label, "it seems to be an earlier release"));
         } else if found.contents.crds.is_err() {
             draft.passed_over.push((label, "`cargo crd-check lint` says why it cannot be read"));
-        } else if !pairs.is_empty() {
+        } else if pairs.is_empty() {
+            draft.passed_over.push((label, "its CRD stands inside something else"));
+        } else {
             note_differences(&pairs, draft);
             draft.vendored.extend(found.vendored_crds(&inventory));
             let manifest = manifest(&found, &pairs);
@@ -104,9 +106,13 @@ fn read(project: &Project, path: &Path, inventory: &Inventory) -> Option<Found> 
     let syntax =
         if files::is_in_a_charts_templates(path) { Syntax::Template } else { Syntax::Plain };
     let contents = Contents::of(file.text(), &label, syntax, &[]);
-    let has_nothing_of_ours = contents.crds.is_ok()
-        && contents.whole_crds().all(|crd| inventory.get(&crd.name).is_none());
-    (!has_nothing_of_ours).then_some(Found { file, contents })
+    let may_hold_ours = match &contents.crds {
+        // As in a ConfigMap that a hook applies.
+        Ok(crds) if crds.is_empty() => file.text().contains("openAPIV3Schema"),
+        Ok(_) => contents.whole_crds().any(|crd| inventory.get(&crd.name).is_some()),
+        Err(_) => true,
+    };
+    may_hold_ours.then_some(Found { file, contents })
 }
 
 /// As in `releases/crds.yaml`, `bundle/0.1.0/crds.yaml` and `install-v1.2.yaml`.
