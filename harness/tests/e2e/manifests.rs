@@ -276,11 +276,26 @@ fn the_last_annotation_of_ours_leaves_the_key_that_an_action_prints_below() {
 }
 
 #[test]
+fn a_kept_map_may_override_our_value_and_is_told_so_until_the_key_is_named() {
+    let project =
+        annotated("annotation-overridden", "[[manifest]]\nkeep = ['metadata.annotations']");
+    let before = project.edit("crds.yaml", "gold", "tin").read("crds.yaml");
+    let told = project.json("export").passes().table("findings", "severity message");
+    assert_eq!(
+        told,
+        "note the Rust types do not render what crds.yaml has at `metadata.annotations.tier`"
+    );
+    project.edit("crd-check.toml", "']", "', 'metadata.annotations.tier']");
+    assert_eq!(project.json("export").passes().findings(), "");
+    assert_eq!(project.read("crds.yaml"), before);
+}
+
+#[test]
 fn without_snapshots_metadata_that_may_be_left_over_is_a_warning() {
     let project = annotated("annotation-unknown", "snapshots = false\n[[manifest]]");
     let before = project.read("crds.yaml");
     project.edit("src/lib.rs", ", annotation(\"tier\", \"gold\")", "");
-    assert_snapshot!(project.json("export").passes().table("findings", "severity message"), @r#"warning crds.yaml has `metadata.annotations["helm.sh/resource-policy"]`, `metadata.annotations.tier`, which the Rust types do not render"#);
+    assert_snapshot!(project.json("export").passes().table("findings", "severity message"), @r#"warning the Rust types do not render what crds.yaml has at `metadata.annotations["helm.sh/resource-policy"]`, `metadata.annotations.tier`"#);
     assert_eq!(project.read("crds.yaml"), before);
 }
 

@@ -277,7 +277,7 @@ foreign-metadata:
   given: {settings: *shipped, steps: [export]}
   near-miss: {edit: [crds.yaml, "\nmetadata:", "\nmetadata:\n  annotations: {}"]}
   hit: {edit: [crds.yaml, "annotations: {}", "annotations: {team: bakers}"]}
-  says: 'crds.yaml has `metadata.annotations.team`, which the Rust types do not render'
+  says: 'the Rust types do not render what crds.yaml has at `metadata.annotations.team`'
 template-in-crds:
   given: {files: {chart/Chart.yaml: ""}}
   near-miss: {settings: "[[manifest]]\npath = 'chart/crds/a.yaml'", steps: [export]}

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::helm::ACTION;
+use super::{helm::ACTION, limits::MAX_DEPTH};
+use crate::codec::documents::CRD_KIND;
 
 pub struct Object<'a> {
     pub kind: &'a str,
@@ -22,9 +23,12 @@ fn collect<'a>(all: &[&'a str], lines: Range<usize>, implied: &'a str, out: &mut
     let with_keys = || lines.clone().filter(|index| has_a_key(all[*index]));
     let Some(depth) = with_keys().map(|index| indentation(all[index])).min() else { return };
     let own = || with_keys().filter(|index| indentation(all[*index]) == depth);
-    let line_of = |key: &str| own().find(|index| entry(all[*index]).0 == key);
-    let kind = line_of("kind").map_or(implied, |index| entry(all[index]).1);
-    let (Some(item_kind), Some(items)) = (kind.strip_suffix("List"), line_of("items")) else {
+    let lines_of = |key: &'static str| own().filter(move |index| entry(all[*index]).0 == key);
+    // The branches of an `if` may each have a kind.
+    let kinds = lines_of("kind").map(|index| entry(all[index]).1);
+    let kind = kinds.max_by_key(|kind| *kind == CRD_KIND).unwrap_or(implied);
+    let items = lines_of("items").next().filter(|_| depth < MAX_DEPTH);
+    let (Some(item_kind), Some(items)) = (kind.strip_suffix("List"), items) else {
         return out.push(Object { kind, lines });
     };
     let end = own().find(|index| *index > items).unwrap_or(lines.end);

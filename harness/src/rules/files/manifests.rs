@@ -93,7 +93,7 @@ fn mismatch(mismatch: &Mismatch, difference: Difference) -> Vec<Finding> {
                 .at(place.clone())
         }
         Mismatch::Unclaimed { place, crd, paths, may_be_left_over } => {
-            let what = format!("{} has {}, which the Rust types do not render", place.file, code_list(paths));
+            let what = format!("the Rust types do not render what {} has at {}", place.file, code_list(paths));
             let severity = if *may_be_left_over { Severity::Warning } else { Severity::Note };
             Finding { severity, ..Finding::new(&FOREIGN_METADATA, what).of(crd.clone()).at(place.clone()) }
         }

@@ -23,7 +23,7 @@ pub struct Ownership<'a> {
 /// What we render, with the file's own values in it.
 pub struct Merged {
     pub document: Ordered,
-    /// The metadata that stays although `keep` does not name it.
+    /// The metadata that stays, and that `keep` does not account for.
     pub unclaimed: Vec<FieldPath>,
     /// Where we render a value and Helm decides the file's, unless `keep` names the place.
     pub templated: Vec<FieldPath>,
@@ -49,9 +49,15 @@ impl Ownership<'_> {
                     templated.push(path.clone());
                     true
                 }
-                Some(_) => self.is_kept(&path),
+                Some(own) if own == value || !self.is_kept(&path) => false,
+                // The file overrides our value in a map that it keeps.
+                Some(_) => {
+                    unclaimed.push(path.clone());
+                    true
+                }
                 None => {
-                    if !is_templated && path.find_in(&shipped.normal).is_some() {
+                    let is_claimed = is_templated || self.is_kept(&path);
+                    if !is_claimed && path.find_in(&shipped.normal).is_some() {
                         unclaimed.push(path.clone());
                     }
                     true
@@ -61,7 +67,6 @@ impl Ownership<'_> {
                 set(&mut document, path.steps(), Some(value));
             }
         }
-        unclaimed.retain(|path| !self.is_kept(path));
         templated.retain(|path| !self.is_kept(path));
         Merged { document, unclaimed, templated }
     }

@@ -34,7 +34,7 @@ pub enum Mismatch {
         crd: String,
         paths: Vec<FieldPath>,
     },
-    /// Metadata that we do not render, and that no setting names. It stays.
+    /// Values in the metadata that we do not render, and that no setting accounts for. They stay.
     Unclaimed {
         place: Location,
         crd: String,

@@ -325,6 +325,9 @@ fn a_crd_is_found_in_a_template_however_it_is_wrapped() {
         let text = format!("{{{{- if .Values.crds }}}}\n{body}{{{{- end }}}}\n");
         assert_only_the_description_changes("helm = true", &text);
     }
+    let either =
+        format!("{{{{ if .a }}}}\n{ACCOUNT}{{{{ else }}}}\n{}{{{{ end }}}}\n", old("Widget"));
+    assert_eq!(export("", &either, &["Widget"]), Err(7));
     let decided = item.replace("Namespaced", "{{ .Values.scope }}");
     assert_eq!(export("", &format!("kind: List\nitems:\n{decided}"), &["Widget"]), Err(12));
 }
