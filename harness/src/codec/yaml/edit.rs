@@ -97,7 +97,8 @@ impl<'a> Editor<'a> {
             _ if *old == as_json(new) => Ok(()),
             (Shape::Mapping(Style::Block), _, Ordered::Mapping(fields)) if !fields.is_empty() => {
                 if fields.keys().filter_map(Ordered::as_str).any(|key| old.get(key).is_none()) {
-                    self.require_room_for_an_entry(holder, child)?;
+                    let column = self.outline.column(node.bytes.start);
+                    self.require_room_for_an_entry(holder, child, column)?;
                 }
                 self.update(node, old, new)
             }
@@ -105,7 +106,7 @@ impl<'a> Editor<'a> {
                 let Some(column) = self.column_of_optional_entries(child) else {
                     return self.replace_child(holder, child, whole);
                 };
-                self.require_room_for_an_entry(holder, child)?;
+                self.require_room_for_an_entry(holder, child, column)?;
                 let below_the_key = self.outline.next_line(child.bytes.end);
                 self.insert_lines(below_the_key, &self.block(new, column));
                 Ok(())
@@ -120,10 +121,11 @@ impl<'a> Editor<'a> {
     }
 
     /// Under an `if` of the mapping's own, the entry would come and go. And a named template may
-    /// print the same key, which strict readers of YAML refuse.
-    fn require_room_for_an_entry(&self, holder: &Node, mapping: &Child) -> Edited {
+    /// print the same key, which strict readers of YAML refuse. `column` is that of its entries.
+    fn require_room_for_an_entry(&self, holder: &Node, mapping: &Child, column: usize) -> Edited {
         let calls_a_template = |action: &IndentingAction| {
-            ["include ", "template ", "tpl "].iter().any(|call| action.code.contains(call))
+            action.column == column
+                && ["include ", "template ", "tpl "].iter().any(|call| action.code.contains(call))
         };
         let call = self.outline.indenting_actions(mapping).into_iter().find(calls_a_template);
         match self.condition_of(holder, mapping).or(call.map(|action| action.start)) {
