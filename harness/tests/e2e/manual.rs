@@ -80,10 +80,14 @@ fn usage(argument: &Arg) -> String {
 #[cfg(unix)]
 #[test]
 fn the_tutorial_can_be_followed_and_the_readme_quotes_it() {
+    use pulldown_cmark::{Event, Parser, Tag};
+
     let (project, tutorial) = (Project::empty("tutorial"), page("docs/tutorial.md"));
-    let mut parts: Vec<_> = tutorial.split("```").map(String::from).collect();
-    for block in parts.iter_mut().skip(1).step_by(2) {
-        let (info, body) = block.split_once('\n').unwrap();
+    let mut current = tutorial.clone();
+    for (event, bytes) in Parser::new(&tutorial).into_offset_iter() {
+        let Event::Start(Tag::CodeBlock(_)) = event else { continue };
+        let block = &tutorial[bytes];
+        let (info, body) = block.trim_matches('`').split_once('\n').unwrap();
         let side = |signs: [char; 2]| -> String {
             body.split_inclusive('\n').filter_map(|line| line.strip_prefix(signs)).collect()
         };
@@ -92,10 +96,14 @@ fn the_tutorial_can_be_followed_and_the_readme_quotes_it() {
             Some(("create", file)) => _ = project.write(file, body),
             Some(("append", file)) => _ = project.append(file, body),
             Some(("edit", file)) => _ = project.edit(file, &side([' ', '-']), &side([' ', '+'])),
-            _ => *block = format!("console\n{}", transcript(&project, body)),
+            _ => {
+                let printed = transcript(&project, body);
+                let fence = if printed.contains("```") { "````" } else { "```" };
+                current = current.replace(block, &format!("{fence}console\n{printed}{fence}"));
+            }
         }
     }
-    assert_current("docs/tutorial.md", &parts.join("```"));
+    assert_current("docs/tutorial.md", &current);
     project.check("--release --deny warnings").passes();
 
     let readme = page("README.md");

@@ -3,9 +3,9 @@
 
 use std::{env, ffi::OsString, path::Path};
 
-use crate::project::{
-    DERIVE, OLD, PRELUDE, Project, Run, package_manifest, path_with, repository, resource,
-};
+#[cfg(unix)]
+use crate::project::{DERIVE, repository};
+use crate::project::{OLD, PRELUDE, Project, Run, package_manifest, path_with, resource};
 
 struct Toolchain {
     name: &'static str,
@@ -27,6 +27,7 @@ impl Toolchain {
     }
 
     /// Each crate has a folder of its own, and only indirect dependencies get a `-L`.
+    #[cfg(unix)]
     fn cargo_1_100_simulated() -> Self {
         let mut toolchain = Self::at("cargo-1.100", "CRD_CHECK_NEWEST_RUST");
         toolchain.variables.extend([
