@@ -11,8 +11,9 @@ use anstream::{AutoStream, ColorChoice};
 use clap::{Args as _, Subcommand, ValueEnum, builder::PossibleValue};
 
 use crate::{
-    commands::{self, check, impact, init, offline, workarounds},
+    commands::{self, check, impact, init, workarounds},
     diagnostic::{Error, Result, Severity},
+    facts::{Flags, workspace::Options},
     gather::cargo::CargoFlags,
     model::server::Servers,
     report::{Detail, Format, Report, reference},
@@ -273,7 +274,11 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn execute(args: &Args) -> Result<Output> {
-    let flags = &commands::Flags { cargo: args.cargo.clone().flags(), kubernetes: args.kubernetes };
+    let flags = &Flags {
+        cargo: args.cargo.clone().flags(),
+        kubernetes: args.kubernetes,
+        catalogue: rules::catalogue(),
+    };
 
     let progress = &|line: &str| {
         if !args.quiet {
@@ -285,20 +290,20 @@ fn execute(args: &Args) -> Result<Output> {
     let report = match &args.command {
         None => check::run(
             flags,
-            &check::Options {
+            &Options {
                 mode: args.accept.then_some(Mode::Accept),
                 release: args.release,
                 against: args.against.as_deref(),
-                difference: Difference::OutOfDate,
             },
+            Difference::OutOfDate,
             progress,
         )?,
         Some(Command::Init) => init::run(flags, progress)?,
         Some(Command::RoundTrip) => commands::round_trip::run(flags, progress)?,
         Some(Command::List) => commands::list::run(flags, progress)?,
         Some(Command::Export) => commands::export::run(flags, progress)?,
-        Some(Command::Diff { old, new }) => offline::diff(flags, old, new)?,
-        Some(Command::Lint { paths, samples }) => offline::lint(flags, paths, samples)?,
+        Some(Command::Diff { old, new }) => commands::diff::run(flags, old, new)?,
+        Some(Command::Lint { paths, samples }) => commands::lint::run(flags, paths, samples)?,
         Some(Command::Workarounds { verify, all, online }) => workarounds::run(
             flags,
             &workarounds::Options { verify: *verify, all: *all, online: *online },

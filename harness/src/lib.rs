@@ -20,6 +20,7 @@ mod codec;
 mod commands;
 mod config;
 mod diagnostic;
+mod facts;
 mod gather;
 mod inventory;
 mod model;

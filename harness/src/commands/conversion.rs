@@ -4,23 +4,21 @@ use std::{collections::BTreeMap, path::Path};
 
 use serde_json::Value;
 
-use super::project::Project;
 use crate::{
     config::{self, Config, Conversion, Via},
     diagnostic::{Error, Finding, Result},
+    facts::{
+        baseline::Baseline,
+        project::Project,
+        trials::{Converters, Operator},
+    },
     gather::{Endpoint, Reach, Unreached, converter::ConversionCommand},
     inventory::{Inventory, Resource},
     model::{
         conversion::{Converter, explore, explore_stored},
         crd::{Crd, FieldPath, Version},
     },
-    rules::{
-        compat::baseline::Baseline,
-        objects::{
-            conversion::{self, Lacking},
-            impact::{Converters, Operator},
-        },
-    },
+    rules::objects::conversion::{self, Lacking},
 };
 
 const SHAPES: &str = "name a function of one of these shapes, plain or `async`, and with or without a `Result`:
@@ -62,7 +60,7 @@ impl<'a> Conversions<'a> {
         &mut self,
         crd: &Crd,
         at_the_baseline: Option<&Crd>,
-        operator: &mut dyn Operator,
+        operator: &mut Operator,
         likely_function: impl FnOnce() -> Option<String>,
     ) -> Vec<Finding> {
         let function = self.function_of(crd);
@@ -110,7 +108,7 @@ impl<'a> Conversions<'a> {
         project: &Project,
         inventory: &Inventory,
         baseline: Option<&Baseline>,
-        operator: &mut dyn Operator,
+        operator: &mut Operator,
     ) -> Vec<Finding> {
         let mut findings = Vec::new();
         for resource in inventory.finished() {

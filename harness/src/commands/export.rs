@@ -1,18 +1,16 @@
 //! `export`: writes the manifests and the API reference.
 
-use super::{
-    Flags,
-    project::{Project, Purpose},
-};
 use crate::{
     diagnostic::{Error, Result},
+    facts::{
+        Flags,
+        project::{Project, Purpose},
+    },
     gather::Progress,
     report::{Report, Topic},
     rules::{self, files::manifests::Difference, source::discovery},
-    store::{
-        action::{self, Action},
-        manifests, references, snapshots,
-    },
+    store::{self, action, references, snapshots},
+    triage,
 };
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
@@ -29,20 +27,12 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let mut review =
         project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
     let mut pages = references::review(root, &project.config, &inventory)?;
-    let changes = action::apply(&actions(&mut review, &mut pages))?;
+    let changes = action::apply(&store::export_actions(&mut review, &mut pages))?;
     let findings = [
         discovery::check(&inventory),
         rules::files::manifests::check(&review, Difference::OutOfDate),
         rules::files::references::check(&pages),
     ];
-    let findings = project.triaged(&inventory, findings.concat());
-    Ok(Report { changes, ..project.report(Topic::Findings, &inventory, findings) })
-}
-
-/// Nothing is written while anything stands in the way.
-pub fn actions(manifests: &mut manifests::Review, pages: &mut references::Review) -> Vec<Action> {
-    if !manifests.obstacles.is_empty() || !pages.obstacles.is_empty() {
-        return Vec::new();
-    }
-    [manifests.take_actions(), pages.take_actions()].concat()
+    let findings = triage::some(&project, &inventory, findings.concat());
+    Ok(Report { changes, ..Report::of(Topic::Findings, &project, &inventory, findings) })
 }

@@ -2,17 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{
-    Flags,
-    conversion::Conversions,
-    offline,
-    project::{Project, Purpose},
-    repository,
-    round_trip::RealOperator,
-};
+use super::conversion::Conversions;
 use crate::{
     codec::{documents, file},
     diagnostic::{Error, Result},
+    facts::{
+        Flags, crd_files,
+        project::{Project, Purpose},
+        trials::Operator,
+    },
     gather::{
         Progress,
         cluster::{Cluster, Installed},
@@ -20,7 +18,7 @@ use crate::{
     },
     inventory::Inventory,
     model::crd::Crd,
-    report::{Listed, Report, Topic},
+    report::{Listed, Report, Repository, Topic},
     rules::objects::impact::{Results, Survey, Values},
     support::{paths, prose},
     triage::{self, totals::Totals},
@@ -46,25 +44,25 @@ pub fn run(
     progress: Progress,
     announce: Progress,
 ) -> Result<Report> {
-    let config = offline::settings(flags)?;
+    let config = crd_files::settings(flags)?;
     let (mut named_old, mut named_new) = match (options.sides, &options.objects) {
-        ([old, new], _) => offline::sides(old, new).map(|[old, new]| (Some(old), Some(new)))?,
-        ([new], Objects::Cluster { .. }) => (None, Some(offline::side(new)?)),
-        ([old], Objects::Files(_)) => (Some(offline::side(old)?), None),
+        ([old, new], _) => crd_files::sides(old, new).map(|[old, new]| (Some(old), Some(new)))?,
+        ([new], Objects::Cluster { .. }) => (None, Some(crd_files::side(new)?)),
+        ([old], Objects::Files(_)) => (Some(crd_files::side(old)?), None),
         (_, Objects::Cluster { .. }) => (None, None),
         (_, Objects::Files(_)) => {
             let next_step = "run `cargo crd-check impact OLD NEW --objects PATH`";
             return Err(Error::new("`impact` needs the old CRDs", next_step));
         }
     };
-    let ignored = offline::leave_out_ignored(named_old.iter_mut().chain(&mut named_new), &config);
+    let ignored = crd_files::leave_out_ignored(named_old.iter_mut().chain(&mut named_new), &config);
     let in_view = |crds: Vec<Crd>| Vec::from_iter(crds.into_iter().map(|crd| config.view(crd)));
     let (named_old, named_new) = (named_old.map(in_view), named_new.map(in_view));
     let (project, inventory);
     let (new, mut operator, mut conversions) = match named_new {
         Some(new) => {
             let conversions = Conversions::of_files(&config, &new)?;
-            (new, RealOperator::default(), conversions)
+            (new, Operator::default(), conversions)
         }
         None => {
             let purpose =
@@ -73,7 +71,7 @@ pub fn run(
             inventory = project.inventory()?;
             (
                 rendered(&inventory)?,
-                RealOperator::of(&inventory),
+                Operator::of(&inventory),
                 Conversions::of_project(&project, &inventory)?,
             )
         }
@@ -135,7 +133,7 @@ pub fn run(
         totals: Some(Totals::new(census, &findings)),
         findings,
         ignored,
-        repository: repository::here(
+        repository: Repository::here(
             options.sides.last().map_or(Path::new("Cargo.toml"), PathBuf::as_path),
         )?,
         ..Report::default()

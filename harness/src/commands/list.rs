@@ -1,22 +1,24 @@
 //! `list`: the CRDs, their Rust types, and the types that are left out.
 
-use super::{
-    Flags,
-    project::{Project, Purpose},
-};
 use crate::{
     diagnostic::Result,
+    facts::{
+        Flags,
+        project::{Project, Purpose},
+    },
     gather::Progress,
     report::{Report, Topic},
     rules::source::discovery,
+    triage,
 };
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, Purpose::Listing, progress)?;
     let inventory = project.inventory()?;
-    Ok(project.report(
+    Ok(Report::of(
         Topic::List,
+        &project,
         &inventory,
-        project.triaged(&inventory, discovery::check(&inventory)),
+        triage::some(&project, &inventory, discovery::check(&inventory)),
     ))
 }

@@ -2,19 +2,20 @@
 
 use serde_yaml::Value as Ordered;
 
-use super::{
-    Flags,
-    project::{Project, Purpose},
-};
 use crate::{
     codec::yaml,
     diagnostic::{Error, Result},
+    facts::{
+        Flags,
+        project::{Project, Purpose},
+    },
     gather::{Progress, cargo::Workspace},
     model::crd::Crd,
     report::{Format, Report, Topic},
     rules::source::discovery,
     store::manifests,
     support::prose,
+    triage,
 };
 
 /// The CRDs, and a report for standard error.
@@ -64,5 +65,13 @@ pub fn run(
                 || inventory.get(name).is_some_and(|resource| is_wanted(&resource.crd))
         })
     });
-    Ok((text, project.report(Topic::Findings, &inventory, project.triaged(&inventory, findings))))
+    Ok((
+        text,
+        Report::of(
+            Topic::Findings,
+            &project,
+            &inventory,
+            triage::some(&project, &inventory, findings),
+        ),
+    ))
 }

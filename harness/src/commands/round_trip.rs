@@ -1,33 +1,28 @@
 //! `round-trip`, and the real serde for the other commands that use it.
 
-use std::collections::HashMap;
-
-use serde_json::Value;
-
-use super::{
-    Flags,
-    conversion::Conversions,
-    project::{Project, Purpose},
-    workarounds,
-};
+use super::conversion::Conversions;
 use crate::{
     config::Config,
     diagnostic::{Finding, Findings, Group, Result},
-    gather::{Progress, Running, memo, source::Watch},
+    facts::{
+        Flags, markers,
+        project::{Project, Purpose},
+        trials::Operator,
+    },
+    gather::{Progress, memo},
     inventory::{Inventory, Resource, RustType},
     model::{
-        crd::{Crd, FieldPath, Version},
-        round_trip::{self, Failure, Subject},
+        crd::Version,
+        round_trip::{self, Subject},
         server::Servers,
     },
     report::{Report, Topic},
     rules::{
-        self,
-        objects::impact::{NoOperator, Operator},
-        releases,
+        self, releases,
         source::{discovery, resources},
     },
     support::threads,
+    triage,
 };
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
@@ -37,20 +32,23 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let known = resources::check(
         &inventory,
         project.config.kubernetes,
-        &workarounds::markers(&project, &inventory),
+        &markers::find(&project, &inventory),
         None,
     );
     let mut conversions = Conversions::of_project(&project, &inventory)?;
-    let converted = conversions.check_project(&project, &inventory, None, &mut NoOperator);
+    let converted = conversions.check_project(&project, &inventory, None, &mut Operator::default());
     conversions.finish()?;
-    let mut findings = project
-        .triaged(&inventory, [known, explore(&inventory, &project.config)?, converted].concat());
+    let mut findings = triage::some(
+        &project,
+        &inventory,
+        [known, explore(&inventory, &project.config)?, converted].concat(),
+    );
     findings.retain(|finding| {
         matches!(finding.rule.group, Group::RoundTrip | Group::Conversion)
             || finding.witness.is_some()
     });
-    findings.extend(project.triaged(&inventory, discovery::check(&inventory)));
-    Ok(project.report(Topic::Findings, &inventory, findings))
+    findings.extend(triage::some(&project, &inventory, discovery::check(&inventory)));
+    Ok(Report::of(Topic::Findings, &project, &inventory, findings))
 }
 
 /// Nothing, unless the project was gathered for round trips.
@@ -112,46 +110,4 @@ fn explore_one(
         rules::objects::round_trip::check(&exploration, watch, out);
         findings
     }))
-}
-
-/// The serde of every type that has been reached, by CRD and version.
-#[derive(Default)]
-pub struct RealOperator {
-    serde: HashMap<(String, String), Running>,
-    watches: HashMap<String, Watch>,
-}
-
-impl RealOperator {
-    pub fn of(inventory: &Inventory) -> Self {
-        let mut types = HashMap::new();
-        for resource in inventory.finished() {
-            for rust in &resource.types {
-                let Some(Ok(endpoint)) = rust.serde else { continue };
-                for version in &rust.versions {
-                    types.insert((resource.crd.name.clone(), version.clone()), endpoint.lazily());
-                }
-            }
-        }
-        let watches = inventory
-            .finished()
-            .filter_map(|resource| Some((resource.crd.name.clone(), resource.watch()?)));
-        Self { serde: types, watches: watches.collect() }
-    }
-}
-
-impl Operator for RealOperator {
-    fn watch(&self, crd: &Crd) -> Option<Watch> {
-        self.watches.get(&crd.name).copied()
-    }
-
-    fn cannot_read(
-        &mut self,
-        crd: &Crd,
-        version: &str,
-        object: &Value,
-        place: &FieldPath,
-    ) -> Option<Failure> {
-        let serde = self.serde.get_mut(&(crd.name.clone(), version.to_owned()))?;
-        round_trip::unreadable(serde, object, place)
-    }
 }

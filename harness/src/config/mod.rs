@@ -211,14 +211,15 @@ impl Config {
         Self::parse(&file::read_text(&path)?, catalogue)?.in_folder(folder)
     }
 
-    /// The settings of an earlier release, to build it with. Its waivers have no say today,
-    /// however they are written.
-    pub fn load_without_waivers(folder: &Path, catalogue: &Catalogue) -> Result<Self> {
+    /// The settings of an earlier release, to build it with. Its waivers and levels have no say
+    /// today, however they are written.
+    pub fn load_for_building(folder: &Path) -> Result<Self> {
+        let catalogue = &Catalogue::default();
         let text = file::read_text(&folder.join(FILE))?;
         let Ok(mut document) = text.parse::<toml_edit::DocumentMut>() else {
             return Self::parse(&text, catalogue);
         };
-        document.remove("waiver");
+        document.retain(|key, _| key != "waiver" && key != "rules");
         Self::parse(&document.to_string(), catalogue)?.in_folder(folder)
     }
 
@@ -226,7 +227,7 @@ impl Config {
     pub fn manifests_in(text: &str) -> Vec<Manifest> {
         let mut document: toml_edit::DocumentMut = text.parse().unwrap_or_default();
         document.retain(|key, _| key == "manifest");
-        let config = Self::parse(&document.to_string(), &Catalogue::new(Vec::new()));
+        let config = Self::parse(&document.to_string(), &Catalogue::default());
         config.map(|config| config.manifests).unwrap_or_default()
     }
 

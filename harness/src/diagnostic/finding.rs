@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Fact, Group, Rule, Severity, invocation::as_invoked};
 use crate::{
     model::{
-        crd::{FieldPath, Location},
+        crd::{Crd, FieldPath, Location},
         diff::{CrdChange, Edit},
         server::{self, Release},
     },
@@ -110,6 +110,11 @@ impl Finding {
     pub fn at(mut self, location: impl Into<Option<Location>>) -> Self {
         self.location = location.into();
         self
+    }
+
+    /// Points at its place in the file that the CRD was read from.
+    pub fn locate_in(&mut self, crd: &Crd) {
+        self.location = crd.locate(self.version.as_deref(), &self.path.clone().unwrap_or_default());
     }
 
     pub fn advising(mut self, help: impl Into<String>) -> Self {

@@ -26,7 +26,7 @@ impl PartialEq for Rule {
 
 /// Declares the rules of one file, and `RULES`, which lists them for the catalogue.
 macro_rules! rules {
-    ($group:ident; $($name:ident $id:literal $level:ident { $summary:literal, $harm:literal, $way_out:literal $(,)? })+) => {
+    ($group:ident; $($name:ident $id:literal $level:ident { $summary:literal, $harm:literal, $way_out:expr $(,)? })+) => {
         $(pub static $name: $crate::diagnostic::Rule = $crate::diagnostic::Rule {
             id: $id,
             group: $crate::diagnostic::Group::$group,
@@ -41,6 +41,7 @@ macro_rules! rules {
 pub(crate) use rules;
 
 /// Every rule, by group.
+#[derive(Clone, Default)]
 pub struct Catalogue(Vec<&'static Rule>);
 
 impl Catalogue {

@@ -25,7 +25,10 @@ use crate::{
 };
 
 pub use patches::Patching;
-pub use problem::{Failure, LeftOut, Omission, Problem, ProblemKind, Statement, TypeRef, Unbuilt};
+pub use problem::{
+    Failure, LeftOut, Omission, Problem, ProblemKind, Statement, TypeRef, Unbuilt,
+    describe_switches,
+};
 
 #[derive(Default)]
 pub struct Inventory<'a> {

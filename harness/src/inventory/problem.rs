@@ -139,3 +139,37 @@ impl Problem {
         Self { crd, location: Some(location), kind }
     }
 }
+
+impl LeftOut {
+    /// Why the type gives no CRD.
+    pub fn why(&self) -> String {
+        let Self { rust, reason } = self;
+        match reason {
+            Omission::AuxiliaryTarget => "it is in a test, benchmark or example target".to_owned(),
+            Omission::TestOnly => "it is built only for tests".to_owned(),
+            Omission::Ignored(name) => format!("`ignore` names `{name}`"),
+            Omission::OutsidePackages => format!("`packages` does not name `{}`", rust.package),
+            Omission::Twin(cfg) => {
+                format!(
+                    "a type of the same path is built in its place; this one needs `cfg({cfg})`"
+                )
+            }
+            Omission::SchemaDisabled(switches) if switches.is_empty() => {
+                "it has `schema = \"disabled\"`".to_owned()
+            }
+            Omission::SchemaDisabled(switches) => {
+                let remedy = describe_switches(&rust.package, switches);
+                format!("it has `schema = \"disabled\"`; it has one with {remedy}")
+            }
+            Omission::NoSchema => "its schema is disabled".to_owned(),
+        }
+    }
+}
+
+pub fn describe_switches(package: &str, switches: &[Switch]) -> String {
+    let each = switches.iter().map(|switch| match switch {
+        Switch::On(feature) => format!("the feature `{package}/{feature}`"),
+        Switch::Off(feature) => format!("the feature `{package}/{feature}` turned off"),
+    });
+    each.collect::<Vec<_>>().join(" and ")
+}

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Report, tables};
 use crate::{
+    facts::markers::{Marker, Verification},
     inventory::TypeRef,
-    rules::source::workarounds::{Marker, Verification},
     triage::{RustItem, Triaged, totals::Totals, waivers::WaiverWriter},
 };
 

@@ -17,9 +17,9 @@ use layout::Block;
 
 use crate::{
     diagnostic::{Finding, Group, Severity},
-    inventory::TypeRef,
+    facts::{baseline::Baseline, markers::Marker, project::Project},
+    inventory::{Inventory, TypeRef},
     model::crd::Crd,
-    rules::{compat::baseline::Baseline, source::workarounds::Marker},
     triage::{Triaged, entries, totals::Totals, waivers::WaiverWriter},
 };
 
@@ -110,6 +110,28 @@ impl Listed {
 }
 
 impl Report {
+    pub fn of(
+        topic: Topic,
+        project: &Project,
+        inventory: &Inventory,
+        findings: Vec<Triaged>,
+    ) -> Self {
+        let crds = inventory.resources.iter().map(|resource| Listed {
+            types: resource.types.iter().map(|rust| rust.name.clone()).collect(),
+            ..Listed::of(&resource.crd)
+        });
+        let left_out =
+            inventory.left_out.iter().map(|left_out| (left_out.rust.clone(), left_out.why()));
+        Self {
+            topic,
+            crds: crds.collect(),
+            left_out: left_out.collect(),
+            findings,
+            repository: Repository::of(&project.workspace.root, "Cargo.toml"),
+            ..Self::default()
+        }
+    }
+
     pub fn has(&self, severity: Severity) -> bool {
         self.told().any(|finding| finding.is_unwaived(severity))
     }

@@ -2,7 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{model::crd::Location, support::paths, triage::Triaged};
+use crate::{
+    diagnostic::{Error, Result},
+    gather::git,
+    model::crd::Location,
+    support::paths,
+    triage::Triaged,
+};
 
 #[derive(Default)]
 pub struct Repository {
@@ -15,6 +21,21 @@ pub struct Repository {
 }
 
 impl Repository {
+    pub fn of(folder: &Path, main_file: &str) -> Self {
+        Self {
+            top: git::work_tree_of(folder).map(Path::to_owned),
+            folder: folder.to_owned(),
+            main_file: main_file.to_owned(),
+        }
+    }
+
+    /// For a command that names its files from the current folder.
+    pub fn here(main_file: &Path) -> Result<Self> {
+        let here =
+            std::env::current_dir().map_err(|error| Error::io("find", Path::new("."), &error))?;
+        Ok(Self::of(&here, &paths::label(main_file)))
+    }
+
     pub fn path_of(&self, location: &Location) -> String {
         let file = paths::tidy(&self.folder.join(&location.file));
         match self.top.as_ref().and_then(|top| file.strip_prefix(top).ok()) {

@@ -6,8 +6,8 @@ use super::{Detail, Report};
 use crate::{
     config::workaround::State,
     diagnostic::Finding,
+    facts::markers::{Marker, Verification},
     gather::github::Issue,
-    rules::source::workarounds::{Marker, Verification},
     support::{
         prose::{self, count},
         safe_text::{one_line, printable},

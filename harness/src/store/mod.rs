@@ -5,3 +5,14 @@ pub mod action;
 pub mod manifests;
 pub mod references;
 pub mod snapshots;
+
+/// Nothing is written while anything stands in the way.
+pub fn export_actions(
+    manifests: &mut manifests::Review,
+    pages: &mut references::Review,
+) -> Vec<action::Action> {
+    if !manifests.obstacles.is_empty() || !pages.obstacles.is_empty() {
+        return Vec::new();
+    }
+    [manifests.take_actions(), pages.take_actions()].concat()
+}

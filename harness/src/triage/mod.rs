@@ -18,9 +18,8 @@ use policy::Policy;
 use crate::{
     config::{Config, Waiver},
     diagnostic::{Finding, Justification, Severity},
-    gather::cargo::lockfile::Lockfile,
+    facts::{baseline::Baseline, project::Project},
     inventory::Inventory,
-    rules::compat::baseline::Baseline,
 };
 
 pub use rust_item::{Import, RustItem};
@@ -55,9 +54,8 @@ impl Deref for Triaged {
 
 /// What triage knows of a workspace.
 pub struct Context<'a> {
-    pub config: &'a Config,
+    pub project: &'a Project,
     pub inventory: &'a Inventory<'a>,
-    pub lockfile: &'a Lockfile,
     pub baseline: Option<&'a Baseline>,
 }
 
@@ -69,22 +67,28 @@ impl Context<'_> {
         self.policy().apply(self.with_causes(findings), was_judged)
     }
 
-    /// For a command that runs only some of the rules.
-    pub fn triage_some(&self, findings: Vec<Finding>) -> Vec<Triaged> {
-        self.policy().apply(self.with_causes(findings), |_| false)
-    }
-
     fn with_causes(&self, findings: Vec<Finding>) -> Vec<Triaged> {
         let at_the_baseline = self.baseline.map(|baseline| &baseline.lockfile);
-        causes::find(overlaps::merge(findings), self.inventory, self.lockfile, at_the_baseline)
+        causes::find(
+            overlaps::merge(findings),
+            self.inventory,
+            &self.project.gathered.lockfile,
+            at_the_baseline,
+        )
     }
 
     fn policy(&self) -> Policy<'_> {
         Policy {
-            config: self.config,
+            config: &self.project.config,
             release: self.baseline.and_then(|baseline| baseline.version.as_ref()),
         }
     }
+}
+
+/// For a command that runs only some of the rules.
+pub fn some(project: &Project, inventory: &Inventory, findings: Vec<Finding>) -> Vec<Triaged> {
+    let context = Context { project, inventory, baseline: None };
+    context.policy().apply(context.with_causes(findings), |_| false)
 }
 
 /// For findings about files, which have no Rust behind them.

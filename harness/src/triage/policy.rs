@@ -6,10 +6,10 @@ use super::Triaged;
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
+    facts::baseline::Baseline,
     inventory::Inventory,
     model::crd::{FieldPath, Maturity, maturity},
     rules::{
-        compat::baseline::Baseline,
         files::settings::{WAIVER_LAPSED, WAIVER_UNUSED, unknown_kubernetes},
         objects::{conversion::STORED_NOT_CONVERTED, samples::SAMPLE_REFUSED},
         source::workarounds::ISSUE_CLOSED,

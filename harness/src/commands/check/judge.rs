@@ -1,38 +1,42 @@
 //! Runs every rule on the facts.
 
-use super::{Options, facts::Facts};
 use crate::{
-    commands::{
-        conversion::Conversions,
-        project::Project,
-        round_trip::{self, RealOperator},
-        samples,
-    },
+    commands::{conversion::Conversions, round_trip, samples},
     diagnostic::{Finding, Result},
+    facts::{
+        baseline::Doubt,
+        project::Project,
+        trials::{Converters, Operator},
+        workspace::{Facts, Options},
+    },
     inventory::Inventory,
     rules::{
         self,
         compat::{
-            baseline::{Doubt, NO_BASELINE, changes_since},
+            baseline::{NO_BASELINE, changes_since},
             kept_parts,
         },
-        files::{drift, settings},
-        objects::{impact::Converters, samples::Checker},
+        files::{
+            drift::{self, Acceptance},
+            manifests::Difference,
+            settings,
+        },
+        objects::samples::Checker,
         source::{discovery, resources},
     },
     store::snapshots::Mode,
     support::threads,
 };
 
-pub fn findings(facts: &Facts, options: &Options) -> Result<Vec<Finding>> {
+pub fn findings(facts: &Facts, options: &Options, difference: Difference) -> Result<Vec<Finding>> {
     let Facts { project, inventory, baseline, .. } = facts;
-    let operator = &mut RealOperator::of(inventory);
+    let operator = &mut Operator::of(inventory);
     let mut conversions = Conversions::of_project(project, inventory)?;
     let (converted, others) = threads::both(
         || conversions.check_project(project, inventory, baseline.as_ref(), operator),
         || {
             threads::both(
-                || [of_the_source(facts), of_the_files(facts, options)].concat(),
+                || [of_the_source(facts), of_the_files(facts, options, difference)].concat(),
                 || round_trip::explore(inventory, &project.config),
             )
         },
@@ -61,13 +65,18 @@ fn of_the_source(Facts { project, inventory, markers, baseline, .. }: &Facts) ->
     findings
 }
 
-fn of_the_files(facts: &Facts, options: &Options) -> Vec<Finding> {
+fn of_the_files(facts: &Facts, options: &Options, difference: Difference) -> Vec<Finding> {
     let Facts { project, inventory, .. } = facts;
-    let mut findings = project.drift(&facts.snapshots);
+    let acceptance = if project.is_within_instas_reach() {
+        Acceptance::ThroughInsta
+    } else {
+        Acceptance::ByFlagOnly
+    };
+    let mut findings = drift::check(&facts.snapshots.mismatches, acceptance);
     if options.release && facts.mode != Mode::Accept && project.config.snapshots {
         findings.extend(drift::pending(facts.stored));
     }
-    findings.extend(rules::files::manifests::check(&facts.manifests, options.difference));
+    findings.extend(rules::files::manifests::check(&facts.manifests, difference));
     findings.extend(rules::files::references::check(&facts.pages));
     findings.extend(settings::unused(&project.config, inventory));
     findings.extend(settings::guessed_storage(inventory, &facts.earlier_crds()));
@@ -75,11 +84,7 @@ fn of_the_files(facts: &Facts, options: &Options) -> Vec<Finding> {
     findings
 }
 
-fn since_the_baseline(
-    facts: &Facts,
-    options: &Options,
-    operator: &mut RealOperator,
-) -> Vec<Finding> {
+fn since_the_baseline(facts: &Facts, options: &Options, operator: &mut Operator) -> Vec<Finding> {
     let Facts { project, inventory, doubts, .. } = facts;
     let mut findings = Vec::from_iter(doubts.iter().map(Doubt::finding));
     if let Some(baseline) = &facts.baseline {
@@ -101,7 +106,7 @@ fn since_the_baseline(
 fn check_samples(
     project: &Project,
     inventory: &Inventory,
-    operator: &mut RealOperator,
+    operator: &mut Operator,
     converters: &mut Converters,
 ) -> Result<Vec<Finding>> {
     let (root, mut findings) = (&project.workspace.root, Vec::new());

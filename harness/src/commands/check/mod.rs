@@ -1,34 +1,27 @@
 //! The main check.
 
-mod facts;
 mod judge;
 
-use facts::Facts;
-
-use super::{
-    Flags,
-    project::{Project, Purpose},
-};
 use crate::{
     diagnostic::Result,
+    facts::{
+        Flags,
+        project::{Project, Purpose},
+        workspace::{Facts, Options},
+    },
     gather::{Progress, memo},
     report::{Compared, Report, Topic},
     rules::files::manifests::Difference,
-    store::{
-        action,
-        snapshots::{self, Mode},
-    },
+    store::{action, snapshots},
+    triage,
 };
 
-pub struct Options<'a> {
-    /// `None` leaves it to insta's variables and settings.
-    pub mode: Option<Mode>,
-    pub release: bool,
-    pub against: Option<&'a str>,
-    pub difference: Difference,
-}
-
-pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Report> {
+pub fn run(
+    flags: &Flags,
+    options: &Options,
+    difference: Difference,
+    progress: Progress,
+) -> Result<Report> {
     let project = Project::gather(flags, Purpose::Checking, progress)?;
     if options.release {
         memo::forget(&project.workspace)?;
@@ -37,8 +30,13 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     let stored = snapshots::read_all(&project.workspace.root, &inventory)?;
     let facts = Facts::gather(&project, &inventory, &stored, options, progress)?;
 
-    let findings = judge::findings(&facts, options)?;
-    let findings = project.triage(&inventory, facts.baseline.as_ref()).triage_all(findings);
+    let findings = judge::findings(&facts, options, difference)?;
+    let findings = triage::Context {
+        project: &project,
+        inventory: &inventory,
+        baseline: facts.baseline.as_ref(),
+    }
+    .triage_all(findings);
 
     let changes = action::apply(&facts.writes)?;
     for draft in facts.snapshots.drafts {
@@ -53,6 +51,6 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
         workarounds: facts.markers,
         baseline: facts.baseline.map(Compared::from),
         changes,
-        ..project.report(Topic::Check, &inventory, findings)
+        ..Report::of(Topic::Check, &project, &inventory, findings)
     })
 }

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{draft::Draft, survey};
 use crate::{
-    commands::{
-        Flags, conversion,
-        project::{Project, Purpose},
-    },
+    commands::conversion,
     config::Config,
     diagnostic::Result,
+    facts::{
+        Flags,
+        project::{Project, Purpose},
+    },
     gather::{Progress, cargo::Workspace},
     inventory::Inventory,
     model::server::Servers,

@@ -10,13 +10,15 @@ mod survey;
 
 use draft::Draft;
 
-use super::{
-    Flags, check,
-    project::{Project, Purpose},
-};
+use super::check;
 use crate::{
     config::{self, Config},
     diagnostic::Result,
+    facts::{
+        Flags,
+        project::{self, Project, Purpose},
+        workspace::Options,
+    },
     gather::{
         Progress,
         cargo::{CargoFlags, Workspace},
@@ -38,7 +40,7 @@ const REFERENCE: &str = "\
 ";
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
-    let workspace = super::project::open_outside_command(flags)?;
+    let workspace = project::open_outside_command(flags)?;
     let root = &workspace.root;
     let given = building::from_flags(&workspace, flags);
     // What the flags say goes into the settings, so that the next plain check is the same as ours.
@@ -56,13 +58,8 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     actions.extend(settings);
     let changes = action::apply(&actions)?;
 
-    let options = check::Options {
-        mode: Some(Mode::AcceptNew),
-        release: false,
-        against: None,
-        difference: Difference::MayBeOnPurpose,
-    };
-    let mut report = check::run(plain, &options, progress)?;
+    let options = Options { mode: Some(Mode::AcceptNew), release: false, against: None };
+    let mut report = check::run(plain, &options, Difference::MayBeOnPurpose, progress)?;
     let config = Config::load(root, &rules::catalogue())?;
     report.patches = patches::suggest(root, &config, &inventory::take(&project.gathered, &config))?;
     report.changes.extend(changes);
@@ -80,7 +77,7 @@ fn without_what_settings_say(flags: &Flags, progress: Progress) -> Flags {
     }
     let cargo =
         CargoFlags { manifest_path, no_default_features, locked, offline, ..CargoFlags::default() };
-    Flags { cargo, kubernetes: None }
+    Flags { cargo, kubernetes: None, ..flags.clone() }
 }
 
 fn first_settings(

@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{
     codec::{documents::CRD_KIND, yaml::outline::Syntax},
-    commands::project::Project,
     config::{self, Config},
     diagnostic::Result,
+    facts::project::Project,
     gather::files,
     inventory::{self, Inventory},
     model::crd::{Crd, FieldPath, text_of},

@@ -7,9 +7,14 @@ use std::{
 
 use crate::{
     codec::file,
-    commands::{last_release, project::Project, samples},
+    commands::samples,
     config::{Release, TagPattern},
     diagnostic::{Result, Severity},
+    facts::{
+        baseline::{Doubt, tags},
+        project::Project,
+        trials::{Converters, Operator},
+    },
     gather::{
         self,
         cargo::Workspace,
@@ -19,13 +24,7 @@ use crate::{
     },
     inventory::{Inventory, ProblemKind, Unbuilt},
     model::server::Servers,
-    rules::{
-        compat::baseline::Doubt,
-        objects::{
-            impact::{Converters, NoOperator},
-            samples::Checker,
-        },
-    },
+    rules::objects::samples::Checker,
     support::paths,
 };
 
@@ -123,7 +122,7 @@ pub fn release(root: &Path, inventory: &Inventory) -> Vec<(&'static str, String)
     let Ok(tags) = Git::open(root).and_then(|git| git.tags()) else { return Vec::new() };
     let types = inventory.resources.iter().flat_map(|resource| &resource.types);
     let packages = types.map(|rust| rust.name.package.as_str()).collect();
-    let doubts = |settings: &Release| last_release::choose(&tags, settings, &packages).doubts;
+    let doubts = |settings: &Release| tags::choose(&tags, settings, &packages).doubts;
     let pattern = doubts(&Release::default()).into_iter().find_map(|doubt| match doubt {
         Doubt::OtherSeries { pattern, .. } => Some(pattern),
         Doubt::NoTagMatches { pattern, .. } => pattern,
@@ -148,7 +147,7 @@ pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples
     let checker = &mut Checker {
         servers: Servers::Default,
         crds: &crds,
-        operator: &mut NoOperator,
+        operator: &mut Operator::default(),
         converters: &mut Converters::new(),
     };
     let mut faults_in = |files: &Listing| {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    config::release::ReleaseVersion,
-    diagnostic::{Error, Finding, rules},
+    diagnostic::{Finding, rules},
+    facts::{
+        baseline::{Baseline, Doubt},
+        trials::Operator,
+    },
     gather::cargo::lockfile::Lockfile,
     inventory::{Inventory, Resource},
     model::{crd::Crd, server::Servers},
-    rules::{charts::Upgrade, compat, crd::validity::NOT_CHECKED, objects::impact::Operator},
-    store::manifests::Shipped,
+    rules::{compat, crd::validity::NOT_CHECKED},
     support::prose,
 };
 
@@ -30,26 +32,6 @@ rules! { Compat;
         "If they are releases, every break passes unseen.",
         "under `[release]`, set `tags` to their form, with `*` where the version stands, as in `tags = \"operator-v*\"`",
     }
-}
-
-/// A reason to think that the baseline is not the last release, or not all of it.
-pub enum Doubt {
-    /// `higher` is not behind HEAD.
-    PassedOver {
-        higher: String,
-        chosen: Option<String>,
-    },
-    /// `higher` is named after a package, and `pattern` would match it.
-    OtherSeries {
-        higher: String,
-        pattern: String,
-    },
-    /// A manifest of the baseline kept parts of a CRD, and cannot be read.
-    UnreadableManifest(Error),
-    NoTagMatches {
-        examples: Vec<String>,
-        pattern: Option<String>,
-    },
 }
 
 impl Doubt {
@@ -95,26 +77,12 @@ impl Doubt {
     }
 }
 
-pub struct Baseline {
-    /// The tag, revision or path.
-    pub name: String,
-    /// Set if it is a release.
-    pub version: Option<ReleaseVersion>,
-    pub is_on_another_branch: bool,
-    pub crds: Vec<Crd>,
-    /// As its manifests had them, with the parts that those kept.
-    pub shipped: Vec<Shipped>,
-    pub lockfile: Lockfile,
-    /// From its charts to today's.
-    pub charts: Vec<Upgrade>,
-}
-
 pub fn changes_since(
     baseline: &Baseline,
     inventory: &Inventory,
     lockfile: &Lockfile,
     servers: Servers,
-    operator: &mut dyn Operator,
+    operator: &mut Operator,
 ) -> Vec<Finding> {
     let current: Vec<&Crd> = inventory.finished().map(|resource| &resource.crd).collect();
     let can_be_judged =
@@ -151,4 +119,83 @@ fn generator_moved(
     }
     let what = format!("since {}, {}", baseline.name, Vec::from_iter(moves).join(", "));
     Some(Finding::new(&compat::GENERATOR_MOVED, what).of(resource.crd.name.clone()))
+}
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use super::*;
+    use crate::{
+        config::Config, facts::baseline::tags::choose, gather::git::Tags, rules::testing::lines,
+    };
+
+    /// The baseline and the doubts, given the tags on HEAD, behind it and elsewhere.
+    fn choice(settings: &str, [on_head, behind, elsewhere]: [&str; 3]) -> String {
+        let list = |tags: &[&str]| tags.join(" ").split_whitespace().map(str::to_owned).collect();
+        let tags = Tags {
+            on_head: list(&[on_head]),
+            behind_head: list(&[on_head, behind]),
+            all: list(&[on_head, behind, elsewhere]),
+        };
+        let choice = choose(
+            &tags,
+            &Config::parse(settings, &crate::rules::catalogue()).unwrap().release,
+            &["api"].into(),
+        );
+        let findings: Vec<_> = choice.doubts.iter().map(Doubt::finding).collect();
+        let helps: String = findings.iter().filter_map(|finding| finding.help.clone()).collect();
+        format!("{}\n{}{helps}", choice.earlier.unwrap_or("none"), lines(&findings))
+    }
+
+    #[test]
+    fn a_release_on_another_branch_is_taken_or_named() {
+        let tags = ["", "v0.1.0", "v1.0.0 v1.1.0 v1.2.0-rc.1"];
+        assert_snapshot!(choice("", tags), @r#"
+        v0.1.0
+        warning release-passed-over: the release `v1.1.0` is not behind HEAD, so the baseline is `v0.1.0`
+        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series
+        "#);
+        assert_snapshot!(choice("release.baseline = 'highest'", tags), @"v1.1.0");
+        assert_snapshot!(choice("release.baseline = 'ancestor'", tags), @"v0.1.0");
+        assert_snapshot!(choice("", ["", "", "v1.0.0"]), @r#"
+        none
+        warning release-passed-over: the release `v1.0.0` is not behind HEAD, so nothing was compared
+        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series
+        "#);
+    }
+
+    #[test]
+    fn a_patch_of_an_old_series_is_not_compared_with_a_later_one() {
+        let tags = ["v1.0.1", "v1.0.0", "v2.0.0"];
+        assert_snapshot!(choice("", tags), @"v1.0.0");
+        assert_snapshot!(choice("release.baseline = 'highest'", tags), @"v1.0.0");
+    }
+
+    #[test]
+    fn a_moving_short_tag_hides_no_release() {
+        assert_snapshot!(choice("", ["v1", "v1.3.0 v1.4.0", ""]), @"v1.4.0");
+        assert_snapshot!(choice("", ["v2", "v1", ""]), @"v1");
+    }
+
+    #[test]
+    fn tags_that_do_not_match_are_named_with_the_line_to_paste() {
+        assert_snapshot!(choice("", ["", "chart-1.0.0 chart-1.1.0 api/v1.0.0", ""]), @r#"
+        none
+        warning tags-unmatched: no tag is taken for a release, so nothing was compared; there are `api/v1.0.0`, `chart-1.1.0`
+        under `[release]` in crd-check.toml, add `tags = "api/v*"`
+        "#);
+        assert_snapshot!(choice("", ["", "nightly", ""]), @r#"
+        none
+        warning tags-unmatched: no tag is taken for a release, so nothing was compared; there are `nightly`
+        under `[release]`, set `tags` to their form, with `*` where the version stands, as in `tags = "operator-v*"`
+        "#);
+        assert_snapshot!(choice("", ["", "v0.9.0 api-v1.0.0", ""]), @r#"
+        v0.9.0
+        warning release-passed-over: the tag `api-v1.0.0` is higher than every release, and is not taken for one
+        under `[release]` in crd-check.toml, add `tags = "api-v*"`; if it is none, add `tags = "*"`
+        "#);
+        assert_snapshot!(choice("", ["", "v0.9.0 chart-1.0.0", ""]), @"v0.9.0");
+        assert_snapshot!(choice("", ["v0.1.0", "", ""]), @"none");
+    }
 }

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Fact, Finding, Witness},
+    facts::trials::Operator,
     gather::source::Watch,
     model::{
         crd::Crd,
@@ -14,7 +15,7 @@ use crate::{
         round_trip::Failure,
         server::{Feature, Release, Server, Servers},
     },
-    rules::objects::{impact::Operator, round_trip},
+    rules::objects::round_trip,
 };
 
 pub struct Comparison<'a> {
@@ -35,7 +36,7 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Finding> {
 }
 
 impl Comparison<'_> {
-    pub fn findings(&self, operator: &mut dyn Operator) -> Vec<Finding> {
+    pub fn findings(&self, operator: &mut Operator) -> Vec<Finding> {
         let changes = diff::between(self.old, self.new);
         let witnesses = witnesses::find(self, &changes);
         let finding = |(change, witness): (CrdChange, Option<Witness>)| {
@@ -53,7 +54,7 @@ impl Comparison<'_> {
     }
 
     /// The server forgives a stored object much that the new operator does not.
-    fn unreadable(&self, witness: &Witness, operator: &mut dyn Operator) -> Option<Failure> {
+    fn unreadable(&self, witness: &Witness, operator: &mut Operator) -> Option<Failure> {
         self.watch?;
         let server = Server::default();
         let (version, served) = server.as_served(&witness.object, self.old, self.new)?;

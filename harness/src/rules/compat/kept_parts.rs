@@ -1,8 +1,8 @@
 //! The parts that a manifest keeps for itself are shipped too, so a release compares them.
 
-use super::baseline::Baseline;
 use crate::{
     diagnostic::Finding,
+    facts::baseline::Baseline,
     inventory::Inventory,
     model::crd::{Crd, FieldPath},
     rules,

@@ -17,9 +17,9 @@ pub mod wording;
 pub use comparison::{Comparison, compare};
 pub use verdict::Verdict;
 
-use super::objects::impact::Operator;
 use crate::{
     diagnostic::{Finding, Findings, rules},
+    facts::trials::Operator,
     model::{crd::Crd, server::Servers},
 };
 
@@ -50,7 +50,7 @@ pub fn compare_all(
     servers: Servers,
     old: &[&Crd],
     new: &[&Crd],
-    operator: &mut dyn Operator,
+    operator: &mut Operator,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut added: Vec<&Crd> =

@@ -3,12 +3,13 @@ use serde_json::Value;
 
 use crate::{
     diagnostic::{Finding, Severity},
+    facts::trials::Operator,
     model::{
         crd::{Crd, FieldPath, strings_of},
         server::Servers,
     },
     rules::{
-        objects::impact::{NoOperator, Survey},
+        objects::impact::Survey,
         testing::{compare, crd_with_field, lines},
     },
     support::testing::{changes, corpus, shuffle},
@@ -20,7 +21,7 @@ fn sides(case: &Value) -> [Crd; 2] {
 
 fn errors(case: &Value) -> Vec<Finding> {
     let [old, new] = sides(case);
-    super::compare_all(Servers::Default, &[&old], &[&new], &mut NoOperator)
+    super::compare_all(Servers::Default, &[&old], &[&new], &mut Operator::default())
         .into_iter()
         .filter(|finding| finding.severity == Severity::Error)
         .collect()
@@ -42,7 +43,7 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
     for case in changes() {
         let [old, new] = sides(&case);
         let (all, errors) = (
-            super::compare_all(Servers::Default, &[&old], &[&new], &mut NoOperator),
+            super::compare_all(Servers::Default, &[&old], &[&new], &mut Operator::default()),
             errors(&case),
         );
         let is_right = match case["verdict"].as_str().unwrap() {
@@ -72,7 +73,12 @@ fn a_shuffled_copy_is_silent() {
             Crd::new(shuffle(&case["new"], &mut random), None),
         );
         assert_eq!(
-            lines(&super::compare_all(Servers::Default, &[&crd], &[&copy], &mut NoOperator)),
+            lines(&super::compare_all(
+                Servers::Default,
+                &[&crd],
+                &[&copy],
+                &mut Operator::default()
+            )),
             "",
             "{}",
             case["name"]
@@ -238,8 +244,12 @@ fn a_value_lost_from_a_long_enum_is_found_and_witnessed() {
             Vec::from_iter(0..last)
         ))
     };
-    let findings =
-        super::compare_all(Servers::Default, &[&with(20_000)], &[&with(19_999)], &mut NoOperator);
+    let findings = super::compare_all(
+        Servers::Default,
+        &[&with(20_000)],
+        &[&with(19_999)],
+        &mut Operator::default(),
+    );
     assert_snapshot!(lines(&findings), @"error enum-narrowed: `spec.x`: `enum` lost `19999`; objects with `19999` are refused");
     assert_eq!(findings[0].witness.as_ref().unwrap().object["spec"]["x"], 19_999);
 }
@@ -276,7 +286,7 @@ fn witnesses(old: &str, new: &str) -> String {
         Servers::Default,
         &[&crd_with_field(old)],
         &[&crd_with_field(new)],
-        &mut NoOperator,
+        &mut Operator::default(),
     );
     let breaks = findings.iter().filter(|finding| finding.severity == Severity::Error);
     let told = breaks.map(|finding| match &finding.witness {

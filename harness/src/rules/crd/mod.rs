@@ -8,6 +8,8 @@ pub mod misleading;
 pub mod names;
 pub mod pointers;
 #[cfg(test)]
+mod reading_tests;
+#[cfg(test)]
 mod recorded;
 pub mod validity;
 

@@ -10,6 +10,7 @@ use crate::{
         Fact, Finding, Findings, ObjectFate, ObjectRef, RefusedRequests, Severity, Unreachable,
         rules,
     },
+    facts::trials::{Converters, Operator},
     gather::source::Watch,
     model::{
         conversion::{Breakdown, Converter},
@@ -55,44 +56,13 @@ rules! { Impact;
     }
 }
 
-/// The Rust types behind today's CRDs.
-pub trait Operator {
-    /// `None` if no Rust type is known to read the CRD.
-    fn watch(&self, crd: &Crd) -> Option<Watch>;
-
-    /// Looks only within `place` of the object. `None` also where no type is at hand.
-    fn cannot_read(
-        &mut self,
-        crd: &Crd,
-        version: &str,
-        object: &Value,
-        place: &FieldPath,
-    ) -> Option<Failure>;
-}
-
-/// By the name of their CRD.
-pub type Converters = BTreeMap<String, Converter>;
-
-/// For CRDs that come from files.
-pub struct NoOperator;
-
-impl Operator for NoOperator {
-    fn watch(&self, _: &Crd) -> Option<Watch> {
-        None
-    }
-
-    fn cannot_read(&mut self, _: &Crd, _: &str, _: &Value, _: &FieldPath) -> Option<Failure> {
-        None
-    }
-}
-
 /// Judges objects one at a time, so that none has to be kept.
 pub struct Survey<'a> {
     servers: Servers,
     old: &'a [Crd],
     new: &'a [Crd],
     values: Values,
-    operator: Option<&'a mut dyn Operator>,
+    operator: Option<&'a mut Operator>,
     converters: Option<&'a mut Converters>,
     /// Objects that wait for their conversion, each with its position.
     waiting: Vec<(Value, Option<Origin>, usize)>,
@@ -146,7 +116,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn read_by(self, operator: &'a mut dyn Operator) -> Self {
+    pub fn read_by(self, operator: &'a mut Operator) -> Self {
         Self { operator: Some(operator), ..self }
     }
 

@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::{
     conversion,
-    impact::{Converters, OBJECT_NOT_CHECKED, Operator, about, crd_of, exact, unknown_kind},
+    impact::{OBJECT_NOT_CHECKED, about, crd_of, exact, unknown_kind},
     round_trip,
 };
 use crate::{
     diagnostic::{Fact, Finding, Findings, ObjectFate, RefusedRequests, rules},
+    facts::trials::{Converters, Operator},
     gather::samples::{Coverage, Sample},
     model::{
         conversion::try_sample,
@@ -30,7 +31,7 @@ rules! { Impact;
 pub struct Checker<'a> {
     pub servers: Servers,
     pub crds: &'a [&'a Crd],
-    pub operator: &'a mut dyn Operator,
+    pub operator: &'a mut Operator,
     pub converters: &'a mut Converters,
 }
 

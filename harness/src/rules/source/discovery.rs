@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     diagnostic::{Finding, Severity, rules},
     gather::source::Switch,
-    inventory::{Failure, Inventory, LeftOut, Omission, Problem, ProblemKind, TypeRef, Unbuilt},
+    inventory::{Failure, Inventory, Problem, ProblemKind, TypeRef, Unbuilt, describe_switches},
     model::diff,
     rules::files::settings::INVALID_SETTING,
     support::prose,
@@ -172,7 +172,7 @@ fn not_built(TypeRef { path, package, .. }: &TypeRef, why: &Unbuilt) -> Finding 
             } else {
                 format!("add {} to `features` in crd-check.toml", to_add.join(", "))
             };
-            because(format!("it needs {}", features(package, switches)))
+            because(format!("it needs {}", describe_switches(package, switches)))
                 .advising(format!("{remedy}, or name the type in `ignore`"))
         }
         Unbuilt::NoSymbol => {
@@ -228,33 +228,4 @@ fn failed(function: &str, failure: &Failure) -> Finding {
                 .at(location.clone())
         }
     }
-}
-
-/// Why a type gives no CRD.
-pub fn reason(LeftOut { rust, reason }: &LeftOut) -> String {
-    match reason {
-        Omission::AuxiliaryTarget => "it is in a test, benchmark or example target".to_owned(),
-        Omission::TestOnly => "it is built only for tests".to_owned(),
-        Omission::Ignored(name) => format!("`ignore` names `{name}`"),
-        Omission::OutsidePackages => format!("`packages` does not name `{}`", rust.package),
-        Omission::Twin(cfg) => {
-            format!("a type of the same path is built in its place; this one needs `cfg({cfg})`")
-        }
-        Omission::SchemaDisabled(switches) if switches.is_empty() => {
-            "it has `schema = \"disabled\"`".to_owned()
-        }
-        Omission::SchemaDisabled(switches) => {
-            let remedy = features(&rust.package, switches);
-            format!("it has `schema = \"disabled\"`; it has one with {remedy}")
-        }
-        Omission::NoSchema => "its schema is disabled".to_owned(),
-    }
-}
-
-fn features(package: &str, switches: &[Switch]) -> String {
-    let each = switches.iter().map(|switch| match switch {
-        Switch::On(feature) => format!("the feature `{package}/{feature}`"),
-        Switch::Off(feature) => format!("the feature `{package}/{feature}` turned off"),
-    });
-    each.collect::<Vec<_>>().join(" and ")
 }

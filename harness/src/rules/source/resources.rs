@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{attributes, serde_gaps, workarounds::Marker};
+use super::{attributes, serde_gaps};
 use crate::{
     diagnostic::{Finding, Group},
+    facts::{baseline::Baseline, markers::Marker},
     inventory::Inventory,
     model::server::{Feature, Servers},
     rules::{
-        compat::baseline::Baseline,
         crd::{advice, lint_knowing, names},
         releases,
     },

@@ -1,8 +1,8 @@
 //! Places where the schema and serde admit different objects, which only the Rust source shows.
 
-use super::workarounds::Marker;
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
+    facts::markers::Marker,
     gather::source::{FieldType, ItemRef, Slot, Watch},
     inventory::{Resource, RustType},
     model::{

@@ -5,6 +5,7 @@ use test_apiserver::{Answer, ApiServer, CRDS};
 
 use super::{model_of, mutate, seeded};
 use crate::{
+    facts::trials::Operator,
     model::{
         crd::{Crd, Scope, Step, Version, canonical_numbers, items_of, text_of},
         object::{Cause, Change, ChangeKind, Fate, Violation},
@@ -12,7 +13,6 @@ use crate::{
     },
     rules::{
         compat,
-        objects::impact::NoOperator,
         testing::{crd_with_field, validity_on},
     },
     support::testing::{changes, corpus, fuzz_rounds},
@@ -127,7 +127,7 @@ fn trials(cases: &[Case]) -> Vec<Trial<'_>> {
             Servers::Between(case.model.release, case.model.release),
             &[&case.old],
             &[&case.new],
-            &mut NoOperator,
+            &mut Operator::default(),
         )
         .into_iter()
         .filter_map(|finding| finding.witness);

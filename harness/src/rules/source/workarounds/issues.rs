@@ -1,7 +1,11 @@
 //! What a closed issue says about a marker. A known version outranks the state of an upstream issue.
 
-use super::{ISSUE_CLOSED, Marker, links};
-use crate::{config::workaround::State, gather::github::IssueState};
+use super::ISSUE_CLOSED;
+use crate::{
+    config::workaround::State,
+    facts::markers::{Marker, links},
+    gather::github::IssueState,
+};
 
 /// What was seen and the way out, for the first closed issue that matters.
 pub fn closed(marker: &Marker) -> Option<(String, &'static str)> {

@@ -1,35 +1,13 @@
-//! Workarounds for faults in the generators. A marker is judged by the locked version, never by its
-//! issue's state: an issue can be closed for years before the fix reaches the version in use.
+//! The findings about workaround markers.
 
-pub mod catalog;
-mod in_manifests;
-mod in_source;
 mod issues;
-mod links;
-mod subjects;
 pub mod verify;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Range,
-    sync::Arc,
-};
-
-use semver::Version;
-
 use crate::{
-    config::workaround::{KnownWorkaround, Show, State},
+    config::workaround::{Show, State},
     diagnostic::{Finding, Rule, Severity, rules},
-    gather::{
-        cargo::lockfile::Lockfile,
-        github::Issue,
-        source::{File, Index},
-    },
-    inventory::Inventory,
-    model::crd::{FieldPath, Location},
+    facts::markers::{self, Marker},
 };
-
-pub use links::Link;
 
 rules! { Workaround;
     NEEDED "workaround-needed" Note {
@@ -55,7 +33,7 @@ rules! { Workaround;
     UNKNOWN "workaround-unknown" Note {
         "A workaround's state is unknown",
         "Nothing says which version fixes its fault, so it may outlive it.",
-        "add `until CRATE VERSION` to its comment, or an entry to `[[workaround]]`",
+        markers::STATE_A_VERSION,
     }
     ISSUE_CLOSED "workaround-issue-closed" Warning {
         "A workaround's issue is closed",
@@ -73,134 +51,6 @@ rules! { Workaround;
         "Doc comments become the CRD's descriptions, so users read about the generator in `kubectl explain`.",
         "move the link to a `//` comment",
     }
-}
-
-const UNSURE: &str = "it only resembles a known workaround: test it with `workarounds --verify`";
-
-impl State {
-    /// For a comment or a pin.
-    /// Only an attribute can do harm or fall short; these are at worst out of date.
-    fn as_remark(self) -> Self {
-        match self {
-            Self::Harmful => Self::Needless,
-            Self::Insufficient => Self::Unknown,
-            state => state,
-        }
-    }
-
-    fn rule(self) -> &'static Rule {
-        match self {
-            Self::Harmful => &HARMFUL,
-            Self::Insufficient => &INSUFFICIENT,
-            Self::Needless => &NEEDLESS,
-            Self::Needed => &NEEDED,
-            Self::Unknown => &UNKNOWN,
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Marker {
-    pub location: Location,
-    /// As in `schemars(deny_unknown_fields)`.
-    pub text: String,
-    pub state: State,
-    /// The version that decided the state, as in `schemars 0.8.22`.
-    pub locked: Option<String>,
-    pub upstream: Vec<String>,
-    pub tracking: Vec<String>,
-    /// By link. Empty unless GitHub was asked.
-    pub issues: BTreeMap<String, Issue>,
-    /// Where its package says that it is kept.
-    repository: Option<String>,
-    /// The one to show: its own first, or else its catalog entry's.
-    pub link: Option<String>,
-    pub next_step: String,
-    pub verification: Option<Verification>,
-    pub show: Show,
-    /// Each CRD, version and path that it affects.
-    pub places: Vec<Use>,
-    pub package: String,
-    /// Whether the package is a member, as against a dependency.
-    pub is_ours: bool,
-    /// The comment to paste, for a marker that needs a link and has none.
-    missing_link: Option<String>,
-    leaks_into_docs: bool,
-    /// The attribute that `--verify` can take out.
-    pub removable: Option<(Arc<File>, Range<usize>)>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Use {
-    crd: String,
-    version: String,
-    path: FieldPath,
-}
-
-impl Marker {
-    /// Whether its own finding says that data is lost at this path.
-    pub fn fails_at(&self, crd: &str, path: &FieldPath) -> bool {
-        self.show == Show::Always
-            && matches!(self.state, State::Harmful | State::Insufficient)
-            && self.places.iter().any(|place| place.crd == crd && place.path == *path)
-    }
-}
-
-/// What `--verify` made of a marker.
-#[derive(Debug, Clone)]
-pub enum Verification {
-    Seen(String),
-    NotTried(&'static str),
-}
-
-/// What an entry has in common with a marker. Removal is advised only on the whole.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Fit {
-    /// The attribute, the shape and the cited issue.
-    Whole,
-    /// The attribute and the shape, which together are seldom anything but this workaround.
-    Uncited,
-    /// Only the issue, or only an attribute that has many other uses.
-    Loose,
-}
-
-pub struct Sources<'a> {
-    pub inventory: &'a Inventory<'a>,
-    pub index: &'a Index,
-    pub lockfile: &'a Lockfile,
-    pub members: &'a [cargo_metadata::Package],
-    pub manifests: &'a [CargoManifest],
-    pub own_entries: &'a [KnownWorkaround],
-}
-
-pub struct CargoManifest {
-    pub file: String,
-    pub text: String,
-    /// The member that decides its versions.
-    pub package: String,
-    pub version: Version,
-}
-
-/// The package that a marker is in.
-#[derive(Clone, Copy)]
-struct Holder<'a> {
-    name: &'a str,
-    version: &'a Version,
-    is_member: bool,
-}
-
-/// Every marker in order of place, including those that show only on request.
-pub fn find(sources: &Sources) -> Vec<Marker> {
-    let mut markers = in_source::find(sources);
-    markers.extend(in_manifests::find(sources));
-    markers.sort_by(|a, b| {
-        (&a.location.file, a.location.line).cmp(&(&b.location.file, b.location.line))
-    });
-    let mut seen = BTreeSet::new();
-    markers.retain(|marker| {
-        seen.insert((marker.location.file.clone(), marker.location.line, marker.text.clone()))
-    });
-    markers
 }
 
 pub fn findings(markers: &[Marker]) -> Vec<Finding> {
@@ -257,121 +107,14 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
     findings
 }
 
-impl Sources<'_> {
-    fn entries(&self) -> impl Iterator<Item = &KnownWorkaround> {
-        self.own_entries.iter().chain(catalog::built_in())
-    }
-
-    fn repository_of(&self, package: Holder) -> Option<&str> {
-        self.members.iter().find(|member| member.name == package.name)?.repository.as_deref()
-    }
-
-    fn links_in(&self, text: &str, package: Holder) -> Vec<Link> {
-        links::links_in(text, self.repository_of(package))
-    }
-
-    /// Judges a marker by its catalog entry, or else by an `until` in its comments.
-    fn marker(&self, found: Found) -> Marker {
-        let Found { location, text, entry, comments, links, package } = found;
-        let stated = stated_in(comments, &links);
-        let trusted = entry
-            .filter(|(entry, fit)| self.may_speak(entry, *fit, package))
-            .map(|(entry, _)| entry);
-        let judge = trusted.or(stated.as_ref());
-        let locked = judge.and_then(|entry| self.locked(entry, package));
-        let next_step = match (judge, entry) {
-            (Some(judge), _) => judge.next_step(),
-            (None, Some(_)) => format!("{UNSURE}; or {}", UNKNOWN.way_out),
-            (None, None) => UNKNOWN.way_out.to_owned(),
-        };
-
-        let next_step = if package.is_member {
-            next_step
-        } else {
-            format!(
-                "it is in {} {}, which has to mend it; {next_step}",
-                package.name, package.version
-            )
-        };
-        let (mut upstream, mut tracking) = (Vec::new(), Vec::new());
-        for link in links {
-            let is_its_issue =
-                entry.is_some_and(|(entry, _)| entry.is_cited_by(std::slice::from_ref(&link)));
-            let urls = if is_its_issue || link.upstream_crate().is_some() {
-                &mut upstream
-            } else {
-                &mut tracking
-            };
-            if !urls.contains(&link.url) {
-                urls.push(link.url);
-            }
-        }
-        Marker {
-            location,
-            text,
-            state: judge.map_or(State::Unknown, |entry| entry.state(locked)),
-            locked: judge
-                .zip(locked)
-                .map(|(entry, version)| format!("{} {version}", entry.package)),
-            link: upstream
-                .iter()
-                .chain(&tracking)
-                .chain(trusted.into_iter().flat_map(|entry| &entry.links))
-                .next()
-                .cloned(),
-            upstream,
-            tracking,
-            issues: BTreeMap::new(),
-            repository: self.repository_of(package).map(str::to_owned),
-            next_step,
-            verification: None,
-            show: Show::Always,
-            places: Vec::new(),
-            package: package.name.to_owned(),
-            is_ours: package.is_member,
-            missing_link: None,
-            leaks_into_docs: false,
-            removable: None,
+impl State {
+    fn rule(self) -> &'static Rule {
+        match self {
+            Self::Harmful => &HARMFUL,
+            Self::Insufficient => &INSUFFICIENT,
+            Self::Needless => &NEEDLESS,
+            Self::Needed => &NEEDED,
+            Self::Unknown => &UNKNOWN,
         }
     }
-
-    /// Whether the entry fits well enough for what it would say.
-    fn may_speak(&self, entry: &KnownWorkaround, fit: Fit, package: Holder) -> bool {
-        let is_needless = entry.state(self.locked(entry, package)) == State::Needless;
-        match fit {
-            Fit::Whole => true,
-            Fit::Uncited => !is_needless,
-            Fit::Loose => !is_needless && entry.fixed.is_none(),
-        }
-    }
-
-    /// The version of the entry's crate that this workspace builds the package with.
-    fn locked(&self, entry: &KnownWorkaround, package: Holder) -> Option<&Version> {
-        let version_of =
-            |name: &str| self.lockfile.version_within(package.name, package.version, name);
-        // A package may reach kube only through a re-export, which always leads to kube-core.
-        version_of(&entry.package).or_else(|| version_of(&format!("{}-core", entry.package)))
-    }
-
-    fn is_own(&self, entry: &KnownWorkaround) -> bool {
-        self.own_entries.contains(entry)
-    }
-}
-
-/// A marker before it is judged.
-struct Found<'a> {
-    location: Location,
-    text: String,
-    entry: Option<(&'a KnownWorkaround, Fit)>,
-    comments: &'a str,
-    links: Vec<Link>,
-    package: Holder<'a>,
-}
-
-/// The entry that an `until` in a comment amounts to.
-fn stated_in(comments: &str, links: &[Link]) -> Option<KnownWorkaround> {
-    let (named, fixed) = links::until(comments)?;
-    let package =
-        named.or_else(|| links.iter().find_map(Link::upstream_crate).map(str::to_owned))?;
-    Some(KnownWorkaround { package, fixed: Some(fixed), ..KnownWorkaround::default() })
 }

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::{Marker, Verification};
 use crate::{
     config::workaround::State,
     diagnostic::{Finding, Group, Severity},
+    facts::markers::{Marker, Verification},
     inventory::{Inventory, Resource},
     model::{
         diff::{self, CrdChange},

@@ -1,23 +1,15 @@
 //! A workspace that has been built and rendered, which most commands start from.
 
-use super::{Flags, repository};
+use super::Flags;
 use crate::{
     config::Config,
-    diagnostic::{Error, Finding, Result},
+    diagnostic::{Error, Result},
     gather::{self, Gathered, Progress, Reading, cargo::Workspace, git},
     inventory::{self, Inventory},
-    report::{Listed, Report, Topic},
-    rules::{
-        self,
-        compat::baseline::Baseline,
-        files::drift::{self, Acceptance},
-        source::discovery,
-    },
     store::{
         manifests,
         snapshots::{self, Mode, Snapshots},
     },
-    triage::{self, Triaged},
 };
 
 pub struct Project {
@@ -48,7 +40,7 @@ impl Project {
         purpose: Purpose,
         progress: Progress,
     ) -> Result<Self> {
-        let config = Config::load(&workspace.root, &rules::catalogue())?;
+        let config = Config::load(&workspace.root, &flags.catalogue)?;
         Self::from_settings(workspace, flags.applied_to(config), purpose, progress)
     }
 
@@ -91,9 +83,7 @@ impl Project {
         let reasons: String = inventory
             .left_out
             .iter()
-            .map(|left_out| {
-                format!("\n  `{}` is left out: {}", left_out.rust.path, discovery::reason(left_out))
-            })
+            .map(|left_out| format!("\n  `{}` is left out: {}", left_out.rust.path, left_out.why()))
             .collect();
         let next_step = match &self.gathered.on_offer[..] {
             [] => "derive `kube::CustomResource` on a type, or turn on the feature that does with `--features`".to_owned(),
@@ -126,55 +116,9 @@ impl Project {
         .review()
     }
 
-    pub fn drift(&self, review: &snapshots::Review) -> Vec<Finding> {
-        let acceptance = if self.is_within_instas_reach() {
-            Acceptance::ThroughInsta
-        } else {
-            Acceptance::ByFlagOnly
-        };
-        drift::check(&review.mismatches, acceptance)
-    }
-
     /// cargo-insta looks for snapshots only inside packages.
     pub fn is_within_instas_reach(&self) -> bool {
         self.workspace.owner_of(&self.workspace.root.join(snapshots::FOLDER)).is_some()
-    }
-
-    pub fn triage<'a>(
-        &'a self,
-        inventory: &'a Inventory,
-        baseline: Option<&'a Baseline>,
-    ) -> triage::Context<'a> {
-        triage::Context {
-            config: &self.config,
-            inventory,
-            lockfile: &self.gathered.lockfile,
-            baseline,
-        }
-    }
-
-    pub fn report(&self, topic: Topic, inventory: &Inventory, findings: Vec<Triaged>) -> Report {
-        let repository = repository::of(&self.workspace.root, "Cargo.toml");
-        let crds = inventory.resources.iter().map(|resource| Listed {
-            types: resource.types.iter().map(|rust| rust.name.clone()).collect(),
-            ..Listed::of(&resource.crd)
-        });
-        let left_out = inventory
-            .left_out
-            .iter()
-            .map(|left_out| (left_out.rust.clone(), discovery::reason(left_out)));
-        Report {
-            topic,
-            crds: crds.collect(),
-            left_out: left_out.collect(),
-            findings,
-            repository,
-            ..Report::default()
-        }
-    }
-
-    pub fn triaged(&self, inventory: &Inventory, findings: Vec<Finding>) -> Vec<Triaged> {
-        self.triage(inventory, None).triage_some(findings)
     }
 }
 

@@ -1,30 +1,23 @@
-//! The CRDs to compare with: those of the last release, of a revision, or of some files.
+//! The CRDs that the project had at one commit.
 
 use std::{collections::BTreeMap, path::Path};
 
-use super::{charts::Charts, last_release, offline};
+use super::{Doubt, Finder, Search};
 use crate::{
     codec::{
         documents, file,
         yaml::{helm, outline::Syntax},
     },
-    config::{self, Config, Lineage, Manifest, glob},
+    config::{self, Config, Manifest, glob},
     diagnostic::{Error, Result},
+    facts::{charts::Charts, crd_files},
     gather::{
-        self, Progress, Reading,
-        cargo::{
-            Workspace,
-            lockfile::{self, Lockfile},
-        },
+        self, Reading,
+        cargo::lockfile::{self, Lockfile},
         git::Git,
     },
-    inventory::{self, Inventory},
+    inventory,
     model::crd::{Crd, Descriptions, FieldPath, normalize},
-    rules::{
-        self,
-        compat::baseline::{Baseline, Doubt},
-        source::discovery,
-    },
     store::{
         manifests::{Contents, Shipped},
         snapshots::{self, format},
@@ -33,21 +26,6 @@ use crate::{
 };
 
 const IF_MALFORMED: &str = "give `--against` a file or folder with a corrected copy";
-
-#[derive(Default)]
-pub struct Search {
-    pub baseline: Option<Baseline>,
-    pub doubts: Vec<Doubt>,
-}
-
-pub struct Finder<'a> {
-    pub workspace: &'a Workspace,
-    pub config: &'a Config,
-    /// Today's CRDs, which tell the project's own manifests from those that it only vendors.
-    pub current: &'a Inventory<'a>,
-    pub shipped: &'a [Shipped],
-    pub progress: Progress<'a>,
-}
 
 struct Revision<'a> {
     git: &'a Git<'a>,
@@ -75,111 +53,8 @@ impl Revision<'_> {
 }
 
 impl Finder<'_> {
-    /// A path if there is one by that name, and otherwise a revision.
-    pub fn named(&self, name: &str) -> Result<Search> {
-        if name != "-" && !Path::new(name).exists() {
-            let git = Git::open(&self.workspace.root)?;
-            return self.at(&git, name, &git.commit(name)?);
-        }
-        let crds = offline::side(Path::new(name))?;
-        let whole =
-            |crd: &Crd| Shipped { file: name.to_owned(), crd: crd.clone(), kept: Vec::new() };
-        let shipped = crds.iter().map(whole).collect();
-        let kept: Vec<_> =
-            self.config.manifests.iter().flat_map(|manifest| manifest.keep.clone()).collect();
-        let crds = crds.into_iter().map(|crd| self.with_todays(crd, &kept)).collect();
-        let mut baseline = self.baseline(name, crds, shipped, Lockfile::default());
-        baseline.charts = Charts::find(self.workspace, self.config)?
-            .since_folder(Path::new(name), &self.crds_of_both(&baseline))?;
-        Ok(Search { baseline: Some(baseline), doubts: Vec::new() })
-    }
-
-    pub fn last_release(&self) -> Result<Search> {
-        let git = Git::open(&self.workspace.root)?;
-        let tags = git.tags()?;
-        let types = self.current.resources.iter().flat_map(|resource| &resource.types);
-        let packages = types.map(|rust| rust.name.package.as_str()).collect();
-        let choice = last_release::choose(&tags, &self.config.release, &packages);
-        let at_tag = |tag: &str| self.at(&git, tag, &git.commit(&format!("refs/tags/{tag}"))?);
-
-        // Uncommitted changes to the CRDs come after the release that HEAD is.
-        if let Some(tag) = choice.own
-            && git.has_uncommitted_changes()?
-        {
-            let search = at_tag(tag)?;
-            if search.baseline.as_ref().is_some_and(|baseline| self.differs_from(baseline)) {
-                return Ok(search);
-            }
-        }
-        match self.config.release.baseline {
-            // A shallow clone has only the tags of the commits that it fetched.
-            Some(Lineage::Highest) => git.require_all_history()?,
-            Some(Lineage::Ancestor) | None => git.require_history_since(choice.earlier)?,
-        }
-        let earlier = match (choice.earlier, choice.behind_head) {
-            (Some(highest), Some(own))
-                if highest != own && git.branches_off_before(highest, own)? =>
-            {
-                Some(own)
-            }
-            (earlier, _) => earlier,
-        };
-        let mut search = earlier.map(at_tag).transpose()?.unwrap_or_default();
-        if let Some(baseline) = &mut search.baseline {
-            baseline.is_on_another_branch = earlier != choice.behind_head;
-        }
-        search.doubts.extend(choice.doubts);
-        Ok(search)
-    }
-
-    fn current_crds(&self) -> impl Iterator<Item = &Crd> {
-        self.current.resources.iter().map(|resource| &resource.crd)
-    }
-
-    fn crds_of_both<'b>(&'b self, baseline: &'b Baseline) -> Vec<&'b Crd> {
-        self.current_crds().chain(&baseline.crds).collect()
-    }
-
-    fn differs_from(&self, baseline: &Baseline) -> bool {
-        let is_same =
-            |crd: &Crd| baseline.crds.iter().any(|old| old.normal["spec"] == crd.normal["spec"]);
-        let has_lost_one =
-            self.workspace.is_whole() && baseline.crds.len() > self.current.resources.len();
-        let keeps_the_same = |new: &Shipped| {
-            let mut earlier = baseline.shipped.iter();
-            let old = earlier.find(|old| (&old.file, &old.crd.name) == (&new.file, &new.crd.name));
-            old.is_none_or(|old| {
-                old.crd.normal["spec"]["conversion"] == new.crd.normal["spec"]["conversion"]
-            })
-        };
-        has_lost_one
-            || !self.current_crds().all(is_same)
-            || !self.shipped.iter().all(keeps_the_same)
-            || baseline.charts.iter().any(|upgrade| !upgrade.hazards(&baseline.crds).is_empty())
-    }
-
-    fn baseline(
-        &self,
-        name: &str,
-        crds: Vec<Crd>,
-        shipped: Vec<Shipped>,
-        lockfile: Lockfile,
-    ) -> Baseline {
-        let own = crds.into_iter().filter(|crd| !self.config.ignores(&crd.name));
-        let crds = own.map(|crd| self.config.view(crd)).collect();
-        Baseline {
-            name: name.to_owned(),
-            version: self.config.release.version_of(name),
-            is_on_another_branch: false,
-            crds,
-            shipped,
-            lockfile,
-            charts: Vec::new(),
-        }
-    }
-
     /// From the commit's snapshots, or else its manifests, or else a build.
-    fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Search> {
+    pub(super) fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Search> {
         let revision = &Revision { git, name, commit };
         let mut crds = self.snapshots(revision)?;
         if crds.is_empty() {
@@ -189,7 +64,7 @@ impl Finder<'_> {
                 crds = self.build(revision)?;
             }
         }
-        offline::require_readable(&crds, IF_MALFORMED)?;
+        crd_files::require_readable(&crds, IF_MALFORMED)?;
         let in_the_repository =
             Some(paths::label_within(&self.workspace.root, &self.workspace.lockfile()))
                 .filter(|file| Path::new(file).is_relative());
@@ -323,11 +198,11 @@ impl Finder<'_> {
         }
         let crds = read_manifest(text, label, &parts)?.into_iter();
         let crds: Vec<_> = crds.map(|crd| self.with_todays(crd, &parts)).collect();
-        offline::require_readable(&crds, IF_MALFORMED)?;
+        crd_files::require_readable(&crds, IF_MALFORMED)?;
         Ok(crds)
     }
 
-    fn with_todays(&self, crd: Crd, parts: &[FieldPath]) -> Crd {
+    pub(super) fn with_todays(&self, crd: Crd, parts: &[FieldPath]) -> Crd {
         match self.current.get(&crd.name) {
             Some(today) => crd.with_parts_of(&today.crd.document, parts),
             None => crd.without(parts),
@@ -361,7 +236,7 @@ impl Finder<'_> {
         let copy = git.check_out(commit, self.workspace)?;
         let old = copy.open(self.workspace).map_err(|error| explain(error.cause))?;
         let mut config = if copy.root.join(config::FILE).exists() {
-            Config::load_without_waivers(&copy.root, &rules::catalogue())?
+            Config::load_for_building(&copy.root)?
         } else {
             self.config.clone()
         };
@@ -375,7 +250,7 @@ impl Finder<'_> {
             .map_err(|error| explain(error.cause))?;
         let inventory = inventory::take(&gathered, &config);
         match inventory.problems.iter().find(|problem| problem.spoils_a_crd()) {
-            Some(problem) => Err(explain(discovery::finding(problem).message())),
+            Some(_) => Err(explain("not all of them render".to_owned())),
             None => Ok(inventory.finished().map(|resource| resource.crd.clone()).collect()),
         }
     }

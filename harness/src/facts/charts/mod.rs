@@ -1,6 +1,10 @@
 //! Pairs each chart that ships our CRDs with its earlier self, and has Helm render both.
 
+mod upgrade;
+
 use std::path::{Path, PathBuf};
+
+pub use upgrade::{Side, Upgrade};
 
 use crate::{
     config::{self, Config},
@@ -12,7 +16,6 @@ use crate::{
         helm::{self, Request, Step},
     },
     model::crd::Crd,
-    rules::charts::{Side, Upgrade},
     support::{paths, threads},
 };
 

@@ -25,7 +25,7 @@ pub struct Subject<'a> {
     pub places: Vec<Use>,
 }
 
-pub fn all<'a>(sources: &Sources<'a>) -> Vec<Subject<'a>> {
+pub(super) fn all<'a>(sources: &Sources<'a>) -> Vec<Subject<'a>> {
     let mut collector =
         Collector { index: sources.index, seen: HashMap::new(), subjects: Vec::new() };
     let mut opaque_packages = HashSet::new();

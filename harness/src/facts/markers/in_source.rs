@@ -18,7 +18,7 @@ const SUSPECTS: [&str; 4] = ["schema_with", "with", "extend", "deny_unknown_fiel
 
 const OWN_SCHEMA: &str = "impl JsonSchema";
 
-pub fn find(sources: &Sources) -> Vec<Marker> {
+pub(super) fn find(sources: &Sources) -> Vec<Marker> {
     let finder = Finder { sources };
     let mut all = Vec::new();
     // A helper's comment may explain many fields, and is one marker.

@@ -2,29 +2,31 @@
 
 use std::mem;
 
-use super::Options;
+use super::{
+    baseline::{Baseline, Doubt, Finder, Search},
+    markers::{self, Marker},
+    project::Project,
+};
 use crate::{
-    commands::{
-        baseline::{Finder, Search},
-        export,
-        project::Project,
-        workarounds,
-    },
     config::workaround::Show,
     diagnostic::Result,
     gather::Progress,
     inventory::Inventory,
     model::crd::Crd,
-    rules::{
-        compat::baseline::{Baseline, Doubt},
-        source::workarounds::Marker,
-    },
     store::{
+        self,
         action::Action,
         manifests, references,
         snapshots::{self, Mode, Snapshots},
     },
 };
+
+pub struct Options<'a> {
+    /// `None` leaves it to insta's variables and settings.
+    pub mode: Option<Mode>,
+    pub release: bool,
+    pub against: Option<&'a str>,
+}
 
 pub struct Facts<'a> {
     pub project: &'a Project,
@@ -51,7 +53,7 @@ impl<'a> Facts<'a> {
     ) -> Result<Self> {
         let Project { workspace, config, .. } = project;
         let mode = options.mode.map_or_else(|| Mode::as_insta_would(&workspace.root), Ok)?;
-        let mut markers = workarounds::markers(project, inventory);
+        let mut markers = markers::find(project, inventory);
         markers.retain(|marker| marker.show != Show::Cited);
 
         let mut snapshots = project.review_snapshots(inventory, stored, mode)?;
@@ -67,7 +69,7 @@ impl<'a> Facts<'a> {
 
         let mut writes = mem::take(&mut snapshots.actions);
         if mode == Mode::Accept {
-            writes.extend(export::actions(&mut manifests, &mut pages));
+            writes.extend(store::export_actions(&mut manifests, &mut pages));
         }
         Ok(Self {
             project,

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Doubt;
 use crate::{
     config::{
         Lineage, Release,
         release::{self, ReleaseVersion},
     },
     gather::git::Tags,
-    rules::compat::baseline::Doubt,
 };
 
 pub struct Choice<'a> {
@@ -129,81 +129,4 @@ fn series<'a>(tags: &'a [String], packages: &BTreeSet<&str>) -> Vec<Series<'a>> 
     }
     all.sort_by_key(|series| std::cmp::Reverse((series.names_a_package, series.length)));
     all
-}
-
-#[cfg(test)]
-mod tests {
-    use insta::assert_snapshot;
-
-    use super::*;
-    use crate::{config::Config, rules::testing::lines};
-
-    /// The baseline and the doubts, given the tags on HEAD, behind it and elsewhere.
-    fn choice(settings: &str, [on_head, behind, elsewhere]: [&str; 3]) -> String {
-        let list = |tags: &[&str]| tags.join(" ").split_whitespace().map(str::to_owned).collect();
-        let tags = Tags {
-            on_head: list(&[on_head]),
-            behind_head: list(&[on_head, behind]),
-            all: list(&[on_head, behind, elsewhere]),
-        };
-        let choice = choose(
-            &tags,
-            &Config::parse(settings, &crate::rules::catalogue()).unwrap().release,
-            &["api"].into(),
-        );
-        let findings: Vec<_> = choice.doubts.iter().map(Doubt::finding).collect();
-        let helps: String = findings.iter().filter_map(|finding| finding.help.clone()).collect();
-        format!("{}\n{}{helps}", choice.earlier.unwrap_or("none"), lines(&findings))
-    }
-
-    #[test]
-    fn a_release_on_another_branch_is_taken_or_named() {
-        let tags = ["", "v0.1.0", "v1.0.0 v1.1.0 v1.2.0-rc.1"];
-        assert_snapshot!(choice("", tags), @r#"
-        v0.1.0
-        warning release-passed-over: the release `v1.1.0` is not behind HEAD, so the baseline is `v0.1.0`
-        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series
-        "#);
-        assert_snapshot!(choice("release.baseline = 'highest'", tags), @"v1.1.0");
-        assert_snapshot!(choice("release.baseline = 'ancestor'", tags), @"v0.1.0");
-        assert_snapshot!(choice("", ["", "", "v1.0.0"]), @r#"
-        none
-        warning release-passed-over: the release `v1.0.0` is not behind HEAD, so nothing was compared
-        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series
-        "#);
-    }
-
-    #[test]
-    fn a_patch_of_an_old_series_is_not_compared_with_a_later_one() {
-        let tags = ["v1.0.1", "v1.0.0", "v2.0.0"];
-        assert_snapshot!(choice("", tags), @"v1.0.0");
-        assert_snapshot!(choice("release.baseline = 'highest'", tags), @"v1.0.0");
-    }
-
-    #[test]
-    fn a_moving_short_tag_hides_no_release() {
-        assert_snapshot!(choice("", ["v1", "v1.3.0 v1.4.0", ""]), @"v1.4.0");
-        assert_snapshot!(choice("", ["v2", "v1", ""]), @"v1");
-    }
-
-    #[test]
-    fn tags_that_do_not_match_are_named_with_the_line_to_paste() {
-        assert_snapshot!(choice("", ["", "chart-1.0.0 chart-1.1.0 api/v1.0.0", ""]), @r#"
-        none
-        warning tags-unmatched: no tag is taken for a release, so nothing was compared; there are `api/v1.0.0`, `chart-1.1.0`
-        under `[release]` in crd-check.toml, add `tags = "api/v*"`
-        "#);
-        assert_snapshot!(choice("", ["", "nightly", ""]), @r#"
-        none
-        warning tags-unmatched: no tag is taken for a release, so nothing was compared; there are `nightly`
-        under `[release]`, set `tags` to their form, with `*` where the version stands, as in `tags = "operator-v*"`
-        "#);
-        assert_snapshot!(choice("", ["", "v0.9.0 api-v1.0.0", ""]), @r#"
-        v0.9.0
-        warning release-passed-over: the tag `api-v1.0.0` is higher than every release, and is not taken for one
-        under `[release]` in crd-check.toml, add `tags = "api-v*"`; if it is none, add `tags = "*"`
-        "#);
-        assert_snapshot!(choice("", ["", "v0.9.0 chart-1.0.0", ""]), @"v0.9.0");
-        assert_snapshot!(choice("", ["v0.1.0", "", ""]), @"none");
-    }
 }

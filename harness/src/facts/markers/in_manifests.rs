@@ -5,7 +5,7 @@ use toml_edit::{Document, Item, TableLike};
 use super::{CargoManifest, Fit, Found, Holder, Marker, Sources, links};
 use crate::{codec::yaml::line_at, config::workaround::KnownWorkaround, model::crd::Location};
 
-pub fn find(sources: &Sources) -> Vec<Marker> {
+pub(super) fn find(sources: &Sources) -> Vec<Marker> {
     let mut markers = Vec::new();
     for CargoManifest { file, text, package, version } in sources.manifests {
         let package = Holder { name: package, version, is_member: true };

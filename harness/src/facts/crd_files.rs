@@ -1,0 +1,97 @@
+//! The CRDs in files that the user names, which need no workspace.
+
+use std::{collections::BTreeSet, path::Path};
+
+use super::Flags;
+use crate::{
+    config::Config,
+    diagnostic::{Error, Result},
+    gather::files,
+    model::{
+        chart::Chart,
+        crd::{
+            Crd,
+            decoding::{self, FlawKind},
+        },
+    },
+    support::threads,
+};
+
+/// A chart's files have lines to point at, and the CRDs that its values leave out. Helm has the
+/// CRDs that only it can read.
+pub fn with_rendered(
+    in_files: Result<[Vec<Crd>; 2]>,
+    charts: [&Chart; 2],
+) -> Result<[Vec<Crd>; 2]> {
+    if charts.iter().all(|chart| chart.crds.is_empty()) {
+        return in_files;
+    }
+    let mut sides = in_files.unwrap_or_default();
+    for (side, chart) in sides.iter_mut().zip(charts) {
+        for placed in chart.crds.values() {
+            if side.iter().all(|crd| crd.name != placed.crd.name) {
+                side.push(placed.crd.clone());
+            }
+        }
+        require_readable(side, "correct it; `helm template` shows it")?;
+    }
+    Ok(sides)
+}
+
+/// Returns their names. Files that hold nothing else were named on purpose, and are judged.
+pub fn leave_out_ignored<'a>(
+    sides: impl IntoIterator<Item = &'a mut Vec<Crd>>,
+    config: &Config,
+) -> Vec<String> {
+    let sides = Vec::from_iter(sides);
+    let mut ignored = BTreeSet::new();
+    if sides.iter().flat_map(|side| side.iter()).any(|crd| !config.ignores(&crd.name)) {
+        for side in sides {
+            ignored
+                .extend(side.extract_if(.., |crd| config.ignores(&crd.name)).map(|crd| crd.name));
+        }
+    }
+    Vec::from_iter(ignored)
+}
+
+/// The nearest settings, so that levels and waivers mean the same as in the main check.
+pub fn settings(flags: &Flags) -> Result<Config> {
+    let start = flags.cargo.manifest_path.as_deref().unwrap_or(Path::new("."));
+    let start = std::path::absolute(start).map_err(|error| Error::io("find", start, &error))?;
+    Ok(flags.applied_to(Config::find(&start, &flags.catalogue)?))
+}
+
+pub fn sides(old: &Path, new: &Path) -> Result<[Vec<Crd>; 2]> {
+    if old == new && old == Path::new("-") {
+        return Err(Error::new(
+            "both sides are `-`, but standard input can be read only once",
+            "give one side as a file",
+        ));
+    }
+    let (old, new) = threads::both(|| side(old), || side(new));
+    Ok([old?, new?])
+}
+
+/// The CRDs to compare.
+pub fn side(path: &Path) -> Result<Vec<Crd>> {
+    let crds = files::read_distinct_crds(path)?;
+    require_readable(&crds, "correct it; `cargo crd-check lint` lists every such fault")?;
+    Ok(crds)
+}
+
+pub fn require_readable(crds: &[Crd], next_step: &str) -> Result<()> {
+    for crd in crds {
+        let Some((version, flaw)) = decoding::first_unreadable_value(crd) else { continue };
+        let (state, next_step) = match flaw.kind {
+            FlawKind::Templated => ("a template", decoding::RENDER_THE_CHART),
+            _ => ("malformed", next_step),
+        };
+        let place = if flaw.path.is_root() { String::new() } else { format!("`{}`: ", flaw.path) };
+        let cause = format!("`{}` is {state}, so it cannot be compared: {place}{flaw}", crd.name);
+        return Err(match crd.locate(version, &flaw.path) {
+            Some(at) => Error::at(&at.file, at.line, cause, next_step),
+            None => Error::new(cause, next_step),
+        });
+    }
+    Ok(())
+}
