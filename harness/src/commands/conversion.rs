@@ -12,7 +12,7 @@ use crate::{
         project::Project,
         trials::{Converters, Operator},
     },
-    gather::{Endpoint, Reach, Unreached, converter::ConversionCommand},
+    gather::{Reach, Unreached, converter::ConversionCommand},
     inventory::{Inventory, Resource},
     model::{
         conversion::{Converter, explore, explore_stored},
@@ -63,7 +63,6 @@ impl<'a> Conversions<'a> {
         operator: &mut Operator,
         likely_function: impl FnOnce() -> Option<String>,
     ) -> Vec<Finding> {
-        let function = self.function_of(crd);
         let Some(converter) = self.converters.get_mut(&crd.name) else {
             return match self.config.conversion_of(&crd.name) {
                 Some(_) if self.functions.is_some() => {
@@ -77,16 +76,7 @@ impl<'a> Conversions<'a> {
             };
         };
         let server = self.config.kubernetes.newest();
-        let mut run = || explore(server, crd, converter);
-        let today = match function {
-            Some(function) => function.recall_or_run(
-                ("conversion", &crd.name),
-                (&crd.normal, server.release),
-                run,
-            ),
-            // We cannot tell when a `command` has changed.
-            None => run(),
-        };
+        let today = explore(server, crd, converter);
         let mut findings = conversion::check(crd, &today);
         if let Some(old) = at_the_baseline {
             let cannot_read = |version: &Version, object: &Value| {
@@ -96,11 +86,6 @@ impl<'a> Conversions<'a> {
             findings.extend(conversion::check_stored(crd, &stored, &today));
         }
         findings
-    }
-
-    fn function_of(&self, crd: &Crd) -> Option<&'a Endpoint> {
-        let Via::Function(path) = &self.config.conversion_of(&crd.name)?.via else { return None };
-        self.functions?.get(path)?.as_ref().ok()
     }
 
     pub fn check_project(

@@ -9,7 +9,7 @@ use crate::{
         project::{Project, Purpose},
         trials::Operator,
     },
-    gather::{Progress, memo},
+    gather::Progress,
     inventory::{Inventory, Resource, RustType},
     model::{
         crd::Version,
@@ -27,7 +27,6 @@ use crate::{
 
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, Purpose::RoundTrip, progress)?;
-    memo::forget(&project.workspace)?;
     let inventory = project.inventory()?;
     let known = resources::check(
         &inventory,
@@ -100,11 +99,7 @@ fn explore_one(
     let serde = &mut endpoint.start()?;
     Ok(releases::each_kind(servers, &releases::ON_CREATE, |server| {
         let subject = Subject { server, crd, version, built_in, undeclared };
-        let exploration = endpoint.recall_or_run(
-            ("round trip", &crd.name, &version.name, server.release),
-            (&crd.normal, built_in, undeclared),
-            || round_trip::explore(&subject, serde),
-        );
+        let exploration = round_trip::explore(&subject, serde);
         let mut findings = Vec::new();
         let out = &mut Findings::new(&crd.name, Some(&version.name), &mut findings);
         rules::objects::round_trip::check(&exploration, watch, out);

@@ -23,7 +23,7 @@ use std::{
 
 use cargo::{
     Selection, Workspace,
-    build::{self, Build, Observers},
+    build::{self, Build, Observers, Start},
     environment,
     lockfile::Lockfile,
     targets,
@@ -35,7 +35,7 @@ use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::thread
 
 pub use driver::{
     Output, Rendering,
-    serde::{Endpoint, Reach, Running, Unreached, memo},
+    serde::{Endpoint, Reach, Running, Unreached},
 };
 pub use generator::is_running as is_within_command;
 
@@ -78,24 +78,30 @@ pub fn gather(
         Index::new(threads::map(&targets, |target| source::read_crate(target, &workspace.root)))
     };
     let targets = targets::of_members(workspace, &before, reading);
-    let (send_ahead, rendered_ahead) = mpsc::channel();
+    let last_jobs =
+        if config.round_trip { driver::serde::last_jobs(workspace) } else { Vec::new() };
+    let (send_job, jobs_to_repeat) = mpsc::channel();
     let build_and_render = || {
+        let on_start = move |start: Start| {
+            let outdated = last_jobs.iter().filter_map(|job| job.repeated_for(start));
+            outdated.for_each(|job| _ = send_job.send(job));
+        };
         // A failure to link shows again when the driver is asked for.
         let on_library =
             &|build: &Build, unit: &Unit| _ = driver::link_all(workspace, build, unit, progress);
-        let mut build = build::run(workspace, config, &before, Observers { progress, on_library })?;
+        let observers = Observers { progress, on_start: &on_start, on_library };
+        let mut build = build::run(workspace, config, &before, observers)?;
         build.units.extend(driver::included::units(workspace, &build, &config.include)?);
-        let ahead = rendered_ahead.recv().unwrap_or_default();
-        let renderings = driver::render_all(workspace, &build, config, &ahead, progress)?;
+        let renderings = driver::render_all(workspace, &build, config, progress)?;
         Ok((build, renderings))
     };
     // Reading the source needs nothing from the build, unless that changes which members matter.
     // These steps take turns, which leaves cargo a core of its own.
     let (outcome, mut index) = threads::both(build_and_render, move || {
         let index = read(targets);
-        let _ = send_ahead.send(driver::render_ahead(workspace));
-        if config.round_trip {
-            driver::serde::build_ahead(workspace, &index);
+        for job in jobs_to_repeat {
+            // A failure shows again when the job is asked for.
+            let _ = job.build(workspace, &index, &|_| {});
         }
         index
     });

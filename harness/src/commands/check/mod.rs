@@ -9,7 +9,7 @@ use crate::{
         project::{Project, Purpose},
         workspace::{Facts, Options},
     },
-    gather::{Progress, memo},
+    gather::Progress,
     report::{Compared, Report, Topic},
     rules::files::manifests::Difference,
     store::{action, snapshots},
@@ -23,9 +23,6 @@ pub fn run(
     progress: Progress,
 ) -> Result<Report> {
     let project = Project::gather(flags, Purpose::Checking, progress)?;
-    if options.release {
-        memo::forget(&project.workspace)?;
-    }
     let inventory = project.inventory()?;
     let stored = snapshots::read_all(&project.workspace.root, &inventory)?;
     let facts = Facts::gather(&project, &inventory, &stored, options, progress)?;

@@ -56,11 +56,19 @@ impl Build {
 #[derive(Clone, Copy)]
 pub struct Observers<'a> {
     pub progress: Progress<'a>,
-    pub on_library: OnLibrary<'a>,
+    pub on_start: &'a dyn Fn(Start),
+    /// Takes a member's library that can be linked, while cargo is still at work on its binaries.
+    pub on_library: &'a dyn Fn(&Build, &Unit),
 }
 
-/// Takes a member's library that can be linked, while cargo is still at work on its binaries.
-pub type OnLibrary<'a> = &'a dyn Fn(&Build, &Unit);
+/// The compiler starts on a member's crate, or cargo replays that for a fresh one.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    pub root_file: &'a Path,
+    pub compilation: &'a str,
+    /// The files of the crates that cargo has found to be fresh so far.
+    pub fresh: &'a BTreeSet<PathBuf>,
+}
 
 pub fn run(
     workspace: &Workspace,
@@ -97,8 +105,8 @@ fn run_once(
     place_stubs(&slot, &workspace.idle_members(before))?;
 
     // A library may leave k8s-openapi's version to its users.
-    // We then choose one, and remember that we had to.
-    let memo = slot.join("kubernetes-version");
+    // We then choose one, which holds until the lockfile changes.
+    let choice = slot.join(format!("kubernetes-version-{}", process::fingerprint(&before.text)));
     let attempt = |version: Option<&str>| {
         messages::follow(
             workspace,
@@ -106,7 +114,7 @@ fn run_once(
             observers,
         )
     };
-    let remembered = fs::read_to_string(&memo).ok();
+    let remembered = fs::read_to_string(&choice).ok();
     let mut outcome = attempt(remembered.as_deref());
     let is_about_the_version = |outcome: &Result<Build>| {
         outcome
@@ -114,7 +122,7 @@ fn run_once(
             .is_err_and(|error| error.cause.contains("custom build command for `k8s-openapi"))
     };
     if is_about_the_version(&outcome) && remembered.is_some() {
-        file::remove(&memo)?;
+        file::remove(&choice)?;
         outcome = attempt(None);
     }
     if is_about_the_version(&outcome)
@@ -124,7 +132,7 @@ fn run_once(
         (observers.progress)(&format!(
             "    Choosing Kubernetes {version} for k8s-openapi, since no feature does"
         ));
-        file::write(&memo, &version)?;
+        file::write(&choice, &version)?;
         outcome = attempt(Some(&version));
     }
 

@@ -1,7 +1,7 @@
 //! Runs `cargo build`, and reads what it and our wrapper say while it runs.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{Command, Stdio},
@@ -13,7 +13,7 @@ use cargo_metadata::{
 
 use super::{
     Workspace,
-    build::{Build, Observers, OnLibrary},
+    build::{Build, Observers, Start},
     unit::{Inputs, Invocation, Unit},
 };
 use crate::{
@@ -22,17 +22,15 @@ use crate::{
     support::threads,
 };
 
-pub fn follow(
-    workspace: &Workspace,
-    mut cargo: Command,
-    Observers { progress, on_library }: Observers,
-) -> Result<Build> {
+pub fn follow(workspace: &Workspace, mut cargo: Command, observers: Observers) -> Result<Build> {
+    let progress = observers.progress;
     let spawned = cargo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| process::could_not_start(&cargo, &error))?;
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-    let mut reader = Reader {
+    let mut log = BuildLog {
         workspace,
-        on_library,
+        observers,
+        fresh: BTreeSet::new(),
         build: Build::default(),
         errors: String::new(),
         built: Vec::new(),
@@ -41,7 +39,7 @@ pub fn follow(
         announced: HashSet::new(),
     };
     let (_, from_cargo) = threads::both(
-        || stdout.map(|stdout| reader.read(BufReader::new(stdout))),
+        || stdout.map(|stdout| log.read(BufReader::new(stdout))),
         || {
             stderr
                 .map(|stderr| forward_progress(BufReader::new(stderr), progress))
@@ -49,13 +47,13 @@ pub fn follow(
         },
     );
     if child.wait().is_ok_and(|status| status.success()) {
-        return reader.finish();
+        return log.finish();
     }
     let mut next_step = "make `cargo build --workspace` pass, then check again".to_owned();
     if workspace.selected().len() > 1 {
         next_step += "; or name only the members that hold CRDs, in `packages` or with `init -p`";
     }
-    let errors = reader.errors + &from_cargo;
+    let errors = log.errors + &from_cargo;
     Err(Error::new(format!("the workspace does not build:\n\n{}", errors.trim_end()), next_step))
 }
 
@@ -75,10 +73,12 @@ fn forward_progress(stderr: impl BufRead, progress: Progress) -> String {
     others
 }
 
-struct Reader<'a> {
+/// What cargo's messages have said so far.
+struct BuildLog<'a> {
     workspace: &'a Workspace,
-    on_library: OnLibrary<'a>,
+    observers: Observers<'a>,
     build: Build,
+    fresh: BTreeSet<PathBuf>,
     errors: String,
     /// The members' libraries and binaries, by cargo's word. Our wrapper must have spoken of each.
     built: Vec<(String, Target)>,
@@ -90,7 +90,7 @@ struct Reader<'a> {
     announced: HashSet<PackageId>,
 }
 
-impl Reader<'_> {
+impl BuildLog<'_> {
     fn read(&mut self, stdout: impl BufRead) {
         for line in stdout.split(b'\n').map_while(std::io::Result::ok) {
             let line = String::from_utf8_lossy(&line);
@@ -128,6 +128,12 @@ impl Reader<'_> {
         if !artifact.target.is_custom_build() && !artifact.target.is_bin() {
             self.build.libraries.add(&artifact.filenames);
         }
+        if artifact.fresh {
+            self.fresh.extend(artifact.filenames.iter().map(PathBuf::from));
+            let own =
+                self.build.units.iter().filter(|unit| unit.root_file == artifact.target.src_path);
+            self.fresh.extend(own.flat_map(|unit| self.build.libraries.files_to_link(&unit.rlib)));
+        }
         self.build.artifacts.push(artifact);
     }
 
@@ -136,7 +142,7 @@ impl Reader<'_> {
         match (member, message.code.as_ref().map(|code| code.code.as_str())) {
             (Some(member), Some("crd-check")) => {
                 let parts = Vec::from_iter(message.message.split("\0\0"));
-                let [files, dep_info, compiler, flags] = parts[..] else { return };
+                let [compilation, files, dep_info, compiler, flags] = parts[..] else { return };
                 // Cargo's own message comes later, and may name only a copy that another build
                 // overwrites.
                 self.build.libraries.add(files.split('\0'));
@@ -144,17 +150,23 @@ impl Reader<'_> {
                     package: member.name.to_string(),
                     root_file: target.src_path.into(),
                     rlib: rlib.into(),
+                    compilation: compilation.to_owned(),
                     invocation: Invocation::new(compiler, flags.split('\0')),
                     inputs: Inputs::parse(dep_info),
                     included: BTreeMap::new(),
                 }));
             }
-            // Cargo starts on a binary only when all that its package's library needs is whole.
-            (Some(member), Some("crd-check-binary")) if self.announced.insert(package_id) => {
-                for unit in
-                    self.build.units.iter().filter(|unit| unit.package == member.name.as_str())
-                {
-                    (self.on_library)(&self.build, unit);
+            (Some(member), Some("crd-check-start")) => {
+                (self.observers.on_start)(Start {
+                    root_file: target.src_path.as_ref(),
+                    compilation: &message.message,
+                    fresh: &self.fresh,
+                });
+                // Cargo starts on a binary only when all that its package's library needs is whole.
+                if target.is_bin() && self.announced.insert(package_id) {
+                    let own =
+                        self.build.units.iter().filter(|unit| unit.package == member.name.as_str());
+                    own.for_each(|unit| (self.observers.on_library)(&self.build, unit));
                 }
             }
             _ if matches!(message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) => {

@@ -14,6 +14,9 @@ pub struct Unit {
     pub package: String,
     pub root_file: PathBuf,
     pub rlib: PathBuf,
+    /// Another name each time that cargo builds the crate again. What we compile from the crate is
+    /// current for as long as this stays the same.
+    pub compilation: String,
     /// A dependency has that of a member that uses it.
     pub invocation: Invocation,
     /// Empty for a dependency.

@@ -91,6 +91,8 @@ fn all(workspace: &Workspace, build: &Build) -> Result<Vec<Unit>> {
             package: package.to_owned(),
             root_file: artifact.target.src_path.clone().into(),
             rlib: rlib.into(),
+            // Our wrapper does not see a dependency.
+            compilation: format!("{:?}", super::modified(rlib.as_ref())),
             invocation: user.invocation.clone(),
             inputs: Inputs::default(),
             included: BTreeMap::from_iter(

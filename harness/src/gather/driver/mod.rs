@@ -7,7 +7,7 @@ pub mod serde;
 mod session;
 mod symbols;
 
-pub use render::{Output, Rendering, ahead as render_ahead, all as render_all};
+pub use render::{Output, Rendering, all as render_all};
 
 use std::{
     env,
@@ -16,9 +16,9 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::{Mutex, PoisonError},
+    time::SystemTime,
 };
 
-use ::serde::{Serialize, de::DeserializeOwned};
 use symbols::{Resource, Symbols};
 
 use super::{
@@ -101,12 +101,8 @@ fn link(
     let (driver, stamp) =
         (folder.join(format!("driver{}", env::consts::EXE_SUFFIX)), folder.join("stamp"));
     let source = source(resources);
-    let inputs = process::fingerprint(&(
-        modified(&unit.rlib),
-        &source,
-        (RUNTIME, MODULES, SERIALIZER),
-        &unit.invocation,
-    ));
+    let inputs =
+        process::fingerprint(&(&unit.compilation, &source, (RUNTIME, MODULES, SERIALIZER)));
     if driver.exists() && fs::read_to_string(&stamp).is_ok_and(|made_from| made_from == inputs) {
         return Ok(driver);
     }
@@ -241,17 +237,6 @@ fn rustc(workspace: &Workspace, build: &Build, unit: &Unit) -> Command {
 }
 
 /// When a file was written, and its size.
-type Modified = Option<(std::time::SystemTime, u64)>;
-
-fn modified(file: &Path) -> Modified {
+fn modified(file: &Path) -> Option<(SystemTime, u64)> {
     fs::metadata(file).and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok()
-}
-
-/// A file of ours that is missing or stale only means more work.
-fn load<T: DeserializeOwned + Default>(path: &Path) -> T {
-    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
-}
-
-fn save(path: &Path, value: &impl Serialize) -> Result<()> {
-    file::write(path, &serde_json::to_string(value).unwrap_or_default())
 }

@@ -3,14 +3,12 @@
 
 use std::{
     ops::ControlFlow,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    Driver, Modified, Progress, link_all, load, modified, process, save,
+    Driver, Progress, link_all, process,
     serde::Reach,
     session::{Session, Silence},
     symbols::Resource,
@@ -55,62 +53,33 @@ pub enum Output {
     TimedOut,
 }
 
-/// What the last check's drivers answered in this one.
-#[derive(Default)]
-pub struct Ahead(Vec<(Runner, Vec<Answer>)>);
-
-/// Runs the last check's drivers while cargo decides whether anything has changed.
-pub fn ahead(workspace: &Workspace) -> Ahead {
-    let runners = load::<Vec<Runner>>(&runners_file(workspace)).into_iter();
-    let current = runners.filter(Runner::seems_current);
-    // A failure shows again when the driver is asked for.
-    Ahead(current.filter_map(|runner| Some((runner.clone(), runner.answers().ok()?))).collect())
-}
-
 pub fn all(
     workspace: &Workspace,
     build: &Build,
     config: &Config,
-    ahead: &Ahead,
     progress: Progress,
 ) -> Result<Vec<Rendering>> {
-    let of_unit = |unit: &Unit| {
+    let of_unit = |unit: &Unit| -> Result<Vec<Rendering>> {
         let package = workspace.member(&unit.package);
-        let variables = package
+        let variables = &package
             .map(|package| environment::of_package(workspace, build, package))
             .unwrap_or_default();
-        let render = |Driver { program, resources }| {
-            let runner = Runner {
-                linked: modified(&program),
-                program,
-                sources: unit.inputs.files.clone(),
-                resources: resources.len(),
-                folder: workspace.root.clone(),
-                variables: variables.clone(),
-                timeout: config.render_timeout,
-            };
-            let answers = match ahead.0.iter().find(|(earlier, _)| *earlier == runner) {
-                Some((_, answers)) => answers.clone(),
-                None => runner.answers()?,
-            };
-            Ok((runner, Rendering::of_each(unit, resources, answers)))
-        };
-        link_all(workspace, build, unit, progress)?.into_iter().map(render).collect()
+        let mut renderings = Vec::new();
+        for Driver { program, resources } in link_all(workspace, build, unit, progress)? {
+            let (folder, timeout) = (&workspace.root, config.render_timeout);
+            let answers =
+                Runner { program, folder, variables, timeout }.answers(resources.len())?;
+            renderings.extend(Rendering::of_each(unit, resources, answers));
+        }
+        Ok(renderings)
     };
-    let per_unit: Vec<Vec<_>> =
-        threads::map(&build.units, of_unit).into_iter().collect::<Result<_>>()?;
-    let (runners, renderings): (Vec<_>, Vec<_>) = per_unit.into_iter().flatten().unzip();
-    save(&runners_file(workspace), &runners)?;
-    Ok(renderings.into_iter().flatten().collect())
-}
-
-fn runners_file(workspace: &Workspace) -> PathBuf {
-    workspace.scratch.join("drivers").join(format!("{}.json", workspace.slot))
+    let per_unit = threads::map(&build.units, of_unit).into_iter().collect::<Result<Vec<_>>>()?;
+    Ok(per_unit.into_iter().flatten().collect())
 }
 
 impl Rendering {
-    fn of_each(unit: &Unit, resources: Vec<Resource>, answers: Vec<Answer>) -> Vec<Self> {
-        let rendering = |(resource, (crd_name, outcome)): (Resource, Answer)| Self {
+    fn of_each(unit: &Unit, resources: Vec<Resource>, answers: Vec<NamedOutput>) -> Vec<Self> {
+        let rendering = |(resource, (crd_name, outcome)): (Resource, NamedOutput)| Self {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
             type_path: resource.type_path,
@@ -123,19 +92,16 @@ impl Rendering {
     }
 }
 
-/// All that decides what a driver answers.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Runner {
+/// How to start one driver.
+struct Runner<'a> {
     program: PathBuf,
-    linked: Modified,
-    sources: Vec<PathBuf>,
-    resources: usize,
-    folder: PathBuf,
-    variables: Variables,
+    folder: &'a Path,
+    variables: &'a Variables,
     timeout: Duration,
 }
 
-type Answer = (Option<String>, Output);
+/// The name of a type's CRD, and what its `crd()` gave.
+type NamedOutput = (Option<String>, Output);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Clock {
@@ -143,15 +109,9 @@ enum Clock {
     Future,
 }
 
-impl Runner {
-    /// Only a guess, which spares running a driver that an edit has outdated.
-    fn seems_current(&self) -> bool {
-        let is_older = |file: &PathBuf| modified(&self.folder.join(file)) < self.linked;
-        self.linked == modified(&self.program) && self.sources.iter().all(is_older)
-    }
-
-    fn answers(&self) -> Result<Vec<Answer>> {
-        let mut answers = self.ask(&Vec::from_iter(0..self.resources), Clock::True)?;
+impl Runner<'_> {
+    fn answers(&self, resources: usize) -> Result<Vec<NamedOutput>> {
+        let mut answers = self.ask(&Vec::from_iter(0..resources), Clock::True)?;
         let (mut rendered, mut with_a_list) = (Vec::new(), Vec::new());
         for (index, (_, outcome)) in answers.iter().enumerate() {
             let Output::Json(json) = outcome else { continue };
@@ -176,12 +136,12 @@ impl Runner {
 
     /// One answer for each index.
     /// When the driver dies, a new one continues after the type that killed it.
-    fn ask(&self, indices: &[usize], clock: Clock) -> Result<Vec<Answer>> {
+    fn ask(&self, indices: &[usize], clock: Clock) -> Result<Vec<NamedOutput>> {
         let mut answers = Vec::new();
         while answers.len() < indices.len() {
-            let mut command = process::command(&self.program, &self.folder);
+            let mut command = process::command(&self.program, self.folder);
             command
-                .envs(&self.variables)
+                .envs(self.variables)
                 .args(indices[answers.len()..].iter().map(usize::to_string));
             if clock == Clock::Future {
                 command.env("CRD_CHECK_CLOCK_AHEAD", "1");
@@ -217,7 +177,7 @@ fn has_a_list_in_a_default(json: &str) -> bool {
 }
 
 /// `Break` if the driver can give no more.
-fn next_answer(session: &mut Session, timeout: Duration) -> ControlFlow<Answer, Answer> {
+fn next_answer(session: &mut Session, timeout: Duration) -> ControlFlow<NamedOutput, NamedOutput> {
     let (deadline, mut name, mut panic) = (Instant::now() + timeout, None, None);
     loop {
         let (kind, text) = match session.hear(deadline) {

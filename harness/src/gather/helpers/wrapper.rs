@@ -8,6 +8,7 @@ use std::{
     env, fs, io,
     path::Path,
     process::{self, Command},
+    time::SystemTime,
 };
 
 /// One flag with its value, or the source file.
@@ -46,7 +47,6 @@ fn main() -> io::Result<()> {
     }
     if is_binary {
         arguments.retain(|argument| argument.value_of("--crate-type=").is_none());
-        tell("crd-check-binary", "");
     }
     if !is_any_of(["lib", "rlib"]) {
         arguments.push(Argument::from("--crate-type=rlib"));
@@ -56,6 +56,9 @@ fn main() -> io::Result<()> {
     arguments.extend(
         ["-Cdebuginfo=0", "-Copt-level=0", "-Csymbol-mangling-version=v0"].map(Argument::from),
     );
+    // Cargo replays this name for as long as it holds the crate to be fresh.
+    let compilation = format!("{:?} {}", SystemTime::now(), process::id());
+    tell("crd-check-start", &compilation);
     run(&compiler, &arguments)?;
 
     // The compiler's own names for what it wrote.
@@ -69,7 +72,8 @@ fn main() -> io::Result<()> {
     }
     let dep_info = fs::read_to_string(output(format!("{stem}.d")))?;
     let flags = Vec::from_iter(arguments.into_iter().filter_map(|argument| argument.flag));
-    tell("crd-check", &[files.join("\0"), dep_info, compiler, flags.join("\0")].join("\0\0"));
+    let parts = [compilation, files.join("\0"), dep_info, compiler, flags.join("\0")];
+    tell("crd-check", &parts.join("\0\0"));
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Crate, Index};
 
+#[derive(Hash)]
 pub struct CallSite {
     pub file: String,
     /// In bytes.

@@ -9,7 +9,6 @@ mod explore;
 mod objects;
 mod trip;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use converter::Converter;
@@ -31,7 +30,7 @@ pub trait Webhook {
 }
 
 /// Why an object is not converted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Breakdown {
     /// With the webhook's own message.
     Refused(String),
@@ -48,14 +47,13 @@ pub enum Breakdown {
     NotTried,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Exploration {
     pub faults: Vec<Fault>,
     /// The versions and paths for which nothing was tried.
     pub gaps: Vec<(String, FieldPath)>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Fault {
     /// The version of `path`.
     pub version: String,
@@ -73,7 +71,7 @@ pub struct Fault {
     pub kind: FaultKind,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum FaultKind {
     Fails(Breakdown),
     /// On an object that server-side apply has taken apart.

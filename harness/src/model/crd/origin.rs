@@ -2,11 +2,9 @@
 
 use std::{fmt, ops::Range, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-
 use super::{FieldPath, Step};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Location {
     /// Relative to the workspace, or as the user named it.
     pub file: String,

@@ -7,7 +7,6 @@ use std::{
     sync::LazyLock,
 };
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FieldPath, Step, items_of, strings_of, text_of};
@@ -105,7 +104,7 @@ impl MapType {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bound {
     pub value: f64,
     pub exclusive: bool,

@@ -9,7 +9,6 @@ mod reading;
 mod repair;
 pub(super) mod values;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use explore::{MAX_OBJECTS, Subject, explore};
@@ -45,13 +44,12 @@ pub struct Names {
     pub variants: Vec<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Exploration {
     pub faults: Vec<Fault>,
     pub gaps: Vec<Gap>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Fault {
     /// In the schema.
     pub path: FieldPath,
@@ -62,7 +60,7 @@ pub struct Fault {
     pub kind: FaultKind,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum FaultKind {
     Reading(SerdeError),
     Erased,
@@ -80,14 +78,14 @@ pub enum FaultKind {
     OtherKeysPruned,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Request {
     Any,
     ServerSideApply,
 }
 
 /// How much of a field cannot be written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Breadth {
     SomeValues,
     AVariant,
@@ -95,13 +93,12 @@ pub enum Breadth {
 }
 
 /// A part of the schema that was not tried.
-#[derive(Serialize, Deserialize)]
 pub struct Gap {
     pub path: FieldPath,
     pub reason: GapReason,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum GapReason {
     NoStoredValue,
     NoReadableValue,

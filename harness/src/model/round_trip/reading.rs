@@ -1,6 +1,5 @@
 //! Gives an object to serde, and finds the place in it that serde fails on.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Answer, Serde};
@@ -12,7 +11,7 @@ pub struct Failure {
     pub error: SerdeError,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum SerdeError {
     /// With serde's message, as are the next three.
     Unreadable(String),
@@ -165,7 +164,7 @@ mod tests {
 
     use super::*;
 
-    #[derive(Deserialize)]
+    #[derive(serde::Deserialize)]
     #[expect(dead_code, reason = "only the errors matter")]
     struct Shelf {
         boxes: Vec<Shelf>,

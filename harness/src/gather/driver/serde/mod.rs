@@ -5,23 +5,21 @@
 //! member is compiled once more, as a program, from a copy of its source with one macro call added
 //! for each resource.
 
-pub mod memo;
 mod overlay;
 mod program;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    env,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
-    sync::Arc,
 };
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use overlay::Overlay;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Rendering, library, load, modified, save, symbols};
+use super::{Rendering, library, symbols};
 use crate::{
     codec::file,
     config::Config,
@@ -30,7 +28,7 @@ use crate::{
         Progress,
         cargo::{
             Workspace,
-            build::Build,
+            build::{Build, Start},
             environment::{self, Variables},
             libraries::extern_flag,
             unit::{Inputs, Invocation, Unit},
@@ -49,11 +47,13 @@ const RUNTIME: &str = include_str!("../../helpers/serde_runtime.rs");
 const OPTIMIZED: &[&str] = &["-Copt-level=2"];
 
 /// All that it takes to build one program.
-#[derive(Serialize, Deserialize)]
-struct Job {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
     package: String,
     root_file: PathBuf,
     folder: PathBuf,
+    /// That of the unit, as cargo names it.
+    compilation: String,
     invocation: Invocation,
     /// The files of the crates that the source may name, each with that name.
     dependencies: BTreeSet<(String, PathBuf)>,
@@ -69,19 +69,14 @@ struct Job {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Built {
+pub struct Built {
     made_from: String,
     /// The program knows the other types by their order.
     unreached: BTreeMap<String, Unreached>,
 }
 
-/// Repeats the last run's jobs while cargo is still at work.
-/// `reach_all` keeps whatever turns out to be current.
-pub fn build_ahead(workspace: &Workspace, index: &Index) {
-    for job in load::<Vec<Job>>(&jobs_file(workspace)) {
-        // A failure shows again when the job is asked for.
-        let _ = job.build(workspace, index, &|_| {});
-    }
+pub fn last_jobs(workspace: &Workspace) -> Vec<Job> {
+    load(&jobs_file(workspace))
 }
 
 /// Gives each rendering its serde, and returns each conversion function by its path.
@@ -111,8 +106,6 @@ pub fn reach_all(
                 variables: job.variables.clone(),
                 index: next_index - 1,
                 timeout: config.render_timeout,
-                memos: memo::folder(workspace),
-                has_failed: Arc::default(),
             })
         };
         for rendering in renderings.iter_mut() {
@@ -166,6 +159,7 @@ fn jobs(
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
             folder: folder_of(workspace, unit),
+            compilation: unit.compilation.clone(),
             invocation: unit.invocation.clone(),
             dependencies: files_to_link(build, unit.invocation.externs()),
             search_flags: build.libraries.search_flags(),
@@ -194,6 +188,7 @@ fn from_outside(
     Ok(Job {
         package: unit.package.clone(),
         folder: folder_of(workspace, unit),
+        compilation: unit.compilation.clone(),
         invocation: unit.invocation.clone(),
         dependencies: files_to_link(build, [(overlay::INCLUDED, unit.rlib.as_path())]),
         search_flags: build.libraries.search_flags(),
@@ -232,27 +227,28 @@ fn folder_of(workspace: &Workspace, unit: &Unit) -> PathBuf {
 }
 
 impl Job {
+    /// The job for a crate that cargo is compiling again, to run beside that compile. It is only a
+    /// guess at what `reach_all` will ask for. A dependency that is not fresh may be half written.
+    pub fn repeated_for(&self, Start { root_file, compilation, fresh }: Start) -> Option<Self> {
+        let can_start = self.root_file == root_file
+            && self.compilation != compilation
+            && self.dependencies.iter().all(|(_, file)| fresh.contains(file));
+        can_start.then(|| Self { compilation: compilation.to_owned(), ..self.clone() })
+    }
+
     fn program(&self) -> PathBuf {
         self.folder.join(format!("serde{}", env::consts::EXE_SUFFIX))
     }
 
     /// Leaves out each type whose macro call does not compile, and tries again with the others.
-    fn build(&self, workspace: &Workspace, index: &Index, progress: Progress) -> Result<Built> {
+    pub fn build(&self, workspace: &Workspace, index: &Index, progress: Progress) -> Result<Built> {
         let stamp = self.folder.join("built.json");
-        let sources = self.inputs.files.iter().map(|file| workspace.root.join(file));
-        let versions: Vec<_> = sources
-            .chain(self.dependencies.iter().map(|(_, file)| file.clone()))
-            .map(|file| modified(&file))
-            .collect();
+        let mut overlay = Overlay::plan(self, workspace, index);
+        // The calls count too: a file may have been saved between our reading and cargo's.
         // Of the variables, only those in `inputs` count. The others differ under `cargo run`.
-        let calls = (&self.type_paths, &self.included, &self.functions);
         let made_from = process::fingerprint(&(
-            &self.root_file,
-            &self.invocation,
-            &self.inputs,
-            &self.runtime,
-            calls,
-            versions,
+            (&self.compilation, &self.invocation, &self.inputs, &self.runtime),
+            (&overlay.calls, overlay.unreached.keys().collect::<Vec<_>>()),
         ));
         let earlier: Built = load(&stamp);
         if earlier.made_from == made_from {
@@ -261,8 +257,7 @@ impl Job {
         progress(&format!("   Compiling the serde of {}", self.package));
         file::remove(&stamp)?;
 
-        let mut overlay = Overlay::plan(self, workspace, index);
-        while overlay.has_calls() {
+        while !overlay.calls.is_empty() {
             let rustc = self.rustc(workspace, &overlay.write()?);
             let output = process::finish(&mut process::within_the_limit(
                 rustc,
@@ -297,6 +292,9 @@ impl Job {
         rustc.arg(extern_flag("crd_check_serde", &self.runtime));
         rustc.args(["--crate-type=bin", "--error-format=json", "-Cstrip=symbols"]);
         rustc.arg(format!("-Cincremental={}", self.folder.join("incremental").display()));
+        // `file!()` and panics then name the user's files, as in a build by cargo.
+        let copy_of_the_root = overlay::copy_of(&self.folder, &workspace.root);
+        rustc.arg(format!("--remap-path-prefix={}=", copy_of_the_root.display()));
         rustc.arg(root_file).arg("-o").arg(self.program());
         // A nightly compiler would leave its crash report among the user's files.
         rustc.envs(&self.variables).envs(&self.inputs.variables).env("RUSTC_ICE", "0");
@@ -306,4 +304,13 @@ impl Job {
 
 fn jobs_file(workspace: &Workspace) -> PathBuf {
     workspace.scratch.join("serde").join(format!("{}.json", workspace.slot))
+}
+
+/// A file of ours that is missing or stale only means more work.
+fn load<T: DeserializeOwned + Default>(path: &Path) -> T {
+    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    file::write(path, &serde_json::to_string(value).unwrap_or_default())
 }

@@ -25,13 +25,14 @@ pub const INCLUDED: &str = "crd_check_included";
 pub struct Overlay<'a> {
     job: &'a Job,
     workspace: &'a Workspace,
-    calls: Vec<Call<'a>>,
+    pub calls: Vec<Call<'a>>,
     pub unreached: BTreeMap<String, Unreached>,
-    /// Where each call stands in the copy, once that is written.
+    /// Where each call stands in the copy, by the name that the compiler gives its file.
     written: Vec<(PathBuf, Range<usize>, &'a str)>,
 }
 
-struct Call<'a> {
+#[derive(Hash)]
+pub struct Call<'a> {
     /// Of a type or of a function.
     path: &'a str,
     macro_name: &'static str,
@@ -79,10 +80,6 @@ impl<'a> Overlay<'a> {
             }
         }
         overlay
-    }
-
-    pub fn has_calls(&self) -> bool {
-        !self.calls.is_empty()
     }
 
     /// A file that the source names by its full path is read where it is.
@@ -142,12 +139,14 @@ impl<'a> Overlay<'a> {
         }
         insertions.sort();
 
+        let name =
+            copy.strip_prefix(copy_of(&self.job.folder, &self.workspace.root)).unwrap_or(copy);
         let is_root = label == self.label(&self.job.root_file);
         let mut text = String::from(if is_root { "#![no_main] " } else { "" });
         let mut done = 0;
         for (offset, call, path) in insertions {
             text += original.get(done..offset).unwrap_or_default();
-            self.written.push((paths::tidy(copy), text.len()..text.len() + call.len(), path));
+            self.written.push((paths::tidy(name), text.len()..text.len() + call.len(), path));
             text += &call;
             done = offset;
         }

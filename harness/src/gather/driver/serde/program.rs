@@ -3,17 +3,12 @@
 use std::{
     path::{Path, PathBuf},
     process::Stdio,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
     time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::overlay;
 use crate::{
     codec::yaml,
     diagnostic::Result,
@@ -49,10 +44,6 @@ pub struct Endpoint {
     pub(super) variables: Variables,
     pub(super) index: usize,
     pub(super) timeout: Duration,
-    pub(super) memos: PathBuf,
-    /// Whether its process has hung or died, or could not be used. The machine may be to blame, so
-    /// such a result is not remembered.
-    pub(super) has_failed: Arc<AtomicBool>,
 }
 
 impl Endpoint {
@@ -68,11 +59,7 @@ impl Endpoint {
     fn session(&self) -> Result<Session> {
         let mut program = process::command(&self.program, &self.folder);
         program.envs(&self.variables).stdin(Stdio::piped());
-        Session::start(&mut program).inspect_err(|_| self.note_failure())
-    }
-
-    fn note_failure(&self) {
-        self.has_failed.store(true, Ordering::Relaxed);
+        Session::start(&mut program)
     }
 }
 
@@ -94,7 +81,7 @@ impl Running {
         session.tell(&format!("{} {verb} {json}", self.endpoint.index));
         let (deadline, mut panic) = (Instant::now() + self.endpoint.timeout, None);
         loop {
-            match session.hear(deadline).inspect_err(|_| self.endpoint.note_failure()) {
+            match session.hear(deadline) {
                 Ok((kind, site)) if kind == "panic-at" => {
                     self.panic_site = self.panic_site.take().or(Some(site))
                 }
@@ -129,10 +116,7 @@ impl Webhook for Running {
                 "review" => {
                     yaml::parse_json(&text).map_err(|flaw| Breakdown::BadAnswer(flaw.cause))
                 }
-                "misshapen" => {
-                    self.endpoint.note_failure();
-                    Err(Breakdown::CannotRun(text))
-                }
+                "misshapen" => Err(Breakdown::CannotRun(text)),
                 _ => Err(Breakdown::Refused(text)),
             },
             Err(Answer::Crashed(how)) => {
@@ -144,15 +128,12 @@ impl Webhook for Running {
 }
 
 impl Running {
-    /// The compiler saw our copy of the member, and the other members by their relative paths.
+    /// The compiler names the members' files from the workspace's root.
     fn panic_site_in_the_workspace(&self) -> Option<Location> {
-        let Endpoint { program, folder: root, .. } = &self.endpoint;
         let (file, line) = self.panic_site.as_ref()?.rsplit_once(':')?;
         let file = paths::tidy(Path::new(file));
-        let copy_of_the_root = paths::tidy(&overlay::copy_of(program.parent()?, root));
-        let relative = file.strip_prefix(copy_of_the_root).unwrap_or(&file);
-        (relative.is_relative() && root.join(relative).is_file())
-            .then_some(Location::new(paths::label(relative), line.parse().ok()?))
+        (file.is_relative() && self.endpoint.folder.join(&file).is_file())
+            .then_some(Location::new(paths::label(&file), line.parse().ok()?))
     }
 }
 
