@@ -13,9 +13,11 @@ use crate::codec::yaml::MAX_FILE_BYTES;
 
 const ERROR_LINES_KEPT: usize = 200;
 
-/// Dropping it ends the process, and those that it started.
+/// Dropping it ends the process, and those that it started. So does our own end, by any signal.
 pub struct Child {
     process: process::Child,
+    #[cfg(unix)]
+    watchdog: process::Child,
     pub stdin: Option<ChildStdin>,
     stderr: Receiver<Vec<String>>,
 }
@@ -33,7 +35,7 @@ impl Child {
         read: impl FnOnce(ChildStdout) + Send + 'static,
     ) -> io::Result<Self> {
         #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(command, 0);
+        let watchdog = watchdog_for(command)?;
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdout, stderr) = (process.stdout.take(), process.stderr.take());
         let (send_stderr, last_lines) = mpsc::channel();
@@ -50,7 +52,13 @@ impl Child {
             }
             send_stderr.send(last.into())
         });
-        Ok(Self { stdin: process.stdin.take(), process, stderr: last_lines })
+        Ok(Self {
+            stdin: process.stdin.take(),
+            process,
+            #[cfg(unix)]
+            watchdog,
+            stderr: last_lines,
+        })
     }
 
     /// Whether it exits by itself in this time.
@@ -74,11 +82,9 @@ impl Child {
     }
 
     fn kill(&mut self) -> io::Result<ExitStatus> {
+        // Waiting closes its input first.
         #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
-        }
+        let _ = self.watchdog.wait();
         let _ = self.process.kill();
         self.process.wait()
     }
@@ -88,6 +94,19 @@ impl Drop for Child {
     fn drop(&mut self) {
         let _ = self.kill();
     }
+}
+
+/// Leads a process group for the command, and kills that group once its own input closes.
+#[cfg(unix)]
+fn watchdog_for(command: &mut Command) -> io::Result<process::Child> {
+    use std::os::unix::process::CommandExt;
+
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "read _; kill -s KILL 0"]).process_group(0);
+    let watchdog =
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    command.process_group(watchdog.id().cast_signed());
+    Ok(watchdog)
 }
 
 /// Cuts endless lines, so that code that prints for ever cannot fill the memory.

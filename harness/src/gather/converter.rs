@@ -1,9 +1,9 @@
 //! Runs the `command` of a conversion: one ConversionReview in, one out.
 
 use std::{
-    io::{Read, Write},
+    io::{self, Read, Write},
+    mem,
     path::{Path, PathBuf},
-    process::Stdio,
     sync::mpsc,
     thread,
     time::Duration,
@@ -26,12 +26,8 @@ pub struct ConversionCommand {
     folder: PathBuf,
     timeout: Duration,
     is_built: bool,
-}
-
-struct Output {
-    has_succeeded: bool,
-    stdout: String,
-    stderr: Vec<String>,
+    /// Whether it has ever read a review, which shows that it is a conversion.
+    has_read: bool,
 }
 
 impl ConversionCommand {
@@ -42,42 +38,46 @@ impl ConversionCommand {
             folder: folder.to_owned(),
             timeout,
             is_built: words[0] != "cargo",
+            has_read: false,
         }
     }
 
-    /// `cargo run` may compile first, which is no hang.
-    fn build(&mut self) -> Result<(), Breakdown> {
-        const LONGEST_BUILD: Duration = Duration::from_secs(3600);
-        let Output { has_succeeded, stderr, .. } =
-            self.run(&conversion::review_of(&[], ""), LONGEST_BUILD)?;
-        self.is_built = true;
-        let is_cargos_own =
-            |line: &&String| line.starts_with("error: ") || line.starts_with("error[");
-        match stderr.iter().find(is_cargos_own) {
-            Some(error) if !has_succeeded => Err(Breakdown::CannotRun(error.to_owned())),
-            _ => Ok(()),
-        }
-    }
-
-    fn run(&self, review: &Value, timeout: Duration) -> Result<Output, Breakdown> {
+    /// Its standard output.
+    fn run(&mut self, review: &Value, timeout: Duration) -> Result<String, Breakdown> {
+        /// A shell's statuses for a program that is not executable, and for one that is not there.
+        const NOT_STARTED: [Option<i32>; 2] = [Some(126), Some(127)];
+        let cannot_run = |error: io::Error| Breakdown::CannotRun(error.to_string());
+        let (mut unread, mut stdin) = io::pipe().map_err(cannot_run)?;
         let mut command = process::command(&self.words[0], &self.folder);
-        command.args(&self.words[1..]).stdin(Stdio::piped());
+        command.args(&self.words[1..]).stdin(unread.try_clone().map_err(cannot_run)?);
         let (send_stdout, stdout) = mpsc::channel();
         let started = Child::start(&mut command, move |pipe| {
             let mut bytes = Vec::new();
             let _ = pipe.take(yaml::MAX_FILE_BYTES as u64).read_to_end(&mut bytes);
             let _ = send_stdout.send(String::from_utf8_lossy(&bytes).into_owned());
         });
-        let mut child = started.map_err(|error| Breakdown::CannotRun(error.to_string()))?;
-        let (stdin, request) = (child.stdin.take(), format!("{review}\n"));
-        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(request.as_bytes())));
+        let mut child = started.map_err(cannot_run)?;
+        let request = format!("{review}\n");
+        let length = request.len() as u64;
+        thread::spawn(move || stdin.write_all(request.as_bytes()));
         if !child.exits_within(timeout) {
             return Err(Breakdown::Hangs);
         }
         // What it left running would hold its output open.
         let Ended { status, stderr } = child.end();
-        let stdout = stdout.recv_timeout(self.timeout).unwrap_or_default();
-        Ok(Output { has_succeeded: status.is_ok_and(|status| status.success()), stdout, stderr })
+        let status = status.map_err(cannot_run)?;
+        self.has_read |= io::copy(&mut unread, &mut io::sink()).map_err(cannot_run)? < length;
+        if status.success() {
+            return Ok(stdout.recv_timeout(self.timeout).unwrap_or_default());
+        }
+        let error = stderr.iter().find(|line| line.starts_with("error") && !self.has_read);
+        let said = error.or_else(|| stderr.iter().rfind(|line| !line.starts_with("note: ")));
+        let said = prose::shorten(said.map_or("it says nothing", String::as_str), 300);
+        // An interpreter whose script is missing fails before it reads a review.
+        if !self.has_read || NOT_STARTED.contains(&status.code()) {
+            return Err(Breakdown::CannotRun(said));
+        }
+        Err(Breakdown::Crashed { how: format!("exits with an error: {said}"), site: None })
     }
 }
 
@@ -87,19 +87,12 @@ impl Webhook for ConversionCommand {
     }
 
     fn send(&mut self, review: &Value) -> Result<Value, Breakdown> {
-        if !self.is_built {
-            self.build()?;
+        const LONGEST_BUILD: Duration = Duration::from_secs(3600);
+        // `cargo run` may compile first, which is no hang. A fault shows again in the real review.
+        if !mem::replace(&mut self.is_built, true) {
+            let _ = self.run(&conversion::review_of(&[], ""), LONGEST_BUILD);
         }
-        let Output { has_succeeded, stdout, stderr } = self.run(review, self.timeout)?;
-        if !has_succeeded {
-            let said = stderr.iter().rfind(|line| !line.starts_with("note: "));
-            let last = prose::shorten(said.map_or("it says nothing", String::as_str), 300);
-            return Err(Breakdown::Crashed {
-                how: format!("exits with an error: {last}"),
-                site: None,
-            });
-        }
-        yaml::parse_json(&stdout)
+        yaml::parse_json(&self.run(review, self.timeout)?)
             .map_err(|flaw| Breakdown::BadAnswer(format!("it is no JSON: {}", flaw.cause)))
     }
 }
