@@ -35,7 +35,7 @@ use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::thread
 
 pub use driver::{
     Output, Rendering,
-    serde::{Endpoint, Reach, Running, Unreached},
+    serde::{Reach, Running, Unreached},
 };
 pub use generator::is_running as is_within_command;
 

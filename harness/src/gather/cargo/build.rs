@@ -64,7 +64,7 @@ pub struct Observers<'a> {
 /// The compiler starts on a member's crate, or cargo replays that for a fresh one.
 #[derive(Clone, Copy)]
 pub struct Start<'a> {
-    pub root_file: &'a Path,
+    pub rlib: &'a Path,
     pub compilation: &'a str,
     /// The files of the crates that cargo has found to be fresh so far.
     pub fresh: &'a BTreeSet<PathBuf>,

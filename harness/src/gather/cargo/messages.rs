@@ -157,9 +157,10 @@ impl BuildLog<'_> {
                 }));
             }
             (Some(member), Some("crd-check-start")) => {
+                let Some((compilation, rlib)) = message.message.split_once('\0') else { return };
                 (self.observers.on_start)(Start {
-                    root_file: target.src_path.as_ref(),
-                    compilation: &message.message,
+                    rlib: rlib.as_ref(),
+                    compilation,
                     fresh: &self.fresh,
                 });
                 // Cargo starts on a binary only when all that its package's library needs is whole.

@@ -58,15 +58,15 @@ fn main() -> io::Result<()> {
     );
     // Cargo replays this name for as long as it holds the crate to be fresh.
     let compilation = format!("{:?} {}", SystemTime::now(), process::id());
-    tell("crd-check-start", &compilation);
+    // The compiler's own names for what it writes.
+    let output = |file: String| Path::new(&out_dir).join(file).to_string_lossy().into_owned();
+    let mut files = vec![output(format!("lib{stem}.rlib"))];
+    tell("crd-check-start", &format!("{compilation}\0{}", files[0]));
     run(&compiler, &arguments)?;
 
-    // The compiler's own names for what it wrote.
-    let output = |file: String| Path::new(&out_dir).join(file).to_string_lossy().into_owned();
     if is_binary {
         fs::write(output(format!("{stem}{}", env::consts::EXE_SUFFIX)), "")?;
     }
-    let mut files = vec![output(format!("lib{stem}.rlib"))];
     if values(&arguments, "--emit=").iter().any(|kind| kind == "metadata") {
         files.push(output(format!("lib{stem}.rmeta")));
     }

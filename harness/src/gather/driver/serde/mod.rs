@@ -52,7 +52,8 @@ pub struct Job {
     package: String,
     root_file: PathBuf,
     folder: PathBuf,
-    /// That of the unit, as cargo names it.
+    /// These two are the unit's.
+    rlib: PathBuf,
     compilation: String,
     invocation: Invocation,
     /// The files of the crates that the source may name, each with that name.
@@ -159,6 +160,7 @@ fn jobs(
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
             folder: folder_of(workspace, unit),
+            rlib: unit.rlib.clone(),
             compilation: unit.compilation.clone(),
             invocation: unit.invocation.clone(),
             dependencies: files_to_link(build, unit.invocation.externs()),
@@ -188,6 +190,7 @@ fn from_outside(
     Ok(Job {
         package: unit.package.clone(),
         folder: folder_of(workspace, unit),
+        rlib: unit.rlib.clone(),
         compilation: unit.compilation.clone(),
         invocation: unit.invocation.clone(),
         dependencies: files_to_link(build, [(overlay::INCLUDED, unit.rlib.as_path())]),
@@ -229,8 +232,8 @@ fn folder_of(workspace: &Workspace, unit: &Unit) -> PathBuf {
 impl Job {
     /// The job for a crate that cargo is compiling again, to run beside that compile. It is only a
     /// guess at what `reach_all` will ask for. A dependency that is not fresh may be half written.
-    pub fn repeated_for(&self, Start { root_file, compilation, fresh }: Start) -> Option<Self> {
-        let can_start = self.root_file == root_file
+    pub fn repeated_for(&self, Start { rlib, compilation, fresh }: Start) -> Option<Self> {
+        let can_start = self.rlib == rlib
             && self.compilation != compilation
             && self.dependencies.iter().all(|(_, file)| fresh.contains(file));
         can_start.then(|| Self { compilation: compilation.to_owned(), ..self.clone() })
