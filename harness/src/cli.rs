@@ -13,11 +13,11 @@ use clap::{Args as _, Subcommand, ValueEnum, builder::PossibleValue};
 use crate::{
     commands::{self, check, impact, init, workarounds},
     diagnostic::{Error, Result, Severity},
-    facts::{Flags, workspace::Options},
+    facts::{Flags, objects::Objects, workspace::Options},
     gather::cargo::CargoFlags,
     model::server::Servers,
     report::{Detail, Format, Report, reference},
-    rules::{self, files::manifests::Difference, objects::impact::Values},
+    rules::{self, objects::impact::Values},
     store::snapshots::Mode,
     support::{safe_text, threads},
 };
@@ -203,12 +203,12 @@ impl CargoArgs {
 impl ImpactArgs {
     fn options(&self) -> impact::Options<'_> {
         let objects = if self.cluster {
-            impact::Objects::Cluster {
+            Objects::Cluster {
                 context: self.context.as_deref(),
                 namespace: self.namespace.as_deref(),
             }
         } else {
-            impact::Objects::Files(&self.objects)
+            Objects::Files(&self.objects)
         };
         let values = if self.show_values { Values::Shown } else { Values::Hidden };
         impact::Options { sides: &self.sides, objects, values }
@@ -290,12 +290,11 @@ fn execute(args: &Args) -> Result<Output> {
     let report = match &args.command {
         None => check::run(
             flags,
-            &Options {
+            Options {
                 mode: args.accept.then_some(Mode::Accept),
                 release: args.release,
                 against: args.against.as_deref(),
             },
-            Difference::OutOfDate,
             progress,
         )?,
         Some(Command::Init) => init::run(flags, progress)?,

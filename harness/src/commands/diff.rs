@@ -3,36 +3,24 @@
 use std::path::Path;
 
 use crate::{
-    diagnostic::{Error, Result},
+    diagnostic::Result,
     facts::{
         Flags,
-        charts::{self, Upgrade},
-        crd_files,
+        coverage::Coverage,
+        crd_files::{self, Pair},
         trials::Operator,
     },
-    report::{Listed, Report, Repository},
+    report::{Report, Repository},
     rules::{self, compat},
-    triage,
+    triage::{self, Strictness},
 };
 
 pub fn run(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
-    let config = crd_files::settings(flags)?;
-    let repository = Repository::here(new)?;
-    let in_files = crd_files::sides(old, new);
-    let upgrade =
-        charts::between(old, new, in_files.as_ref().map_or(&[], |[_, new]| new), &config)?;
-    let mut sides = match upgrade.as_ref().and_then(Upgrade::charts) {
-        Some(charts) => crd_files::with_rendered(in_files, charts)?,
-        None => in_files.map_err(|error| match upgrade.as_ref().and_then(Upgrade::failure) {
-            Some(helm) => {
-                Error::new(format!("{}; and {}", error.cause, helm.cause), &helm.next_step)
-            }
-            None => error,
-        })?,
-    };
-    let ignored = crd_files::leave_out_ignored(&mut sides, &config);
-    let [old, new] =
-        sides.map(|side| side.into_iter().map(|crd| config.view(crd)).collect::<Vec<_>>());
+    let (config, repository) = (crd_files::settings(flags)?, Repository::here(new)?);
+    let mut coverage = Coverage::default();
+    let Pair { old, new, upgrade, ignored } =
+        crd_files::pair(old, new, &config)?.record(&mut coverage);
+
     let mut findings = compat::compare_all(
         config.kubernetes,
         &old.iter().collect::<Vec<_>>(),
@@ -53,12 +41,6 @@ pub fn run(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
         }
     }
     findings.extend(upgrade.iter().flat_map(|upgrade| rules::charts::check(upgrade, &old)));
-    let crds = new.iter().map(Listed::of).collect();
-    Ok(Report {
-        crds,
-        findings: triage::without_source(&config, findings),
-        ignored,
-        repository,
-        ..Report::default()
-    })
+    let outcome = triage::of_files(&config, Strictness::Gate, findings, coverage);
+    Ok(Report { ignored, ..Report::of_files(&new, outcome, repository) })
 }

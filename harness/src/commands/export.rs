@@ -2,6 +2,7 @@
 
 use crate::{
     diagnostic::{Error, Result},
+    facts::coverage::Coverage,
     facts::{
         Flags,
         project::{Project, Purpose},
@@ -24,8 +25,10 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     }
     let inventory = project.inventory()?;
     let root = &project.workspace.root;
-    let mut review =
-        project.review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?;
+    let mut coverage = Coverage::default();
+    let mut review = project
+        .review_manifests(&inventory, &snapshots::read_all(root, &inventory)?)?
+        .record(&mut coverage);
     let mut pages = references::review(root, &project.config, &inventory)?;
     let changes = action::apply(&store::export_actions(&mut review, &mut pages))?;
     let findings = [
@@ -33,6 +36,6 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
         rules::files::manifests::check(&review, Difference::OutOfDate),
         rules::files::references::check(&pages),
     ];
-    let findings = triage::some(&project, &inventory, findings.concat());
-    Ok(Report { changes, ..Report::of(Topic::Findings, &project, &inventory, findings) })
+    let outcome = triage::of_a_workspace(&project, &inventory, findings.concat(), coverage);
+    Ok(Report { changes, ..Report::of(Topic::Findings, &project, &inventory, outcome) })
 }

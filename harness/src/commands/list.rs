@@ -2,6 +2,7 @@
 
 use crate::{
     diagnostic::Result,
+    facts::coverage::Coverage,
     facts::{
         Flags,
         project::{Project, Purpose},
@@ -19,6 +20,11 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
         Topic::List,
         &project,
         &inventory,
-        triage::some(&project, &inventory, discovery::check(&inventory)),
+        triage::of_a_workspace(
+            &project,
+            &inventory,
+            discovery::check(&inventory),
+            Coverage::default(),
+        ),
     ))
 }

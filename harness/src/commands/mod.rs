@@ -1,7 +1,6 @@
-//! One module for each command: gather, judge, act. They return what to print, and print nothing.
+//! One file for each command: gather, judge, act. They return what to print, and print nothing.
 
 pub mod check;
-mod conversion;
 pub mod diff;
 pub mod export;
 pub mod impact;
@@ -10,5 +9,4 @@ pub mod lint;
 pub mod list;
 pub mod render;
 pub mod round_trip;
-mod samples;
 pub mod workarounds;

@@ -5,6 +5,7 @@ use serde_yaml::Value as Ordered;
 use crate::{
     codec::yaml,
     diagnostic::{Error, Result},
+    facts::coverage::Coverage,
     facts::{
         Flags,
         project::{Project, Purpose},
@@ -71,7 +72,7 @@ pub fn run(
             Topic::Findings,
             &project,
             &inventory,
-            triage::some(&project, &inventory, findings),
+            triage::of_a_workspace(&project, &inventory, findings, Coverage::default()),
         ),
     ))
 }

@@ -1,23 +1,28 @@
 //! `workarounds`: the markers, and with `--verify` an experiment on each.
 
-use super::round_trip;
 use crate::{
     codec::file,
-    config::{Config, workaround::Show},
+    config::workaround::Show,
     diagnostic::Result,
     facts::{
         Flags,
+        coverage::Coverage,
         markers::{self, Marker, Verification},
         project::{Project, Purpose},
+        samples::Samples,
+        trials,
     },
-    gather::{self, Progress, Reading, cargo::TempCopy},
-    inventory::{self, Inventory},
+    gather::{Progress, cargo::TempCopy},
+    inventory::Inventory,
     report::{Report, Topic},
-    rules::source::{
-        discovery, resources,
-        workarounds::{
-            self,
-            verify::{self, Trial},
+    rules::{
+        objects::round_trip,
+        source::{
+            discovery, resources,
+            workarounds::{
+                self,
+                verify::{self, Trial},
+            },
         },
     },
     triage,
@@ -36,7 +41,7 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     let mut markers = markers::find(&project, &inventory);
     markers.retain(|marker| options.all || marker.show != Show::Cited);
     if options.verify {
-        let with = trial(&inventory, &project.config)?;
+        let with = trial(&project, &inventory)?;
         for marker in &mut markers {
             try_without(marker, &project, &with, progress)?;
         }
@@ -45,21 +50,20 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
         markers::ask_github(&mut markers, progress)?;
     }
     // A file that could not be parsed may hold markers.
-    let unreadable = discovery::unreadable_source(&inventory).into_iter();
-    let findings = triage::some(
-        &project,
-        &inventory,
-        unreadable.chain(workarounds::findings(&markers)).collect(),
-    );
+    let findings = [discovery::unreadable_source(&inventory), workarounds::findings(&markers)];
+    let outcome =
+        triage::of_a_workspace(&project, &inventory, findings.concat(), Coverage::default());
     Ok(Report {
         workarounds: markers,
-        ..Report::of(Topic::Workarounds, &project, &inventory, findings)
+        ..Report::of(Topic::Workarounds, &project, &inventory, outcome)
     })
 }
 
-fn trial<'a>(inventory: &'a Inventory, config: &Config) -> Result<Trial<'a>> {
-    let mut findings = resources::check(inventory, config.kubernetes, &[], None);
-    findings.extend(round_trip::explore(inventory, config)?);
+/// The experiment compares faults. What a round trip leaves untried is the main check's to tell.
+fn trial<'a>(Project { config, .. }: &Project, inventory: &'a Inventory) -> Result<Trial<'a>> {
+    let round_trips = trials::try_round_trips(config, inventory, &Samples::default())?;
+    let mut findings = resources::check(inventory, config.kubernetes, &[], &[]);
+    findings.extend(round_trip::check(&round_trips.record(&mut Coverage::default())));
     Ok(Trial { inventory, findings })
 }
 
@@ -79,14 +83,13 @@ fn try_without(
     progress(&format!("   Verifying {file}:{} in a temporary copy", marker.location.line));
     let copy = TempCopy::of(&project.workspace)?;
     file::write(&copy.root.join(file), &text)?;
-    let workspace =
-        copy.open(&project.workspace).and_then(|workspace| workspace.configured(&project.config));
-    match workspace.and_then(|workspace| {
-        gather::gather(&workspace, &project.config, Reading::Shipped, progress)
-    }) {
-        Ok(gathered) => {
-            let inventory = inventory::take(&gathered, &project.config);
-            verify::judge(marker, with, Ok(&trial(&inventory, &project.config)?))
+    let edited = copy.open(&project.workspace).and_then(|workspace| {
+        Project::from_settings(workspace, project.config.clone(), Purpose::RoundTrip, progress)
+    });
+    match edited {
+        Ok(edited) => {
+            let inventory = edited.take_stock(&edited.config)?;
+            verify::judge(marker, with, Ok(&trial(&edited, &inventory)?))
         }
         Err(error) => verify::judge(marker, with, Err(&error.cause)),
     }

@@ -99,8 +99,10 @@ pub struct Located<T> {
 pub struct Release {
     pub tags: Option<TagPattern>,
     pub alpha: Alpha,
-    /// Unset, it is `Ancestor`, with a warning wherever `Highest` would differ.
+    /// Unset, it is `Ancestor`, with a gap wherever `Highest` would differ.
     pub baseline: Option<Lineage>,
+    /// Globs of the tags that were never published.
+    pub skip: Vec<String>,
 }
 
 /// What stands around the version in a release's tag.
@@ -167,6 +169,8 @@ pub struct Waiver {
     pub item: Option<String>,
     pub version: Option<String>,
     pub path: FieldGlob,
+    /// Which of the findings at that place. `None` for all.
+    pub change: Option<String>,
     pub against: Option<String>,
     pub justification: Justification,
 }
@@ -214,26 +218,21 @@ impl Config {
     /// The settings of an earlier release, to build it with. Its waivers and levels have no say
     /// today, however they are written.
     pub fn load_for_building(folder: &Path) -> Result<Self> {
-        let catalogue = &Catalogue::default();
         let text = file::read_text(&folder.join(FILE))?;
+        Self::parse_only(&text, |key| key != "waiver" && key != "rules")?.in_folder(folder)
+    }
+
+    /// Only `snapshots` and `[[manifest]]` of an earlier release's settings, whatever else they say.
+    pub fn parse_outputs(text: &str) -> Result<Self> {
+        Self::parse_only(text, |key| key == "snapshots" || key == "manifest")
+    }
+
+    fn parse_only(text: &str, is_wanted: fn(&str) -> bool) -> Result<Self> {
         let Ok(mut document) = text.parse::<toml_edit::DocumentMut>() else {
-            return Self::parse(&text, catalogue);
+            return Self::parse(text, &Catalogue::default());
         };
-        document.retain(|key, _| key != "waiver" && key != "rules");
-        Self::parse(&document.to_string(), catalogue)?.in_folder(folder)
-    }
-
-    /// The `[[manifest]]` entries of an earlier release's settings, whatever else those say.
-    pub fn manifests_in(text: &str) -> Vec<Manifest> {
-        let mut document: toml_edit::DocumentMut = text.parse().unwrap_or_default();
-        document.retain(|key, _| key == "manifest");
-        let config = Self::parse(&document.to_string(), &Catalogue::default());
-        config.map(|config| config.manifests).unwrap_or_default()
-    }
-
-    /// Whether the text of a settings file has `snapshots = false`, whatever else it says.
-    pub fn turns_snapshots_off(text: &str) -> bool {
-        text.parse::<toml::Table>().is_ok_and(|table| table.get("snapshots") == Some(&false.into()))
+        document.retain(|key, _| is_wanted(key));
+        Self::parse(&document.to_string(), &Catalogue::default())
     }
 
     /// For commands that need no workspace: the nearest settings at or above `folder`.
@@ -291,6 +290,10 @@ impl TagPattern {
 }
 
 impl Release {
+    pub fn skips(&self, tag: &str) -> bool {
+        self.skip.iter().any(|pattern| glob::matches(pattern, tag))
+    }
+
     /// The version that a tag names, if it is a release's.
     pub fn version_of(&self, tag: &str) -> Option<ReleaseVersion> {
         let Some(TagPattern { prefix, suffix }) = &self.tags else {
@@ -325,7 +328,7 @@ mod tests {
     #[test]
     fn a_mistake_gets_its_line_and_a_next_step() {
         assert_snapshot!(refusal("\n[release]\ntag = 'v*'"), @"
-        crd-check.toml:3: unknown field `tag`, expected one of `tags`, `alpha`, `baseline`
+        crd-check.toml:3: unknown field `tag`, expected one of `tags`, `alpha`, `baseline`, `skip`
         help: correct the setting, or remove it
         ");
         assert_snapshot!(refusal("[rules]\nfield-remove = 'off'"), @"

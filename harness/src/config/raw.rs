@@ -40,6 +40,7 @@ pub struct Release {
     pub tags: Option<Spanned<String>>,
     pub alpha: Alpha,
     pub baseline: Option<Lineage>,
+    pub skip: Vec<String>,
 }
 
 /// A word or a table. `validate` has better words for a mistake here than serde.
@@ -87,6 +88,7 @@ pub struct Waiver {
     pub item: Option<Spanned<String>>,
     pub version: Option<String>,
     pub path: Option<Spanned<String>>,
+    pub change: Option<String>,
     pub against: Option<String>,
     pub reason: Spanned<String>,
     pub migration: Option<String>,

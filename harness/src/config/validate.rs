@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     codec::yaml,
-    diagnostic::{Catalogue, Error, Justification, Result, Rule},
+    diagnostic::{Catalogue, Error, Justification, Result, Rule, Severity},
     model::crd::{FieldPath, Location},
     support::prose,
 };
@@ -146,6 +146,7 @@ impl Validator<'_> {
             tags: raw.tags.as_ref().map(tags).transpose()?,
             alpha: raw.alpha,
             baseline: raw.baseline,
+            skip: raw.skip,
         })
     }
 
@@ -275,7 +276,9 @@ impl Validator<'_> {
             let cause = "the waiver's `reason` is still the placeholder";
             return Err(self.error(&raw.reason, cause, say_why));
         }
-        if raw.crd.is_none() && raw.item.is_none() && !rule.group.may_have_no_crd() {
+        // Among the lesser rules of any group, some are about the whole project.
+        let needs_a_crd = rule.level == Some(Severity::Error) && !rule.group.may_have_no_crd();
+        if needs_a_crd && raw.crd.is_none() && raw.item.is_none() {
             let next_step = "set `crd` to the CRD's full name, or `item` to the Rust item";
             return Err(self.error(
                 &raw.rule,
@@ -298,6 +301,7 @@ impl Validator<'_> {
             item: raw.item.map(Spanned::into_inner),
             version: raw.version,
             path,
+            change: raw.change,
             against: raw.against,
             justification: Justification {
                 reason: raw.reason.into_inner(),

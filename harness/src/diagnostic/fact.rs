@@ -30,6 +30,8 @@ pub enum Fact {
     RoundTrip(FaultKind),
     Conversion(conversion::FaultKind),
     Chart(Hazard),
+    /// Something should have been checked, and was not.
+    Gap,
 }
 
 #[derive(Debug, Clone, PartialEq)]

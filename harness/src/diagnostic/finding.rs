@@ -1,5 +1,7 @@
 //! What a rule says about one place.
 
+use std::hash::Hash;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -33,6 +35,11 @@ pub struct Finding {
     pub witness: Option<Box<Witness>>,
     /// The releases of Kubernetes that it holds for. Empty if those are all that were asked about.
     pub releases: Vec<Release>,
+    /// Set where there are two baselines, and the change is only since the second.
+    pub only_against: Option<String>,
+    /// Tells it from others of its rule at its place. Waivers store it as `change`, so its form
+    /// must stay as it was released.
+    pub key: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -99,6 +106,8 @@ impl Finding {
             fact: None,
             witness: None,
             releases: Vec::new(),
+            only_against: None,
+            key: None,
         }
     }
 
@@ -110,6 +119,25 @@ impl Finding {
     pub fn at(mut self, location: impl Into<Option<Location>>) -> Self {
         self.location = location.into();
         self
+    }
+
+    pub fn in_field(self, version: &str, path: &FieldPath) -> Self {
+        Self { version: Some(version.to_owned()), path: Some(path.clone()), ..self }
+    }
+
+    pub fn keyed(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// The same for two findings that say one thing.
+    pub fn identity(&self) -> impl Hash + Eq + use<> {
+        let place = self.location.as_ref().map(ToString::to_string);
+        let subject = (self.crd.clone(), self.version.clone(), self.path.clone());
+        (self.rule.id, self.severity, subject, place, self.key.clone())
+    }
+
+    pub fn is_a_gap(&self) -> bool {
+        self.fact.as_deref() == Some(&Fact::Gap)
     }
 
     /// Points at its place in the file that the CRD was read from.
@@ -179,16 +207,15 @@ impl Finding {
         let since =
             self.stale_file().map(|file| format!("since {file} was written, ")).unwrap_or_default();
         let harm = self.harm.as_ref().map(|harm| format!("; {harm}")).unwrap_or_default();
-        format!("{subject}{since}{}{}{harm}", self.on_releases(), self.what)
+        format!("{subject}{since}{}{}{harm}", self.conditions(), self.what)
     }
 
-    /// The start of a statement that holds for only some releases.
-    pub fn on_releases(&self) -> String {
-        if self.releases.is_empty() {
-            String::new()
-        } else {
-            format!("on Kubernetes {}, ", server::describe(&self.releases))
-        }
+    /// The start of a statement that holds for only one baseline, or only some releases.
+    pub fn conditions(&self) -> String {
+        let since = self.only_against.as_ref().map(|name| format!("since {name}, "));
+        let on = (!self.releases.is_empty())
+            .then(|| format!("on Kubernetes {}, ", server::describe(&self.releases)));
+        since.into_iter().chain(on).collect()
     }
 
     /// Whether it compares two states of a CRD, as against judging one.

@@ -1,9 +1,17 @@
 //! The CRDs in files that the user names, which need no workspace.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-use super::Flags;
+use super::{
+    Flags,
+    charts::{self, Upgrade},
+    coverage::{Coverage, Covered},
+};
 use crate::{
+    codec::{file, yaml::outline::Syntax},
     config::Config,
     diagnostic::{Error, Result},
     gather::files,
@@ -14,15 +22,65 @@ use crate::{
             decoding::{self, FlawKind},
         },
     },
+    store::manifests::Contents,
     support::threads,
 };
 
+/// Sorted by name.
+pub fn read_all(paths: &[PathBuf], config: &Config) -> Result<Vec<Crd>> {
+    let mut crds = Vec::new();
+    for path in paths {
+        crds.extend(files::read_crds(path)?.into_iter().map(|crd| config.view(crd)));
+    }
+    crds.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(crds)
+}
+
+/// The files of these CRDs that have Helm actions where Helm does not expand them.
+pub fn templates_in_a_charts_crds(crds: &[Crd]) -> Result<Vec<&str>> {
+    let labels = crds.iter().filter_map(|crd| Some(crd.origin.as_ref()?.file.as_ref()));
+    let mut found = Vec::new();
+    for label in BTreeSet::<&str>::from_iter(labels) {
+        if files::is_in_a_charts_crds(Path::new(label)) {
+            let text = file::read_text(Path::new(label))?;
+            let has_actions = Contents::of(&text, label, Syntax::Plain, &[]).has_actions(&text);
+            found.extend(has_actions.then_some(label));
+        }
+    }
+    Ok(found)
+}
+
+/// Two sides to compare, and the upgrade between them if both are charts.
+pub struct Pair {
+    pub old: Vec<Crd>,
+    pub new: Vec<Crd>,
+    pub upgrade: Option<Upgrade>,
+    /// The names of the CRDs that `ignore` leaves out.
+    pub ignored: Vec<String>,
+}
+
+pub fn pair(old: &Path, new: &Path, config: &Config) -> Result<Covered<Pair>> {
+    let in_files = sides(old, new);
+    let upgrade = charts::between(old, new, in_files.as_ref().map_or(&[], |[_, new]| new), config)?;
+    let mut sides = match upgrade.as_ref().and_then(Upgrade::charts) {
+        Some(charts) => with_rendered(in_files, charts)?,
+        None => in_files.map_err(|error| match upgrade.as_ref().and_then(Upgrade::failure) {
+            Some(helm) => {
+                Error::new(format!("{}; and {}", error.cause, helm.cause), &helm.next_step)
+            }
+            None => error,
+        })?,
+    };
+    let ignored = leave_out_ignored(&mut sides, config);
+    let [old, new] = sides.map(|side| side.into_iter().map(|crd| config.view(crd)).collect());
+    let mut coverage = Coverage::default();
+    upgrade.iter().for_each(|upgrade| upgrade.note_coverage(&mut coverage));
+    Ok(coverage.of(Pair { old, new, upgrade, ignored }))
+}
+
 /// A chart's files have lines to point at, and the CRDs that its values leave out. Helm has the
 /// CRDs that only it can read.
-pub fn with_rendered(
-    in_files: Result<[Vec<Crd>; 2]>,
-    charts: [&Chart; 2],
-) -> Result<[Vec<Crd>; 2]> {
+fn with_rendered(in_files: Result<[Vec<Crd>; 2]>, charts: [&Chart; 2]) -> Result<[Vec<Crd>; 2]> {
     if charts.iter().all(|chart| chart.crds.is_empty()) {
         return in_files;
     }

@@ -2,9 +2,12 @@
 
 pub mod baseline;
 pub mod charts;
+pub mod coverage;
 pub mod crd_files;
 pub mod markers;
+pub mod objects;
 pub mod project;
+pub mod samples;
 pub mod trials;
 pub mod workspace;
 

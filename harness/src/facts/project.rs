@@ -1,11 +1,14 @@
 //! A workspace that has been built and rendered, which most commands start from.
 
-use super::Flags;
+use super::{
+    Flags,
+    coverage::{Check, Coverage, Covered, Gap, Scope},
+};
 use crate::{
     config::Config,
     diagnostic::{Error, Result},
     gather::{self, Gathered, Progress, Reading, cargo::Workspace, git},
-    inventory::{self, Inventory},
+    inventory::{self, Inventory, Omission},
     store::{
         manifests,
         snapshots::{self, Mode, Snapshots},
@@ -67,9 +70,14 @@ impl Project {
         Ok(Self { workspace, config, gathered })
     }
 
+    /// The inventory as these settings would have it.
+    pub fn take_stock(&self, config: &Config) -> Result<Inventory<'_>> {
+        Ok(inventory::take(&self.gathered, config))
+    }
+
     /// Finding no CRD at all is a failure to check: it must not pass.
     pub fn inventory(&self) -> Result<Inventory<'_>> {
-        let inventory = inventory::take(&self.gathered, &self.config);
+        let inventory = self.take_stock(&self.config)?;
         if !inventory.resources.is_empty()
             && let Some(error) = inventory.patch_errors.first()
         {
@@ -97,28 +105,59 @@ impl Project {
         inventory: &'a Inventory,
         stored: &'a Snapshots,
         mode: Mode,
-    ) -> Result<snapshots::Review<'a>> {
-        snapshots::Reviewer { workspace: &self.workspace, config: &self.config, inventory, mode }
-            .review(stored)
+    ) -> Result<Covered<snapshots::Review<'a>>> {
+        let Self { workspace, config, .. } = self;
+        let review = snapshots::Reviewer { workspace, config, inventory, mode }.review(stored)?;
+        let mut coverage = Coverage::default();
+        for resource in inventory.finished() {
+            let scope = Scope::Crd(resource.crd.name.clone());
+            if config.snapshots {
+                coverage.done(Check::Snapshots, scope);
+            } else {
+                coverage.off(Check::Snapshots, scope, "`snapshots = false`");
+            }
+        }
+        for left_out in &inventory.left_out {
+            if let Omission::Ignored(name) = &left_out.reason {
+                let crd = Some(name.as_str()).filter(|name| !name.contains("::"));
+                coverage.off(Check::Snapshots, Scope::of_crd(crd), left_out.why());
+            }
+        }
+        if !inventory.selection.is_whole() {
+            coverage.off(Check::Snapshots, Scope::Project, "the flags select only some packages");
+        }
+        Ok(coverage.of(review))
     }
 
     pub fn review_manifests(
         &self,
         inventory: &Inventory,
         snapshots: &Snapshots,
-    ) -> Result<manifests::Review> {
-        manifests::Reviewer {
-            root: &self.workspace.root,
-            config: &self.config,
-            inventory,
-            snapshots,
+    ) -> Result<Covered<manifests::Review>> {
+        let (root, config) = (&self.workspace.root, &self.config);
+        let review = manifests::Reviewer { root, config, inventory, snapshots }.review()?;
+        let mut coverage = Coverage::default();
+        for resource in inventory.finished().filter(|_| !config.manifests.is_empty()) {
+            coverage.done(Check::Manifests, Scope::Crd(resource.crd.name.clone()));
         }
-        .review()
+        for unchecked in &review.unchecked {
+            let scope = Scope::of_crd(unchecked.crd());
+            coverage.gap(Check::Manifests, scope, Gap::Manifest(unchecked.clone()));
+        }
+        Ok(coverage.of(review))
     }
 
     /// cargo-insta looks for snapshots only inside packages.
     pub fn is_within_instas_reach(&self) -> bool {
         self.workspace.owner_of(&self.workspace.root.join(snapshots::FOLDER)).is_some()
+    }
+}
+
+/// A CRD that is missing or unfinished is a gap in a check that is made on every CRD.
+pub fn note_missing_crds(inventory: &Inventory, check: Check, coverage: &mut Coverage) {
+    for problem in inventory.problems.iter().filter(|problem| problem.is_a_gap()) {
+        let scope = Scope::of_crd(problem.crd.as_deref());
+        coverage.gap(check, scope, Gap::Inventory(problem.clone()));
     }
 }
 

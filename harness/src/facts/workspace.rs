@@ -3,9 +3,12 @@
 use std::mem;
 
 use super::{
-    baseline::{Baseline, Doubt, Finder, Search},
+    baseline::{Baseline, BaselineFinder},
+    coverage::{Check, Coverage, Covered},
     markers::{self, Marker},
-    project::Project,
+    project::{self, Project},
+    samples::{self, Samples},
+    trials::Trials,
 };
 use crate::{
     config::workaround::Show,
@@ -15,12 +18,13 @@ use crate::{
     model::crd::Crd,
     store::{
         self,
-        action::Action,
+        action::{self, Action},
         manifests, references,
         snapshots::{self, Mode, Snapshots},
     },
 };
 
+#[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// `None` leaves it to insta's variables and settings.
     pub mode: Option<Mode>,
@@ -31,16 +35,20 @@ pub struct Options<'a> {
 pub struct Facts<'a> {
     pub project: &'a Project,
     pub inventory: &'a Inventory<'a>,
+    pub options: Options<'a>,
     pub mode: Mode,
     pub stored: &'a Snapshots,
     pub snapshots: snapshots::Review<'a>,
     pub manifests: manifests::Review,
     pub pages: references::Review,
     pub markers: Vec<Marker>,
-    pub baseline: Option<Baseline>,
-    pub doubts: Vec<Doubt>,
+    /// The last release comes before what `--against` names.
+    pub baselines: Vec<Baseline>,
+    pub is_first_release: bool,
+    pub samples: Samples<'a>,
+    pub trials: Trials<'a>,
     /// What they correct is no longer in the reviews above.
-    pub writes: Vec<Action>,
+    writes: Vec<Action>,
 }
 
 impl<'a> Facts<'a> {
@@ -48,42 +56,76 @@ impl<'a> Facts<'a> {
         project: &'a Project,
         inventory: &'a Inventory,
         stored: &'a Snapshots,
-        options: &Options,
+        options: Options<'a>,
         progress: Progress,
-    ) -> Result<Self> {
+    ) -> Result<Covered<Self>> {
         let Project { workspace, config, .. } = project;
+        let mut coverage = Coverage::default();
         let mode = options.mode.map_or_else(|| Mode::as_insta_would(&workspace.root), Ok)?;
         let mut markers = markers::find(project, inventory);
         markers.retain(|marker| marker.show != Show::Cited);
-
-        let mut snapshots = project.review_snapshots(inventory, stored, mode)?;
-        let mut manifests = project.review_manifests(inventory, stored)?;
-        let finder =
-            Finder { workspace, config, current: inventory, shipped: &manifests.shipped, progress };
-        let Search { baseline, doubts } = match options.against {
-            Some(name) => finder.named(name)?,
-            None if options.release => finder.last_release()?,
-            None => Search::default(),
-        };
+        let mut snapshots =
+            project.review_snapshots(inventory, stored, mode)?.record(&mut coverage);
+        let mut manifests = project.review_manifests(inventory, stored)?.record(&mut coverage);
         let mut pages = references::review(&workspace.root, config, inventory)?;
+
+        let shipped = &manifests.shipped;
+        let finder = BaselineFinder { workspace, config, current: inventory, shipped, progress };
+        let mut baselines = Vec::new();
+        if options.release {
+            baselines.extend(finder.last_release()?.record(&mut coverage));
+        }
+        let is_first_release = options.release && !coverage.mentions(Check::Release);
+        if let Some(name) = options.against {
+            baselines.push(finder.named(name)?.record(&mut coverage));
+        }
+
+        let samples = samples::of_project(project, inventory)?.record(&mut coverage);
+        let trials =
+            Trials::run(project, inventory, &samples, shipped, &baselines)?.record(&mut coverage);
+        let on_every_crd = [
+            (Check::Snapshots, config.snapshots),
+            (Check::Manifests, !config.manifests.is_empty()),
+            (Check::RoundTrip, config.round_trip),
+            (Check::Release, !baselines.is_empty()),
+        ];
+        for (check, _) in on_every_crd.into_iter().filter(|(_, applies)| *applies) {
+            project::note_missing_crds(inventory, check, &mut coverage);
+        }
 
         let mut writes = mem::take(&mut snapshots.actions);
         if mode == Mode::Accept {
             writes.extend(store::export_actions(&mut manifests, &mut pages));
         }
-        Ok(Self {
+        Ok(coverage.of(Self {
             project,
             inventory,
+            options,
             mode,
             stored,
             snapshots,
             manifests,
             pages,
             markers,
-            baseline,
-            doubts,
+            baselines,
+            is_first_release,
+            samples,
+            trials,
             writes,
-        })
+        }))
+    }
+
+    /// Makes the planned writes, and returns a line for each.
+    pub fn write(&self, progress: Progress) -> Result<Vec<String>> {
+        let changes = action::apply(&self.writes)?;
+        for draft in &self.snapshots.drafts {
+            match action::apply(std::slice::from_ref(draft)) {
+                Ok(done) => progress(&done.concat()),
+                // A read-only checkout has drifted or not all the same.
+                Err(error) => progress(&format!("note: {}", error.cause)),
+            }
+        }
+        Ok(changes)
     }
 
     /// The CRDs as they were: in the snapshots, in the manifests and at the baseline.
@@ -93,7 +135,7 @@ impl<'a> Facts<'a> {
         let in_manifests = self.manifests.shipped.iter().map(|shipped| &shipped.crd);
         in_snapshots
             .chain(in_manifests)
-            .chain(self.baseline.iter().flat_map(|baseline| &baseline.crds))
+            .chain(self.baselines.iter().flat_map(|baseline| &baseline.crds))
             .collect()
     }
 }

@@ -27,6 +27,12 @@ pub struct Tags {
     pub on_head: Vec<String>,
 }
 
+/// What the clone gets from its remotes. One without any has everything.
+pub struct Fetched {
+    pub tags: bool,
+    pub all_branches: bool,
+}
+
 pub struct Git<'a> {
     folder: &'a Path,
 }
@@ -50,7 +56,7 @@ impl<'a> Git<'a> {
             &format!("{revision}^{{commit}}"),
         ]);
         found.ok().and_then(|mut lines| lines.pop()).ok_or_else(|| {
-            let next_step = if self.is_shallow() {
+            let next_step = if matches!(self.is_shallow(), Ok(true)) {
                 UNSHALLOW
             } else {
                 "check its spelling, or run `git fetch --tags`"
@@ -69,8 +75,9 @@ impl<'a> Git<'a> {
                     .concat(),
             )
         };
-        let is_before_the_first_commit = self.commit("HEAD").is_err();
-        if is_before_the_first_commit {
+        if self.commit("HEAD").is_err() {
+            // This passes before the first commit, and fails if HEAD is damaged.
+            self.has_uncommitted_changes()?;
             return Ok(Tags { all: list(&[])?, behind_head: Vec::new(), on_head: Vec::new() });
         }
         Ok(Tags {
@@ -102,7 +109,7 @@ impl<'a> Git<'a> {
                 ])?
                 .is_empty())
         };
-        if self.is_shallow() && tag.map_or(Ok(true), is_cut)? {
+        if self.is_shallow()? && tag.map_or(Ok(true), is_cut)? {
             return Err(Error::new(
                 "this is a shallow clone, which may hide the last release",
                 UNSHALLOW,
@@ -113,6 +120,21 @@ impl<'a> Git<'a> {
 
     pub fn require_all_history(&self) -> Result<()> {
         self.require_history_since(None)
+    }
+
+    pub fn what_is_fetched(&self) -> Result<Fetched> {
+        let settings = self.lines(&["config", "--list"])?;
+        let values = |key: &str| {
+            let of_remotes = settings.iter().filter(|line| line.starts_with("remote."));
+            Vec::from_iter(of_remotes.filter_map(|line| Some(line.split_once(key)?.1)))
+        };
+        let (remotes, refspecs) = (values(".url=").len(), values(".fetch="));
+        let without_tags = values(".tagopt=").iter().filter(|value| **value == "--no-tags").count();
+        Ok(Fetched {
+            tags: remotes == 0 || without_tags < remotes,
+            all_branches: refspecs.is_empty()
+                || refspecs.iter().any(|refspec| refspec.contains('*')),
+        })
     }
 
     pub fn has_uncommitted_changes(&self) -> Result<bool> {
@@ -133,25 +155,28 @@ impl<'a> Git<'a> {
 
     /// The YAML and JSON files anywhere in the repository that hold `text`.
     pub fn data_files_with(&self, commit: &str, text: &str) -> Result<Vec<String>> {
-        self.grep(&["-F", "-e", text, commit, "--", ":/*.yaml", ":/*.yml", ":/*.json"])
+        let found = self.grep(&[
+            "-z", "-l", "-F", "-e", text, commit, "--", ":/*.yaml", ":/*.yml", ":/*.json",
+        ])?;
+        Ok(found.split('\0').filter_map(|line| Some(line.split_once(':')?.1.to_owned())).collect())
     }
 
-    /// Whether some Rust file of the workspace has a line that matches the extended regular
-    /// expression.
-    pub fn rust_source_has(&self, commit: &str, pattern: &str) -> Result<bool> {
-        Ok(!self.grep(&["-E", "-e", pattern, commit, "--", "*.rs"])?.is_empty())
+    /// Each text that the workspace's Rust source gives as a `group` or a `kind`.
+    pub fn groups_and_kinds(&self, commit: &str) -> Result<HashSet<String>> {
+        let pattern = r#"(group|kind) *= *"[^"]+""#;
+        let found = self.grep(&["-h", "-o", "-E", "-e", pattern, commit, "--", "*.rs"])?;
+        Ok(found.split('"').skip(1).step_by(2).map(str::to_owned).collect())
     }
 
-    fn grep(&self, arguments: &[&str]) -> Result<Vec<String>> {
+    fn grep(&self, arguments: &[&str]) -> Result<String> {
         const NOTHING_MATCHES: i32 = 1;
         let mut command = self.command();
-        command.args(["grep", "-z", "-l", "--no-color", "--no-full-name"]).args(arguments);
+        command.args(["grep", "--no-color", "--no-full-name"]).args(arguments);
         let output = process::finish(&mut command)?;
         if !output.status.success() && output.status.code() != Some(NOTHING_MATCHES) {
             return Err(process::failed(&command, &output, CHECK_THE_CLONE));
         }
-        let found = String::from_utf8_lossy(&output.stdout);
-        Ok(found.split('\0').filter_map(|line| Some(line.split_once(':')?.1.to_owned())).collect())
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// The contents of each file, or `None` where the commit has no such file.
@@ -209,8 +234,8 @@ impl<'a> Git<'a> {
         Ok(copy)
     }
 
-    fn is_shallow(&self) -> bool {
-        self.lines(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|lines| lines == ["true"])
+    fn is_shallow(&self) -> Result<bool> {
+        Ok(self.lines(&["rev-parse", "--is-shallow-repository"])? == ["true"])
     }
 
     fn command(&self) -> Command {

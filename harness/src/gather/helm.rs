@@ -80,6 +80,33 @@ pub fn crds_written_in<'a>(chart: &Path, names: &[&'a str]) -> Vec<&'a str> {
     names.iter().copied().filter(|name| with_crds.iter().any(|text| text.contains(name))).collect()
 }
 
+/// The templates of these CRDs whose actions ask about the cluster, which `helm template` cannot
+/// answer as an upgrade does.
+pub fn templates_that_ask_the_cluster(chart: &Path, crds: &[&str]) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for path in files_of(chart).filter(|path| files::is_in_a_charts_templates(path)) {
+        let text = String::from_utf8_lossy(&file::read_bytes(&path)?).into_owned();
+        let own = Vec::from_iter(
+            crds.iter().filter(|name| text.contains(CRD_KIND) && text.contains(*name)),
+        );
+        let asks = |action: &str| {
+            let names_our_api = own
+                .iter()
+                .filter_map(|name| name.split_once('.'))
+                .any(|(_, group)| action.contains(group));
+            action.split(|c: char| !c.is_alphanumeric()).any(|word| word == "lookup")
+                || action.contains(".Release.Revision")
+                || (action.contains(".Capabilities") && names_our_api)
+        };
+        let mut actions =
+            text.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
+        if !own.is_empty() && actions.any(asks) {
+            found.push(paths::label_within(chart, &path));
+        }
+    }
+    Ok(found)
+}
+
 fn files_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(|entry| {
@@ -115,15 +142,18 @@ pub fn render(request: Request) -> Result<Chart> {
 }
 
 /// The CRDs in the templates under `--reuse-values`, which puts the defaults of the earlier chart
-/// in the place of the new ones.
+/// in the place of the new ones. `None` if Helm refuses those, since such an upgrade fails before
+/// it does harm.
 pub fn render_with_defaults_of(
     earlier: &Path,
     request: Request,
-) -> Result<BTreeMap<String, Placed>> {
+) -> Result<Option<BTreeMap<String, Placed>>> {
     let (scratch, copy) = copy_of(request.chart)?;
-    let defaults = file::read_text(&earlier.join(VALUES_FILE)).unwrap_or_default();
+    let values = earlier.join(VALUES_FILE);
+    let defaults = if values.exists() { file::read_text(&values)? } else { String::new() };
     file::write(&copy.join(VALUES_FILE), &defaults)?;
-    templated(&template(scratch.path(), request, &[])?)
+    template(scratch.path(), request, &[])
+        .map_or(Ok(None), |manifest| templated(&manifest).map(Some))
 }
 
 /// A folder to run Helm in, and the copy of the chart within it.

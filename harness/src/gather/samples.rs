@@ -14,22 +14,25 @@ use crate::{
 
 const MARKDOWN: [&str; 3] = ["md", "markdown", "mdx"];
 
-pub enum Sample {
+/// What may be a sample of one of our CRDs.
+pub enum Candidate {
     Object {
         value: Value,
         origin: Origin,
-        coverage: Coverage,
+        portion: Portion,
     },
     /// A block in Markdown that is no YAML. A page may well have such blocks about other things.
     Unreadable {
         text: String,
         location: Location,
         cause: String,
+        portion: Portion,
     },
 }
 
+/// How much of an object a sample shows.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
+pub enum Portion {
     Whole,
     Excerpt,
 }
@@ -38,30 +41,31 @@ pub fn can_hold_samples(file: &Path) -> bool {
     paths::has_extension(file, &MARKDOWN) || files::can_hold_objects(file)
 }
 
-pub fn read(path: &Path, label: &str, mut take: impl FnMut(Sample)) -> Result<()> {
+pub fn read(path: &Path, label: &str, mut take: impl FnMut(Candidate)) -> Result<()> {
     let text = file::read_text(path)?;
     if !paths::has_extension(path, &MARKDOWN) {
         return documents::parse_objects(&text, label, |value, origin| {
-            take(Sample::Object { value, origin, coverage: Coverage::Whole });
+            take(Candidate::Object { value, origin, portion: Portion::Whole });
             Ok(())
         });
     }
     for block in yaml_blocks::find(&text) {
-        let coverage = if block.is_excerpt { Coverage::Excerpt } else { Coverage::Whole };
+        let portion = if block.is_excerpt { Portion::Excerpt } else { Portion::Whole };
         let parsed = documents::parse_objects_below(
             block.lines_above,
             &block.text,
             label,
             |value, origin| {
-                take(Sample::Object { value, origin, coverage });
+                take(Candidate::Object { value, origin, portion });
                 Ok(())
             },
         );
-        if let (Err(error), Coverage::Whole) = (parsed, coverage) {
-            take(Sample::Unreadable {
+        if let Err(error) = parsed {
+            take(Candidate::Unreadable {
                 text: block.text,
                 location: Location::new(label, block.lines_above + 1),
                 cause: error.cause,
+                portion,
             });
         }
     }

@@ -11,7 +11,10 @@ mod renderings;
 mod trace;
 mod unbuilt;
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashSet},
+    mem::discriminant,
+};
 
 use crate::{
     config::Config,
@@ -82,6 +85,13 @@ pub fn take<'a>(gathered: &'a Gathered, config: &Config) -> Inventory<'a> {
     }
     inventory.patch_errors = patches::apply(config, index, &mut inventory);
     note_unreadable_source(&given, &mut inventory);
+    // A file that a library and a binary both include is one file.
+    let mut seen = HashSet::new();
+    inventory.problems.retain(|Problem { crd, location, kind }| {
+        location
+            .as_ref()
+            .is_none_or(|at| seen.insert((discriminant(kind), crd.clone(), at.to_string())))
+    });
     inventory
 }
 
@@ -185,6 +195,11 @@ impl<'a> Inventory<'a> {
     /// show.
     pub fn lacks(&self, name: &str) -> bool {
         !self.has_unnamed_failure && !self.unfinished.contains(name) && self.get(name).is_none()
+    }
+
+    /// Whether a type of this name gives no CRD, on purpose.
+    pub fn leaves_out(&self, kind: &str) -> bool {
+        self.left_out.iter().any(|own| own.rust.path.rsplit("::").next() == Some(kind))
     }
 
     /// Whether no package of the project defines this CRD.

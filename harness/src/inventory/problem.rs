@@ -5,6 +5,7 @@ use crate::{
     model::crd::{Crd, Location},
 };
 
+#[derive(Clone)]
 pub struct Problem {
     /// `None` where the CRD's name is unknown.
     pub crd: Option<String>,
@@ -12,6 +13,7 @@ pub struct Problem {
     pub kind: ProblemKind,
 }
 
+#[derive(Clone)]
 pub enum ProblemKind {
     NotBuilt {
         rust: TypeRef,
@@ -73,11 +75,13 @@ pub struct TypeRef {
 }
 
 /// What one version's type says about the whole CRD.
+#[derive(Clone)]
 pub struct Statement {
     pub type_path: String,
     pub value: String,
 }
 
+#[derive(Clone)]
 pub enum Unbuilt {
     NeedsFeatures(Vec<Switch>),
     /// Its impl is generic or `#[inline]`, and so has no code of its own.
@@ -88,6 +92,7 @@ pub enum Unbuilt {
     NeedsCfg(Cfg),
 }
 
+#[derive(Clone)]
 pub enum Failure {
     Unreadable(String),
     TimedOut(std::time::Duration),
@@ -132,6 +137,14 @@ impl Problem {
                 | ProblemKind::UnknownStorage { .. }
                 | ProblemKind::DependencyUnreadable { .. }
                 | ProblemKind::SourceUnreadable { .. }
+        )
+    }
+
+    /// Whether a CRD is, or may be, left unchecked because of it.
+    pub fn is_a_gap(&self) -> bool {
+        !matches!(
+            self.kind,
+            ProblemKind::NotPrinted { .. } | ProblemKind::DependencyUnreadable { .. }
         )
     }
 

@@ -87,6 +87,10 @@ pub fn sort_out<'a>(given: &Given<'a, '_>, inventory: &mut Inventory) -> Built<'
     built
         .by_crd
         .retain(|_, parts| parts.iter().any(|part| given.is_selected(&part.rust.name.package)));
+    inventory.problems.retain(|problem| {
+        !matches!(problem.kind, ProblemKind::NotSelected { .. })
+            || problem.crd.as_ref().is_some_and(|name| built.by_crd.contains_key(name))
+    });
     built
 }
 
@@ -125,7 +129,9 @@ fn fail(
     if given.is_selected(&rust.name.package) {
         inventory.fail(Problem::new(crd, rust.name.location.clone(), kind));
     } else {
-        inventory.unfinished.extend(crd);
+        inventory.unfinished.extend(crd.clone());
+        let kind = ProblemKind::NotSelected { rust: rust.name.clone() };
+        inventory.problems.push(Problem::new(crd, rust.name.location.clone(), kind));
     }
 }
 

@@ -109,6 +109,17 @@ impl Server {
     }
 }
 
+/// What decides whether an object can be created.
+pub const ON_CREATE: [Feature; 4] = [
+    Feature::OptionalOldSelf,
+    Feature::LenientOffsets,
+    Feature::NameFormats,
+    Feature::NumberFormats,
+];
+
+/// Results, each with the releases that it holds for.
+pub type ByRelease<T> = Vec<(Vec<Release>, T)>;
+
 /// The releases to judge for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Servers {
@@ -140,6 +151,20 @@ impl Servers {
             Self::Between(_, release) if release > Release::NEWEST => Some(release),
             _ => None,
         }
+    }
+
+    /// Runs `work` once for each run of releases that have the same of these features.
+    pub fn each_kind<T>(
+        self,
+        features: &[Feature],
+        mut work: impl FnMut(Server) -> T,
+    ) -> ByRelease<T> {
+        let are_alike = |a: &Server, b: &Server| {
+            features.iter().all(|feature| a.has(*feature) == b.has(*feature))
+        };
+        let of_a_run =
+            |run: &[Server]| (run.iter().map(|server| server.release).collect(), work(run[0]));
+        self.all().chunk_by(are_alike).map(of_a_run).collect()
     }
 
     pub fn all(self) -> Vec<Server> {

@@ -1,7 +1,7 @@
 //! The report as GitHub Actions annotations.
 
 use super::{
-    Report, Repository,
+    Report, Repository, checks,
     layout::{Block, Label, LineLimit},
     text,
 };
@@ -29,6 +29,7 @@ pub fn render(report: &Report) -> String {
         }));
     }
     let closing = text::summary(report, &entries).into_iter().chain(text::workaround_count(report));
+    let closing = closing.chain(checks::last_line(&report.coverage));
     lines.extend(closing.map(|line| logged(&line)));
     lines.join("\n") + "\n"
 }

@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Report, tables};
+use super::{Report, checks, tables};
 use crate::{
-    facts::markers::{Marker, Verification},
+    facts::{
+        coverage::Scope,
+        markers::{Marker, Verification},
+    },
     inventory::TypeRef,
     triage::{RustItem, Triaged, totals::Totals, waivers::WaiverWriter},
 };
@@ -34,16 +37,33 @@ pub fn render(report: &Report) -> String {
         present(json!({
             "format_version": FORMAT_VERSION,
             "crds": crds.collect::<Value>(),
+            "checks": checks(report),
             "findings": [],
             "workarounds": report.workarounds.iter().map(workaround).collect::<Value>(),
             "left_out": (!report.left_out.is_empty()).then(|| left_out.collect::<Value>()),
-            "baseline": report.baseline.as_ref().map(|baseline| &baseline.name),
+            "baseline": report.baselines.first().map(|baseline| &baseline.name),
             "totals": report.totals.as_ref().map(totals),
             "patches": (!report.patches.is_empty()).then_some(&report.patches),
             "ignored": (!report.ignored.is_empty()).then_some(&report.ignored),
             "changes": (!report.changes.is_empty()).then_some(&report.changes),
         })),
     )
+}
+
+fn checks(report: &Report) -> Value {
+    let mut entries = Vec::new();
+    for ((check, scope), (standing, reason)) in checks::entries(&report.coverage) {
+        let mut entry =
+            json!({ "check": check.name(), "state": standing.name(), "reason": reason });
+        match scope {
+            Scope::Project => {}
+            Scope::Crd(name) => entry["crd"] = json!(name),
+            Scope::Chart(name) => entry["chart"] = json!(name),
+            Scope::Baseline(name) => entry["against"] = json!(name),
+        }
+        entries.push(present(entry));
+    }
+    entries.into()
 }
 
 fn rust_type(TypeRef { path, package, location }: &TypeRef) -> Value {
@@ -60,6 +80,8 @@ fn finding<'a>(finding: &'a Triaged, waivers: &WaiverWriter<'a>) -> Value {
         "waived": finding.waiver.is_some(),
         "waiver": finding.waiver,
         "waive_with": waivers.for_its_cause(finding),
+        "gap": finding.is_a_gap().then_some(true),
+        "only_against": finding.only_against,
         "cause": finding.cause.as_deref().map(cause),
         "crd": finding.crd,
         "version": finding.version,

@@ -366,7 +366,7 @@ impl<'a> Block<'a> {
 }
 
 fn statement(finding: &Finding) -> String {
-    finding.on_releases() + &finding.what
+    finding.conditions() + &finding.what
 }
 
 fn subject_in_a_list(row: &Triaged) -> Option<String> {

@@ -21,8 +21,8 @@ pub fn render(report: &Report, detail: Detail) -> String {
     }
     let entries = report.blocks();
     blocks.push(Vec::from_iter(entries.iter().map(|entry| item(entry, detail))).join("\n"));
-    if let Some(waivers) = text::waivers(report, &entries) {
-        blocks.extend([text::HOW_TO_WAIVE.to_owned(), fenced("toml", &waivers)]);
+    for (how, waivers) in text::waivers(report, &entries) {
+        blocks.extend([how.to_owned(), fenced("toml", &waivers)]);
     }
     for patch in &report.patches {
         blocks.extend([escape(&text::how_to_patch(patch)), fenced("yaml", &patch.text)]);

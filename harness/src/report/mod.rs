@@ -1,5 +1,6 @@
 //! A `Report`, and each format that it is told in. The same report gives the same bytes.
 
+mod checks;
 mod github;
 mod json;
 mod layout;
@@ -17,10 +18,12 @@ use layout::Block;
 
 use crate::{
     diagnostic::{Finding, Group, Severity},
-    facts::{baseline::Baseline, markers::Marker, project::Project},
+    facts::{
+        baseline::Baseline, coverage::Coverage, markers::Marker, project::Project, workspace::Facts,
+    },
     inventory::{Inventory, TypeRef},
     model::crd::Crd,
-    triage::{Triaged, entries, totals::Totals, waivers::WaiverWriter},
+    triage::{Outcome, Strictness, Triaged, entries, totals::Totals, waivers::WaiverWriter},
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -59,8 +62,11 @@ pub struct Report {
     /// Each type that gives no CRD, and why.
     pub left_out: Vec<(TypeRef, String)>,
     pub findings: Vec<Triaged>,
+    pub coverage: Coverage,
+    pub strictness: Strictness,
     pub workarounds: Vec<Marker>,
-    pub baseline: Option<Compared>,
+    /// The last release comes first.
+    pub baselines: Vec<Compared>,
     pub totals: Option<Totals>,
     /// What was done to files, a line each.
     pub changes: Vec<String>,
@@ -84,9 +90,13 @@ pub struct Compared {
     pub is_on_another_branch: bool,
 }
 
-impl From<Baseline> for Compared {
-    fn from(Baseline { name, version, is_on_another_branch, .. }: Baseline) -> Self {
-        Self { name, is_release: version.is_some(), is_on_another_branch }
+impl From<&Baseline> for Compared {
+    fn from(Baseline { name, version, is_on_another_branch, .. }: &Baseline) -> Self {
+        Self {
+            name: name.clone(),
+            is_release: version.is_some(),
+            is_on_another_branch: *is_on_another_branch,
+        }
     }
 }
 
@@ -110,12 +120,7 @@ impl Listed {
 }
 
 impl Report {
-    pub fn of(
-        topic: Topic,
-        project: &Project,
-        inventory: &Inventory,
-        findings: Vec<Triaged>,
-    ) -> Self {
+    pub fn of(topic: Topic, project: &Project, inventory: &Inventory, outcome: Outcome) -> Self {
         let crds = inventory.resources.iter().map(|resource| Listed {
             types: resource.types.iter().map(|rust| rust.name.clone()).collect(),
             ..Listed::of(&resource.crd)
@@ -126,10 +131,23 @@ impl Report {
             topic,
             crds: crds.collect(),
             left_out: left_out.collect(),
-            findings,
-            repository: Repository::of(&project.workspace.root, "Cargo.toml"),
-            ..Self::default()
+            ..Self::of_files(&[], outcome, Repository::of(&project.workspace.root, "Cargo.toml"))
         }
+    }
+
+    pub fn of_the_check(facts: Facts, outcome: Outcome, changes: Vec<String>) -> Self {
+        Self {
+            baselines: facts.baselines.iter().map(Compared::from).collect(),
+            workarounds: facts.markers,
+            changes,
+            ..Self::of(Topic::Check, facts.project, facts.inventory, outcome)
+        }
+    }
+
+    pub fn of_files(crds: &[Crd], outcome: Outcome, repository: Repository) -> Self {
+        let Outcome { findings, coverage, strictness } = outcome;
+        let crds = crds.iter().map(Listed::of).collect();
+        Self { crds, findings, coverage, strictness, repository, ..Self::default() }
     }
 
     pub fn has(&self, severity: Severity) -> bool {
@@ -139,6 +157,7 @@ impl Report {
     /// Whether there is something to tell the author that upgrade notes leave out.
     pub fn has_more_than_notes(&self) -> bool {
         self.told().any(|finding| match finding.rule.group {
+            _ if finding.is_a_gap() => true,
             Group::Compat | Group::Chart => finding.crd.is_none(),
             _ => finding.is_unwaived(Severity::Warning),
         })
@@ -149,7 +168,7 @@ impl Report {
     }
 
     fn waiver_writer(&self) -> WaiverWriter<'_> {
-        let release = self.baseline.as_ref().filter(|baseline| baseline.is_release);
+        let release = self.baselines.iter().find(|baseline| baseline.is_release);
         WaiverWriter::new(&self.findings, release.map(|baseline| baseline.name.as_str()))
     }
 

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{
-    Detail, Report, SuggestedPatch, Topic,
+    Detail, Report, SuggestedPatch, Topic, checks,
     layout::{Block, Label, LineLimit, Remark},
     tables,
 };
@@ -13,13 +13,14 @@ use crate::{
         prose::{code_list, count},
         safe_text::{one_line, printable},
     },
-    triage::{Triaged, entries::Folding},
+    triage::{Strictness, Triaged, entries::Folding},
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.
 const LIMIT: LineLimit = LineLimit::Lines(8);
 
-pub const HOW_TO_WAIVE: &str = "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
+const HOW_TO_WAIVE: &str = "To ship a break, paste its block into crd-check.toml, give the reason, and add a `migration` for users:";
+const HOW_TO_WAIVE_A_GAP: &str = "To pass with a gap that you cannot close, paste its block into crd-check.toml, and give the reason:";
 
 pub fn render(report: &Report, detail: Detail) -> String {
     let mut blocks = match report.topic {
@@ -35,7 +36,9 @@ pub fn render(report: &Report, detail: Detail) -> String {
     blocks.extend(full.iter().map(|entry| diagnostic(entry, detail)));
     blocks.push(brief.iter().map(|entry| note(entry)).collect::<Vec<_>>().join("\n"));
 
-    blocks.extend(waivers(report, &entries).map(|waivers| format!("{HOW_TO_WAIVE}\n\n{waivers}")));
+    for (how, waivers) in waivers(report, &entries) {
+        blocks.push(format!("{how}\n\n{waivers}"));
+    }
     for patch in &report.patches {
         blocks.push(printable(&format!("{}\n\n{}", how_to_patch(patch), patch.text.trim_end())));
     }
@@ -45,11 +48,21 @@ pub fn render(report: &Report, detail: Detail) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-/// The blocks that would waive the entries' breaks.
-pub fn waivers(report: &Report, entries: &[Block]) -> Option<String> {
+/// The blocks that would waive the breaks, and those for the gaps, each with what to say of them.
+pub fn waivers(report: &Report, entries: &[Block]) -> Vec<(&'static str, String)> {
     let writer = report.waiver_writer();
-    let blocks = Vec::from_iter(entries.iter().flat_map(|entry| writer.blocks(&entry.findings)));
-    (!blocks.is_empty()).then(|| blocks.join("\n\n"))
+    let (mut gaps, breaks): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|entry| entry.first().is_a_gap());
+    if report.strictness == Strictness::Everyday {
+        gaps.clear();
+    }
+    let mut sections = Vec::new();
+    for (how, entries) in [(HOW_TO_WAIVE, breaks), (HOW_TO_WAIVE_A_GAP, gaps)] {
+        let blocks =
+            Vec::from_iter(entries.iter().flat_map(|entry| writer.blocks(&entry.findings)));
+        sections.extend((!blocks.is_empty()).then(|| (how, blocks.join("\n\n"))));
+    }
+    sections
 }
 
 pub fn how_to_patch(SuggestedPatch { crd, file, .. }: &SuggestedPatch) -> String {
@@ -65,6 +78,7 @@ pub fn closing(report: &Report, entries: &[Block]) -> Vec<String> {
     if report.topic == Topic::Check {
         lines.extend(tables::quiet_workarounds(&report.workarounds));
     }
+    lines.extend(checks::last_line(&report.coverage));
     lines
 }
 
@@ -150,10 +164,12 @@ pub fn one_line_note(entry: &Block) -> String {
 pub fn summary(report: &Report, entries: &[Block]) -> Vec<String> {
     let mut lines = report.totals.as_ref().map(tables::totals).unwrap_or_default();
     let has_a_break = entries.iter().flat_map(|entry| &entry.findings).any(|finding| {
-        finding.rule.group == diagnostic::Group::Compat && finding.is_unwaived(Severity::Error)
+        finding.rule.group == diagnostic::Group::Compat
+            && finding.is_unwaived(Severity::Error)
+            && !finding.is_a_gap()
     });
     if let Some(baseline) =
-        report.baseline.as_ref().filter(|baseline| baseline.is_on_another_branch && has_a_break)
+        report.baselines.first().filter(|baseline| baseline.is_on_another_branch && has_a_break)
     {
         lines.push(format!(
             "{} is not behind HEAD; if this branch maintains an older series, set `baseline = \"ancestor\"` under `[release]`",
@@ -179,11 +195,9 @@ pub fn summary(report: &Report, entries: &[Block]) -> Vec<String> {
     if waived > 0 {
         parts.push(format!("{waived} waived"));
     }
-    let against = report
-        .baseline
-        .as_ref()
-        .map(|baseline| format!(" against {}", baseline.name))
-        .unwrap_or_default();
+    let names = Vec::from_iter(report.baselines.iter().map(|baseline| baseline.name.as_str()));
+    let against =
+        if names.is_empty() { String::new() } else { format!(" against {}", names.join(" and ")) };
     let outcome = if parts.is_empty() { "no findings".to_owned() } else { parts.join(", ") };
     lines.push(format!("{}{against}: {outcome}", count(report.crds.len(), "CRD")));
     lines

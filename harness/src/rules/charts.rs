@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::compat::{Verdict, definition::DOCUMENTATION_CHANGED};
 use crate::{
-    diagnostic::{Error, Fact, Finding, Findings, Severity, rules},
-    facts::charts::Upgrade,
+    diagnostic::{Fact, Finding, Findings, Severity, rules},
+    facts::charts::{ChartGap, ChartObstacle, Upgrade},
     gather::helm::CHART_FILE,
     model::{
         chart::{Hazard, MAX_SECRET_BYTES, Placed, Placement},
@@ -51,16 +51,16 @@ rules! { Chart;
         "Users who reinstall the chart, as they safely could before, lose every object.",
         "restore the annotation `helm.sh/resource-policy: keep`",
     }
-    NOT_CHECKED "chart-not-checked" Note {
+    NOT_CHECKED "chart-not-checked" Warning {
         "The upgrade of a chart could not be judged",
-        "Helm is missing, or the chart needs values or dependencies. The upgrade may delete a CRD, or leave it as it was.",
+        "Helm is missing, the chart needs values or dependencies, or it asks the cluster. The upgrade may delete a CRD, or \
+         leave it as it was. It is a gap.",
         "name files of values that render it under `[chart-values]` in crd-check.toml",
     }
 }
 
 pub fn check(upgrade: &Upgrade, released: &[Crd]) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(not_checked(upgrade));
-    findings.extend(too_large(upgrade));
+    let mut findings = Vec::from_iter(too_large(upgrade));
     for (crd, hazard) in upgrade.hazards(released) {
         let mut sides = [&upgrade.new].into_iter().chain(&upgrade.old);
         let Some(file) = sides.find_map(|side| Some(side.locate(&side.placed(crd)?.source))) else {
@@ -78,28 +78,31 @@ pub fn check(upgrade: &Upgrade, released: &[Crd]) -> Vec<Finding> {
     findings
 }
 
-fn not_checked(upgrade: &Upgrade) -> Option<Finding> {
-    let note = |why: String| {
-        Finding::new(
-            &NOT_CHECKED,
-            format!("the upgrade of the chart `{}` was not checked{why}", upgrade.name),
-        )
-        .at(upgrade.new.locate(CHART_FILE))
-    };
-    let failed = |when: &str, error: &Error| {
-        Some(note(format!(": {when}{}", error.cause)).advising(&error.next_step))
-    };
-    match (&upgrade.old.as_ref()?.chart, &upgrade.new.chart) {
-        (_, Err(error)) => failed("", error),
-        (Err(error), _) => failed("at the baseline, ", error),
-        (Ok(old), Ok(new)) => {
-            let is_unseen =
-                |name: &&String| !old.crds.contains_key(*name) && !new.crds.contains_key(*name);
-            let unseen = BTreeSet::from_iter(upgrade.written.iter().filter(is_unseen));
-            (!unseen.is_empty())
-                .then(|| note(format!(" for {}, which its values leave out", code_list(unseen))))
+pub fn gap(ChartGap { chart, location, cause }: &ChartGap) -> Finding {
+    let (why, help, key) = match cause {
+        ChartObstacle::TodayFails(error) => {
+            (format!(": {}", error.cause), error.next_step.as_str(), "fails".to_owned())
         }
-    }
+        ChartObstacle::BaselineFails(error) => (
+            format!(": at the baseline, {}", error.cause),
+            error.next_step.as_str(),
+            "failed at the baseline".to_owned(),
+        ),
+        ChartObstacle::NotRendered(crds) => (
+            format!(" for {}, which its values leave out", code_list(crds)),
+            NOT_CHECKED.way_out,
+            format!("leaves out {}", Vec::from_iter(crds.iter().map(String::as_str)).join(", ")),
+        ),
+        ChartObstacle::AsksTheCluster(template) => (
+            format!(": what {template} renders depends on the cluster"),
+            "render the CRD whatever the cluster holds, since an upgrade deletes what is no longer rendered; or try the upgrade, and waive this",
+            format!("asks the cluster in {template}"),
+        ),
+    };
+    Finding::new(&NOT_CHECKED, format!("the upgrade of the chart `{chart}` was not checked{why}"))
+        .advising(help)
+        .at(location.clone())
+        .keyed(format!("{chart} {key}"))
 }
 
 fn too_large(Upgrade { name, new, .. }: &Upgrade) -> Option<Finding> {

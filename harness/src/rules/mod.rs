@@ -5,11 +5,13 @@ pub mod charts;
 pub mod compat;
 pub mod crd;
 pub mod files;
+pub mod gaps;
 pub mod objects;
 pub mod releases;
 pub mod source;
 #[cfg(test)]
 pub mod testing;
+pub mod workspace;
 
 pub use crd::lint;
 use crd::{conventions, data_loss, misleading, names, pointers, validity};

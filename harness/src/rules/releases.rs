@@ -5,19 +5,11 @@ use std::{collections::HashMap, hash::Hash};
 
 use crate::{
     diagnostic::{Fact, Finding},
-    model::server::{Feature, Server, Servers},
+    model::server::{ByRelease, Feature, Server, Servers},
 };
 
-/// What decides whether an object can be created.
-pub const ON_CREATE: [Feature; 4] = [
-    Feature::OptionalOldSelf,
-    Feature::LenientOffsets,
-    Feature::NameFormats,
-    Feature::NumberFormats,
-];
-
-pub fn each(servers: Servers, judge: impl FnMut(Server) -> Vec<Finding>) -> Vec<Finding> {
-    each_group(servers, |_, _| false, judge)
+pub fn each(servers: Servers, mut judge: impl FnMut(Server) -> Vec<Finding>) -> Vec<Finding> {
+    merge(servers.all().into_iter().map(|server| (vec![server.release], judge(server))).collect())
 }
 
 /// Releases that have the same of these features are judged together.
@@ -26,44 +18,39 @@ pub fn each_kind(
     features: &[Feature],
     judge: impl FnMut(Server) -> Vec<Finding>,
 ) -> Vec<Finding> {
-    each_group(
-        servers,
-        |a, b| features.iter().all(|feature| a.has(*feature) == b.has(*feature)),
-        judge,
-    )
+    merge(servers.each_kind(features, judge))
 }
 
-fn each_group(
-    servers: Servers,
-    are_alike: impl FnMut(&Server, &Server) -> bool,
-    mut judge: impl FnMut(Server) -> Vec<Finding>,
-) -> Vec<Finding> {
-    let all = servers.all();
-    let groups: Vec<_> = all.chunk_by(are_alike).collect();
-    if let [only] = groups[..] {
-        return judge(only[0]);
+/// Judges what was learned for each kind of release.
+pub fn each_result<T>(results: &ByRelease<T>, judge: impl Fn(&T) -> Vec<Finding>) -> Vec<Finding> {
+    merge(results.iter().map(|(releases, result)| (releases.clone(), judge(result))).collect())
+}
+
+fn merge(mut found: ByRelease<Vec<Finding>>) -> Vec<Finding> {
+    if found.len() == 1 {
+        return found.remove(0).1;
     }
+    let all: usize = found.iter().map(|(releases, _)| releases.len()).sum();
     let mut merged = Vec::<Finding>::new();
     let mut positions: HashMap<_, Vec<usize>> = HashMap::new();
-    for group in groups {
-        let release = group[0].release;
-        for finding in judge(group[0]) {
+    for (releases, findings) in found {
+        for finding in findings {
             let at_its_place = positions.entry(place_of(&finding)).or_default();
             // Several findings at one place with one fact are paired in their order.
             let is_the_same = |position: &&usize| {
                 let earlier = &merged[**position];
-                earlier.fact == finding.fact && !earlier.releases.contains(&release)
+                earlier.fact == finding.fact && !earlier.releases.contains(&releases[0])
             };
             let position = at_its_place.iter().find(is_the_same).copied().unwrap_or(merged.len());
             if position == merged.len() {
                 at_its_place.push(position);
                 merged.push(finding);
             }
-            merged[position].releases.extend(group.iter().map(|server| server.release));
+            merged[position].releases.extend(&releases);
         }
     }
     for finding in &mut merged {
-        if finding.releases.len() == all.len() {
+        if finding.releases.len() == all {
             finding.releases.clear();
         }
     }

@@ -11,7 +11,7 @@ pub fn export_actions(
     manifests: &mut manifests::Review,
     pages: &mut references::Review,
 ) -> Vec<action::Action> {
-    if !manifests.obstacles.is_empty() || !pages.obstacles.is_empty() {
+    if manifests.is_blocked() || !pages.obstacles.is_empty() {
         return Vec::new();
     }
     [manifests.take_actions(), pages.take_actions()].concat()

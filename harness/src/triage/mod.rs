@@ -18,8 +18,9 @@ use policy::Policy;
 use crate::{
     config::{Config, Waiver},
     diagnostic::{Finding, Justification, Severity},
-    facts::{baseline::Baseline, project::Project},
+    facts::{coverage::Coverage, project::Project, workspace::Facts},
     inventory::Inventory,
+    rules::gaps,
 };
 
 pub use rust_item::{Import, RustItem};
@@ -52,47 +53,74 @@ impl Deref for Triaged {
     }
 }
 
-/// What triage knows of a workspace.
-pub struct Context<'a> {
-    pub project: &'a Project,
-    pub inventory: &'a Inventory<'a>,
-    pub baseline: Option<&'a Baseline>,
+/// What a gap is worth.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Strictness {
+    /// A warning, unless `[rules]` says otherwise.
+    #[default]
+    Everyday,
+    /// An error until it is closed or waived.
+    Gate,
 }
 
-impl Context<'_> {
-    /// For the main check. It runs every rule, so a waiver that matches nothing is reported.
-    pub fn triage_all(&self, findings: Vec<Finding>) -> Vec<Triaged> {
-        let was_judged =
-            |waiver: &Waiver| policy::was_judged(waiver, self.inventory, self.baseline);
-        self.policy().apply(self.with_causes(findings), was_judged)
-    }
-
-    fn with_causes(&self, findings: Vec<Finding>) -> Vec<Triaged> {
-        let at_the_baseline = self.baseline.map(|baseline| &baseline.lockfile);
-        causes::find(
-            overlaps::merge(findings),
-            self.inventory,
-            &self.project.gathered.lockfile,
-            at_the_baseline,
-        )
-    }
-
-    fn policy(&self) -> Policy<'_> {
-        Policy {
-            config: &self.project.config,
-            release: self.baseline.and_then(|baseline| baseline.version.as_ref()),
-        }
-    }
+/// A command's findings, with one for each gap, and what it looked at.
+#[derive(Default)]
+pub struct Outcome {
+    pub findings: Vec<Triaged>,
+    pub coverage: Coverage,
+    pub strictness: Strictness,
 }
 
-/// For a command that runs only some of the rules.
-pub fn some(project: &Project, inventory: &Inventory, findings: Vec<Finding>) -> Vec<Triaged> {
-    let context = Context { project, inventory, baseline: None };
-    context.policy().apply(context.with_causes(findings), |_| false)
+/// For the main check. It runs every rule, so a waiver that matches nothing is reported.
+pub fn of_the_check(facts: &Facts, findings: Vec<Finding>, coverage: Coverage) -> Outcome {
+    let Facts { project, inventory, baselines, options, .. } = facts;
+    let is_a_gate = options.release || options.against.is_some();
+    let policy = Policy {
+        config: &project.config,
+        release: baselines.iter().find_map(|baseline| baseline.version.as_ref()),
+        strictness: if is_a_gate { Strictness::Gate } else { Strictness::Everyday },
+    };
+    let (today, earlier) = (&project.gathered.lockfile, baselines.first().map(|own| &own.lockfile));
+    let trace = |findings| causes::find(overlaps::merge(findings), inventory, today, earlier);
+    conclude(&policy, findings, coverage, trace, |waiver| {
+        policy::was_judged(waiver, inventory, baselines.first())
+    })
+}
+
+/// For a command that runs only some of the rules on a workspace.
+pub fn of_a_workspace(
+    project: &Project,
+    inventory: &Inventory,
+    findings: Vec<Finding>,
+    coverage: Coverage,
+) -> Outcome {
+    let policy =
+        Policy { config: &project.config, release: None, strictness: Strictness::Everyday };
+    let trace = |findings| {
+        causes::find(overlaps::merge(findings), inventory, &project.gathered.lockfile, None)
+    };
+    conclude(&policy, findings, coverage, trace, |_| false)
 }
 
 /// For findings about files, which have no Rust behind them.
-pub fn without_source(config: &Config, findings: Vec<Finding>) -> Vec<Triaged> {
-    Policy { config, release: None }
-        .apply(findings.into_iter().map(Triaged::from).collect(), |_| false)
+pub fn of_files(
+    config: &Config,
+    strictness: Strictness,
+    findings: Vec<Finding>,
+    coverage: Coverage,
+) -> Outcome {
+    let untraced = |findings: Vec<Finding>| findings.into_iter().map(Triaged::from).collect();
+    conclude(&Policy { config, release: None, strictness }, findings, coverage, untraced, |_| false)
+}
+
+fn conclude(
+    policy: &Policy,
+    mut findings: Vec<Finding>,
+    coverage: Coverage,
+    with_causes: impl FnOnce(Vec<Finding>) -> Vec<Triaged>,
+    was_judged: impl Fn(&Waiver) -> bool,
+) -> Outcome {
+    findings.extend(gaps::findings(&coverage));
+    let findings = policy.apply(with_causes(findings), was_judged);
+    Outcome { findings, coverage, strictness: policy.strictness }
 }

@@ -1,8 +1,8 @@
-//! The project's say over findings: levels, alpha versions and waivers.
+//! The project's say over findings: gaps, levels, alpha versions and waivers.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::Triaged;
+use super::{Strictness, Triaged};
 use crate::{
     config::{Alpha, Config, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
@@ -11,7 +11,10 @@ use crate::{
     model::crd::{FieldPath, Maturity, maturity},
     rules::{
         files::settings::{WAIVER_LAPSED, WAIVER_UNUSED, unknown_kubernetes},
-        objects::{conversion::STORED_NOT_CONVERTED, samples::SAMPLE_REFUSED},
+        objects::{
+            conversion::{NOT_CHECKED, STORED_NOT_CONVERTED},
+            samples::SAMPLE_REFUSED,
+        },
         source::workarounds::ISSUE_CLOSED,
     },
 };
@@ -20,6 +23,7 @@ pub struct Policy<'a> {
     pub config: &'a Config,
     /// The version of the baseline, if that is a release.
     pub release: Option<&'a ReleaseVersion>,
+    pub strictness: Strictness,
 }
 
 impl Policy<'_> {
@@ -61,6 +65,10 @@ impl Policy<'_> {
 
     /// `false` if the rule is off.
     fn set_level(&self, finding: &mut Finding) -> bool {
+        if finding.is_a_gap() && self.strictness == Strictness::Gate {
+            finding.severity = Severity::Error;
+            return true;
+        }
         let chosen = self.config.levels.get(finding.rule.id).map(|level| level.severity());
         // A finding that was judged harmless stays a note, whatever its rule is worth elsewhere.
         let was_cleared = finding.severity == Severity::Note
@@ -117,7 +125,12 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
                 && baseline.charts.iter().all(|upgrade| upgrade.charts().is_some())
         }),
         Group::Convention => baseline.is_none(),
-        Group::Conversion if waiver.rule == &STORED_NOT_CONVERTED && baseline.is_none() => false,
+        Group::Conversion
+            if baseline.is_none()
+                && [&STORED_NOT_CONVERTED, &NOT_CHECKED].contains(&waiver.rule) =>
+        {
+            false
+        }
         Group::RoundTrip | Group::Conversion => inventory
             .resources
             .iter()
@@ -194,6 +207,7 @@ fn waive(waiver: &Waiver, candidates: &[usize], findings: &mut [Triaged]) -> boo
         finding.rule == waiver.rule
             && is_its_crd
             && (waiver.version.is_none() || finding.version == waiver.version)
+            && (waiver.change.is_none() || finding.key == waiver.change)
     };
     let path_of = |position: &usize| findings[*position].path.clone().unwrap_or_default();
     let (mut covered, others): (Vec<_>, Vec<_>) = candidates
@@ -257,6 +271,7 @@ mod tests {
         let policy = Policy {
             config: &Config::parse(settings, &crate::rules::catalogue()).unwrap(),
             release: Some(&ReleaseVersion::parse("1.4.0").unwrap()),
+            strictness: Strictness::Gate,
         };
         let told =
             policy.apply(findings.into_iter().map(Triaged::from).collect(), |_| true).into_iter();
@@ -306,7 +321,7 @@ mod tests {
             let config =
                 Config::parse(&format!("{WAIVER}path = '{pattern}'"), &crate::rules::catalogue())
                     .unwrap();
-            let findings = Policy { config: &config, release: None }
+            let findings = Policy { config: &config, release: None, strictness: Strictness::Gate }
                 .apply(findings.into_iter().map(Triaged::from).collect(), |_| false);
             findings.iter().map(|finding| finding.waiver.is_some()).collect::<Vec<_>>()
         };

@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::{Triaged, entries, totals::Totals, waivers::WaiverWriter, without_source};
+use super::{Triaged, entries, of_files, totals::Totals, waivers::WaiverWriter};
 use crate::{
     config::{Config, REASON_PLACEHOLDER},
     diagnostic::{Finding, Severity},
@@ -14,7 +14,13 @@ use crate::{
 };
 
 fn triage(settings: &str, findings: Vec<Finding>) -> Vec<Triaged> {
-    without_source(&Config::parse(settings, &rules::catalogue()).unwrap(), findings)
+    of_files(
+        &Config::parse(settings, &rules::catalogue()).unwrap(),
+        super::Strictness::Everyday,
+        findings,
+        Default::default(),
+    )
+    .findings
 }
 
 /// A line for each entry that is left once the printed waivers are pasted.

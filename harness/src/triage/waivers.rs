@@ -1,4 +1,4 @@
-//! The settings to paste that waive some breaks, and no other.
+//! The settings to paste that waive some breaks or gaps, and no other.
 
 use std::{
     cell::RefCell,
@@ -58,7 +58,7 @@ impl<'a> WaiverWriter<'a> {
 
     /// The block for this break and all that share its rule and its Rust item.
     pub fn for_its_cause(&self, finding: &'a Triaged) -> Option<String> {
-        if !is_a_break(finding) {
+        if !must_be_waived(finding) {
             return None;
         }
         let Some(cause) = &finding.cause else { return Some(self.blocks(&[finding]).join("\n\n")) };
@@ -74,50 +74,55 @@ impl<'a> WaiverWriter<'a> {
 
     /// The shortest that cover the findings of one entry, if there is a break among them.
     pub fn blocks(&self, findings: &[&Triaged]) -> Vec<String> {
-        if !findings.iter().any(|finding| is_a_break(finding)) {
+        if !findings.iter().any(|finding| must_be_waived(finding)) {
             return Vec::new();
         }
         let breaks = findings.iter().copied().filter(|finding| needs_a_waiver(finding));
-        let shortest = |(rule, breaks): (&str, Vec<&Triaged>)| {
-            let has_one_place = breaks
-                .iter()
-                .all(|finding| (&finding.crd, &finding.path) == (&breaks[0].crd, &breaks[0].path));
-            let by_path = self.by_path(rule, &breaks);
-            if !has_one_place
-                && let Some(by_item) = self.by_their_item(rule, &breaks)
-                && by_item.len() <= by_path.iter().map(String::len).sum()
-            {
-                return vec![by_item];
-            }
-            by_path
-        };
-        group(breaks.map(|finding| (finding.rule.id, finding)))
-            .into_iter()
-            .flat_map(shortest)
-            .collect()
+        let by_change = group(breaks.map(|own| ((own.rule.id, own.key.as_deref()), own)));
+        by_change.into_iter().flat_map(|(_, breaks)| self.shortest(&breaks)).collect()
     }
 
-    /// `None` unless these are all the breaks of one item.
-    fn by_their_item(&self, rule: &str, breaks: &[&Triaged]) -> Option<String> {
-        let item = breaks[0].cause.as_ref()?.name.as_str();
+    /// The breaks have one rule and one key.
+    fn shortest(&self, breaks: &[&Triaged]) -> Vec<String> {
+        let first = breaks[0];
+        if first.crd.is_none() || first.path.is_none() {
+            return vec![self.block(first, &[("crd", first.crd.as_deref())])];
+        }
+        let has_one_place =
+            breaks.iter().all(|own| (&own.crd, &own.path) == (&first.crd, &first.path));
+        let by_path = self.by_path(breaks);
+        if !has_one_place
+            && let Some(by_item) = self.by_their_item(breaks)
+            && by_item.len() <= by_path.iter().map(String::len).sum()
+        {
+            return vec![by_item];
+        }
+        by_path
+    }
+
+    /// `None` unless these are all such breaks of one item.
+    fn by_their_item(&self, breaks: &[&Triaged]) -> Option<String> {
+        let first = breaks[0];
+        let item = first.cause.as_ref()?.name.as_str();
+        let of_the_item = self.by_item.get(&(first.rule.id, item))?.iter();
         let is_exact = breaks
             .iter()
             .all(|finding| finding.cause.as_ref().is_some_and(|cause| cause.name == item))
-            && self.by_item.get(&(rule, item))?.len() == breaks.len();
-        is_exact.then(|| self.block(rule, &[("item", Some(item))]))
+            && of_the_item.filter(|own| own.key == first.key).count() == breaks.len();
+        is_exact.then(|| self.block(first, &[("item", Some(item))]))
     }
 
     /// CRDs with the same paths share a block.
-    fn by_path(&self, rule: &str, breaks: &[&Triaged]) -> Vec<String> {
+    fn by_path(&self, breaks: &[&Triaged]) -> Vec<String> {
         let by_crd = group(
             breaks.iter().map(|finding| (finding.crd.as_deref().unwrap_or_default(), *finding)),
         );
         let patterns = by_crd.iter().flat_map(|(crd, own)| {
-            self.patterns(rule, crd, own).into_iter().map(|pattern| (pattern, *crd))
+            self.patterns(breaks[0].rule.id, crd, own).into_iter().map(|pattern| (pattern, *crd))
         });
         let block = |((version, path), crds): ((Option<&str>, String), Vec<&str>)| {
             self.block(
-                rule,
+                breaks[0],
                 &[("crd", Some(&any_of(&crds))), ("version", version), ("path", Some(&path))],
             )
         };
@@ -155,13 +160,13 @@ impl<'a> WaiverWriter<'a> {
             .collect()
     }
 
-    fn block(&self, rule: &str, subject: &[(&str, Option<&str>)]) -> String {
-        let keys = [
-            &[("rule", Some(rule))],
-            subject,
-            &[("against", self.release), ("reason", Some(REASON_PLACEHOLDER))],
-        ]
-        .concat();
+    fn block(&self, like: &Triaged, subject: &[(&str, Option<&str>)]) -> String {
+        let ending = [
+            ("change", like.key.as_deref()),
+            ("against", self.release),
+            ("reason", Some(REASON_PLACEHOLDER)),
+        ];
+        let keys = [&[("rule", Some(like.rule.id))], subject, &ending].concat();
         let lines = keys
             .into_iter()
             .filter_map(|(key, value)| Some(format!("\n{key} = {}", toml_string(value?))));
@@ -169,18 +174,19 @@ impl<'a> WaiverWriter<'a> {
     }
 }
 
-fn is_a_break(finding: &Triaged) -> bool {
-    matches!(finding.rule.group, Group::Compat | Group::Conversion | Group::Chart)
-        && finding.is_unwaived(Severity::Error)
+fn must_be_waived(finding: &Triaged) -> bool {
+    let is_a_break = matches!(finding.rule.group, Group::Compat | Group::Conversion | Group::Chart)
+        && finding.severity == Severity::Error
         && finding.crd.is_some()
-        && finding.path.is_some()
+        && finding.path.is_some();
+    finding.waiver.is_none() && (is_a_break || finding.is_a_gap())
 }
 
 /// A warning that only follows from a break is covered by the waiver of that break.
 fn needs_a_waiver(finding: &Triaged) -> bool {
     let is_a_warning_of_its_own =
         finding.is_unwaived(Severity::Warning) && finding.follows().is_none();
-    is_a_break(finding)
+    must_be_waived(finding)
         || (finding.change().is_some()
             && finding.rule.group == Group::Compat
             && is_a_warning_of_its_own)

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{draft::Draft, survey};
 use crate::{
-    commands::conversion,
     config::Config,
     diagnostic::Result,
     facts::{
         Flags,
         project::{Project, Purpose},
+        trials,
     },
     gather::{Progress, cargo::Workspace},
     inventory::Inventory,
@@ -95,7 +95,7 @@ pub fn conversion_functions(
     let with_versions = inventory.finished().filter(|resource| resource.crd.versions.len() > 1);
     let mut functions: BTreeMap<_, _> = with_versions
         .filter_map(|resource| {
-            Some((resource.crd.name.clone(), conversion::likely_function(project, resource)?))
+            Some((resource.crd.name.clone(), trials::likely_function(project, resource)?))
         })
         .collect();
     if functions.is_empty() {

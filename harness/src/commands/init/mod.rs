@@ -10,26 +10,26 @@ mod survey;
 
 use draft::Draft;
 
-use super::check;
 use crate::{
     config::{self, Config},
     diagnostic::Result,
     facts::{
         Flags,
+        coverage::Coverage,
         project::{self, Project, Purpose},
-        workspace::Options,
+        workspace::{Facts, Options},
     },
     gather::{
         Progress,
         cargo::{CargoFlags, Workspace},
     },
-    inventory,
     report::Report,
     rules::{self, files::manifests::Difference},
     store::{
         action::{self, Action, UserFile},
-        snapshots::Mode,
+        snapshots::{self, Mode},
     },
+    triage,
 };
 
 /// It is only offered, since the check would ask for a page that nobody has wanted yet.
@@ -58,11 +58,18 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     actions.extend(settings);
     let changes = action::apply(&actions)?;
 
-    let options = Options { mode: Some(Mode::AcceptNew), release: false, against: None };
-    let mut report = check::run(plain, &options, Difference::MayBeOnPurpose, progress)?;
-    let config = Config::load(root, &rules::catalogue())?;
-    report.patches = patches::suggest(root, &config, &inventory::take(&project.gathered, &config))?;
-    report.changes.extend(changes);
+    let project = Project::gather(plain, Purpose::Checking, progress)?;
+    let inventory = project.inventory()?;
+    let stored = snapshots::read_all(root, &inventory)?;
+    let (options, mut coverage) =
+        (Options { mode: Some(Mode::AcceptNew), ..Options::default() }, Coverage::default());
+    let facts =
+        Facts::gather(&project, &inventory, &stored, options, progress)?.record(&mut coverage);
+    let findings = rules::workspace::check(&facts, Difference::MayBeOnPurpose);
+    let outcome = triage::of_the_check(&facts, findings, coverage);
+    let changes = [facts.write(progress)?, changes].concat();
+    let patches = patches::suggest(&inventory, &facts.manifests);
+    let report = Report { patches, ..Report::of_the_check(facts, outcome, changes) };
     if report.changes.is_empty() {
         progress("        Note the workspace is already set up; nothing changed");
     }

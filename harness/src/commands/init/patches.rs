@@ -1,29 +1,20 @@
 //! The patch that turns a rendered CRD into the one that is shipped.
 
-use std::path::Path;
-
 use serde_json::Value;
 
 use crate::{
     codec::yaml::{self, edit::as_json},
-    config::Config,
-    diagnostic::Result,
     inventory::Inventory,
     model::crd::{Crd, FieldPath, known},
     report::SuggestedPatch,
-    store::{
-        manifests::{self, Shipped, respell},
-        snapshots::Snapshots,
-    },
+    store::manifests::{self, Shipped, respell},
 };
 
 /// A file that needs more is far likelier to be out of date than to differ on purpose.
 const MAX_OPERATIONS: usize = 30;
 
 /// A patch changes a CRD in every file, so it explains a difference only if all of them have it.
-pub fn suggest(root: &Path, config: &Config, inventory: &Inventory) -> Result<Vec<SuggestedPatch>> {
-    let review =
-        manifests::Reviewer { root, config, inventory, snapshots: &Snapshots::new() }.review()?;
+pub fn suggest(inventory: &Inventory, review: &manifests::Review) -> Vec<SuggestedPatch> {
     let mut suggestions = Vec::new();
     for resource in inventory.finished() {
         let copies: Vec<_> =
@@ -41,7 +32,7 @@ pub fn suggest(root: &Path, config: &Config, inventory: &Inventory) -> Result<Ve
             });
         }
     }
-    Ok(suggestions)
+    suggestions
 }
 
 fn patch(rendered: &Crd, copy: &Shipped) -> Value {

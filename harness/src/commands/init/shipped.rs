@@ -281,9 +281,7 @@ impl Trial<'_> {
             matches!(mismatch, Mismatch::Stale { .. } | Mismatch::Orphaned { .. })
         };
         let review = Reviewer { root, config, inventory: &self.inventory, snapshots }.review();
-        review.is_ok_and(|review| {
-            review.obstacles.is_empty() && review.curable.iter().all(is_about_a_crd)
-        })
+        review.is_ok_and(|review| !review.is_blocked() && review.curable.iter().all(is_about_a_crd))
     }
 }
 

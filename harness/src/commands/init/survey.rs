@@ -7,13 +7,14 @@ use std::{
 
 use crate::{
     codec::file,
-    commands::samples,
     config::{Release, TagPattern},
-    diagnostic::{Result, Severity},
+    diagnostic::Result,
     facts::{
-        baseline::{Doubt, tags},
+        baseline::{BaselineGap, tags},
+        coverage::Coverage,
         project::Project,
-        trials::{Converters, Operator},
+        samples::{self, SampleFinder},
+        trials::{self, Converters, Operator, SampleFault},
     },
     gather::{
         self,
@@ -24,7 +25,6 @@ use crate::{
     },
     inventory::{Inventory, ProblemKind, Unbuilt},
     model::server::Servers,
-    rules::objects::samples::Checker,
     support::paths,
 };
 
@@ -117,21 +117,21 @@ pub fn files(workspace: &Workspace) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The settings under which the tags leave no doubt.
+/// The settings under which the tags leave no gap.
 pub fn release(root: &Path, inventory: &Inventory) -> Vec<(&'static str, String)> {
     let Ok(tags) = Git::open(root).and_then(|git| git.tags()) else { return Vec::new() };
     let types = inventory.resources.iter().flat_map(|resource| &resource.types);
     let packages = types.map(|rust| rust.name.package.as_str()).collect();
-    let doubts = |settings: &Release| tags::choose(&tags, settings, &packages).doubts;
-    let pattern = doubts(&Release::default()).into_iter().find_map(|doubt| match doubt {
-        Doubt::OtherSeries { pattern, .. } => Some(pattern),
-        Doubt::NoTagMatches { pattern, .. } => pattern,
-        Doubt::PassedOver { .. } | Doubt::UnreadableManifest(_) => None,
+    let gaps = |settings: &Release| tags::choose(&tags, settings, &packages).gaps;
+    let pattern = gaps(&Release::default()).into_iter().find_map(|gap| match gap {
+        BaselineGap::OtherSeries { pattern, .. } => Some(pattern),
+        BaselineGap::NoTagMatches { pattern, .. } => pattern,
+        _ => None,
     });
     let settings =
         Release { tags: pattern.as_deref().and_then(TagPattern::new), ..Release::default() };
     let passes_one_over =
-        doubts(&settings).iter().any(|doubt| matches!(doubt, Doubt::PassedOver { .. }));
+        gaps(&settings).iter().any(|gap| matches!(gap, BaselineGap::PassedOver { .. }));
     let mut needed = Vec::from_iter(pattern.map(|pattern| ("tags", pattern)));
     if passes_one_over {
         needed.push(("baseline", "highest".to_owned()));
@@ -144,16 +144,17 @@ pub type Samples = (Vec<String>, Vec<(String, usize)>);
 
 pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples {
     let crds: Vec<_> = inventory.finished().map(|resource| &resource.crd).collect();
-    let checker = &mut Checker {
-        servers: Servers::Default,
-        crds: &crds,
-        operator: &mut Operator::default(),
-        converters: &mut Converters::new(),
-    };
-    let mut faults_in = |files: &Listing| {
-        let outcome =
-            samples::check(root, files, checker).ok().filter(|checked| checked.matched > 0)?;
-        Some(outcome.findings.iter().filter(|finding| finding.severity == Severity::Error).count())
+    // `None` if the files hold no sample, or cannot all be read. A gap counts as a fault.
+    let faults_in = |files: &Listing| {
+        let mut finder = SampleFinder::in_workspace(root, inventory);
+        finder.read(files).ok().filter(|found| *found > 0)?;
+        let mut coverage = Coverage::default();
+        let samples = finder.finish().record(&mut coverage);
+        let (operator, converters) = (&mut Operator::default(), &mut Converters::new());
+        let tried = trials::try_samples(&samples, Servers::Default, operator, converters);
+        let faults = tried.iter().flat_map(|trial| &trial.faults).flat_map(|(_, faults)| faults);
+        let refusals = faults.filter(|fault| !matches!(fault, SampleFault::Undecided(_)));
+        Some(refusals.count() + samples.malformed.len() + coverage.gaps().count())
     };
 
     // By the folder at the top that they are in, with the faults of each.
@@ -183,11 +184,11 @@ pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples
     for files in found.values() {
         let folder =
             files.iter().map(|(label, _)| label.as_str()).reduce(common_folder).unwrap_or_default();
-        let mut passes = |pattern: &String| {
+        let passes = |pattern: &String| {
             samples::files_of(root, pattern).is_ok_and(|files| faults_in(&files) == Some(0))
         };
         match (
-            [folder.to_owned(), format!("{folder}/**/*.yaml")].into_iter().find(&mut passes),
+            [folder.to_owned(), format!("{folder}/**/*.yaml")].into_iter().find(passes),
             files.iter().map(|(_, faults)| faults).sum(),
         ) {
             (Some(pattern), 0) => passing.push(pattern),

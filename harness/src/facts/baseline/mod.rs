@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::{
     charts::{Charts, Upgrade},
+    coverage::{Check, Coverage, Covered, Gap, Scope},
     crd_files,
 };
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
         cargo::{Workspace, lockfile::Lockfile},
         git::Git,
     },
-    inventory::Inventory,
+    inventory::{Inventory, Problem},
     model::crd::Crd,
     store::manifests::Shipped,
 };
@@ -36,8 +37,14 @@ pub struct Baseline {
     pub charts: Vec<Upgrade>,
 }
 
-/// A reason to think that the baseline is not the last release, or not all of it.
-pub enum Doubt {
+impl Baseline {
+    pub fn crd(&self, name: &str) -> Option<&Crd> {
+        self.crds.iter().find(|crd| crd.name == name)
+    }
+}
+
+/// Why the baseline may not be the last release, or not all of it.
+pub enum BaselineGap {
     /// `higher` is not behind HEAD.
     PassedOver {
         higher: String,
@@ -48,21 +55,27 @@ pub enum Doubt {
         higher: String,
         pattern: String,
     },
-    /// A manifest of the baseline kept parts of a CRD, and cannot be read.
-    UnreadableManifest(Error),
     NoTagMatches {
         examples: Vec<String>,
         pattern: Option<String>,
     },
+    /// The clone was made with `--no-tags`.
+    TagsNotFetched,
+    /// The clone was made with `--single-branch`, and releases are on other branches.
+    BranchesNotFetched,
+    /// The baseline's settings, or a manifest of it that kept parts of a CRD.
+    UnreadableFile {
+        file: String,
+        error: Error,
+    },
+    /// The baseline had to be built, and a CRD of it did not render.
+    NotRendered {
+        baseline: String,
+        problem: Problem,
+    },
 }
 
-#[derive(Default)]
-pub struct Search {
-    pub baseline: Option<Baseline>,
-    pub doubts: Vec<Doubt>,
-}
-
-pub struct Finder<'a> {
+pub struct BaselineFinder<'a> {
     pub workspace: &'a Workspace,
     pub config: &'a Config,
     /// Today's CRDs, which tell the project's own manifests from those that it only vendors.
@@ -71,9 +84,9 @@ pub struct Finder<'a> {
     pub progress: Progress<'a>,
 }
 
-impl Finder<'_> {
+impl BaselineFinder<'_> {
     /// A path if there is one by that name, and otherwise a revision.
-    pub fn named(&self, name: &str) -> Result<Search> {
+    pub fn named(&self, name: &str) -> Result<Covered<Baseline>> {
         if name != "-" && !Path::new(name).exists() {
             let git = Git::open(&self.workspace.root)?;
             return self.at(&git, name, &git.commit(name)?);
@@ -88,10 +101,21 @@ impl Finder<'_> {
         let mut baseline = self.baseline(name, crds, shipped, Lockfile::default());
         baseline.charts = Charts::find(self.workspace, self.config)?
             .since_folder(Path::new(name), &self.crds_of_both(&baseline))?;
-        Ok(Search { baseline: Some(baseline), doubts: Vec::new() })
+        let mut coverage = Coverage::default();
+        coverage.done(Check::Release, Scope::Baseline(name.to_owned()));
+        for upgrade in &baseline.charts {
+            if upgrade.old.is_some() {
+                upgrade.note_coverage(&mut coverage);
+            } else {
+                let reason = format!("`--against {name}` holds no earlier copy of it");
+                coverage.off(Check::Chart, Scope::Chart(upgrade.name.clone()), reason);
+            }
+        }
+        Ok(coverage.of(baseline))
     }
 
-    pub fn last_release(&self) -> Result<Search> {
+    /// `None` if there is none, or none was found.
+    pub fn last_release(&self) -> Result<Covered<Option<Baseline>>> {
         let git = Git::open(&self.workspace.root)?;
         let tags = git.tags()?;
         let types = self.current.resources.iter().flat_map(|resource| &resource.types);
@@ -103,9 +127,10 @@ impl Finder<'_> {
         if let Some(tag) = choice.own
             && git.has_uncommitted_changes()?
         {
-            let search = at_tag(tag)?;
-            if search.baseline.as_ref().is_some_and(|baseline| self.differs_from(baseline)) {
-                return Ok(search);
+            let mut coverage = Coverage::default();
+            let baseline = at_tag(tag)?.record(&mut coverage);
+            if self.differs_from(&baseline) {
+                return Ok(coverage.of(Some(baseline)));
             }
         }
         match self.config.release.baseline {
@@ -121,12 +146,22 @@ impl Finder<'_> {
             }
             (earlier, _) => earlier,
         };
-        let mut search = earlier.map(at_tag).transpose()?.unwrap_or_default();
-        if let Some(baseline) = &mut search.baseline {
-            baseline.is_on_another_branch = earlier != choice.behind_head;
+        let (mut gaps, fetched) = (choice.gaps, git.what_is_fetched()?);
+        if !fetched.tags && earlier.is_none() {
+            gaps.push(BaselineGap::TagsNotFetched);
         }
-        search.doubts.extend(choice.doubts);
-        Ok(search)
+        let is_on_another_branch = earlier != choice.behind_head;
+        let needs_other_branches = self.config.release.baseline == Some(Lineage::Highest);
+        if !fetched.all_branches && needs_other_branches && tags.all == tags.behind_head {
+            gaps.push(BaselineGap::BranchesNotFetched);
+        }
+
+        let mut coverage = Coverage::default();
+        for gap in gaps {
+            coverage.gap(Check::Release, Scope::Project, Gap::Baseline(gap));
+        }
+        let found = earlier.map(at_tag).transpose()?.map(|found| found.record(&mut coverage));
+        Ok(coverage.of(found.map(|baseline| Baseline { is_on_another_branch, ..baseline })))
     }
 
     fn current_crds(&self) -> impl Iterator<Item = &Crd> {

@@ -1,8 +1,11 @@
 //! The CRDs that the project had at one commit.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+};
 
-use super::{Doubt, Finder, Search};
+use super::{Baseline, BaselineFinder, BaselineGap};
 use crate::{
     codec::{
         documents, file,
@@ -10,13 +13,16 @@ use crate::{
     },
     config::{self, Config, Manifest, glob},
     diagnostic::{Error, Result},
-    facts::{charts::Charts, crd_files},
+    facts::{
+        charts::Charts,
+        coverage::{Check, Coverage, Covered, Gap, Scope},
+        crd_files,
+        project::{Project, Purpose},
+    },
     gather::{
-        self, Reading,
         cargo::lockfile::{self, Lockfile},
         git::Git,
     },
-    inventory,
     model::crd::{Crd, Descriptions, FieldPath, normalize},
     store::{
         manifests::{Contents, Shipped},
@@ -25,13 +31,15 @@ use crate::{
     support::paths,
 };
 
-const IF_MALFORMED: &str = "give `--against` a file or folder with a corrected copy";
+const IF_MALFORMED: &str =
+    "in place of `--release`, give `--against` a file or folder with a corrected copy";
 
 struct Revision<'a> {
     git: &'a Git<'a>,
     /// As the user knows it.
     name: &'a str,
     commit: &'a str,
+    gaps: Vec<BaselineGap>,
 }
 
 impl Revision<'_> {
@@ -46,52 +54,83 @@ impl Revision<'_> {
         Ok(texts)
     }
 
-    /// `None` if it has no such file, or that is not text.
-    fn text(&self, file: &str) -> Result<Option<String>> {
-        Ok(self.texts(&[file.to_owned()])?.pop().and_then(|(_, text)| text.ok()))
+    /// `None` if it has no such file, or if that cannot be read, which is a gap.
+    fn read<T>(
+        &mut self,
+        file: &str,
+        parse: impl FnOnce(&str, &str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Some((label, text)) = self.texts(&[file.to_owned()])?.pop() else { return Ok(None) };
+        match text.and_then(|text| parse(&text, &label)) {
+            Ok(parsed) => return Ok(Some(parsed)),
+            Err(error) => self.gaps.push(BaselineGap::UnreadableFile { file: label, error }),
+        }
+        Ok(None)
     }
 }
 
-impl Finder<'_> {
-    /// From the commit's snapshots, or else its manifests, or else a build.
-    pub(super) fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Search> {
-        let revision = &Revision { git, name, commit };
-        let mut crds = self.snapshots(revision)?;
-        if crds.is_empty() {
-            let files = git.data_files_with(commit, documents::CRD_KIND)?;
-            crds = self.own_manifests(revision.texts(&files)?).unwrap_or_default();
-            if crds.is_empty() || self.had_unshipped_crd(revision, &crds)? {
-                crds = self.build(revision)?;
-            }
-        }
-        crd_files::require_readable(&crds, IF_MALFORMED)?;
+impl BaselineFinder<'_> {
+    pub(super) fn at(&self, git: &Git, name: &str, commit: &str) -> Result<Covered<Baseline>> {
+        let revision = &mut Revision { git, name, commit, gaps: Vec::new() };
+        let settings = revision.read(config::FILE, |text, _| Config::parse_outputs(text))?;
+        let settings = settings.unwrap_or_default();
+        let crds = self.crds(revision, &settings)?;
         let in_the_repository =
             Some(paths::label_within(&self.workspace.root, &self.workspace.lockfile()))
                 .filter(|file| Path::new(file).is_relative());
-        let lockfile = revision
-            .text(in_the_repository.as_deref().unwrap_or(lockfile::FILE))?
-            .map(Lockfile::parse)
-            .unwrap_or_default();
-        let (shipped, doubts) = self.kept_parts(revision, &crds)?;
-        let mut baseline = self.baseline(name, crds, shipped, lockfile);
-        baseline.charts = Charts::find(self.workspace, self.config)?.since_commit(
-            git,
-            commit,
-            &self.crds_of_both(&baseline),
-        )?;
-        Ok(Search { baseline: Some(baseline), doubts })
+        let lockfile = in_the_repository.as_deref().unwrap_or(lockfile::FILE);
+        let lockfile = revision.read(lockfile, |text, _| Ok(Lockfile::parse(text.to_owned())))?;
+        let shipped = self.kept_parts(revision, &settings, &crds)?;
+        let mut baseline = self.baseline(name, crds, shipped, lockfile.unwrap_or_default());
+        let charts = Charts::find(self.workspace, self.config)?;
+        baseline.charts = charts.since_commit(git, commit, &self.crds_of_both(&baseline))?;
+
+        let (mut coverage, scope) = (Coverage::default(), || Scope::Baseline(name.to_owned()));
+        coverage.done(Check::Release, scope());
+        for gap in revision.gaps.drain(..) {
+            coverage.gap(Check::Release, scope(), Gap::Baseline(gap));
+        }
+        baseline.charts.iter().for_each(|upgrade| upgrade.note_coverage(&mut coverage));
+        Ok(coverage.of(baseline))
+    }
+
+    /// From the commit's snapshots, or else its manifests, or else a build.
+    fn crds(&self, revision: &mut Revision, settings: &Config) -> Result<Vec<Crd>> {
+        let declared = revision.git.groups_and_kinds(revision.commit)?;
+        // A CRD that the source had, and the files lack, would pass as new.
+        let are_all = |crds: &[Crd]| {
+            let is_lacking = |today: &Crd| {
+                declared.contains(today.kind()) && crds.iter().all(|old| old.kind() != today.kind())
+            };
+            !crds.is_empty() && !self.current_crds().any(is_lacking)
+        };
+        // Any snapshots that are left from before `snapshots = false` were not kept up to date.
+        let mut crds = if settings.snapshots { self.snapshots(revision)? } else { Vec::new() };
+        if crds.is_empty() {
+            let files = revision.git.data_files_with(revision.commit, documents::CRD_KIND)?;
+            let shipped = self.own_manifests(revision.texts(&files)?, &declared);
+            crds.extend(shipped.filter(|crds| are_all(crds)).into_iter().flatten());
+        }
+        if !are_all(&crds) {
+            let mut built = self.build(revision)?;
+            built.retain(|crd| crds.iter().all(|known| known.name != crd.name));
+            crds.extend(built);
+        }
+        crd_files::require_readable(&crds, IF_MALFORMED)?;
+        Ok(crds)
     }
 
     /// The CRDs of the commit's manifests, if its settings or today's keep any part of them.
-    fn kept_parts(&self, revision: &Revision, crds: &[Crd]) -> Result<(Vec<Shipped>, Vec<Doubt>)> {
-        let own = revision
-            .text(config::FILE)?
-            .map(|text| Config::manifests_in(&text))
-            .unwrap_or_default();
-        let settings: Vec<_> = own.iter().chain(&self.config.manifests).collect();
-        let (mut shipped, mut doubts) = (Vec::new(), Vec::new());
+    fn kept_parts(
+        &self,
+        revision: &mut Revision,
+        own: &Config,
+        crds: &[Crd],
+    ) -> Result<Vec<Shipped>> {
+        let settings: Vec<_> = own.manifests.iter().chain(&self.config.manifests).collect();
+        let mut shipped = Vec::new();
         if settings.iter().all(|setting| setting.keep.is_empty()) {
-            return Ok((shipped, doubts));
+            return Ok(shipped);
         }
         let mut kept_in: BTreeMap<String, Vec<FieldPath>> = BTreeMap::new();
         for setting in settings {
@@ -105,26 +144,14 @@ impl Finder<'_> {
         for (file, mut kept) in kept_in {
             kept.sort();
             kept.dedup();
-            let Some((label, text)) = revision.texts(std::slice::from_ref(&file))?.pop() else {
-                continue;
-            };
-            match text.and_then(|text| read_manifest(&text, &label, &kept)) {
-                Ok(crds) => shipped.extend(crds.into_iter().map(|crd| Shipped {
-                    file: file.clone(),
-                    crd,
-                    kept: kept.clone(),
-                })),
-                Err(error) => doubts.push(Doubt::UnreadableManifest(error)),
-            }
+            let crds = revision.read(&file, |text, label| read_manifest(text, label, &kept))?;
+            let in_the_file = |crd| Shipped { file: file.clone(), crd, kept: kept.clone() };
+            shipped.extend(crds.into_iter().flatten().map(in_the_file));
         }
-        Ok((shipped, doubts))
+        Ok(shipped)
     }
 
     fn snapshots(&self, revision: &Revision) -> Result<Vec<Crd>> {
-        // Any that are left from before that setting were not kept up to date.
-        if revision.text(config::FILE)?.is_some_and(|text| Config::turns_snapshots_off(&text)) {
-            return Ok(Vec::new());
-        }
         let mut files = revision.git.files_in(revision.commit, snapshots::FOLDER)?;
         files.retain(|file| format::crd_name(Path::new(file)).is_some());
         let mut crds = Vec::new();
@@ -149,7 +176,11 @@ impl Finder<'_> {
     }
 
     /// `None` if the manifests cannot be trusted: two disagree, or one of ours cannot be read.
-    fn own_manifests(&self, mut files: Vec<(String, Result<String>)>) -> Option<Vec<Crd>> {
+    fn own_manifests(
+        &self,
+        mut files: Vec<(String, Result<String>)>,
+        declared: &HashSet<String>,
+    ) -> Option<Vec<Crd>> {
         // Where the settings say which files are shipped, copies in tests and in docs have no say.
         let is_shipped = |label: &str| {
             let file = label.split_once(':').map_or(label, |(_, file)| file);
@@ -160,12 +191,17 @@ impl Finder<'_> {
         if files.iter().any(|(label, _)| is_shipped(label)) {
             files.retain(|(label, _)| is_shipped(label));
         }
-        let is_ours = |crd: &Crd| self.current_crds().any(|own| own.is_related_to(crd));
+        // Any other CRD is one that the project only vendored.
+        let is_ours = |crd: &Crd| {
+            let had_a_type = [crd.group(), crd.kind()].iter().all(|name| declared.contains(*name));
+            self.current_crds().any(|own| own.is_related_to(crd))
+                || (had_a_type && !self.current.leaves_out(crd.kind()))
+        };
         let api =
             |crd: &Crd| normalize(&crd.document, Descriptions::Ignore)["spec"]["versions"].take();
         let (mut crds, mut unreadable) = (Vec::<Crd>::new(), String::new());
         for (label, text) in files {
-            let text = text.ok()?;
+            let Ok(text) = text else { return None };
             let Ok(found) = self.as_rendered(&text, &label) else {
                 unreadable.push_str(&text);
                 continue;
@@ -209,50 +245,36 @@ impl Finder<'_> {
         }
     }
 
-    /// Whether the commit's source declares one of today's CRDs that its manifests lack.
-    /// That one would pass as new.
-    fn had_unshipped_crd(&self, revision: &Revision, shipped: &[Crd]) -> Result<bool> {
-        for crd in
-            self.current_crds().filter(|crd| shipped.iter().all(|old| old.kind() != crd.kind()))
-        {
-            let declaration = format!("kind *= *\"{}\"", regex_syntax::escape(crd.kind()));
-            if revision.git.rust_source_has(revision.commit, &declaration)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn build(&self, &Revision { git, name, commit }: &Revision) -> Result<Vec<Crd>> {
+    fn build(&self, revision: &mut Revision) -> Result<Vec<Crd>> {
+        let Revision { git, name, commit, .. } = *revision;
         (self.progress)(&format!(
             "    Building {name} in a temporary copy, since it lacks snapshots or manifests"
         ));
-        let explain = |cause: String| {
+        let explain = |error: Error| {
             Error::new(
-                format!("could not get the CRDs of `{name}`: {cause}"),
-                "give `--against` a file or folder with that release's CRDs",
+                format!("could not get the CRDs of `{name}`: {}", error.cause),
+                "in place of `--release`, give `--against` a file or folder with that release's CRDs; if it was never published, name it in `skip` under `[release]`",
             )
         };
         let copy = git.check_out(commit, self.workspace)?;
-        let old = copy.open(self.workspace).map_err(|error| explain(error.cause))?;
+        let old = copy.open(self.workspace).map_err(explain)?;
         let mut config = if copy.root.join(config::FILE).exists() {
             Config::load_for_building(&copy.root)?
         } else {
             self.config.clone()
         };
-        config.round_trip = false;
         config.features.retain(|feature| old.has_feature(feature));
         if config.packages.iter().any(|name| old.member(&name.value).is_none()) {
             config.packages.clear();
         }
-        let old = old.configured(&config)?;
-        let gathered = gather::gather(&old, &config, Reading::Shipped, self.progress)
-            .map_err(|error| explain(error.cause))?;
-        let inventory = inventory::take(&gathered, &config);
-        match inventory.problems.iter().find(|problem| problem.spoils_a_crd()) {
-            Some(_) => Err(explain("not all of them render".to_owned())),
-            None => Ok(inventory.finished().map(|resource| resource.crd.clone()).collect()),
+        let project = Project::from_settings(old, config, Purpose::CrdsOnly, self.progress);
+        let project = project.map_err(explain)?;
+        let inventory = project.take_stock(&project.config)?;
+        for problem in inventory.problems.iter().filter(|problem| problem.spoils_a_crd()) {
+            let (baseline, problem) = (name.to_owned(), problem.clone().into());
+            revision.gaps.push(BaselineGap::NotRendered { baseline, problem });
         }
+        Ok(inventory.finished().map(|resource| resource.crd.clone()).collect())
     }
 }
 

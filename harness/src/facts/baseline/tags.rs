@@ -1,8 +1,8 @@
-//! Which tag is the last release, and what there is to doubt about that choice.
+//! Which tag is the last release, and why that choice may be wrong.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Doubt;
+use super::BaselineGap;
 use crate::{
     config::{
         Lineage, Release,
@@ -17,7 +17,7 @@ pub struct Choice<'a> {
     pub earlier: Option<&'a str>,
     /// The last release in the history of HEAD, which `earlier` may be higher than.
     pub behind_head: Option<&'a str>,
-    pub doubts: Vec<Doubt>,
+    pub gaps: Vec<BaselineGap>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +30,7 @@ struct Tagged<'a> {
 pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>) -> Choice<'a> {
     let releases = |tags: &'a [String]| -> Vec<Tagged<'a>> {
         tags.iter()
+            .filter(|tag| !settings.skips(tag))
             .filter_map(|tag| Some(Tagged { version: settings.version_of(tag)?, tag }))
             .collect()
     };
@@ -55,19 +56,23 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
     let (highest, ancestor) = (last_of(&anywhere), last_of(&behind_head));
     let earlier = if settings.baseline == Some(Lineage::Highest) { &highest } else { &ancestor };
 
-    let mut doubts = Vec::new();
+    let mut gaps = Vec::new();
     if let (None, Some(highest)) = (settings.baseline, &highest)
         && ancestor.as_ref().is_none_or(|ancestor| ancestor.version != highest.version)
     {
         let chosen = ancestor.as_ref().map(|release| release.tag.to_owned());
-        doubts.push(Doubt::PassedOver { higher: highest.tag.to_owned(), chosen });
+        gaps.push(BaselineGap::PassedOver { higher: highest.tag.to_owned(), chosen });
     }
-    let series = series(&tags.all, packages);
+    // A tag without a digit, such as `nightly`, names no release.
+    let may_be_a_release =
+        |tag: &&String| !settings.skips(tag) && tag.contains(|c: char| c.is_ascii_digit());
+    let others = Vec::from_iter(tags.all.iter().filter(may_be_a_release));
+    let series = series(&others, packages);
     match anywhere.iter().max() {
-        None if tags.all.is_empty() => {}
-        None => doubts.push(Doubt::NoTagMatches {
+        None if others.is_empty() => {}
+        None => gaps.push(BaselineGap::NoTagMatches {
             examples: if series.is_empty() {
-                tags.all.clone()
+                others.iter().copied().cloned().collect()
             } else {
                 series.iter().map(|series| series.last.tag.to_owned()).collect()
             },
@@ -78,7 +83,7 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
                 .iter()
                 .find(|series| series.names_a_package && series.last.version > last.version)
             {
-                doubts.push(Doubt::OtherSeries {
+                gaps.push(BaselineGap::OtherSeries {
                     higher: later.last.tag.to_owned(),
                     pattern: later.pattern(),
                 });
@@ -90,7 +95,7 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
         own: own.map(|release| release.tag),
         earlier: earlier.as_ref().map(|release| release.tag),
         behind_head: ancestor.map(|release| release.tag),
-        doubts,
+        gaps,
     }
 }
 
@@ -109,7 +114,7 @@ impl Series<'_> {
 }
 
 /// The likeliest to be the operator's releases first.
-fn series<'a>(tags: &'a [String], packages: &BTreeSet<&str>) -> Vec<Series<'a>> {
+fn series<'a>(tags: &[&'a String], packages: &BTreeSet<&str>) -> Vec<Series<'a>> {
     let mut by_prefix: BTreeMap<&str, Vec<Tagged>> = BTreeMap::new();
     for tag in tags {
         if let Some((prefix, version)) = release::split_tag(tag) {

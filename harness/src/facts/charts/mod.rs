@@ -4,7 +4,7 @@ mod upgrade;
 
 use std::path::{Path, PathBuf};
 
-pub use upgrade::{Side, Upgrade};
+pub use upgrade::{ChartGap, ChartObstacle, Side, Upgrade};
 
 use crate::{
     config::{self, Config},
@@ -86,6 +86,7 @@ impl<'a> Charts<'a> {
             )?;
             upgrade.keep_only(|name| names.contains(&name));
             upgrade.written = written.into_iter().map(str::to_owned).collect();
+            upgrade.asking_the_cluster = helm::templates_that_ask_the_cluster(new, &names)?;
             upgrades.push(upgrade);
         }
         Ok(upgrades)
@@ -102,7 +103,11 @@ pub fn between(old: &Path, new: &Path, crds: &[Crd], config: &Config) -> Result<
         label: paths::label(path),
         settings_folder: &config.folder,
     });
-    let mut upgrade = render(Some(old), new, config)?;
+    let names = Vec::from_iter(
+        crds.iter().map(|crd| crd.name.as_str()).filter(|name| !config.ignores(name)),
+    );
+    let asking_the_cluster = helm::templates_that_ask_the_cluster(new.path, &names)?;
+    let mut upgrade = Upgrade { asking_the_cluster, ..render(Some(old), new, config)? };
     upgrade.written = crds.iter().map(|crd| crd.name.clone()).collect();
     upgrade.keep_only(|name| !config.ignores(name));
     Ok(Some(upgrade))
@@ -150,15 +155,18 @@ fn render(old: Option<Folder>, new: Folder, config: &Config) -> Result<Upgrade> 
         folder: old.label.clone(),
     };
     let (chart, earlier) = threads::both(|| helm::render(upgrade), || old.as_ref().map(install));
-    // If it does not render with the old values, such an upgrade fails before it does harm.
-    let with_reused_values = old.and_then(|old| {
-        helm::render_with_defaults_of(old.path, Request { values: &old_values, ..upgrade }).ok()
-    });
+    let with_reused_values = match (old, &chart) {
+        (Some(old), Ok(_)) => {
+            helm::render_with_defaults_of(old.path, Request { values: &old_values, ..upgrade })?
+        }
+        _ => None,
+    };
     Ok(Upgrade {
         name,
         old: earlier,
         new: Side { chart, folder: new.label },
         with_reused_values,
         written: Vec::new(),
+        asking_the_cluster: Vec::new(),
     })
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     diagnostic::{Error, Result},
+    facts::coverage::{Check, Coverage, Gap, Scope},
+    gather::helm::CHART_FILE,
     model::{
         chart::{self, Chart, Hazard, Placed},
         crd::{Crd, Location},
@@ -19,6 +21,22 @@ pub struct Upgrade {
     pub with_reused_values: Option<BTreeMap<String, Placed>>,
     /// The CRDs that today's files hold, rendered or not.
     pub written: Vec<String>,
+    /// Today's templates of CRDs that would render otherwise in a cluster.
+    pub asking_the_cluster: Vec<String>,
+}
+
+pub struct ChartGap {
+    pub chart: String,
+    pub location: Location,
+    pub cause: ChartObstacle,
+}
+
+pub enum ChartObstacle {
+    TodayFails(Error),
+    BaselineFails(Error),
+    /// The values leave these CRDs out.
+    NotRendered(BTreeSet<String>),
+    AsksTheCluster(String),
 }
 
 pub struct Side {
@@ -27,6 +45,30 @@ pub struct Side {
 }
 
 impl Upgrade {
+    pub fn note_coverage(&self, coverage: &mut Coverage) {
+        let scope = || Scope::Chart(self.name.clone());
+        coverage.done(Check::Chart, scope());
+        for cause in self.obstacles() {
+            let gap =
+                ChartGap { chart: self.name.clone(), location: self.new.locate(CHART_FILE), cause };
+            coverage.gap(Check::Chart, scope(), Gap::Chart(gap));
+        }
+    }
+
+    fn obstacles(&self) -> Vec<ChartObstacle> {
+        let (old, new) = match (self.old.as_ref().map(|old| &old.chart), &self.new.chart) {
+            (_, Err(error)) => return vec![ChartObstacle::TodayFails(error.clone())],
+            (Some(Err(error)), _) => return vec![ChartObstacle::BaselineFails(error.clone())],
+            (None, Ok(_)) => return Vec::new(),
+            (Some(Ok(old)), Ok(new)) => (old, new),
+        };
+        let is_unseen =
+            |name: &&String| !old.crds.contains_key(*name) && !new.crds.contains_key(*name);
+        let unseen = BTreeSet::from_iter(self.written.iter().filter(is_unseen).cloned());
+        let asking = self.asking_the_cluster.iter().cloned().map(ChartObstacle::AsksTheCluster);
+        asking.chain((!unseen.is_empty()).then_some(ChartObstacle::NotRendered(unseen))).collect()
+    }
+
     /// `None` unless Helm rendered both.
     pub fn charts(&self) -> Option<[&Chart; 2]> {
         Some([self.old.as_ref()?.chart.as_ref().ok()?, self.new.chart.as_ref().ok()?])

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Breakdown, Converter, Exploration, Fault, FaultKind, edits,
-    objects::{self, Probe},
+    objects::{self, Probe, Probes},
     trip::Route,
 };
 use crate::model::{
@@ -16,11 +16,17 @@ use crate::model::{
     server::Server,
 };
 
-pub fn explore(server: Server, crd: &Crd, converter: &mut Converter) -> Exploration {
+/// `samples_of` gives the user's own objects of a version.
+pub fn explore(
+    server: Server,
+    crd: &Crd,
+    samples_of: impl Fn(&Version) -> Vec<Value>,
+    converter: &mut Converter,
+) -> Exploration {
     let mut exploration = Exploration::default();
     let mut smallest_that_convert = Vec::new();
     for own in crd.versions.iter().filter(|version| version.served) {
-        let probes = objects::probes(server, crd, own);
+        let probes = objects::probes(server, crd, own, &samples_of(own));
         exploration.gaps.extend(probes.gaps.into_iter().map(|path| (own.name.clone(), path)));
         let Some((smallest, others)) = probes.all.split_first() else { continue };
         for route in Route::all(server, crd, own) {
@@ -61,6 +67,7 @@ pub fn try_sample(
 pub fn explore_stored(
     server: Server,
     [old, new]: [&Crd; 2],
+    samples_of: impl Fn(&Version) -> Vec<Value>,
     converter: &mut Converter,
     mut cannot_read: impl FnMut(&Version, &Value) -> Option<Failure>,
 ) -> Exploration {
@@ -69,12 +76,13 @@ pub fn explore_stored(
     else {
         return exploration;
     };
-    let probes = objects::probes(server, old, was).all;
+    let Probes { all: probes, gaps } = objects::probes(server, old, was, &samples_of(was));
     for other in new
         .versions
         .iter()
         .filter(|other| (other.served || other.storage) && other.name != own.name)
     {
+        exploration.gaps.extend(gaps.iter().map(|path| (was.name.clone(), path.clone())));
         let route = Route { server, crd: new, own, other };
         let stored = |probe: &Probe| decode(&decode(&probe.object, &was.schema), &own.schema);
         let shown =

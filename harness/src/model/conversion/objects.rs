@@ -27,8 +27,8 @@ pub struct Probes {
     pub gaps: Vec<FieldPath>,
 }
 
-pub fn probes(server: Server, crd: &Crd, version: &Version) -> Probes {
-    let examples = Examples::default();
+pub fn probes(server: Server, crd: &Crd, version: &Version, samples: &[Value]) -> Probes {
+    let examples = Examples::with_samples(&version.schema, samples);
     let spec = version.schema.properties.keys().filter(|name| *name == "spec");
     let smallest = examples
         .smallest_with(&version.schema, spec)
@@ -49,7 +49,26 @@ pub fn probes(server: Server, crd: &Crd, version: &Version) -> Probes {
     };
     maker.probes.all.push(Probe { object: base.clone(), focus: FieldPath::root() });
     maker.below(&base, &FieldPath::root(), &version.schema);
-    maker.probes
+    let Probes { all, mut gaps } = maker.probes;
+    // A value may have come whole with its holder, from a sample.
+    let reached = |path: &FieldPath| {
+        all.iter().any(|probe| {
+            path.starts_with(&probe.focus.general()) && has_a_value_at(&probe.object, path.steps())
+        })
+    };
+    gaps.retain(|path| !reached(path));
+    Probes { all, gaps }
+}
+
+fn has_a_value_at(value: &Value, steps: &[Step]) -> bool {
+    let [step, rest @ ..] = steps else { return true };
+    let goes_on = |child: &Value| has_a_value_at(child, rest);
+    match (step, value) {
+        (Step::Field(name), _) => value.get(name).is_some_and(goes_on),
+        (_, Value::Array(items)) => items.iter().any(goes_on),
+        (_, Value::Object(fields)) => fields.values().any(goes_on),
+        _ => false,
+    }
 }
 
 struct Maker<'a> {

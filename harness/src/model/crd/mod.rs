@@ -275,6 +275,24 @@ pub fn priority(version: &str) -> impl Ord + use<> {
     (Reverse(maturity(version)), version.to_owned())
 }
 
+/// The CRD of an object, and the version that the object names.
+pub fn crd_of<'a, 'b>(
+    object: &'b Value,
+    crds: impl IntoIterator<Item = &'a Crd>,
+) -> Option<(&'a Crd, &'b str)> {
+    let (group, version) = object["apiVersion"].as_str()?.split_once('/')?;
+    crds.into_iter()
+        .find(|crd| crd.group() == group && object["kind"] == crd.kind())
+        .map(|crd| (crd, version))
+}
+
+/// Whether the object's `apiVersion` has the group of one of the CRDs. If none has its kind, that
+/// may be misspelled or out of date.
+pub fn shares_a_group<'a>(object: &Value, crds: impl IntoIterator<Item = &'a Crd>) -> bool {
+    let group = object["apiVersion"].as_str().and_then(|api_version| api_version.split('/').next());
+    group.is_some_and(|group| crds.into_iter().any(|crd| crd.group().eq_ignore_ascii_case(group)))
+}
+
 pub fn text_of(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }

@@ -36,13 +36,15 @@ pub struct Subject<'a> {
     /// The fields that the source shows behind a replaced schema. Under `flatten`, serde does not
     /// tell their names.
     pub undeclared: &'a [FieldPath],
+    /// The user's own objects of this version.
+    pub samples: &'a [Value],
 }
 
 pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
     let mut explorer = Explorer {
         subject,
         serde,
-        examples: Examples::default(),
+        examples: Examples::with_samples(&subject.version.schema, subject.samples),
         observations: Observations::new(subject),
         bulk: Bulk::default(),
         objects: 0,

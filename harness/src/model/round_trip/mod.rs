@@ -47,7 +47,7 @@ pub struct Names {
 #[derive(Default)]
 pub struct Exploration {
     pub faults: Vec<Fault>,
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<Untried>,
 }
 
 pub struct Fault {
@@ -93,7 +93,8 @@ pub enum Breadth {
 }
 
 /// A part of the schema that was not tried.
-pub struct Gap {
+#[derive(Clone)]
+pub struct Untried {
     pub path: FieldPath,
     pub reason: GapReason,
 }

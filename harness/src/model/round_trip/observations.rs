@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use super::{
-    Breadth, Exploration, Fault, FaultKind, Gap, GapReason, Request, Subject,
+    Breadth, Exploration, Fault, FaultKind, GapReason, Request, Subject, Untried,
     reading::{Failure, SerdeError},
 };
 use crate::model::{
@@ -274,7 +274,7 @@ impl<'a> Observations<'a> {
         }
         Exploration {
             faults: self.faults.into_values().collect(),
-            gaps: self.gaps.into_iter().map(|(path, reason)| Gap { path, reason }).collect(),
+            gaps: self.gaps.into_iter().map(|(path, reason)| Untried { path, reason }).collect(),
         }
     }
 }

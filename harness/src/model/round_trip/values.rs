@@ -64,6 +64,7 @@ pub fn candidates(examples: &Examples, schema: &Schema) -> Vec<Value> {
         None if !schema.int_or_string => of_each_type().into_iter().chain([json!("b")]).collect(),
         _ => scalars(examples, schema),
     };
+    values.extend_from_slice(examples.in_samples(schema));
     let mut seen = HashSet::new();
     values.retain(|value| seen.insert(value.clone()));
     values

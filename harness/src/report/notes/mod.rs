@@ -58,8 +58,14 @@ impl<'a> Item<'a> {
 }
 
 pub fn render(report: &Report) -> String {
-    let title = match &report.baseline {
+    let has_gaps = report.findings.iter().any(|finding| {
+        finding.is_a_gap() && matches!(finding.rule.group, Group::Render | Group::Compat)
+    });
+    let title = match report.baselines.first() {
         Some(baseline) => format!("## Upgrading from {}", escape(&baseline.name)),
+        None if has_gaps => {
+            return "The last release was not found, so nothing was compared.\n".to_owned();
+        }
         None if report.topic == Topic::Check => {
             return "There is no earlier release to compare with.\n".to_owned();
         }
@@ -68,7 +74,8 @@ pub fn render(report: &Report) -> String {
     let for_users = report
         .findings
         .iter()
-        .filter(|finding| matches!(finding.rule.group, Group::Compat | Group::Chart));
+        .filter(|finding| matches!(finding.rule.group, Group::Compat | Group::Chart))
+        .filter(|finding| !finding.is_a_gap() && finding.only_against.is_none());
     let items =
         for_users.filter_map(|finding| Some(Item { crd: finding.crd.as_deref()?, finding }));
     let items: Vec<_> = items
@@ -77,10 +84,7 @@ pub fn render(report: &Report) -> String {
         })
         .collect();
     if items.is_empty() {
-        let is_unsure = report.findings.iter().any(|finding| {
-            finding.rule.group == Group::Render && finding.severity == Severity::Error
-        });
-        let outcome = if is_unsure {
+        let outcome = if has_gaps {
             "Not every CRD could be compared."
         } else {
             "The CRDs have not changed."

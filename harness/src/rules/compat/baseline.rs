@@ -1,17 +1,19 @@
 //! The release that a check compares with: what there is to doubt about it, and what changed since.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
+use super::kept_parts;
 use crate::{
     diagnostic::{Finding, rules},
     facts::{
-        baseline::{Baseline, Doubt},
+        baseline::{Baseline, BaselineGap},
         trials::Operator,
+        workspace::Facts,
     },
     gather::cargo::lockfile::Lockfile,
-    inventory::{Inventory, Resource},
-    model::{crd::Crd, server::Servers},
-    rules::{compat, crd::validity::NOT_CHECKED},
+    inventory::Resource,
+    model::crd::Crd,
+    rules::{charts, compat, source::discovery},
     support::prose,
 };
 
@@ -19,80 +21,122 @@ rules! { Compat;
     NO_BASELINE "no-baseline" Note {
         "There is no earlier release to compare with",
         "Nobody is hurt: before the first release, nothing can break.",
-        "if there are releases, set `tags` under `[release]` to match their tags",
+        "if there are releases, fetch their tags",
     }
     RELEASE_PASSED_OVER "release-passed-over" Warning {
         "A release is higher than the baseline",
-        "It is on another branch, or its tag has another form. Whatever it added can be removed unseen.",
+        "It is on another branch, or its tag has another form. Whatever it added can be removed unseen. It is a gap.",
         "under `[release]`, set `baseline = \"highest\"` to compare with it, or `baseline = \"ancestor\"` if this \
-         branch maintains an older series",
+         branch maintains an older series; if it was never published, name it in `skip`",
     }
     TAGS_UNMATCHED "tags-unmatched" Warning {
         "The repository has tags, and none is taken for a release",
-        "If they are releases, every break passes unseen.",
-        "under `[release]`, set `tags` to their form, with `*` where the version stands, as in `tags = \"operator-v*\"`",
+        "If they are releases, every break passes unseen. It is a gap.",
+        "under `[release]`, set `tags` to their form, with `*` where the version stands, as in `tags = \"operator-v*\"`; \
+         if they are no releases, name them in `skip`",
+    }
+    NOT_CHECKED "release-not-checked" Warning {
+        "The last release, or a part of it, could not be had",
+        "The clone leaves out tags or branches, a file of the release cannot be read, or a CRD of it does not render. A \
+         break since then passes unseen. It is a gap.",
+        "compare that part by hand, and waive this; if the release was never published, name it in `skip` under `[release]`",
     }
 }
 
-impl Doubt {
-    pub fn finding(&self) -> Finding {
-        let paste = |pattern: &str| {
-            format!("under `[release]` in crd-check.toml, add `tags = {pattern:?}`")
-        };
-        match self {
-            Self::PassedOver { higher, chosen } => {
-                let outcome = match chosen {
-                    Some(chosen) => format!("the baseline is `{chosen}`"),
-                    None => "nothing was compared".to_owned(),
-                };
-                Finding::new(
-                    &RELEASE_PASSED_OVER,
-                    format!("the release `{higher}` is not behind HEAD, so {outcome}"),
-                )
+pub fn gap(gap: &BaselineGap) -> Finding {
+    let paste =
+        |pattern: &str| format!("under `[release]` in crd-check.toml, add `tags = {pattern:?}`");
+    match gap {
+        BaselineGap::PassedOver { higher, chosen } => {
+            let outcome = match chosen {
+                Some(chosen) => format!("the baseline is `{chosen}`"),
+                None => "nothing was compared".to_owned(),
+            };
+            let what = format!("the release `{higher}` is not behind HEAD, so {outcome}");
+            Finding::new(&RELEASE_PASSED_OVER, what).keyed(higher)
+        }
+        BaselineGap::OtherSeries { higher, pattern } => {
+            let what = format!(
+                "the tag `{higher}` is higher than every release, and is not taken for one"
+            );
+            Finding::new(&RELEASE_PASSED_OVER, what)
+                .advising(format!("{}; if it is none, add `tags = \"*\"`", paste(pattern)))
+                .keyed(higher)
+        }
+        BaselineGap::NoTagMatches { examples, pattern } => {
+            let listed = prose::code_list(examples);
+            let what = format!(
+                "no tag is taken for a release, so nothing was compared; there are {listed}"
+            );
+            let finding = Finding::new(&TAGS_UNMATCHED, what).keyed(examples.join(", "));
+            match pattern {
+                Some(pattern) => finding.advising(format!(
+                    "{}, or `skip = [{pattern:?}]` if those are no releases",
+                    paste(pattern)
+                )),
+                None => finding,
             }
-            Self::OtherSeries { higher, pattern } => {
-                let what = format!(
-                    "the tag `{higher}` is higher than every release, and is not taken for one"
-                );
-                Finding::new(&RELEASE_PASSED_OVER, what)
-                    .advising(format!("{}; if it is none, add `tags = \"*\"`", paste(pattern)))
-            }
-            Self::UnreadableManifest(error) => {
-                let what =
-                    format!("the parts that a manifest keeps were not compared: {}", error.cause);
-                Finding::new(&NOT_CHECKED, what).advising("compare them by hand")
-            }
-            Self::NoTagMatches { examples, pattern } => {
-                let examples = prose::code_list(examples);
-                let what = format!(
-                    "no tag is taken for a release, so nothing was compared; there are {examples}"
-                );
-                let finding = Finding::new(&TAGS_UNMATCHED, what);
-                match pattern {
-                    Some(pattern) => finding.advising(paste(pattern)),
-                    None => finding,
-                }
-            }
+        }
+        BaselineGap::TagsNotFetched => {
+            Finding::new(&NOT_CHECKED, "this clone fetches no tags, so nothing was compared")
+                .advising("run `git config --unset remote.origin.tagOpt` and `git fetch --tags`")
+                .keyed("no tags")
+        }
+        BaselineGap::BranchesNotFetched => Finding::new(
+            &NOT_CHECKED,
+            "this clone fetches only one branch, which may hide the highest release",
+        )
+        .advising("run `git remote set-branches origin '*'` and `git fetch --tags`")
+        .keyed("one branch"),
+        BaselineGap::UnreadableFile { file, error } => {
+            let what = format!(
+                "{file} cannot be read, so not all that it shipped was compared: {}",
+                error.cause
+            );
+            Finding::new(&NOT_CHECKED, what).keyed(file)
+        }
+        BaselineGap::NotRendered { baseline, problem } => {
+            let what = format!(
+                "a CRD of {baseline} was not compared: {}",
+                discovery::finding(problem).message()
+            );
+            Finding::new(&NOT_CHECKED, what).of(problem.crd.clone()).keyed(baseline)
         }
     }
 }
 
-pub fn changes_since(
-    baseline: &Baseline,
-    inventory: &Inventory,
-    lockfile: &Lockfile,
-    servers: Servers,
-    operator: &mut Operator,
-) -> Vec<Finding> {
+pub fn check(facts: &Facts) -> Vec<Finding> {
+    let operator = &mut Operator::of(facts.inventory);
+    let mut each = facts.baselines.iter().map(|own| (own, changes_since(own, facts, operator)));
+    let mut findings = each.next().map(|(_, findings)| findings).unwrap_or_default();
+    // A change since both baselines is told once, for the first.
+    for (baseline, more) in each {
+        let told = HashSet::<_>::from_iter(findings.iter().map(Finding::identity));
+        let new = more.into_iter().filter(|finding| !told.contains(&finding.identity()));
+        findings.extend(
+            new.map(|finding| Finding { only_against: Some(baseline.name.clone()), ..finding }),
+        );
+    }
+    if facts.is_first_release {
+        findings.push(Finding::new(&NO_BASELINE, "there is no earlier release to compare with"));
+    }
+    findings
+}
+
+fn changes_since(baseline: &Baseline, facts: &Facts, operator: &mut Operator) -> Vec<Finding> {
+    let Facts { project, inventory, .. } = facts;
     let current: Vec<&Crd> = inventory.finished().map(|resource| &resource.crd).collect();
     let can_be_judged =
         |old: &&Crd| current.iter().any(|crd| crd.name == old.name) || inventory.is_gone(&old.name);
     let old: Vec<&Crd> = baseline.crds.iter().filter(can_be_judged).collect();
-    let mut findings = compat::compare_all(servers, &old, &current, operator);
+    let mut findings = compat::compare_all(project.config.kubernetes, &old, &current, operator);
     let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
     for resource in changed.iter().filter_map(|name| inventory.get(name)) {
-        findings.extend(generator_moved(resource, baseline, lockfile));
+        findings.extend(generator_moved(resource, baseline, &project.gathered.lockfile));
     }
+    findings.extend(kept_parts::changes_since(baseline, &facts.manifests.shipped, inventory));
+    findings
+        .extend(baseline.charts.iter().flat_map(|upgrade| charts::check(upgrade, &baseline.crds)));
     findings
 }
 
@@ -130,7 +174,7 @@ mod tests {
         config::Config, facts::baseline::tags::choose, gather::git::Tags, rules::testing::lines,
     };
 
-    /// The baseline and the doubts, given the tags on HEAD, behind it and elsewhere.
+    /// The baseline and the gaps, given the tags on HEAD, behind it and elsewhere.
     fn choice(settings: &str, [on_head, behind, elsewhere]: [&str; 3]) -> String {
         let list = |tags: &[&str]| tags.join(" ").split_whitespace().map(str::to_owned).collect();
         let tags = Tags {
@@ -143,7 +187,7 @@ mod tests {
             &Config::parse(settings, &crate::rules::catalogue()).unwrap().release,
             &["api"].into(),
         );
-        let findings: Vec<_> = choice.doubts.iter().map(Doubt::finding).collect();
+        let findings: Vec<_> = choice.gaps.iter().map(gap).collect();
         let helps: String = findings.iter().filter_map(|finding| finding.help.clone()).collect();
         format!("{}\n{}{helps}", choice.earlier.unwrap_or("none"), lines(&findings))
     }

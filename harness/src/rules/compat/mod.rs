@@ -6,7 +6,7 @@
 pub mod baseline;
 mod comparison;
 pub mod definition;
-pub mod kept_parts;
+mod kept_parts;
 pub mod schema;
 mod schema_wording;
 mod verdict;

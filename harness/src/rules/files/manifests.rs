@@ -8,7 +8,7 @@ use crate::{
         diff::{CrdEdit, Edit},
     },
     rules::crd::validity::NOT_CHECKED,
-    store::manifests::{Mismatch, Obstacle, Owner, Reason, Refusal, Review},
+    store::manifests::{Mismatch, Obstacle, Owner, Reason, Refusal, Review, Unchecked},
     support::prose::code_list,
 };
 
@@ -22,6 +22,11 @@ rules! { Snapshot;
         "A shipped manifest is missing",
         "Users who install the project do not get the CRD.",
         "run `cargo crd-check export`, and commit the file",
+    }
+    NOT_SHIPPED "crd-not-shipped" Warning {
+        "The project has manifests, and none is for this CRD",
+        "Users who install the project do not get the CRD, so the operator's watch gets 404. It is a gap.",
+        "add it to the `crd` of a `[[manifest]]`, and run `cargo crd-check export`; if it is another project's, name it in `ignore`",
     }
     ORPHANED "manifest-orphaned" Error {
         "A shipped manifest has a CRD that the Rust types no longer define",
@@ -97,37 +102,58 @@ fn mismatch(mismatch: &Mismatch, difference: Difference) -> Vec<Finding> {
             let severity = if *may_be_left_over { Severity::Warning } else { Severity::Note };
             Finding { severity, ..Finding::new(&FOREIGN_METADATA, what).of(crd.clone()).at(place.clone()) }
         }
-        Mismatch::Templated { place, crd, paths } => {
-            let what = format!("a Helm action in {} decides {}, which is not checked", place.file, code_list(paths));
-            Finding::new(&NOT_CHECKED, what)
-                .advising("check what `helm template` prints with `cargo crd-check lint`")
-                .of(crd.clone())
-                .at(place.clone())
-        }
         Mismatch::OrphanedAmongOtherText { place, crd } => {
             let help = format!("delete the file by hand, since line {} is not ours", place.line);
             orphaned(place, crd, Owner::ThisProject).advising(help)
         }
-        Mismatch::UncheckedCopy { place, crd } => {
+        Mismatch::NeverExpanded { file } => never_expanded(file),
+        Mismatch::Orphaned { place, crd, owner } => orphaned(place, crd, *owner),
+    };
+    vec![finding]
+}
+
+pub fn gap(unchecked: &Unchecked) -> Finding {
+    match unchecked {
+        Unchecked::Unreadable { file, error, .. } => {
+            let help =
+                format!("{}; no manifest is written until this one can be read", error.next_step);
+            Finding::new(&STALE, format!("the manifest cannot be read: {}", error.cause))
+                .advising(help)
+                .at(Location::new(file, error.line.unwrap_or(1)))
+                .keyed(file)
+        }
+        Unchecked::NotShipped { crd } => {
+            Finding::new(&NOT_SHIPPED, format!("no manifest ships `{crd}`"))
+        }
+        Unchecked::Templated { place, paths, .. } => {
+            let what = format!(
+                "a Helm action in {} decides {}, which is not checked",
+                place.file,
+                code_list(paths)
+            );
+            Finding::new(&NOT_CHECKED, what)
+                .advising("write the value out, or name its part in `keep`; or check what `helm template` prints, and waive this")
+                .at(place.clone())
+                .keyed(format!("{}: {}", place.file, Vec::from_iter(paths.iter().map(ToString::to_string)).join(", ")))
+        }
+        Unchecked::Copy { place, crd } => {
             let what = format!("{} has another copy of `{crd}`, which is not checked", place.file);
             Finding::new(&NOT_CHECKED, what)
                 .advising("give the file a `[[manifest]]` of its own, or delete it")
-                .of(crd.clone())
                 .at(place.clone())
+                .keyed(&place.file)
         }
-        Mismatch::NeverExpanded { file } => never_expanded(file),
-        Mismatch::Orphaned { place, crd, owner } => orphaned(place, crd, *owner),
-        Mismatch::UnreadableStray { file, cause } => {
+        Unchecked::UnreadableStray { file, cause } => {
             let what = format!(
                 "{file} fits a manifest's path, belongs to no CRD, and cannot be read: {cause}"
             );
-            let finding = Finding::new(&ORPHANED, what)
-                .advising("correct the file, or delete it")
-                .at(top(file));
-            Finding { severity: Severity::Warning, ..finding }
+            let finding = Finding::new(&ORPHANED, what).advising("correct the file, or delete it");
+            Finding {
+                severity: Severity::Warning,
+                ..finding.at(Location::new(file, 1)).keyed(file)
+            }
         }
-    };
-    vec![finding]
+    }
 }
 
 pub fn never_expanded(file: &str) -> Finding {
@@ -179,14 +205,6 @@ fn obstacle(obstacle: &Obstacle) -> Finding {
         Obstacle::Collision { setting, file, crds: [first, second] } => {
             let what = format!("`{first}` and `{second}` would both be written to `{file}`");
             Finding::new(&INVALID_SETTING, what).at(setting.clone())
-        }
-        Obstacle::Unreadable { file, crd, error } => {
-            let help =
-                format!("{}; no manifest is written until this one can be read", error.next_step);
-            Finding::new(&STALE, format!("the manifest cannot be read: {}", error.cause))
-                .advising(help)
-                .of(crd.clone())
-                .at(Location::new(file, error.line.unwrap_or(1)))
         }
         Obstacle::Refused { file, refusal } => refused(file, refusal),
         Obstacle::WouldDropConversion { place, crd } => {

@@ -125,11 +125,6 @@ pub fn storage_in_the_code(inventory: &Inventory, merges: &[Merge]) -> Vec<Findi
     findings
 }
 
-pub fn samples_without_objects(pattern: &Located<String>) -> Finding {
-    let what = format!("the samples `{}` hold no object of the workspace's CRDs", pattern.value);
-    Finding::new(&INVALID_SETTING, what).at(pattern.location.clone())
-}
-
 pub fn unknown_kubernetes(config: &Config) -> Option<Finding> {
     let what = format!(
         "Kubernetes {} is newer than we know, and is judged as {}",

@@ -2,9 +2,11 @@
 
 use super::round_trip;
 use crate::{
+    config::{Config, Via},
     diagnostic::{Fact, Finding, Findings, Rule, Witness, rules},
+    facts::trials::{ConversionGap, ConversionTrial},
     model::{
-        conversion::{Breakdown, Exploration, Fault, FaultKind},
+        conversion::{Breakdown, Fault, FaultKind},
         crd::{Crd, FieldPath, Version},
         diff::{self, Edit, Effect},
     },
@@ -43,45 +45,21 @@ rules! { Conversion;
         "keep converting the values that the last release accepted",
     }
     NOT_CHECKED "conversion-not-checked" Note {
-        "Versions that differ are converted by a webhook, which was not run, or not on every field",
-        "The webhook may lose the fields that one version has and the other lacks, or fail on some objects.",
+        "A conversion webhook was not run, or not on every field",
+        "The webhook may lose the fields that one version has and the other lacks, or fail on some objects. It is a gap, \
+         except for a webhook in files that `lint` is given.",
         "name its `function` or `command` under `[conversion]` in crd-check.toml",
     }
 }
 
-pub fn check(crd: &Crd, exploration: &Exploration) -> Vec<Finding> {
+pub fn check(trials: &[ConversionTrial]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for fault in &exploration.faults {
-        report(
-            fault,
-            rule_for(&fault.kind),
-            &mut Findings::new(&crd.name, Some(&fault.version), &mut findings),
-        );
-    }
-    for (version, path) in &exploration.gaps {
-        let why = if path.is_root() {
-            "some objects were not converted: we made none, or the conversion hangs or fails too often"
-        } else {
-            "not converted: we found no object that the server stores with a value here"
-        };
-        Findings::new(&crd.name, Some(version), &mut findings)
-            .add(&NOT_CHECKED, path, why)
-            .help("add such an object to `samples`");
-    }
-    findings
-}
-
-/// `today` has the faults that any object of today's CRD shows.
-pub fn check_stored(crd: &Crd, stored: &Exploration, today: &Exploration) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for fault in
-        stored.faults.iter().filter(|fault| !today.faults.iter().any(|known| known.explains(fault)))
-    {
-        report(
-            fault,
-            &STORED_NOT_CONVERTED,
-            &mut Findings::new(&crd.name, Some(&fault.version), &mut findings),
-        );
+    for ConversionTrial { crd, faults, of_stored_objects } in trials {
+        let today = faults.iter().map(|fault| (fault, rule_for(&fault.kind)));
+        let stored = of_stored_objects.iter().map(|fault| (fault, &STORED_NOT_CONVERTED));
+        for (fault, rule) in today.chain(stored) {
+            report(fault, rule, &mut Findings::new(&crd.name, Some(&fault.version), &mut findings));
+        }
     }
     findings
 }
@@ -188,51 +166,51 @@ pub fn describe(breakdown: &Breakdown) -> String {
     }
 }
 
-/// What it would take to run a conversion.
-pub enum Lacking {
-    /// With the function that the source seems to have for it.
-    Setting(Option<String>),
-    RoundTrip,
-    Workspace,
-}
-
-pub fn not_run(crd: &Crd, lacking: &Lacking) -> Vec<Finding> {
-    let Some(stored) = crd.storage().filter(|_| crd.converts_by_webhook()) else {
-        return Vec::new();
-    };
-    let help = match lacking {
-        Lacking::Setting(function) => format!(
-            "under `[conversion]` in crd-check.toml, write `\"{}\" = {{ function = \"{}\" }}`",
+pub fn gap(gap: &ConversionGap) -> Finding {
+    match gap {
+        ConversionGap::Unnamed { crd, likely_function } => not_run(crd).advising(format!(
+            "under `[conversion]` in crd-check.toml, write `\"{}\" = {{ function = \"{}\" }}`, or `= \"webhook\"` to leave it unchecked",
             crd.name,
-            function.as_deref().unwrap_or("my_crate::webhook::convert")
-        ),
-        Lacking::RoundTrip => {
-            "set `round-trip = true` in crd-check.toml, or run `cargo crd-check round-trip`"
-                .to_owned()
-        }
-        Lacking::Workspace => {
-            "run `cargo crd-check round-trip`; without a build, only a `command` can be run"
-                .to_owned()
-        }
-    };
-    let mut findings = Vec::new();
-    for version in
-        crd.versions.iter().filter(|version| version.served && version.name != stored.name)
-    {
-        let differences = differences(version, stored);
-        if !differences.is_empty() {
-            let what = format!(
-                "the conversion between `{}` and the stored `{}` was not checked: {}",
-                version.name,
-                stored.name,
-                differences.join("; ")
-            );
-            Findings::new(&crd.name, Some(&version.name), &mut findings)
-                .add_whole(&NOT_CHECKED, what)
-                .help(&help);
+            likely_function.as_deref().unwrap_or("my_crate::webhook::convert")
+        )),
+        ConversionGap::Untried { version, path, baseline } => {
+            let why = if path.is_root() {
+                "some objects were not converted: we made none, or the conversion hangs or fails too often"
+            } else {
+                "not converted: we found no object that the server stores with a value here"
+            };
+            let whose = baseline.as_ref().map(|name| format!("of what {name} stored, "));
+            Finding::new(&NOT_CHECKED, whose.unwrap_or_default() + why)
+                .advising("add such an object to `samples`")
+                .in_field(version, path)
         }
     }
-    findings
+}
+
+/// A note for a CRD in a file, whose webhook may well be somebody else's.
+pub fn not_run_without_a_build(crd: &Crd, config: &Config) -> Option<Finding> {
+    let help = match config.conversion_of(&crd.name).map(|setting| &setting.via) {
+        Some(Via::Function(_)) => {
+            "run `cargo crd-check round-trip`; without a build, only a `command` can be run"
+        }
+        None if crd.converts_by_webhook() && !crd.gets_a_webhook => NOT_CHECKED.way_out,
+        Some(Via::Command(_)) | None => return None,
+    };
+    let versions_differ = !differences_from_storage(crd).is_empty();
+    versions_differ.then(|| not_run(crd).of(crd.name.clone()).advising(help))
+}
+
+fn not_run(crd: &Crd) -> Finding {
+    let differences = differences_from_storage(crd).join("; ");
+    let colon = if differences.is_empty() { "" } else { ": " };
+    let what = format!("the conversion webhook was not run{colon}{differences}");
+    Finding { path: Some(FieldPath::root()), ..Finding::new(&NOT_CHECKED, what) }
+}
+
+fn differences_from_storage(crd: &Crd) -> Vec<String> {
+    let Some(stored) = crd.storage() else { return Vec::new() };
+    let others = crd.versions.iter().filter(|version| version.served && !version.storage);
+    others.flat_map(|version| differences(version, stored)).collect()
 }
 
 fn differences(version: &Version, stored: &Version) -> Vec<String> {
@@ -253,7 +231,12 @@ fn differences(version: &Version, stored: &Version) -> Vec<String> {
     altered.sort();
     altered.dedup();
     if !altered.is_empty() {
-        phrases.push(format!("they take other values at {}", code_list(altered)));
+        phrases.push(format!(
+            "`{}` and `{}` take other values at {}",
+            version.name,
+            stored.name,
+            code_list(altered)
+        ));
     }
     phrases
 }

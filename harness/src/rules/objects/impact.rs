@@ -14,10 +14,10 @@ use crate::{
     gather::source::Watch,
     model::{
         conversion::{Breakdown, Converter},
-        crd::{Crd, FieldPath, Origin, text_of},
+        crd::{Crd, FieldPath, Origin, crd_of, shares_a_group, text_of},
         object::{Change, ChangeKind, Fate, Unknown, Violation, Violations},
         round_trip::Failure,
-        server::{Feature, Server, Servers},
+        server::{Feature, ON_CREATE, Server, Servers},
     },
     rules::releases,
     support::prose,
@@ -45,13 +45,14 @@ rules! { Impact;
     OBJECT_NOT_CHECKED "object-not-checked" Note {
         "What happens to an object could not be decided",
         "A conversion webhook decides it, a rule needs something that is not modelled, or no CRD of a sample's \
-         group has its kind. The object may be harmed.",
+         group has its kind. The object may be harmed. For one of the project's samples that could not be read or \
+         placed, it is a gap.",
         "try it on a test cluster",
     }
     STORED_UNREADABLE "stored-object-unreadable" Error {
         "The new operator cannot read a stored object",
         "That one object fails every list and watch of its kind, so the upgraded operator reconciles nothing. This is \
-         checked with `round-trip = true`, when the new CRDs are the workspace's.",
+         checked when the new CRDs are the workspace's, unless `round-trip` is off.",
         "correct the object before the upgrade, or let the Rust type read the old value",
     }
 }
@@ -173,8 +174,7 @@ impl<'a> Survey<'a> {
 
     fn judge(&mut self, object: &Value, mut converter: Option<&mut Converter>) -> Vec<Finding> {
         let Some((old, version)) = crd_of(object, self.old) else { return Vec::new() };
-        let features =
-            [&releases::ON_CREATE[..], &[Feature::Ratcheting, Feature::StatusRatcheting]].concat();
+        let features = [&ON_CREATE[..], &[Feature::Ratcheting, Feature::StatusRatcheting]].concat();
         let mut found = releases::each_kind(self.servers, &features, |server| {
             self.judge_for(server, object, old, version, converter.as_deref_mut())
         });
@@ -205,12 +205,17 @@ impl<'a> Survey<'a> {
 
     /// A dump may hold many objects of a sibling kind, so only the first of each gets a finding.
     fn skip(&mut self, object: &Value, origin: Option<&Origin>) {
-        let Some(finding) = unknown_kind(object, self.old) else {
+        if !shares_a_group(object, self.old) {
             return self.results.census.skipped += 1;
-        };
+        }
         self.results.census.not_checked += 1;
         if self.unknown_kinds.insert(["apiVersion", "kind"].map(|key| text_of(&object[key]))) {
-            self.results.findings.push(about(finding, object, self.objects_seen, origin));
+            self.results.findings.push(about(
+                unknown_kind(object),
+                object,
+                self.objects_seen,
+                origin,
+            ));
         }
     }
 
@@ -385,31 +390,15 @@ fn refused(
         .about(Fact::Object(path.clone(), ObjectFate::Refused(demand.clone(), requests)));
 }
 
-pub(super) fn crd_of<'a, 'b>(
-    object: &'b Value,
-    crds: impl IntoIterator<Item = &'a Crd>,
-) -> Option<(&'a Crd, &'b str)> {
-    let (group, version) = object["apiVersion"].as_str()?.split_once('/')?;
-    crds.into_iter()
-        .find(|crd| crd.group() == group && object["kind"] == crd.kind())
-        .map(|crd| (crd, version))
-}
-
-/// An object of none of the CRDs, in the group of one, may have a misspelled or an earlier kind.
-pub(super) fn unknown_kind<'a>(
-    object: &Value,
-    crds: impl IntoIterator<Item = &'a Crd>,
-) -> Option<Finding> {
-    let api_version = object["apiVersion"].as_str()?;
-    let group = api_version.split('/').next()?;
-    crds.into_iter().find(|crd| crd.group().eq_ignore_ascii_case(group))?;
-    let kind = text_of(&object["kind"]);
-    let what = match api_version.contains('/') {
-        true => format!("not checked: no CRD of `{group}` here has the kind `{kind}`"),
-        false => format!("not checked: the `apiVersion` `{api_version}` has no version"),
+/// For an object that shares only its group with the CRDs.
+pub(super) fn unknown_kind(object: &Value) -> Finding {
+    let [api_version, kind] = ["apiVersion", "kind"].map(|key| text_of(&object[key]));
+    let what = match api_version.split_once('/') {
+        Some((group, _)) => format!("not checked: no CRD of `{group}` here has the kind `{kind}`"),
+        None => format!("not checked: the `apiVersion` `{api_version}` has no version"),
     };
     let help = "correct the object's `kind` and `apiVersion`, unless its CRD is defined elsewhere";
-    Some(Finding::new(&OBJECT_NOT_CHECKED, what).advising(help))
+    Finding::new(&OBJECT_NOT_CHECKED, what).advising(help)
 }
 
 pub(super) fn about(

@@ -4,16 +4,16 @@ use serde_json::Value;
 
 use crate::{
     diagnostic::{Fact, Finding, Findings, Severity, Witness, rules},
+    facts::trials::{RoundTripGap, RoundTripTrial},
     gather::{Unreached, source::Watch},
-    inventory::RustType,
     model::{
         crd::FieldPath,
         object::Demand,
         round_trip::{
-            Breadth, Exploration, Failure, Fault, FaultKind, Gap, GapReason, MAX_OBJECTS, Request,
-            SerdeError,
+            Breadth, Failure, Fault, FaultKind, GapReason, MAX_OBJECTS, Request, SerdeError,
         },
     },
+    rules::releases,
     support::prose,
 };
 
@@ -54,8 +54,8 @@ rules! {
     }
     NOT_CHECKED "round-trip-not-checked" Note {
         "A type, or part of one, was not run against its CRD",
-        "It may still disagree with its schema. It is a warning when none of a crate's types could be run.",
-        "",
+        "It may still disagree with its schema. It is a gap, unless the CRD has no Rust type.",
+        "make the type reachable, or add a sample with the value that was not found",
     }
 }
 
@@ -64,25 +64,36 @@ pub const IS_SKIPPED: &str =
     "the operator's `DeserializeGuard` skips such an object, so it is not reconciled";
 const GUARD: &str = "or watch `kube::core::DeserializeGuard<T>`";
 
-pub fn check(exploration: &Exploration, watch: Watch, out: &mut Findings) {
-    for fault in &exploration.faults {
-        let (finding, fate) = tell(fault, watch, out);
-        finding.about(Fact::RoundTrip(fault.kind.clone())).witness = Some(Box::new(Witness {
-            object: fault.object.clone(),
-            place: fault.at.clone(),
-            fate: fate.to_owned(),
-            ..Witness::default()
+pub fn check(trials: &[RoundTripTrial]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for &RoundTripTrial { crd, version, ref outcome } in trials {
+        let Some((watch, explorations)) = outcome else {
+            Findings::new(crd, Some(version), &mut findings)
+                .add_whole(
+                    &NOT_CHECKED,
+                    "no serde was run: no type of the workspace defines this version",
+                )
+                .help("if a dependency defines it, name its type in `include`");
+            continue;
+        };
+        findings.extend(releases::each_result(explorations, |exploration| {
+            let mut found = Vec::new();
+            let out = &mut Findings::new(crd, Some(version), &mut found);
+            exploration.faults.iter().for_each(|fault| report(fault, *watch, out));
+            found
         }));
     }
-    for Gap { path, reason } in &exploration.gaps {
-        let why = match reason {
-            GapReason::NoStoredValue => "found no object that the server stores with a value here".to_owned(),
-            GapReason::NoReadableValue => "found no value here that both the server and serde take, so what is beside and below it was not tried either".to_owned(),
-            GapReason::TooManyObjects => format!("the limit of {MAX_OBJECTS} objects was reached"),
-            GapReason::TooManyCrashes => "serde hangs, or crashes too often".to_owned(),
-        };
-        out.add(&NOT_CHECKED, path, format!("not tried: {why}"));
-    }
+    findings
+}
+
+fn report(fault: &Fault, watch: Watch, out: &mut Findings) {
+    let (finding, fate) = tell(fault, watch, out);
+    finding.about(Fact::RoundTrip(fault.kind.clone())).witness = Some(Box::new(Witness {
+        object: fault.object.clone(),
+        place: fault.at.clone(),
+        fate: fate.to_owned(),
+        ..Witness::default()
+    }));
 }
 
 /// The finding, and what happens to its witness.
@@ -246,25 +257,59 @@ fn how_to_read(value: Option<&Value>, error: &SerdeError) -> &'static str {
     }
 }
 
-pub fn unreached(rust: &RustType, why: &Unreached, out: &mut Findings) {
-    let name = &rust.name.path;
-    match why {
-        Unreached::Nameless => out.add_whole(&NOT_CHECKED, format!("the serde of `{name}` was not run: no place in the source can name the type")),
-        Unreached::CallFails(message) => out
-            .add_whole(&NOT_CHECKED, format!("the serde of `{name}` was not run: it cannot be reached, since {message}"))
-            .help("a type needs `Deserialize` and `Serialize`, and inside a module that a macro makes, `pub(crate)`"),
-        Unreached::CrateFails(message) => {
-            let what = format!("the serde of `{name}` was not run: our copy of its crate does not compile: {}", prose::shorten(message, 300));
-            let finding = out.add_whole(&NOT_CHECKED, what).help("this is no fault in your code; please report it");
-            finding.severity = Severity::Warning;
-            finding
+pub fn gap(gap: &RoundTripGap) -> Finding {
+    let (version, path, what, help) = match gap {
+        RoundTripGap::Unreached { version, type_path, why } => {
+            let (why, help) = unreached(why);
+            (
+                version,
+                FieldPath::ROOT,
+                format!("the serde of `{type_path}` was not run: {why}"),
+                help,
+            )
+        }
+        RoundTripGap::Untried { version, part } => {
+            let (why, help) = untried(part.reason);
+            (version, &part.path, format!("not tried: {why}"), help)
         }
     };
+    Finding::new(&NOT_CHECKED, what).advising(help).in_field(version, path)
 }
 
-pub fn without_a_type(out: &mut Findings) {
-    out.add_whole(&NOT_CHECKED, "no serde was run: no type of the workspace defines this version")
-        .help("if a dependency defines it, name its type in `include`");
+/// Why, and how to close the gap.
+fn unreached(why: &Unreached) -> (String, &'static str) {
+    const MAKE_IT_REACHABLE: &str = "a type needs `Deserialize` and `Serialize`, and inside a module that a macro makes, `pub(crate)`";
+    match why {
+        Unreached::Nameless => {
+            ("no place in the source can name the type".to_owned(), MAKE_IT_REACHABLE)
+        }
+        Unreached::CallFails(message) => {
+            (format!("it cannot be reached, since {message}"), MAKE_IT_REACHABLE)
+        }
+        Unreached::CrateFails(message) => (
+            format!("our copy of its crate does not compile: {}", prose::shorten(message, 300)),
+            "this is no fault in your code; please report it, and set `round-trip = false` meanwhile",
+        ),
+    }
+}
+
+fn untried(reason: GapReason) -> (String, &'static str) {
+    const ADD_A_SAMPLE: &str = "add an object with such a value to `samples`";
+    match reason {
+        GapReason::NoStoredValue => {
+            ("found no object that the server stores with a value here".to_owned(), ADD_A_SAMPLE)
+        }
+        GapReason::NoReadableValue => (
+            "found no value here that both the server and serde take, so what is beside and below it was not tried either".to_owned(),
+            ADD_A_SAMPLE,
+        ),
+        GapReason::TooManyObjects => {
+            (format!("the limit of {MAX_OBJECTS} objects was reached"), "test this part yourself, and waive this")
+        }
+        GapReason::TooManyCrashes => {
+            ("serde hangs, or crashes too often".to_owned(), "mend what `serde-crashes` reports")
+        }
+    }
 }
 
 /// `path` is in the schema.

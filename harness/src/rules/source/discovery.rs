@@ -1,7 +1,5 @@
 //! Whether every CRD in the source was found, built and rendered.
 
-use std::collections::BTreeSet;
-
 use crate::{
     diagnostic::{Finding, Severity, rules},
     gather::source::Switch,
@@ -18,9 +16,9 @@ rules! { Render;
          has no code of its own.",
         "turn its feature on in `features`, print it with `command`, or name it in `ignore`",
     }
-    PARTLY_SELECTED "crd-partly-selected" Note {
+    PARTLY_SELECTED "crd-partly-selected" Warning {
         "Some versions of a CRD are in a package that was not selected",
-        "The CRD is not compared, since it would seem to have lost those versions.",
+        "The CRD is not compared, since it would seem to have lost those versions. It is a gap.",
         "select that package too",
     }
     FAILED "render-failed" Error {
@@ -51,13 +49,14 @@ rules! { Render;
     SOURCE_UNREADABLE "source-unreadable" Warning {
         "A Rust source file could not be parsed",
         "Its CRDs are still found if they are built, but its markers and line numbers are not, nor is a derive in it \
-         that a feature leaves out.",
+         that a feature leaves out. In a member, it is a gap.",
         "correct the file; if the compiler accepts it, report this",
     }
 }
 
+/// For a command that is no gate. The main check takes most of these problems as gaps.
 pub fn check(inventory: &Inventory) -> Vec<Finding> {
-    findings_of(&inventory.problems, inventory)
+    inventory.problems.iter().map(finding).collect()
 }
 
 pub fn unreadable_source(inventory: &Inventory) -> Vec<Finding> {
@@ -67,36 +66,19 @@ pub fn unreadable_source(inventory: &Inventory) -> Vec<Finding> {
             ProblemKind::SourceUnreadable { .. } | ProblemKind::DependencyUnreadable { .. }
         )
     };
-    findings_of(inventory.problems.iter().filter(is_about_source), inventory)
-}
-
-fn findings_of<'a>(
-    problems: impl IntoIterator<Item = &'a Problem>,
-    inventory: &Inventory,
-) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    // A file that a library and a binary both include is one file.
-    let mut seen = BTreeSet::new();
-    for problem in problems {
-        let mut finding = finding(problem).of(problem.crd.clone());
-        let place = finding.location.as_ref().or(problem.location.as_ref());
-        let place = place.map(ToString::to_string);
-        // A path leads to a line that is closer than the type's.
-        let is_traced = finding.path.is_some()
-            && problem.crd.as_ref().is_some_and(|name| inventory.get(name).is_some());
-        if finding.location.is_none() && !is_traced {
-            finding.location = problem.location.clone();
-        }
-        if place.is_none()
-            || seen.insert((finding.rule.id, &problem.crd, finding.version.clone(), place))
-        {
-            findings.push(finding);
-        }
-    }
-    findings
+    inventory.problems.iter().filter(is_about_source).map(finding).collect()
 }
 
 pub fn finding(problem: &Problem) -> Finding {
+    let mut finding = describe(problem).of(problem.crd.clone());
+    // A path leads to a line that is closer than the type's.
+    if finding.location.is_none() && finding.path.is_none() {
+        finding.location = problem.location.clone();
+    }
+    finding
+}
+
+fn describe(problem: &Problem) -> Finding {
     let name = problem.crd.as_deref().unwrap_or_default();
     match &problem.kind {
         ProblemKind::NotBuilt { rust, why } => not_built(rust, why),

@@ -19,7 +19,7 @@ pub fn check(
     inventory: &Inventory,
     servers: Servers,
     markers: &[Marker],
-    baseline: Option<&Baseline>,
+    baselines: &[Baseline],
 ) -> Vec<Finding> {
     let per_crd = threads::map(&inventory.resources, |resource| {
         let mut findings = lint_knowing(&resource.crd, servers, |version, path| {
@@ -33,7 +33,7 @@ pub fn check(
     });
     let mut findings = per_crd.concat();
     findings.extend(names::check(inventory.resources.iter().map(|resource| &resource.crd)));
-    if let Some(baseline) = baseline {
+    for baseline in baselines {
         drop_advice_that_comes_too_late(&mut findings, baseline);
     }
     findings

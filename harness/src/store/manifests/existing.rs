@@ -1,7 +1,7 @@
 //! One manifest that exists: what is out of step in it, and the edit that puts that right.
 
 use super::{
-    Contents, Mismatch, Obstacle, Owner, Refusal, Review, Reviewer, Shipped,
+    Contents, Mismatch, Obstacle, Owner, Refusal, Review, Reviewer, Shipped, Unchecked,
     layout::Frame,
     orphaned,
     ownership::{Merged, Ownership, metadata_of},
@@ -43,7 +43,7 @@ impl Existing<'_> {
         }
         if let Err(error) = &contents.crds {
             let (crd, error) = (target.sole_crd(), error.clone());
-            return review.obstacles.push(Obstacle::Unreadable { file: label(), crd, error });
+            return review.unchecked.push(Unchecked::Unreadable { file: label(), crd, error });
         }
         let fates = self.fates(contents);
         for (crd, fate) in contents.whole_crds().zip(&fates) {
@@ -51,7 +51,7 @@ impl Existing<'_> {
                 Fate::Current(wanted) | Fate::Stale(wanted) => {
                     let kept = self.keep.to_vec();
                     review.shipped.push(Shipped { file: label(), crd: crd.clone(), kept });
-                    review.lasting.extend(self.unchecked_values(crd, &wanted.merged));
+                    self.note_values_that_stay(crd, &wanted.merged, review);
                     review.obstacles.extend(dropped_conversion(crd, &wanted.crd));
                 }
                 Fate::Foreign => {
@@ -173,10 +173,10 @@ impl Existing<'_> {
     }
 
     /// The values that stay as the file has them, although no setting asks for that.
-    fn unchecked_values(&self, shipped: &Crd, merged: &Merged) -> Vec<Mismatch> {
-        let (mut mismatches, crd) = (Vec::new(), || shipped.name.clone());
+    fn note_values_that_stay(&self, shipped: &Crd, merged: &Merged, review: &mut Review) {
+        let crd = || shipped.name.clone();
         if !merged.unclaimed.is_empty() {
-            mismatches.push(Mismatch::Unclaimed {
+            review.lasting.push(Mismatch::Unclaimed {
                 place: self.place_of_the_metadata(shipped),
                 crd: crd(),
                 paths: merged.unclaimed.clone(),
@@ -185,9 +185,8 @@ impl Existing<'_> {
         }
         if !merged.templated.is_empty() {
             let (place, paths) = (place_of(shipped, &self.target.label), merged.templated.clone());
-            mismatches.push(Mismatch::Templated { place, crd: crd(), paths });
+            review.unchecked.push(Unchecked::Templated { place, crd: crd(), paths });
         }
-        mismatches
     }
 
     fn place_of_the_metadata(&self, crd: &Crd) -> Location {

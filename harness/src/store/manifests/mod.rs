@@ -18,7 +18,7 @@ use std::{collections::BTreeSet, path::Path};
 pub use contents::Contents;
 use existing::Existing;
 use ownership::Ownership;
-pub use problem::{Mismatch, Obstacle, Owner, Reason, Refusal};
+pub use problem::{Mismatch, Obstacle, Owner, Reason, Refusal, Unchecked};
 pub use target::order_versions_as_in;
 use target::{Share, Target};
 pub use text::json;
@@ -39,6 +39,7 @@ pub struct Review {
     pub obstacles: Vec<Obstacle>,
     /// What only the user can put right.
     pub lasting: Vec<Mismatch>,
+    pub unchecked: Vec<Unchecked>,
     /// What the actions put right.
     pub curable: Vec<Mismatch>,
     /// Our CRDs as the files have them.
@@ -54,6 +55,12 @@ pub struct Shipped {
 }
 
 impl Review {
+    /// Whether no manifest may be written.
+    pub fn is_blocked(&self) -> bool {
+        let is_unreadable = |own: &Unchecked| matches!(own, Unchecked::Unreadable { .. });
+        !self.obstacles.is_empty() || self.unchecked.iter().any(is_unreadable)
+    }
+
     pub fn is_stale(&self, crd: &str) -> bool {
         let is_it = |mismatch: &Mismatch| matches!(mismatch, Mismatch::Stale { wanted, .. } if wanted.name == crd);
         self.curable.iter().any(is_it)
@@ -92,6 +99,12 @@ impl<'a> Reviewer<'a> {
         if self.inventory.selection.is_whole() {
             for setting in &self.config.manifests {
                 self.strays(setting, &targets, &mut review)?;
+            }
+        }
+        let settings = &self.config.manifests;
+        for Resource { crd, .. } in self.inventory.finished() {
+            if !settings.is_empty() && !settings.iter().any(|setting| setting.is_for(&crd.name)) {
+                review.unchecked.push(Unchecked::NotShipped { crd: crd.name.clone() });
             }
         }
         Ok(review)

@@ -42,12 +42,6 @@ pub enum Mismatch {
         /// Without snapshots, nothing shows whether the Rust types once had it.
         may_be_left_over: bool,
     },
-    /// A Helm action decides a value that we render.
-    Templated {
-        place: Location,
-        crd: String,
-        paths: Vec<FieldPath>,
-    },
     Orphaned {
         place: Location,
         crd: String,
@@ -58,20 +52,37 @@ pub enum Mismatch {
         place: Location,
         crd: String,
     },
-    /// A file that fits a per-CRD path, and that no setting names, has a copy of a current CRD.
-    UncheckedCopy {
-        place: Location,
-        crd: String,
-    },
     /// It has Helm actions, in a chart's `crds/`.
     NeverExpanded {
         file: String,
     },
+}
+
+/// What could not be compared with the CRDs.
+#[derive(Clone)]
+pub enum Unchecked {
+    /// While there is one, no manifest is written.
+    Unreadable { file: String, crd: Option<String>, error: Error },
+    /// No `[[manifest]]` is for this CRD.
+    NotShipped { crd: String },
+    /// A Helm action decides a value that we render.
+    Templated { place: Location, crd: String, paths: Vec<FieldPath> },
+    /// A file that fits a per-CRD path, and that no setting names, has a copy of a current CRD.
+    Copy { place: Location, crd: String },
     /// It fits a per-CRD path, and we cannot tell whose it is.
-    UnreadableStray {
-        file: String,
-        cause: String,
-    },
+    UnreadableStray { file: String, cause: String },
+}
+
+impl Unchecked {
+    pub fn crd(&self) -> Option<&str> {
+        match self {
+            Self::NotShipped { crd } | Self::Templated { crd, .. } | Self::Copy { crd, .. } => {
+                Some(crd)
+            }
+            Self::Unreadable { crd, .. } => crd.as_deref(),
+            Self::UnreadableStray { .. } => None,
+        }
+    }
 }
 
 /// Whose a CRD is that the Rust types do not define.
@@ -87,7 +98,6 @@ pub enum Owner {
 pub enum Obstacle {
     LeavesTheWorkspace { setting: Location, file: String },
     Collision { setting: Location, file: String, crds: [String; 2] },
-    Unreadable { file: String, crd: Option<String>, error: Error },
     Refused { file: String, refusal: Refusal },
     WouldDropConversion { place: Location, crd: String },
 }

@@ -1,7 +1,7 @@
 //! The files that fit a per-CRD path, and that belong to none of today's CRDs.
 
 use super::{
-    Contents, Mismatch, Owner, Review, Reviewer,
+    Contents, Mismatch, Owner, Review, Reviewer, Unchecked,
     layout::{self, Frame},
     orphaned, place_of,
     target::{Target, syntax_of},
@@ -38,8 +38,8 @@ impl Reviewer<'_> {
                 }
                 Ok(_) => {}
                 Err(error) => review
-                    .lasting
-                    .push(Mismatch::UnreadableStray { file: label, cause: error.cause }),
+                    .unchecked
+                    .push(Unchecked::UnreadableStray { file: label, cause: error.cause }),
             }
         }
         Ok(())
@@ -53,12 +53,12 @@ impl Reviewer<'_> {
         }
         if let Err(error) = &contents.crds {
             let (file, cause) = (file.label.clone(), error.cause.clone());
-            return review.lasting.push(Mismatch::UnreadableStray { file, cause });
+            return review.unchecked.push(Unchecked::UnreadableStray { file, cause });
         }
         for crd in contents.whole_crds().filter(|crd| !self.config.ignores(&crd.name)) {
             let (place, name) = (place_of(crd, &file.label), crd.name.clone());
             if self.inventory.get(&crd.name).is_some() {
-                review.lasting.push(Mismatch::UncheckedCopy { place, crd: name });
+                review.unchecked.push(Unchecked::Copy { place, crd: name });
             } else if self.inventory.lacks(&crd.name) {
                 self.orphan(crd, file, &contents, setting, review);
             }

@@ -50,9 +50,11 @@ fn export_bytes(
     let (inventory, snapshots) = (&Inventory::of_documents(crds), &Snapshots::new());
     let review = || Reviewer { root, config, inventory, snapshots }.review().unwrap();
     let mut first = review();
+    if let Some(super::Unchecked::Unreadable { error, .. }) = first.unchecked.first() {
+        return Err(error.line.unwrap());
+    }
     match first.obstacles.first() {
         Some(Obstacle::Refused { refusal, .. }) => return Err(refusal.line),
-        Some(Obstacle::Unreadable { error, .. }) => return Err(error.line.unwrap()),
         Some(_) => return Err(0),
         None => action::apply(&first.take_actions()).unwrap(),
     };

@@ -40,6 +40,7 @@ pub struct Examples {
     /// By the address of their schema.
     known: RefCell<HashMap<usize, Rc<[Value]>>>,
     smallest: RefCell<HashMap<usize, Value>>,
+    in_samples: HashMap<usize, Vec<Value>>,
 }
 
 impl Examples {
@@ -53,6 +54,35 @@ impl Examples {
         let mut seen = HashSet::new();
         examples.literals.retain(|literal| seen.insert(literal.clone()));
         examples
+    }
+
+    /// Knows the values in the user's own objects, for the nodes where we could make up none.
+    pub fn with_samples(root: &Schema, samples: &[Value]) -> Self {
+        let mut examples = Self::default();
+        for sample in samples {
+            examples.learn(root, sample);
+        }
+        examples
+    }
+
+    /// Keeps a value only if it reaches a node that no earlier one did, and returns whether so.
+    fn learn(&mut self, schema: &Schema, value: &Value) -> bool {
+        let id = std::ptr::from_ref(schema).addr();
+        let mut is_new = !self.in_samples.contains_key(&id) && !value.is_null();
+        for (key, field) in value.as_object().into_iter().flatten() {
+            is_new |= schema.for_key(key).is_some_and(|own| self.learn(own, field));
+        }
+        for item in value.as_array().into_iter().flatten() {
+            is_new |= schema.items.as_ref().is_some_and(|own| self.learn(own, item));
+        }
+        if is_new {
+            self.in_samples.entry(id).or_default().push(value.clone());
+        }
+        is_new
+    }
+
+    pub fn in_samples(&self, schema: &Schema) -> &[Value] {
+        self.in_samples.get(&std::ptr::from_ref(schema).addr()).map_or(&[], Vec::as_slice)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -152,7 +182,8 @@ impl Examples {
         if let Some(known) = self.smallest.borrow().get(&id) {
             return Some(known.clone());
         }
-        let first = self.plainest(schema).or_else(|| self.satisfying(schema))?;
+        let made_up = self.plainest(schema).or_else(|| self.satisfying(schema));
+        let first = made_up.or_else(|| self.in_samples(schema).first().cloned())?;
         self.smallest.borrow_mut().insert(id, first.clone());
         Some(first)
     }

@@ -1,0 +1,112 @@
+//! Sends made-up objects through each conversion.
+
+use serde_json::Value;
+
+use super::{Converters, Operator};
+use crate::{
+    config::Config,
+    facts::{
+        baseline::Baseline,
+        coverage::{Check, Coverage, Covered, Gap, Scope},
+        project::Project,
+        samples::Samples,
+    },
+    inventory::{Inventory, Resource},
+    model::{
+        conversion::{Fault, explore, explore_stored},
+        crd::{Crd, FieldPath, Version},
+    },
+    store::manifests::Shipped,
+};
+
+pub struct ConversionTrial<'a> {
+    pub crd: &'a Crd,
+    pub faults: Vec<Fault>,
+    /// Those that only an object of a baseline shows.
+    pub of_stored_objects: Vec<Fault>,
+}
+
+pub enum ConversionGap {
+    /// The CRD has a webhook, and the settings do not say how to run it.
+    Unnamed { crd: Crd, likely_function: Option<String> },
+    /// `baseline` is set if the objects were to be those that it stored.
+    Untried { version: String, path: FieldPath, baseline: Option<String> },
+}
+
+pub fn try_conversions<'a>(
+    config: &Config,
+    crds: &[&'a Crd],
+    samples: &Samples,
+    baselines: &[Baseline],
+    operator: &mut Operator,
+    converters: &mut Converters,
+) -> Covered<Vec<ConversionTrial<'a>>> {
+    let (server, mut coverage, mut trials) =
+        (config.kubernetes.newest(), Coverage::default(), Vec::new());
+    for &crd in crds {
+        let scope = || Scope::Crd(crd.name.clone());
+        let Some(converter) = converters.get_mut(&crd.name) else {
+            if crd.gets_a_webhook && config.conversion_of(&crd.name).is_none() {
+                coverage.off(Check::Conversion, scope(), "`\"webhook\"` under `[conversion]`");
+            }
+            continue;
+        };
+        let samples_of = |version: &Version| samples.objects_of(crd, version);
+        let today = explore(server, crd, samples_of, converter);
+        let mut gaps = Vec::from_iter(today.gaps.into_iter().map(|place| (place, None)));
+        let mut of_stored_objects = Vec::<Fault>::new();
+        for (name, old) in baselines.iter().filter_map(|own| Some((&own.name, own.crd(&crd.name)?)))
+        {
+            let cannot_read = |version: &Version, object: &Value| {
+                operator.cannot_read(crd, &version.name, object, FieldPath::ROOT)
+            };
+            let stored = explore_stored(server, [old, crd], samples_of, converter, cannot_read);
+            gaps.extend(stored.gaps.into_iter().map(|place| (place, Some(name.clone()))));
+            for fault in stored.faults {
+                if !today
+                    .faults
+                    .iter()
+                    .chain(&of_stored_objects)
+                    .any(|known| known.explains(&fault))
+                {
+                    of_stored_objects.push(fault);
+                }
+            }
+        }
+        coverage.done(Check::Conversion, scope());
+        for ((version, path), baseline) in gaps {
+            let gap = ConversionGap::Untried { version, path, baseline };
+            coverage.gap(Check::Conversion, scope(), Gap::Conversion(gap));
+        }
+        trials.push(ConversionTrial { crd, faults: today.faults, of_stored_objects });
+    }
+    coverage.of(trials)
+}
+
+/// A webhook that the CRD or a manifest has is a gap until the settings speak of it.
+pub fn note_unnamed(
+    project: &Project,
+    inventory: &Inventory,
+    shipped: &[Shipped],
+    coverage: &mut Coverage,
+) {
+    for resource @ Resource { crd, .. } in inventory.finished() {
+        let copies = shipped.iter().map(|copy| &copy.crd).filter(|copy| copy.name == crd.name);
+        let has_a_webhook = copies.chain([crd]).any(Crd::converts_by_webhook);
+        let needs_one = crd.versions.iter().any(|version| version.served && !version.storage);
+        if has_a_webhook && needs_one && !crd.gets_a_webhook {
+            let likely_function = likely_function(project, resource);
+            let gap = ConversionGap::Unnamed { crd: crd.clone(), likely_function };
+            coverage.gap(Check::Conversion, Scope::Crd(crd.name.clone()), Gap::Conversion(gap));
+        }
+    }
+}
+
+/// The function that the source seems to have for converting the CRD.
+pub fn likely_function(project: &Project, resource: &Resource) -> Option<String> {
+    let rust = resource.types.first()?;
+    project
+        .gathered
+        .index
+        .likely_conversion(&rust.name.path, rust.layout.types.first().map(|(_, spec)| *spec))
+}
