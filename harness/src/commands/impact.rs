@@ -53,9 +53,7 @@ pub fn run(
     let (new, mut operator, functions) = match named_new {
         Some(new) => (new, Operator::default(), None),
         None => {
-            let purpose =
-                if config.conversions.is_empty() { Purpose::Checking } else { Purpose::RoundTrip };
-            project = Project::gather(flags, purpose, progress)?;
+            project = Project::gather(flags, Purpose::Checking, progress)?;
             inventory = project.inventory()?;
             (rendered(&inventory)?, Operator::of(&inventory), Some(&project.gathered.functions))
         }

@@ -187,7 +187,7 @@ impl Default for Config {
             command: None,
             render_timeout: Duration::from_secs(20),
             snapshots: true,
-            round_trip: false,
+            round_trip: true,
             kubernetes: Servers::Default,
             samples: Vec::new(),
             storage: BTreeMap::new(),

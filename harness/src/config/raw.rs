@@ -19,7 +19,7 @@ pub struct Config {
     pub command: Option<Spanned<Vec<String>>>,
     pub render_timeout: Option<NonZeroU32>,
     pub snapshots: Option<Spanned<bool>>,
-    pub round_trip: bool,
+    pub round_trip: Option<bool>,
     pub kubernetes: Option<Spanned<String>>,
     pub samples: Vec<Spanned<String>>,
     pub storage: BTreeMap<String, Spanned<String>>,

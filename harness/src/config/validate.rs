@@ -82,7 +82,7 @@ impl Validator<'_> {
                 Duration::from_secs(seconds.get().into())
             }),
             snapshots: raw.snapshots.map_or(defaults.snapshots, Spanned::into_inner),
-            round_trip: raw.round_trip,
+            round_trip: raw.round_trip.unwrap_or(defaults.round_trip),
             kubernetes: match &raw.kubernetes {
                 Some(range) => range
                     .get_ref()

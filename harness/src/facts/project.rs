@@ -7,7 +7,7 @@ use super::{
 use crate::{
     config::Config,
     diagnostic::{Error, Result},
-    gather::{self, Gathered, Progress, Reading, cargo::Workspace, git},
+    gather::{self, Gathered, Progress, cargo::Workspace, git},
     inventory::{self, Inventory, Omission},
     store::{
         manifests,
@@ -15,20 +15,12 @@ use crate::{
     },
 };
 
+pub use gather::Purpose;
+
 pub struct Project {
     pub workspace: Workspace,
     pub config: Config,
     pub gathered: Gathered,
-}
-
-/// What a command wants of the workspace, beyond its CRDs.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    CrdsOnly,
-    Listing,
-    /// The real serde too, if the settings ask for it.
-    Checking,
-    RoundTrip,
 }
 
 impl Project {
@@ -53,20 +45,14 @@ impl Project {
         purpose: Purpose,
         progress: Progress,
     ) -> Result<Self> {
-        config.round_trip =
-            purpose == Purpose::RoundTrip || (purpose == Purpose::Checking && config.round_trip);
+        config.round_trip |= purpose == Purpose::RoundTrip;
         // `command` is to add to the CRDs as the types make them, and the patches come after it.
         if gather::is_within_command(&workspace) {
             config.patches.clear();
         }
         require_patches_inside(&workspace, &config)?;
-        let reading = if purpose == Purpose::Listing {
-            Reading::WithTestsAndExamples
-        } else {
-            Reading::Shipped
-        };
         let workspace = workspace.configured(&config)?;
-        let gathered = gather::gather(&workspace, &config, reading, progress)?;
+        let gathered = gather::gather(&workspace, &config, purpose, progress)?;
         Ok(Self { workspace, config, gathered })
     }
 

@@ -50,7 +50,7 @@ pub struct Gathered {
     pub selection: Selection,
     /// The packages that were compiled, selected or not.
     pub built: BTreeSet<String>,
-    /// The conversion functions by their paths, if round trips were asked for.
+    /// The conversion functions by their paths, if the purpose needs them.
     pub functions: BTreeMap<String, Reach>,
     /// If no resource was found, those that `include` could name.
     pub on_offer: Vec<String>,
@@ -58,18 +58,23 @@ pub struct Gathered {
     pub printed: Option<Vec<Crd>>,
 }
 
-/// Which targets' source is read. Tests and examples are never built.
+/// What a command wants of the workspace, beyond its CRDs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
-    Shipped,
-    WithTestsAndExamples,
+pub enum Purpose {
+    CrdsOnly,
+    /// Also the source of tests and examples, which are never built.
+    Listing,
+    /// Also the conversion functions, and the real serde unless the settings switch it off.
+    Checking,
+    /// As `Checking`, whatever the settings say of round trips.
+    RoundTrip,
 }
 
 /// Builds and renders.
 pub fn gather(
     workspace: &Workspace,
     config: &Config,
-    reading: Reading,
+    purpose: Purpose,
     progress: Progress,
 ) -> Result<Gathered> {
     let lock = workspace.lock(progress)?;
@@ -77,9 +82,9 @@ pub fn gather(
     let read = |targets: Vec<Target>| {
         Index::new(threads::map(&targets, |target| source::read_crate(target, &workspace.root)))
     };
-    let targets = targets::of_members(workspace, &before, reading);
-    let last_jobs =
-        if config.round_trip { driver::serde::last_jobs(workspace) } else { Vec::new() };
+    let targets = targets::of_members(workspace, &before, purpose);
+    let runs_code = matches!(purpose, Purpose::Checking | Purpose::RoundTrip);
+    let last_jobs = if runs_code { driver::serde::last_jobs(workspace) } else { Vec::new() };
     let (send_job, jobs_to_repeat) = mpsc::channel();
     let build_and_render = || {
         let on_start = move |start: Start| {
@@ -107,7 +112,7 @@ pub fn gather(
     });
     let (build, mut renderings) = outcome?;
     if build.lockfile.text != before.text {
-        index = read(targets::of_members(workspace, &build.lockfile, reading));
+        index = read(targets::of_members(workspace, &build.lockfile, purpose));
     }
     for krate in index.crates_mut() {
         if let Some(package) = workspace.member(&krate.target.package) {
@@ -127,7 +132,7 @@ pub fn gather(
     });
     read_dependencies(&mut index, workspace, &build, &renderings);
     let mut functions = BTreeMap::new();
-    if config.round_trip {
+    if runs_code {
         functions =
             driver::serde::reach_all(workspace, &build, &index, &mut renderings, config, progress)?;
     }

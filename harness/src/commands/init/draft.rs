@@ -18,7 +18,6 @@ pub struct Draft {
     /// Other projects' CRDs in our manifests.
     pub vendored: BTreeSet<String>,
     pub kubernetes: String,
-    pub round_trip: bool,
     pub samples: Vec<String>,
     /// Each with how many faults it has.
     pub failing_samples: Vec<(String, usize)>,
@@ -71,7 +70,6 @@ impl fmt::Display for Draft {
             );
         }
         top += &text("kubernetes", &self.kubernetes);
-        top += if self.round_trip { "round-trip = true\n" } else { "" };
         top += &list("samples", &self.samples);
         for (path, faults) in &self.failing_samples {
             top += &format!(

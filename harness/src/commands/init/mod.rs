@@ -99,9 +99,8 @@ fn first_settings(
     shipped::propose(&project, &files, &mut draft)?;
     (draft.samples, draft.failing_samples) = survey::samples(root, &files, &inventory);
     draft.release = survey::release(root, &inventory);
-    draft.round_trip = true;
     draft.functions = building::conversion_functions(&project, &inventory, &draft, plain, progress);
-    let settings = format!("{draft}\n{REFERENCE}");
+    let settings = format!("{draft}\n{REFERENCE}").trim_start().to_owned();
     let action = Action::create(&root.join(config::FILE), config::FILE, settings);
     drop(inventory);
     Ok((project, Some(action)))

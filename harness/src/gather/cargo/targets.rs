@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Workspace, build::Build, lockfile::Lockfile};
 use crate::gather::{
-    Reading,
+    Purpose,
     source::{Enabled, Extern, Target, TargetKind},
 };
 
@@ -16,7 +16,7 @@ use crate::gather::{
 const GENERATORS: [&str; 7] =
     ["k8s-openapi", "kube", "kube-client", "kube-core", "kube-derive", "kube-runtime", "schemars"];
 
-pub fn of_members(workspace: &Workspace, lockfile: &Lockfile, reading: Reading) -> Vec<Target> {
+pub fn of_members(workspace: &Workspace, lockfile: &Lockfile, purpose: Purpose) -> Vec<Target> {
     let idle = workspace.idle_members(lockfile);
     let mut targets = Vec::new();
     for package in
@@ -25,7 +25,7 @@ pub fn of_members(workspace: &Workspace, lockfile: &Lockfile, reading: Reading) 
         let externs = externs_of_member(package, lockfile);
         for target in package.targets.iter().filter(|target| !target.is_custom_build()) {
             let kind = kind_of(target);
-            if kind != TargetKind::Auxiliary || reading == Reading::WithTestsAndExamples {
+            if kind != TargetKind::Auxiliary || purpose == Purpose::Listing {
                 targets.push(Target {
                     package: package.name.to_string(),
                     version: package.version.clone(),

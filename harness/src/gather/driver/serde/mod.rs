@@ -89,7 +89,7 @@ pub fn reach_all(
     config: &Config,
     progress: Progress,
 ) -> Result<BTreeMap<String, Reach>> {
-    let jobs = jobs(workspace, build, index, renderings, &config.conversion_functions())?;
+    let jobs = jobs(workspace, build, index, renderings, config)?;
     save(&jobs_file(workspace), &jobs)?;
     let mut functions = BTreeMap::new();
     for (job, built) in
@@ -109,7 +109,7 @@ pub fn reach_all(
                 timeout: config.render_timeout,
             })
         };
-        for rendering in renderings.iter_mut() {
+        for rendering in renderings.iter_mut().filter(|_| config.round_trip) {
             let is_its_own = rendering.root_file == job.root_file
                 || job.included.contains_key(&rendering.type_path);
             if rendering.package == job.package && is_its_own {
@@ -126,17 +126,21 @@ fn jobs(
     build: &Build,
     index: &Index,
     renderings: &[Rendering],
-    functions: &BTreeSet<&str>,
+    config: &Config,
 ) -> Result<Vec<Job>> {
+    let functions = config.conversion_functions();
     let is_from = |rendering: &Rendering, unit: &Unit| {
         rendering.package == unit.package && rendering.root_file == unit.root_file
     };
     let mut jobs = Vec::new();
     for unit in &build.units {
-        let own = renderings.iter().filter(|rendering| is_from(rendering, unit));
+        let own =
+            renderings.iter().filter(|rendering| config.round_trip && is_from(rendering, unit));
         let type_paths: Vec<_> = own.map(|rendering| rendering.type_path.clone()).collect();
         if unit.is_a_dependency() {
-            jobs.push(from_outside(workspace, build, unit, type_paths)?);
+            if !type_paths.is_empty() {
+                jobs.push(from_outside(workspace, build, unit, type_paths)?);
+            }
             continue;
         }
         let is_here = |path: &&&str| {
