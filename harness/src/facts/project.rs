@@ -1,5 +1,7 @@
 //! A workspace that has been built and rendered, which most commands start from.
 
+use std::collections::BTreeMap;
+
 use super::{
     Flags,
     coverage::{Check, Coverage, Covered, Gap, Scope},
@@ -8,7 +10,7 @@ use crate::{
     config::Config,
     diagnostic::{Error, Result},
     gather::{self, Gathered, Progress, cargo::Workspace, git},
-    inventory::{self, Inventory, Omission},
+    inventory::{self, Inventory, Omission, Resource},
     store::{
         manifests,
         snapshots::{self, Mode, Snapshots},
@@ -56,9 +58,31 @@ impl Project {
         Ok(Self { workspace, config, gathered })
     }
 
-    /// The inventory as these settings would have it.
+    /// The inventory as these settings would have it. A new version does not move storage: unless
+    /// somebody has chosen, a CRD stores what its snapshot does, or else its manifest.
     pub fn take_stock(&self, config: &Config) -> Result<Inventory<'_>> {
-        Ok(inventory::take(&self.gathered, config))
+        let inventory = inventory::take(&self.gathered, config, &BTreeMap::new());
+        let guessed = Vec::from_iter(inventory.finished().filter(|own| own.is_storage_a_guess));
+        if guessed.is_empty() {
+            return Ok(inventory);
+        }
+        let root = &self.workspace.root;
+        let snapshots = &snapshots::read_all(root, &inventory)?;
+        let review =
+            manifests::Reviewer { root, config, inventory: &inventory, snapshots }.review()?;
+        let in_snapshots = snapshots::accepted_crds(snapshots).filter(|_| config.snapshots);
+        let earlier = Vec::from_iter(in_snapshots.chain(review.shipped.iter().map(|own| &own.crd)));
+        let stored_so_far =
+            BTreeMap::from_iter(guessed.iter().filter_map(|Resource { crd, types, .. }| {
+                let stored = &earlier.iter().find(|old| old.name == crd.name)?.storage()?.name;
+                let has_moved = crd.storage()?.name != *stored;
+                let is_left = types.iter().any(|rust| rust.versions.contains(stored));
+                (has_moved && is_left).then(|| (crd.name.clone(), stored.clone()))
+            }));
+        if stored_so_far.is_empty() {
+            return Ok(inventory);
+        }
+        Ok(inventory::take(&self.gathered, config, &stored_so_far))
     }
 
     /// Finding no CRD at all is a failure to check: it must not pass.

@@ -131,7 +131,7 @@ impl<'a> Facts<'a> {
     /// The CRDs as they were: in the snapshots, in the manifests and at the baseline.
     pub fn earlier_crds(&self) -> Vec<&Crd> {
         let in_snapshots =
-            self.stored.values().filter_map(|files| files.accepted.as_ref()?.crd.as_ref().ok());
+            snapshots::accepted_crds(self.stored).filter(|_| self.project.config.snapshots);
         let in_manifests = self.manifests.shipped.iter().map(|shipped| &shipped.crd);
         in_snapshots
             .chain(in_manifests)

@@ -16,10 +16,11 @@ pub fn merge<'a>(
     name: &str,
     all: Vec<Rendered<'a>>,
     config: &Config,
+    stored_so_far: Option<&String>,
     inventory: &mut Inventory,
 ) -> Resource<'a> {
     let mut parts = without_duplicates(name, all, inventory);
-    let storage = storage(name, &parts, config, inventory);
+    let storage = stored_so_far.cloned().or_else(|| storage(name, &parts, config, inventory));
     // As in kube's `merge_crds`, the stored version comes first and gives the names and the
     // metadata.
     parts.sort_by_key(|part| {

@@ -12,7 +12,7 @@ mod trace;
 mod unbuilt;
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     mem::discriminant,
 };
 
@@ -54,7 +54,7 @@ pub struct Resource<'a> {
     pub shipped: serde_yaml::Value,
     pub types: Vec<RustType<'a>>,
     pub patchings: Vec<Patching>,
-    /// It is merged from several types, and nothing says which is stored.
+    /// It is merged from several types, and neither they nor the settings say which is stored.
     pub is_storage_a_guess: bool,
 }
 
@@ -67,7 +67,12 @@ pub struct RustType<'a> {
     pub serde: Option<&'a Reach>,
 }
 
-pub fn take<'a>(gathered: &'a Gathered, config: &Config) -> Inventory<'a> {
+/// `stored_so_far` has, by CRD, the version to go on storing where nothing else names one.
+pub fn take<'a>(
+    gathered: &'a Gathered,
+    config: &Config,
+    stored_so_far: &BTreeMap<String, String>,
+) -> Inventory<'a> {
     let index = &gathered.index;
     let declarations = gather::declarations(index, &gathered.renderings);
     let given = Given { gathered, config, declarations };
@@ -77,7 +82,7 @@ pub fn take<'a>(gathered: &'a Gathered, config: &Config) -> Inventory<'a> {
     unbuilt::account_for(&given, &built, &mut inventory);
     note_other_packages(&given, &built, &mut inventory);
     for (name, parts) in built.by_crd {
-        let resource = merge::merge(&name, parts, config, &mut inventory);
+        let resource = merge::merge(&name, parts, config, stored_so_far.get(&name), &mut inventory);
         inventory.resources.push(resource);
     }
     if let Some(printed) = &gathered.printed {

@@ -18,7 +18,7 @@ use crate::{
     diagnostic::Result,
     facts::project::Project,
     gather::files,
-    inventory::{self, Inventory},
+    inventory::Inventory,
     model::crd::{Crd, FieldPath, text_of},
     rules,
     store::{
@@ -79,7 +79,7 @@ pub fn propose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Resul
     let drafted = Config::parse(&draft.to_string(), &rules::catalogue())?;
     config.ignore.extend(drafted.ignore);
     config.patches.extend(drafted.patches);
-    let trial = Trial { project, inventory: inventory::take(&project.gathered, &config), config };
+    let trial = Trial { project, inventory: project.take_stock(&config)?, config };
     for (pattern, files) in by_pattern {
         match trial.one_for_all(pattern, &files) {
             Some(manifest) => draft.manifests.push(manifest),

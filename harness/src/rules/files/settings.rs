@@ -5,10 +5,7 @@ use crate::{
     diagnostic::{Finding, rules},
     gather::source::Merge,
     inventory::{Inventory, Resource},
-    model::{
-        crd::{Crd, Version},
-        server::Release,
-    },
+    model::{crd::Crd, server::Release},
 };
 
 rules! { Config;
@@ -27,9 +24,9 @@ rules! { Config;
         "It is judged as the newest that we do know, so whatever it changed is not checked.",
         "update crd-check",
     }
-    STORAGE_GUESSED "storage-guessed" Warning {
-        "A CRD gained a version, and nothing says which is stored",
-        "The version that Kubernetes ranks highest is taken, so storage may move without anyone having decided it.",
+    STORAGE_GUESSED "storage-guessed" Error {
+        "Storage moves to another version, and nobody has chosen that",
+        "Once a cluster has stored the new version, it refuses every CRD that lacks it, so users cannot roll back.",
         "name the stored version under `[storage]` in crd-check.toml",
     }
     STORAGE_DISAGREES "storage-disagrees" Warning {
@@ -78,15 +75,17 @@ pub fn guessed_storage(inventory: &Inventory, earlier: &[&Crd]) -> Vec<Finding> 
     let mut findings = Vec::new();
     for Resource { crd, .. } in inventory.finished().filter(|resource| resource.is_storage_a_guess)
     {
-        let is_new = |version: &&Version| {
-            earlier.iter().any(|old| old.name == crd.name && old.version(&version.name).is_none())
-        };
-        if let (Some(new), Some(stored)) = (crd.versions.iter().find(is_new), crd.storage()) {
-            let what =
-                format!("`{}` is new, and storing `{}` is only our guess", new.name, stored.name);
+        let Some(stored) = crd.storage() else { continue };
+        let own = earlier.iter().filter(|old| old.name == crd.name);
+        if let Some(was) = own.filter_map(|old| old.storage()).find(|was| was.name != stored.name) {
+            let what = format!(
+                "storage moves from `{}` to `{}`, and no setting says so",
+                was.name, stored.name
+            );
             let help = format!(
                 "under `[storage]` in crd-check.toml, add `\"{}\" = \"{}\"`, or the version to store",
-                crd.name, stored.name
+                crd.name,
+                crd.version(&was.name).unwrap_or(stored).name
             );
             findings.push(Finding::new(&STORAGE_GUESSED, what).of(crd.name.clone()).advising(help));
         }

@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub use mode::Mode;
-pub use on_disk::{Snapshots, read_all, replaced_since_the_last_commit};
+pub use on_disk::{Snapshots, accepted_crds, read_all, replaced_since_the_last_commit};
 
 pub const FOLDER: &str = "snapshots";
 

@@ -87,6 +87,11 @@ pub fn read_all(root: &Path, inventory: &Inventory) -> Result<Snapshots> {
     Ok(all)
 }
 
+/// Without those that are damaged, which the review reports.
+pub fn accepted_crds(snapshots: &Snapshots) -> impl Iterator<Item = &Crd> {
+    snapshots.values().flat_map(|files| &files.accepted).flat_map(|file| &file.crd)
+}
+
 /// The snapshots of these CRDs in the last commit, where the work tree has others now.
 /// Outside a repository there are none.
 pub fn replaced_since_the_last_commit(root: &Path, names: BTreeSet<&str>) -> Vec<Crd> {
