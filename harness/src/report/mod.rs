@@ -169,7 +169,8 @@ impl Report {
 
     fn waiver_writer(&self) -> WaiverWriter<'_> {
         let release = self.baselines.iter().find(|baseline| baseline.is_release);
-        WaiverWriter::new(&self.findings, release.map(|baseline| baseline.name.as_str()))
+        let versions = self.crds.iter().map(|crd| (crd.name.as_str(), &crd.versions[..])).collect();
+        WaiverWriter::new(&self.findings, release.map(|baseline| baseline.name.as_str()), versions)
     }
 
     /// The findings for a reader. Those that only say that a marker exists are left out, since the

@@ -175,7 +175,7 @@ fn report(hazard: Hazard, chart: &str, [was, now]: [&str; 2], out: &mut Findings
         }
         _ => {}
     }
-    finding.about(Fact::Chart(hazard));
+    finding.about(Fact::Chart(hazard)).key = Some(format!("in the chart {chart}"));
 }
 
 pub fn is_documentation(change: &CrdChange) -> bool {

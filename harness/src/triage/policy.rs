@@ -143,9 +143,10 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
 }
 
 fn name_of(waiver: &Waiver) -> String {
+    let change = waiver.change.as_ref().map(|own| format!(" for `{own}`")).unwrap_or_default();
     match waiver.item.as_deref().unwrap_or(waiver.path.text()) {
-        "" => format!("the waiver of `{}`", waiver.rule.id),
-        path => format!("the waiver of `{}` at `{path}`", waiver.rule.id),
+        "" => format!("the waiver of `{}`{change}", waiver.rule.id),
+        path => format!("the waiver of `{}`{change} at `{path}`", waiver.rule.id),
     }
 }
 

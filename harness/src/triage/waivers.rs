@@ -15,6 +15,8 @@ use crate::{
 
 pub struct WaiverWriter<'a> {
     release: Option<&'a str>,
+    /// Those that each CRD has today.
+    versions: BTreeMap<&'a str, &'a [String]>,
     /// By rule and CRD.
     findings: BTreeMap<(&'a str, &'a str), Matchable<'a>>,
     /// The breaks by rule and Rust item.
@@ -32,7 +34,11 @@ struct Matchable<'a> {
 
 impl<'a> WaiverWriter<'a> {
     /// `release` is the baseline, if that is a release.
-    pub fn new(all: &'a [Triaged], release: Option<&'a str>) -> Self {
+    pub fn new(
+        all: &'a [Triaged],
+        release: Option<&'a str>,
+        versions: BTreeMap<&'a str, &'a [String]>,
+    ) -> Self {
         let mut findings: BTreeMap<_, Matchable> = BTreeMap::new();
         // A waiver names its rule, so only the rules that have a break matter.
         // Most findings are notes.
@@ -53,7 +59,7 @@ impl<'a> WaiverWriter<'a> {
                 by_item.entry((finding.rule.id, cause.name.as_str())).or_default().push(finding);
             }
         }
-        Self { release, findings, by_item, written: RefCell::default() }
+        Self { release, versions, findings, by_item, written: RefCell::default() }
     }
 
     /// The block for this break and all that share its rule and its Rust item.
@@ -129,8 +135,7 @@ impl<'a> WaiverWriter<'a> {
         group(patterns).into_iter().map(block).collect()
     }
 
-    /// A version is named only where the pattern would otherwise cover another version's finding
-    /// too.
+    /// A version is named where the pattern would otherwise cover another's finding, today or later.
     fn patterns<'b>(
         &self,
         rule: &str,
@@ -145,7 +150,9 @@ impl<'a> WaiverWriter<'a> {
                 .filter_map(|finding| Some((finding.path.as_ref()?, finding.version.as_deref()))),
         ) {
             let versions = BTreeSet::from_iter(versions);
-            let named = if matchable.versions_at.get(path) == Some(&versions) {
+            let mut of_the_crd = self.versions.get(crd).copied().unwrap_or_default().iter();
+            let are_all = of_the_crd.all(|name| versions.contains(&Some(name.as_str())));
+            let named = if are_all && matchable.versions_at.get(path) == Some(&versions) {
                 [None].into()
             } else {
                 versions

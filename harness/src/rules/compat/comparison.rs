@@ -1,6 +1,7 @@
 //! One finding for each change between two states of a CRD.
 
 use super::{
+    keys,
     verdict::{self, Verdict},
     witnesses, wording,
 };
@@ -101,6 +102,7 @@ impl Comparison<'_> {
                 finding.help(help);
             }
         }
+        finding.key = keys::of(&change.edit);
         finding.witness = witness.map(Box::new);
         finding.about(Fact::Change(change));
         finding

@@ -7,6 +7,7 @@ pub mod baseline;
 mod comparison;
 pub mod definition;
 mod kept_parts;
+mod keys;
 pub mod schema;
 mod schema_wording;
 mod verdict;

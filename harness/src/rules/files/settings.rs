@@ -38,7 +38,7 @@ rules! { Config;
     WAIVER_UNUSED "waiver-unused" Warning {
         "A waiver matches no finding",
         "It is misspelled or out of date, and would silently cover a later mistake.",
-        "remove it, or correct its `rule`, `crd` and `path`",
+        "remove it, or correct its `rule`, `crd`, `path` and `change`",
     }
     WAIVER_LAPSED "waiver-lapsed" Warning {
         "A waiver is for an earlier release",

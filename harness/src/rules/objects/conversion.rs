@@ -128,6 +128,7 @@ pub fn report(fault: &Fault, rule: &'static Rule, out: &mut Findings) {
         ),
     };
     let finding = out.add(rule, &fault.path, what).harm(harm).about(Fact::Conversion(kind.clone()));
+    finding.key = Some(format!("through {through}"));
     match kind {
         FaultKind::Fails(Breakdown::Crashed { site: Some(site), .. }) | FaultKind::FailsOnApply(Breakdown::Crashed { site: Some(site), .. }) => {
             finding.location = Some(site.clone());
