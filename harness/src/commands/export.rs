@@ -9,7 +9,11 @@ use crate::{
     },
     gather::Progress,
     report::{Report, Topic},
-    rules::{self, files::manifests::Difference, source::discovery},
+    rules::{
+        self,
+        files::{Gate, manifests::Difference},
+        source::discovery,
+    },
     store::{self, action, references, snapshots},
     triage,
 };
@@ -33,7 +37,11 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let changes = action::apply(&store::export_actions(&mut review, &mut pages))?;
     let findings = [
         discovery::check(&inventory),
-        rules::files::manifests::check(&review, Difference::OutOfDate),
+        rules::files::manifests::check(
+            &review,
+            Difference::OutOfDate,
+            Gate { config: &project.config, inventory: &inventory },
+        ),
         rules::files::references::check(&pages),
     ];
     let outcome = triage::of_a_workspace(&project, &inventory, findings.concat(), coverage);

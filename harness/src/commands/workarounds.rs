@@ -64,7 +64,7 @@ fn trial<'a>(Project { config, .. }: &Project, inventory: &'a Inventory) -> Resu
     let round_trips = trials::try_round_trips(config, inventory, &Samples::default())?;
     let mut findings = resources::check(inventory, config.kubernetes, &[], &[]);
     findings.extend(round_trip::check(&round_trips.record(&mut Coverage::default())));
-    Ok(Trial { inventory, findings })
+    Ok(Trial { servers: config.kubernetes, inventory, findings })
 }
 
 fn try_without(

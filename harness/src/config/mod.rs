@@ -24,9 +24,9 @@ use workaround::KnownWorkaround;
 
 use crate::{
     codec::file,
-    diagnostic::{Catalogue, Justification, Level, Result, Rule},
+    diagnostic::{Catalogue, Group, Justification, Level, Result, Rule, Severity},
     model::{
-        crd::{Crd, Descriptions, FieldPath, Location},
+        crd::{Crd, Descriptions, FieldPath, Location, Maturity, maturity},
         server::Servers,
     },
 };
@@ -250,6 +250,25 @@ impl Config {
     /// Whether `ignore` names this CRD or type.
     pub fn ignores(&self, name: &str) -> bool {
         self.ignore.iter().any(|pattern| glob::matches(pattern, name))
+    }
+
+    /// What the project makes of a finding that its rule gave this severity. `None` if it is off.
+    pub fn level_of(
+        &self,
+        rule: &Rule,
+        severity: Severity,
+        version: Option<&str>,
+    ) -> Option<Severity> {
+        let chosen = self.levels.get(rule.id).map(|level| level.severity());
+        let of_the_rule = chosen.unwrap_or(rule.level)?;
+        // A finding that was judged harmless stays a note, whatever its rule is worth elsewhere.
+        let was_cleared =
+            severity == Severity::Note && rule.level.is_some_and(|own| own < severity);
+        let severity = if chosen.is_some() && !was_cleared { of_the_rule } else { severity };
+        let is_alpha = matches!(version.and_then(maturity), Some((Maturity::Alpha, ..)));
+        let is_relaxed =
+            is_alpha && rule.group == Group::Compat && self.release.alpha == Alpha::Relaxed;
+        Some(if is_relaxed { severity.max(Severity::Warning) } else { severity })
     }
 
     pub fn conversion_of(&self, crd: &str) -> Option<&Conversion> {

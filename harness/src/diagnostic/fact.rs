@@ -16,6 +16,8 @@ use crate::model::{
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fact {
     Change(CrdChange),
+    /// A change since a baseline that harms users.
+    Break(CrdChange),
     /// A change that a shipped file lacks.
     Stale {
         change: CrdChange,

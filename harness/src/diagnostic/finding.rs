@@ -168,7 +168,7 @@ impl Finding {
     /// The change between two states of a CRD that it tells of.
     pub fn change(&self) -> Option<&CrdChange> {
         match self.fact.as_deref()? {
-            Fact::Change(change) | Fact::Stale { change, .. } => Some(change),
+            Fact::Change(change) | Fact::Break(change) | Fact::Stale { change, .. } => Some(change),
             _ => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::compat::{Verdict, definition::DOCUMENTATION_CHANGED};
+use super::compat::{definition::DOCUMENTATION_CHANGED, rule_for};
 use crate::{
     diagnostic::{Fact, Finding, Findings, Severity, rules},
     facts::charts::{ChartGap, ChartObstacle, Upgrade},
@@ -11,7 +11,6 @@ use crate::{
         chart::{Hazard, MAX_SECRET_BYTES, Placed, Placement},
         crd::Crd,
         diff::{CrdChange, CrdEdit, Edit},
-        server::Servers,
     },
     support::prose::code_list,
 };
@@ -179,7 +178,7 @@ fn report(hazard: Hazard, chart: &str, [was, now]: [&str; 2], out: &mut Findings
 }
 
 pub fn is_documentation(change: &CrdChange) -> bool {
-    Verdict::of(change, Servers::Default).rule == &DOCUMENTATION_CHANGED
+    rule_for(&change.edit) == &DOCUMENTATION_CHANGED
 }
 
 /// What goes wrong while a cluster lacks these changes.

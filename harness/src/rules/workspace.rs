@@ -3,6 +3,7 @@
 use super::{
     compat,
     files::{
+        Gate,
         drift::{self, Acceptance},
         manifests::{self, Difference},
         references, settings,
@@ -48,11 +49,12 @@ fn of_the_files(facts: &Facts, difference: Difference) -> Vec<Finding> {
     } else {
         Acceptance::ByFlagOnly
     };
-    let mut findings = drift::check(&facts.snapshots.mismatches, acceptance);
+    let gate = Gate { config: &project.config, inventory };
+    let mut findings = drift::check(&facts.snapshots.mismatches, acceptance, gate);
     if facts.options.release && facts.mode != Mode::Accept && project.config.snapshots {
         findings.extend(drift::pending(facts.stored));
     }
-    findings.extend(manifests::check(&facts.manifests, difference));
+    findings.extend(manifests::check(&facts.manifests, difference, gate));
     findings.extend(references::check(&facts.pages));
     findings.extend(settings::unused(&project.config, inventory));
     findings.extend(settings::guessed_storage(inventory, &facts.earlier_crds()));

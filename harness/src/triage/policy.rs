@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Strictness, Triaged};
 use crate::{
-    config::{Alpha, Config, Waiver, release::ReleaseVersion},
+    config::{Config, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
     facts::baseline::Baseline,
     inventory::Inventory,
-    model::crd::{FieldPath, Maturity, maturity},
+    model::crd::FieldPath,
     rules::{
         files::settings::{WAIVER_LAPSED, WAIVER_UNUSED, unknown_kubernetes},
         objects::{
@@ -69,25 +69,10 @@ impl Policy<'_> {
             finding.severity = Severity::Error;
             return true;
         }
-        let chosen = self.config.levels.get(finding.rule.id).map(|level| level.severity());
-        // A finding that was judged harmless stays a note, whatever its rule is worth elsewhere.
-        let was_cleared = finding.severity == Severity::Note
-            && matches!(finding.rule.level, Some(Severity::Error | Severity::Warning));
-        if !was_cleared && let Some(Some(severity)) = chosen {
-            finding.severity = severity;
-        }
-        let is_alpha = finding
-            .version
-            .as_deref()
-            .and_then(maturity)
-            .is_some_and(|(maturity, ..)| maturity == Maturity::Alpha);
-        if is_alpha
-            && finding.rule.group == Group::Compat
-            && self.config.release.alpha == Alpha::Relaxed
-        {
-            finding.severity = finding.severity.max(Severity::Warning);
-        }
-        chosen.unwrap_or(finding.rule.level).is_some()
+        let level =
+            self.config.level_of(finding.rule, finding.severity, finding.version.as_deref());
+        finding.severity = level.unwrap_or(finding.severity);
+        level.is_some()
     }
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {

@@ -10,13 +10,12 @@ use std::collections::BTreeSet;
 use super::{Report, Topic};
 use crate::{
     codec::markdown::{code, escape},
-    diagnostic::{Fact, Group, Severity},
+    diagnostic::{Fact, Group},
     model::{
         chart::Hazard,
         diff::{CrdChange, CrdEdit},
-        server::Servers,
     },
-    rules::compat::{CRD_ADDED, CRD_REMOVED, CRD_RENAMED, Verdict},
+    rules::compat::{CRD_ADDED, CRD_REMOVED, CRD_RENAMED},
     support::grouping::group,
     triage::Triaged,
 };
@@ -44,14 +43,12 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// By what it does, whatever level the project has given its rule.
-    fn is_a_break(self) -> bool {
-        match self.change() {
-            Some(change) => match &change.edit {
-                CrdEdit::VersionServed { lacking, .. } => !lacking.is_empty(),
-                CrdEdit::VersionRequires(_) | CrdEdit::VersionRemoved { .. } => true,
-                _ => Verdict::of(change, Servers::Default).severity == Severity::Error,
-            },
+    /// A break, or a change of versions that can cost a client its data or its access.
+    fn refuses_or_loses(self) -> bool {
+        match self.edit() {
+            Some(CrdEdit::VersionServed { lacking, .. }) => !lacking.is_empty(),
+            Some(CrdEdit::VersionRequires(_) | CrdEdit::VersionRemoved { .. }) => true,
+            Some(_) => matches!(self.finding.fact.as_deref(), Some(Fact::Break(_))),
             None => [&CRD_REMOVED, &CRD_RENAMED].contains(&self.finding.rule),
         }
     }
@@ -80,7 +77,9 @@ pub fn render(report: &Report) -> String {
         for_users.filter_map(|finding| Some(Item { crd: finding.crd.as_deref()?, finding }));
     let items: Vec<_> = items
         .filter(|item| {
-            item.finding.fact.is_some() || item.is_a_break() || item.finding.rule == &CRD_ADDED
+            item.finding.fact.is_some()
+                || item.refuses_or_loses()
+                || item.finding.rule == &CRD_ADDED
         })
         .collect();
     if items.is_empty() {
@@ -97,7 +96,7 @@ pub fn render(report: &Report) -> String {
         .iter()
         .copied()
         .filter(|item| item.hazard().is_none())
-        .partition(|item| item.is_a_break());
+        .partition(|item| item.refuses_or_loses());
     let sections = [
         (
             "Before you upgrade",

@@ -28,15 +28,17 @@ pub fn of(item: Item) -> Option<String> {
     let is_minor = is_documentation(change)
         || change.exposure != Exposure::Served
         || (change.follows.is_some() && !is_a_new_field);
-    if is_minor && !item.is_a_break() {
+    if is_minor && !item.refuses_or_loses() {
         return None;
     }
     let as_for_authors = || {
-        let harm = wording::harm(&change.edit).filter(|_| item.is_a_break());
+        let harm = wording::harm(&change.edit).filter(|_| item.refuses_or_loses());
         escape(&(wording::what(change) + &harm.map(|harm| format!("; {harm}")).unwrap_or_default()))
     };
     Some(match &change.edit {
-        CrdEdit::Schema(own) if item.is_a_break() => refusal(own).unwrap_or_else(as_for_authors),
+        CrdEdit::Schema(own) if item.refuses_or_loses() => {
+            refusal(own).unwrap_or_else(as_for_authors)
+        }
         CrdEdit::Schema(own) => return addition(own),
         CrdEdit::StorageMoved { from, to, .. } => {
             format!("objects are now stored as {}, in place of {}", code(to), code(from))

@@ -88,7 +88,7 @@ fn adopt(items: &[Item]) -> Vec<Step> {
 }
 
 pub fn loses_values(item: Item) -> bool {
-    item.is_a_break()
+    item.refuses_or_loses()
         && (item.finding.edit().is_some_and(Edit::prunes)
             || matches!(item.edit(), Some(CrdEdit::StoragePrunes { .. })))
 }
@@ -203,7 +203,7 @@ fn edit_manifests(items: &[Item]) -> Vec<Step> {
         blocks.extend(link.iter().map(|url| format!("See {}.", markdown::link(url))));
         listed("- ", &blocks)
     });
-    let has_breaks = items.iter().any(|item| item.is_a_break());
+    let has_breaks = items.iter().any(|item| item.refuses_or_loses());
     let opening = if has_breaks {
         "**Edit your manifests and objects,** if they use anything that is now refused or lost."
     } else {

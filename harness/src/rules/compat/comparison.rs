@@ -48,10 +48,7 @@ impl Comparison<'_> {
     }
 
     pub(super) fn verdict(&self, change: &CrdChange) -> Verdict {
-        match self.watch {
-            Some(_) => Verdict::for_rust(change, self.servers),
-            None => Verdict::of(change, self.servers),
-        }
+        Verdict::of(change, self.servers, self.watch)
     }
 
     /// The server forgives a stored object much that the new operator does not.
@@ -104,7 +101,11 @@ impl Comparison<'_> {
         }
         finding.key = keys::of(&change.edit);
         finding.witness = witness.map(Box::new);
-        finding.about(Fact::Change(change));
+        finding.about(if verdict.is_a_break() {
+            Fact::Break(change)
+        } else {
+            Fact::Change(change)
+        });
         finding
     }
 

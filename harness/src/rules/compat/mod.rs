@@ -16,7 +16,7 @@ mod witnesses;
 pub mod wording;
 
 pub use comparison::{Comparison, compare};
-pub use verdict::Verdict;
+pub use verdict::{Verdict, rule as rule_for};
 
 use crate::{
     diagnostic::{Finding, Findings, rules},

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Rule, Severity},
+    gather::source::Watch,
     model::{
         diff::{Change, CrdChange, CrdEdit, Edit, Effect, Exposure, Keyword, Stored},
         formats,
@@ -29,7 +30,9 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn of(change: &CrdChange, servers: Servers) -> Self {
+    /// The one place that decides whether a change is a break. `watch` is `None` if no Rust type
+    /// is known to read the CRD.
+    pub fn of(change: &CrdChange, servers: Servers, watch: Option<Watch>) -> Self {
         let rule = rule(&change.edit);
         let if_served = match &change.edit {
             CrdEdit::WebhookAdded => Severity::Note,
@@ -37,6 +40,7 @@ impl Verdict {
                 Severity::Warning
             }
             CrdEdit::Schema(Change { effect: Effect::NullAgainstAbsent, .. }) => Severity::Warning,
+            _ if watch.is_some() && is_the_types_own_bound(change) => Severity::Warning,
             _ if servers != Servers::Default
                 && first_enforced(change).is_some_and(|feature| !servers.newest().has(feature)) =>
             {
@@ -59,23 +63,13 @@ impl Verdict {
         }
     }
 
-    /// For a CRD that a Rust type reads.
-    pub fn for_rust(change: &CrdChange, servers: Servers) -> Self {
-        let verdict = Self::of(change, servers);
-        let severity = if is_the_types_own_bound(change) {
-            verdict.severity.max(Severity::Warning)
-        } else {
-            verdict.severity
-        };
-        Self { severity, ..verdict }
-    }
-
+    /// By what the change does, whatever level the project gives its rule.
     pub fn is_a_break(&self) -> bool {
         self.severity == Severity::Error
     }
 }
 
-fn rule(edit: &CrdEdit) -> &'static Rule {
+pub fn rule(edit: &CrdEdit) -> &'static Rule {
     match edit {
         CrdEdit::Schema(change) => schema::rule(change),
 

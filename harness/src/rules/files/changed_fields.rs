@@ -10,53 +10,64 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    diagnostic::{Finding, Rule},
+    config::Config,
+    diagnostic::{Finding, Rule, Severity},
+    inventory::{Inventory, Resource},
     model::{
         crd::Crd,
         diff::{self, CrdChange},
-        server::Servers,
     },
     rules::compat::{Verdict, wording},
 };
 
-/// The changes at one path of one version. There is at least one.
-pub struct ChangedField(Vec<CrdChange>);
-
-pub fn changed_fields(old: &Crd, new: &Crd) -> Vec<ChangedField> {
-    let mut by_path: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for change in diff::between(old, new) {
-        by_path.entry((change.version.clone(), change.path().clone())).or_default().push(change);
-    }
-    by_path.into_values().map(ChangedField).collect()
+/// What the release gate would go by.
+#[derive(Clone, Copy)]
+pub struct Gate<'a> {
+    pub config: &'a Config,
+    pub inventory: &'a Inventory<'a>,
 }
 
-impl ChangedField {
-    /// It says whether the changes would pass a release.
-    pub fn finding(&self, rule: &'static Rule, crd: &Crd) -> Finding {
-        let edits: Vec<_> = self.0.iter().map(wording::what).collect();
-        let first_break = self.0.iter().map(verdict).find(Verdict::is_a_break);
-        Finding {
-            version: self.0[0].version.clone(),
-            path: Some(self.0[0].path().clone()),
-            harm: first_break.map(|verdict| format!("this is a break ({})", verdict.rule.id)),
-            ..Finding::new(rule, edits.join(", and ")).of(crd.name.clone())
+impl Gate<'_> {
+    /// A finding for each path of each version, which says whether its changes would fail a release.
+    /// It comes with the change by which its cause is looked for.
+    pub fn changed_fields(
+        self,
+        rule: &'static Rule,
+        old: &Crd,
+        new: &Crd,
+    ) -> Vec<(Finding, CrdChange)> {
+        let mut by_path: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for change in diff::between(old, new) {
+            by_path
+                .entry((change.version.clone(), change.path().clone()))
+                .or_default()
+                .push(change);
         }
+        let mut fields = Vec::new();
+        for ((version, path), changes) in by_path {
+            let edits: Vec<_> = changes.iter().map(wording::what).collect();
+            let first_break = changes.iter().find_map(|change| self.fails_under(new, change));
+            let finding = Finding {
+                version,
+                path: Some(path),
+                harm: first_break.map(|rule| format!("this is a break ({})", rule.id)),
+                ..Finding::new(rule, edits.join(", and ")).of(new.name.clone())
+            };
+            // An edit to the schema comes before any other, an edit before its consequences, and a
+            // break before a harmless edit.
+            let main = changes.into_iter().min_by_key(|change| {
+                let is_harmless = self.fails_under(new, change).is_none();
+                (change.schema_edit().is_none(), change.follows.is_some(), is_harmless)
+            });
+            fields.extend(main.map(|change| (finding, change)));
+        }
+        fields
     }
 
-    /// The change that the finding's cause is looked for by. An edit to the schema comes before
-    /// any other, an edit comes before its consequences, and a break comes before a harmless edit.
-    pub fn main_change(&self) -> &CrdChange {
-        let rank = |change: &&CrdChange| {
-            (
-                change.schema_edit().is_none(),
-                change.follows.is_some(),
-                !verdict(change).is_a_break(),
-            )
-        };
-        self.0.iter().min_by_key(rank).unwrap_or(&self.0[0])
+    fn fails_under(self, crd: &Crd, change: &CrdChange) -> Option<&'static Rule> {
+        let watch = self.inventory.get(&crd.name).and_then(Resource::watch);
+        let Verdict { rule, severity, .. } = Verdict::of(change, self.config.kubernetes, watch);
+        let level = self.config.level_of(rule, severity, change.version.as_deref());
+        (level == Some(Severity::Error)).then_some(rule)
     }
-}
-
-fn verdict(change: &CrdChange) -> Verdict {
-    Verdict::for_rust(change, Servers::Default)
 }

@@ -1,6 +1,6 @@
 //! Today's CRDs against their snapshots.
 
-use super::changed_fields::changed_fields;
+use super::Gate;
 use crate::{
     diagnostic::{Fact, Finding, Rule, rules},
     model::crd::{FieldPath, Location},
@@ -49,7 +49,7 @@ impl Acceptance {
     }
 }
 
-pub fn check(mismatches: &[Mismatch], acceptance: Acceptance) -> Vec<Finding> {
+pub fn check(mismatches: &[Mismatch], acceptance: Acceptance, gate: Gate) -> Vec<Finding> {
     let mut findings = Vec::new();
     for mismatch in mismatches {
         match mismatch {
@@ -62,10 +62,8 @@ pub fn check(mismatches: &[Mismatch], acceptance: Acceptance) -> Vec<Finding> {
             }
             Mismatch::Missing(name) => findings.push(missing(name, "has no snapshot", acceptance)),
             Mismatch::Drifted { old, new } => {
-                for field in changed_fields(old, new) {
-                    let mut finding =
-                        field.finding(&DRIFT, new).advising(acceptance.advice(&DRIFT));
-                    finding.about(Fact::Change(field.main_change().clone()));
+                for (mut finding, change) in gate.changed_fields(&DRIFT, old, new) {
+                    finding.help(acceptance.advice(&DRIFT)).about(Fact::Change(change));
                     findings.push(finding);
                 }
             }

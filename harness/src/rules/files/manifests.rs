@@ -1,6 +1,6 @@
 //! The manifests that a project ships against today's CRDs.
 
-use super::{changed_fields::changed_fields, settings::INVALID_SETTING};
+use super::{Gate, settings::INVALID_SETTING};
 use crate::{
     diagnostic::{Fact, Finding, Severity, rules},
     model::{
@@ -62,16 +62,19 @@ pub enum Difference {
     MayBeOnPurpose,
 }
 
-pub fn check(review: &Review, difference: Difference) -> Vec<Finding> {
-    let mismatches =
-        review.curable.iter().chain(&review.lasting).flat_map(|own| mismatch(own, difference));
+pub fn check(review: &Review, difference: Difference, gate: Gate) -> Vec<Finding> {
+    let mismatches = review
+        .curable
+        .iter()
+        .chain(&review.lasting)
+        .flat_map(|own| mismatch(own, difference, gate));
     review.obstacles.iter().map(obstacle).chain(mismatches).collect()
 }
 
-fn mismatch(mismatch: &Mismatch, difference: Difference) -> Vec<Finding> {
+fn mismatch(mismatch: &Mismatch, difference: Difference, gate: Gate) -> Vec<Finding> {
     let top = |file: &str| Location::new(file, 1);
     let finding = match mismatch {
-        Mismatch::Stale { file, shipped, wanted } => return stale(file, shipped, wanted, difference),
+        Mismatch::Stale { file, shipped, wanted } => return stale(file, shipped, wanted, difference, gate),
         Mismatch::Missing { file, crd } => {
             Finding::new(&MISSING, format!("{file} does not exist")).of(crd.clone()).at(top(file))
         }
@@ -161,13 +164,16 @@ pub fn never_expanded(file: &str) -> Finding {
     Finding::new(&TEMPLATE_IN_CRDS, what).at(Location::new(file, 1))
 }
 
-fn stale(file: &str, shipped: &Crd, wanted: &Crd, difference: Difference) -> Vec<Finding> {
+fn stale(
+    file: &str,
+    shipped: &Crd,
+    wanted: &Crd,
+    difference: Difference,
+    gate: Gate,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for field in changed_fields(shipped, wanted) {
-        let change = field.main_change().clone();
-        let mut finding = field
-            .finding(&STALE, wanted)
-            .at(shipped.locate(change.version.as_deref(), change.path()));
+    for (mut finding, change) in gate.changed_fields(&STALE, shipped, wanted) {
+        finding.locate_in(shipped);
         if difference == Difference::MayBeOnPurpose {
             finding.help(format!(
                 "if the file is out of date, run `cargo crd-check export`; if it differs on purpose, {} accounts for that",

@@ -5,3 +5,5 @@ pub mod drift;
 pub mod manifests;
 pub mod references;
 pub mod settings;
+
+pub use changed_fields::Gate;

@@ -10,9 +10,8 @@ use crate::{
     model::{
         crd::{Crd, FieldPath, Location, Step, Version},
         diff::{self, CrdChange, Edit},
-        server::{Server, Servers},
+        server::Server,
     },
-    rules::compat::Verdict,
 };
 
 /// What one operation of a patch did to a CRD.
@@ -121,9 +120,6 @@ fn may_be_the_same(patched: &CrdChange, found: &CrdChange) -> bool {
             ),
         ) => discriminant(own) == discriminant(edit),
         (Some(own), Some(_)) => *own != Edit::Description,
-        _ => {
-            let rule = |change| Verdict::of(change, Servers::Default).rule;
-            rule(patched) == rule(found)
-        }
+        _ => discriminant(&patched.edit) == discriminant(&found.edit),
     }
 }

@@ -32,6 +32,7 @@ pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
 
 /// The CRDs of one build, and what the rules and the round trip find in them.
 pub struct Trial<'a> {
+    pub servers: Servers,
     pub inventory: &'a Inventory<'a>,
     pub findings: Vec<Finding>,
 }
@@ -75,14 +76,19 @@ fn next_step(state: State) -> &'static str {
 }
 
 fn compare(expected: State, with: &Trial, without: &Trial) -> (State, String) {
-    let mut changes = Vec::new();
-    for Resource { crd, .. } in with.inventory.finished() {
+    let (mut changes, mut breaks) = (Vec::new(), false);
+    for resource @ Resource { crd, .. } in with.inventory.finished() {
         match without.inventory.finished().find(|other| other.crd.name == crd.name) {
-            Some(other) => changes.extend(diff::between(crd, &other.crd)),
+            Some(other) => {
+                let own = diff::between(crd, &other.crd);
+                breaks |= own
+                    .iter()
+                    .any(|change| Verdict::of(change, with.servers, resource.watch()).is_a_break());
+                changes.extend(own);
+            }
             None => return (State::Needed, format!("without it, `{}` fails to render", crd.name)),
         }
     }
-    let breaks = changes.iter().any(|change| Verdict::of(change, Servers::Default).is_a_break());
     let state = match (expected, without.faults().count().cmp(&with.faults().count())) {
         // The schema is wrong either way, which a comparison of the two cannot show.
         (State::Insufficient, _) => State::Insufficient,
