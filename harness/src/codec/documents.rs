@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::yaml::{self, Document, Flaw, helm};
+use super::yaml::{self, Document, Flaw, helm, outline::Syntax};
 use crate::{
     diagnostic::Result,
     model::crd::{Crd, FieldPath, Origin},
@@ -13,31 +13,40 @@ pub const CRD_KIND: &str = "CustomResourceDefinition";
 /// For all the CRDs of a file, which unlike objects are held in memory together.
 const MAX_CRD_VALUES: usize = 500_000;
 
-/// The CRDs in a text that may or may not be a Helm template. Other resources are passed over.
-pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
-    // With escapes, a template can be valid YAML that means something else.
-    if helm::has_escapes(text)
-        && let Ok(crds) = template_crds(text, file, &[])
-    {
-        return Ok(crds);
-    }
-    let plain = plain_crds(text, file);
-    if plain.is_ok() || !text.contains("{{") {
-        return plain;
-    }
-    match template_crds(text, file, &[]) {
-        Ok(crds) if !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")) => Ok(crds),
-        Err(error) if helm::has_actions(text) => Err(error),
-        _ => plain,
-    }
+/// The one place that decides whether a text is a Helm template.
+/// `told` is what a setting or the file's place in a chart says.
+pub fn syntax_of(text: &str, told: Option<Syntax>) -> Syntax {
+    let reads_as_a_template = || {
+        read_crds(text, "", Syntax::Template)
+            .is_ok_and(|crds| !crds.is_empty() || !text.contains(&format!("kind: {CRD_KIND}")))
+    };
+    let is_a_template = match told {
+        Some(Syntax::Template) => true,
+        _ if !text.contains("{{") => false,
+        // With escapes, a template can be valid YAML that means something else.
+        None if helm::has_escapes(text) && reads_as_a_template() => true,
+        _ => {
+            read_crds(text, "", Syntax::Plain).is_err()
+                && (helm::has_actions(text) || reads_as_a_template())
+        }
+    };
+    if is_a_template { Syntax::Template } else { Syntax::Plain }
 }
 
-/// The CRDs in a Helm template. Its actions may decide their parts at the `kept` paths.
-pub fn template_crds(text: &str, file: &str, kept: &[FieldPath]) -> Result<Vec<Crd>> {
-    plain_crds(&template_as_yaml(text, file, kept)?, file)
+/// The CRDs in a text that may or may not be a Helm template. Other resources are passed over.
+pub fn parse_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
+    read_crds(text, file, syntax_of(text, None))
+}
+
+pub fn read_crds(text: &str, file: &str, syntax: Syntax) -> Result<Vec<Crd>> {
+    match syntax {
+        Syntax::Plain => crds_among(text, file, |_, _| {}),
+        Syntax::Template => crds_among(&template_as_yaml(text, file, &[])?, file, |_, _| {}),
+    }
 }
 
 /// Those of a template's documents that hold a CRD, or all of them if it has no actions.
+/// Its actions may decide the parts of a CRD at the `kept` paths.
 pub fn template_as_yaml(text: &str, file: &str, kept: &[FieldPath]) -> Result<String> {
     let yaml = || match (yaml::conflict_marker(text), helm::unescape(text)?) {
         (Some(flaw), _) => Err(flaw),
@@ -45,10 +54,6 @@ pub fn template_as_yaml(text: &str, file: &str, kept: &[FieldPath]) -> Result<St
         (None, None) => helm::strip(text, kept),
     };
     yaml().map_err(|flaw| flaw.in_file(file))
-}
-
-pub fn plain_crds(text: &str, file: &str) -> Result<Vec<Crd>> {
-    crds_among(text, file, |_, _| {})
 }
 
 /// `another_resource` is called for each object that is no CRD.

@@ -10,9 +10,9 @@ use walkdir::WalkDir;
 
 use crate::{
     codec::{
-        documents::{CRD_KIND, parse_crds, template_crds},
+        documents::{self, CRD_KIND},
         file::read_text,
-        yaml::helm,
+        yaml::outline::Syntax,
     },
     config::glob::FileGlob,
     diagnostic::{Error, Result},
@@ -29,11 +29,8 @@ pub fn read_crds(path: &Path) -> Result<Vec<Crd>> {
         if file != path && !text.contains(CRD_KIND) {
             continue;
         }
-        if helm::has_escapes(&text) && is_in_a_charts_templates(&file) {
-            crds.extend(template_crds(&text, &label(&file), &[])?);
-        } else {
-            crds.extend(parse_crds(&text, &label(&file))?);
-        }
+        let syntax = documents::syntax_of(&text, syntax_by_place(&file));
+        crds.extend(documents::read_crds(&text, &label(&file), syntax)?);
     }
     if crds.is_empty() {
         let next_step =
@@ -157,8 +154,13 @@ pub fn is_in_a_charts_crds(file: &Path) -> bool {
     is_in_a_charts("crds", file)
 }
 
-pub fn is_in_a_charts_templates(file: &Path) -> bool {
-    is_in_a_charts("templates", file)
+/// `None` outside a chart's `templates/` and `crds/`.
+pub fn syntax_by_place(file: &Path) -> Option<Syntax> {
+    if is_in_a_charts("templates", file) {
+        Some(Syntax::Template)
+    } else {
+        is_in_a_charts_crds(file).then_some(Syntax::Plain)
+    }
 }
 
 fn is_in_a_charts(name: &str, file: &Path) -> bool {

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use super::{files, process};
 use crate::{
-    codec::{documents::CRD_KIND, file},
+    codec::{documents::CRD_KIND, file, yaml::outline::Syntax},
     diagnostic::{Error, Result},
     model::{
         chart::{Chart, Placed, Placement},
@@ -84,7 +84,9 @@ pub fn crds_written_in<'a>(chart: &Path, names: &[&'a str]) -> Vec<&'a str> {
 /// answer as an upgrade does.
 pub fn templates_that_ask_the_cluster(chart: &Path, crds: &[&str]) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    for path in files_of(chart).filter(|path| files::is_in_a_charts_templates(path)) {
+    for path in
+        files_of(chart).filter(|path| files::syntax_by_place(path) == Some(Syntax::Template))
+    {
         let text = String::from_utf8_lossy(&file::read_bytes(&path)?).into_owned();
         let own = Vec::from_iter(
             crds.iter().filter(|name| text.contains(CRD_KIND) && text.contains(*name)),

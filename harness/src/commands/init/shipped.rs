@@ -103,8 +103,7 @@ fn read(project: &Project, path: &Path, inventory: &Inventory) -> Option<Found> 
     if !names_ours || !file.text().contains(CRD_KIND) {
         return None;
     }
-    let syntax =
-        if files::is_in_a_charts_templates(path) { Syntax::Template } else { Syntax::Plain };
+    let syntax = files::syntax_by_place(path).unwrap_or(Syntax::Plain);
     let contents = Contents::of(file.text(), &label, syntax, &[]);
     let may_hold_ours = match &contents.crds {
         // As in a ConfigMap that a hook applies.

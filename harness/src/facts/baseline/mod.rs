@@ -71,7 +71,7 @@ pub enum BaselineGap {
     /// The baseline had to be built, and a CRD of it did not render.
     NotRendered {
         baseline: String,
-        problem: Problem,
+        problem: Box<Problem>,
     },
 }
 

@@ -7,10 +7,7 @@ use std::{
 
 use super::{Baseline, BaselineFinder, BaselineGap};
 use crate::{
-    codec::{
-        documents, file,
-        yaml::{helm, outline::Syntax},
-    },
+    codec::{documents, file},
     config::{self, Config, Manifest, glob},
     diagnostic::{Error, Result},
     facts::{
@@ -229,7 +226,7 @@ impl BaselineFinder<'_> {
     fn as_rendered(&self, text: &str, label: &str) -> Result<Vec<Crd>> {
         let mut parts: Vec<_> =
             self.config.manifests.iter().flat_map(|manifest| manifest.keep.clone()).collect();
-        if helm::has_actions(text) {
+        if Contents::of(text, label, None, &parts).has_actions(text) {
             parts.extend(Manifest::COMMONLY_KEPT.map(FieldPath::dotted));
         }
         let crds = read_manifest(text, label, &parts)?.into_iter();
@@ -280,13 +277,6 @@ impl BaselineFinder<'_> {
 
 /// The whole CRDs in a file whose place in a chart is not known.
 fn read_manifest(text: &str, label: &str, kept: &[FieldPath]) -> Result<Vec<Crd>> {
-    let syntax = if helm::has_escapes(text) || helm::has_actions(text) {
-        Syntax::Template
-    } else {
-        Syntax::Plain
-    };
-    let crds = Contents::of(text, label, syntax, kept)
-        .crds
-        .or_else(|_| documents::parse_crds(text, label))?;
+    let crds = Contents::of(text, label, None, kept).crds?;
     Ok(crds.into_iter().filter(Crd::is_whole).collect())
 }

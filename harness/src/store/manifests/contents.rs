@@ -41,14 +41,15 @@ impl Object {
 }
 
 impl Contents {
-    /// A text that is no YAML may be a template all the same.
     /// Helm actions may decide the parts of a CRD at the `kept` paths.
-    pub fn of(text: &str, label: &str, syntax: Syntax, kept: &[FieldPath]) -> Self {
-        if syntax == Syntax::Plain {
-            let plain = Self::of_yaml(text, label);
-            if plain.crds.is_ok() || !helm::has_actions(text) {
-                return plain;
-            }
+    pub fn of(
+        text: &str,
+        label: &str,
+        told: impl Into<Option<Syntax>>,
+        kept: &[FieldPath],
+    ) -> Self {
+        if documents::syntax_of(text, told.into()) == Syntax::Plain {
+            return Self::of_yaml(text, label);
         }
         let (crds, others) = match documents::template_as_yaml(text, label, kept) {
             Ok(yaml) => {

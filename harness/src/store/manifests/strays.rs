@@ -4,7 +4,7 @@ use super::{
     Contents, Mismatch, Owner, Review, Reviewer, Unchecked,
     layout::{self, Frame},
     orphaned, place_of,
-    target::{Target, syntax_of},
+    target::{Target, told_syntax},
 };
 use crate::{
     codec::documents::CRD_KIND,
@@ -46,7 +46,7 @@ impl Reviewer<'_> {
     }
 
     fn stray(&self, file: &UserFile, setting: &Manifest, review: &mut Review) {
-        let syntax = syntax_of(setting, &file.path);
+        let syntax = told_syntax(setting, &file.path);
         let contents = Contents::of(file.text(), &file.label, syntax, &setting.keep);
         if contents.has_other_resources {
             return;

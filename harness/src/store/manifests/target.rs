@@ -62,7 +62,7 @@ impl<'a> Target<'a> {
         share: Share,
         config: &Config,
     ) -> Result<Self> {
-        let (syntax, descriptions) = (syntax_of(setting, &path), config.descriptions);
+        let (syntax, descriptions) = (told_syntax(setting, &path), config.descriptions);
         let on_disk = UserFile::read(&path, &label)?.map(|file| {
             let contents = Contents::of(file.text(), &label, syntax, &setting.keep);
             (file, contents)
@@ -122,12 +122,16 @@ impl<'a> Target<'a> {
     }
 }
 
-/// Whether Helm runs the file at `path`.
-pub fn syntax_of(setting: &Manifest, path: &Path) -> Syntax {
+/// What the setting says of the file at `path`, or else its place. We write a file that neither
+/// makes a template as plain YAML.
+pub fn told_syntax(setting: &Manifest, path: &Path) -> Syntax {
     let has_actions =
         [&setting.header, &setting.footer].into_iter().flatten().any(|text| text.contains("{{"));
-    let is_template = setting.helm.unwrap_or(files::is_in_a_charts_templates(path) || has_actions);
-    if is_template { Syntax::Template } else { Syntax::Plain }
+    match setting.helm.or(has_actions.then_some(true)) {
+        Some(true) => Syntax::Template,
+        Some(false) => Syntax::Plain,
+        None => files::syntax_by_place(path).unwrap_or(Syntax::Plain),
+    }
 }
 
 pub fn add_metadata(document: &mut Ordered, setting: &Manifest) {

@@ -61,7 +61,7 @@ pub fn parse(text: &str, file: &str) -> Result<Crd, Unreadable> {
         )));
     }
     let damaged = |line, cause| Err(Unreadable::Damaged(Error::at(file, line, cause, REPAIR)));
-    let mut crds = documents::plain_crds(text, file).map_err(|error| {
+    let mut crds = documents::crds_among(text, file, |_, _| {}).map_err(|error| {
         Unreadable::Damaged(Error::new(error.cause, format!("{}, or {REPAIR}", error.next_step)))
     })?;
     match crds.as_slice() {
