@@ -1,5 +1,6 @@
 //! All that a command learns, as plain data. Nothing here runs a rule.
 
+pub mod adoption;
 pub mod baseline;
 pub mod charts;
 pub mod coverage;

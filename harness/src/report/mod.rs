@@ -19,7 +19,8 @@ use layout::Block;
 use crate::{
     diagnostic::{Finding, Group, Severity},
     facts::{
-        baseline::Baseline, coverage::Coverage, markers::Marker, project::Project, workspace::Facts,
+        adoption::SuggestedPatch, baseline::Baseline, coverage::Coverage, markers::Marker,
+        project::Project, workspace::Facts,
     },
     inventory::{Inventory, TypeRef},
     model::crd::Crd,
@@ -74,14 +75,6 @@ pub struct Report {
     /// The CRDs in the given files that `ignore` leaves out.
     pub ignored: Vec<String>,
     pub repository: Repository,
-}
-
-/// A JSON Patch that turns a rendered CRD into the one in a shipped file.
-#[derive(serde::Serialize)]
-pub struct SuggestedPatch {
-    pub crd: String,
-    pub file: String,
-    pub text: String,
 }
 
 pub struct Compared {

@@ -3,12 +3,13 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{
-    Detail, Report, SuggestedPatch, Topic, checks,
+    Detail, Report, Topic, checks,
     layout::{Block, Label, LineLimit, Remark},
     tables,
 };
 use crate::{
     diagnostic::{self, Severity},
+    facts::adoption::SuggestedPatch,
     support::{
         prose::{code_list, count},
         safe_text::{one_line, printable},

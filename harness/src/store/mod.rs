@@ -4,6 +4,7 @@
 pub mod action;
 pub mod manifests;
 pub mod references;
+pub mod scaffold;
 pub mod snapshots;
 
 /// Nothing is written while anything stands in the way.

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{draft::Draft, survey};
 use crate::{
-    config::Config,
     diagnostic::Result,
     facts::{
         Flags,
@@ -15,7 +14,6 @@ use crate::{
     gather::{Progress, cargo::Workspace},
     inventory::Inventory,
     model::server::Servers,
-    rules,
 };
 
 /// The settings that say what the flags do.
@@ -54,8 +52,12 @@ pub fn settle(
         given.packages = worth_building(workspace, progress);
     }
     let build = |draft: &Draft| {
-        let config = Config::parse(&draft.to_string(), &rules::catalogue())?;
-        Project::from_settings(Workspace::open(&plain.cargo)?, config, Purpose::CrdsOnly, progress)
+        Project::from_settings(
+            Workspace::open(&plain.cargo)?,
+            draft.config()?,
+            Purpose::CrdsOnly,
+            progress,
+        )
     };
     let first = build(&given)?;
     let inventory = first.inventory()?;
@@ -101,8 +103,8 @@ pub fn conversion_functions(
     if functions.is_empty() {
         return functions;
     }
-    let trial = Draft { functions: functions.clone(), ..draft.clone() }.to_string();
-    let tried = Config::parse(&trial, &rules::catalogue()).and_then(|config| {
+    let trial = Draft { functions: functions.clone(), ..draft.clone() };
+    let tried = trial.config().and_then(|config| {
         Project::from_settings(Workspace::open(&plain.cargo)?, config, Purpose::RoundTrip, progress)
     });
     functions.retain(|_, path| {

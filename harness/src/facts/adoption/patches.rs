@@ -6,9 +6,16 @@ use crate::{
     codec::yaml::{self, edit::as_json},
     inventory::Inventory,
     model::crd::{Crd, FieldPath, known},
-    report::SuggestedPatch,
     store::manifests::{self, Shipped, respell},
 };
+
+/// A JSON Patch that turns a rendered CRD into the one in a shipped file.
+#[derive(serde::Serialize)]
+pub struct SuggestedPatch {
+    pub crd: String,
+    pub file: String,
+    pub text: String,
+}
 
 /// A file that needs more is far likelier to be out of date than to differ on purpose.
 const MAX_OPERATIONS: usize = 30;

@@ -20,7 +20,6 @@ use crate::{
     gather::files,
     inventory::Inventory,
     model::crd::{Crd, FieldPath, text_of},
-    rules,
     store::{
         action::UserFile,
         manifests::{Contents, Mismatch, Reviewer, layout},
@@ -76,7 +75,7 @@ pub fn propose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Resul
     }
 
     let mut config = project.config.clone();
-    let drafted = Config::parse(&draft.to_string(), &rules::catalogue())?;
+    let drafted = draft.config()?;
     config.ignore.extend(drafted.ignore);
     config.patches.extend(drafted.patches);
     let trial = Trial { project, inventory: project.take_stock(&config)?, config };
@@ -271,9 +270,8 @@ impl Trial<'_> {
 
     /// Whether `export` would do no more than bring CRDs up to date.
     fn passes(&self, manifest: &Manifest) -> bool {
-        let Ok(parsed) = Config::parse(&manifest.to_string(), &rules::catalogue()) else {
-            return false;
-        };
+        let draft = Draft { manifests: vec![manifest.clone()], ..Draft::default() };
+        let Ok(parsed) = draft.config() else { return false };
         let config = &Config { manifests: parsed.manifests, ..self.config.clone() };
         let (root, snapshots) = (&self.project.workspace.root, &Snapshots::new());
         let is_about_a_crd = |mismatch: &Mismatch| {

@@ -7,7 +7,12 @@ use std::{
 
 use toml_edit::{Array, InlineTable, Key, Value};
 
-use crate::{config::Config, model::server::Servers, support::prose};
+use crate::{
+    config::Config,
+    diagnostic::{Catalogue, Result},
+    model::server::Servers,
+    support::prose,
+};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Draft {
@@ -32,6 +37,11 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// The settings as a check would read them.
+    pub fn config(&self) -> Result<Config> {
+        Config::parse(&self.to_string(), &Catalogue::default())
+    }
+
     pub fn without_what_is_set_in(mut self, config: &Config) -> Self {
         if !config.packages.is_empty() {
             self.packages.clear();

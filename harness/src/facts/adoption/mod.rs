@@ -1,35 +1,29 @@
-//! `init`: proposes settings, takes the first snapshots, and runs the check.
-//! Running it again changes nothing.
+//! What a workspace needs to come under the check: the settings that fit it, and a few files.
 
 mod building;
 mod draft;
 mod patches;
-mod scaffold;
 mod shipped;
 mod survey;
 
 use draft::Draft;
+pub use patches::{SuggestedPatch, suggest as suggest_patches};
 
+use super::{
+    Flags,
+    project::{self, Project, Purpose},
+};
 use crate::{
     config::{self, Config},
     diagnostic::Result,
-    facts::{
-        Flags,
-        coverage::Coverage,
-        project::{self, Project, Purpose},
-        workspace::{Facts, Options},
-    },
     gather::{
         Progress,
         cargo::{CargoFlags, Workspace},
     },
-    report::Report,
-    rules::{self, files::manifests::Difference},
     store::{
-        action::{self, Action, UserFile},
-        snapshots::{self, Mode},
+        action::{Action, UserFile},
+        scaffold,
     },
-    triage,
 };
 
 /// It is only offered, since the check would ask for a page that nobody has wanted yet.
@@ -39,12 +33,11 @@ const REFERENCE: &str = "\
 # path = \"docs/api.md\"
 ";
 
-pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
+/// The writes that set the workspace up. `plain` are the flags that a later check gets.
+pub fn plan(flags: &Flags, plain: &Flags, progress: Progress) -> Result<Vec<Action>> {
     let workspace = project::open_outside_command(flags)?;
     let root = &workspace.root;
     let given = building::from_flags(&workspace, flags);
-    // What the flags say goes into the settings, so that the next plain check is the same as ours.
-    let plain = &without_what_settings_say(flags, progress);
     let (project, settings) = match UserFile::read(&root.join(config::FILE), config::FILE)? {
         Some(file) => more_settings(&file, given, plain, progress)?,
         None => first_settings(&workspace, given, plain, progress)?,
@@ -56,27 +49,10 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     }
     actions.extend(scaffold::ignore_pending(root)?);
     actions.extend(settings);
-    let changes = action::apply(&actions)?;
-
-    let project = Project::gather(plain, Purpose::Checking, progress)?;
-    let inventory = project.inventory()?;
-    let stored = snapshots::read_all(root, &inventory)?;
-    let (options, mut coverage) =
-        (Options { mode: Some(Mode::AcceptNew), ..Options::default() }, Coverage::default());
-    let facts =
-        Facts::gather(&project, &inventory, &stored, options, progress)?.record(&mut coverage);
-    let findings = rules::workspace::check(&facts, Difference::MayBeOnPurpose);
-    let outcome = triage::of_the_check(&facts, findings, coverage);
-    let changes = [facts.write(progress)?, changes].concat();
-    let patches = patches::suggest(&inventory, &facts.manifests);
-    let report = Report { patches, ..Report::of_the_check(facts, outcome, changes) };
-    if report.changes.is_empty() {
-        progress("        Note the workspace is already set up; nothing changed");
-    }
-    Ok(report)
+    Ok(actions)
 }
 
-fn without_what_settings_say(flags: &Flags, progress: Progress) -> Flags {
+pub fn without_what_settings_say(flags: &Flags, progress: Progress) -> Flags {
     let CargoFlags { manifest_path, no_default_features, locked, offline, .. } =
         flags.cargo.clone();
     if no_default_features {
@@ -114,9 +90,9 @@ fn more_settings(
     progress: Progress,
 ) -> Result<(Project, Option<Action>)> {
     let workspace = Workspace::open(&plain.cargo)?;
-    let own = Config::load(&workspace.root, &rules::catalogue())?;
+    let own = Config::load(&workspace.root, &plain.catalogue)?;
     let above = given.without_what_is_set_in(&own).to_string();
-    let config = Config::parse(&(above.clone() + file.text()), &rules::catalogue())?;
+    let config = Config::parse(&(above.clone() + file.text()), &plain.catalogue)?;
     let config = Config { patches: own.patches, ..config };
     let project = Project::from_settings(workspace, config, Purpose::CrdsOnly, progress)?;
     project.inventory()?;
