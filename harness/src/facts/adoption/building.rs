@@ -105,7 +105,7 @@ pub fn conversion_functions(
     }
     let trial = Draft { functions: functions.clone(), ..draft.clone() };
     let tried = trial.config().and_then(|config| {
-        Project::from_settings(Workspace::open(&plain.cargo)?, config, Purpose::RoundTrip, progress)
+        Project::from_settings(Workspace::open(&plain.cargo)?, config, Purpose::Checking, progress)
     });
     functions.retain(|_, path| {
         tried.as_ref().is_ok_and(|tried| matches!(tried.gathered.functions.get(path), Some(Ok(_))))

@@ -22,6 +22,10 @@ pub struct Draft {
     pub copies: Vec<String>,
     /// Other projects' CRDs in our manifests.
     pub vendored: BTreeSet<String>,
+    /// The CRDs of our types that no manifest ships, and that are in another's domain.
+    pub strangers: Vec<String>,
+    /// Set if the CRDs are in several domains, and nothing shows which is the project's.
+    pub domains: Vec<String>,
     pub kubernetes: String,
     pub samples: Vec<String>,
     /// Each with how many faults it has.
@@ -30,6 +34,8 @@ pub struct Draft {
     pub webhooks: BTreeSet<String>,
     /// The conversion functions, by CRD.
     pub functions: BTreeMap<String, String>,
+    /// Those that seem to convert a CRD for which no webhook is shipped.
+    pub functions_without_a_webhook: BTreeMap<String, String>,
     pub replace: BTreeMap<String, String>,
     pub manifests: Vec<Manifest>,
     /// The files with our CRDs that get no `[[manifest]]`, and why.
@@ -71,12 +77,27 @@ pub struct Manifest {
 impl fmt::Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut top = list("packages", &self.packages) + &list("features", &self.features);
-        let ignored: BTreeSet<_> = self.copies.iter().chain(&self.vendored).collect();
+        let ignored: BTreeSet<_> =
+            self.copies.iter().chain(&self.vendored).chain(&self.strangers).collect();
         if !ignored.is_empty() {
-            let whose = if self.vendored.is_empty() { ", which kopium copied" } else { "" };
+            let are_all_copies = self.vendored.is_empty() && self.strangers.is_empty();
+            let whose = if are_all_copies { ", which kopium copied" } else { "" };
+            if !self.strangers.is_empty() {
+                let names = prose::code_list(&self.strangers);
+                top += &format!(
+                    "# No manifest ships {names}, and none ships a CRD of the same domain.\n"
+                );
+            }
             top += &format!(
                 "# Other projects' CRDs{whose}.\n{}",
                 list("ignore", &Vec::from_iter(ignored))
+            );
+        }
+        if !self.domains.is_empty() {
+            top += &format!(
+                "# The CRDs are in the domains {}. Name any that is another project's in `ignore`,\n\
+                 # or `render` prints your type for it, which would replace the real CRD.\n",
+                prose::code_list(&self.domains)
             );
         }
         top += &text("kubernetes", &self.kubernetes);
@@ -95,10 +116,19 @@ impl fmt::Display for Draft {
 
         let release = self.release.iter().map(|(key, value)| text(key, value));
         let not_run = self.webhooks.iter().filter(|crd| !self.functions.contains_key(*crd));
-        let run = self.functions.iter().map(|(crd, path)| {
+        let function = |(crd, path): (&String, &String)| {
             format!("{} = {{ function = {} }}\n", Key::new(crd), Value::from(path))
+        };
+        let switched_off = not_run.map(|crd| {
+            format!("{} = \"webhook\" # Not run. Name its `function` or `command` to have it checked.\n", Key::new(crd))
         });
-        let webhooks = not_run.map(|crd| text(&Key::new(crd).to_string(), "webhook")).chain(run);
+        let offered = self.functions_without_a_webhook.iter().map(|own| {
+            format!(
+                "# No manifest has a webhook for this CRD. If it gets one, uncomment:\n# {}",
+                function(own)
+            )
+        });
+        let webhooks = switched_off.chain(self.functions.iter().map(function)).chain(offered);
         let tables = [
             ("[release]", release.collect()),
             ("[conversion]", webhooks.collect()),

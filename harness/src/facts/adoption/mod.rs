@@ -69,13 +69,27 @@ fn first_settings(
     plain: &Flags,
     progress: Progress,
 ) -> Result<(Project, Option<Action>)> {
-    let (mut draft, project) = building::settle(workspace, given, plain, progress)?;
-    let (root, inventory) = (&workspace.root, project.inventory()?);
-    let files = survey::files(workspace)?;
+    let (mut draft, mut project) = building::settle(workspace, given, plain, progress)?;
+    let (root, files) = (&workspace.root, survey::files(workspace)?);
+    shipped::tell_whose(&project, &files, &mut draft)?;
+    for name in &draft.strangers {
+        progress(&format!(
+            "        Note `{name}` seems to be another project's, so `ignore` names it"
+        ));
+    }
+    project.config.ignore.extend(draft.strangers.clone());
     shipped::propose(&project, &files, &mut draft)?;
+    let inventory = project.inventory()?;
     (draft.samples, draft.failing_samples) = survey::samples(root, &files, &inventory);
     draft.release = survey::release(root, &inventory);
-    draft.functions = building::conversion_functions(&project, &inventory, &draft, plain, progress);
+    // Naming a function says that the CRD has a webhook, and every rule then relies on that.
+    let has_a_webhook = |name: &str| {
+        draft.webhooks.contains(name)
+            || inventory.get(name).is_some_and(|own| own.crd.converts_by_webhook())
+    };
+    let functions = building::conversion_functions(&project, &inventory, &draft, plain, progress);
+    (draft.functions, draft.functions_without_a_webhook) =
+        functions.into_iter().partition(|(name, _)| has_a_webhook(name));
     let settings = format!("{draft}\n{REFERENCE}").trim_start().to_owned();
     let action = Action::create(&root.join(config::FILE), config::FILE, settings);
     drop(inventory);

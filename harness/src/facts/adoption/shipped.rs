@@ -2,7 +2,7 @@
 //! Each `[[manifest]]` is tried on its files before it is proposed.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
 };
 
@@ -47,6 +47,29 @@ struct Found {
 struct Pair<'a> {
     shipped: &'a Crd,
     rendered: &'a Crd,
+}
+
+/// An operator may have a small type for another project's CRD, which it must never install.
+pub fn tell_whose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Result<()> {
+    let inventory = project.inventory()?;
+    let found = Vec::from_iter(files.iter().filter_map(|path| read(project, path, &inventory)));
+    let crds = || inventory.resources.iter().map(|resource| &resource.crd);
+    let is_shipped = |crd: &&Crd| found.iter().any(|own| own.file.text().contains(&crd.name));
+    let own_domains = BTreeSet::from_iter(crds().filter(is_shipped).map(domain));
+    let all_domains = BTreeSet::from_iter(crds().map(domain));
+    if !own_domains.is_empty() {
+        let strangers = crds().filter(|crd| !own_domains.contains(domain(crd)));
+        draft.strangers = strangers.map(|crd| crd.name.clone()).collect();
+    } else if all_domains.len() > 1 {
+        draft.domains = all_domains.into_iter().map(str::to_owned).collect();
+    }
+    Ok(())
+}
+
+/// The last two labels of its group, as in `example.com`.
+fn domain(crd: &Crd) -> &str {
+    let group = crd.group();
+    group.rmatch_indices('.').nth(1).map_or(group, |(dot, _)| &group[dot + 1..])
 }
 
 /// Adds the manifests to the draft, with the patch and the webhooks that they show.
