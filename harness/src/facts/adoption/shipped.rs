@@ -57,9 +57,11 @@ pub fn tell_whose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Re
     let is_shipped = |crd: &&Crd| found.iter().any(|own| own.file.text().contains(&crd.name));
     let own_domains = BTreeSet::from_iter(crds().filter(is_shipped).map(domain));
     let all_domains = BTreeSet::from_iter(crds().map(domain));
-    if !own_domains.is_empty() {
-        let strangers = crds().filter(|crd| !own_domains.contains(domain(crd)));
-        draft.strangers = strangers.map(|crd| crd.name.clone()).collect();
+    let (ours, strangers): (Vec<_>, Vec<_>) =
+        crds().partition(|crd| own_domains.contains(domain(crd)));
+    // If most are not shipped, the files more likely hold what the project vendors.
+    if strangers.len() <= ours.len() {
+        draft.strangers = strangers.into_iter().map(|crd| crd.name.clone()).collect();
     } else if all_domains.len() > 1 {
         draft.domains = all_domains.into_iter().map(str::to_owned).collect();
     }
