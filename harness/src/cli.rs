@@ -234,7 +234,7 @@ impl ValueEnum for Format {
 
 /// What a command has to say.
 #[derive(Default)]
-struct Output {
+struct Printout {
     stdout: String,
     stderr: String,
     has_failed: bool,
@@ -273,7 +273,7 @@ pub fn run(args: Args) -> ExitCode {
     }
 }
 
-fn execute(args: &Args) -> Result<Output> {
+fn execute(args: &Args) -> Result<Printout> {
     let flags = &Flags {
         cargo: args.cargo.clone().flags(),
         kubernetes: args.kubernetes,
@@ -286,7 +286,7 @@ fn execute(args: &Args) -> Result<Output> {
         }
     };
     refuse_misplaced_flags(args)?;
-    let data = |stdout| Ok(Output { stdout, ..Output::default() });
+    let data = |stdout| Ok(Printout { stdout, ..Printout::default() });
     let report = match &args.command {
         None => check::run(
             flags,
@@ -312,9 +312,9 @@ fn execute(args: &Args) -> Result<Output> {
         Some(Command::Render { names }) => {
             let (crds, report) = commands::render::run(flags, names, args.format, progress)?;
             let has_findings = !report.findings.is_empty();
-            let Output { stdout: report, has_failed, .. } = tell(report, args)?;
+            let Printout { stdout: report, has_failed, .. } = tell(report, args)?;
             let stderr = if has_findings { report } else { String::new() };
-            return Ok(Output { stdout: crds, stderr, has_failed });
+            return Ok(Printout { stdout: crds, stderr, has_failed });
         }
         Some(Command::Explain { rule: Some(id) }) => {
             return data(reference::render(&[rules::catalogue().find(id)?], args.format));
@@ -352,7 +352,7 @@ fn refuse_misplaced_flags(args: &Args) -> Result<()> {
 }
 
 /// Writes the summary, if one is wanted, and returns the report to print.
-fn tell(mut report: Report, args: &Args) -> Result<Output> {
+fn tell(mut report: Report, args: &Args) -> Result<Printout> {
     let detail = if args.verbose { Detail::Full } else { Detail::Brief };
     if let Some(path) = &args.summary {
         append(path, &report.render(Format::Markdown, detail))?;
@@ -363,7 +363,7 @@ fn tell(mut report: Report, args: &Args) -> Result<Output> {
         args.format == Format::Notes && (has_failed || report.has_more_than_notes());
     let stderr =
         if needs_the_report_too { report.render(Format::Text, detail) } else { String::new() };
-    Ok(Output { stdout: report.render(args.format, detail), stderr, has_failed })
+    Ok(Printout { stdout: report.render(args.format, detail), stderr, has_failed })
 }
 
 fn append(path: &Path, text: &str) -> Result<()> {

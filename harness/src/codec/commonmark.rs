@@ -60,7 +60,7 @@ fn read(source: &str) -> Vec<Block> {
     // Rustdoc's link to an item, as in [`Oven`], leads nowhere here.
     let to_an_item =
         |link: BrokenLink| link.reference.starts_with('`').then(|| ("".into(), "".into()));
-    let mut reader = Reader::default();
+    let mut reader = MarkdownReader::default();
     Parser::new_with_broken_link_callback(source, Options::empty(), Some(to_an_item))
         .for_each(|event| reader.take(event));
     reader.end_line();
@@ -68,7 +68,7 @@ fn read(source: &str) -> Vec<Block> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct MarkdownReader {
     blocks: Vec<Block>,
     line: String,
     /// The next number of each open list, if it has numbers.
@@ -81,7 +81,7 @@ struct Reader {
     language: Option<String>,
 }
 
-impl Reader {
+impl MarkdownReader {
     fn take(&mut self, event: Event) {
         match event {
             Event::Text(text) if self.language.is_some() => self.line += &text,

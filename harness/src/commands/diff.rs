@@ -7,7 +7,7 @@ use crate::{
     facts::{
         Flags,
         coverage::Coverage,
-        crd_files::{self, Pair},
+        crd_files::{self, OldAndNew},
         trials::Operator,
     },
     report::{Report, Repository},
@@ -18,7 +18,7 @@ use crate::{
 pub fn run(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     let (config, repository) = (crd_files::settings(flags)?, Repository::here(new)?);
     let mut coverage = Coverage::default();
-    let Pair { old, new, upgrade, ignored } =
+    let OldAndNew { old, new, upgrade, ignored } =
         crd_files::pair(old, new, &config)?.record(&mut coverage);
 
     let mut findings = compat::compare_all(

@@ -21,7 +21,7 @@ use crate::{
             discovery, resources,
             workarounds::{
                 self,
-                verify::{self, Trial},
+                verify::{self, JudgedBuild},
             },
         },
     },
@@ -60,17 +60,20 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
 }
 
 /// The experiment compares faults. What a round trip leaves untried is the main check's to tell.
-fn trial<'a>(Project { config, .. }: &Project, inventory: &'a Inventory) -> Result<Trial<'a>> {
+fn trial<'a>(
+    Project { config, .. }: &Project,
+    inventory: &'a Inventory,
+) -> Result<JudgedBuild<'a>> {
     let round_trips = trials::try_round_trips(config, inventory, &Samples::default())?;
     let mut findings = resources::check(inventory, config.kubernetes, &[], &[]);
     findings.extend(round_trip::check(&round_trips.record(&mut Coverage::default())));
-    Ok(Trial { servers: config.kubernetes, inventory, findings })
+    Ok(JudgedBuild { servers: config.kubernetes, inventory, findings })
 }
 
 fn try_without(
     marker: &mut Marker,
     project: &Project,
-    with: &Trial,
+    with: &JudgedBuild,
     progress: Progress,
 ) -> Result<()> {
     let (file, text) = match verify::source_without(marker) {

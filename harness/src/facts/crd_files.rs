@@ -51,7 +51,7 @@ pub fn templates_in_a_charts_crds(crds: &[Crd]) -> Result<Vec<&str>> {
 }
 
 /// Two sides to compare, and the upgrade between them if both are charts.
-pub struct Pair {
+pub struct OldAndNew {
     pub old: Vec<Crd>,
     pub new: Vec<Crd>,
     pub upgrade: Option<Upgrade>,
@@ -59,7 +59,7 @@ pub struct Pair {
     pub ignored: Vec<String>,
 }
 
-pub fn pair(old: &Path, new: &Path, config: &Config) -> Result<Covered<Pair>> {
+pub fn pair(old: &Path, new: &Path, config: &Config) -> Result<Covered<OldAndNew>> {
     let in_files = sides(old, new);
     let upgrade = charts::between(old, new, in_files.as_ref().map_or(&[], |[_, new]| new), config)?;
     let mut sides = match upgrade.as_ref().and_then(Upgrade::charts) {
@@ -75,7 +75,7 @@ pub fn pair(old: &Path, new: &Path, config: &Config) -> Result<Covered<Pair>> {
     let [old, new] = sides.map(|side| side.into_iter().map(|crd| config.view(crd)).collect());
     let mut coverage = Coverage::default();
     upgrade.iter().for_each(|upgrade| upgrade.note_coverage(&mut coverage));
-    Ok(coverage.of(Pair { old, new, upgrade, ignored }))
+    Ok(coverage.of(OldAndNew { old, new, upgrade, ignored }))
 }
 
 /// A chart's files have lines to point at, and the CRDs that its values leave out. Helm has the

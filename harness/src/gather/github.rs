@@ -45,7 +45,7 @@ impl IssueState {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct IssueJson {
     state: String,
     state_reason: Option<String>,
     title: Option<String>,
@@ -73,7 +73,7 @@ pub fn issue(repository: &str, number: u64) -> Result<Issue> {
             "log in with `gh auth login`, or set `GH_TOKEN`; after a rate limit, try again later";
         return Err(process::failed(&gh, &output, next_step));
     }
-    let answer: Answer = serde_json::from_slice(&output.stdout).map_err(|error| {
+    let answer: IssueJson = serde_json::from_slice(&output.stdout).map_err(|error| {
         Error::new(
             format!("`gh api {address}` did not answer with an issue: {error}"),
             "run it to see why",

@@ -38,13 +38,13 @@ const KEEPABLE: [&str; 5] = [
 ];
 
 /// A file that holds some of our CRDs.
-struct Found {
+struct ShippedFile {
     file: UserFile,
     contents: Contents,
 }
 
 /// One of our CRDs as a file has it, and as the types make it.
-struct Pair<'a> {
+struct ShippedAndRendered<'a> {
     shipped: &'a Crd,
     rendered: &'a Crd,
 }
@@ -103,7 +103,7 @@ pub fn propose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Resul
     let drafted = draft.config()?;
     config.ignore.extend(drafted.ignore);
     config.patches.extend(drafted.patches);
-    let trial = Trial { project, inventory: project.take_stock(&config)?, config };
+    let trial = ManifestTrial { project, inventory: project.take_stock(&config)?, config };
     for (pattern, files) in by_pattern {
         match trial.one_for_all(pattern, &files) {
             Some(manifest) => draft.manifests.push(manifest),
@@ -113,7 +113,7 @@ pub fn propose(project: &Project, files: &[PathBuf], draft: &mut Draft) -> Resul
     Ok(())
 }
 
-fn read(project: &Project, path: &Path, inventory: &Inventory) -> Option<Found> {
+fn read(project: &Project, path: &Path, inventory: &Inventory) -> Option<ShippedFile> {
     let label = paths::label_from(&project.workspace.root, path);
     // What a link leads to is found under its own name.
     if !paths::has_extension(path, &["yaml", "yml", "json"])
@@ -135,7 +135,7 @@ fn read(project: &Project, path: &Path, inventory: &Inventory) -> Option<Found> 
         Ok(_) => contents.whole_crds().any(|crd| inventory.get(&crd.name).is_some()),
         Err(_) => true,
     };
-    may_hold_ours.then_some(Found { file, contents })
+    may_hold_ours.then_some(ShippedFile { file, contents })
 }
 
 /// As in `releases/crds.yaml`, `bundle/0.1.0/crds.yaml` and `install-v1.2.yaml`.
@@ -151,8 +151,8 @@ fn is_archived(label: &str) -> bool {
     has_a_version || folders.any(|folder| WORDS.contains(&folder.to_lowercase().as_str()))
 }
 
-fn note_differences(pairs: &[Pair], draft: &mut Draft) {
-    for Pair { shipped, rendered } in pairs {
+fn note_differences(pairs: &[ShippedAndRendered], draft: &mut Draft) {
+    for ShippedAndRendered { shipped, rendered } in pairs {
         draft.replace.extend(placeholders(shipped, rendered));
         if shipped.converts_by_webhook() && !rendered.converts_by_webhook() {
             draft.webhooks.insert(shipped.name.clone());
@@ -160,10 +160,11 @@ fn note_differences(pairs: &[Pair], draft: &mut Draft) {
     }
 }
 
-impl Found {
-    fn pairs<'a>(&'a self, inventory: &'a Inventory) -> Vec<Pair<'a>> {
-        let pair =
-            |shipped: &'a Crd| Some(Pair { shipped, rendered: &inventory.get(&shipped.name)?.crd });
+impl ShippedFile {
+    fn pairs<'a>(&'a self, inventory: &'a Inventory) -> Vec<ShippedAndRendered<'a>> {
+        let pair = |shipped: &'a Crd| {
+            Some(ShippedAndRendered { shipped, rendered: &inventory.get(&shipped.name)?.crd })
+        };
         self.contents.whole_crds().filter_map(pair).collect()
     }
 
@@ -212,7 +213,7 @@ impl Found {
 }
 
 /// The setting for this one file.
-fn manifest(found: &Found, pairs: &[Pair]) -> Manifest {
+fn manifest(found: &ShippedFile, pairs: &[ShippedAndRendered]) -> Manifest {
     let mut manifest = Manifest {
         path: found.file.label.clone(),
         crds: pairs.iter().map(|pair| pair.shipped.name.clone()).collect(),
@@ -228,7 +229,7 @@ fn manifest(found: &Found, pairs: &[Pair]) -> Manifest {
         let path = FieldPath::dotted(part);
         let added: Vec<_> = pairs.iter().map(|pair| pair.added_at(&path)).collect();
         let is_a_plain_map = !templated.contains(&part) && added.iter().all(|own| *own == added[0]);
-        let is_the_files_own = |pair: &Pair| {
+        let is_the_files_own = |pair: &ShippedAndRendered| {
             path.find_in(&pair.shipped.normal).is_some()
                 && path.find_in(&pair.rendered.normal).is_none()
         };
@@ -242,7 +243,7 @@ fn manifest(found: &Found, pairs: &[Pair]) -> Manifest {
     manifest
 }
 
-impl Pair<'_> {
+impl ShippedAndRendered<'_> {
     /// The entries of the map at `path` that only the file has.
     fn added_at(&self, path: &FieldPath) -> BTreeMap<String, String> {
         let entries =
@@ -254,13 +255,13 @@ impl Pair<'_> {
 }
 
 /// Tries a `[[manifest]]` on the files as they are.
-struct Trial<'a> {
+struct ManifestTrial<'a> {
     project: &'a Project,
     config: Config,
     inventory: Inventory<'a>,
 }
 
-impl Trial<'_> {
+impl ManifestTrial<'_> {
     /// One setting with a placeholder, if the files differ only in their CRDs.
     fn one_for_all(&self, pattern: String, files: &[Manifest]) -> Option<Manifest> {
         let alike =

@@ -2,7 +2,7 @@
 
 use toml_edit::{Document, Item, TableLike};
 
-use super::{CargoManifest, Fit, Found, Holder, Marker, Sources, links};
+use super::{CargoManifest, Fit, Holder, Marker, Sources, UnjudgedMarker, links};
 use crate::{codec::yaml::line_at, config::workaround::KnownWorkaround, model::crd::Location};
 
 pub(super) fn find(sources: &Sources) -> Vec<Marker> {
@@ -27,7 +27,7 @@ pub(super) fn find(sources: &Sources) -> Vec<Marker> {
                 let links = sources.links_in(&comments, package);
                 let entry = sources.entries().find(|entry| entry.is_cited_by(&links));
                 let entry = entry.map(|entry| (entry, fit(sources, entry, name, package)));
-                let mut marker = sources.marker(Found {
+                let mut marker = sources.marker(UnjudgedMarker {
                     location: Location::new(file, line),
                     text: format!("{kind} of {name}"),
                     entry,

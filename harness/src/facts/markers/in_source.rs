@@ -3,7 +3,7 @@
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::{
-    Fit, Found, Holder, Marker, Sources,
+    Fit, Holder, Marker, Sources, UnjudgedMarker,
     links::{self, Link},
     subjects::{self, Subject},
 };
@@ -19,7 +19,7 @@ const SUSPECTS: [&str; 4] = ["schema_with", "with", "extend", "deny_unknown_fiel
 const OWN_SCHEMA: &str = "impl JsonSchema";
 
 pub(super) fn find(sources: &Sources) -> Vec<Marker> {
-    let finder = Finder { sources };
+    let finder = MarkerFinder { sources };
     let mut all = Vec::new();
     // A helper's comment may explain many fields, and is one marker.
     let mut seen_comments = HashSet::new();
@@ -39,11 +39,11 @@ pub(super) fn find(sources: &Sources) -> Vec<Marker> {
     all
 }
 
-struct Finder<'a> {
+struct MarkerFinder<'a> {
     sources: &'a Sources<'a>,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> MarkerFinder<'a> {
     fn attribute_markers(&self, subject: &Subject<'a>) -> Vec<Marker> {
         let mut markers = Vec::new();
         for attr in
@@ -99,7 +99,7 @@ impl<'a> Finder<'a> {
         };
         let has_links = !links.is_empty();
         let (package, judged_by) = (subject.package(), entry.map(|entry| (entry, fit)));
-        let mut marker = self.sources.marker(Found {
+        let mut marker = self.sources.marker(UnjudgedMarker {
             location,
             text,
             entry: judged_by,
@@ -130,7 +130,7 @@ impl<'a> Finder<'a> {
             return None;
         }
         let has_links = !links.is_empty();
-        let mut marker = self.sources.marker(Found {
+        let mut marker = self.sources.marker(UnjudgedMarker {
             location: comment.location(),
             text: if is_explicit { "WORKAROUND comment" } else { "comment" }.to_owned(),
             entry: entry.map(|entry| (entry, subject.fit_of_a_comment(entry))),

@@ -207,8 +207,8 @@ impl Sources<'_> {
     }
 
     /// Judges a marker by its catalog entry, or else by an `until` in its comments.
-    fn marker(&self, found: Found) -> Marker {
-        let Found { location, text, entry, comments, links, package } = found;
+    fn marker(&self, found: UnjudgedMarker) -> Marker {
+        let UnjudgedMarker { location, text, entry, comments, links, package } = found;
         let stated = stated_in(comments, &links);
         let trusted = entry
             .filter(|(entry, fit)| self.may_speak(entry, *fit, package))
@@ -295,7 +295,7 @@ impl Sources<'_> {
 }
 
 /// A marker before it is judged.
-struct Found<'a> {
+struct UnjudgedMarker<'a> {
     location: Location,
     text: String,
     entry: Option<(&'a KnownWorkaround, Fit)>,

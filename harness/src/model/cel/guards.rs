@@ -11,14 +11,14 @@ use crate::model::crd::Schema;
 
 /// The reads as the rule spells them, such as `self.size`.
 pub fn unguarded_reads(expr: &Expr, schema: &Schema) -> Vec<String> {
-    let mut reader = Reader {
+    let mut reader = GuardReader {
         variables: vec![("self", Some(schema)), ("oldSelf", Some(schema))],
-        ..Reader::default()
+        ..GuardReader::default()
     };
     reader.read(expr);
     // Any test of the field counts, wherever it stands: `&&` and `||` forgive an error on either
     // side.
-    let Reader { mut reads, tested, .. } = reader;
+    let GuardReader { mut reads, tested, .. } = reader;
     reads.retain(|read| !tested.contains(read));
     reads.sort();
     reads.dedup();
@@ -93,13 +93,13 @@ fn with_no_items(operator: &str, args: &[Expr]) -> Option<bool> {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct GuardReader<'a> {
     variables: Vec<(&'a str, Option<&'a Schema>)>,
     reads: Vec<String>,
     tested: Vec<String>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> GuardReader<'a> {
     /// Returns the schema of the expression's value, where it is a field.
     fn read(&mut self, expr: &'a Expr) -> Option<&'a Schema> {
         match expr {

@@ -68,7 +68,7 @@ pub enum Unknown {
 }
 
 /// What the server makes of an object that a client sends.
-pub struct Verdict {
+pub struct Admission {
     pub stored: Value,
     pub pruned: Vec<Change>,
     pub violations: Vec<Violation>,
@@ -76,7 +76,7 @@ pub struct Verdict {
 
 impl Server {
     /// Creates `object`, or with `stored`, updates to it.
-    pub fn admit(self, object: &Value, version: &Version, stored: Option<&Value>) -> Verdict {
+    pub fn admit(self, object: &Value, version: &Version, stored: Option<&Value>) -> Admission {
         let decoded = decode(object, &version.schema);
         let violations = self.check(
             &decoded,
@@ -87,7 +87,7 @@ impl Server {
         pruned.retain(|change| {
             change.kind == ChangeKind::Lost && !change.is_only_null_against_absent()
         });
-        Verdict { stored: decoded, pruned, violations }
+        Admission { stored: decoded, pruned, violations }
     }
 
     /// What a client of the new CRD gets for an object that was stored under the old one, and in

@@ -20,7 +20,7 @@ pub fn translate(pattern: &str) -> Result<String> {
     if pattern.len() > MAX_BYTES {
         return Err(Unreadable::BeyondLimits);
     }
-    let mut reader = Reader { rest: pattern };
+    let mut reader = GoPatternReader { rest: pattern };
     let whole = reader.alternatives(0, String::new())?;
     if reader.rest.is_empty() { Ok(whole.text) } else { invalid("unexpected `)`") }
 }
@@ -42,11 +42,11 @@ impl Piece {
     }
 }
 
-struct Reader<'a> {
+struct GoPatternReader<'a> {
     rest: &'a str,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> GoPatternReader<'a> {
     fn alternatives(&mut self, depth: usize, mut flags: String) -> Result<Piece> {
         if depth > MAX_NESTING {
             return Err(Unreadable::BeyondLimits);

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Breadth, Exploration, GapReason, Names, Serde,
+    Breadth, Exploration, GapReason, Names, Serde, TripResult,
     bulk::Bulk,
     observations::{Observations, Trip},
     reading::{self, Failure, SerdeError},
@@ -68,14 +68,14 @@ pub(super) struct Explorer<'a> {
 
 /// Counts what is asked of serde.
 impl Serde for Explorer<'_> {
-    fn trip(&mut self, json: &str) -> Answer {
+    fn trip(&mut self, json: &str) -> TripResult {
         if self.stop == Some(GapReason::TooManyCrashes) {
-            return Answer::Unreadable { offset: 0, message: String::new() };
+            return TripResult::Unreadable { offset: 0, message: String::new() };
         }
         let answer = self.serde.trip(json);
         self.objects += 1;
-        self.crashes += usize::from(matches!(answer, Answer::Crashed(_)));
-        if self.crashes > MAX_CRASHES || matches!(answer, Answer::Hangs) {
+        self.crashes += usize::from(matches!(answer, TripResult::Crashed(_)));
+        if self.crashes > MAX_CRASHES || matches!(answer, TripResult::Hangs) {
             self.stop = Some(GapReason::TooManyCrashes);
         } else if self.objects > MAX_OBJECTS {
             self.stop = Some(GapReason::TooManyObjects);

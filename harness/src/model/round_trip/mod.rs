@@ -19,13 +19,13 @@ use crate::model::{crd::FieldPath, object::Demand};
 /// The `Deserialize` and `Serialize` of one resource.
 pub trait Serde {
     /// Reads the object, and writes it back.
-    fn trip(&mut self, json: &str) -> Answer;
+    fn trip(&mut self, json: &str) -> TripResult;
 
     /// The fields of the struct, or the variants of the enum, that serde would read at `path`.
     fn names_at(&mut self, path: &FieldPath) -> Names;
 }
 
-pub enum Answer {
+pub enum TripResult {
     Written(Value),
     /// `offset` is how many bytes serde had read.
     Unreadable {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Answer, Serde};
+use super::{Serde, TripResult};
 use crate::model::crd::{FieldPath, Step};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,13 +62,13 @@ pub fn unreadable(serde: &mut dyn Serde, object: &Value, place: &FieldPath) -> O
 /// A failure is placed at the value that holds its cause, which may be far above it.
 pub fn read(serde: &mut dyn Serde, object: &Value) -> Result<Value, Failure> {
     let (at, error) = match serde.trip(&object.to_string()) {
-        Answer::Written(written) => return Ok(written),
-        Answer::Unreadable { offset, message } => {
+        TripResult::Written(written) => return Ok(written),
+        TripResult::Unreadable { offset, message } => {
             (path_at(object, offset), SerdeError::Unreadable(message))
         }
-        Answer::Unwritable(message) => (FieldPath::root(), SerdeError::Unwritable(message)),
-        Answer::Crashed(how) => (FieldPath::root(), SerdeError::Crashed(how)),
-        Answer::Hangs => (FieldPath::root(), SerdeError::Hangs),
+        TripResult::Unwritable(message) => (FieldPath::root(), SerdeError::Unwritable(message)),
+        TripResult::Crashed(how) => (FieldPath::root(), SerdeError::Crashed(how)),
+        TripResult::Hangs => (FieldPath::root(), SerdeError::Hangs),
     };
     let at = match error.missing_field() {
         Some(name) => at.field(name),

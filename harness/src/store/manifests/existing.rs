@@ -7,7 +7,7 @@ use super::{
     ownership::{Merged, Ownership, metadata_of},
     place_of, read_back,
     target::{Share, Target},
-    update::{Fate, Reach, Update},
+    update::{EditDepth, Fate, Update},
 };
 use crate::{
     codec::yaml::outline::Syntax,
@@ -129,7 +129,7 @@ impl Existing<'_> {
     fn edit(&self, fates: &[Fate]) -> Result<Action, Refusal> {
         let Self { target, file, contents, .. } = *self;
         let mut first_refusal = None;
-        for reach in [Reach::Meaning, Reach::Spelling, Reach::WholeCrd] {
+        for reach in [EditDepth::Meaning, EditDepth::Spelling, EditDepth::WholeCrd] {
             let (action, text) = Update { target, file, contents, fates }.plan(reach)?;
             let after = Contents::of(&text, &target.label, target.syntax, &target.setting.keep);
             let is_done = || {

@@ -36,7 +36,7 @@ pub enum Fate {
 
 /// How much of a stale CRD is written anew, least first.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum EditDepth {
     /// The keys whose meaning differs.
     Meaning,
     /// In its versions, also the keys that are spelled differently. A keyword that said nothing
@@ -56,7 +56,7 @@ pub struct Update<'a> {
 
 impl Update<'_> {
     /// The action, and the text that it leaves.
-    pub fn plan(&self, reach: Reach) -> Result<(Action, String), Refusal> {
+    pub fn plan(&self, reach: EditDepth) -> Result<(Action, String), Refusal> {
         let unplaceable = || Refusal { line: 1, reason: Reason::Layout };
         let outline = &self.contents.outline(self.file.text()).ok_or_else(unplaceable)?;
         let placed = layout::place(self.contents, outline).ok_or_else(unplaceable)?;
@@ -111,13 +111,13 @@ impl Update<'_> {
         &self,
         placed: &Placed,
         wanted: &Wanted,
-        reach: Reach,
+        reach: EditDepth,
         outline: &Outline,
         editor: &mut Editor,
     ) -> Result<(), Refusal> {
         let (old, node, wanted) = (&placed.crd.document, placed.node, &wanted.merged.document);
         let mut new = respell::nearest(old, wanted);
-        if reach != Reach::Meaning {
+        if reach != EditDepth::Meaning {
             new["spec"]["versions"] = wanted["spec"]["versions"].clone();
         }
         if yaml::looks_like_json(&outline.text[node.bytes.clone()]) {
@@ -125,7 +125,7 @@ impl Update<'_> {
             return Ok(());
         }
         match reach {
-            Reach::Meaning | Reach::Spelling if !node.is_flow() => {
+            EditDepth::Meaning | EditDepth::Spelling if !node.is_flow() => {
                 editor.update(node, old, &new).map_err(|BesideAnAction(offset)| Refusal {
                     line: self.file.line_at(offset),
                     reason: Reason::NotOurs,

@@ -70,7 +70,7 @@ pub struct Job {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Built {
+pub struct ProgramStamp {
     made_from: String,
     /// The program knows the other types by their order.
     unreached: BTreeMap<String, Unreached>,
@@ -248,7 +248,12 @@ impl Job {
     }
 
     /// Leaves out each type whose macro call does not compile, and tries again with the others.
-    pub fn build(&self, workspace: &Workspace, index: &Index, progress: Progress) -> Result<Built> {
+    pub fn build(
+        &self,
+        workspace: &Workspace,
+        index: &Index,
+        progress: Progress,
+    ) -> Result<ProgramStamp> {
         let stamp = self.folder.join("built.json");
         let mut overlay = Overlay::plan(self, workspace, index);
         // The calls count too: a file may have been saved between our reading and cargo's.
@@ -257,7 +262,7 @@ impl Job {
             (&self.compilation, &self.invocation, &self.inputs, &self.runtime),
             (&overlay.calls, overlay.unreached.keys().collect::<Vec<_>>()),
         ));
-        let earlier: Built = load(&stamp);
+        let earlier: ProgramStamp = load(&stamp);
         if earlier.made_from == made_from {
             return Ok(earlier);
         }
@@ -283,10 +288,10 @@ impl Job {
                 let why = errors.first().map_or(said.trim(), |error| &error.message);
                 overlay.drop_all(&Unreached::CrateFails(why.to_owned()));
                 // The cause may be the machine's, such as a full disk, so the next run tries again.
-                return Ok(Built { made_from, unreached: overlay.unreached });
+                return Ok(ProgramStamp { made_from, unreached: overlay.unreached });
             }
         }
-        let built = Built { made_from, unreached: overlay.unreached };
+        let built = ProgramStamp { made_from, unreached: overlay.unreached };
         save(&stamp, &built)?;
         Ok(built)
     }

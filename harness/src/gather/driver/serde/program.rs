@@ -20,7 +20,7 @@ use crate::{
     model::{
         conversion::{Breakdown, Webhook},
         crd::{FieldPath, Location, Step, canonical_numbers},
-        round_trip::{Answer, Names, Serde},
+        round_trip::{Names, Serde, TripResult},
     },
     support::paths,
 };
@@ -72,10 +72,10 @@ pub struct Running {
 
 impl Running {
     /// The kind of the answer and its text, or what happened in its place.
-    fn ask(&mut self, verb: &str, json: &str) -> Result<(String, String), Answer> {
+    fn ask(&mut self, verb: &str, json: &str) -> Result<(String, String), TripResult> {
         let mut session = match self.session.take() {
             Some(session) => session,
-            None => self.endpoint.session().map_err(|error| Answer::Crashed(error.cause))?,
+            None => self.endpoint.session().map_err(|error| TripResult::Crashed(error.cause))?,
         };
         self.panic_site = None;
         session.tell(&format!("{} {verb} {json}", self.endpoint.index));
@@ -91,14 +91,14 @@ impl Running {
                 Ok((kind, text)) => {
                     self.session = Some(session);
                     return if kind == "failed" {
-                        Err(Answer::Crashed(panic.unwrap_or_default()))
+                        Err(TripResult::Crashed(panic.unwrap_or_default()))
                     } else {
                         Ok((kind, text))
                     };
                 }
-                Err(Silence::TimedOut) => return Err(Answer::Hangs),
+                Err(Silence::TimedOut) => return Err(TripResult::Hangs),
                 Err(Silence::Died(how)) => {
-                    return Err(Answer::Crashed(panic.unwrap_or(format!("aborts: {how}"))));
+                    return Err(TripResult::Crashed(panic.unwrap_or(format!("aborts: {how}"))));
                 }
             }
         }
@@ -119,7 +119,7 @@ impl Webhook for Running {
                 "misshapen" => Err(Breakdown::CannotRun(text)),
                 _ => Err(Breakdown::Refused(text)),
             },
-            Err(Answer::Crashed(how)) => {
+            Err(TripResult::Crashed(how)) => {
                 Err(Breakdown::Crashed { how, site: self.panic_site_in_the_workspace() })
             }
             Err(_) => Err(Breakdown::Hangs),
@@ -138,7 +138,7 @@ impl Running {
 }
 
 impl Serde for Running {
-    fn trip(&mut self, json: &str) -> Answer {
+    fn trip(&mut self, json: &str) -> TripResult {
         let (kind, text) = match self.ask("trip", json) {
             Ok(answer) => answer,
             Err(instead) => return instead,
@@ -147,18 +147,18 @@ impl Serde for Running {
             "written" => match yaml::parse_json::<Value>(&text) {
                 Ok(mut written) => {
                     canonical_numbers(&mut written);
-                    Answer::Written(written)
+                    TripResult::Written(written)
                 }
-                Err(flaw) => Answer::Unwritable(flaw.cause),
+                Err(flaw) => TripResult::Unwritable(flaw.cause),
             },
             "unreadable" => {
                 let (offset, message) = text.split_once(' ').unwrap_or_default();
-                Answer::Unreadable {
+                TripResult::Unreadable {
                     offset: offset.parse().unwrap_or_default(),
                     message: message.to_owned(),
                 }
             }
-            _ => Answer::Unwritable(text),
+            _ => TripResult::Unwritable(text),
         }
     }
 

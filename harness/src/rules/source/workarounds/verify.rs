@@ -31,13 +31,13 @@ pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
 }
 
 /// The CRDs of one build, and what the rules and the round trip find in them.
-pub struct Trial<'a> {
+pub struct JudgedBuild<'a> {
     pub servers: Servers,
     pub inventory: &'a Inventory<'a>,
     pub findings: Vec<Finding>,
 }
 
-impl Trial<'_> {
+impl JudgedBuild<'_> {
     fn faults(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| {
             finding.rule.group != Group::Convention && finding.severity != Severity::Note
@@ -46,7 +46,7 @@ impl Trial<'_> {
 }
 
 /// `without` is the copy's trial, or why it does not build.
-pub fn judge(marker: &mut Marker, with: &Trial, without: Result<&Trial, &str>) {
+pub fn judge(marker: &mut Marker, with: &JudgedBuild, without: Result<&JudgedBuild, &str>) {
     let (state, seen) = match without.map(|without| compare(marker.state, with, without)) {
         Err(cause) => {
             (State::Unknown, format!("the copy without it does not build: {}", first_error(cause)))
@@ -75,7 +75,7 @@ fn next_step(state: State) -> &'static str {
     }
 }
 
-fn compare(expected: State, with: &Trial, without: &Trial) -> (State, String) {
+fn compare(expected: State, with: &JudgedBuild, without: &JudgedBuild) -> (State, String) {
     let (mut changes, mut breaks) = (Vec::new(), false);
     for resource @ Resource { crd, .. } in with.inventory.finished() {
         match without.inventory.finished().find(|other| other.crd.name == crd.name) {
