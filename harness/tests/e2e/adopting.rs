@@ -55,13 +55,13 @@ fn init_proposes_settings_under_which_the_check_is_green() {
 
     2 CRDs: no findings
     0 workarounds
+    checked: snapshots, manifests, samples, round-trip; off: conversion
     ");
     assert_snapshot!(project.read("crd-check.toml"), @r##"
     packages = ["api"]
     features = ["api/more"]
     # Other projects' CRDs, which kopium copied.
     ignore = ["certificates.cert-manager.io"]
-    round-trip = true
     samples = ["deploy/samples"]
     # The samples in "docs/use.md" have 2 faults. Add it to `samples` to see them.
 
@@ -69,7 +69,7 @@ fn init_proposes_settings_under_which_the_check_is_green() {
     tags = "api-v*"
 
     [conversion]
-    "widgets.example.com" = "webhook"
+    "widgets.example.com" = "webhook" # Not run. Name its `function` or `command` to have it checked.
 
     [[patch]]
     replace = { DOCS_URL = "https://example.com" }
@@ -91,7 +91,9 @@ fn init_proposes_settings_under_which_the_check_is_green() {
     "##);
     assert_eq!(project.git("diff --name-only"), "Cargo.lock\nCargo.toml\n");
     let files = project.files();
-    project.check("--release --deny warnings").passes();
+    project.check("--deny warnings").passes();
+    // Helm is missing, or refuses a chart that is only sketched.
+    assert_eq!(project.json("--release").fails().findings(), "error chart-not-checked");
     project.check("export").passes();
     project.check("init").passes();
     assert_eq!(project.files(), files);

@@ -7,13 +7,13 @@ use crate::project::{NEW, Project, Run, resource};
 /// A CRD whose one field has this default.
 fn with_default(name: &str, expression: &str) -> Project {
     let spec = resource("Widget", "#[serde(default = \"a\")] a: String");
-    Project::package(name, NEW, &format!("{spec}fn a() -> String {{ {expression} }}\n"))
+    Project::package_to_rebuild(name, NEW, &format!("{spec}fn a() -> String {{ {expression} }}\n"))
 }
 
 #[test]
 #[ignore = "needs sccache"]
 fn sccache_hides_no_crd() {
-    let project = Project::package("sccache", NEW, &resource("Widget", ""));
+    let project = Project::package_to_rebuild("sccache", NEW, &resource("Widget", ""));
     project.write("src/main.rs", "fn main() {}").check("--accept").passes();
     // With rustup's proxy first on PATH, cargo would give sccache a path and not the bare `rustc`.
     let sysroot = Run::of(&mut project.command("rustc", "--print sysroot")).passes().stdout;
@@ -39,7 +39,7 @@ fn sccache_hides_no_crd() {
 #[test]
 #[cfg(unix)]
 fn a_cache_that_bypasses_our_wrapper_is_no_verdict_and_leaves_no_trace() {
-    let project = Project::package("bypass", NEW, &resource("Widget", ""));
+    let project = Project::package_to_rebuild("bypass", NEW, &resource("Widget", ""));
     project
         .write_script("cache", "case \"$1\" in */wrapper) shift ;; esac\nexec \"$@\"")
         .check("--accept")
@@ -91,7 +91,8 @@ fn the_driver_finds_a_shared_library_that_a_build_script_made() {
 #[test]
 fn a_binary_may_bring_its_own_main() {
     let main = "#[no_mangle] extern \"C\" fn main() -> i32 { 7 }";
-    let project = Project::package("no-main", NEW, &format!("{}{main}", resource("Widget", "")));
+    let project =
+        Project::package_to_rebuild("no-main", NEW, &format!("{}{main}", resource("Widget", "")));
     project
         .write("src/main.rs", &format!("#![no_main]\n{}", project.read("src/lib.rs")))
         .write("src/lib.rs", "");
@@ -102,7 +103,7 @@ fn a_binary_may_bring_its_own_main() {
 /// share a build.
 #[test]
 fn metadata_may_be_kept_out_of_rlibs_and_coverage_leaves_nothing_in_the_sources() {
-    let project = Project::package("unstable-cargo", NEW, &resource("Widget", ""));
+    let project = Project::package_to_rebuild("unstable-cargo", NEW, &resource("Widget", ""));
     let coverage = "[profile.dev.package.api]\nrustflags = ['-Cinstrument-coverage']\n";
     let manifest =
         format!("cargo-features = ['profile-rustflags']\n{}{coverage}", project.read("Cargo.toml"));
@@ -120,7 +121,7 @@ fn metadata_may_be_kept_out_of_rlibs_and_coverage_leaves_nothing_in_the_sources(
 
 #[test]
 fn a_stale_lockfile_is_cargos_to_update_and_an_edit_during_the_build_stays() {
-    let project = Project::package("stale-lock", NEW, &resource("Widget", ""));
+    let project = Project::package_to_rebuild("stale-lock", NEW, &resource("Widget", ""));
     let before = project.edit("Cargo.toml", "0.1.0", "0.2.0").files();
     assert!(project.check("list --locked").cannot_check().contains("--locked"));
     assert_eq!(project.files(), before);
@@ -137,8 +138,11 @@ fn a_stale_lockfile_is_cargos_to_update_and_an_edit_during_the_build_stays() {
 
 #[test]
 fn a_command_may_pipe_what_render_prints() {
-    let project =
-        Project::package("recursive-command", NEW, &resource("Widget", "/// See DOCS.\na: String"));
+    let project = Project::package_to_rebuild(
+        "recursive-command",
+        NEW,
+        &resource("Widget", "/// See DOCS.\na: String"),
+    );
     let command = |arguments: &str| {
         let line = format!("{} {arguments}", env!("CARGO_BIN_EXE_cargo-crd-check"));
         fs::write(project.root.join("crd-check.toml"), format!("command = ['sh', '-c', {line:?}]"))
@@ -157,7 +161,7 @@ fn a_command_may_pipe_what_render_prints() {
 
 #[test]
 fn arguments_that_are_too_long_for_the_system_go_through_a_file() {
-    let project = Project::package("argfile", NEW, &resource("Widget", "size: u8"));
+    let project = Project::package_to_rebuild("argfile", NEW, &resource("Widget", "size: u8"));
     project.write(
         "build.rs",
         r#"fn main() { println!("cargo:rustc-cfg=long=\"{}\"", "a".repeat(200_000)) }"#,
@@ -169,7 +173,7 @@ fn arguments_that_are_too_long_for_the_system_go_through_a_file() {
 
 #[test]
 fn the_lockfile_is_read_where_cargo_is_told_to_keep_it() {
-    let project = Project::package(
+    let project = Project::package_to_rebuild(
         "lockfile-path",
         NEW,
         &resource("Widget", "\n// WORKAROUND: kube#1 until kube 99\nsize: u8"),
@@ -195,7 +199,7 @@ fn the_lockfile_is_read_where_cargo_is_told_to_keep_it() {
 
 #[test]
 fn the_variables_of_cargo_run_do_not_make_the_serde_compile_again() {
-    let project = Project::package("serde-fresh", NEW, &resource("Widget", "size: i64"));
+    let project = Project::package_to_rebuild("serde-fresh", NEW, &resource("Widget", "size: i64"));
     project.check("round-trip").passes();
     let again =
         Run::of(project.checker("round-trip").env("LD_LIBRARY_PATH", &project.root)).passes();

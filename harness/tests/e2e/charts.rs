@@ -173,7 +173,7 @@ fn the_examples_chart_keeps_its_crd_even_if_it_is_dropped() {
 }
 
 #[test]
-fn without_helm_a_note_says_so_and_the_crds_are_still_compared() {
+fn without_helm_the_chart_is_a_gap_and_the_crds_are_still_compared() {
     let project = Project::empty("chart-without-helm");
     for (side, kind) in [("old", "integer"), ("new", "string")] {
         let crd = crate::versions::widgets(&[("v1", serde_json::json!({ "type": kind }))]);
@@ -184,7 +184,7 @@ fn without_helm_a_note_says_so_and_the_crds_are_still_compared() {
     let run =
         Run::of(project.checker("diff old new --format json").env("PATH", &project.root)).fails();
     assert!(run.findings().contains("type-changed"));
-    assert!(of_charts(&run).starts_with("note chart-not-checked new/Chart.yaml the upgrade of the chart `demo` was not checked: could not run `helm`"));
+    assert!(of_charts(&run).starts_with("error chart-not-checked new/Chart.yaml the upgrade of the chart `demo` was not checked: could not run `helm`"));
 
     fs::remove_dir_all(project.root.join("new/crds")).unwrap();
     assert!(

@@ -90,7 +90,7 @@ fn each_fault_of_the_corpus_is_found_with_a_witness() {
 }
 
 /// `Kind` in v1 and v2, with these fields.
-fn two_versions(kind: &str, v1: &str, v2: &str) -> String {
+pub fn two_versions(kind: &str, v1: &str, v2: &str) -> String {
     let module = |version: &str, fields| {
         format!(
             "pub mod {version} {{ use crate::*; {} }}\n",
@@ -100,7 +100,7 @@ fn two_versions(kind: &str, v1: &str, v2: &str) -> String {
     module("v1", v1) + &module("v2", v2)
 }
 
-const ONE: &str = "fn one(mut object: serde_json::Value, to: &str) -> serde_json::Value { object[\"apiVersion\"] = to.into(); object }\n";
+pub const ONE: &str = "fn one(mut object: serde_json::Value, to: &str) -> serde_json::Value { object[\"apiVersion\"] = to.into(); object }\n";
 
 #[test]
 fn a_function_of_any_known_shape_is_called_wherever_it_is() {
@@ -190,12 +190,10 @@ fn init_finds_the_function_and_edits_samples_and_stored_objects_go_through_it() 
         NEW,
         &(two_versions("Widget", v1, v2) + ONE + stale_stash),
     );
-    let run = project.json("init").fails();
-    assert!(
-        project
-            .read("crd-check.toml")
-            .contains(r#""widgets.example.com" = { function = "api::convert" }"#)
-    );
+    // No webhook is shipped, so the function is only offered.
+    project.check("init").passes();
+    let setting = r#""widgets.example.com" = { function = "api::convert" }"#;
+    let run = project.edit("crd-check.toml", &format!("# {setting}"), setting).json("").fails();
     assert_snapshot!(lines(&run), @"
     conversion-undoes-edit widgets v2: `spec.b`: an edit is undone on the way through `v1`, by what an annotation kept
     conversion-undoes-edit widgets v1: `spec.name`: an edit is undone on the way through `v2`, by what an annotation kept
@@ -229,8 +227,7 @@ fn init_finds_the_function_and_edits_samples_and_stored_objects_go_through_it() 
     );
     project.edit(
         "crd-check.toml",
-        "round-trip = true",
-        "round-trip = true\nsamples = ['objects.yaml']",
+"[conversion]", "samples = ['objects.yaml']\n[conversion]",
     );
     let found = lines(&project.json("--against old.yaml").fails());
     assert_snapshot!(Vec::from_iter(found.lines().filter(|line| line.contains("no such name"))).join("\n"), @"

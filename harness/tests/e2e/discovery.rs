@@ -230,14 +230,17 @@ fn no_crd_and_no_build_cannot_be_checked() {
 
 #[test]
 fn a_check_compiles_no_dependency_again_and_leaves_the_build_alone() {
-    let project = Project::package("shared-build", NEW, &resource("Widget", ""));
+    let project = Project::package_to_rebuild("shared-build", NEW, &resource("Widget", ""));
     project.edit("Cargo.toml", "\"api\"", "\"shared-build\"").lock();
     project
         .write("src/main.rs", "fn main() { print!(\"the operator\") }")
         .cargo("build --workspace")
         .passes();
     let (before, run) = (project.files(), Run::of(project.checker("").env("CI", "true")).fails());
-    let mut compiled = run.stderr.lines().filter(|line| line.contains("Compiling"));
+    let mut compiled = run
+        .stderr
+        .lines()
+        .filter(|line| line.contains("Compiling") && !line.contains("the serde of"));
     assert!(
         compiled.next().is_some_and(|line| line.contains("shared-build"))
             && compiled.next().is_none(),

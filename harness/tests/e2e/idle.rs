@@ -1,6 +1,6 @@
-//! What a check takes over from the last one, and what makes it start anew.
+//! A check takes over from the last one only what cargo says is fresh.
 
-use crate::project::{DERIVE, NEW, Project, Run, resource};
+use crate::project::{DERIVE, NEW, PRELUDE, Project, Run, resource};
 
 /// Its `size` is read only up to a limit, which the code, a variable or a file can lower.
 const PARTS: &str = r#"
@@ -22,8 +22,7 @@ pub fn convert(mut object: serde_json::Value, to: &str) -> serde_json::Value {
 }
 "#;
 
-const SETTINGS: &str = "round-trip = true\n\
-    [conversion]\n'widgets.example.com' = { function = 'api::convert' }\n";
+const SETTINGS: &str = "[conversion]\n'widgets.example.com' = { function = 'api::convert' }\n";
 
 const AT_MOST_FIVE: &str = "\
 - {op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size/maximum, value: 5}
@@ -39,7 +38,8 @@ fn project() -> Project {
              #[serde(deserialize_with = \"crate::size\")] size: i64, color: Option<String>, port: u8 }} }}\n"
         )
     };
-    let project = Project::package("idle", NEW, &(version("v1") + &version("v2") + PARTS));
+    let project =
+        Project::package_to_rebuild("idle", NEW, &(version("v1") + &version("v2") + PARTS));
     project.write("crd-check.toml", SETTINGS).commit();
     project
 }
@@ -54,7 +54,7 @@ fn check(project: &Project, arguments: &str, variables: &[(&str, &str)]) -> (Str
 }
 
 #[test]
-fn objects_are_sent_again_when_anything_has_changed_and_always_for_a_release() {
+fn objects_are_sent_again_on_every_check() {
     let project = project();
     let is_strict =
         |arguments, variables| check(&project, arguments, variables).0.contains("too large");
@@ -65,7 +65,7 @@ fn objects_are_sent_again_when_anything_has_changed_and_always_for_a_release() {
         "{report}"
     );
     assert_eq!(ran, ["serde", "conversion"]);
-    assert_eq!(check(&project, "", &[]), (report, Vec::new()));
+    assert_eq!(check(&project, "", &[]), (report, ran));
 
     assert!(is_strict("", &[("STRICT", "1")]));
     assert!(!is_strict("", &[]));
@@ -78,7 +78,7 @@ fn objects_are_sent_again_when_anything_has_changed_and_always_for_a_release() {
     assert!(!is_strict("", &[]));
     project.write("crd-check.toml", SETTINGS).edit("src/lib.rs", "true ||", "false ||");
 
-    for always in ["--release", "round-trip"] {
+    for always in ["", "--release", "round-trip"] {
         assert!(!is_strict("", &[]));
         project.write("strict", "");
         assert!(is_strict(always, &[]));
@@ -86,7 +86,6 @@ fn objects_are_sent_again_when_anything_has_changed_and_always_for_a_release() {
         assert!(!is_strict(always, &[]));
     }
 
-    // The machine may be to blame for a process that dies.
     project.write("aborts", "");
     assert!(check(&project, "round-trip", &[]).0.contains("serde-crashes"));
     std::fs::remove_file(project.root.join("aborts")).unwrap();
@@ -101,7 +100,7 @@ fn each_check_renders_as_often_as_the_first_and_with_todays_code() {
         std::fs::read_to_string("color").unwrap() + "-old"
     }"#;
     let widget = resource("Widget", "#[serde(default = \"color\")] color: String");
-    let project = Project::package("rendered-ahead", NEW, &(widget + DEFAULT));
+    let project = Project::package_to_rebuild("rendered-again", NEW, &(widget + DEFAULT));
     let render = |color: &str| {
         let yaml = project.write("tally", "").write("color", color).check("render").passes().stdout;
         (yaml, project.read("tally").len())
@@ -116,4 +115,55 @@ fn each_check_renders_as_often_as_the_first_and_with_todays_code() {
     let (yaml, calls_after_an_edit) = render("blue");
     assert!(yaml.contains("default: blue-new"), "{yaml}");
     assert_eq!(calls_after_an_edit, calls);
+}
+
+/// serde writes `door` under the key that this expression gives.
+fn oven_with_key(key: &str) -> String {
+    resource("Oven", "#[serde(serialize_with = \"door\")] #[schemars(with = \"Door\")] door: Door")
+        + &format!(
+            "{DERIVE} pub struct Door {{ colour: Option<String> }}
+            fn door<S: serde::Serializer>(door: &Door, out: S) -> Result<S::Ok, S::Error> {{
+                out.collect_map(door.colour.iter().map(|colour| ({key}, colour)))
+            }}\n"
+        )
+}
+
+#[test]
+fn the_serde_is_compiled_again_whenever_cargo_compiles_the_crate_again() {
+    let project =
+        Project::package_to_rebuild("macro-reads-a-file", NEW, &oven_with_key("keys::key!()"));
+    project
+        .append("Cargo.toml", "keys = { path = \"keys\" }\n")
+        .write(
+            "keys/Cargo.toml",
+            "[package]\nname = 'keys'\nedition = '2021'\n[lib]\nproc-macro = true",
+        )
+        .write(
+            "keys/src/lib.rs",
+            r#"#[proc_macro] pub fn key(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+                format!("{:?}", std::fs::read_to_string("key").unwrap()).parse().unwrap()
+            }"#,
+        )
+        .write("build.rs", "fn main() { println!(\"cargo:rerun-if-changed=key\") }")
+        .write("key", "colour")
+        .lock();
+    project.check("--accept").passes();
+    assert!(!project.check("").passes().stderr.contains("Compiling"));
+    assert!(project.write("key", "color").json("").fails().findings().contains("write-pruned"));
+}
+
+#[test]
+fn a_file_that_is_saved_during_a_check_is_seen_by_the_next() {
+    let project = Project::package_to_rebuild("saved-meanwhile", NEW, &oven_with_key("\"colour\""));
+    project.check("--accept").passes();
+    // By the time that it has been compiled, the check has read the source.
+    let editor = r#"fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        if let Ok(text) = std::fs::read("next") { std::fs::write("src/lib.rs", text).unwrap() }
+    }"#;
+    let next =
+        format!("{PRELUDE}// A new line moves every offset.\n{}", oven_with_key("\"color\""));
+    project.write("next", &next).write("build.rs", editor).check("");
+    assert_eq!(project.read("src/lib.rs"), next);
+    assert!(project.json("").fails().findings().contains("write-pruned"));
 }

@@ -95,6 +95,7 @@ fn what_an_update_is_forgiven_follows_the_release() {
     rule = "cel-rule-added"
     crd = "widgets.example.com"
     path = "spec"
+    change = "!has(self.size) || self.size < 5"
     reason = "<why this is worth it>"
 
     1 CRD: 1 error

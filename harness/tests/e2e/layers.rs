@@ -28,6 +28,18 @@ fn each_layer_imports_only_those_below_it() {
     }
 }
 
+#[test]
+fn no_command_imports_another() {
+    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/commands")).unwrap() {
+        let path = entry.unwrap().path();
+        let (source, mut imported) = (fs::read_to_string(&path).unwrap(), Imported::default());
+        imported.visit_file(&syn::parse_file(&source).unwrap());
+        let names_another =
+            imported.0.contains(&"commands".to_owned()) || source.contains("super::");
+        assert!(!names_another, "{}", path.display());
+    }
+}
+
 /// The names that follow `crate::`.
 #[derive(Default)]
 struct Imported(Vec<String>);

@@ -16,8 +16,11 @@ mod cluster;
 mod conversion;
 mod conversion_replay;
 mod crd_files;
+mod defaults;
 mod discovery;
 mod foreign_text;
+#[cfg(unix)]
+mod gaps;
 mod generators;
 mod idle;
 mod included;

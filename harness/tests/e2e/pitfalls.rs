@@ -155,7 +155,7 @@ fn the_original_bug_is_shown_at_the_field_with_a_fix_for_the_locked_version() {
         OLD,
         &(selector + &resource("Widget", "node_selector: Selector")),
     );
-    assert_snapshot!(project.check("--accept").fails().stdout, @"
+    assert_snapshot!(project.check("--accept").fails().stdout, @r#"
     error[flattened-keys-lost]: widgets.example.com v1: `spec.nodeSelector`: the flattened `Selector::labels` is missing from the schema
      --> src/lib.rs:5:5
       |
@@ -163,13 +163,15 @@ fn the_original_bug_is_shown_at_the_field_with_a_fix_for_the_locked_version() {
       |     ^^^^^^
       |
       = note: the server prunes every key of it
+      = witness: an object with `spec.nodeSelector: {"key":"a"}` is written, and loses a key
       = help: replace `#[serde(flatten)]` with `#[serde(transparent)]` on the struct, which suits every version; or, on schemars 0.8 only, add `#[schemars(deny_unknown_fields)] // https://github.com/GREsau/schemars/issues/259`
 
     created snapshots/widgets.example.com.snap
 
     1 CRD: 1 error
     0 workarounds
-    ");
+    checked: snapshots, round-trip
+    "#);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::Mutex,
+    time::{Duration, SystemTime},
 };
 
 use serde_json::Value;
@@ -43,21 +44,34 @@ pub fn path_with(folder: impl Into<PathBuf>) -> std::ffi::OsString {
 
 pub struct Project {
     pub root: PathBuf,
+    /// The file through which `keep_builds_apart` tells cargo, if it does.
+    cargo_config: Option<PathBuf>,
 }
 
 impl Project {
     /// A git repository with nothing in it. The name must be the test's own.
     pub fn empty(name: &str) -> Self {
-        let project =
-            Self { root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects").join(name) };
-        let _ = fs::remove_dir_all(&project.root);
+        let holder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects").join(name);
+        let project = Self::at(holder.join("repository"));
+        let _ = fs::remove_dir_all(holder);
         fs::create_dir_all(&project.root).unwrap();
         project.git("init --initial-branch=main");
         project
     }
 
-    /// A root package `api` whose library is the prelude and `source`.
+    pub fn at(root: PathBuf) -> Self {
+        Self { root, cargo_config: None }
+    }
+
+    /// A root package `api` whose library is the prelude and `source`. What an earlier run of the
+    /// tests built from the same text is used again.
     pub fn package(name: &str, stack: Stack, source: &str) -> Self {
+        let Self { root, .. } = Self::package_to_rebuild(name, stack, source);
+        Self { cargo_config: Some(root.with_file_name(".cargo/config.toml")), root }
+    }
+
+    /// As `package`, for a test of what is compiled when.
+    pub fn package_to_rebuild(name: &str, stack: Stack, source: &str) -> Self {
         let project = Self::empty(name);
         project.write("Cargo.toml", &format!("[workspace]\n\n{}", package_manifest("api", stack)));
         project
@@ -176,7 +190,7 @@ impl Project {
 
     /// Moves every file into a subfolder of the repository, and returns the workspace there.
     pub fn nest(&self, folder: &str) -> Self {
-        let nested = Self { root: self.root.join(folder) };
+        let nested = Self::at(self.root.join(folder));
         for (file, text) in self.files() {
             fs::remove_file(self.root.join(&file)).unwrap();
             nested.write(&file, &text);
@@ -227,7 +241,25 @@ impl Project {
         self.command(env!("CARGO_BIN_EXE_cargo-crd-check"), arguments)
     }
 
+    /// Cargo keeps a build for each profile, so each text of `src/lib.rs` gets a profile of its own.
+    /// The file can then be dated back, and its build stays fresh from one run of the tests to the next.
+    fn keep_builds_apart(&self) {
+        let library = self.root.join("src/lib.rs");
+        let (Some(config), Ok(text)) = (&self.cargo_config, fs::read(&library)) else { return };
+        if !self.read("Cargo.toml").contains("name = \"api\"") {
+            let _ = fs::remove_file(config);
+            return;
+        }
+        let number = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
+        fs::create_dir_all(config.parent().unwrap()).unwrap();
+        fs::write(config, format!("profile.dev.package.api.codegen-units = {}", number.max(1)))
+            .unwrap();
+        let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30);
+        fs::File::open(library).and_then(|file| file.set_modified(long_ago)).unwrap();
+    }
+
     pub fn command(&self, program: &str, arguments: &str) -> Command {
+        self.keep_builds_apart();
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(&self.root);
         for name in [

@@ -88,7 +88,7 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
 #[test]
 fn the_baseline_is_the_highest_release_behind_head() {
     let project = operator("baseline");
-    let baseline = || project.json("--release").passes().report()["baseline"].clone();
+    let baseline = || project.json("--release").report()["baseline"].clone();
     project.check("init").passes();
     project
         .release("v1.10.0")
@@ -99,7 +99,12 @@ fn the_baseline_is_the_highest_release_behind_head() {
     project.git("switch --create elsewhere");
     project.release("v3.0.0").git("switch main");
     assert_eq!(baseline(), "v1.10.0");
-    project.release("v1.11.0");
+    project
+        .write("crd-check.toml", "release.skip = ['v3.*', 'v1.10.0']")
+        .check("--release")
+        .passes();
+    assert_eq!(baseline(), "v1.9.0");
+    project.write("crd-check.toml", "").release("v1.11.0");
     assert_eq!(baseline(), "v1.10.0");
     project.write("crd-check.toml", "release.tags = 'chart-*'");
     assert_eq!(baseline(), "chart-9.0.0");
@@ -191,7 +196,7 @@ fn a_release_on_a_branch_of_its_own_is_named_until_the_settings_choose() {
         .check("--accept")
         .passes();
     project.release("2025.04.25").git("switch main");
-    assert_snapshot!(project.commit().json("--release").passes().table("findings", "severity message"), @"warning the release `2025.04.25` is not behind HEAD, so the baseline is `2021.01.05`");
+    assert_snapshot!(project.commit().json("--release").fails().table("findings", "severity message"), @"warning the release `2025.04.25` is not behind HEAD, so the baseline is `2021.01.05`");
     project.write("crd-check.toml", "release.baseline = 'highest'");
     assert_snapshot!(project.json("--release").fails().findings(), @"error field-removed nodesets.example.com spec.zone");
 }
@@ -212,7 +217,7 @@ fn a_hook_of_a_linked_worktree_finds_the_release_from_a_subfolder() {
     project.check("init").passes();
     project.nest("operator");
     project.release("v1.0.0").git("worktree add linked");
-    let linked = Project { root: project.root.join("linked/operator") };
+    let linked = Project::at(project.root.join("linked/operator"));
     let mut in_a_hook = remove_vlan(&linked).checker("--release --format json");
     let git_dir = project.root.join(".git/worktrees/linked");
     let run =
@@ -279,13 +284,10 @@ fn a_webhook_that_only_a_manifest_has_cannot_be_lost_unseen() {
     project.release("v0.1.0");
     let breaks = |arguments: &str| project.json(arguments).table("findings", "rule file");
     project.edit("crd.yaml", "a.example", "b.example");
-    assert_eq!(
-        breaks("--release"),
-        "conversion-changed crd.yaml\nconversion-not-checked src/lib.rs"
-    );
+    assert_eq!(breaks("--release"), "conversion-changed crd.yaml");
 
     project.write("old.yaml", &project.read("crd.yaml")).write("crd.yaml", &plain).commit();
-    let removed = "conversion-removed crd.yaml\nconversion-not-checked src/lib.rs";
+    let removed = "conversion-removed crd.yaml";
     assert_eq!([breaks("--release"), breaks("--against old.yaml")], [removed; 2]);
     project.edit("crd-check.toml", "keep = [\"spec.conversion\"]", "").edit(
         "crd-check.toml",

@@ -38,7 +38,7 @@ fn each_faulty_crd_of_the_corpus_is_caught_at_its_path_and_no_healthy_one() {
     let project = corpus("round-trip-corpus");
     let (before, run) = (project.files(), project.json("round-trip").fails());
     let mut found = findings(&run);
-    found.retain(|finding| finding["severity"] != "note");
+    found.retain(|finding| finding["severity"] != "note" && finding["gap"].is_null());
     let expected: serde_json::Map<_, _> =
         serde_json::from_str(&project.read("src/expected.json")).unwrap();
     for (crd, case) in expected {
@@ -216,13 +216,13 @@ fn an_abort_or_a_hang_is_a_finding_with_its_object() {
 }
 
 #[test]
-fn with_the_setting_samples_stored_objects_and_breaks_are_read_by_the_real_types() {
+fn unless_it_is_off_samples_stored_objects_and_breaks_are_read_by_the_real_types() {
     let project = Project::package(
         "round-trip-setting",
         NEW,
         &resource("Widget", "host: String, size: Option<String>"),
     );
-    project.write("crd-check.toml", "samples = ['a.yaml']\n");
+    project.write("crd-check.toml", "samples = ['a.yaml']\nround-trip = false\n");
     project.write(
         "a.yaml",
         "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  host: banana\n",
@@ -236,7 +236,7 @@ fn with_the_setting_samples_stored_objects_and_breaks_are_read_by_the_real_types
     );
     assert_eq!(project.json("--accept").passes().findings(), "");
 
-    project.append("crd-check.toml", "round-trip = true\n");
+    project.edit("crd-check.toml", "round-trip = false\n", "");
     assert_snapshot!(project.json("--release").fails().table("findings", "rule file line message"), @r#"
     type-changed src/lib.rs 2 `spec.size`: the type changed from string to integer; objects with a value of the old type are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid type: string "a", expected i64
     object-unreadable src/lib.rs 2 `spec.host`: the server stores a value that serde cannot read: invalid IP address syntax; one such object fails every list and watch

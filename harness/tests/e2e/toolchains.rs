@@ -147,7 +147,7 @@ fn links_every_kind_of_crate(toolchain: &Toolchain) {
 #[cfg(unix)]
 fn the_compilers_flags_may_come_in_any_order_and_spelling() {
     let fields = "#[cfg(feature = \"big\")] size: u8";
-    let project = Project::package("respelled-flags", OLD, &resource("Widget", fields));
+    let project = Project::package_to_rebuild("respelled-flags", OLD, &resource("Widget", fields));
     // For a member, it joins each flag with its value, and then reverses them.
     let respell = r#"case "$1" in */wrapper) ;; *) exec "$@" ;; esac
 wrapper=$1 rustc=$2; shift 2

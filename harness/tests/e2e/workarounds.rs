@@ -47,6 +47,7 @@ fn the_marker_is_needed_then_harmful_then_gone() {
 
     1 CRD: 1 error
     1 workaround: 1 harmful
+    checked: snapshots, round-trip
     ");
     assert_snapshot!(project.json("workarounds --verify").fails().table("workarounds", "state"), @"harmful");
 

@@ -379,4 +379,4 @@ unsigned-field:
 conversion-not-checked:
   hit: {spec: *webhook, v2-x: "type: integer"}
   near-miss: {spec: *webhook, v2-x: "type: string, description: Other words."}
-  says: 'the conversion between `v2` and the stored `v1` was not checked: they take other values at `spec.x`'
+  says: 'the conversion webhook was not run: `v2` and `v1` take other values at `spec.x`'

@@ -51,9 +51,9 @@ source-unreadable:
 # config
 storage-guessed:
   given: {steps: [--accept]}
-  near-miss: {rust: "mod next { use super::*; RESOURCE(Widget, v2) }", settings: "storage.'widgets.example.com' = 'v1'"}
-  hit: {settings: ""}
-  says: '`v2` is new, and storing `v2` is only our guess'
+  near-miss: {rust: "mod next { use super::*; RESOURCE(Widget, v2) }"}
+  hit: {edit: [src/lib.rs, "\"v1\"", "\"v3\""]}
+  says: 'storage moves from `v1` to `v3`, and no setting says so'
 storage-disagrees:
   given:
     rust: "mod next { use super::*; RESOURCE(Widget, v2) }\nfn installed() { use kube::CustomResourceExt; let _ = kube::core::crd::merge_crds(vec![Widget::crd(), next::Widget::crd()], \"v1\"); }"
@@ -179,6 +179,12 @@ tags-unmatched:
   near-miss: {settings: "release.tags = 'api-v*'"}
   hit: {settings: ""}
   says: 'no tag is taken for a release, so nothing was compared; there are `api-v1.0.0`'
+release-not-checked:
+  run: --release
+  given: {steps: [--accept, git remote add origin ../elsewhere]}
+  near-miss: {}
+  hit: {steps: [git config remote.origin.tagOpt --no-tags]}
+  says: 'this clone fetches no tags, so nothing was compared'
 
 # impact
 stored-object-unreadable:
@@ -264,6 +270,11 @@ manifest-missing:
   near-miss: {settings: *shipped, steps: [export]}
   hit: {rust: "RESOURCE(Gadget)"}
   says: 'crds.yaml lacks `gadgets.example.com`'
+crd-not-shipped:
+  given: {rust: "RESOURCE(Gadget)"}
+  near-miss: {settings: *shipped}
+  hit: {settings: "[[manifest]]\npath = 'crds.yaml'\ncrd = 'widgets.*'"}
+  says: 'no manifest ships `gadgets.example.com`'
 manifest-orphaned:
   near-miss: {rust: "RESOURCE(Gadget)", settings: *shipped, steps: [export]}
   hit: {rust: ""}
