@@ -60,7 +60,8 @@ fn level(rule: &Rule) -> &'static str {
 fn markdown(rules: &[&Rule]) -> String {
     let mut page =
         "# Rules\n\nThis page is the output of `cargo crd-check explain --format markdown`. `[rules]` in `crd-check.toml` \
-                    sets a rule's level.\n"
+                    sets a rule's level. A finding that is [a gap](release.md#what-was-checked) is at least a warning, and under \
+                    `--release` an error.\n"
             .to_owned();
     for group in rules.chunk_by(|a, b| a.group == b.group) {
         page += &format!("\n## {}\n", group[0].group.name());

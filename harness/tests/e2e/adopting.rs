@@ -155,7 +155,6 @@ fn init_adopts_only_what_is_shipped_and_export_then_changes_nothing() {
     }
     project.write("deploy/patch.yaml", patch).check("init --deny warnings").passes();
     assert_snapshot!(project.read("crd-check.toml"), @r#"
-    round-trip = true
     # "releases/v0.1.0/crds.yaml" is not checked: it seems to be an earlier release.
 
     [[manifest]]

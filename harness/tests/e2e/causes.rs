@@ -51,11 +51,13 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
 
     3 CRDs against v1.0.0: 1 error
     0 workarounds
+    checked: snapshots, manifests, round-trip, release against v1.0.0
     "#);
     assert_snapshot!(project.check("--format github").fails().stdout, @"
     ::error file=src/lib.rs,line=6,title=snapshot-drift::`api::Shelf::height`: the field (string) was removed (6 places in 3 CRDs); this is a break (field-removed)%0Aat: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aovens.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aracks.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Astale: crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`, and commit the file%0Ahelp: if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
     crd-check: 3 CRDs: 1 error
     crd-check: 0 workarounds
+    crd-check: checked: snapshots, manifests, round-trip
     ");
 
     let run = project.json("--release --accept").fails();
@@ -96,6 +98,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
       - at: ovens.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
       - at: racks.example.com v1: `spec.spare[*].depth`, `spec.top.depth`
       - note: one stored object with such a number makes the whole list unreadable
+      - witness: an object with `spec.spare[0].depth: 4294967296` is stored, and cannot be read
       - help: bound the field with `#[schemars(range(min = .., max = ..))]`
     - **note** `documentation-changed`: `api::Shelf::width`: the description changed (6 places in 3 CRDs)
     - **note** `field-added`: `api::Shelf::depth`: the field (integer) was added (6 places in 3 CRDs)
@@ -107,7 +110,8 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
     updated crds/ovens.yaml\
     updated crds/racks.yaml\
     3 CRDs against v1.0.0: 1 warning, 2 notes, 1 waived\
-    0 workarounds
+    0 workarounds\
+    checked: snapshots, manifests, round-trip, release against v1.0.0
     "#);
     project.edit("src/lib.rs", "    width: bool,\n", "").check("--release --accept").fails();
 }
@@ -207,6 +211,7 @@ fn types_are_followed_through_attribute_macros() {
     snapshot-drift spec.glaze {"item":"api::FiringSpec::glaze","package":"api","version":"0.1.0"} src/kiln.rs 7
     snapshot-drift spec.burners.config.fuel {"item":"api::Burner::fuel","package":"api","version":"0.1.0"} src/oven.rs 21
     snapshot-drift spec.shelf.height {"item":"api::Shelf::height","package":"api","version":"0.1.0"} src/shelf.rs 5
+    object-unreadable spec.extras {"item":"api::Extras","package":"api","version":"0.1.0"} src/oven.rs 28
     "#);
 }
 
@@ -266,6 +271,7 @@ fn a_marker_in_a_dependency_is_needed_and_then_harmful() {
 
     1 CRD: 1 error
     1 workaround: 1 harmful
+    checked: snapshots, round-trip
     ");
 }
 
@@ -284,7 +290,7 @@ fn drift_from_a_dependency_names_its_versions_and_the_field_that_brings_it_in() 
       |
       = from: `framework::Placement::zone` of framework 0.2.0 (it was 0.1.0), which `api::WidgetSpec::placement` brings in (src/lib.rs:2)
       = stale: the snapshots; if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
-      = note: objects with a value of the old type are refused
+      = note: objects with a value of the old type are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid type: string "a", expected a boolean
       = witness: an object with `spec.placement.zone: "a"` can no longer be created
       = help: add a field of the new type beside the old one, or change the type in a new version
 
@@ -294,12 +300,14 @@ fn drift_from_a_dependency_names_its_versions_and_the_field_that_brings_it_in() 
     rule = "type-changed"
     crd = "widgets.example.com"
     path = "spec.placement.zone"
+    change = "type: boolean"
     against = "v1.0.0"
     reason = "<why this is worth it>"
 
     1 CRD against v1.0.0: 1 error
     1 workaround: 1 needed
       framework/src/placement.rs:12: schemars(deny_unknown_fields) https://github.com/GREsau/schemars/issues/259
+    checked: snapshots, round-trip, release against v1.0.0
     "#);
 
     // Only the edition of 2015 has this syntax.

@@ -35,6 +35,7 @@ fn diff_reads_every_document_folders_and_standard_input() {
     rule = "bound-tightened"
     crd = "widgets.example.com"
     path = "spec.size"
+    change = "maximum: 9"
     reason = "<why this is worth it>"
 
     [[waiver]]

@@ -225,10 +225,7 @@ fn init_finds_the_function_and_edits_samples_and_stored_objects_go_through_it() 
             "name:\n                enum: [refused]\n                type: string",
         ),
     );
-    project.edit(
-        "crd-check.toml",
-"[conversion]", "samples = ['objects.yaml']\n[conversion]",
-    );
+    project.edit("crd-check.toml", "[conversion]", "samples = ['objects.yaml']\n[conversion]");
     let found = lines(&project.json("--against old.yaml").fails());
     assert_snapshot!(Vec::from_iter(found.lines().filter(|line| line.contains("no such name"))).join("\n"), @"
     stored-object-not-converted widgets v2: between `v2` and `v1`, the conversion fails: no such name

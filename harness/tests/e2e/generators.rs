@@ -45,6 +45,7 @@ fn patches_apply_in_order_before_anything_is_judged_or_written() {
     manifest-stale spec.size crds.yaml 29
     snapshot-drift  webhook.yaml 1
     snapshot-drift spec.size src/lib.rs 3
+    object-unreadable spec.size optional.yaml 4
     ");
 }
 
@@ -83,7 +84,7 @@ fn a_patch_that_cannot_be_applied_is_an_error_at_its_line_and_nothing_is_written
 }
 
 #[test]
-fn a_webhook_that_is_added_later_counts_and_a_new_version_warns_of_its_storage() {
+fn a_webhook_that_is_added_later_counts() {
     let project = Project::package("converted", NEW, &resource("Widget", "size: i64"));
     project.check("--accept").passes();
     project.write("old.yaml", &project.check("render").stdout);
@@ -94,11 +95,10 @@ fn a_webhook_that_is_added_later_counts_and_a_new_version_warns_of_its_storage()
             resource("Widget", "width: i64").replace("v1", "v2")
         ),
     );
-    assert_snapshot!(project.json("--accept").fails().table("findings", "rule help"), @r#"
+    assert_snapshot!(project.json("--accept").fails().table("findings", "rule help"), @"
     versions-disagree give the versions the same fields, or add a conversion webhook with a `[[patch]]`; if something else adds one later, say so under `[conversion]` in crd-check.toml
-    storage-guessed under `[storage]` in crd-check.toml, add `"widgets.example.com" = "v2"`, or the version to store
     versions-disagree give the versions the same fields, or add a conversion webhook with a `[[patch]]`; if something else adds one later, say so under `[conversion]` in crd-check.toml
-    "#);
+    ");
 
     project.write("crd-check.toml", "[conversion]\n'widgets.example.com' = 'webhook'\n");
     project.write("new.yaml", &project.check("render").stdout);
@@ -155,9 +155,9 @@ fn a_template_outside_the_workspace_keeps_its_own_parts_byte_for_byte() {
     assert!(!release.stderr.contains("Building"), "{}", release.stderr);
     assert_snapshot!(release.findings(), @"
     error field-removed widgets.example.com spec.size
+    error chart-not-checked
     note field-added widgets.example.com spec.width
-    note name-added widgets.example.com 
-    note chart-not-checked
+    note name-added widgets.example.com
     ");
 
     let before = project.edit(file, "scope: Namespaced", "scope: {{ .Values.scope }}").read(file);
@@ -377,6 +377,7 @@ fn samples_in_markdown_are_reported_at_their_own_lines() {
      = help: update the sample, or the type; in Markdown, mark a block that shows only a part with `# crd-check: excerpt`
 
     1 CRD: 2 errors
+    checked: samples
     ");
     project.write("crd-check.toml", "samples = ['docs/*.md']");
     assert_snapshot!(project.json("--accept").fails().table("findings", "path file line"), @"

@@ -50,9 +50,12 @@ fn a_dependencys_type_is_checked_like_any_other_once_it_is_included() {
         "seconds",
     );
     assert_snapshot!(project.json("").fails().table("findings", "severity rule crd file"), @"
+    error write-refused ovens.example.com parts/src/private.rs
     error snapshot-missing hobs.example.com parts/src/lib.rs
     error snapshot-drift ovens.example.com parts/src/private.rs
     error snapshot-drift ovens.example.com parts/src/private.rs
+    warning object-unreadable ovens.example.com parts/src/private.rs
+    warning round-trip-not-checked ovens.example.com parts/src/private.rs
     note workaround-needed ovens.example.com parts/src/private.rs
     ");
 }

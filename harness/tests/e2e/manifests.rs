@@ -27,6 +27,7 @@ fn missing_stale_and_orphaned_manifests_fail_until_they_are_exported() {
     created all.json
 
     2 CRDs: no findings
+    checked: manifests
     ");
     project.check("").passes();
     let text = project.read("crds/widgets.yaml");
@@ -67,8 +68,6 @@ fn init_proposes_the_existing_file_and_an_export_of_it_changes_only_what_changed
     let shipped = printed.iter().map(yaml).collect::<Vec<_>>().join("---\n");
     project.write("deploy/crds.yaml", &shipped).check("init").passes();
     assert_snapshot!(project.read("crd-check.toml"), @r#"
-    round-trip = true
-
     [[manifest]]
     path = "deploy/crds.yaml"
 
@@ -310,7 +309,7 @@ fn what_helm_decides_or_stands_in_the_way_of_is_named() {
         .append("crd-check.toml", "\nkeep = ['metadata.annotations']");
     assert_snapshot!(project.json("export").fails().table("findings", "severity line message"), @"
     error 3 crds.yaml differs from the Rust types in `metadata.annotations.tier`
-    note 1 a Helm action in crds.yaml decides `spec.versions.v1.served`, which is not checked
+    warning 1 a Helm action in crds.yaml decides `spec.versions.v1.served`, which is not checked
     ");
     project.edit("crd-check.toml", "']", "', 'metadata.annotations.tier']").check("").passes();
 }

@@ -98,24 +98,26 @@ fn on_kube_0_90_with_schemars_0_8() {
     denied: error not-structural spec.x
     deniedmarked: error not-structural spec.x
     flatmap: error flattened-keys-lost spec.x
-    flatmapdenied: error flatten-denies-keys spec.x
+    flatmapdenied: error flatten-denies-keys spec.x, warning round-trip-not-checked spec.x.*
     flatmapmarked: note workaround-needed spec.x
     integer: warning number-overflows spec.x, warning number-overflows spec.y, warning number-overflows spec.z
-    json: error not-structural spec.x
+    json: error not-structural spec.x, warning write-pruned spec.x
     jsonmap: error nested-values-pruned spec.x
     jsonmapflat: error nested-values-pruned spec.x
-    jsonoptional: error not-structural spec.x
+    jsonoptional: error not-structural spec.x, warning write-pruned spec.x
     large: warning crd-too-large
+    largefixed: warning object-unreadable spec.x, warning value-erased spec.x
     mixed: error flattened-keys-lost spec.x
     mixedjson: error flattened-keys-lost spec.x
     mixedjsonmapmarked: warning workaround-needless spec.x
     mixedmarked: error not-structural spec.x, error workaround-insufficient spec.x
     optionalenum: warning none-refused spec.x
-    recursive: error forbidden-keyword, error forbidden-keyword spec.x.children[*]
+    recursive: error forbidden-keyword, error forbidden-keyword spec.x.children[*], warning object-unreadable spec.x.children[*], warning object-unreadable spec.x.children[*].name, warning round-trip-not-checked spec.x.children[*].name
+    recursivefixed: warning object-unreadable spec.x.children
     set: error forbidden-keyword spec.x
     setfixed: note workaround-needed spec.x
     tagged: error render-failed
-    unions: error not-structural spec.x
+    unions: error not-structural spec.x, warning round-trip-not-checked spec.x
     unordered: error render-unstable spec.x
     untagged: error not-structural spec.x
     ");
@@ -128,20 +130,22 @@ fn on_kube_5_with_schemars_1() {
     flatmapdenied: error flatten-denies-keys spec.x
     flatmapmarked: error workaround-harmful spec.x
     integer: warning number-overflows spec.x, warning number-overflows spec.y
-    json: error not-structural spec.x
+    json: error not-structural spec.x, warning write-pruned spec.x
     jsonmap: error nested-values-pruned spec.x
     jsonmapflat: error nested-values-pruned spec.x
-    jsonoptional: error not-structural spec.x
+    jsonoptional: error not-structural spec.x, warning write-pruned spec.x
     large: warning crd-too-large
+    largefixed: warning object-unreadable spec.x, warning value-erased spec.x
     mixed: error not-structural spec.x
-    mixedjsonmapmarked: error workaround-harmful spec.x
-    mixedmarked: error workaround-insufficient spec.x
+    mixedjsonmapmarked: error workaround-harmful spec.x, warning write-pruned spec.x
+    mixedmarked: error workaround-insufficient spec.x, warning write-pruned spec.x
     optionalenum: warning none-refused spec.x
-    recursive: error forbidden-keyword spec.x.children[*]
+    recursive: error forbidden-keyword spec.x.children[*], warning object-unreadable spec.x.children[*], warning object-unreadable spec.x.children[*].name, warning round-trip-not-checked spec.x.children[*].name
+    recursivefixed: warning object-unreadable spec.x.children
     setfixed: warning workaround-needless spec.x
     tagged: error render-failed
     unordered: error render-unstable spec.x
-    untagged: error not-structural spec.x
+    untagged: error not-structural spec.x, warning object-unreadable spec.x
     ");
 }
 

@@ -53,6 +53,7 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
 
     1 CRD against v1.4.0: 1 error
     0 workarounds
+    checked: snapshots, round-trip, release against v1.4.0
     "#);
 
     let block = project.json("--release").table("findings", "waive_with");
@@ -72,7 +73,8 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
       - migration: Annotate the machines, then lower `spec.workers`.
 
     1 CRD against v1.4.0: 1 waived\
-    0 workarounds
+    0 workarounds\
+    checked: snapshots, round-trip, release against v1.4.0
     "#);
 
     let run = remove_vlan(&project).json("--release").fails();
@@ -196,7 +198,7 @@ fn a_release_on_a_branch_of_its_own_is_named_until_the_settings_choose() {
         .check("--accept")
         .passes();
     project.release("2025.04.25").git("switch main");
-    assert_snapshot!(project.commit().json("--release").fails().table("findings", "severity message"), @"warning the release `2025.04.25` is not behind HEAD, so the baseline is `2021.01.05`");
+    assert_snapshot!(project.commit().json("--release").fails().table("findings", "severity message"), @"error the release `2025.04.25` is not behind HEAD, so the baseline is `2021.01.05`");
     project.write("crd-check.toml", "release.baseline = 'highest'");
     assert_snapshot!(project.json("--release").fails().findings(), @"error field-removed nodesets.example.com spec.zone");
 }

@@ -55,11 +55,11 @@ fn each_faulty_crd_of_the_corpus_is_caught_at_its_path_and_no_healthy_one() {
     warning object-unreadable faulties.duration.example.com `spec.interval`: the server stores a value that serde cannot read: invalid value: string "a", expected a duration; one such object fails every list and watch
     warning object-unreadable faulties.handrequired.example.com `spec.peers[*].host`: the server stores a value that serde cannot read: missing field `host`; one such object fails every list and watch
     warning object-unreadable faulties.rawlist.example.com `spec.steps`: the server stores a value that serde cannot read: invalid type: map, expected a sequence; one such object fails every list and watch
+    warning round-trip-not-checked faulties.rawlist.example.com `spec.steps`: not tried: found no value here that both the server and serde take, so what is beside and below it was not tried either
     warning object-unreadable faulties.rawtyped.example.com `spec.tuning`: the server stores a value that serde cannot read: invalid type: string "a", expected i64; one such object fails every list and watch
     warning value-erased faulties.rawtyped.example.com `spec.tuning`: the server stores it, and serde does not write it back; an update by the operator erases what users set
     warning value-erased faulties.shadowed.example.com `spec.source.secret`: the server stores it, and serde does not write it back; an update by the operator erases what users set
     warning write-refused faulties.statusnull.example.com `status.lastRun`: serde writes `null`, but it must be of type string; the server refuses the operator's server-side apply
-    note round-trip-not-checked faulties.rawlist.example.com `spec.steps`: not tried: found no value here that both the server and serde take, so what is beside and below it was not tried either
     "#);
     assert_eq!(project.files(), before);
     assert_eq!(project.json("round-trip").stdout, run.stdout);
@@ -158,11 +158,15 @@ fn confirm(server: &ApiServer, finding: &Value, name: &str) {
 }
 
 #[test]
-fn a_type_is_reached_wherever_it_is_and_one_that_is_not_gets_a_note() {
+fn a_type_is_reached_wherever_it_is_and_one_that_is_not_is_a_gap() {
     let faulty = |kind: &str| resource(kind, "a: std::net::IpAddr");
     let private = |kind: &str| faulty(kind).replace("pub struct", "struct");
     let project = Project::package("round-trip-reach", NEW, "");
-    project.edit("src/lib.rs", "use {", "#![forbid(unsafe_code)]\n#![doc = include_str!(\"../../round-trip-reach/README.md\")]\nuse {");
+    project.edit(
+        "src/lib.rs",
+        "use {",
+        "#![forbid(unsafe_code)]\n#![doc = include_str!(\"../../repository/README.md\")]\nuse {",
+    );
     project
         .write("README.md", "Docs.")
         .write("src/else where.rs", &format!("use super::*;\n{}// no line end", private("InFile")));

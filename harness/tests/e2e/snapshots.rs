@@ -19,6 +19,7 @@ fn drift_is_shown_at_the_rust_field_and_waits_for_review() {
     assert_snapshot!(project.check("").passes().stdout, @"
     1 CRD: no findings
     0 workarounds
+    checked: snapshots, round-trip
     ");
 
     project.edit("src/lib.rs", "String", "bool");
@@ -36,6 +37,7 @@ fn drift_is_shown_at_the_rust_field_and_waits_for_review() {
 
     1 CRD: 1 error
     0 workarounds
+    checked: snapshots, round-trip
     ");
     assert!(
         project.read(PENDING).contains("type: boolean")
@@ -131,6 +133,7 @@ fn init_says_what_it_changed_keeps_comments_and_is_idempotent() {
 
     1 CRD: no findings
     0 workarounds
+    checked: snapshots, round-trip
     ");
     assert_snapshot!(project.read("Cargo.toml"), @r#"
     [workspace]
@@ -237,5 +240,5 @@ fn a_sample_with_our_group_and_another_kind_is_not_skipped_in_silence() {
     ]
     .map(|start| format!("{{apiVersion: {start}, metadata: {{name: a}}, spec: {{}}}}\n"));
     project.write("crd-check.toml", "samples = ['a.yaml']").write("a.yaml", &samples.join("---\n"));
-    assert_snapshot!(project.json("--accept").passes().table("findings", "severity file line message"), @"note a.yaml 3 `a`: not checked: no CRD of `example.com` here has the kind `Wigdet`");
+    assert_snapshot!(project.json("--accept").passes().table("findings", "severity file line message"), @"warning a.yaml 3 `a`: not checked: no CRD of `example.com` here has the kind `Wigdet`");
 }

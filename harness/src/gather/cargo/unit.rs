@@ -86,6 +86,10 @@ impl Invocation {
         self.flags.iter().filter(|flag| !OTHERS.iter().any(|prefix| flag.starts_with(prefix)))
     }
 
+    pub fn is_incremental(&self) -> bool {
+        self.values("-Cincremental=").next().is_some()
+    }
+
     /// The name of each direct dependency, and one of its files.
     pub fn externs(&self) -> impl Iterator<Item = (&str, &Path)> {
         let named = self.values("--extern=").filter_map(|value| value.split_once('='));

@@ -27,7 +27,16 @@ pub struct Probes {
     pub gaps: Vec<FieldPath>,
 }
 
+/// The samples lend their values only where ours leave a gap, since each is also tried by itself.
 pub fn probes(server: Server, crd: &Crd, version: &Version, samples: &[Value]) -> Probes {
+    let made_up = probes_with(server, crd, version, &[]);
+    if made_up.gaps.is_empty() || samples.is_empty() {
+        return made_up;
+    }
+    probes_with(server, crd, version, samples)
+}
+
+fn probes_with(server: Server, crd: &Crd, version: &Version, samples: &[Value]) -> Probes {
     let examples = Examples::with_samples(&version.schema, samples);
     let spec = version.schema.properties.keys().filter(|name| *name == "spec");
     let smallest = examples

@@ -36,15 +36,27 @@ pub struct Subject<'a> {
     /// The fields that the source shows behind a replaced schema. Under `flatten`, serde does not
     /// tell their names.
     pub undeclared: &'a [FieldPath],
-    /// The user's own objects of this version.
+    /// The user's own objects of this version, for the values that we cannot make up.
     pub samples: &'a [Value],
 }
 
 pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
+    let made_up = explore_with(subject, serde, &[]);
+    let lacks_a_value = made_up
+        .gaps
+        .iter()
+        .any(|gap| matches!(gap.reason, GapReason::NoStoredValue | GapReason::NoReadableValue));
+    if !lacks_a_value || subject.samples.is_empty() {
+        return made_up;
+    }
+    explore_with(subject, serde, subject.samples)
+}
+
+fn explore_with(subject: &Subject, serde: &mut dyn Serde, samples: &[Value]) -> Exploration {
     let mut explorer = Explorer {
         subject,
         serde,
-        examples: Examples::with_samples(&subject.version.schema, subject.samples),
+        examples: Examples::with_samples(&subject.version.schema, samples),
         observations: Observations::new(subject),
         bulk: Bulk::default(),
         objects: 0,

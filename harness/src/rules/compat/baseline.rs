@@ -198,14 +198,14 @@ mod tests {
         assert_snapshot!(choice("", tags), @r#"
         v0.1.0
         warning release-passed-over: the release `v1.1.0` is not behind HEAD, so the baseline is `v0.1.0`
-        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series
+        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series; if it was never published, name it in `skip`
         "#);
         assert_snapshot!(choice("release.baseline = 'highest'", tags), @"v1.1.0");
         assert_snapshot!(choice("release.baseline = 'ancestor'", tags), @"v0.1.0");
         assert_snapshot!(choice("", ["", "", "v1.0.0"]), @r#"
         none
         warning release-passed-over: the release `v1.0.0` is not behind HEAD, so nothing was compared
-        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series
+        under `[release]`, set `baseline = "highest"` to compare with it, or `baseline = "ancestor"` if this branch maintains an older series; if it was never published, name it in `skip`
         "#);
     }
 
@@ -227,13 +227,9 @@ mod tests {
         assert_snapshot!(choice("", ["", "chart-1.0.0 chart-1.1.0 api/v1.0.0", ""]), @r#"
         none
         warning tags-unmatched: no tag is taken for a release, so nothing was compared; there are `api/v1.0.0`, `chart-1.1.0`
-        under `[release]` in crd-check.toml, add `tags = "api/v*"`
+        under `[release]` in crd-check.toml, add `tags = "api/v*"`, or `skip = ["api/v*"]` if those are no releases
         "#);
-        assert_snapshot!(choice("", ["", "nightly", ""]), @r#"
-        none
-        warning tags-unmatched: no tag is taken for a release, so nothing was compared; there are `nightly`
-        under `[release]`, set `tags` to their form, with `*` where the version stands, as in `tags = "operator-v*"`
-        "#);
+        assert_snapshot!(choice("", ["", "nightly", ""]), @"none");
         assert_snapshot!(choice("", ["", "v0.9.0 api-v1.0.0", ""]), @r#"
         v0.9.0
         warning release-passed-over: the tag `api-v1.0.0` is higher than every release, and is not taken for one

@@ -12,6 +12,7 @@ use crate::{
         diff::{self, CrdChange, Edit},
         server::Server,
     },
+    rules::compat::rule_for,
 };
 
 /// What one operation of a patch did to a CRD.
@@ -120,6 +121,6 @@ fn may_be_the_same(patched: &CrdChange, found: &CrdChange) -> bool {
             ),
         ) => discriminant(own) == discriminant(edit),
         (Some(own), Some(_)) => *own != Edit::Description,
-        _ => discriminant(&patched.edit) == discriminant(&found.edit),
+        _ => rule_for(&patched.edit) == rule_for(&found.edit),
     }
 }

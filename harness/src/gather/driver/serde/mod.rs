@@ -303,7 +303,9 @@ impl Job {
         rustc.args(self.dependencies.iter().map(|(name, file)| extern_flag(name, file)));
         rustc.arg(extern_flag("crd_check_serde", &self.runtime));
         rustc.args(["--crate-type=bin", "--error-format=json", "-Cstrip=symbols"]);
-        rustc.arg(format!("-Cincremental={}", self.folder.join("incremental").display()));
+        if self.invocation.is_incremental() {
+            rustc.arg(format!("-Cincremental={}", self.folder.join("incremental").display()));
+        }
         // `file!()` and panics then name the user's files, as in a build by cargo.
         let copy_of_the_root = overlay::copy_of(&self.folder, &workspace.root);
         rustc.arg(format!("--remap-path-prefix={}=", copy_of_the_root.display()));
