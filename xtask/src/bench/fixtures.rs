@@ -139,8 +139,7 @@ pub fn node_set(shell: &Shell, folder: &Path, conversion: &str) -> Result<()> {
         folder.join("Cargo.toml"),
         shell.read_file(example.join("Cargo.toml"))? + workspace,
     )?;
-    let settings =
-        format!("round-trip = true\n[conversion]\n'nodesets.infra.example.com' = {conversion}\n");
+    let settings = format!("[conversion]\n'nodesets.infra.example.com' = {conversion}\n");
     shell.write_file(folder.join("crd-check.toml"), settings)?;
     shell.copy_file(crate::repository().join("Cargo.lock"), folder)?;
     update_lockfile(shell, folder)

@@ -1,7 +1,4 @@
 //! Pairs of CRDs that are hard on `diff` in one way each, at any size.
-//!
-//! A child's peak memory is never reported as less than ours.
-//! So the CRDs are made as text, and the largest come last.
 
 pub struct Shape {
     pub name: &'static str,

@@ -1,30 +1,23 @@
 //! Times commands in turns, so that the machine's load falls on all of them alike.
 
 use std::{
-    process::{Command, Stdio},
+    fs,
+    process::{Command, ExitStatus, Stdio},
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
-use wait4::Wait4;
+use anyhow::{Context, Result, ensure};
 
 const MIN_ROUNDS: usize = 7;
 /// Quick commands get more rounds, since a moment of load would decide their median.
 const MIN_TIME: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy)]
-pub struct Cost {
-    pub ms: f64,
-    /// The peak of the largest process, children included.
-    pub megabytes: f64,
-}
-
-/// Each command's median, after a round to warm up. `before_each_run` is not timed.
+/// Each command's median in milliseconds, after a round to warm up. `before_each_run` is not timed.
 pub fn side_by_side<const N: usize>(
-    mut commands: [Command; N],
+    commands: &mut [Command; N],
     before_each_run: impl Fn() -> Result<()>,
-) -> Result<[Cost; N]> {
-    for command in &mut commands {
+) -> Result<[f64; N]> {
+    for command in &mut *commands {
         before_each_run()?;
         once(command)?;
     }
@@ -35,23 +28,37 @@ pub fn side_by_side<const N: usize>(
             samples.push(once(command)?);
         }
     }
-    Ok(samples.map(|costs| Cost {
-        ms: median(&costs, |cost| cost.ms),
-        megabytes: median(&costs, |cost| cost.megabytes),
+    Ok(samples.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[times.len() / 2]
     }))
 }
 
-pub fn once(command: &mut Command) -> Result<Cost> {
+pub fn once(command: &mut Command) -> Result<f64> {
     let start = Instant::now();
-    let used = command.stdout(Stdio::null()).spawn()?.wait4()?;
-    let ms = start.elapsed().as_secs_f64() * 1e3;
-    // Findings exit 1, and are work done. Anything else would be timing a failure.
-    ensure!(matches!(used.status.code(), Some(0 | 1)), "{command:?} failed: {}", used.status);
-    Ok(Cost { ms, megabytes: used.rusage.maxrss as f64 / 1e6 })
+    let status = command.stdout(Stdio::null()).status()?;
+    require_a_verdict(command, status)?;
+    Ok(start.elapsed().as_secs_f64() * 1e3)
 }
 
-fn median(costs: &[Cost], part: fn(&Cost) -> f64) -> f64 {
-    let mut values: Vec<_> = costs.iter().map(part).collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+/// Of the process itself. What `wait4` reports would include cargo's, and never be less than ours.
+pub fn peak_megabytes(command: &mut Command) -> Result<f64> {
+    let mut child = command.stdout(Stdio::null()).spawn()?;
+    let (status_file, mut peak) = (format!("/proc/{}/status", child.id()), None);
+    let read_peak = || {
+        let status = fs::read_to_string(&status_file).ok()?;
+        status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()
+    };
+    // The line is gone once the process has exited.
+    while let Some(kibibytes) = read_peak() {
+        peak = Some(kibibytes * 1024.0 / 1e6);
+    }
+    require_a_verdict(command, child.wait()?)?;
+    peak.context("memory is measured only on Linux")
+}
+
+/// Findings exit 1, and are work done. Anything else would be measuring a failure.
+fn require_a_verdict(command: &Command, status: ExitStatus) -> Result<()> {
+    ensure!(matches!(status.code(), Some(0 | 1)), "{command:?} failed: {status}");
+    Ok(())
 }

@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use fixtures::Resource;
-use measure::{Cost, side_by_side};
+use measure::{peak_megabytes, side_by_side};
 use table::{Figure, memory, objects, time};
 use xshell::{Shell, cmd};
 
@@ -76,33 +76,30 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Of a check beside `cargo run --bin crdgen`, with nothing changed and after an edit.
-const SMALL_LIMITS: [f64; 2] = [1.2, 1.25];
-const PGROLES_LIMITS: [f64; 2] = [1.2, 1.15];
+/// docs/benchmark.md gives the reason for each limit.
+const IDLE_BESIDE_CRDGEN: f64 = 1.5;
+const EDITED_BESIDE_CRDGEN: f64 = 1.15;
+const WITH_A_TRIAL: f64 = 1.5;
+const WITH_A_CONVERSION: f64 = 1.3;
+const BESIDE_PYYAML: f64 = 0.1;
+const TENFOLD: f64 = 13.0;
 
-/// The costs are those of a check, of crdgen and of `cargo check`, with nothing changed and after an edit.
-fn beside_crdgen(operator: &str, costs: [[Cost; 3]; 2], limits: [f64; 2]) -> Vec<Figure> {
-    let mut figures = Vec::new();
-    for ((when, [ours, crdgen, cargo_check]), limit) in
-        [", nothing changed", " after an edit"].into_iter().zip(costs).zip(limits)
-    {
-        figures.push(time(&format!("{operator}{when}, beside crdgen"), ours.ms, crdgen.ms, limit));
-        figures.push(time("`cargo check` there, beside crdgen", cargo_check.ms, crdgen.ms, None));
-    }
-    figures
+/// Each pair is the time of a check and that of crdgen.
+fn beside_crdgen(operator: &str, idle: [f64; 2], edited: [f64; 2]) -> Vec<Figure> {
+    let row = |when: &str, [ours, crdgen]: [f64; 2], limit| {
+        time(&format!("{operator}{when}, beside crdgen"), ours, crdgen, limit)
+    };
+    vec![
+        row(", nothing changed", idle, IDLE_BESIDE_CRDGEN),
+        row(" after an edit", edited, EDITED_BESIDE_CRDGEN),
+    ]
 }
 
-/// Of time and of memory, for ten times the input. The larger input no longer fits the processor's
-/// cache, which can cost half as much again. Quadratic work would give 100.
-const ABOUT_TENFOLD: f64 = 16.0;
-
 /// The two rows for a command on some input, and on ten times as much.
-fn tenfold(work: &str, small_and_large: [Command; 2]) -> Result<Vec<Figure>> {
-    let [few, many] = side_by_side(small_and_large, || Ok(()))?;
-    Ok(vec![
-        time(work, many.ms, few.ms, ABOUT_TENFOLD),
-        memory("Its peak memory", many.megabytes, few.megabytes, ABOUT_TENFOLD),
-    ])
+fn tenfold(work: &str, mut small_and_large: [Command; 2]) -> Result<Vec<Figure>> {
+    let [few, many] = side_by_side(&mut small_and_large, || Ok(()))?;
+    let [small, large] = small_and_large.each_mut().map(peak_megabytes);
+    Ok(vec![time(work, many, few, TENFOLD), memory("Its peak memory", large?, small?, TENFOLD)])
 }
 
 struct Bench {
@@ -121,28 +118,28 @@ impl Bench {
             [
                 self.check(&project, ""),
                 self.command(&project, "cargo", "run --quiet --bin crdgen"),
-                self.command(&project, "cargo", "check --quiet"),
                 self.command(&project, "cargo", "xtask crd-check --quiet"),
             ]
         };
         measure::once(&mut self.check(&project, "init"))?;
-        let [idle @ .., xtask_idle] = side_by_side(commands(), || Ok(()))?;
-        let [edited @ .., xtask_edited] =
-            side_by_side(commands(), || fixtures::edit(&self.shell, &project, Resource::Database))?;
-        let allowed = |[installed, ..]: [Cost; 3]| installed.ms + idle[1].ms + XTASK_ALLOWANCE_MS;
-        let mut figures = beside_crdgen("Small operator", [idle, edited], SMALL_LIMITS);
+        let [idle @ .., xtask_idle] = side_by_side(&mut commands(), || Ok(()))?;
+        let [edited @ .., xtask_edited] = side_by_side(&mut commands(), || {
+            fixtures::edit(&self.shell, &project, Resource::Database)
+        })?;
+        let allowed = |[installed, _]: [f64; 2]| installed + idle[1] + XTASK_ALLOWANCE_MS;
+        let mut figures = beside_crdgen("Small operator", idle, edited);
         figures.extend([
             time(
                 "Through xtask, nothing changed, beside its allowance",
-                xtask_idle.ms,
+                xtask_idle,
                 allowed(idle),
                 1.0,
             ),
             time(
                 "Through xtask after an edit, beside its allowance",
-                xtask_edited.ms,
+                xtask_edited,
                 allowed(edited),
-                1.15,
+                1.0,
             ),
         ]);
         Ok(figures)
@@ -152,51 +149,40 @@ impl Bench {
         let project = fixtures::pgroles(&self.shell, &self.folder)?;
         let source = self.shell.read_file(project.join("src/crd.rs"))?;
         let commands = || {
-            [
-                self.check(&project, ""),
-                self.command(&project, "cargo", "run --quiet --bin crdgen"),
-                self.command(&project, "cargo", "check --quiet"),
-            ]
-            .map(|mut command| {
-                // It is built with its own profile, which has debug info.
-                command.env_remove("CARGO_PROFILE_DEV_DEBUG");
-                command
-            })
+            [self.check(&project, ""), self.command(&project, "cargo", "run --quiet --bin crdgen")]
+                .map(|mut command| {
+                    // It is built with its own profile, which has debug info.
+                    command.env_remove("CARGO_PROFILE_DEV_DEBUG");
+                    command
+                })
         };
         let [mut init, ..] = commands();
         measure::once(init.arg("init"))?;
-        let idle = side_by_side(commands(), || Ok(()))?;
-        let edited =
-            side_by_side(commands(), || fixtures::edit_pgroles(&self.shell, &project, &source))?;
-        Ok(beside_crdgen("pgroles", [idle, edited], PGROLES_LIMITS))
+        let idle = side_by_side(&mut commands(), || Ok(()))?;
+        let edited = side_by_side(&mut commands(), || {
+            fixtures::edit_pgroles(&self.shell, &project, &source)
+        })?;
+        Ok(beside_crdgen("pgroles", idle, edited))
     }
 
     /// Two copies of one operator, since the setting is in a file.
     fn round_trip(&self) -> Result<Vec<Figure>> {
-        let mut figures = Vec::new();
-        let cases = [
-            ("plain", "", Resource::Database, 1.5),
-            ("pods", ", with a `PodTemplateSpec`", Resource::WithPodTemplate, 2.0),
-        ];
-        for (name, with, resource, limit_after_an_edit) in cases {
-            let [on, off] = ["on", "off"].map(|state| self.folder.join(format!("{name}-{state}")));
-            self.shell.write_file(on.join("crd-check.toml"), "round-trip = true\n")?;
-            for project in [&on, &off] {
-                fixtures::operator(&self.shell, project, resource, 2)?;
-                self.accept(project)?;
-            }
-            let commands = || [self.check(&on, ""), self.check(&off, "")];
-            let idle = side_by_side(commands(), || Ok(()))?;
-            let edit = |project| fixtures::edit(&self.shell, project, resource);
-            let edited = side_by_side(commands(), || edit(&on).and(edit(&off)))?;
-            for (when, [on, off], limit) in
-                [("nothing changed", idle, 1.2), ("after an edit", edited, limit_after_an_edit)]
-            {
-                let work = format!("`round-trip` on, beside off, {when}{with}");
-                figures.push(time(&work, on.ms, off.ms, limit));
-            }
+        let resource = Resource::WithPodTemplate;
+        let [on, off] = ["on", "off"].map(|state| self.folder.join(format!("pods-{state}")));
+        self.shell.write_file(off.join("crd-check.toml"), "round-trip = false\n")?;
+        for project in [&on, &off] {
+            fixtures::operator(&self.shell, project, resource, 2)?;
+            self.accept(project)?;
         }
-        Ok(figures)
+        let commands = &mut [self.check(&on, ""), self.check(&off, "")];
+        let idle = side_by_side(commands, || Ok(()))?;
+        let edit = |project| fixtures::edit(&self.shell, project, resource);
+        let edited = side_by_side(commands, || edit(&on).and(edit(&off)))?;
+        let row = |(when, [on, off]): (&str, [f64; 2])| {
+            let work = format!("`round-trip` on, beside off, {when}, with a `PodTemplateSpec`");
+            time(&work, on, off, WITH_A_TRIAL)
+        };
+        Ok([("nothing changed", idle), ("after an edit", edited)].map(row).into())
     }
 
     fn conversion(&self) -> Result<Vec<Figure>> {
@@ -208,7 +194,7 @@ impl Bench {
         };
         let function = "{ function = 'node_set_operator::webhook::convert' }";
         let [with, without] = side_by_side(
-            [idle("converted", function)?, idle("unconverted", "'webhook'")?],
+            &mut [idle("converted", function)?, idle("unconverted", "'webhook'")?],
             || Ok(()),
         )?;
         let converted = |fields: usize| -> Result<usize> {
@@ -223,9 +209,9 @@ impl Bench {
         Ok(vec![
             time(
                 "The node-set example with its conversion, beside without, nothing changed",
-                with.ms,
-                without.ms,
-                1.3,
+                with,
+                without,
+                WITH_A_CONVERSION,
             ),
             objects("Conversions for 200 fields, beside 20", converted(200)?, converted(20)?, 10.0),
         ])
@@ -244,16 +230,16 @@ impl Bench {
         let mut load = self.command(folder, &python, "-c");
         load.args([LOAD, "old.yaml", "new.yaml"]);
         cmd!(shell, "{python} -c 'from yaml import CSafeLoader'").quiet().run()?;
-        let [ours, pyyaml] =
-            side_by_side([self.check(folder, "diff old.yaml new.yaml"), load], || Ok(()))?;
+        let commands = &mut [self.check(folder, "diff old.yaml new.yaml"), load];
+        let [ours, pyyaml] = side_by_side(commands, || Ok(()))?;
         Ok(vec![
             time(
                 "`diff` of the Prometheus pair, beside PyYAML loading it",
-                ours.ms,
-                pyyaml.ms,
-                0.25,
+                ours,
+                pyyaml,
+                BESIDE_PYYAML,
             ),
-            memory("Its peak memory, beside 40 MB", ours.megabytes, 40.0, 1.0),
+            memory("Its peak memory, beside 40 MB", peak_megabytes(&mut commands[0])?, 40.0, 1.0),
         ])
     }
 
@@ -263,12 +249,7 @@ impl Bench {
             fixtures::operator(&self.shell, project, Resource::Database, *crds)?;
             self.accept(project)?;
         }
-        let [few, many] =
-            side_by_side([self.check(&few.1, ""), self.check(&many.1, "")], || Ok(()))?;
-        Ok(vec![
-            time("200 CRDs, beside 20", many.ms, few.ms, 10.0),
-            memory("Their peak memory", many.megabytes, few.megabytes, 10.0),
-        ])
+        tenfold("A check of 200 CRDs, beside 20", [self.check(&few.1, ""), self.check(&many.1, "")])
     }
 
     fn many_objects(&self) -> Result<Vec<Figure>> {
@@ -279,10 +260,10 @@ impl Bench {
                 .write_file(folder.join(format!("{objects}.yaml")), fixtures::objects(objects))?;
             Ok(self.check(&folder, &format!("impact old.yaml new.yaml --objects {objects}.yaml")))
         };
-        let [few, many] = side_by_side([impact(10_000)?, impact(100_000)?], || Ok(()))?;
+        let [few, many] = side_by_side(&mut [impact(10_000)?, impact(100_000)?], || Ok(()))?;
         let mut figures = vec![
-            time("`impact` on 10,000 objects, beside 2 s", few.ms, 2_000.0, 1.0),
-            time("`impact` on 100,000 objects, beside 10,000", many.ms, few.ms, ABOUT_TENFOLD),
+            time("`impact` on 10,000 objects, beside 2 s", few, 2_000.0, 1.0),
+            time("`impact` on 100,000 objects, beside 10,000", many, few, TENFOLD),
         ];
         let one_list = |items: usize| -> Result<Command> {
             let (folder, (pair, object)) =

@@ -11,22 +11,22 @@ pub struct Figure {
     ours: f64,
     beside: f64,
     unit: &'static str,
-    /// For the ratio of the two. `None` if the row is only there for comparison.
-    limit: Option<f64>,
+    /// For the ratio of the two.
+    limit: f64,
 }
 
 impl Figure {
     pub fn is_over(&self) -> bool {
-        self.limit.is_some_and(|limit| self.ours > self.beside * limit)
+        self.ours > self.beside * self.limit
     }
 }
 
-pub fn time(work: &str, ours: f64, beside: f64, limit: impl Into<Option<f64>>) -> Figure {
-    Figure { work: work.to_owned(), ours, beside, unit: "ms", limit: limit.into() }
+pub fn time(work: &str, ours: f64, beside: f64, limit: f64) -> Figure {
+    Figure { work: work.to_owned(), ours, beside, unit: "ms", limit }
 }
 
 pub fn memory(work: &str, ours: f64, beside: f64, limit: f64) -> Figure {
-    Figure { work: work.to_owned(), ours, beside, unit: "MB", limit: Some(limit) }
+    Figure { work: work.to_owned(), ours, beside, unit: "MB", limit }
 }
 
 pub fn objects(work: &str, ours: usize, beside: usize, limit: f64) -> Figure {
@@ -35,15 +35,15 @@ pub fn objects(work: &str, ours: usize, beside: usize, limit: f64) -> Figure {
         ours: ours as f64,
         beside: beside as f64,
         unit: "objects",
-        limit: Some(limit),
+        limit,
     }
 }
 
 pub fn render(figures: &[Figure]) -> String {
-    let row = |Figure { work, ours, beside, unit, limit }: &Figure| {
-        let limit = limit.map(|limit| limit.to_string()).unwrap_or_default();
+    let row = |figure @ Figure { work, ours, beside, unit, limit }: &Figure| {
+        let missed = if figure.is_over() { ", **missed**" } else { "" };
         format!(
-            "| {work} | {ours:.0} {unit} | {beside:.0} {unit} | {:.2} | {limit} |\n",
+            "| {work} | {ours:.0} {unit} | {beside:.0} {unit} | {:.2} | {limit}{missed} |\n",
             ours / beside
         )
     };
