@@ -191,7 +191,7 @@ fn a_type_is_reached_wherever_it_is_and_one_that_is_not_is_a_gap() {
     warning locals.example.com `spec.a`: the server stores a value that serde cannot read: invalid IP address syntax; one such object fails every list and watch
     warning mades.example.com `spec.a`: the server stores a value that serde cannot read: invalid IP address syntax; one such object fails every list and watch
     warning nesteds.example.com `spec.a`: the server stores a value that serde cannot read: invalid IP address syntax; one such object fails every list and watch
-    note shuts.example.com the serde of `api::v2::Shut` was not run: it cannot be reached, since struct `Shut` is private
+    warning shuts.example.com the serde of `api::v2::Shut` was not run: it cannot be reached, since struct `Shut` is private
     ");
 }
 
