@@ -28,7 +28,7 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let trials = Trials::run(&project, &inventory, &samples, &[], &[])?.record(&mut coverage);
     project::note_missing_crds(&inventory, Check::RoundTrip, &mut coverage);
 
-    let markers = markers::find(&project, &inventory);
+    let markers = markers::find(&project, &inventory)?;
     let findings = [
         resources::check(&inventory, project.config.kubernetes, &markers, &[]),
         round_trip::check(&trials.round_trips),

@@ -38,7 +38,7 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
     let purpose = if options.verify { Purpose::RoundTrip } else { Purpose::CrdsOnly };
     let project = Project::gather(flags, purpose, progress)?;
     let inventory = project.inventory()?;
-    let mut markers = markers::find(&project, &inventory);
+    let mut markers = markers::find(&project, &inventory)?;
     markers.retain(|marker| options.all || marker.show != Show::Cited);
     if options.verify {
         let with = trial(&project, &inventory)?;

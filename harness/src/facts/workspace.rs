@@ -62,7 +62,7 @@ impl<'a> Facts<'a> {
         let Project { workspace, config, .. } = project;
         let mut coverage = Coverage::default();
         let mode = options.mode.map_or_else(|| Mode::as_insta_would(&workspace.root), Ok)?;
-        let mut markers = markers::find(project, inventory);
+        let mut markers = markers::find(project, inventory)?;
         markers.retain(|marker| marker.show != Show::Cited);
         let mut snapshots =
             project.review_snapshots(inventory, stored, mode)?.record(&mut coverage);

@@ -82,9 +82,11 @@ impl Child {
     }
 
     fn kill(&mut self) -> io::Result<ExitStatus> {
-        // Waiting closes its input first.
         #[cfg(unix)]
-        let _ = self.watchdog.wait();
+        if let Some(mut input) = self.watchdog.stdin.take() {
+            let _ = io::Write::write_all(&mut input, b"\n");
+            let _ = self.watchdog.wait();
+        }
         let _ = self.process.kill();
         self.process.wait()
     }
@@ -96,7 +98,8 @@ impl Drop for Child {
     }
 }
 
-/// Leads a process group for the command, and kills that group once its own input closes.
+/// Leads a process group for the command, and kills that group once its own input gives a line
+/// or closes.
 #[cfg(unix)]
 fn watchdog_for(command: &mut Command) -> io::Result<process::Child> {
     use std::os::unix::process::CommandExt;

@@ -91,9 +91,9 @@ impl<'a> Git<'a> {
     /// `own`, and has taken nothing from there since. Such a branch maintains an older series.
     pub fn branches_off_before(&self, other: &str, own: &str) -> Result<bool> {
         let [other, own] = [other, own].map(|tag| format!("refs/tags/{tag}"));
-        let fork_of = |tip: &str| self.lines(&["merge-base", tip, &other]).ok();
-        let fork = fork_of("HEAD");
-        Ok(fork == fork_of(&own) && fork != Some(vec![self.commit(&own)?]))
+        let fork_of = |tip: &str| self.search(&["merge-base", tip, &other]);
+        let fork = fork_of("HEAD")?;
+        Ok(fork == fork_of(&own)? && fork.trim() != self.commit(&own)?)
     }
 
     /// Fails if the clone's history is cut off anywhere that `tag` does not already cover.
@@ -169,9 +169,14 @@ impl<'a> Git<'a> {
     }
 
     fn grep(&self, arguments: &[&str]) -> Result<String> {
+        self.search(&[&["grep", "--no-color", "--no-full-name"], arguments].concat())
+    }
+
+    /// The output of a command for which finding nothing is no failure.
+    fn search(&self, arguments: &[&str]) -> Result<String> {
         const NOTHING_MATCHES: i32 = 1;
         let mut command = self.command();
-        command.args(["grep", "--no-color", "--no-full-name"]).args(arguments);
+        command.args(arguments);
         let output = process::finish(&mut command)?;
         if !output.status.success() && output.status.code() != Some(NOTHING_MATCHES) {
             return Err(process::failed(&command, &output, CHECK_THE_CLONE));

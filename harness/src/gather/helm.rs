@@ -72,12 +72,15 @@ pub fn name_of(chart: &Path) -> Option<String> {
 }
 
 /// Those of the CRDs that some file of the chart holds, rendered or not.
-pub fn crds_written_in<'a>(chart: &Path, names: &[&'a str]) -> Vec<&'a str> {
-    let texts = files_of(chart)
-        .filter(|file| !paths::has_extension(file, &["md", "txt"]))
-        .filter_map(|file| file::read_text(&file).ok());
-    let with_crds: Vec<_> = texts.filter(|text| text.contains(CRD_KIND)).collect();
-    names.iter().copied().filter(|name| with_crds.iter().any(|text| text.contains(name))).collect()
+pub fn crds_written_in<'a>(chart: &Path, names: &[&'a str]) -> Result<Vec<&'a str>> {
+    let mut with_crds = Vec::new();
+    for path in files_of(chart).filter(|file| !paths::has_extension(file, &["md", "txt"])) {
+        // A file that is no text, such as an icon, holds no CRD.
+        let text = file::decode(&file::read_bytes(&path)?, "").into_iter();
+        with_crds.extend(text.filter(|text| text.contains(CRD_KIND)));
+    }
+    let is_written = |name: &&str| with_crds.iter().any(|text| text.contains(name));
+    Ok(names.iter().copied().filter(is_written).collect())
 }
 
 /// The templates of these CRDs whose actions ask about the cluster, which `helm template` cannot

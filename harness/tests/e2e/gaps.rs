@@ -74,8 +74,20 @@ fn the_report_says_what_was_checked_and_what_was_off() {
 #[test]
 fn a_git_that_fails_at_any_step_stops_the_release() {
     let project = released("broken-git");
+    project.git("switch --create later");
+    project.release("v2.0.0").git("switch main");
+    project.append("crd-check.toml", "[release]\nbaseline = 'highest'").check("--release").passes();
     let real = Run::of(project.command("sh", "-c").arg("command -v git")).stdout;
-    for step in ["rev-parse", "for-each-ref", "config", "grep", "ls-tree", "cat-file", "ls-files"] {
+    for step in [
+        "rev-parse",
+        "for-each-ref",
+        "config",
+        "grep",
+        "ls-tree",
+        "cat-file",
+        "ls-files",
+        "merge-base",
+    ] {
         let script = format!(
             "case \" $* \" in *' {step} '*) echo 'disk on fire' >&2; exit 128; esac\nexec {} \"$@\"",
             real.trim()

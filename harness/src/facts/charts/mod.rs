@@ -68,9 +68,9 @@ impl<'a> Charts<'a> {
             } else {
                 earlier.iter().find(has_moved)
             };
-            let written = helm::crds_written_in(new, &names);
-            let had_crds = || old.is_some_and(|old| !helm::crds_written_in(old, &names).is_empty());
-            if written.is_empty() && !had_crds() {
+            let written = helm::crds_written_in(new, &names)?;
+            let written_then = old.map(|old| helm::crds_written_in(old, &names)).transpose()?;
+            if written.is_empty() && written_then.is_none_or(|names| names.is_empty()) {
                 continue;
             }
             let label = paths::label_from(&self.workspace.root, new);

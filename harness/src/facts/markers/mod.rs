@@ -10,7 +10,6 @@ mod subjects;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
     ops::Range,
     sync::Arc,
 };
@@ -19,7 +18,9 @@ use semver::Version;
 
 use super::project::Project;
 use crate::{
+    codec::file,
     config::workaround::{KnownWorkaround, Show, State},
+    diagnostic::Result,
     gather::{
         cargo::lockfile::Lockfile,
         github::Issue,
@@ -140,7 +141,7 @@ struct Holder<'a> {
 }
 
 /// Every marker in order of place, including those that show only on request.
-pub fn find(project: &Project, inventory: &Inventory) -> Vec<Marker> {
+pub fn find(project: &Project, inventory: &Inventory) -> Result<Vec<Marker>> {
     let Project { workspace, config, gathered } = project;
     let with_crds: Vec<_> = workspace
         .members()
@@ -160,24 +161,21 @@ pub fn find(project: &Project, inventory: &Inventory) -> Vec<Marker> {
         .chain(with_crds.iter().map(|package| (package.manifest_path.clone().into(), package)));
     let mut manifests = Vec::new();
     for (path, package) in paths {
-        if let Ok(text) = fs::read_to_string(&path) {
-            let file = paths::label_within(&workspace.root, &path);
-            manifests.push(CargoManifest {
-                file,
-                text,
-                package: package.name.to_string(),
-                version: package.version.clone(),
-            });
-        }
+        manifests.push(CargoManifest {
+            file: paths::label_within(&workspace.root, &path),
+            text: file::read_text(&path)?,
+            package: package.name.to_string(),
+            version: package.version.clone(),
+        });
     }
-    find_in(&Sources {
+    Ok(find_in(&Sources {
         inventory,
         index: &gathered.index,
         lockfile: &gathered.lockfile,
         members: workspace.members(),
         manifests: &manifests,
         own_entries: &config.workarounds,
-    })
+    }))
 }
 
 fn find_in(sources: &Sources) -> Vec<Marker> {

@@ -1,5 +1,7 @@
 //! The objects to convert: the smallest one, and then a few for each node of the schema.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::model::{
@@ -9,6 +11,7 @@ use crate::model::{
     round_trip::values,
     server::Server,
 };
+use crate::support::grouping::group;
 
 /// For one version.
 const MAX_OBJECTS: usize = 20_000;
@@ -60,10 +63,12 @@ fn probes_with(server: Server, crd: &Crd, version: &Version, samples: &[Value]) 
     maker.below(&base, &FieldPath::root(), &version.schema);
     let Probes { all, mut gaps } = maker.probes;
     // A value may have come whole with its holder, from a sample.
+    let objects_at =
+        BTreeMap::from_iter(group(all.iter().map(|probe| (probe.focus.general(), &probe.object))));
     let reached = |path: &FieldPath| {
-        all.iter().any(|probe| {
-            path.starts_with(&probe.focus.general()) && has_a_value_at(&probe.object, path.steps())
-        })
+        let mut of_its_holders =
+            path.ancestors().filter_map(|holder| objects_at.get(&holder)).flatten();
+        of_its_holders.any(|object| has_a_value_at(object, path.steps()))
     };
     gaps.retain(|path| !reached(path));
     Probes { all, gaps }
