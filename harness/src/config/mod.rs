@@ -59,7 +59,7 @@ pub struct Config {
     pub storage: BTreeMap<String, Located<String>>,
     /// The CRDs to which something else adds a conversion webhook.
     pub webhooks: Vec<Located<CrdGlob>>,
-    /// Those of the webhooks that we can run.
+    /// The webhooks that we can run.
     pub conversions: Vec<Conversion>,
     /// The files of values to render a chart with, by the chart's name.
     pub chart_values: BTreeMap<String, Vec<Located<String>>>,
@@ -82,7 +82,7 @@ pub struct Conversion {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Via {
-    /// Its path, which starts with its crate.
+    /// The function's path, which starts with its crate.
     Function(String),
     /// A program and its arguments. Never empty.
     Command(Vec<String>),

@@ -15,7 +15,7 @@ use crate::{
     support::prose,
 };
 
-/// Its words are final. `triage` may give it a level and a place, and works from `fact`.
+/// A finding's words are final. `triage` may give it a level and a place, and works from `fact`.
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub rule: &'static Rule,
@@ -37,7 +37,7 @@ pub struct Finding {
     pub releases: Vec<Release>,
     /// Set where there are two baselines, and the change is only since the second.
     pub only_against: Option<String>,
-    /// Tells it from others of its rule at its place. Waivers store it as `change`, so its form
+    /// Tells the finding from others of its rule at its place. Waivers store it as `change`, so its form
     /// must stay as it was released.
     pub key: Option<String>,
 }
@@ -140,7 +140,7 @@ impl Finding {
         self.fact.as_deref() == Some(&Fact::Gap)
     }
 
-    /// Points at its place in the file that the CRD was read from.
+    /// Points the finding at its place in the file that the CRD was read from.
     pub fn locate_in(&mut self, crd: &Crd) {
         self.location = crd.locate(self.version.as_deref(), &self.path.clone().unwrap_or_default());
     }
@@ -218,7 +218,7 @@ impl Finding {
         since.into_iter().chain(on).collect()
     }
 
-    /// Whether it compares two states of a CRD, as against judging one.
+    /// Whether the finding compares two states of a CRD, as against judging one.
     pub fn is_a_change(&self) -> bool {
         matches!(self.rule.group, Group::Compat | Group::Snapshot) && self.path.is_some()
     }

@@ -96,7 +96,7 @@ fn with_rendered(in_files: Result<[Vec<Crd>; 2]>, charts: [&Chart; 2]) -> Result
     Ok(sides)
 }
 
-/// Returns their names. Files that hold nothing else were named on purpose, and are judged.
+/// Returns the names of the ignored CRDs. Files that hold nothing else were named on purpose, and are judged.
 pub fn leave_out_ignored<'a>(
     sides: impl IntoIterator<Item = &'a mut Vec<Crd>>,
     config: &Config,

@@ -1,4 +1,4 @@
-//! All that a command learns, as plain data. Nothing here runs a rule.
+//! All that a command learns, as plain data, each part with its `coverage`. Nothing here runs a rule.
 
 pub mod adoption;
 pub mod baseline;

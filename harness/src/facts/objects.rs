@@ -24,7 +24,7 @@ pub enum Objects<'a> {
 
 pub enum ObjectSource<'a> {
     Files(&'a [PathBuf]),
-    /// With its own copies of the CRDs in question.
+    /// With the cluster's own copies of the CRDs in question.
     Cluster(Cluster, Vec<Crd>),
 }
 
@@ -115,7 +115,7 @@ fn installed(
     Ok(installed)
 }
 
-/// One that stays served, if there is any. The stored one shows every field that the objects have.
+/// A version that stays served, if there is any. The stored one shows every field that the objects have.
 fn version_to_read<'a>(installed: &'a Crd, new: &[Crd]) -> Option<&'a str> {
     let stays = |name: &str| {
         new.iter().any(|crd| {

@@ -172,7 +172,7 @@ pub fn note_missing_crds(inventory: &Inventory, check: Check, coverage: &mut Cov
 }
 
 /// Called by `command`, we see the CRDs before it has changed them.
-/// Those must be neither compared nor written.
+/// Such CRDs must be neither compared nor written.
 pub fn open_outside_command(flags: &Flags) -> Result<Workspace> {
     let workspace = Workspace::open(&flags.cargo)?;
     if gather::is_within_command(&workspace) {

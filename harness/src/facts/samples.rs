@@ -57,7 +57,7 @@ pub enum SampleGap {
     FileNotRead(String),
 }
 
-/// Those that the settings name.
+/// The samples that the settings name.
 pub fn of_project<'a>(project: &Project, inventory: &'a Inventory) -> Result<Covered<Samples<'a>>> {
     let root = &project.workspace.root;
     let mut finder = SampleFinder::in_workspace(root, inventory);
@@ -69,7 +69,7 @@ pub fn of_project<'a>(project: &Project, inventory: &'a Inventory) -> Result<Cov
     Ok(finder.finish())
 }
 
-/// Those in the files and folders that the user names.
+/// The samples in the files and folders that the user names.
 pub fn in_paths<'a>(paths: &[PathBuf], crds: &'a [Crd]) -> Result<Covered<Samples<'a>>> {
     let (mut finder, mut found) = (SampleFinder::new(Path::new(""), crds.iter().collect()), 0);
     for path in paths {

@@ -47,7 +47,7 @@ pub struct Facts<'a> {
     pub is_first_release: bool,
     pub samples: Samples<'a>,
     pub trials: Trials<'a>,
-    /// What they correct is no longer in the reviews above.
+    /// What these writes correct is no longer in the reviews above.
     writes: Vec<Action>,
 }
 

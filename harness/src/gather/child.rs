@@ -24,7 +24,7 @@ pub struct Child {
 
 pub struct Ended {
     pub status: io::Result<ExitStatus>,
-    /// Its last lines, without the empty ones.
+    /// The last lines of standard error, without the empty ones.
     pub stderr: Vec<String>,
 }
 
@@ -61,7 +61,7 @@ impl Child {
         })
     }
 
-    /// Whether it exits by itself in this time.
+    /// Whether the process exits by itself in this time.
     pub fn exits_within(&mut self, time: Duration) -> bool {
         let deadline = Instant::now() + time;
         while let Ok(None) = self.process.try_wait() {

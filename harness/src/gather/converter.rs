@@ -26,7 +26,7 @@ pub struct ConversionCommand {
     folder: PathBuf,
     timeout: Duration,
     is_built: bool,
-    /// Whether it has ever read a review, which shows that it is a conversion.
+    /// Whether the command has ever read a review, which shows that it is a conversion.
     has_read: bool,
 }
 
@@ -42,7 +42,7 @@ impl ConversionCommand {
         }
     }
 
-    /// Its standard output.
+    /// The command's standard output.
     fn run(&mut self, review: &Value, timeout: Duration) -> Result<String, Breakdown> {
         /// A shell's statuses for a program that is not executable, and for one that is not there.
         const NOT_STARTED: [Option<i32>; 2] = [Some(126), Some(127)];

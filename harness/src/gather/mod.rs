@@ -161,7 +161,7 @@ pub fn gather(
     })
 }
 
-/// Those of the members, and those of the types that were included from dependencies.
+/// The members' declarations, and those of the types that were included from dependencies.
 pub fn declarations<'a>(index: &'a Index, renderings: &[Rendering]) -> Vec<Declaration<'a>> {
     let mut all = Vec::from_iter(index.crates().flat_map(|krate| index.declarations(krate)));
     for krate in index.dependencies() {

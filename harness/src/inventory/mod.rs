@@ -54,7 +54,7 @@ pub struct Resource<'a> {
     pub shipped: serde_yaml::Value,
     pub types: Vec<RustType<'a>>,
     pub patchings: Vec<Patching>,
-    /// It is merged from several types, and neither they nor the settings say which is stored.
+    /// The CRD is merged from several types, and neither they nor the settings say which is stored.
     pub is_storage_a_guess: bool,
 }
 
@@ -63,7 +63,7 @@ pub struct RustType<'a> {
     pub versions: Vec<String>,
     pub layout: RustLayout<'a>,
     pub watch: Watch,
-    /// `None` unless round trips were asked for.
+    /// `None` if the round trip is off, or the command needs none.
     pub serde: Option<&'a Reach>,
 }
 

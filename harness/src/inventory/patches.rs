@@ -48,7 +48,7 @@ pub fn apply(config: &Config, index: &Index, inventory: &mut Inventory) -> Vec<E
         }
         for resource in resources {
             let outcome = apply_to(resource, patch, index, config);
-            // One that lacks a version may well lack what the patch names.
+            // A CRD that lacks a version may well lack what the patch names.
             if !inventory.unfinished.contains(&resource.crd.name) {
                 errors.extend(outcome.err());
             }

@@ -55,7 +55,7 @@ pub enum ProblemKind {
     },
     PrintedTwice,
     DependencyUnreadable {
-        /// With its version.
+        /// The package's name and version.
         package: String,
         file: String,
         cause: String,

@@ -1,5 +1,5 @@
 //! Judging: facts in, findings out. There is a folder for each kind of input, and nothing here
-//! reads or writes a file.
+//! reads or writes a file. `compat` and `impact` do put objects to the user's code.
 
 pub mod charts;
 pub mod compat;

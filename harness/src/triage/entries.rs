@@ -56,7 +56,7 @@ impl<'a> Entry<'a> {
         self.findings.iter().copied().filter(move |finding| role(finding) == role(self.first()))
     }
 
-    /// That of its gravest finding, which may be a consequence of the first.
+    /// The severity of the gravest finding, which may be a consequence of the first.
     pub fn severity(&self) -> Severity {
         self.findings.iter().map(|finding| finding.severity).min().unwrap_or(Severity::Note)
     }

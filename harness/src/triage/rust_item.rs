@@ -8,7 +8,7 @@ use crate::model::crd::Location;
 #[derive(Debug, Clone)]
 pub struct RustItem {
     /// As in `api::Shelf::height`.
-    /// It has the type's modules only if the CRDs use two types of that name.
+    /// The name has the type's modules only if the CRDs use two types of that name.
     pub name: String,
     /// With the modules in any case.
     pub full_name: String,
@@ -17,7 +17,7 @@ pub struct RustItem {
     /// A removed field has no line, so this is the line of its struct. A type of k8s-openapi has
     /// the line of the field that uses it.
     pub location: Location,
-    /// Whether it is a variant without data. If a field is gone with it, that field was a map's key.
+    /// Whether the item is a variant without data. If a field is gone with it, that field was a map's key.
     pub is_unit_variant: bool,
     /// `None` for an item of the workspace.
     pub import: Option<Import>,

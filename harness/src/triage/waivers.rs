@@ -15,7 +15,7 @@ use crate::{
 
 pub struct WaiverWriter<'a> {
     release: Option<&'a str>,
-    /// Those that each CRD has today.
+    /// The versions that each CRD has today.
     versions: BTreeMap<&'a str, &'a [String]>,
     /// By rule and CRD.
     findings: BTreeMap<(&'a str, &'a str), Matchable<'a>>,

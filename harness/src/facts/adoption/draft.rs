@@ -34,7 +34,7 @@ pub struct Draft {
     pub webhooks: BTreeSet<String>,
     /// The conversion functions, by CRD.
     pub functions: BTreeMap<String, String>,
-    /// Those that seem to convert a CRD for which no webhook is shipped.
+    /// The functions that seem to convert a CRD for which no webhook is shipped.
     pub functions_without_a_webhook: BTreeMap<String, String>,
     pub replace: BTreeMap<String, String>,
     pub manifests: Vec<Manifest>,

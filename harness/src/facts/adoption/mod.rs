@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-/// It is only offered, since the check would ask for a page that nobody has wanted yet.
+/// A reference is only offered, since the check would ask for a page that nobody has wanted yet.
 const REFERENCE: &str = "\
 # For an API reference from your doc comments, uncomment this and run `export`.
 # [[reference]]

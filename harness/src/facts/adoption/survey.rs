@@ -64,7 +64,7 @@ pub fn copies(project: &Project) -> Vec<String> {
     }
 }
 
-/// Those without which a CRD is not built.
+/// The features without which a CRD is not built.
 pub fn features(inventory: &Inventory, ignored: &[String]) -> Vec<String> {
     let mut features = BTreeSet::new();
     for problem in inventory

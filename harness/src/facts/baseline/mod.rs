@@ -26,14 +26,14 @@ use crate::{
 pub struct Baseline {
     /// The tag, revision or path.
     pub name: String,
-    /// Set if it is a release.
+    /// Set if the baseline is a release.
     pub version: Option<ReleaseVersion>,
     pub is_on_another_branch: bool,
     pub crds: Vec<Crd>,
-    /// As its manifests had them, with the parts that those kept.
+    /// The CRDs as the manifests had them, with the parts that a manifest kept.
     pub shipped: Vec<Shipped>,
     pub lockfile: Lockfile,
-    /// From its charts to today's.
+    /// The upgrade from each of the baseline's charts to today's.
     pub charts: Vec<Upgrade>,
 }
 
@@ -114,7 +114,7 @@ impl BaselineFinder<'_> {
         Ok(coverage.of(baseline))
     }
 
-    /// `None` if there is none, or none was found.
+    /// `None` if there is no release, or a gap hides it.
     pub fn last_release(&self) -> Result<Covered<Option<Baseline>>> {
         let git = Git::open(&self.workspace.root)?;
         let tags = git.tags()?;

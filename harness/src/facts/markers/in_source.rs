@@ -147,7 +147,7 @@ impl<'a> MarkerFinder<'a> {
         Some(marker)
     }
 
-    /// Those that may be about a workaround, as against documentation.
+    /// The comments that may be about a workaround, as against documentation.
     fn links_of(&self, subject: &Subject, comment: &Comment) -> Vec<Link> {
         let mut links = self.sources.links_in(&comment.text, subject.package());
         if !links::is_explicit(&comment.text) {

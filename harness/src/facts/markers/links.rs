@@ -84,7 +84,7 @@ impl Link {
             .map(|(name, _)| *name)
     }
 
-    /// Whether it is to a tracker, as against documentation.
+    /// Whether the link leads to a tracker, as against documentation.
     pub fn is_to_an_issue(&self) -> bool {
         self.issue.is_some()
             || self.url.starts_with('#')

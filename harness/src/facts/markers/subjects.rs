@@ -18,7 +18,7 @@ pub struct Subject<'a> {
     pub site: &'a Site,
     pub attrs: &'a Attrs,
     pub shapes: Vec<Shape>,
-    /// Its own, and those of its flattened field, its helpers and its impl of `JsonSchema`.
+    /// The subject's own comments, and those of its flattened field, its helpers and its impl of `JsonSchema`.
     pub comments: Vec<&'a Comment>,
     pub has_own_schema: bool,
     /// None where a macro hides which CRD it is part of.

@@ -22,7 +22,7 @@ use crate::{
 pub struct ConversionTrial<'a> {
     pub crd: &'a Crd,
     pub faults: Vec<Fault>,
-    /// Those that only an object of a baseline shows.
+    /// The faults that only an object of a baseline shows.
     pub of_stored_objects: Vec<Fault>,
 }
 

@@ -20,10 +20,10 @@ pub struct SampleTrial<'a> {
 
 pub enum SampleFault {
     VersionNotServed,
-    /// With its path in the schema.
+    /// With the value's path in the schema.
     SerdeFails(Failure, FieldPath, Option<Watch>),
     Conversion(Box<conversion::Fault>),
-    /// Its place in the object, and in the schema.
+    /// The field's place in the object, and in the schema.
     UnknownField([FieldPath; 2]),
     Refused(Violation),
     /// Only Go's own code could say whether the value meets this demand.

@@ -85,7 +85,7 @@ pub fn link_all(
     resources.chunk_by(|a, b| a.kube_core == b.kube_core).map(driver).collect()
 }
 
-/// It is linked again only if cargo rebuilt the member.
+/// The driver is linked again only if cargo rebuilt the member.
 fn link(
     workspace: &Workspace,
     build: &Build,

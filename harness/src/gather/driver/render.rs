@@ -38,7 +38,7 @@ pub struct Rendering {
     pub is_included: bool,
     pub crd_name: Option<String>,
     pub outcome: Output,
-    /// `None` unless round trips were asked for.
+    /// `None` if the round trip is off, or the command needs none.
     pub serde: Option<Reach>,
 }
 

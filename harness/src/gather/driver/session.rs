@@ -59,7 +59,7 @@ impl Session {
     }
 
     fn last_words(&mut self) -> String {
-        // Its output closes just before it exits, and our signal would hide its own status.
+        // The driver's output closes just before it exits, and our signal would hide its own status.
         self.driver.exits_within(Duration::from_secs(1));
         let Ended { status, stderr } = self.driver.end();
         let status = status.map(|status| status.to_string()).unwrap_or_default();

@@ -19,7 +19,7 @@ pub struct Resource {
 
 pub struct Symbols {
     pub resources: Vec<Resource>,
-    /// Whether it defines C's `main`, as a binary with `#![no_main]` does.
+    /// Whether the crate defines C's `main`, as a binary with `#![no_main]` does.
     pub has_main: bool,
 }
 

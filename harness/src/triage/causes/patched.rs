@@ -66,7 +66,7 @@ impl Operation<'_> {
         before != after
     }
 
-    /// Whether it changes what the CRD itself says at that place. The documents are compared as
+    /// Whether the operation changes what the CRD itself says at that place. The documents are compared as
     /// they are written, since a misspelled keyword is in no schema.
     fn rewrites(&self, version: Option<&str>, path: &FieldPath, group: Group) -> bool {
         let [before, after] = [&self.before, &self.after].map(|crd| {

@@ -52,7 +52,7 @@ pub struct Job {
     package: String,
     root_file: PathBuf,
     folder: PathBuf,
-    /// These two are the unit's.
+    /// The rlib that cargo built from the same source, and the name of that compilation.
     rlib: PathBuf,
     compilation: String,
     invocation: Invocation,
