@@ -99,7 +99,7 @@ pub fn templates_that_ask_the_cluster(chart: &Path, crds: &[&str]) -> Result<Vec
                 .iter()
                 .filter_map(|name| name.split_once('.'))
                 .any(|(_, group)| action.contains(group));
-            action.split(|c: char| !c.is_alphanumeric()).any(|word| word == "lookup")
+            action.split(|c: char| c.is_whitespace() || c == '(').any(|word| word == "lookup")
                 || action.contains(".Release.Revision")
                 || (action.contains(".Capabilities") && names_our_api)
         };

@@ -82,7 +82,7 @@ fn released(name: &str) -> Project {
 fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
     let project = released("chart-release");
     project.commit();
-    assert_snapshot!(of_charts(&with_helm(&project, "--release").passes()), @"note chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked for `widgets.example.com`, which its values leave out");
+    assert_snapshot!(of_charts(&with_helm(&project, "--release").fails()), @"error chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked for `widgets.example.com`, which its values leave out");
 
     project.append("crd-check.toml", "[chart-values]\ndemo = ['ci.yaml']\n");
     assert_snapshot!(with_helm(&project, "--release").cannot_check(), @"
@@ -170,6 +170,30 @@ fn the_examples_chart_keeps_its_crd_even_if_it_is_dropped() {
         with_helm(&project, "diff old new").fails().findings().trim(),
         "error crd-removed nodesets.infra.example.com"
     );
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn a_template_that_asks_the_cluster_about_its_crd_is_a_gap() {
+    let crd = serde_yaml::to_string(&crate::versions::widgets(&[(
+        "v1",
+        serde_json::json!({ "type": "string" }),
+    )]))
+    .unwrap();
+    let conditions = [
+        (r#"not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "a")"#, true),
+        (r#"not (.Capabilities.APIVersions.Has "example.com/v1")"#, true),
+        ("eq .Release.Revision 1", true),
+        (r#".Capabilities.APIVersions.Has "apps/v1""#, false),
+        ("not .Values.lookup", false),
+    ];
+    for (condition, is_a_gap) in conditions {
+        let project = Project::empty("chart-asks");
+        let template = format!("{{{{ if {condition} }}}}\n{crd}{{{{ end }}}}\n");
+        project.write("chart/Chart.yaml", CHART).write("chart/templates/crd.yaml", &template);
+        let found = of_charts(&with_helm(&project, "diff chart chart"));
+        assert_eq!(found.starts_with("error chart-not-checked"), is_a_gap, "{condition}: {found}");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use crate::{
     charts::CHART,
     conversion::{ONE, two_versions},
-    project::{NEW, Project, Run, path_with, resource},
+    project::{DERIVE, NEW, Project, Run, path_with, resource},
 };
 
 const SAMPLE: &str =
@@ -220,6 +220,36 @@ fn a_sample_closes_a_gap_for_which_no_value_was_found() {
     project.write("a.yaml", &format!("{sample}---\n{}", sample.replace("/v1", "/v2")));
     project.write("crd-check.toml", &format!("samples = ['a.yaml']\n{CONVERTED}"));
     assert_eq!(gaps(&project.json("--release").passes()), "");
+}
+
+#[test]
+fn a_field_that_a_rule_ties_to_another_is_a_gap_only_if_the_code_fails_on_it() {
+    let tie = r#"#[schemars(extend("x-kubernetes-validations" = [{"rule": "has(self.by) == (self.serial * self.serial == 1522756)"}]))]"#;
+    let decision =
+        format!("{DERIVE} {tie} pub struct Decision {{ serial: i64, by: Option<String> }}");
+    let fields = "decision: Decision";
+    let project = Project::package(
+        "tied-fields",
+        NEW,
+        &(two_versions("Widget", fields, fields) + ONE + &decision),
+    );
+    let run = project.write("crd-check.toml", CONVERTED).json("--accept --release").passes();
+    assert_eq!(gaps(&run), "");
+
+    project.edit(
+        "src/lib.rs",
+        "by: Option<String>",
+        "#[schemars(with = \"Option<String>\")] by: Option<std::net::IpAddr>",
+    );
+    project.edit(
+        "src/lib.rs",
+        "to.into();",
+        "to.into(); object.pointer_mut(\"/spec/decision/by\").map(|by| by.take());",
+    );
+    assert_snapshot!(gaps(&project.json("--accept --release").fails()), @"
+    round-trip widgets.example.com `spec.decision.by`: not tried: found no object that the server stores with a value here
+    conversion widgets.example.com `spec.decision.by`: not converted: we found no object that the server stores with a value here
+    ");
 }
 
 #[test]

@@ -112,7 +112,7 @@ fn the_server_confirms_its_half_of_every_witness() {
         Run::of(server.connect(&mut project.command("kubectl", "apply --server-side -f all.yaml")))
             .passes();
         let mut found = findings(&project.json("round-trip"));
-        found.retain(|finding| finding["severity"] != "note");
+        found.retain(|finding| finding["severity"] != "note" && finding["gap"].is_null());
         for (number, finding) in found.iter().enumerate() {
             confirm(&server, finding, &format!("witness-{number}"));
         }

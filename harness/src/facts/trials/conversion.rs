@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Converters, Operator};
+use super::{Converters, Operator, ties};
 use crate::{
     config::Config,
     facts::{
@@ -13,7 +13,7 @@ use crate::{
     },
     inventory::{Inventory, Resource},
     model::{
-        conversion::{Fault, explore, explore_stored},
+        conversion::{Exploration, Fault, explore, explore_stored},
         crd::{Crd, FieldPath, Version},
     },
     store::manifests::Shipped,
@@ -52,15 +52,17 @@ pub fn try_conversions<'a>(
             continue;
         };
         let samples_of = |version: &Version| samples.objects_of(crd, version);
-        let today = explore(server, crd, samples_of, converter);
+        let today = with_ties_settled(crd, |crd| explore(server, crd, samples_of, converter));
         let mut gaps = Vec::from_iter(today.gaps.into_iter().map(|place| (place, None)));
         let mut of_stored_objects = Vec::<Fault>::new();
         for (name, old) in baselines.iter().filter_map(|own| Some((&own.name, own.crd(&crd.name)?)))
         {
-            let cannot_read = |version: &Version, object: &Value| {
+            let mut cannot_read = |version: &Version, object: &Value| {
                 operator.cannot_read(crd, &version.name, object, FieldPath::ROOT)
             };
-            let stored = explore_stored(server, [old, crd], samples_of, converter, cannot_read);
+            let stored = with_ties_settled(old, |old| {
+                explore_stored(server, [old, crd], samples_of, converter, &mut cannot_read)
+            });
             gaps.extend(stored.gaps.into_iter().map(|place| (place, Some(name.clone()))));
             for fault in stored.faults {
                 if !today
@@ -81,6 +83,19 @@ pub fn try_conversions<'a>(
         trials.push(ConversionTrial { crd, faults: today.faults, of_stored_objects });
     }
     coverage.of(trials)
+}
+
+/// `explore` makes its objects from the CRD that it is given.
+fn with_ties_settled(crd: &Crd, mut explore: impl FnMut(&Crd) -> Exploration) -> Exploration {
+    let Exploration { faults, mut gaps } = explore(crd);
+    if let Some(crd) = ties::without_rules_above(crd, gaps.iter().map(|(_, path)| path)) {
+        let loose = explore(&crd);
+        let is_new = |fault: &&Fault| !faults.iter().any(|known| known.explains(fault));
+        let new_faults = loose.faults.iter().filter(is_new).map(|fault| &fault.path);
+        let flaws = Vec::from_iter(new_faults.chain(loose.gaps.iter().map(|(_, path)| path)));
+        gaps.retain(|(_, path)| !ties::is_settled(path, &flaws));
+    }
+    Exploration { faults, gaps }
 }
 
 /// A webhook that the CRD or a manifest has is a gap until the settings speak of it.

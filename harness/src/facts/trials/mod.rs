@@ -5,6 +5,7 @@ mod converters;
 mod operator;
 mod round_trip;
 mod samples;
+mod ties;
 
 pub use conversion::{
     ConversionGap, ConversionTrial, likely_function, note_unnamed, try_conversions,

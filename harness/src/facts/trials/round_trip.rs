@@ -1,5 +1,6 @@
 //! Sends made-up objects through the serde of each served version.
 
+use super::ties;
 use crate::{
     config::Config,
     diagnostic::Result,
@@ -11,7 +12,7 @@ use crate::{
     inventory::{Inventory, Resource},
     model::{
         crd::Version,
-        round_trip::{self, Exploration, Subject, Untried},
+        round_trip::{self, Exploration, Fault, GapReason, Serde, Subject, Untried},
         server::{ByRelease, ON_CREATE, Servers},
     },
     support::threads,
@@ -75,7 +76,7 @@ fn try_one<'a>(
     let built_in = &Vec::from_iter(rust.layout.built_in.iter().map(|(path, _)| path.clone()));
     let (undeclared, samples) = (&rust.layout.undeclared, &samples.objects_of(crd, version));
     let explorations = servers.each_kind(&ON_CREATE, |server| {
-        round_trip::explore(&Subject { server, crd, version, built_in, undeclared, samples }, serde)
+        explore(&Subject { server, crd, version, built_in, undeclared, samples }, serde)
     });
     coverage.done(Check::RoundTrip, scope());
     for part in explorations.iter().flat_map(|(_, exploration)| &exploration.gaps) {
@@ -83,4 +84,20 @@ fn try_one<'a>(
         coverage.gap(Check::RoundTrip, scope(), Gap::RoundTrip(gap));
     }
     Ok(coverage.of(trial(Some((resource.watch().unwrap_or(rust.watch), explorations)))))
+}
+
+fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
+    let Exploration { faults, mut gaps } = round_trip::explore(subject, serde);
+    let may_be_tied = |gap: &Untried| gap.reason == GapReason::NoStoredValue;
+    let tied = gaps.iter().filter(|gap| may_be_tied(gap)).map(|gap| &gap.path);
+    if let Some(crd) = &ties::without_rules_above(subject.crd, tied)
+        && let Some(version) = crd.version(&subject.version.name)
+    {
+        let loose = round_trip::explore(&Subject { crd, version, ..*subject }, serde);
+        let is_new = |fault: &&Fault| faults.iter().all(|known| known.path != fault.path);
+        let new_faults = loose.faults.iter().filter(is_new).map(|fault| &fault.path);
+        let flaws = Vec::from_iter(new_faults.chain(loose.gaps.iter().map(|gap| &gap.path)));
+        gaps.retain(|gap| !may_be_tied(gap) || !ties::is_settled(&gap.path, &flaws));
+    }
+    Exploration { faults, gaps }
 }
