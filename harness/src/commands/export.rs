@@ -2,9 +2,9 @@
 
 use crate::{
     diagnostic::{Error, Result},
-    facts::coverage::Coverage,
     facts::{
         Flags,
+        coverage::Coverage,
         project::{Project, Purpose},
     },
     gather::Progress,

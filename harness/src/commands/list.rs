@@ -2,9 +2,9 @@
 
 use crate::{
     diagnostic::Result,
-    facts::coverage::Coverage,
     facts::{
         Flags,
+        coverage::Coverage,
         project::{Project, Purpose},
     },
     gather::Progress,
@@ -16,15 +16,7 @@ use crate::{
 pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
     let project = Project::gather(flags, Purpose::Listing, progress)?;
     let inventory = project.inventory()?;
-    Ok(Report::of(
-        Topic::List,
-        &project,
-        &inventory,
-        triage::of_a_workspace(
-            &project,
-            &inventory,
-            discovery::check(&inventory),
-            Coverage::default(),
-        ),
-    ))
+    let findings = discovery::check(&inventory);
+    let outcome = triage::of_a_workspace(&project, &inventory, findings, Coverage::default());
+    Ok(Report::of(Topic::List, &project, &inventory, outcome))
 }

@@ -5,9 +5,9 @@ use serde_yaml::Value as Ordered;
 use crate::{
     codec::yaml,
     diagnostic::{Error, Result},
-    facts::coverage::Coverage,
     facts::{
         Flags,
+        coverage::Coverage,
         project::{Project, Purpose},
     },
     gather::{Progress, cargo::Workspace},
@@ -27,12 +27,8 @@ pub fn run(
     format: Format,
     progress: Progress,
 ) -> Result<(String, Report)> {
-    let project = Project::from_workspace(
-        Workspace::open(&flags.cargo)?,
-        flags,
-        Purpose::CrdsOnly,
-        progress,
-    )?;
+    let workspace = Workspace::open(&flags.cargo)?;
+    let project = Project::from_workspace(workspace, flags, Purpose::CrdsOnly, progress)?;
     let inventory = project.inventory()?;
     let answers_to = |name: &str, crd: &Crd| {
         [&crd.name, crd.plural(), crd.kind()].iter().any(|own| own.eq_ignore_ascii_case(name))
@@ -66,13 +62,6 @@ pub fn run(
                 || inventory.get(name).is_some_and(|resource| is_wanted(&resource.crd))
         })
     });
-    Ok((
-        text,
-        Report::of(
-            Topic::Findings,
-            &project,
-            &inventory,
-            triage::of_a_workspace(&project, &inventory, findings, Coverage::default()),
-        ),
-    ))
+    let outcome = triage::of_a_workspace(&project, &inventory, findings, Coverage::default());
+    Ok((text, Report::of(Topic::Findings, &project, &inventory, outcome)))
 }

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::model::{
-    crd::{Crd, FieldPath, Schema, Step, Version},
-    formats,
-    object::{Examples, RESOURCE_FIELDS, WayDown},
-    round_trip::values,
-    server::Server,
+use crate::{
+    model::{
+        crd::{Crd, FieldPath, Schema, Step, Version},
+        formats,
+        object::{Examples, RESOURCE_FIELDS, WayDown},
+        round_trip::values,
+        server::Server,
+    },
+    support::grouping::group,
 };
-use crate::support::grouping::group;
 
 /// For one version.
 const MAX_OBJECTS: usize = 20_000;
