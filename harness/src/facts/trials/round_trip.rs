@@ -11,7 +11,7 @@ use crate::{
     gather::{Unreached, source::Watch},
     inventory::{Inventory, Resource},
     model::{
-        crd::Version,
+        crd::{FieldPath, Version},
         round_trip::{self, Exploration, Fault, GapReason, Serde, Subject, Untried},
         server::{ByRelease, ON_CREATE, Servers},
     },
@@ -75,8 +75,9 @@ fn try_one<'a>(
     };
     let built_in = &Vec::from_iter(rust.layout.built_in.iter().map(|(path, _)| path.clone()));
     let (undeclared, samples) = (&rust.layout.undeclared, &samples.objects_of(crd, version));
+    let parts = &[FieldPath::root()];
     let explorations = servers.each_kind(&ON_CREATE, |server| {
-        explore(&Subject { server, crd, version, built_in, undeclared, samples }, serde)
+        explore(&Subject { server, crd, version, built_in, undeclared, samples, parts }, serde)
     });
     coverage.done(Check::RoundTrip, scope());
     for part in explorations.iter().flat_map(|(_, exploration)| &exploration.gaps) {
@@ -89,11 +90,12 @@ fn try_one<'a>(
 fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
     let Exploration { faults, mut gaps } = round_trip::explore(subject, serde);
     let may_be_tied = |gap: &Untried| gap.reason == GapReason::NoStoredValue;
-    let tied = gaps.iter().filter(|gap| may_be_tied(gap)).map(|gap| &gap.path);
-    if let Some(crd) = &ties::without_rules_above(subject.crd, tied)
+    let parts =
+        &Vec::from_iter(gaps.iter().filter(|gap| may_be_tied(gap)).map(|gap| gap.path.clone()));
+    if let Some(crd) = &ties::without_rules_above(subject.crd, parts.iter())
         && let Some(version) = crd.version(&subject.version.name)
     {
-        let loose = round_trip::explore(&Subject { crd, version, ..*subject }, serde);
+        let loose = round_trip::explore(&Subject { crd, version, parts, ..*subject }, serde);
         let is_new = |fault: &&Fault| faults.iter().all(|known| known.path != fault.path);
         let new_faults = loose.faults.iter().filter(is_new).map(|fault| &fault.path);
         let flaws = Vec::from_iter(new_faults.chain(loose.gaps.iter().map(|gap| &gap.path)));

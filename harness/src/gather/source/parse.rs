@@ -30,13 +30,13 @@ const BUILT_IN_ATTRIBUTES: [&str; 13] = [
     "warn",
 ];
 
-pub(super) struct Reader<'a, 'b> {
+pub(super) struct ItemReader<'a, 'b> {
     pub walk: &'a mut Walk<'b>,
     pub file: Arc<File>,
     pub scope: Scope,
 }
 
-impl<'ast> Visit<'ast> for Reader<'_, '_> {
+impl<'ast> Visit<'ast> for ItemReader<'_, '_> {
     fn visit_item_struct(&mut self, it: &'ast syn::ItemStruct) {
         let body = Body::Struct(self.fields(&it.fields));
         self.add(&it.ident, &it.attrs, Some(&it.generics), None, body);
@@ -207,7 +207,7 @@ impl<'ast> Visit<'ast> for Reader<'_, '_> {
     }
 }
 
-impl Reader<'_, '_> {
+impl ItemReader<'_, '_> {
     fn module(&mut self) -> &mut Module {
         self.walk.module(self.scope.module.clone())
     }

@@ -15,7 +15,7 @@ use syn::visit::Visit;
 use super::{
     Attrs, Cfg, Crate, CrateId, Enabled, File, Module, Target, bodies,
     macros::{self, Piece},
-    parse::Reader,
+    parse::ItemReader,
 };
 use crate::{
     model::crd::Location,
@@ -171,7 +171,7 @@ impl Walk<'_> {
                 scope.is_inline = false;
                 let file = Arc::new(File::new(label, text));
                 self.krate.files.push(file.clone());
-                let mut reader = Reader { walk: self, file, scope };
+                let mut reader = ItemReader { walk: self, file, scope };
                 syntax.items.iter().for_each(|item| reader.visit_item(item));
                 Some(reader.file)
             }
@@ -203,7 +203,7 @@ impl Walk<'_> {
         }
         let gate = definition.and_then(|definition| definition.gate.clone()).map(Box::new);
         scope.cfg = scope.cfg.and(&Cfg::Macro { name, gate });
-        let mut reader = Reader { walk: self, file, scope };
+        let mut reader = ItemReader { walk: self, file, scope };
         for item in macros::items_in(tokens) {
             reader.visit_item(&item);
         }

@@ -38,6 +38,8 @@ pub struct Subject<'a> {
     pub undeclared: &'a [FieldPath],
     /// The user's own objects of this version, for the values that we cannot make up.
     pub samples: &'a [Value],
+    /// The paths to try, with all that is below them. The root stands for the whole schema.
+    pub parts: &'a [FieldPath],
 }
 
 pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
@@ -149,6 +151,15 @@ impl<'a> Explorer<'a> {
 
     /// Tries the values of one node in `context`, and then what is below it.
     fn visit(&mut self, context: &Value, path: &FieldPath, node: &Schema, free_depth: usize) {
+        let general = self.root().general_path(path);
+        if !self
+            .subject
+            .parts
+            .iter()
+            .any(|part| general.starts_with(part) || part.starts_with(&general))
+        {
+            return;
+        }
         if let Some(reason) = self.stop {
             return self.observations.note_gap(path, reason);
         }
