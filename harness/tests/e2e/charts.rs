@@ -108,7 +108,7 @@ fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
     with_helm(&project, "--release --deny warnings").passes();
 
     project.write("chart/templates/name.yaml", "name: {{ required \"set a name\" .Values.name }}");
-    assert_snapshot!(of_charts(&with_helm(&project, "--release --deny warnings").passes()), @"note chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked: `helm template` fails: execution error at (demo/templates/name.yaml:1:9): set a name");
+    assert_snapshot!(of_charts(&with_helm(&project, "--release").fails()), @"error chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked: `helm template` fails: execution error at (demo/templates/name.yaml:1:9): set a name");
 }
 
 #[test]
