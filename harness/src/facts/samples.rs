@@ -9,7 +9,7 @@ use super::{
     project::Project,
 };
 use crate::{
-    codec::file,
+    codec::{file, yaml},
     config::Located,
     diagnostic::{Error, Result},
     gather::{
@@ -131,8 +131,7 @@ impl<'a, 'b> SampleFinder<'a, 'b> {
             samples::read(file, &paths::label_within(self.root, file), |found| self.sort(found))?;
         }
         for file in listing.passed_over.iter().filter(|path| path.is_file()) {
-            if let Some(crd) = self.crd_named_in(&String::from_utf8_lossy(&file::read_bytes(file)?))
-            {
+            if let Some(crd) = self.crd_named_in(&yaml::decode_lossily(&file::read_bytes(file)?)) {
                 self.gap(Some(crd), SampleGap::FileNotRead(paths::label_within(self.root, file)));
             }
         }

@@ -157,6 +157,15 @@ fn a_helm_that_fails_is_a_gap() {
 }
 
 #[test]
+fn the_notes_of_a_first_release_do_not_miss_an_earlier_one() {
+    let widget = resource("Widget", "#[serde(default = \"size\")] size: i64");
+    let source = format!("{widget}fn size() -> i64 {{ panic!() }}");
+    let project = Project::package("first-notes", NEW, &source);
+    let notes = project.commit().check("--release --format notes").fails().stdout;
+    assert_eq!(notes, "There is no earlier release to compare with.\n");
+}
+
+#[test]
 fn a_baseline_that_cannot_be_had_whole_stops_the_release() {
     let widget = resource("Widget", "#[serde(default = \"size\")] size: i64");
     let project =

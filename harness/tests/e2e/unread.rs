@@ -53,6 +53,24 @@ fn what_a_folder_of_objects_has_and_we_do_not_read_is_named() {
 }
 
 #[test]
+fn a_sample_with_an_unknown_extension_is_noticed_in_any_encoding() {
+    let project = a_break("encoded-samples");
+    let marked = format!("\u{feff}{OBJECT}");
+    let encodings = [
+        Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes)),
+        Vec::from_iter(marked.encode_utf16().flat_map(u16::to_be_bytes)),
+        marked.clone().into_bytes(),
+        [b"# caf\xe9\n", OBJECT.as_bytes()].concat(),
+    ];
+    for bytes in encodings {
+        project.write("objects/a.yaml", OBJECT);
+        std::fs::write(project.root.join("objects/b.txt"), bytes).unwrap();
+        let run = project.json("lint old.yaml --samples objects").passes();
+        assert_eq!(run.table("findings", "file"), "objects/b.txt");
+    }
+}
+
+#[test]
 fn a_broken_sample_in_markdown_is_reported_however_it_spells_its_kind() {
     let project = a_break("quoted-sample");
     for start in [

@@ -1,5 +1,7 @@
 //! Bytes to text.
 
+use std::borrow::Cow;
+
 use super::Flaw;
 
 /// Reads UTF-8, or what a byte-order mark names. Every line end becomes `\n`.
@@ -19,6 +21,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, Flaw> {
         }
     }
     Ok(text)
+}
+
+/// For a search in a file that need not be text.
+pub fn decode_lossily(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 pub fn line_at(bytes: &[u8], offset: usize) -> usize {

@@ -13,7 +13,7 @@ mod template_objects;
 mod write;
 
 pub use diagnose::{conflict_marker, false_space_in_the_layout, false_space_near, familiar_cause};
-pub use encoding::{decode, line_at};
+pub use encoding::{decode, decode_lossily, line_at};
 pub use json::{looks_like_json, parse_json};
 pub use limits::MAX_FILE_BYTES;
 use std::sync::Arc;

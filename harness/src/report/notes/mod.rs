@@ -55,12 +55,12 @@ impl<'a> Item<'a> {
 }
 
 pub fn render(report: &Report) -> String {
-    let has_gaps = report.findings.iter().any(|finding| {
-        finding.is_a_gap() && matches!(finding.rule.group, Group::Render | Group::Compat)
-    });
+    let has_a_gap_in = |group: Group| {
+        report.findings.iter().any(|finding| finding.is_a_gap() && finding.rule.group == group)
+    };
     let title = match report.baselines.first() {
         Some(baseline) => format!("## Upgrading from {}", escape(&baseline.name)),
-        None if has_gaps => {
+        None if has_a_gap_in(Group::Compat) => {
             return "The last release was not found, so nothing was compared.\n".to_owned();
         }
         None if report.topic == Topic::Check => {
@@ -83,7 +83,7 @@ pub fn render(report: &Report) -> String {
         })
         .collect();
     if items.is_empty() {
-        let outcome = if has_gaps {
+        let outcome = if has_a_gap_in(Group::Render) || has_a_gap_in(Group::Compat) {
             "Not every CRD could be compared."
         } else {
             "The CRDs have not changed."
