@@ -3,6 +3,7 @@
 pub mod commonmark;
 pub mod documents;
 pub mod file;
+pub mod go_template;
 pub mod markdown;
 pub mod saved;
 pub mod yaml;

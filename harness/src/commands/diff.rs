@@ -40,7 +40,7 @@ pub fn run(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
             finding.locate_in(crd);
         }
     }
-    findings.extend(upgrade.iter().flat_map(|upgrade| rules::charts::check(upgrade, &old)));
+    findings.extend(upgrade.iter().flat_map(rules::charts::check));
     let outcome = triage::of_files(&config, Strictness::Gate, findings, coverage);
     Ok(Report { ignored, ..Report::of_files(&new, outcome, repository) })
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::model::{
     cel::CompileError,
-    chart::Hazard,
+    chart::Risk,
     conversion,
     crd::FieldPath,
     diff::CrdChange,
@@ -31,7 +31,7 @@ pub enum Fact {
     Keywords(Vec<String>),
     RoundTrip(FaultKind),
     Conversion(conversion::FaultKind),
-    Chart(Hazard),
+    Chart(Risk),
     /// Something should have been checked, and was not.
     Gap,
 }

@@ -15,12 +15,9 @@ use crate::{
     config::Config,
     diagnostic::{Error, Result},
     gather::files,
-    model::{
-        chart::Chart,
-        crd::{
-            Crd,
-            decoding::{self, FlawKind},
-        },
+    model::crd::{
+        Crd,
+        decoding::{self, FlawKind},
     },
     store::manifests::Contents,
     support::threads,
@@ -61,9 +58,10 @@ pub struct OldAndNew {
 
 pub fn pair(old: &Path, new: &Path, config: &Config) -> Result<Covered<OldAndNew>> {
     let in_files = sides(old, new);
-    let upgrade = charts::between(old, new, in_files.as_ref().map_or(&[], |[_, new]| new), config)?;
-    let mut sides = match upgrade.as_ref().and_then(Upgrade::charts) {
-        Some(charts) => with_rendered(in_files, charts)?,
+    let mut upgrade =
+        charts::between(old, new, in_files.as_ref().map_or(&[], |[old, _]| old), config)?;
+    let mut sides = match upgrade.as_mut().and_then(|upgrade| upgrade.crds.take()) {
+        Some(rendered) => with_rendered(in_files, rendered)?,
         None => in_files.map_err(|error| match upgrade.as_ref().and_then(Upgrade::failure) {
             Some(helm) => {
                 Error::new(format!("{}; and {}", error.cause, helm.cause), &helm.next_step)
@@ -80,17 +78,17 @@ pub fn pair(old: &Path, new: &Path, config: &Config) -> Result<Covered<OldAndNew
 
 /// A chart's files have lines to point at, and the CRDs that its values leave out. Helm has the
 /// CRDs that only it can read.
-fn with_rendered(in_files: Result<[Vec<Crd>; 2]>, charts: [&Chart; 2]) -> Result<[Vec<Crd>; 2]> {
-    if charts.iter().all(|chart| chart.crds.is_empty()) {
+fn with_rendered(
+    in_files: Result<[Vec<Crd>; 2]>,
+    rendered: [Vec<Crd>; 2],
+) -> Result<[Vec<Crd>; 2]> {
+    if rendered.iter().all(Vec::is_empty) {
         return in_files;
     }
     let mut sides = in_files.unwrap_or_default();
-    for (side, chart) in sides.iter_mut().zip(charts) {
-        for placed in chart.crds.values() {
-            if side.iter().all(|crd| crd.name != placed.crd.name) {
-                side.push(placed.crd.clone());
-            }
-        }
+    for (side, mut rendered) in sides.iter_mut().zip(rendered) {
+        rendered.retain(|crd| side.iter().all(|own| own.name != crd.name));
+        side.extend(rendered);
         require_readable(side, "correct it; `helm template` shows it")?;
     }
     Ok(sides)

@@ -4,6 +4,7 @@ use std::mem;
 
 use super::{
     baseline::{Baseline, BaselineFinder},
+    charts::{Charts, Upgrade},
     coverage::{Check, Coverage, Covered},
     markers::{self, Marker},
     project::{self, Project},
@@ -44,7 +45,8 @@ pub struct Facts<'a> {
     pub markers: Vec<Marker>,
     /// The last release comes before what `--against` names.
     pub baselines: Vec<Baseline>,
-    pub is_first_release: bool,
+    /// Set if `--release` finds that this is the first release.
+    pub first_charts: Option<Vec<Upgrade>>,
     pub samples: Samples<'a>,
     pub trials: Trials<'a>,
     /// What these writes correct is no longer in the reviews above.
@@ -70,14 +72,21 @@ impl<'a> Facts<'a> {
         let mut pages = references::review(&workspace.root, config, inventory)?;
 
         let shipped = &manifests.shipped;
-        let finder = BaselineFinder { workspace, config, current: inventory, shipped, progress };
-        let mut baselines = Vec::new();
-        if options.release {
-            baselines.extend(finder.last_release()?.record(&mut coverage));
-        }
-        let is_first_release = options.release && !coverage.mentions(Check::Release);
-        if let Some(name) = options.against {
-            baselines.push(finder.named(name)?.record(&mut coverage));
+        let (mut baselines, mut first_charts) = (Vec::new(), None);
+        if options.release || options.against.is_some() {
+            let crds = inventory.resources.iter().map(|resource| &resource.crd).collect();
+            let charts = &Charts::find(workspace, config, crds)?;
+            let finder =
+                BaselineFinder { workspace, config, current: inventory, shipped, charts, progress };
+            if options.release {
+                baselines.extend(finder.last_release()?.record(&mut coverage));
+                if !coverage.mentions(Check::Release) {
+                    first_charts = Some(charts.without_a_baseline().record(&mut coverage));
+                }
+            }
+            if let Some(name) = options.against {
+                baselines.push(finder.named(name)?.record(&mut coverage));
+            }
         }
 
         let samples = samples::of_project(project, inventory)?.record(&mut coverage);
@@ -108,7 +117,7 @@ impl<'a> Facts<'a> {
             pages,
             markers,
             baselines,
-            is_first_release,
+            first_charts,
             samples,
             trials,
             writes,

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    fs,
     io::Write,
     path::{Component, Path, PathBuf},
     process::{Command, Stdio},
@@ -17,6 +18,7 @@ use crate::{
 };
 
 const CHECK_THE_CLONE: &str = "check the state of the clone with `git status`";
+const HAS_ROOM: &str = "check that the temporary folder has room";
 const UNSHALLOW: &str =
     "run `git fetch --unshallow --tags`; in GitHub Actions, check out with `fetch-depth: 0`";
 
@@ -221,22 +223,39 @@ impl<'a> Git<'a> {
         files.iter().map(|_| next().ok_or_else(failed)).collect()
     }
 
-    /// The whole repository at `commit`, in a temporary folder, by way of an index of its own.
+    /// The commit's files of this name, from the top of the repository.
+    pub fn files_named(&self, commit: &str, name: &str) -> Result<Vec<String>> {
+        let mut files =
+            self.lines(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit])?;
+        files.retain(|file| Path::new(file).ends_with(name));
+        Ok(files)
+    }
+
+    /// The whole repository at `commit`, in a temporary folder.
     pub fn check_out(&self, commit: &str, workspace: &Workspace) -> Result<TempCopy> {
         let prefix = self.lines(&["rev-parse", "--show-prefix"])?.concat();
         let copy = TempCopy::empty(workspace, Path::new(&prefix))?;
-        let top = self.lines(&["rev-parse", "--show-toplevel"])?.concat();
-        let destination = format!("--prefix={}/", copy.top.display());
-        for arguments in [&["read-tree", commit][..], &["checkout-index", "--all", &destination]] {
-            let mut command = self.command();
-            command.current_dir(&top).env("GIT_INDEX_FILE", copy.beside("index"));
-            command.env("GIT_LFS_SKIP_SMUDGE", "1");
-            command
-                .args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"])
-                .args(arguments);
-            process::output(&mut command, "check that the temporary folder has room")?;
-        }
+        fs::create_dir_all(&copy.top).map_err(|error| Error::io("create", &copy.top, &error))?;
+        process::output(&mut self.read_tree(&copy, commit), HAS_ROOM)?;
         Ok(copy)
+    }
+
+    /// Changes a copy from `check_out` to another commit. A partial clone fetches nothing for it.
+    pub fn switch_offline(&self, copy: &TempCopy, commit: &str) -> Result<()> {
+        let mut read_tree = self.read_tree(copy, commit);
+        process::output(read_tree.env("GIT_NO_LAZY_FETCH", "1"), CHECK_THE_CLONE).map(drop)
+    }
+
+    /// The copy is the work tree, and has an index of its own.
+    fn read_tree(&self, copy: &TempCopy, commit: &str) -> Command {
+        let mut git = self.command();
+        git.env("GIT_INDEX_FILE", copy.beside("index")).env("GIT_LFS_SKIP_SMUDGE", "1");
+        for setting in ["sparseCheckout", "splitIndex", "fsmonitor"] {
+            git.args(["-c", &format!("core.{setting}=false")]);
+        }
+        git.arg("--work-tree").arg(&copy.top);
+        git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit]);
+        git
     }
 
     fn is_shallow(&self) -> Result<bool> {

@@ -5,11 +5,9 @@ use std::collections::BTreeSet;
 use super::compat::{definition::DOCUMENTATION_CHANGED, rule_for};
 use crate::{
     diagnostic::{Fact, Finding, Findings, Severity, rules},
-    facts::charts::{ChartGap, ChartObstacle, Upgrade},
-    gather::helm::CHART_FILE,
+    facts::charts::{ChartGap, ChartObstacle, EarlierUpgrade, Outcome, Upgrade},
     model::{
-        chart::{Hazard, MAX_SECRET_BYTES, Placed, Placement},
-        crd::Crd,
+        chart::{Hazard, MAX_SECRET_BYTES, Occasion, Placement, Risk, Switch},
         diff::{CrdChange, CrdEdit, Edit},
     },
     support::prose::code_list,
@@ -22,11 +20,16 @@ rules! { Chart;
          rollback does not bring them back. It is a warning if that happens only under `--reuse-values`.",
         "leave it in `templates/` for one release, with the annotation `helm.sh/resource-policy: keep`, and move or drop it in the next",
     }
+    SKIP_DELETES "chart-skip-deletes" Note {
+        "An upgrade from an earlier release deletes a CRD and its objects",
+        "Users who skip the release that added `helm.sh/resource-policy: keep` have a CRD without it, which Helm deletes.",
+        "tell users which release they may not skip, as `--format notes` does",
+    }
     UPGRADE_REFUSED "chart-upgrade-refused" Error {
         "Helm refuses to take over a CRD that is already there",
         "A CRD from `crds/`, a hook or kubectl lacks Helm's marks of ownership, so the upgrade fails. It is a warning where \
-         only some users meet that: those who applied the CRD themselves, or those of Helm 3.",
-        "leave it where it was; or annotate it with `helm.sh/resource-policy: keep`, and have users upgrade with `--take-ownership`",
+         only some users meet that: those who applied the CRD themselves, or, for a hook, those who did not install with Helm 4.",
+        "leave it where it was; or annotate it with `helm.sh/resource-policy: keep`, and give users the flags that `--format notes` prints",
     }
     TOO_LARGE "chart-too-large" Error {
         "The release does not fit into its Secret",
@@ -38,7 +41,7 @@ rules! { Chart;
         "The upgrade does not apply a new or changed CRD",
         "Helm installs `crds/` once, and never upgrades it, so the new operator runs against the old CRD. It is a note if \
          only descriptions or the like changed.",
-        "tell users to apply the CRDs before they upgrade, as `--format notes` does, and waive this",
+        "give users the commands that `--format notes` prints, and waive this",
     }
     ROLLBACK_DELETES "chart-rollback-deletes" Warning {
         "A rollback deletes a CRD and its objects",
@@ -52,50 +55,90 @@ rules! { Chart;
     }
     NOT_CHECKED "chart-not-checked" Warning {
         "The upgrade of a chart could not be judged",
-        "Helm is missing, the chart needs values or dependencies, or it asks the cluster. The upgrade may delete a CRD, or \
-         leave it as it was. It is a gap.",
+        "Helm is missing, the chart needs values or a dependency, or it is gone. The upgrade may delete a CRD, or leave it \
+         as it was. It is a gap. It is only a note for a missing dependency that shows no sign of your CRDs, and for a \
+         release before the baseline.",
         "name files of values that render it under `[chart-values]` in crd-check.toml",
     }
 }
 
-pub fn check(upgrade: &Upgrade, released: &[Crd]) -> Vec<Finding> {
+pub fn check(upgrade: &Upgrade) -> Vec<Finding> {
+    let Upgrade { name, location, unseen_dependencies, .. } = upgrade;
     let mut findings = Vec::from_iter(too_large(upgrade));
-    for (crd, hazard) in upgrade.hazards(released) {
-        let mut sides = [&upgrade.new].into_iter().chain(&upgrade.old);
-        let Some(file) = sides.find_map(|side| Some(side.locate(&side.placed(crd)?.source))) else {
-            continue;
-        };
-        let [was, now] = [upgrade.old.as_ref(), Some(&upgrade.new)]
-            .map(|side| place(side.and_then(|side| side.placed(crd))));
-        report(
-            hazard,
-            &upgrade.name,
-            [was, now],
-            &mut Findings::new(crd, None, &mut findings).at(file),
+    for (crd, risk) in &upgrade.risks {
+        let mut finding = finding(name, crd, risk);
+        if let Some(earlier) = upgrade.earlier_name.as_ref().filter(|earlier| *earlier != name) {
+            finding.what = format!("the chart `{earlier}` is now `{name}`, and {}", finding.what);
+        }
+        findings.push(finding);
+    }
+    if !unseen_dependencies.is_empty() {
+        let what = format!(
+            "the chart `{name}` was checked without {}, which cannot be had offline",
+            code_list(unseen_dependencies)
         );
+        let note =
+            Finding::new(&NOT_CHECKED, what).at(location.clone()).advising(COMMIT_THE_ARCHIVE);
+        findings.push(Finding { severity: Severity::Note, ..note });
     }
     findings
 }
 
+pub fn check_earlier(EarlierUpgrade { chart, location, outcome }: &EarlierUpgrade) -> Finding {
+    match outcome {
+        Outcome::Deletes(crd, risk) => finding(chart, crd, risk),
+        Outcome::NotTried(release, error) => {
+            let what = format!(
+                "upgrades of the chart `{chart}` from {release} and earlier were not tried: {}",
+                error.cause
+            );
+            let note = Finding::new(&NOT_CHECKED, what).at(location.clone());
+            Finding { severity: Severity::Note, help: None, ..note }
+        }
+    }
+}
+
+const COMMIT_THE_ARCHIVE: &str =
+    "if a dependency holds your CRDs, commit its archive in `charts/`, or take it by `file://`";
+
 pub fn gap(ChartGap { chart, location, cause }: &ChartGap) -> Finding {
+    let listed = |crds: &BTreeSet<String>| Vec::from_iter(crds.iter().cloned()).join(", ");
     let (why, help, key) = match cause {
         ChartObstacle::TodayFails(error) => {
             (format!(": {}", error.cause), error.next_step.as_str(), "fails".to_owned())
         }
+        ChartObstacle::FailsWithSwitches { switches, crds, error } => (
+            format!(" for {}: {}{}", code_list(crds), with(switches), error.cause),
+            "give it what it needs under `[chart-values]`; if it refuses that value on purpose, see that users keep their CRDs, and waive this",
+            format!("fails with {}", listed(&switches.iter().map(Switch::to_string).collect())),
+        ),
         ChartObstacle::BaselineFails(error) => (
             format!(": at the baseline, {}", error.cause),
             error.next_step.as_str(),
             "failed at the baseline".to_owned(),
         ),
         ChartObstacle::NotRendered(crds) => (
-            format!(" for {}, which its values leave out", code_list(crds)),
+            format!(" for {}, which its values leave out, and no switch turns on", code_list(crds)),
             NOT_CHECKED.way_out,
-            format!("leaves out {}", Vec::from_iter(crds.iter().map(String::as_str)).join(", ")),
+            format!("leaves out {}", listed(crds)),
         ),
-        ChartObstacle::AsksTheCluster(template) => (
-            format!(": what {template} renders depends on the cluster"),
-            "render the CRD whatever the cluster holds, since an upgrade deletes what is no longer rendered; or try the upgrade, and waive this",
-            format!("asks the cluster in {template}"),
+        ChartObstacle::MissingDependency(name) => (
+            format!(": its dependency `{name}` may hold CRDs, and cannot be had offline"),
+            COMMIT_THE_ARCHIVE,
+            format!("lacks {name}"),
+        ),
+        ChartObstacle::MayBeInADependency(crds) => (
+            format!(
+                ": `helm upgrade` deletes {}, unless a dependency that cannot be had offline makes up for that",
+                code_list(crds)
+            ),
+            "run `helm dependency build` on the chart, and check again",
+            format!("may lose {}", listed(crds)),
+        ),
+        ChartObstacle::Gone(crds) => (
+            format!(": it shipped {}, and is gone", code_list(crds)),
+            "if its users upgrade to another chart, run `cargo crd-check diff` on a copy of the old one and that; then waive this",
+            "is gone".to_owned(),
         ),
     };
     Finding::new(&NOT_CHECKED, format!("the upgrade of the chart `{chart}` was not checked{why}"))
@@ -104,77 +147,103 @@ pub fn gap(ChartGap { chart, location, cause }: &ChartGap) -> Finding {
         .keyed(format!("{chart} {key}"))
 }
 
-fn too_large(Upgrade { name, new, .. }: &Upgrade) -> Option<Finding> {
-    let bytes = new.chart.as_ref().ok()?.secret_bytes();
+fn too_large(Upgrade { name, location, secret_bytes, .. }: &Upgrade) -> Option<Finding> {
     let what = format!(
         "a release of the chart `{name}` takes about {} KiB, and its Secret holds {}",
-        bytes >> 10,
+        secret_bytes >> 10,
         MAX_SECRET_BYTES >> 10
     );
-    let mut finding = Finding::new(&TOO_LARGE, what).at(new.locate(CHART_FILE));
-    if bytes > MAX_SECRET_BYTES {
+    let mut finding = Finding::new(&TOO_LARGE, what).at(location.clone());
+    if *secret_bytes > MAX_SECRET_BYTES {
         finding.harm("every install and upgrade fails");
     } else {
         finding.harm("past that, every install and upgrade fails").severity = Severity::Warning;
     }
-    (bytes >= MAX_SECRET_BYTES / 10 * 9).then_some(finding)
+    (*secret_bytes >= MAX_SECRET_BYTES / 10 * 9).then_some(finding)
 }
 
 /// As in "it is now ..".
-fn place(placed: Option<&Placed>) -> &'static str {
-    match placed.map(|placed| placed.placement) {
+fn place(placement: Option<Placement>) -> &'static str {
+    match placement {
         None => "not rendered",
         Some(Placement::Template | Placement::KeptTemplate) => "a template",
-        Some(Placement::UpgradeHook) => "an upgrade hook",
+        Some(Placement::InstallOnlyTemplate) => "rendered only by a first install",
+        Some(Placement::PreUpgradeHook { .. } | Placement::PostUpgradeHook) => "an upgrade hook",
         Some(Placement::InstallHook) => "a hook that no upgrade runs",
         Some(Placement::CrdsFolder) => "in `crds/`",
     }
 }
 
-fn report(hazard: Hazard, chart: &str, [was, now]: [&str; 2], out: &mut Findings) {
+/// The start of a statement that holds only for users who set these.
+fn with(switches: &[Switch]) -> String {
+    if switches.is_empty() { String::new() } else { format!("with {}, ", code_list(switches)) }
+}
+
+fn finding(chart: &str, crd: &str, risk: &Risk) -> Finding {
+    const DELETES: &str = "`helm upgrade` deletes it, with all its objects";
+    const ALWAYS_RENDER: &str =
+        "render it whatever the cluster holds: Helm deletes what an upgrade does not render";
+    let [was, now] = risk.placements().map(place);
     let moved = format!("in the chart `{chart}`, the CRD was {was}, and is now {now}");
-    let finding = match &hazard {
-        Hazard::Deleted { .. } => out.add_whole(&DELETES_CRD, moved).harm("`helm upgrade` deletes it, with all its objects"),
-        Hazard::DeletedWithReusedValues => out
+    let (mut findings, has_a_guard) =
+        (Vec::new(), risk.placements()[1] == Some(Placement::InstallOnlyTemplate));
+    let mut out = Findings::new(crd, None, &mut findings);
+    let finding = match &risk.hazard {
+        Hazard::Deleted(Occasion::ThisUpgrade) if has_a_guard => out.add_whole(&DELETES_CRD, moved).harm(DELETES).help(ALWAYS_RENDER),
+        Hazard::Deleted(Occasion::ThisUpgrade) => out.add_whole(&DELETES_CRD, moved).harm(DELETES),
+        Hazard::Deleted(Occasion::NextUpgrade) => out
+            .add_whole(&DELETES_CRD, format!("the chart `{chart}` no longer renders the CRD once it has created it"))
+            .harm(format!("the next {DELETES}"))
+            .help(ALWAYS_RENDER),
+        Hazard::Deleted(Occasion::CrowdedCluster) => out
+            .add_whole(&DELETES_CRD, format!("in a cluster that has the other objects and APIs that it asks for, the chart `{chart}` no longer renders the CRD"))
+            .harm(DELETES)
+            .help(ALWAYS_RENDER),
+        Hazard::Deleted(Occasion::ReusedValues) => out
             .add_whole(&DELETES_CRD, format!("with the last release's values, the chart `{chart}` no longer renders the CRD"))
             .harm("`helm upgrade --reuse-values` deletes it, with all its objects")
             .help("render it also when the new value is not set, or ship `helm.sh/resource-policy: keep` one release earlier"),
+        Hazard::SkipDeletes { from, through } => out
+            .add_whole(&SKIP_DELETES, format!("in {from} of the chart `{chart}`, the CRD was a template without `keep`, and it is now {now}"))
+            .harm(through.as_ref().map_or(format!("from there, {DELETES}"), |through| format!("for users who skip {through}, {DELETES}"))),
         Hazard::NotOwned => out.add_whole(&UPGRADE_REFUSED, moved).harm("`helm upgrade` fails with `invalid ownership metadata`"),
         Hazard::MayNotBeOwned => out
             .add_whole(&UPGRADE_REFUSED, moved)
             .harm("for users who have the CRD from elsewhere, `helm upgrade` fails with `invalid ownership metadata`"),
-        Hazard::HookExists { .. } => out
+        Hazard::HookExists => out
             .add_whole(&UPGRADE_REFUSED, format!("in the chart `{chart}`, the CRD is {now}"))
-            .harm("with Helm 3, the upgrade fails with `already exists`")
-            .help("ship it as a plain template with `helm.sh/resource-policy: keep`, or require Helm 4"),
-        Hazard::NotApplied { changes, hook } => {
-            let (state, harm) = match changes {
-                Some(changes) => ("changed", failures(changes)),
-                None => ("is new", "the upgrade does not create it, so the operator's watch gets 404".to_owned()),
-            };
-            out.add_whole(&NOT_APPLIED, format!("the CRD {state}, and in the chart `{chart}` it is {now}")).harm(harm).help(format!(
-                "tell users to run `{}` before they upgrade, as `--format notes` does; then waive this",
-                command_to_apply(hook.as_deref())
-            ))
-        }
+            .harm("the upgrade fails with `already exists` on every release that Helm 3 installed")
+            .help("ship it as a plain template with `helm.sh/resource-policy: keep`"),
+        Hazard::NotApplied { changes: Some(changes) } => out
+            .add_whole(&NOT_APPLIED, format!("the CRD changed, and in the chart `{chart}` it is {now}"))
+            .harm(failures(changes)),
+        Hazard::NotApplied { changes: None } => out
+            .add_whole(&NOT_APPLIED, format!("the CRD is new, and in the chart `{chart}` it is {now}"))
+            .harm("the upgrade does not create it, so the operator's watch gets 404"),
         Hazard::RollbackDeletes => out.add_whole(&ROLLBACK_DELETES, moved).harm("`helm rollback` deletes it, with all its objects"),
         Hazard::UninstallDeletes => out
             .add_whole(&UNINSTALL_DELETES, format!("in the chart `{chart}`, the CRD lost `helm.sh/resource-policy: keep`"))
             .harm("`helm uninstall` now deletes it, with all its objects"),
     };
-    match &hazard {
-        Hazard::HookExists { was_a_hook: true } => finding.severity = Severity::Note,
-        Hazard::NotApplied { changes: Some(changes), .. }
-            if changes.iter().all(is_documentation) =>
-        {
-            finding.severity = Severity::Note
+    finding.severity = lowered(risk).unwrap_or(finding.severity);
+    finding.what.insert_str(0, &with(&risk.switches));
+    finding.location = risk.now.iter().chain(&risk.was).map(|place| place.location.clone()).next();
+    finding.about(Fact::Chart(risk.clone())).clone().keyed(format!("in the chart {chart}"))
+}
+
+/// The level of a risk that only some users run, or that is no news.
+fn lowered(risk: &Risk) -> Option<Severity> {
+    let was_a_hook = risk.placements()[0].is_some_and(Placement::is_an_upgrade_hook);
+    match &risk.hazard {
+        Hazard::HookExists if was_a_hook => Some(Severity::Note),
+        Hazard::NotApplied { changes: Some(changes) } if changes.iter().all(is_documentation) => {
+            Some(Severity::Note)
         }
-        Hazard::DeletedWithReusedValues | Hazard::MayNotBeOwned | Hazard::HookExists { .. } => {
-            finding.severity = Severity::Warning
+        Hazard::Deleted(Occasion::ReusedValues) | Hazard::MayNotBeOwned | Hazard::HookExists => {
+            Some(Severity::Warning)
         }
-        _ => {}
+        _ => None,
     }
-    finding.about(Fact::Chart(hazard)).key = Some(format!("in the chart {chart}"));
 }
 
 pub fn is_documentation(change: &CrdChange) -> bool {
@@ -212,12 +281,4 @@ fn failures(changes: &[CrdChange]) -> String {
         parts.push(format!("requests to {} get 404", code_list(versions)));
     }
     parts.join("; ")
-}
-
-/// `hook` is the template of a CRD that is not in `crds/`.
-pub fn command_to_apply(hook: Option<&str>) -> String {
-    let print = hook.map_or("helm show crds CHART".to_owned(), |template| {
-        format!("helm template CHART --show-only {template}")
-    });
-    format!("{print} | kubectl apply --server-side --force-conflicts -f -")
 }

@@ -1,6 +1,6 @@
 //! Paths as reports write them.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// A path as reports write it, the same on every system.
 pub fn label(path: &Path) -> String {
@@ -33,11 +33,17 @@ pub fn label_from(root: &Path, path: &Path) -> String {
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for component in plain(path).components() {
-        if component != std::path::Component::ParentDir || !tidy.pop() {
+        if component == Component::ParentDir && tidy.file_name().is_some() {
+            tidy.pop();
+        } else {
             tidy.push(component);
         }
     }
     tidy
+}
+
+pub fn join_labels(folder: &str, path: &str) -> String {
+    label(&tidy(&Path::new(folder).join(path)))
 }
 
 pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {

@@ -107,7 +107,7 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
         }),
         Group::Chart => baseline.is_some_and(|baseline| {
             baseline.version.is_some()
-                && baseline.charts.iter().all(|upgrade| upgrade.charts().is_some())
+                && baseline.charts.iter().all(|upgrade| upgrade.failure().is_none())
         }),
         Group::Convention => baseline.is_none(),
         Group::Conversion

@@ -1,34 +1,26 @@
 //! The upgrade from one Helm chart to the next, as real Helm renders the two.
 
-use std::{env, fs};
+use std::fs;
 
 use insta::assert_snapshot;
 use serde_json::Value;
 
-use crate::project::{NEW, Project, Run, path_with, repository, resource};
+use crate::{
+    helm::{CHART, Helm, KEEP, annotated, crd, of_charts, verdict, with_helm},
+    project::{Project, Run, repository},
+};
 
-/// The rules whose hits and near misses are here and in `charts_with_helm`.
-pub const RULES: [&str; 7] = [
+/// The rules whose hits and near misses are in the tests of charts.
+pub const RULES: [&str; 8] = [
     "chart-crd-not-applied",
     "chart-deletes-crd",
     "chart-not-checked",
     "chart-rollback-deletes",
+    "chart-skip-deletes",
     "chart-too-large",
     "chart-uninstall-deletes",
     "chart-upgrade-refused",
 ];
-
-pub const CHART: &str = "apiVersion: v2\nname: demo\nversion: 1.0.0\n";
-
-pub fn with_helm(project: &Project, arguments: &str) -> Run {
-    let path = path_with(env::var_os("KUBEBUILDER_ASSETS").unwrap());
-    Run::of(project.checker(&format!("{arguments} --format json")).env("PATH", path))
-}
-
-pub fn of_charts(run: &Run) -> String {
-    let table = run.table("findings", "group severity rule file message");
-    Vec::from_iter(table.lines().filter_map(|line| line.strip_prefix("chart "))).join("\n")
-}
 
 #[test]
 #[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
@@ -64,67 +56,12 @@ fn each_recorded_harm_is_found_and_no_safe_upgrade_is_flagged() {
     ");
 }
 
-/// A released workspace whose chart renders its CRD if a value says so.
-fn released(name: &str) -> Project {
-    let project = Project::package(name, NEW, &resource("Widget", "size: Option<i64>"));
-    let settings = "[[manifest]]\npath = 'chart/templates/crd.yaml'\nheader = '{{- if .Values.crds }}'\nfooter = '{{- end }}'\n";
-    project
-        .write("chart/Chart.yaml", CHART)
-        .write("chart/values.yaml", "crds: false")
-        .write("crd-check.toml", settings);
-    project.check("--accept").passes();
-    project.release("v1.0.0");
-    project
-}
-
-#[test]
-#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
-fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
-    let project = released("chart-release");
-    project.commit();
-    assert_snapshot!(of_charts(&with_helm(&project, "--release").fails()), @"error chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked for `widgets.example.com`, which its values leave out");
-
-    project.append("crd-check.toml", "[chart-values]\ndemo = ['ci.yaml']\n");
-    assert_snapshot!(with_helm(&project, "--release").cannot_check(), @"
-    error: crd-check.toml:6: there is no file `ci.yaml`
-    help: name it from the folder of crd-check.toml
-    ");
-    project.write("ci.yaml", "crds: true").release("v1.1.0");
-    assert_eq!(of_charts(&with_helm(&project, "--release").passes()), "");
-
-    // HEAD is the release, and only the chart has changed since.
-    project.git("mv chart/templates chart/crds");
-    project.write("crd-check.toml", "[chart-values]\ndemo = ['ci.yaml']\n");
-    project.write("chart/crds/crd.yaml", &project.check("render").stdout);
-    let before = project.files();
-    let run = with_helm(&project, "--release").fails();
-    assert_eq!(project.files(), before);
-    assert_snapshot!(of_charts(&run), @"error chart-deletes-crd chart/crds/crd.yaml in the chart `demo`, the CRD was a template, and is now in `crds/`; `helm upgrade` deletes it, with all its objects");
-    let waiver = run.report()["findings"][0]["waive_with"]
-        .as_str()
-        .unwrap()
-        .replace("<why this is worth it>", "Unused.");
-    project.append("crd-check.toml", &waiver);
-    with_helm(&project, "--release --deny warnings").passes();
-
-    project.write("chart/templates/name.yaml", "name: {{ required \"set a name\" .Values.name }}");
-    assert_snapshot!(of_charts(&with_helm(&project, "--release").fails()), @"error chart-not-checked chart/Chart.yaml the upgrade of the chart `demo` was not checked: `helm template` fails: execution error at (demo/templates/name.yaml:1:9): set a name");
-}
-
 #[test]
 #[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
 fn a_crd_is_judged_however_the_template_brings_it_in() {
     let project = Project::empty("chart-shapes");
-    let crd = |plural: &str| {
-        serde_yaml::to_string(&crate::versions::widgets(&[(
-            "v1",
-            serde_json::json!({ "type": "object" }),
-        )]))
-        .unwrap()
-        .replace("widgets", plural)
-    };
-    let kept = crd("widgets")
-        .replace("\nmetadata:\n", "\nmetadata:\n  annotations: {helm.sh/resource-policy: keep}\n");
+    let crd = |plural: &str| crd(&[]).replace("widgets", plural);
+    let kept = annotated(&crd("widgets"), KEEP);
     let found = |old: &str, new: &str| {
         for (side, template) in [("old", old), ("new", new)] {
             project
@@ -151,8 +88,8 @@ fn a_crd_is_judged_however_the_template_brings_it_in() {
     assert_snapshot!(told.concat(), @"
     warning chart-uninstall-deletes new/templates/crds.yaml in the chart `demo`, the CRD lost `helm.sh/resource-policy: keep`; `helm uninstall` now deletes it, with all its objects
     error chart-deletes-crd old/templates/crds.yaml in the chart `demo`, the CRD was a template, and is now not rendered; `helm upgrade` deletes it, with all its objects
-    error chart-deletes-crd old/templates/crds.yaml in the chart `demo`, the CRD was a template, and is now not rendered; `helm upgrade` deletes it, with all its objects
-    warning chart-upgrade-refused new/templates/crds.yaml in the chart `demo`, the CRD is an upgrade hook; with Helm 3, the upgrade fails with `already exists`
+    error chart-deletes-crd new/templates/crds.yaml in the chart `demo`, the CRD was a template, and is now rendered only by a first install; `helm upgrade` deletes it, with all its objects
+    error chart-deletes-crd new/templates/crds.yaml in the chart `demo`, the CRD was a template, and is now an upgrade hook; `helm upgrade` deletes it, with all its objects
     ");
 }
 
@@ -174,25 +111,95 @@ fn the_examples_chart_keeps_its_crd_even_if_it_is_dropped() {
 
 #[test]
 #[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
-fn a_template_that_asks_the_cluster_about_its_crd_is_a_gap() {
-    let crd = serde_yaml::to_string(&crate::versions::widgets(&[(
-        "v1",
-        serde_json::json!({ "type": "string" }),
-    )]))
-    .unwrap();
-    let conditions = [
-        (r#"not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "a")"#, true),
-        (r#"not (.Capabilities.APIVersions.Has "example.com/v1")"#, true),
-        ("eq .Release.Revision 1", true),
-        (r#".Capabilities.APIVersions.Has "apps/v1""#, false),
-        ("not .Values.lookup", false),
+fn a_hook_deletes_a_crd_unless_that_is_kept_when_helm_looks() {
+    let project = Project::empty("chart-hooks");
+    let cases = [
+        (KEEP, "helm.sh/hook: 'pre-install,pre-upgrade'", "error chart-deletes-crd"),
+        (KEEP, "helm.sh/hook: post-upgrade", "warning chart-upgrade-refused"),
+        (KEEP, "helm.sh/hook: pre-install", ""),
+        (KEEP, &format!("{KEEP}, example.com/team: bakers"), ""),
+        ("", &format!("{KEEP}, helm.sh/hook: pre-upgrade"), "warning chart-upgrade-refused"),
+        ("", &format!("{KEEP}, helm.sh/hook: post-upgrade"), "error chart-deletes-crd"),
     ];
-    for (condition, is_a_gap) in conditions {
-        let project = Project::empty("chart-asks");
-        let template = format!("{{{{ if {condition} }}}}\n{crd}{{{{ end }}}}\n");
-        project.write("chart/Chart.yaml", CHART).write("chart/templates/crd.yaml", &template);
-        let found = of_charts(&with_helm(&project, "diff chart chart"));
-        assert_eq!(found.starts_with("error chart-not-checked"), is_a_gap, "{condition}: {found}");
+    for (old, new, expected) in cases {
+        for (side, annotations) in [("old", old), ("new", new)] {
+            project.chart(
+                side,
+                "demo",
+                &[("templates/crd.yaml", &annotated(&crd(&[]), annotations))],
+            );
+        }
+        assert_eq!(verdict(&with_helm(&project, "diff old new")), expected, "{old} to {new}");
+    }
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn the_files_that_we_ignore_are_those_that_helm_ignores() {
+    let project = Project::empty("chart-ignores");
+    let files = ["a.yaml", "b.yaml", "ab.yaml", "sub/a.yaml", "sub/deep/c.yaml", ".hidden.yaml"];
+    let rules = [
+        "",
+        "a.yaml",
+        "/a.yaml",
+        "templates/a.yaml",
+        "/templates/?.yaml",
+        "[ab].yaml",
+        "[^a].yaml",
+        "sub/",
+        "a.yaml/",
+        "deep",
+        "templates/*/a.yaml",
+        "a*",
+        "\\a.yaml",
+        "# a.yaml",
+        "\u{feff}b.yaml \r\nc.*\r\n",
+        "!*[ls]",
+    ];
+    let plural = |file: &str| file.replace(['/', '.'], "") + "s";
+    project.chart("old", "demo", &[]);
+    for file in files {
+        project
+            .write(&format!("old/templates/{file}"), &crd(&[]).replace("widgets", &plural(file)));
+    }
+    project.chart("new", "demo", &[("templates/crd.yaml", &crd(&[]))]);
+    for rule in rules {
+        project.write("old/.helmignore", rule);
+        let rendered = Run::of(&mut Helm::Four.command(&project, "template old")).passes().stdout;
+        let findings = with_helm(&project, "diff old new").findings();
+        for name in files.map(|file| format!(" {}.example.com", plural(file))) {
+            let is_deleted = findings.contains(&format!("chart-deletes-crd{name}"));
+            assert_eq!(is_deleted, rendered.contains(&name), "{name} under {rule:?}");
+        }
+        assert!(!findings.contains("chart-not-checked"), "{rule:?}: {findings}");
+    }
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn helm_contacts_nothing_that_the_environment_names() {
+    let project = Project::empty("chart-environment");
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let address = listener.local_addr().unwrap();
+    let schema = format!(r#"{{"$ref": "http://{address}/schema.json"}}"#);
+    let remote = format!("name: cache, repository: 'http://{address}/charts'");
+    for (side, file) in [("old", "templates/crd.yaml"), ("new", "crds/crd.yaml")] {
+        project.chart(side, "demo", &[(file, &crd(&[])), ("values.schema.json", &schema)]);
+        project.depend(side, &[&remote]);
+    }
+    for helm in [Helm::Three, Helm::Four] {
+        let run = Run::of(helm.checker(&project, "diff old new --format json").envs([
+            ("HELM_DRIVER", "sql".to_owned()),
+            (
+                "HELM_DRIVER_SQL_CONNECTION_STRING",
+                format!("postgresql://{address}/a?connect_timeout=1"),
+            ),
+            ("HELM_KUBEAPISERVER", format!("http://{address}")),
+            ("KUBERNETES_MASTER", format!("http://{address}")),
+        ]));
+        assert_eq!(verdict(&run), "error chart-deletes-crd, note chart-not-checked");
+        assert!(listener.accept().is_err(), "{helm:?}");
     }
 }
 

@@ -1,15 +1,12 @@
 //! Our verdict on a chart, against what real Helm does on a real API server.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, env};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use serde_json::{Value, json};
-use test_apiserver::{ApiServer, CRDS};
 
 use crate::{
-    charts::{CHART, of_charts, with_helm},
+    helm::{CHART, Cluster, Helm, KEEP, annotated, crd, guarded, of_charts, with_helm},
     project::{Project, Run},
-    versions::widgets,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -17,148 +14,235 @@ enum Place {
     Nowhere,
     Template,
     Kept,
-    SwitchedOff,
     Included,
-    Subchart,
     CrdsFolder,
     InstallHook,
 }
 
-const PLACES: [Place; 8] = [
-    Place::Nowhere,
-    Place::Template,
-    Place::Kept,
-    Place::SwitchedOff,
-    Place::Included,
-    Place::Subchart,
-    Place::CrdsFolder,
-    Place::InstallHook,
+/// The chart that has the CRD's file.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Home {
+    Parent,
+    Subchart,
+    Archive,
+    FileDependency,
+    /// The `file://` dependency of a `file://` dependency.
+    Nested,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Guard {
+    None,
+    /// A condition, with `GROUP` for the CRD's.
+    Asks(&'static str),
+    /// A global value that is off by default.
+    Switch(&'static str),
+    /// The same as the `condition` of a dependency.
+    Condition(&'static str),
+}
+
+const QUESTIONS: [&str; 6] = [
+    r#"not (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "widgets.GROUP")"#,
+    r#"lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "widgets.GROUP"
+       | dig "metadata" "annotations" "meta.helm.sh/release-name" .Release.Name | eq .Release.Name"#,
+    r#"not (.Capabilities.APIVersions.Has "GROUP/v1/Widget")"#,
+    r#".Capabilities.APIVersions.Has "apiextensions.k8s.io/v1/CustomResourceDefinition""#,
+    "eq .Release.Revision 1",
+    ".Release.IsInstall",
 ];
 
-/// A CRD in a group of its own, so that one release can hold many cases.
-fn put(project: &Project, chart: &str, group: &str, place: Place, fields: &[&str]) {
-    let properties =
-        Value::from_iter(fields.iter().map(|name| (*name, json!({ "type": "string" }))));
-    let mut crd = widgets(&[("v1", json!({ "type": "object", "properties": properties }))]);
-    match place {
-        Place::Kept => {
-            crd["metadata"]["annotations"] = json!({ "helm.sh/resource-policy": "keep" })
+#[derive(Debug, Clone, Copy)]
+struct Shape {
+    place: Place,
+    home: Home,
+    guard: Guard,
+    fields: &'static [&'static str],
+}
+
+impl Shape {
+    fn random(random: &mut fastrand::Rng, fields: &'static [&'static str]) -> Self {
+        use Home::*;
+        use Place::*;
+        let places =
+            [Nowhere, Template, Template, Template, Kept, Included, CrdsFolder, InstallHook];
+        let place = random.choice(places).unwrap();
+        let home = random.choice([Parent, Subchart, Archive, FileDependency, Nested]).unwrap();
+        let switch = random.choice(["a", "b"]).unwrap();
+        let guard = match random.u8(..4) {
+            _ if place == Nowhere => Guard::None,
+            0 if home != Parent => Guard::Condition(switch),
+            _ if place == CrdsFolder => Guard::None,
+            1 => Guard::Switch(switch),
+            2 => Guard::Asks(random.choice(QUESTIONS).unwrap()),
+            _ => Guard::None,
+        };
+        Self { place, home, guard, fields }
+    }
+
+    /// What a user who wants the CRD passes to Helm.
+    fn flags(self) -> String {
+        match self.guard {
+            Guard::Switch(name) | Guard::Condition(name) => format!("--set global.{name}=true"),
+            Guard::None | Guard::Asks(_) => String::new(),
         }
-        Place::InstallHook => {
-            crd["metadata"]["annotations"] = json!({ "helm.sh/hook": "pre-install" })
+    }
+
+    /// The chart is `{folder}/demo`.
+    fn write(self, project: &Project, folder: &str, group: &str) {
+        let [demo, middle, api] = ["demo", "middle", "api"].map(|name| format!("{folder}/{name}"));
+        project.chart(&demo, "demo", &[("values.yaml", "global: {a: false, b: false}")]);
+        let home = match self.home {
+            Home::Parent => demo.clone(),
+            Home::Subchart => format!("{demo}/charts/api"),
+            _ => api,
+        };
+        if self.home != Home::Parent {
+            project.chart(&home, "api", &[]);
+        }
+        let crd = crd(self.fields).replace("example.com", group);
+        let template = |text: &str| {
+            let text = match self.guard {
+                Guard::Asks(question) => guarded(&question.replace("GROUP", group), text),
+                Guard::Switch(name) => guarded(&format!(".Values.global.{name}"), text),
+                Guard::None | Guard::Condition(_) => text.to_owned(),
+            };
+            project.write(&format!("{home}/templates/crd.yaml"), &text)
+        };
+        match self.place {
+            Place::Nowhere => project,
+            Place::Template => template(&crd),
+            Place::Kept => template(&annotated(&crd, KEEP)),
+            Place::InstallHook => template(&annotated(&crd, "helm.sh/hook: pre-install")),
+            Place::Included => {
+                template("{{ .Files.Get \"crd.yaml\" }}").write(&format!("{home}/crd.yaml"), &crd)
+            }
+            Place::CrdsFolder => project.write(&format!("{home}/crds/crd.yaml"), &crd),
+        };
+        let condition = match self.guard {
+            Guard::Condition(name) => format!(", condition: global.{name}"),
+            _ => String::new(),
+        };
+        let local = |name: &str| format!("name: {name}, repository: 'file://../{name}'");
+        match self.home {
+            Home::Parent => project,
+            Home::Subchart => project.depend(&demo, &[&format!("name: api{condition}")]),
+            Home::Archive => {
+                project.pack(&home, &demo).depend(&demo, &[&format!("name: api{condition}")])
+            }
+            Home::FileDependency => project.depend(&demo, &[&(local("api") + &condition)]),
+            Home::Nested => project
+                .chart(&middle, "middle", &[])
+                .depend(&middle, &[&local("api")])
+                .depend(&demo, &[&(local("middle") + &condition)]),
+        };
+    }
+
+    /// What a release does to its chart before it publishes that.
+    fn build(self, project: &Project, helm: Helm, folder: &str) {
+        let charts = match self.home {
+            Home::FileDependency => &["demo"][..],
+            Home::Nested => &["middle", "demo"],
+            _ => &[],
+        };
+        for chart in charts {
+            let update = format!("dependency update --skip-refresh {folder}/{chart}");
+            Run::of(&mut helm.command(project, &update)).passes();
+        }
+    }
+}
+
+/// What real Helm does for a user of `old`, in the words of our findings.
+fn observe(cluster: &Cluster, helm: Helm, case: usize, [old, new]: [Shape; 2]) -> &'static str {
+    let flags = if old.place == Place::Nowhere { new.flags() } else { old.flags() };
+    let fields = || cluster.fields(&format!("widgets.case{case}.example.com"));
+    cluster.helm(helm, &format!("install r{case} {case}/old/demo {flags}")).passes();
+    let upgrade = cluster.helm(helm, &format!("upgrade r{case} {case}/new/demo {flags}"));
+    let is_wanted = new.place != Place::Nowhere && [&*flags, ""].contains(&&*new.flags());
+    if upgrade.stderr.contains("invalid ownership metadata") {
+        return "error chart-upgrade-refused";
+    }
+    upgrade.passes();
+    match fields() {
+        None if old.place != Place::Nowhere => return "error chart-deletes-crd",
+        found if is_wanted && found != Some(new.fields.len()) => {
+            return "warning chart-crd-not-applied";
         }
         _ => {}
     }
-    let text = serde_yaml::to_string(&crd).unwrap().replace("example.com", group);
-    let write = |folder: &str, text: &str| {
-        _ = project.write(&format!("{chart}/{folder}/{group}.yaml"), text)
+    let (undo, verdict) = match old.place {
+        Place::Kept => (format!("uninstall r{case}"), "warning chart-uninstall-deletes"),
+        _ => (format!("rollback r{case} 1"), "warning chart-rollback-deletes"),
     };
-    match place {
-        Place::Nowhere => {}
-        Place::Template | Place::Kept | Place::InstallHook => write("templates", &text),
-        Place::SwitchedOff => {
-            write("templates", &format!("{{{{ if .Values.crds }}}}\n{text}{{{{ end }}}}"))
-        }
-        Place::Included => {
-            write("files", &text);
-            write("templates", &format!("{{{{ .Files.Get \"files/{group}.yaml\" }}}}"));
-        }
-        Place::Subchart => write("charts/sub/templates", &text),
-        Place::CrdsFolder => write("crds", &text),
-    }
+    cluster.helm(helm, &undo);
+    if fields().is_none() { verdict } else { "" }
 }
 
-struct Cluster<'a> {
-    server: ApiServer,
-    project: &'a Project,
+/// Whether the chart deletes its own CRD when it is upgraded to itself.
+fn deletes_its_own(cluster: &Cluster, helm: Helm, case: usize, shape: Shape) -> bool {
+    let (folder, group) = (format!("{case}/again"), format!("again{case}.example.com"));
+    shape.write(cluster.project, &folder, &group);
+    shape.build(cluster.project, helm, &folder);
+    for command in ["install", "upgrade"] {
+        cluster.helm(helm, &format!("{command} s{case} {folder}/demo")).passes();
+    }
+    cluster.fields(&format!("widgets.{group}")).is_none()
 }
 
-impl Cluster<'_> {
-    fn helm(&self, arguments: &str) -> Run {
-        let mut helm = self.project.command("helm", arguments);
-        for name in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"] {
-            helm.env(name, self.project.root.join("helm"));
-        }
-        Run::of(self.server.connect(&mut helm))
-    }
-
-    /// The CRD's fields, or `None` if it is gone or going.
-    fn fields(&self, group: &str) -> Option<usize> {
-        let crd = self.server.get(&format!("{CRDS}/widgets.{group}")).ok()?;
-        let fields = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
-            ["properties"];
-        crd["metadata"]["deletionTimestamp"].is_null().then(|| fields.as_object().unwrap().len())
-    }
-}
-
-#[test]
-#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
-fn helm_does_what_we_say_on_random_changes() {
-    let project = Project::empty("random-charts");
-    let (cluster, mut random) =
-        (Cluster { server: ApiServer::start(), project: &project }, fastrand::Rng::with_seed(24));
+fn compare_on_random_changes(helm: Helm, seed: u64) {
+    let project = Project::empty(&format!("random-charts-{seed}"));
+    let (cluster, mut random) = (Cluster::start(&project), fastrand::Rng::with_seed(seed));
+    let rounds = env::var("CRD_CHECK_FUZZ").map_or(36, |rounds| rounds.parse().unwrap());
     let mut seen = BTreeSet::new();
-    for case in 0..24 {
-        // A CRD that was switched off may be there by other means, which no chart shows.
-        let was = *random
-            .choice(&Vec::from_iter(
-                PLACES.into_iter().filter(|place| *place != Place::SwitchedOff),
-            ))
-            .unwrap();
-        let now = *random.choice(&PLACES).unwrap();
+    for case in 0..rounds {
         let fields = if random.bool() { &["name", "color"][..] } else { &["name"] };
-        let (group, [old, new]) = (
-            format!("case{case}.example.com"),
-            ["old", "new"].map(|side| format!("{case}/{side}")),
-        );
-        for (chart, place, fields) in [(&old, was, &["name"][..]), (&new, now, fields)] {
-            project.write(&format!("{chart}/Chart.yaml"), CHART);
-            project.write(&format!("{chart}/charts/sub/Chart.yaml"), &CHART.replace("demo", "sub"));
-            project.write(
-                &format!("{chart}/templates/config.yaml"),
-                "{apiVersion: v1, kind: ConfigMap, metadata: {name: '{{ .Release.Name }}'}}",
-            );
-            put(&project, chart, &group, place, fields);
-        }
-        let is_rendered = !matches!(now, Place::Nowhere | Place::SwitchedOff);
-        if was == Place::Nowhere && !is_rendered {
+        let [old, new] = [&["name"][..], fields].map(|fields| Shape::random(&mut random, fields));
+        if [old.place, new.place] == [Place::Nowhere; 2] {
             continue;
         }
+        let sides = [(old, format!("{case}/old")), (new, format!("{case}/new"))];
+        for (shape, folder) in &sides {
+            shape.write(&project, folder, &format!("case{case}.example.com"));
+        }
+        let diff = format!("diff {case}/old/demo {case}/new/demo --format json");
+        let found = of_charts(&Run::of(&mut helm.checker(&project, &diff)));
+        sides.iter().for_each(|(shape, folder)| shape.build(&project, helm, folder));
 
-        cluster.helm(&format!("install r{case} {old}")).passes();
-        let upgrade = cluster.helm(&format!("upgrade r{case} {new}"));
-        let observed = match cluster.fields(&group) {
-            _ if upgrade.stderr.contains("invalid ownership metadata") => {
-                "error chart-upgrade-refused"
-            }
-            None if was != Place::Nowhere => "error chart-deletes-crd",
-            found if is_rendered && found != Some(fields.len()) => "warning chart-crd-not-applied",
-            _ => {
-                upgrade.passes();
-                let (undo, verdict) = match was {
-                    Place::Kept => {
-                        (format!("uninstall r{case}"), "warning chart-uninstall-deletes")
-                    }
-                    _ => (format!("rollback r{case} 1"), "warning chart-rollback-deletes"),
-                };
-                cluster.helm(&undo).passes();
-                if cluster.fields(&group).is_none() { verdict } else { "" }
-            }
+        // These are for other users than the one that is observed.
+        let is_for_others = |line: &&str| {
+            ["from elsewhere", "--reuse-values", "the next"]
+                .iter()
+                .any(|words| line.contains(words))
         };
-        let found = of_charts(&with_helm(&project, &format!("diff {old} {new}")));
-        let ours = Vec::from_iter(found.split(' ').take(2)).join(" ");
-        assert_eq!(ours, observed, "{was:?} to {now:?} with {fields:?}: {found}");
+        let lines = found.lines().filter(|line| !is_for_others(line));
+        let ours = Vec::from_iter(lines.flat_map(|line| line.split(' ').take(2))).join(" ");
+        let observed = observe(&cluster, helm, case, [old, new]);
+        assert_eq!(ours, observed, "case {case}, {old:?} to {new:?}: {found}");
+        if matches!(new.guard, Guard::Asks(_)) && observed != "error chart-deletes-crd" {
+            let is_deleted = deletes_its_own(&cluster, helm, case, new);
+            assert_eq!(found.contains("the next"), is_deleted, "case {case}, {new:?}: {found}");
+        }
         seen.insert(observed);
     }
     assert!(seen.len() >= 5, "{seen:?}");
 }
 
 #[test]
+#[ignore = "needs KUBEBUILDER_ASSETS and CRD_CHECK_HELM_3"]
+fn helm_3_does_what_we_say_on_random_changes() {
+    compare_on_random_changes(Helm::Three, 3);
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn helm_4_does_what_we_say_on_random_changes() {
+    compare_on_random_changes(Helm::Four, 4);
+}
+
+#[test]
 #[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
 fn the_size_of_a_release_is_estimated_within_three_percent() {
     let project = Project::empty("large-chart");
-    let (cluster, mut random) =
-        (Cluster { server: ApiServer::start(), project: &project }, fastrand::Rng::with_seed(1));
+    let (cluster, mut random) = (Cluster::start(&project), fastrand::Rng::with_seed(1));
     let words =
         Vec::from_iter((0..2000).map(|_| String::from_iter((0..6).map(|_| random.lowercase()))));
     let mut comments = |lines: usize| {
@@ -175,14 +259,14 @@ fn the_size_of_a_release_is_estimated_within_three_percent() {
         .write("chart/Chart.yaml", CHART)
         .write("chart/.helmignore", "ignored.txt")
         .write("chart/ignored.txt", &comments(5000));
-    put(&project, "chart", "example.com", Place::Kept, &["name"]);
+    project.write("chart/templates/example.com.yaml", &annotated(&crd(&["name"]), KEEP));
     assert_eq!(of_charts(&with_helm(&project, "diff chart chart").passes()), "");
 
     project
         .append("chart/templates/example.com.yaml", &comments(7000))
         .write("chart/README.md", &comments(5000));
     let found = of_charts(&with_helm(&project, "diff chart chart"));
-    cluster.helm("install demo chart").passes();
+    cluster.helm(Helm::Four, "install demo chart").passes();
     let secret = cluster
         .server
         .get("/api/v1/namespaces/default/secrets/sh.helm.release.v1.demo.v1")
@@ -198,5 +282,5 @@ fn the_size_of_a_release_is_estimated_within_three_percent() {
         of_charts(&with_helm(&project, "diff chart chart").fails())
             .starts_with("error chart-too-large")
     );
-    assert!(cluster.helm("upgrade demo chart").stderr.contains("Too long"));
+    assert!(cluster.helm(Helm::Four, "upgrade demo chart").stderr.contains("Too long"));
 }

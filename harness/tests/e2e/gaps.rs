@@ -3,8 +3,8 @@
 use insta::assert_snapshot;
 
 use crate::{
-    charts::CHART,
     conversion::{ONE, two_versions},
+    helm::CHART,
     project::{DERIVE, NEW, Project, Run, path_with, resource},
 };
 

@@ -9,6 +9,11 @@ mod blame;
 #[cfg(target_os = "linux")]
 mod builds;
 mod causes;
+#[cfg(unix)]
+mod chart_advice;
+mod chart_dependencies;
+mod chart_guards;
+mod chart_releases;
 mod charts;
 mod charts_with_helm;
 mod cli;
@@ -22,6 +27,7 @@ mod foreign_text;
 #[cfg(unix)]
 mod gaps;
 mod generators;
+mod helm;
 mod idle;
 mod included;
 mod insta_review;

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::{
-    charts::CHART,
+    helm::CHART,
     project::{Project, Run, path_with},
     versions::widgets,
 };
@@ -173,15 +173,17 @@ fn they_give_the_command_for_crds_that_helm_does_not_apply() {
             .write(&format!("{side}/crds/crd.yaml"), &crd);
     }
     let path = path_with(std::env::var_os("KUBEBUILDER_ASSETS").unwrap());
-    assert_snapshot!(Run::of(project.checker("diff old new --format notes").env("PATH", path)).passes().stdout, @"
+    assert_snapshot!(Run::of(project.checker("diff old new --format notes").env("PATH", path)).passes().stdout, @r#"
     ## Upgrade notes
 
     ### Before you upgrade
 
-    1. **Apply the CRDs by hand,** since `helm upgrade` does not apply `widgets.example.com`. `CHART` is the new version of the chart.
+    1. **Apply the CRDs by hand,** since `helm upgrade` does not apply `widgets.example.com`. `CHART` is the new version of `demo`. Add the values and the namespace that you give to `helm upgrade`.
 
        ```sh
-       helm show crds CHART | kubectl apply --server-side --force-conflicts -f -
+       folder=$(mktemp -d)
+       helm template CHART --include-crds --output-dir "$folder"
+       kubectl apply --server-side --force-conflicts --filename "$folder"/demo/crds
        ```
 
     ### What is new
@@ -195,7 +197,7 @@ fn they_give_the_command_for_crds_that_helm_does_not_apply() {
     A rollback works, at this cost:
 
     - Objects of `widgets.example.com` lose what was set in the new fields.
-    ");
+    "#);
 
     std::fs::rename(project.root.join("old/crds"), project.root.join("old/templates")).unwrap();
     let path = path_with(std::env::var_os("KUBEBUILDER_ASSETS").unwrap());

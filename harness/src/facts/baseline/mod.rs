@@ -6,7 +6,7 @@ pub mod tags;
 use std::path::Path;
 
 use super::{
-    charts::{Charts, Upgrade},
+    charts::{Charts, EarlierUpgrade, Upgrade},
     coverage::{Check, Coverage, Covered, Gap, Scope},
     crd_files,
 };
@@ -35,6 +35,8 @@ pub struct Baseline {
     pub lockfile: Lockfile,
     /// The upgrade from each of the baseline's charts to today's.
     pub charts: Vec<Upgrade>,
+    /// What there is to say about the upgrades from the releases before it.
+    pub earlier_upgrades: Vec<EarlierUpgrade>,
 }
 
 impl Baseline {
@@ -81,6 +83,7 @@ pub struct BaselineFinder<'a> {
     /// Today's CRDs, which tell the project's own manifests from those that it only vendors.
     pub current: &'a Inventory<'a>,
     pub shipped: &'a [Shipped],
+    pub charts: &'a Charts<'a>,
     pub progress: Progress<'a>,
 }
 
@@ -99,12 +102,11 @@ impl BaselineFinder<'_> {
             self.config.manifests.iter().flat_map(|manifest| manifest.keep.clone()).collect();
         let crds = crds.into_iter().map(|crd| self.with_todays(crd, &kept)).collect();
         let mut baseline = self.baseline(name, crds, shipped, Lockfile::default());
-        baseline.charts = Charts::find(self.workspace, self.config)?
-            .since_folder(Path::new(name), &self.crds_of_both(&baseline))?;
+        baseline.charts = self.charts.since_path(Path::new(name), &baseline.crds)?;
         let mut coverage = Coverage::default();
         coverage.done(Check::Release, Scope::Baseline(name.to_owned()));
         for upgrade in &baseline.charts {
-            if upgrade.old.is_some() {
+            if upgrade.earlier_name.is_some() {
                 upgrade.note_coverage(&mut coverage);
             } else {
                 let reason = format!("`--against {name}` holds no earlier copy of it");
@@ -122,6 +124,11 @@ impl BaselineFinder<'_> {
         let packages = types.map(|rust| rust.name.package.as_str()).collect();
         let choice = tags::choose(&tags, &self.config.release, &packages);
         let at_tag = |tag: &str| self.at(&git, tag, &git.commit(&format!("refs/tags/{tag}"))?);
+        let looking_back = |mut baseline: Baseline| {
+            let releases = tags::back_from(&baseline.name, &tags, &self.config.release);
+            baseline.earlier_upgrades = self.charts.look_back(&git, &releases, &baseline.crds)?;
+            Ok(baseline)
+        };
 
         // Uncommitted changes to the CRDs come after the release that HEAD is.
         if let Some(tag) = choice.own
@@ -130,7 +137,7 @@ impl BaselineFinder<'_> {
             let mut coverage = Coverage::default();
             let baseline = at_tag(tag)?.record(&mut coverage);
             if self.differs_from(&baseline) {
-                return Ok(coverage.of(Some(baseline)));
+                return Ok(coverage.of(Some(looking_back(baseline)?)));
             }
         }
         match self.config.release.baseline {
@@ -161,15 +168,12 @@ impl BaselineFinder<'_> {
             coverage.gap(Check::Release, Scope::Project, Gap::Baseline(gap));
         }
         let found = earlier.map(at_tag).transpose()?.map(|found| found.record(&mut coverage));
-        Ok(coverage.of(found.map(|baseline| Baseline { is_on_another_branch, ..baseline })))
+        let found = found.map(|baseline| Baseline { is_on_another_branch, ..baseline });
+        Ok(coverage.of(found.map(looking_back).transpose()?))
     }
 
     fn current_crds(&self) -> impl Iterator<Item = &Crd> {
         self.current.resources.iter().map(|resource| &resource.crd)
-    }
-
-    fn crds_of_both<'b>(&'b self, baseline: &'b Baseline) -> Vec<&'b Crd> {
-        self.current_crds().chain(&baseline.crds).collect()
     }
 
     fn differs_from(&self, baseline: &Baseline) -> bool {
@@ -187,7 +191,7 @@ impl BaselineFinder<'_> {
         has_lost_one
             || !self.current_crds().all(is_same)
             || !self.shipped.iter().all(keeps_the_same)
-            || baseline.charts.iter().any(|upgrade| !upgrade.hazards(&baseline.crds).is_empty())
+            || baseline.charts.iter().any(|upgrade| !upgrade.risks.is_empty())
     }
 
     fn baseline(
@@ -207,6 +211,7 @@ impl BaselineFinder<'_> {
             shipped,
             lockfile,
             charts: Vec::new(),
+            earlier_upgrades: Vec::new(),
         }
     }
 }

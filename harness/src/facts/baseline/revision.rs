@@ -11,7 +11,6 @@ use crate::{
     config::{self, Config, Manifest, glob},
     diagnostic::{Error, Result},
     facts::{
-        charts::Charts,
         coverage::{Check, Coverage, Covered, Gap, Scope},
         crd_files,
         project::{Project, Purpose},
@@ -79,8 +78,7 @@ impl BaselineFinder<'_> {
         let lockfile = revision.read(lockfile, |text, _| Ok(Lockfile::parse(text.to_owned())))?;
         let shipped = self.kept_parts(revision, &settings, &crds)?;
         let mut baseline = self.baseline(name, crds, shipped, lockfile.unwrap_or_default());
-        let charts = Charts::find(self.workspace, self.config)?;
-        baseline.charts = charts.since_commit(git, commit, &self.crds_of_both(&baseline))?;
+        baseline.charts = self.charts.since_commit(git, commit, &baseline.crds)?;
 
         let (mut coverage, scope) = (Coverage::default(), || Scope::Baseline(name.to_owned()));
         coverage.done(Check::Release, scope());

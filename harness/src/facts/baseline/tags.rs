@@ -28,13 +28,8 @@ struct Tagged<'a> {
 
 /// `packages` are the members that hold CRDs, whose names may start their tags.
 pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>) -> Choice<'a> {
-    let releases = |tags: &'a [String]| -> Vec<Tagged<'a>> {
-        tags.iter()
-            .filter(|tag| !settings.skips(tag))
-            .filter_map(|tag| Some(Tagged { version: settings.version_of(tag)?, tag }))
-            .collect()
-    };
-    let (anywhere, behind_head) = (releases(&tags.all), releases(&tags.behind_head));
+    let anywhere = releases(&tags.all, settings);
+    let behind_head = releases(&tags.behind_head, settings);
     let is_on_head = |release: &Tagged| tags.on_head.iter().any(|tag| tag == release.tag);
     // A `v1` that is moved along with each `v1.x` says nothing of which release HEAD is.
     let is_moving =
@@ -97,6 +92,22 @@ pub fn choose<'a>(tags: &'a Tags, settings: &Release, packages: &BTreeSet<&str>)
         behind_head: ancestor.map(|release| release.tag),
         gaps,
     }
+}
+
+/// `baseline`, and then each release that users may still run, from the highest down.
+pub fn back_from<'a>(baseline: &'a str, tags: &'a Tags, settings: &Release) -> Vec<&'a str> {
+    let (all, limit) = (releases(&tags.all, settings), settings.version_of(baseline));
+    let mut earlier = Vec::from_iter(all.iter().filter(|Tagged { version, .. }| {
+        let is_moving = all.iter().any(|other| version.is_series_of(&other.version));
+        Some(version) < limit.as_ref() && !version.is_candidate() && !is_moving
+    }));
+    earlier.sort();
+    [baseline].into_iter().chain(earlier.iter().rev().map(|release| release.tag)).collect()
+}
+
+fn releases<'a>(tags: &'a [String], settings: &Release) -> Vec<Tagged<'a>> {
+    let published = tags.iter().filter(|tag| !settings.skips(tag));
+    published.filter_map(|tag| Some(Tagged { version: settings.version_of(tag)?, tag })).collect()
 }
 
 /// The tags that have one prefix before their version.

@@ -1,19 +1,29 @@
-//! Pairs each chart that ships our CRDs with its earlier self, and has Helm render both.
+//! Finds the charts that bring our CRDs to users, and has Helm render their upgrades.
 
+mod edition;
+mod history;
+mod lineage;
+mod obstacles;
+mod trial;
 mod upgrade;
 
 use std::path::{Path, PathBuf};
 
-pub use upgrade::{ChartGap, ChartObstacle, Side, Upgrade};
+use edition::{Edition, Ours};
+pub use history::{EarlierUpgrade, Outcome};
+use lineage::Pair;
+pub use obstacles::{ChartGap, ChartObstacle};
+pub use upgrade::Upgrade;
 
+use super::coverage::{Coverage, Covered};
 use crate::{
-    config::{self, Config},
+    config::Config,
     diagnostic::{Error, Result},
     gather::{
-        cargo::Workspace,
+        cargo::{TempCopy, Workspace},
         files,
         git::{self, Git},
-        helm::{self, Request, Step},
+        helm::{self, Chart},
     },
     model::crd::Crd,
     support::{paths, threads},
@@ -23,150 +33,104 @@ use crate::{
 pub struct Charts<'a> {
     workspace: &'a Workspace,
     config: &'a Config,
-    top: &'a Path,
-    folders: Vec<PathBuf>,
+    /// The workspace's CRDs.
+    current: Vec<&'a Crd>,
+    today: Vec<Edition>,
+    /// What `helm dependency build` has left in today's charts. A baseline can use those too.
+    archives: Vec<(PathBuf, String)>,
 }
 
 impl<'a> Charts<'a> {
-    pub fn find(workspace: &'a Workspace, config: &'a Config) -> Result<Self> {
-        let (top, folders) = match git::work_tree_of(&workspace.root) {
-            Some(top) => (top, helm::charts_among(Git::open(top)?.tracked_or_trackable()?)),
-            None => {
-                (workspace.root.as_path(), helm::charts_among(files::files_below(&workspace.root)?))
-            }
+    pub fn find(
+        workspace: &'a Workspace,
+        config: &'a Config,
+        current: Vec<&'a Crd>,
+    ) -> Result<Self> {
+        let root = &workspace.root;
+        let folders = match git::work_tree_of(root) {
+            Some(top) => helm::charts_among(Git::open(top)?.tracked_or_trackable()?),
+            None => helm::charts_among(files::files_below(root)?),
         };
-        Ok(Self { workspace, config, top, folders })
-    }
-
-    /// `crds` are the project's own, of both times.
-    pub fn since_commit(&self, git: &Git, commit: &str, crds: &[&Crd]) -> Result<Vec<Upgrade>> {
-        if self.folders.is_empty() {
-            return Ok(Vec::new());
+        let mut archives = Vec::new();
+        for folder in folders.iter().map(|own| own.join("charts")).filter(|own| own.is_dir()) {
+            let files = files::listing(&folder, |file| paths::has_extension(file, &["tgz"]))?.files;
+            archives.extend(labelled(files, root));
         }
-        let copy = git.check_out(commit, self.workspace)?;
-        self.since(&copy.top, &copy.root, crds)
+        let charts = load_all(labelled(folders, root), &[])?.into_iter();
+        let today = charts.map(|chart| Edition::of_today(chart, root, config));
+        Ok(Self { workspace, config, current, today: today.collect::<Result<_>>()?, archives })
     }
 
-    /// The folder is a chart, or holds some.
-    pub fn since_folder(&self, folder: &Path, crds: &[&Crd]) -> Result<Vec<Upgrade>> {
-        self.since(folder, &self.workspace.root, crds)
-    }
-
-    fn since(&self, old_top: &Path, old_root: &Path, crds: &[&Crd]) -> Result<Vec<Upgrade>> {
-        let earlier = if old_top.is_dir() {
-            helm::charts_among(files::files_below(old_top)?)
-        } else {
-            Vec::new()
-        };
-        let names = Vec::from_iter(crds.iter().map(|crd| crd.name.as_str()));
-        let mut upgrades = Vec::new();
-        for new in &self.folders {
-            let in_place = old_top.join(new.strip_prefix(self.top).unwrap_or(new));
-            let has_moved = |old: &&PathBuf| helm::name_of(old) == helm::name_of(new);
-            let old = if helm::is_a_chart(&in_place) {
-                Some(&in_place)
-            } else {
-                earlier.iter().find(has_moved)
-            };
-            let written = helm::crds_written_in(new, &names)?;
-            let written_then = old.map(|old| helm::crds_written_in(old, &names)).transpose()?;
-            if written.is_empty() && written_then.is_none_or(|names| names.is_empty()) {
-                continue;
-            }
-            let label = paths::label_from(&self.workspace.root, new);
-            let old = old.map(|old| Folder {
-                path: old,
-                label: label.clone(),
-                settings_folder: old_root,
-            });
-            let mut upgrade = render(
-                old,
-                Folder { path: new, label, settings_folder: &self.workspace.root },
-                self.config,
-            )?;
-            upgrade.keep_only(|name| names.contains(&name));
-            upgrade.written = written.into_iter().map(str::to_owned).collect();
-            upgrade.asking_the_cluster = helm::templates_that_ask_the_cluster(new, &names)?;
-            upgrades.push(upgrade);
+    /// `released` are the CRDs of the commit.
+    pub fn since_commit(&self, git: &Git, commit: &str, released: &[Crd]) -> Result<Vec<Upgrade>> {
+        let chart_files = git.files_named(commit, helm::CHART_FILE)?;
+        if chart_files.is_empty() {
+            return Ok(self.upgrades_from(&[], released));
         }
-        Ok(upgrades)
+        let earlier = self.in_copy(&git.check_out(commit, self.workspace)?, &chart_files)?;
+        Ok(self.upgrades_from(&earlier, released))
+    }
+
+    /// The path is a chart, or a folder that holds some, or anything else.
+    pub fn since_path(&self, path: &Path, released: &[Crd]) -> Result<Vec<Upgrade>> {
+        let path = std::path::absolute(path).map_err(|error| Error::io("find", path, &error))?;
+        let files = if path.is_dir() { files::files_below(&path)? } else { Vec::new() };
+        Ok(self.upgrades_from(&self.earlier(files, &self.workspace.root)?, released))
+    }
+
+    /// Before the first release, a chart can still harm those who upgrade it to itself.
+    pub fn without_a_baseline(&self) -> Covered<Vec<Upgrade>> {
+        let (upgrades, mut coverage) = (self.upgrades_from(&[], &[]), Coverage::default());
+        upgrades.iter().for_each(|upgrade| upgrade.note_coverage(&mut coverage));
+        coverage.of(upgrades)
+    }
+
+    fn in_copy(&self, copy: &TempCopy, chart_files: &[String]) -> Result<Vec<Edition>> {
+        self.earlier(chart_files.iter().map(|file| copy.top.join(file)).collect(), &copy.root)
+    }
+
+    /// The charts among these files. `root` is the workspace of that time.
+    fn earlier(&self, files: Vec<PathBuf>, root: &Path) -> Result<Vec<Edition>> {
+        let folders = labelled(helm::charts_among(files), root);
+        let charts = load_all(folders, &self.archives)?.into_iter();
+        let folders = [root, &self.workspace.root];
+        Ok(charts.map(|chart| Edition::of_the_past(chart, folders, self.config)).collect())
+    }
+
+    fn upgrades_from(&self, earlier: &[Edition], released: &[Crd]) -> Vec<Upgrade> {
+        let names = self.current.iter().copied().chain(released).map(|crd| crd.name.as_str());
+        let ours = Ours::Named(names.collect());
+        let upgrade = |pair: &Pair| Upgrade::of(*pair, &ours, released);
+        let upgrades = threads::map(&lineage::pairs(earlier, &self.today), upgrade);
+        let mut upgrades = Vec::from_iter(upgrades.into_iter().flatten());
+        upgrade::leave_shared_risks_to_the_parent(&mut upgrades);
+        upgrades
     }
 }
 
-/// `None` unless both are charts. `crds` are those that were read from their files.
-pub fn between(old: &Path, new: &Path, crds: &[Crd], config: &Config) -> Result<Option<Upgrade>> {
+/// `None` unless both are charts. `released` are the CRDs that were read from the old one's files.
+pub fn between(
+    old: &Path,
+    new: &Path,
+    released: &[Crd],
+    config: &Config,
+) -> Result<Option<Upgrade>> {
     if !helm::is_a_chart(old) || !helm::is_a_chart(new) {
         return Ok(None);
     }
-    let [old, new] = [old, new].map(|path| Folder {
-        path,
-        label: paths::label(path),
-        settings_folder: &config.folder,
-    });
-    let names = Vec::from_iter(
-        crds.iter().map(|crd| crd.name.as_str()).filter(|name| !config.ignores(name)),
-    );
-    let asking_the_cluster = helm::templates_that_ask_the_cluster(new.path, &names)?;
-    let mut upgrade = Upgrade { asking_the_cluster, ..render(Some(old), new, config)? };
-    upgrade.written = crds.iter().map(|crd| crd.name.clone()).collect();
-    upgrade.keep_only(|name| !config.ignores(name));
-    Ok(Some(upgrade))
+    let load = |folder: &Path| helm::load(folder, &paths::label(folder), &[]);
+    let new = Edition::of_today(load(new)?, &config.folder, config)?;
+    let old = Edition { chart: load(old)?, values: new.values.clone(), ..new };
+    Ok(Upgrade::of(Pair::Both(&old, &new), &Ours::AllBut(config), released))
 }
 
-struct Folder<'a> {
-    path: &'a Path,
-    label: String,
-    /// Where the files of values are named from, as they were at that time.
-    settings_folder: &'a Path,
+fn labelled(paths: Vec<PathBuf>, root: &Path) -> Vec<(PathBuf, String)> {
+    paths.into_iter().map(|path| (path.clone(), paths::label_from(root, &path))).collect()
 }
 
-fn render(old: Option<Folder>, new: Folder, config: &Config) -> Result<Upgrade> {
-    let name = helm::name_of(new.path).unwrap_or(new.label.clone());
-    let (mut old_values, mut values) = (Vec::new(), Vec::new());
-    for setting in config.chart_values.get(&name).into_iter().flatten() {
-        let today = new.settings_folder.join(&setting.value);
-        if !today.is_file() {
-            let cause = format!("there is no file `{}`", setting.value);
-            return Err(Error::at(
-                config::FILE,
-                setting.location.line,
-                cause,
-                "name it from the folder of crd-check.toml",
-            ));
-        }
-        let earlier = old.as_ref().map(|old| old.settings_folder.join(&setting.value));
-        old_values.push(earlier.filter(|file| file.is_file()).unwrap_or(today.clone()));
-        values.push(today);
-    }
-
-    let upgrade = Request {
-        chart: new.path,
-        values: &values,
-        kubernetes: config.kubernetes.newest().release,
-        step: Step::Upgrade,
-    };
-    let install = |old: &Folder| Side {
-        chart: helm::render(Request {
-            chart: old.path,
-            values: &old_values,
-            step: Step::Install,
-            ..upgrade
-        }),
-        folder: old.label.clone(),
-    };
-    let (chart, earlier) = threads::both(|| helm::render(upgrade), || old.as_ref().map(install));
-    let with_reused_values = match (old, &chart) {
-        (Some(old), Ok(_)) => {
-            helm::render_with_defaults_of(old.path, Request { values: &old_values, ..upgrade })?
-        }
-        _ => None,
-    };
-    Ok(Upgrade {
-        name,
-        old: earlier,
-        new: Side { chart, folder: new.label },
-        with_reused_values,
-        written: Vec::new(),
-        asking_the_cluster: Vec::new(),
-    })
+/// Those that users can install.
+fn load_all(folders: Vec<(PathBuf, String)>, archives: &[(PathBuf, String)]) -> Result<Vec<Chart>> {
+    let at_hand = [&folders, archives].concat();
+    let charts = folders.iter().map(|(folder, label)| helm::load(folder, label, &at_hand));
+    charts.filter(|chart| !chart.as_ref().is_ok_and(Chart::is_a_library)).collect()
 }

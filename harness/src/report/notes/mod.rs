@@ -1,6 +1,7 @@
 //! Upgrade notes for the operator's users: what to do first, what breaks, what is new, and whether
 //! they can go back. They are written from the facts of the findings, and know nothing of Rust.
 
+mod helm;
 mod rollback;
 mod sentences;
 mod steps;
@@ -12,7 +13,7 @@ use crate::{
     codec::markdown::{code, escape},
     diagnostic::{Fact, Group},
     model::{
-        chart::Hazard,
+        chart::{Hazard, Risk},
         diff::{CrdChange, CrdEdit},
     },
     rules::compat::{CRD_ADDED, CRD_REMOVED, CRD_RENAMED},
@@ -36,11 +37,15 @@ impl<'a> Item<'a> {
         Some(&self.change()?.edit)
     }
 
-    fn hazard(self) -> Option<&'a Hazard> {
+    fn risk(self) -> Option<&'a Risk> {
         match self.finding.fact.as_deref()? {
-            Fact::Chart(hazard) => Some(hazard),
+            Fact::Chart(risk) => Some(risk),
             _ => None,
         }
+    }
+
+    fn hazard(self) -> Option<&'a Hazard> {
+        Some(&self.risk()?.hazard)
     }
 
     /// A break, or a change of versions that can cost a client its data or its access.

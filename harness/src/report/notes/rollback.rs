@@ -7,12 +7,16 @@ use super::{
 use crate::{
     codec::markdown::code,
     model::{
-        chart::Hazard,
+        chart::{Hazard, Occasion},
         diff::{Change, CrdEdit, Edit, Effect},
     },
 };
 
 pub fn outlook(items: &[Item]) -> String {
+    // These are about other releases than the one that a rollback returns to.
+    if items.iter().all(|item| matches!(item.hazard(), Some(Hazard::SkipDeletes { .. }))) {
+        return String::new();
+    }
     let blocker = |item: &Item| match item.edit()? {
         CrdEdit::StorageMoved { to, is_new: true, .. } => Some(format!(
             "**A rollback does not work** once the new {} is applied. Its `status.storedVersions` then has {}, which the old CRD \
@@ -52,7 +56,7 @@ pub fn outlook(items: &[Item]) -> String {
             ["**`helm uninstall` now deletes**", " and its objects"],
         ),
         cost(
-            |item| matches!(item.hazard(), Some(Hazard::Deleted { .. })),
+            |item| matches!(item.hazard(), Some(Hazard::Deleted(Occasion::ThisUpgrade))),
             ["Objects of", " that the upgrade deleted do not come back"],
         ),
         cost(

@@ -2,32 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use super::{Item, codes};
+use super::{Item, helm};
 use crate::{
     codec::{
         commonmark,
         markdown::{self, code},
     },
     model::{
-        chart::Hazard,
         diff::{CrdEdit, Edit, Stored},
         formats,
     },
-    rules::charts::{command_to_apply, is_documentation},
     support::grouping::group,
 };
 
 /// The paragraphs and blocks of one step.
-type Step = Vec<String>;
+pub type Step = Vec<String>;
 
 /// A numbered list, or nothing.
 pub fn before_upgrading(items: &[Item]) -> String {
     let steps = [
-        protect(items),
-        adopt(items),
+        helm::do_not_skip(items),
+        helm::protect(items),
         save_values(items),
         leave_removed_versions(items),
-        apply_by_hand(items),
+        helm::apply_by_hand(items),
+        helm::add_flags(items),
         move_storage(items),
         edit_manifests(items),
     ];
@@ -53,38 +52,13 @@ pub fn crds_with<'a>(items: &[Item<'a>], holds: impl Fn(Item) -> bool) -> BTreeS
 }
 
 /// Only names that a server accepts get into a command, so that it is safe to paste.
-fn words(names: &BTreeSet<&str>) -> String {
+pub fn words(names: &BTreeSet<&str>) -> String {
     let is_a_name = |name: &&&str| name.split('.').all(formats::is_dns_label);
     Vec::from_iter(names.iter().filter(is_a_name).copied()).join(" ")
 }
 
-fn shell(lines: &[String]) -> String {
+pub fn shell(lines: &[String]) -> String {
     markdown::fenced("sh", &lines.join("\n"))
-}
-
-fn protect(items: &[Item]) -> Vec<Step> {
-    let step = |deletes: fn(&Hazard) -> bool, when: &str| {
-        let crds = crds_with(items, |item| item.hazard().is_some_and(deletes));
-        let command = format!("kubectl annotate crd {} helm.sh/resource-policy=keep", words(&crds));
-        (!crds.is_empty()).then(|| vec![format!("**Protect your objects.** {when} deletes {} and every object of it, unless you first run:", codes(&crds)), shell(&[command])])
-    };
-    let steps = [
-        step(|hazard| matches!(hazard, Hazard::Deleted { .. }), "`helm upgrade`"),
-        step(|hazard| *hazard == Hazard::DeletedWithReusedValues, "`helm upgrade --reuse-values`"),
-    ];
-    steps.into_iter().flatten().collect()
-}
-
-fn adopt(items: &[Item]) -> Vec<Step> {
-    let unowned = crds_with(items, |item| {
-        matches!(item.hazard(), Some(Hazard::NotOwned | Hazard::MayNotBeOwned))
-    });
-    let hooks = crds_with(items, |item| matches!(item.hazard(), Some(Hazard::HookExists { .. })));
-    let steps = [
-        (!unowned.is_empty()).then(|| format!("**Let Helm take over** {}, which the chart now manages: add `--take-ownership` to `helm upgrade`.", codes(unowned))),
-        (!hooks.is_empty()).then(|| format!("**Use Helm 4.** Helm 3 cannot update {}.", codes(hooks))),
-    ];
-    steps.into_iter().flatten().map(|text| vec![text]).collect()
 }
 
 pub fn loses_values(item: Item) -> bool {
@@ -135,26 +109,6 @@ fn leave_removed_versions(items: &[Item]) -> Vec<Step> {
         Some(step)
     };
     items.iter().filter_map(step).collect()
-}
-
-fn apply_by_hand(items: &[Item]) -> Vec<Step> {
-    let unapplied = items.iter().filter_map(|item| match item.hazard()? {
-        Hazard::NotApplied { changes: Some(changes), .. }
-            if changes.iter().all(is_documentation) =>
-        {
-            None
-        }
-        // Once it is protected, it stays as it was.
-        Hazard::Deleted { is_now_in_crds: true } => Some((command_to_apply(None), item.crd)),
-        Hazard::NotApplied { hook, .. } => Some((command_to_apply(hook.as_deref()), item.crd)),
-        _ => None,
-    });
-    let (commands, crds): (BTreeSet<_>, BTreeSet<_>) = unapplied.unzip();
-    let text = format!(
-        "**Apply the CRDs by hand,** since `helm upgrade` does not apply {}. `CHART` is the new version of the chart.",
-        codes(&crds)
-    );
-    Vec::from_iter((!crds.is_empty()).then(|| vec![text, shell(&Vec::from_iter(commands))]))
 }
 
 fn move_storage(items: &[Item]) -> Vec<Step> {

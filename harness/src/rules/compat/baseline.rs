@@ -117,7 +117,10 @@ pub fn check(facts: &Facts) -> Vec<Finding> {
             new.map(|finding| Finding { only_against: Some(baseline.name.clone()), ..finding }),
         );
     }
-    if facts.is_first_release {
+    if let Some(upgrades) = &facts.first_charts {
+        let told = HashSet::<_>::from_iter(findings.iter().map(Finding::identity));
+        let of_charts = upgrades.iter().flat_map(charts::check);
+        findings.extend(of_charts.filter(|finding| !told.contains(&finding.identity())));
         findings.push(Finding::new(&NO_BASELINE, "there is no earlier release to compare with"));
     }
     findings
@@ -135,8 +138,8 @@ fn changes_since(baseline: &Baseline, facts: &Facts, operator: &mut Operator) ->
         findings.extend(generator_moved(resource, baseline, &project.gathered.lockfile));
     }
     findings.extend(kept_parts::changes_since(baseline, &facts.manifests.shipped, inventory));
-    findings
-        .extend(baseline.charts.iter().flat_map(|upgrade| charts::check(upgrade, &baseline.crds)));
+    findings.extend(baseline.charts.iter().flat_map(charts::check));
+    findings.extend(baseline.earlier_upgrades.iter().map(charts::check_earlier));
     findings
 }
 
