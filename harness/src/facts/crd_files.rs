@@ -60,11 +60,12 @@ pub fn pair(old: &Path, new: &Path, config: &Config) -> Result<Covered<OldAndNew
     let in_files = sides(old, new);
     let mut upgrade =
         charts::between(old, new, in_files.as_ref().map_or(&[], |[old, _]| old), config)?;
-    let mut sides = match upgrade.as_mut().and_then(|upgrade| upgrade.crds.take()) {
+    let rendered = upgrade.as_mut().and_then(|upgrade| upgrade.crds.take());
+    let mut sides = match rendered.filter(|sides| sides.iter().any(|side| !side.is_empty())) {
         Some(rendered) => with_rendered(in_files, rendered)?,
         None => in_files.map_err(|error| match upgrade.as_ref().and_then(Upgrade::failure) {
             Some(helm) => {
-                Error::new(format!("{}; and {}", error.cause, helm.cause), &helm.next_step)
+                Error::new(format!("{}; and {}", helm.cause, error.cause), helm.next_step)
             }
             None => error,
         })?,
@@ -82,9 +83,6 @@ fn with_rendered(
     in_files: Result<[Vec<Crd>; 2]>,
     rendered: [Vec<Crd>; 2],
 ) -> Result<[Vec<Crd>; 2]> {
-    if rendered.iter().all(Vec::is_empty) {
-        return in_files;
-    }
     let mut sides = in_files.unwrap_or_default();
     for (side, mut rendered) in sides.iter_mut().zip(rendered) {
         rendered.retain(|crd| side.iter().all(|own| own.name != crd.name));

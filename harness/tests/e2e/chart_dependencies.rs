@@ -22,7 +22,8 @@ fn a_crd_is_followed_into_every_kind_of_dependency() {
     let project = Project::empty("chart-dependencies");
     type Arrange = fn(&Project, &str, &str);
     let kinds: [Arrange; 6] = [
-        |project, demo, _| _ = project.depend(demo, &[LOCAL]),
+        // The last of two `dependencies` counts.
+        |project, demo, _| _ = project.depend(demo, &[CACHE]).depend(demo, &[LOCAL]),
         |project, demo, _| {
             _ = project
                 .depend(demo, &[&format!("{LOCAL}, alias: other, condition: crds")])
@@ -149,7 +150,7 @@ fn a_missing_dependency_that_may_decide_about_a_crd_is_a_gap() {
 
 #[test]
 #[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
-fn a_broken_archive_is_a_gap_and_a_circle_ends() {
+fn a_dependency_that_is_broken_absent_or_circular_is_never_a_pass() {
     let project = Project::empty("chart-broken-dependencies");
     project.chart(
         "demo",
@@ -161,6 +162,10 @@ fn a_broken_archive_is_a_gap_and_a_circle_ends() {
         found.starts_with("error chart-not-checked") && found.contains("api-1.0.0.tgz"),
         "{found}"
     );
+
+    project.chart("demo", "demo", &[]).depend("demo", &[LOCAL]);
+    let error = with_helm(&project, "diff demo demo").cannot_check();
+    assert!(error.starts_with("error: the chart's dependency `api` cannot be had"), "{error}");
 
     project.chart("demo", "demo", &[("templates/crd.yaml", &crd(&[]))]).depend("demo", &[LOCAL]);
     project.chart("api", "api", &[]).depend("api", &["name: demo, repository: 'file://../demo'"]);

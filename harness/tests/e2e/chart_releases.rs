@@ -41,12 +41,13 @@ fn a_release_judges_the_chart_with_its_values_and_takes_a_waiver() {
     project.write("ci.yaml", "mode: all").release("v1.1.0");
     assert_eq!(of_charts(&with_helm(&project, "--release").passes()), "");
 
-    // HEAD is the release, and only the chart has changed since.
-    project.chart("chart", "demo", &[("crds/crd.yaml", &crd)]);
+    // HEAD is the release, and only the chart and its values have changed since.
+    project.chart("chart", "demo", &[("crds/crd.yaml", &crd)]).write("ci.yaml", "{}");
     let before = (project.files(), project.git("status --porcelain"));
     let run = with_helm(&project, "--release").fails();
     assert_eq!((project.files(), project.git("status --porcelain")), before);
     assert_snapshot!(of_charts(&run), @"error chart-deletes-crd chart/crds/crd.yaml in the chart `demo`, the CRD was a template, and is now in `crds/`; `helm upgrade` deletes it, with all its objects");
+    assert_eq!(run.report()["baseline"], "v1.1.0");
     let waiver = run.table("findings", "waive_with").replace("<why this is worth it>", "Unused.");
     with_helm(project.append("crd-check.toml", &waiver), "--release --deny warnings").passes();
 

@@ -1,12 +1,9 @@
 //! One chart at one time, and the ways in which users install it.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-    slice,
-};
+use std::{collections::BTreeSet, path::Path, slice};
 
 use crate::{
+    codec::file,
     config::{self, Config},
     diagnostic::{Error, Result},
     gather::helm::{self, Chart, Rendering, Request, Step, Suspicion, Written},
@@ -16,8 +13,8 @@ use crate::{
 
 pub struct Edition {
     pub chart: Chart,
-    /// The files that `[chart-values]` names for it.
-    pub values: Vec<PathBuf>,
+    /// What is in the files that `[chart-values]` names for it.
+    pub values: Vec<Vec<u8>>,
     pub kubernetes: Release,
 }
 
@@ -71,16 +68,17 @@ impl Edition {
                 "name it from the folder of crd-check.toml",
             ));
         }
-        Ok(Self::of_the_past(chart, [settings; 2], config))
+        Self::of_the_past(chart, [settings; 2], config)
     }
 
     /// Each file of values is taken as it was then, or else as it is today.
-    pub fn of_the_past(chart: Chart, then_and_today: [&Path; 2], config: &Config) -> Self {
+    pub fn of_the_past(chart: Chart, then_and_today: [&Path; 2], config: &Config) -> Result<Self> {
         let named = config.chart_values.get(&chart.name).into_iter().flatten();
-        let values = named.filter_map(|file| {
+        let paths = named.filter_map(|file| {
             then_and_today.into_iter().map(|own| own.join(&file.value)).find(|path| path.is_file())
         });
-        Self { values: values.collect(), chart, kubernetes: config.kubernetes.newest().release }
+        let values = paths.map(|path| file::read_bytes(&path)).collect::<Result<_>>()?;
+        Ok(Self { chart, values, kubernetes: config.kubernetes.newest().release })
     }
 
     /// Whether its files, or the dependencies that it lacks, may hold one of our CRDs.

@@ -94,7 +94,7 @@ impl<'a> Charts<'a> {
         let folders = labelled(helm::charts_among(files), root);
         let charts = load_all(folders, &self.archives)?.into_iter();
         let folders = [root, &self.workspace.root];
-        Ok(charts.map(|chart| Edition::of_the_past(chart, folders, self.config)).collect())
+        charts.map(|chart| Edition::of_the_past(chart, folders, self.config)).collect()
     }
 
     fn upgrades_from(&self, earlier: &[Edition], released: &[Crd]) -> Vec<Upgrade> {

@@ -39,6 +39,19 @@ pub enum ChartObstacle {
 }
 
 impl ChartObstacle {
+    pub fn failure(&self) -> Option<Error> {
+        match self {
+            Self::TodayFails(error)
+            | Self::BaselineFails(error)
+            | Self::FailsWithSwitches { error, .. } => Some(error.clone()),
+            Self::MissingDependency(name) => Some(Error::new(
+                format!("the chart's dependency `{name}` cannot be had offline"),
+                "run `helm dependency build` on both charts, or name them where their `file://` dependencies are beside them",
+            )),
+            Self::NotRendered(_) | Self::MayBeInADependency(_) | Self::Gone(_) => None,
+        }
+    }
+
     pub fn is_about(&self, crd: &str) -> bool {
         matches!(self, Self::FailsWithSwitches { crds, .. } if crds.contains(crd))
     }

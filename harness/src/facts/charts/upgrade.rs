@@ -137,12 +137,9 @@ impl Upgrade {
         }
     }
 
-    /// What Helm said, if it refused one of the two charts.
-    pub fn failure(&self) -> Option<&Error> {
-        self.obstacles.iter().find_map(|obstacle| match obstacle {
-            ChartObstacle::TodayFails(error) | ChartObstacle::BaselineFails(error) => Some(error),
-            _ => None,
-        })
+    /// Why Helm could not render all of the two charts.
+    pub fn failure(&self) -> Option<Error> {
+        self.obstacles.iter().find_map(ChartObstacle::failure)
     }
 }
 

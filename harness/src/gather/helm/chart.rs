@@ -184,10 +184,11 @@ impl File<'_> {
 
 /// Null for a file that cannot be read, which Helm then says.
 pub(super) fn data_in(bytes: Option<&Vec<u8>>) -> Value {
-    let mut value = Value::Null;
-    let _ = yaml::read(&yaml::decode_lossily(bytes.map_or(&[], Vec::as_slice)), |document| {
+    let (text, mut value) = (yaml::decode_lossily(bytes.map_or(&[], Vec::as_slice)), Value::Null);
+    let outcome = yaml::read(&text, |document| {
         value = document.value;
         Ok(())
     });
-    value
+    // Our reader refuses a repeated top-level key, and Helm takes the last.
+    if outcome.is_ok() { value } else { serde_yaml::from_str(&text).unwrap_or_default() }
 }

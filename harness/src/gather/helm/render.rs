@@ -1,11 +1,6 @@
 //! Runs `helm template` on a copy of a chart.
 
-use std::{
-    collections::BTreeSet,
-    env, fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
 
 use super::{
     VALUES_FILE,
@@ -25,7 +20,8 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub chart: &'a Chart,
-    pub values: &'a [PathBuf],
+    /// Files of values.
+    pub values: &'a [Vec<u8>],
     pub switches: &'a [Switch],
     pub kubernetes: Release,
     pub step: Step<'a>,
@@ -93,8 +89,8 @@ fn write_copy(scratch: &Path, request: Request, cluster: &Cluster) -> Result<()>
         let defaults = old.files.get(VALUES_FILE).map_or(&[][..], Vec::as_slice);
         write(&format!("chart/{VALUES_FILE}"), &cluster::with_calls_answered(defaults))?;
     }
-    for (number, path) in request.values.iter().enumerate() {
-        write(&values_file(number), &cluster::with_calls_answered(&file::read_bytes(path)?))?;
+    for (number, values) in request.values.iter().enumerate() {
+        write(&values_file(number), &cluster::with_calls_answered(values))?;
     }
     for (path, text) in cluster.templates() {
         write(&format!("chart/{path}"), text.as_bytes())?;
