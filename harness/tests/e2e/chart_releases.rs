@@ -225,3 +225,18 @@ fn the_notes_name_the_release_that_may_not_be_skipped() {
     project.write("crd-check.toml", "release.skip = ['v0.9.*', 'v1.0.0']");
     assert_snapshot!(of_charts(&gate(project.chart("chart", "demo", &[("crds/a.yaml", &crd)])).passes()), @"note chart-not-checked chart/Chart.yaml upgrades of the chart `demo` from v0.1.0 and earlier were not tried: `helm template` fails: execution error at (demo/templates/b.yaml:1:3): no");
 }
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS, with helm in it"]
+fn no_release_is_named_whose_own_upgrade_deletes_the_crd() {
+    let (project, crd) = workspace("chart-no-stopover");
+    let renamed = guarded(".Values.withCrds", &annotated(&crd, KEEP));
+    for (tag, template) in [("v1.0.0", &guarded(".Values.crds", &crd)), ("v1.1.0", &renamed)] {
+        project.chart("chart", "demo", &[("templates/a.yaml", template)]).release(tag);
+    }
+    let notes = notes(project.commit(), "--release");
+    assert!(
+        notes.contains("1. **If you run v1.0.0 or earlier, protect your objects.**"),
+        "{notes}"
+    );
+}

@@ -6,7 +6,7 @@ use crate::{
     codec::file,
     config::{self, Config},
     diagnostic::{Error, Result},
-    gather::helm::{self, Chart, Rendering, Request, Step, Suspicion, Written},
+    gather::helm::{self, Chart, Rendering, Request, Step, Surroundings, Suspicion, Written},
     model::{chart::Switch, server::Release},
     support::threads,
 };
@@ -95,6 +95,13 @@ impl Edition {
     pub fn install(&self, switches: &[Switch]) -> Result<Install> {
         let rendering = helm::render(self.request(switches, Step::Install))?;
         Ok(Install { switches: switches.to_vec(), rendering })
+    }
+
+    /// With the same switches, in an otherwise empty cluster.
+    pub fn upgrade(&self, from: &Install) -> Result<Rendering> {
+        helm::render(
+            self.request(&from.switches, Step::Upgrade(&from.rendering, Surroundings::Empty)),
+        )
     }
 
     /// What the user of an earlier install goes over to. A chart may refuse an old switch, to have its
