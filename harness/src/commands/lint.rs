@@ -25,12 +25,7 @@ pub fn run(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result
     let samples = samples::in_paths(sample_paths, &crds)?.record(&mut coverage);
     let (each, operator) = (Vec::from_iter(&crds), &mut Operator::default());
     let (conversions, sample_trials) =
-        trials::with_converters(&config, &each, None, |converters| {
-            Ok((
-                trials::try_conversions(&config, &each, &samples, &[], operator, converters),
-                trials::try_samples(&samples, config.kubernetes, operator, converters),
-            ))
-        })?;
+        trials::try_conversions_and_samples(&config, &each, None, &samples, &[], operator)?;
     let conversions = conversions.record(&mut coverage);
 
     let of_each = threads::map(&crds, |crd| {

@@ -30,7 +30,7 @@ pub enum Fact {
     /// The keywords of a schema that are at fault.
     Keywords(Vec<String>),
     RoundTrip(FaultKind),
-    Conversion(conversion::FaultKind),
+    Conversion(conversion::Bug),
     Chart(Risk),
     /// Something should have been checked, and was not.
     Gap,

@@ -13,3 +13,4 @@ pub mod object;
 pub mod pattern;
 pub mod round_trip;
 pub mod server;
+pub mod trial_objects;

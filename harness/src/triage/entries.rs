@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Triaged;
 use crate::{
-    diagnostic::{Group, Justification, Severity},
+    diagnostic::{Fact, Group, Justification, Severity},
     model::{
+        conversion::Bug,
         crd::{FieldPath, Step},
         diff::{CrdEdit, Edit},
     },
@@ -89,6 +90,12 @@ enum Key<'a> {
         severity: Severity,
         crd: Option<&'a str>,
     },
+    /// One mistake in a conversion shows at a Rust item of each version.
+    Bug {
+        rule: &'a str,
+        crd: Option<&'a str>,
+        bug: &'a Bug,
+    },
     /// A finding without a path has nothing to be listed by.
     Alone(*const Triaged),
 }
@@ -136,7 +143,13 @@ pub fn by_cause<'a>(findings: &[&'a Triaged]) -> Vec<Entry<'a>> {
         let first = Entry::new(findings.clone(), Folding::List).first();
         let is_listed = matches!(key, Key::Field { .. } | Key::SchemaEdit { .. })
             && findings.iter().all(|finding| finding.crd == first.crd);
-        let key = if is_listed { Key::of_list(first) } else { key };
+        let key = match (first.fact.as_deref(), &key) {
+            _ if is_listed => Key::of_list(first),
+            (Some(Fact::Conversion(bug)), Key::Item { .. }) => {
+                Key::Bug { rule: first.rule.id, crd: first.crd.as_deref(), bug }
+            }
+            _ => key,
+        };
         ((key, waiver), findings)
     });
     let entry = |((key, _), findings): ((Key, _), Vec<Vec<_>>)| {

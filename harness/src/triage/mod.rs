@@ -121,6 +121,7 @@ fn conclude(
     was_judged: impl Fn(&Waiver) -> bool,
 ) -> Outcome {
     findings.extend(gaps::findings(&coverage));
-    let findings = policy.apply(with_causes(findings), was_judged);
+    let mut findings = policy.apply(with_causes(findings), was_judged);
+    overlaps::drop_gaps_behind_errors(&mut findings);
     Outcome { findings, coverage, strictness: policy.strictness }
 }

@@ -1,10 +1,16 @@
-//! The round trip shows some faults that the source or the schema also shows. Each is told once.
+//! Faults that two rules show. Each is told once.
 
+use std::collections::HashSet;
+
+use super::Triaged;
 use crate::{
-    diagnostic::{Finding, Group, Rule},
+    diagnostic::{Finding, Group, Rule, Severity},
     rules::{
         crd::data_loss,
-        objects::round_trip::{PRUNED, REFUSED, UNREADABLE},
+        objects::{
+            conversion,
+            round_trip::{PRUNED, REFUSED, UNREADABLE},
+        },
         source::serde_gaps,
     },
 };
@@ -53,4 +59,17 @@ pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     }
     known.extend(new);
     known
+}
+
+/// What a failing conversion leaves untried is news only once that failure no longer fails the check.
+pub fn drop_gaps_behind_errors(findings: &mut Vec<Triaged>) {
+    let is_a_failure = |finding: &&Triaged| {
+        [&conversion::FAILS, &conversion::STORED_NOT_CONVERTED].contains(&finding.rule)
+            && finding.is_unwaived(Severity::Error)
+    };
+    let failing =
+        HashSet::<_>::from_iter(findings.iter().filter(is_a_failure).map(|own| own.crd.clone()));
+    findings.retain(|own| {
+        own.key.as_deref() != Some(conversion::CUT_SHORT) || !failing.contains(&own.crd)
+    });
 }

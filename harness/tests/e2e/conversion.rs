@@ -190,13 +190,14 @@ fn init_finds_the_function_and_edits_samples_and_stored_objects_go_through_it() 
         NEW,
         &(two_versions("Widget", v1, v2) + ONE + stale_stash),
     );
-    // No webhook is shipped, so the function is only offered.
-    project.check("init").passes();
-    let setting = r#""widgets.example.com" = { function = "api::convert" }"#;
-    let run = project.edit("crd-check.toml", &format!("# {setting}"), setting).json("").fails();
+    let run = project.json("init").fails();
+    assert!(
+        run.stderr.contains("`api::convert` is taken for the webhook of `widgets.example.com`")
+    );
     assert_snapshot!(lines(&run), @"
     conversion-undoes-edit widgets v2: `spec.b`: an edit is undone on the way through `v1`, by what an annotation kept
     conversion-undoes-edit widgets v1: `spec.name`: an edit is undone on the way through `v2`, by what an annotation kept
+    conversion-undoes-edit widgets v1: `spec.note`: an edit is undone on the way through `v2`, by what an annotation kept
     conversion-answer-invalid widgets v1: `spec.note`: in `v2`, the converted object is invalid: `spec.note` must have at most 1 character
     ");
 
@@ -230,6 +231,76 @@ fn init_finds_the_function_and_edits_samples_and_stored_objects_go_through_it() 
     assert_snapshot!(Vec::from_iter(found.lines().filter(|line| line.contains("no such name"))).join("\n"), @"
     stored-object-not-converted widgets v2: between `v2` and `v1`, the conversion fails: no such name
     conversion-fails widgets v2: `refused`: between `v2` and `v1`, the conversion fails: no such name
+    ");
+}
+
+#[test]
+fn init_names_only_a_function_that_converts_an_object_of_the_crd() {
+    let of_ovens = "pub fn convert(mut object: serde_json::Value, to: &str) -> Result<serde_json::Value, String> {
+        if object[\"kind\"] != \"Oven\" { return Err(\"no oven\".into()) }
+        let [from, into] = if to.ends_with(\"v2\") { [\"heat\", \"degrees\"] } else { [\"degrees\", \"heat\"] };
+        if let Some(value) = object.get_mut(\"spec\").and_then(|spec| spec.as_object_mut()?.remove(from)) { object[\"spec\"][into] = value }
+        Ok(crate::one(object, to))
+    }";
+    let of_heat = "pub fn convert_heat(reading: &serde_json::Value, _: &str) -> Option<f64> { reading.as_f64() }";
+    let waits = "use kube::core::conversion::ConversionReview;
+        pub async fn handle(_: ConversionReview) -> ConversionReview { std::future::pending().await }";
+    let module = |kind: &str, v2: &str, function: &str| {
+        format!(
+            "pub mod {} {{ {} {function} }}\n",
+            kind.to_lowercase(),
+            two_versions(kind, "heat: Option<String>", v2)
+        )
+    };
+    let alike = "heat: Option<String>";
+    let modules = [
+        module("Oven", "degrees: Option<String>", of_ovens),
+        module("Kiln", alike, ""),
+        module("Stove", alike, of_heat),
+        module("Grill", alike, waits),
+    ];
+    let project = Project::package("conversion-init", NEW, &(modules.concat() + ONE));
+    project.check("init").passes();
+    let settings = project.read("crd-check.toml");
+    let named = Vec::from_iter(settings.lines().filter(|line| line.contains("function =")));
+    assert_eq!(named, [r#""ovens.example.com" = { function = "api::oven::convert" }"#]);
+}
+
+#[test]
+fn an_absent_value_that_reads_alike_is_no_loss_and_one_bug_is_one_entry() {
+    let fields = |name: &str| {
+        format!(
+            "#[serde(default, skip_serializing_if = \"std::ops::Not::not\")] fan: bool, lamp: Option<bool>, \
+             #[serde(default)] tags: BTreeSet<String>, {name}: String"
+        )
+    };
+    let convert = "fn convert(mut object: serde_json::Value, to: &str) -> serde_json::Value {
+        if let Some(spec) = object.get_mut(\"spec\").and_then(|spec| spec.as_object_mut()) { spec.retain(|_, own| *own != false) }
+        one(object, to)
+    }";
+    let source = two_versions("Widget", &fields("heat"), &fields("degrees")) + ONE + convert;
+    let project = Project::package("conversion-entries", NEW, &source);
+    project.write(
+        "crd-check.toml",
+        "[conversion]\n'widgets.example.com' = { function = 'api::convert' }",
+    );
+    assert_snapshot!(lines(&project.json("round-trip").fails()), @"
+    conversion-loses-value widgets v2: `spec.degrees`: a write through `v1` loses the value
+    conversion-loses-value widgets v1: `spec.heat`: a write through `v2` loses the value
+    conversion-loses-value widgets v1: `spec.lamp`: a write through `v2` loses the value
+    conversion-loses-value widgets v2: `spec.lamp`: a write through `v1` loses the value
+    ");
+    let report = project.check("round-trip").fails().stdout;
+    let is_a_heading = |line: &&str| {
+        ["error[", "warning[", "   = also"]
+            .iter()
+            .any(|start| line.trim().starts_with(start.trim()))
+    };
+    assert_snapshot!(Vec::from_iter(report.lines().filter(is_a_heading)).join("\n"), @"
+    error[conversion-loses-value]: widgets.example.com v1, v2: `api::v2::WidgetSpec::degrees`: a write through `v1` loses the value (2 places)
+      = also: `spec.heat`: a write through `v2` loses the value
+    error[conversion-loses-value]: widgets.example.com v1, v2: `api::v1::WidgetSpec::lamp`: a write through `v2` loses the value (1 place)
+      = also: `spec.lamp`: a write through `v1` loses the value
     ");
 }
 

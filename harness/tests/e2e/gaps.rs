@@ -275,7 +275,10 @@ fn a_conversion_that_is_not_run_or_not_on_what_was_stored_stops_the_release() {
         );
     }
     project.write("crd-check.toml", &convert("{ command = ['sh', '-c', 'cat; exit 3'] }"));
-    assert!(project.json("--release").fails().findings().contains("conversion-fails"));
+    let run = project.json("--release").fails();
+    assert!(run.table("findings", "rule").lines().all(|rule| rule == "conversion-fails"));
+    let waiver = run.table("findings", "waive_with").replace("<why this is worth it>", "Known.");
+    assert_snapshot!(waivable_gaps(project.append("crd-check.toml", &waiver)), @"");
 
     let webhook = "\nspec:\n  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://a.example'}}}\n";
     project.write("crd-check.toml", &format!("{SETTINGS}keep = ['spec.conversion']\n"));

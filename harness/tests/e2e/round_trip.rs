@@ -215,6 +215,7 @@ fn an_abort_or_a_hang_is_a_finding_with_its_object() {
     assert_snapshot!(project.json("round-trip").fails().table("findings", "rule message witness"), @r#"
     serde-crashes `spec.a`: the server stores a value on which serde aborts: signal: 6 (SIGABRT) {"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"witness"},"spec":{"a":-1,"b":1,"c":1}}
     serde-crashes `spec.b`: the server stores a value on which serde hangs {"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"witness"},"spec":{"a":1,"b":-1,"c":1}}
+    round-trip-not-checked not tried: serde hangs, or crashes too often
     round-trip-not-checked `spec.c`: not tried: serde hangs, or crashes too often
     "#);
 }
@@ -338,4 +339,56 @@ fn a_patch_is_blamed_only_for_what_it_lets_the_server_store() {
     object-unreadable spec.glaze patch.yaml
     object-unreadable spec.shelves src/lib.rs
     ");
+}
+
+#[test]
+fn faults_that_need_a_whole_variant_two_fields_or_many_items_are_found() {
+    let types = format!(
+        r#"#[derive(Clone, Debug, Deserialize, Serialize)] #[serde(tag = "type", rename_all_fields = "camelCase")]
+        pub enum Load {{ Cake {{ tin: String }}, Bread {{ flour: String, #[serde(skip_serializing_if = "Option::is_none")] sea_salt: Option<String> }}, Pie(Pie) }}
+        #[derive(Clone, Debug, Deserialize, Serialize)] pub struct Pie {{ #[serde(skip_serializing_if = "Option::is_none")] lid: Option<bool> }}
+        impl JsonSchema for Load {{
+            fn schema_name() -> std::borrow::Cow<'static, str> {{ "Load".into() }}
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {{
+                schemars::json_schema!({{ "type": "object", "required": ["type"],
+                    "properties": {{ "type": {{ "type": "string", "enum": ["Cake", "Bread", "Pie"] }}, "tin": {{ "type": "string" }}, "flour": {{ "type": "string" }} }},
+                    "x-kubernetes-validations": [{{ "rule": "has(self.tin) == (self.type == 'Cake') && has(self.flour) == (self.type == 'Bread')" }}] }})
+            }}
+        }}
+        {DERIVE} #[serde(remote = "Self")] pub struct Door {{ a: Option<String>, b: Option<String>, c: Option<String>, address: Option<String> }}
+        impl<'de> Deserialize<'de> for Door {{
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {{
+                let mut door = Door::deserialize(input)?;
+                assert!(door.a.is_none() || door.b.is_none(), "both");
+                door.address = door.address.filter(|_| door.c.is_none());
+                Ok(door)
+            }}
+        }}
+        impl Serialize for Door {{ fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {{ Door::serialize(self, to) }} }}
+        {DERIVE} #[derive(PartialEq, Eq, Hash)] pub enum Side {{ Left, Right }}
+        {DERIVE} pub struct Zone {{ faults: HashSet<String> }}
+        {DERIVE} pub struct Status {{ sides: Option<HashSet<Side>>, zones: Option<Vec<Zone>>, sorted: Option<BTreeSet<String>>, by_name: Option<HashMap<String, String>> }}"#
+    );
+    let widget = resource(
+        "Widget",
+        "loads: BTreeMap<String, Load>, door: Option<Door>, tags: Option<HashSet<String>>",
+    );
+    let source = widget.replace("namespaced", "namespaced, status = \"Status\"") + &types;
+    let project = Project::package("round-trip-together", NEW, &source);
+    let run = project.json("round-trip").fails();
+    assert_snapshot!(run.findings(), @"
+    error serde-crashes widgets.example.com spec.door.b
+    error write-pruned widgets.example.com spec.loads.*.lid
+    error write-pruned widgets.example.com spec.loads.*.seaSalt
+    warning value-erased widgets.example.com spec.door.address
+    warning write-unordered widgets.example.com status.sides
+    warning write-unordered widgets.example.com status.zones[*].faults
+    ");
+    let findings = run.report()["findings"].as_array().unwrap().clone();
+    let crash = findings.iter().find(|finding| finding["rule"] == "serde-crashes").unwrap();
+    assert_eq!(
+        Vec::from_iter(crash["witness"]["spec"]["door"].as_object().unwrap().keys()),
+        ["a", "b"]
+    );
+    assert_eq!(project.json("round-trip").stdout, run.stdout);
 }

@@ -354,6 +354,10 @@ status-without-subresource:
   hit: {status: "phase: {type: string}"}
   near-miss: {status: "phase: {type: string}", version: "subresources: {status: {}}"}
   says: '`status`: it is not served as a subresource'
+status-field-required:
+  hit: {root: "properties: {status: {type: object, required: [door], properties: {phase: {type: string}, door: {type: string}}}}", version: "subresources: {status: {}}"}
+  near-miss: {root: "properties: {status: {type: object, required: [door], properties: {phase: {type: string}, door: {type: string, default: a}}}}", version: "subresources: {status: {}}"}
+  says: '`status`: a first patch of it is refused unless it has `door`'
 imperative-field:
   hit: {x: "type: object, properties: {restartNow: {type: string}}"}
   near-miss: {x: "type: object, properties: {restartPolicy: {type: string}}"}

@@ -137,6 +137,14 @@ write-pruned:
   near-miss: {fields: "#[serde(skip)] a: String"}
   hit: {fields: "#[schemars(skip)] #[serde(default)] a: String"}
   says: '`spec.a`: serde writes what the schema has no place for; the server prunes it'
+write-unordered:
+  run: round-trip
+  near-miss:
+    rust: |
+      DERIVE #[derive(CustomResource)] #[kube(group = "example.com", version = "v1", kind = "Gadget", status = "Status")] pub struct GadgetSpec { a: bool }
+      DERIVE pub struct Status { faults: BTreeSet<String> }
+  hit: {edit: [src/lib.rs, BTreeSet, HashSet]}
+  says: '`status.faults`: serde writes the same items in a new order each time; each write of the status causes another reconcile'
 serde-crashes:
   run: round-trip
   given: {fields: "#[serde(deserialize_with = \"a\")] a: i64"}

@@ -12,8 +12,8 @@ use crate::{
         trials,
     },
     gather::{Progress, cargo::Workspace},
-    inventory::Inventory,
-    model::server::Servers,
+    inventory::{Inventory, Resource},
+    model::{conversion, server::Servers},
 };
 
 /// The settings that say what the flags do.
@@ -86,7 +86,7 @@ pub fn settle(
 }
 
 /// For each CRD with several versions, the function that the source seems to have for it, if that
-/// can be called.
+/// converts one of its objects.
 pub fn conversion_functions(
     project: &Project,
     inventory: &Inventory,
@@ -107,8 +107,17 @@ pub fn conversion_functions(
     let tried = trial.config().and_then(|config| {
         Project::from_settings(Workspace::open(&plain.cargo)?, config, Purpose::Checking, progress)
     });
-    functions.retain(|_, path| {
-        tried.as_ref().is_ok_and(|tried| matches!(tried.gathered.functions.get(path), Some(Ok(_))))
+    functions.retain(|name, _| {
+        let Some((tried, Resource { crd, .. })) = tried.as_ref().ok().zip(inventory.get(name))
+        else {
+            return false;
+        };
+        let (config, reached) = (&tried.config, Some(&tried.gathered.functions));
+        let converts = trials::with_converters(config, &[crd], reached, |converters| {
+            let server = config.kubernetes.newest();
+            Ok(converters.values_mut().any(|own| conversion::converts_an_object(server, crd, own)))
+        });
+        converts.unwrap_or(false)
     });
     functions
 }

@@ -20,6 +20,8 @@ use crate::{
         Progress,
         cargo::{CargoFlags, Workspace},
     },
+    inventory::Resource,
+    model::{crd::Crd, diff},
     store::{
         action::{Action, UserFile},
         scaffold,
@@ -82,18 +84,37 @@ fn first_settings(
     let inventory = project.inventory()?;
     (draft.samples, draft.failing_samples) = survey::samples(root, &files, &inventory);
     draft.release = survey::release(root, &inventory);
-    // Naming a function says that the CRD has a webhook, and every rule then relies on that.
-    let has_a_webhook = |name: &str| {
-        draft.webhooks.contains(name)
-            || inventory.get(name).is_some_and(|own| own.crd.converts_by_webhook())
-    };
-    let functions = building::conversion_functions(&project, &inventory, &draft, plain, progress);
-    (draft.functions, draft.functions_without_a_webhook) =
-        functions.into_iter().partition(|(name, _)| has_a_webhook(name));
+    // Naming a function says that the CRD has a webhook, and every rule then relies on that. Where no
+    // file shows how the CRDs are shipped, versions that differ can only be meant to have one.
+    let ships_no_file = draft.manifests.is_empty() && draft.passed_over.is_empty();
+    for (name, path) in
+        building::conversion_functions(&project, &inventory, &draft, plain, progress)
+    {
+        let Some(Resource { crd, .. }) = inventory.get(&name) else { continue };
+        if draft.webhooks.contains(&name) || crd.converts_by_webhook() {
+            draft.functions.insert(name, path);
+        } else if ships_no_file && needs_a_webhook(crd) {
+            progress(&format!(
+                "        Note `{path}` is taken for the webhook of `{name}`; if none is deployed, remove it from `[conversion]`"
+            ));
+            draft.functions.insert(name, path);
+        } else {
+            draft.functions_without_a_webhook.insert(name, path);
+        }
+    }
     let settings = format!("{draft}\n{REFERENCE}").trim_start().to_owned();
     let action = Action::create(&root.join(config::FILE), config::FILE, settings);
     drop(inventory);
     Ok((project, Some(action)))
+}
+
+/// Whether a version lacks a field of another.
+fn needs_a_webhook(crd: &Crd) -> bool {
+    let mut pairs =
+        crd.versions.iter().flat_map(|one| crd.versions.iter().map(move |other| (one, other)));
+    pairs.any(|(one, other)| {
+        diff::changes(&one.schema, &other.schema).iter().any(|own| own.edit.prunes())
+    })
 }
 
 /// Adds what the flags say, and the manifests, where the file says nothing of them.

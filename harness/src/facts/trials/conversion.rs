@@ -1,7 +1,5 @@
 //! Sends made-up objects through each conversion.
 
-use serde_json::Value;
-
 use super::{Converters, Operator, ties};
 use crate::{
     config::Config,
@@ -13,7 +11,7 @@ use crate::{
     },
     inventory::{Inventory, Resource},
     model::{
-        conversion::{Exploration, Fault, explore, explore_stored},
+        conversion::{Exploration, Fault, Subject, explore, explore_stored},
         crd::{Crd, FieldPath, Version},
     },
     store::manifests::Shipped,
@@ -29,6 +27,8 @@ pub struct ConversionTrial<'a> {
 pub enum ConversionGap {
     /// The CRD has a webhook, and the settings do not say how to run it.
     Unnamed { crd: Crd, likely_function: Option<String> },
+    /// The conversion failed in a way that left objects untried.
+    CutShort,
     /// `baseline` is set if the objects were to be those that it stored.
     Untried { version: String, path: FieldPath, baseline: Option<String> },
 }
@@ -52,18 +52,17 @@ pub fn try_conversions<'a>(
             continue;
         };
         let samples_of = |version: &Version| samples.objects_of(crd, version);
-        let today = with_ties_settled(crd, |crd| explore(server, crd, samples_of, converter));
+        let subject = &mut Subject { server, converter, types: &mut operator.types_of(crd) };
+        let today = with_ties_settled(crd, |crd| explore(subject, crd, samples_of));
         let mut gaps = Vec::from_iter(today.gaps.into_iter().map(|place| (place, None)));
+        let mut is_cut_short = today.is_cut_short;
         let mut of_stored_objects = Vec::<Fault>::new();
         for (name, old) in baselines.iter().filter_map(|own| Some((&own.name, own.crd(&crd.name)?)))
         {
-            let mut cannot_read = |version: &Version, object: &Value| {
-                operator.cannot_read(crd, &version.name, object, FieldPath::ROOT)
-            };
-            let stored = with_ties_settled(old, |old| {
-                explore_stored(server, [old, crd], samples_of, converter, &mut cannot_read)
-            });
+            let stored =
+                with_ties_settled(old, |old| explore_stored(subject, [old, crd], samples_of));
             gaps.extend(stored.gaps.into_iter().map(|place| (place, Some(name.clone()))));
+            is_cut_short |= stored.is_cut_short;
             for fault in stored.faults {
                 if !today
                     .faults
@@ -76,6 +75,9 @@ pub fn try_conversions<'a>(
             }
         }
         coverage.done(Check::Conversion, scope());
+        if is_cut_short {
+            coverage.gap(Check::Conversion, scope(), Gap::Conversion(ConversionGap::CutShort));
+        }
         for ((version, path), baseline) in gaps {
             let gap = ConversionGap::Untried { version, path, baseline };
             coverage.gap(Check::Conversion, scope(), Gap::Conversion(gap));
@@ -87,15 +89,15 @@ pub fn try_conversions<'a>(
 
 /// `explore` makes its objects from the CRD that it is given.
 fn with_ties_settled(crd: &Crd, mut explore: impl FnMut(&Crd) -> Exploration) -> Exploration {
-    let Exploration { faults, mut gaps } = explore(crd);
+    let Exploration { faults, mut gaps, is_cut_short } = explore(crd);
     if let Some(crd) = ties::without_rules_above(crd, gaps.iter().map(|(_, path)| path)) {
         let loose = explore(&crd);
         let is_new = |fault: &&Fault| !faults.iter().any(|known| known.explains(fault));
         let new_faults = loose.faults.iter().filter(is_new).map(|fault| &fault.path);
         let flaws = Vec::from_iter(new_faults.chain(loose.gaps.iter().map(|(_, path)| path)));
-        gaps.retain(|(_, path)| !ties::is_settled(path, &flaws));
+        gaps.retain(|(_, path)| loose.is_cut_short || !ties::is_settled(path, &flaws));
     }
-    Exploration { faults, gaps }
+    Exploration { faults, gaps, is_cut_short }
 }
 
 /// A webhook that the CRD or a manifest has is a gap until the settings speak of it.

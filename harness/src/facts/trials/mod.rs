@@ -7,9 +7,9 @@ mod round_trip;
 mod samples;
 mod ties;
 
-pub use conversion::{
-    ConversionGap, ConversionTrial, likely_function, note_unnamed, try_conversions,
-};
+use std::collections::BTreeMap;
+
+pub use conversion::{ConversionGap, ConversionTrial, likely_function};
 pub use converters::{Converters, with_converters};
 pub use operator::Operator;
 pub use round_trip::{RoundTripGap, RoundTripTrial, try_round_trips};
@@ -22,7 +22,8 @@ use super::{
     samples::Samples,
 };
 use crate::{
-    diagnostic::Result, inventory::Inventory, store::manifests::Shipped, support::threads,
+    config::Config, diagnostic::Result, gather::Reach, inventory::Inventory, model::crd::Crd,
+    store::manifests::Shipped, support::threads,
 };
 
 /// Every experiment on a workspace.
@@ -43,13 +44,15 @@ impl<'a> Trials<'a> {
         let Project { config, gathered, .. } = project;
         let crds = Vec::from_iter(inventory.finished().map(|resource| &resource.crd));
         let convert = || {
-            with_converters(config, &crds, Some(&gathered.functions), |converters| {
-                let operator = &mut Operator::of(inventory);
-                Ok((
-                    try_conversions(config, &crds, samples, baselines, operator, converters),
-                    try_samples(samples, config.kubernetes, operator, converters),
-                ))
-            })
+            let operator = &mut Operator::of(inventory);
+            try_conversions_and_samples(
+                config,
+                &crds,
+                Some(&gathered.functions),
+                samples,
+                baselines,
+                operator,
+            )
         };
         let (converted, round_trips) =
             threads::both(convert, || try_round_trips(config, inventory, samples));
@@ -57,7 +60,24 @@ impl<'a> Trials<'a> {
         let mut coverage = Coverage::default();
         let round_trips = round_trips?.record(&mut coverage);
         let conversions = conversions.record(&mut coverage);
-        note_unnamed(project, inventory, shipped, &mut coverage);
+        conversion::note_unnamed(project, inventory, shipped, &mut coverage);
         Ok(coverage.of(Self { round_trips, conversions, samples }))
     }
+}
+
+/// Both need the converters. `functions` are as for `with_converters`.
+pub fn try_conversions_and_samples<'a>(
+    config: &Config,
+    crds: &[&'a Crd],
+    functions: Option<&BTreeMap<String, Reach>>,
+    samples: &Samples<'a>,
+    baselines: &[Baseline],
+    operator: &mut Operator,
+) -> Result<(Covered<Vec<ConversionTrial<'a>>>, Vec<SampleTrial<'a>>)> {
+    with_converters(config, crds, functions, |converters| {
+        Ok((
+            conversion::try_conversions(config, crds, samples, baselines, operator, converters),
+            try_samples(samples, config.kubernetes, operator, converters),
+        ))
+    })
 }

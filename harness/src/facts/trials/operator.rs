@@ -8,7 +8,8 @@ use crate::{
     gather::{Running, source::Watch},
     inventory::Inventory,
     model::{
-        crd::{Crd, FieldPath},
+        conversion::Types,
+        crd::{Crd, FieldPath, Version},
         round_trip::{self, Failure},
     },
 };
@@ -42,6 +43,10 @@ impl Operator {
         self.watches.get(&crd.name).copied()
     }
 
+    pub fn types_of<'a>(&'a mut self, crd: &'a Crd) -> impl Types + 'a {
+        TypesOf { operator: self, crd }
+    }
+
     /// Looks only within `place` of the object. `None` also where no type is at hand.
     pub fn cannot_read(
         &mut self,
@@ -52,5 +57,21 @@ impl Operator {
     ) -> Option<Failure> {
         let serde = self.serde.get_mut(&(crd.name.clone(), version.to_owned()))?;
         round_trip::unreadable(serde, object, place)
+    }
+}
+
+struct TypesOf<'a> {
+    operator: &'a mut Operator,
+    crd: &'a Crd,
+}
+
+impl Types for TypesOf<'_> {
+    fn rewrite(&mut self, version: &Version, object: &Value) -> Option<Value> {
+        let serde = self.operator.serde.get_mut(&(self.crd.name.clone(), version.name.clone()))?;
+        round_trip::read(serde, object).ok()
+    }
+
+    fn cannot_read(&mut self, version: &Version, object: &Value) -> Option<Failure> {
+        self.operator.cannot_read(self.crd, &version.name, object, FieldPath::ROOT)
     }
 }

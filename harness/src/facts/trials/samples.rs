@@ -5,7 +5,7 @@ use crate::{
     facts::samples::{Sample, Samples},
     gather::{samples::Portion, source::Watch},
     model::{
-        conversion::{self, try_sample},
+        conversion::{self, Subject, try_sample},
         crd::FieldPath,
         object::{Cause, Demand, Violation},
         round_trip::Failure,
@@ -69,7 +69,8 @@ fn faults(
             faults.push(SampleFault::SerdeFails(failure, path, operator.watch(crd)));
         }
         if let Some(converter) = converters.get_mut(&crd.name) {
-            let found = try_sample(server, crd, version, converter, &verdict.stored).faults;
+            let subject = &mut Subject { server, converter, types: &mut operator.types_of(crd) };
+            let found = try_sample(subject, crd, version, &verdict.stored).faults;
             faults.extend(found.into_iter().map(|fault| SampleFault::Conversion(fault.into())));
         }
     }

@@ -110,7 +110,7 @@ pub struct RustLayout<'a> {
     pub(super) unread: Vec<Unread>,
     /// Where a type of k8s-openapi has its own serde and schema.
     pub built_in: Vec<(FieldPath, BuiltIn)>,
-    /// Fields that serde reads behind a schema that `schema_with` or the like has replaced.
+    /// Fields that serde reads behind a schema that `schema_with` or a hand-written impl has replaced.
     pub undeclared: Vec<FieldPath>,
     /// The maps whose keys are variants. Until `fit_to`, their values are here both at `*` and at
     /// each key.
@@ -245,10 +245,39 @@ impl<'a> Walk<'a> {
                     .map(|member| serialized_name(&member.name, &member.attrs, case));
                 self.layout.undeclared.extend(names.map(|name| path.field(&name)));
             }
+            (FieldType::Own(item, _), path) => self.note_fields_of_variants(*item, &path),
             (FieldType::Kubernetes(_), path) => {
                 self.layout.undeclared.extend(BUILT_IN.map(|name| path.field(name)))
             }
             _ => {}
+        }
+    }
+
+    /// Those that stand beside the tag.
+    fn note_fields_of_variants(&mut self, owner: ItemRef<'a>, path: &FieldPath) {
+        let attrs = &owner.item.attrs;
+        if attrs.for_schema("tag").is_none() || attrs.for_schema("content").is_some() {
+            return;
+        }
+        for variant in owner.members() {
+            let case = variant
+                .attrs
+                .value_for_schema("rename_all")
+                .or(attrs.value_for_schema("rename_all_fields"));
+            for field in &variant.fields {
+                if !field.name.is_empty() {
+                    self.layout.undeclared.push(path.field(&serialized_name(
+                        &field.name,
+                        &field.attrs,
+                        case,
+                    )));
+                } else if let FieldType::Own(inner, arguments) =
+                    self.field_type(owner, &field.ty, &[], 0)
+                    && !inner.is_enum()
+                {
+                    self.note_undeclared(&FieldType::Own(inner, arguments), path);
+                }
+            }
         }
     }
 
@@ -273,7 +302,7 @@ impl<'a> Walk<'a> {
         let attrs = &owner.item.attrs;
         self.want_helper(owner, attrs);
         if attrs.replaces_schema() || self.index.impls(owner, "JsonSchema").next().is_some() {
-            return;
+            return self.note_fields_of_variants(owner, path);
         }
         self.open.push(owner.id());
         if owner.is_enum() {

@@ -19,14 +19,21 @@ pub fn review_of(objects: &[Value], api_version: &str) -> Value {
     })
 }
 
-/// With the metadata that the server gives every object.
+/// With the metadata that the server gives every object. A `resourceVersion` is not among that.
 pub fn as_sent(object: &Value, scope: Option<Scope>) -> Value {
     let mut metadata = json!({
         "name": "witness",
         "uid": "3153df27-6619-4b6b-bc75-adbf92ef7266",
-        "resourceVersion": "1",
         "generation": 1,
         "creationTimestamp": "2024-01-01T00:00:00Z",
+        "managedFields": [{
+            "apiVersion": object["apiVersion"],
+            "fieldsType": "FieldsV1",
+            "fieldsV1": { "f:spec": {} },
+            "manager": "kubectl",
+            "operation": "Update",
+            "time": "2024-01-01T00:00:00Z",
+        }],
     });
     if scope == Some(Scope::Namespaced) {
         metadata["namespace"] = "default".into();
@@ -74,10 +81,11 @@ pub fn check(sent: &Value, converted: &Value, api_version: &str) -> Result<(), B
             return bad(format!("the object's `{path}` is not the one that was sent"));
         }
     }
-    let metadata = &converted["metadata"];
-    if !is_metadata(
-        &json!({ "labels": metadata["labels"], "annotations": metadata["annotations"] }),
-    ) {
+    let [labels, annotations] = ["labels", "annotations"].map(|key| &converted["metadata"][key]);
+    let mut entries = [labels, annotations].into_iter().filter_map(Value::as_object).flatten();
+    if entries.any(|(_, value)| value.is_null())
+        || !is_metadata(&json!({ "labels": labels, "annotations": annotations }))
+    {
         return bad("a label or an annotation is invalid".to_owned());
     }
     Ok(())

@@ -6,19 +6,23 @@ mod converter;
 mod edits;
 mod exchange;
 mod explore;
-mod objects;
+#[cfg(test)]
+mod planted;
+mod search;
+#[cfg(test)]
+mod tests;
 mod trip;
 
 use serde_json::Value;
 
 pub use converter::Converter;
 pub use exchange::review_of;
-pub use explore::{explore, explore_stored, try_sample};
+pub use explore::{Subject, converts_an_object, explore, explore_stored, try_sample};
 
 use crate::model::{
-    crd::{FieldPath, Location},
+    crd::{FieldPath, Location, Type, Version},
     object::Demand,
-    round_trip::SerdeError,
+    round_trip::{Failure, SerdeError},
 };
 
 pub trait Webhook {
@@ -27,6 +31,14 @@ pub trait Webhook {
 
     /// Takes a ConversionReview, and gives one.
     fn send(&mut self, review: &Value) -> Result<Value, Breakdown>;
+}
+
+/// The Rust types of a CRD's versions. Each method gives `None` where there is no type.
+pub trait Types {
+    /// What the type writes after it has read the object.
+    fn rewrite(&mut self, version: &Version, object: &Value) -> Option<Value>;
+
+    fn cannot_read(&mut self, version: &Version, object: &Value) -> Option<Failure>;
 }
 
 /// Why an object is not converted.
@@ -52,8 +64,11 @@ pub struct Exploration {
     pub faults: Vec<Fault>,
     /// The versions and paths for which nothing was tried.
     pub gaps: Vec<(String, FieldPath)>,
+    /// Whether objects were left, since the conversion failed on the smallest, hung or failed too often.
+    pub is_cut_short: bool,
 }
 
+#[derive(Clone)]
 pub struct Fault {
     /// The version of `path`.
     pub version: String,
@@ -62,6 +77,9 @@ pub struct Fault {
     pub object: Value,
     /// The place in `object` that matters.
     pub at: FieldPath,
+    /// The other places that must be set for it to show, where that is known.
+    pub beside: Vec<FieldPath>,
+    pub bug: Bug,
     /// The other version.
     pub through: String,
     /// The object as the other version shows it.
@@ -71,9 +89,20 @@ pub struct Fault {
     pub kind: FaultKind,
 }
 
+/// The same for the faults that one mistake seems to cause, in both directions and under each name.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Bug {
+    /// At a path that both versions have.
+    At(FieldPath),
+    /// In values of this type below this path, which are renamed, moved or mixed up.
+    Below(FieldPath, Option<Type>),
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum FaultKind {
     Fails(Breakdown),
+    /// Only with what an annotation kept from before the edit.
+    FailsAfterEdit(Breakdown),
     /// On an object that server-side apply has taken apart.
     FailsOnApply(Breakdown),
     Loses,

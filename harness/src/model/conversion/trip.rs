@@ -3,12 +3,13 @@
 
 use serde_json::Value;
 
-use super::{Breakdown, Converter, Fault, FaultKind};
+use super::{Breakdown, Bug, Converter, Fault, FaultKind};
 use crate::model::{
     crd::{Crd, FieldPath, Schema, Version},
     formats,
     object::{Cause, Change, ChangeKind, decode, differences},
     server::Server,
+    trial_objects::in_order_of,
 };
 
 #[derive(Clone, Copy)]
@@ -24,6 +25,8 @@ pub struct Trip {
     pub shown: Value,
     /// What its own version shows after the write.
     pub back: Value,
+    /// Whether the conversion changed the labels or the annotations at any step.
+    pub touches_metadata: bool,
 }
 
 /// The version that an object could not be converted to, and why.
@@ -47,7 +50,11 @@ impl<'a> Route<'a> {
         let stored = self.write(converter, object, self.own)?;
         let shown = self.read(converter, &stored, self.other)?;
         let rewritten = self.write(converter, &shown, self.other)?;
-        Ok(Trip { back: self.read(converter, &rewritten, self.own)?, shown })
+        let back = self.read(converter, &rewritten, self.own)?;
+        let touches_metadata = [&stored, &shown, &rewritten, &back]
+            .iter()
+            .any(|own| own["metadata"] != object["metadata"]);
+        Ok(Trip { back: in_order_of(object, &back), shown, touches_metadata })
     }
 
     /// What the server then reads from storage.
@@ -123,9 +130,12 @@ impl<'a> Route<'a> {
             .take(if at.is_under("metadata") { 2 } else { usize::MAX })
             .cloned()
             .collect();
+        let path = self.own.schema.general_path(&at);
         Fault {
             version: self.own.name.clone(),
-            path: self.own.schema.general_path(&at),
+            bug: self.bug(&path, &kind),
+            path,
+            beside: Vec::new(),
             object: object.clone(),
             at,
             through: self.other.name.clone(),
@@ -133,6 +143,16 @@ impl<'a> Route<'a> {
             back: trip.map(|trip| trip.back.clone()),
             kind,
         }
+    }
+
+    fn bug(&self, path: &FieldPath, kind: &FaultKind) -> Bug {
+        let is_shared = |path: &FieldPath| self.other.schema.at(path).is_some();
+        let Some(node) = self.own.schema.at(path) else { return Bug::At(path.clone()) };
+        // A value that is another may be its neighbour's.
+        if is_shared(path) && !matches!(kind, FaultKind::Alters(_)) {
+            return Bug::At(path.clone());
+        }
+        Bug::Below(path.ancestors().skip(1).find(is_shared).unwrap_or_default(), node.kind)
     }
 }
 

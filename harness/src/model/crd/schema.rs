@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{FieldPath, Step, items_of, strings_of, text_of};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     Object,
     Array,
@@ -363,6 +363,11 @@ impl Schema {
 
     pub fn branches(&self) -> impl Iterator<Item = &Self> {
         self.all_of.iter().chain(&self.any_of).chain(&self.one_of).chain(self.not.as_deref())
+    }
+
+    /// Whether it is an object that a junctor or a rule may keep from having all its fields at once.
+    pub fn may_have_variants(&self) -> bool {
+        !self.properties.is_empty() && (self.branches().next().is_some() || !self.rules.is_empty())
     }
 
     pub fn requires(&self, field: &str) -> bool {

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use super::{
     explore::Explorer,
     reading::{self, SerdeError},
-    values,
 };
 use crate::model::{
     crd::{FieldPath, Schema, Step, Type},
     object::RESOURCE_FIELDS,
+    trial_objects::values,
 };
 
 /// With fewer plain fields, trying each alone is as quick.
@@ -55,7 +55,7 @@ impl Explorer<'_> {
         let Some((_, known_faults)) = self.written_back(base) else { return };
         let with_values = |(path, field, is_optional): (FieldPath, &Schema, bool)| {
             self.examples.rest();
-            let mut values = values::candidates(&self.examples, field);
+            let mut values = values::candidates(self.examples, field);
             values.retain(|value| self.examples.admits(field, value));
             if values.is_empty() || known_faults.contains(&path) {
                 return None;

@@ -9,12 +9,12 @@ use super::{
     observations::{Observations, Trip},
     reading::{self, Failure, SerdeError},
     repair::Goal,
-    values,
 };
 use crate::model::{
     crd::{Crd, FieldPath, Schema, Step, Type, Version},
     object::{Cause, Examples, RESOURCE_FIELDS},
     server::Server,
+    trial_objects::{Generator, Substitutes, values},
 };
 
 /// For one version of a CRD.
@@ -55,10 +55,13 @@ pub fn explore(subject: &Subject, serde: &mut dyn Serde) -> Exploration {
 }
 
 fn explore_with(subject: &Subject, serde: &mut dyn Serde, samples: &[Value]) -> Exploration {
+    let generator = &Generator::new(subject.server, subject.crd, subject.version, samples);
     let mut explorer = Explorer {
         subject,
         serde,
-        examples: Examples::with_samples(&subject.version.schema, samples),
+        generator,
+        examples: &generator.examples,
+        substitutes: Substitutes::new(),
         observations: Observations::new(subject),
         bulk: Bulk::default(),
         objects: 0,
@@ -72,12 +75,15 @@ fn explore_with(subject: &Subject, serde: &mut dyn Serde, samples: &[Value]) -> 
 pub(super) struct Explorer<'a> {
     pub subject: &'a Subject<'a>,
     serde: &'a mut dyn Serde,
-    pub examples: Examples,
+    pub generator: &'a Generator<'a>,
+    pub examples: &'a Examples,
+    /// For the places where serde does not take every value, or where the type is not the user's.
+    pub substitutes: Substitutes,
     pub observations: Observations<'a>,
     pub bulk: Bulk,
     objects: usize,
     crashes: usize,
-    stop: Option<GapReason>,
+    pub stop: Option<GapReason>,
 }
 
 /// Counts what is asked of serde.
@@ -115,8 +121,7 @@ impl<'a> Explorer<'a> {
 
     /// What the server stores of the object, if it takes all of it.
     pub fn stored(&self, object: &Value) -> Option<Value> {
-        let verdict = self.subject.server.admit(object, self.subject.version, None);
-        (verdict.violations.is_empty() && verdict.pruned.is_empty()).then_some(verdict.stored)
+        self.generator.stored(object)
     }
 
     pub fn is_same_place(&self, one: &FieldPath, other: &FieldPath) -> bool {
@@ -124,15 +129,13 @@ impl<'a> Explorer<'a> {
     }
 
     fn start(&mut self) {
-        let Subject { server, crd, version, .. } = *self.subject;
-        let spec = self.root().properties.keys().filter(|name| *name == "spec");
-        let smallest = self.examples.smallest_with(self.root(), spec);
-        let Some(object) = smallest.and_then(|object| server.complete(object, crd, version)) else {
+        let Some(object) = self.generator.smallest() else {
             return self.observations.note_gap(&FieldPath::root(), GapReason::NoStoredValue);
         };
         if let Some(base) = self.make_readable(object) {
             self.try_stored(&base, &FieldPath::root());
-            self.members(&[base], &FieldPath::root(), self.root(), 0);
+            self.members(std::slice::from_ref(&base), &FieldPath::root(), self.root(), 0);
+            self.try_whole_objects(&base);
         }
     }
 
@@ -174,7 +177,7 @@ impl<'a> Explorer<'a> {
             return self.try_misfits(context, path, node);
         }
         self.examples.rest();
-        let mut candidates = values::candidates(&self.examples, node);
+        let mut candidates = values::candidates(self.examples, node);
         if self.observations.is_built_in(path) {
             candidates.truncate(2);
         }
@@ -204,6 +207,7 @@ impl<'a> Explorer<'a> {
             // That serde is stricter than a free-form schema needs showing only once.
             return;
         }
+        let is_picky = !unreadable.is_empty() && node.children().next().is_none();
         if matches!(node.kind, Some(Type::Object | Type::Array)) || bases.is_empty() {
             let to_repair = if node.kind == Some(Type::Object) { unreadable.len() } else { 1 };
             for object in unreadable.into_iter().take(to_repair) {
@@ -212,8 +216,15 @@ impl<'a> Explorer<'a> {
                 bases.push(repaired);
             }
         }
+        if is_picky || self.observations.is_built_in(path) {
+            self.substitute(path, &bases);
+        }
         self.members(&bases, path, node, free_depth);
         self.items(&bases, path, node, free_depth);
+        if let Some(base) = bases.first().filter(|_| !self.observations.is_built_in(path)) {
+            self.try_variants(base, path, node);
+            self.try_order(base, path, node);
+        }
     }
 
     fn items(&mut self, bases: &[Value], path: &FieldPath, list: &Schema, free_depth: usize) {
@@ -249,7 +260,11 @@ impl<'a> Explorer<'a> {
             Some(values) if object.values().is_some() => {
                 let own_key =
                     path.find_in(plain).and_then(|map| map.as_object()?.keys().next().cloned());
-                names.push(own_key.unwrap_or_else(|| self.readable_key(plain, path, &values)));
+                let key = own_key.unwrap_or_else(|| self.readable_key(plain, path, &values));
+                if key != ANY_KEY {
+                    self.substitute(path, bases);
+                }
+                names.push(key);
                 for name in names {
                     self.visit(plain, &path.then(Step::Key(name)), &values, free_depth);
                 }
@@ -258,23 +273,24 @@ impl<'a> Explorer<'a> {
             Some(_) if free_depth >= MAX_FREE_DEPTH || path.is_root() => {}
             Some(anything) => {
                 if names.is_empty() {
-                    let here = self.root().general_path(path);
-                    let in_the_source = self
-                        .subject
-                        .undeclared
-                        .iter()
-                        .filter(|field| field.parent().as_ref() == Some(&here));
-                    names.extend(
-                        in_the_source.filter_map(|field| Some(field.last_field()?.to_owned())),
-                    );
+                    names = self.names_in_the_source(path);
                 }
                 for name in names {
                     self.visit(plain, &path.field(&name), &anything, free_depth + 1);
                 }
                 self.visit(plain, &path.field(ANY_KEY), &anything, MAX_FREE_DEPTH);
             }
-            None => self.try_undeclared(plain, path, &names),
+            None => {
+                self.try_undeclared(plain, path, &names);
+                self.try_fields_of_variants(plain, path, object);
+            }
         }
+    }
+
+    pub fn names_in_the_source(&self, holder: &FieldPath) -> Vec<String> {
+        let holder = Some(self.root().general_path(holder));
+        let fields = self.subject.undeclared.iter().filter(|field| field.parent() == holder);
+        fields.filter_map(|field| Some(field.last_field()?.to_owned())).collect()
     }
 
     /// The server takes any key in a map, and the Rust type of the keys may not.
@@ -318,7 +334,12 @@ impl<'a> Explorer<'a> {
 
     /// A stored object with `value` at `path`.
     /// What holds the value is made anew if its other fields are in the way.
-    fn place(&self, context: &Value, path: &FieldPath, mut value: Option<Value>) -> Option<Value> {
+    pub fn place(
+        &self,
+        context: &Value,
+        path: &FieldPath,
+        mut value: Option<Value>,
+    ) -> Option<Value> {
         let mut path = path.clone();
         loop {
             let object = path.set_in(context, value.clone());
@@ -372,7 +393,7 @@ impl<'a> Explorer<'a> {
     /// serde takes the first untagged variant that fits, and drops the keys of any other.
     fn try_beside_another_variant(&mut self, other: &Value, path: &FieldPath, field: &Schema) {
         let mut trips = Vec::new();
-        for value in values::candidates(&self.examples, field).into_iter().take(3) {
+        for value in values::candidates(self.examples, field).into_iter().take(3) {
             let object = path.set_in(other, Some(value));
             if self.stored(&object).is_some()
                 && let Ok(written) = self.read(&object)
@@ -471,7 +492,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Keys that the server prunes. If serde writes one back, the operator's data is lost.
-    fn try_undeclared(&mut self, base: &Value, path: &FieldPath, names: &[String]) {
+    pub fn try_undeclared(&mut self, base: &Value, path: &FieldPath, names: &[String]) {
         for name in names {
             if let Some(written) = self.written_with(base, &path.field(name)) {
                 self.observations.note_pruning(&written, None);

@@ -7,12 +7,12 @@ mod explore;
 mod observations;
 mod reading;
 mod repair;
-pub(super) mod values;
+mod together;
 
 use serde_json::Value;
 
 pub use explore::{MAX_OBJECTS, Subject, explore};
-pub use reading::{Failure, SerdeError, unreadable};
+pub use reading::{Failure, SerdeError, read, unreadable};
 
 use crate::model::{crd::FieldPath, object::Demand};
 
@@ -76,6 +76,8 @@ pub enum FaultKind {
     Pruned,
     /// serde keeps any key of the object, and the server only those that the schema declares.
     OtherKeysPruned,
+    /// serde writes the items of a list in a new order each time.
+    Unordered,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

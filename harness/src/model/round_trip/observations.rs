@@ -10,10 +10,10 @@ use super::{
 };
 use crate::model::{
     crd::{FieldPath, Schema},
-    object::{Cause, Violation},
+    object::{Cause, Change, Violation},
 };
 
-/// The four questions, and crashes. A path has one fault for each.
+/// What is asked of serde. A path has one fault for each.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Question {
     Survives,
@@ -21,6 +21,7 @@ enum Question {
     Keeps,
     IsAccepted,
     IsStored,
+    IsTheSameEachTime,
 }
 
 pub struct Observations<'a> {
@@ -96,7 +97,7 @@ impl<'a> Observations<'a> {
                 !at.is_under("status") && !self.is_built_in(at)
             }
             Question::IsAccepted => !at.parent().is_some_and(|parent| self.is_built_in(&parent)),
-            Question::IsStored => true,
+            Question::IsStored | Question::IsTheSameEachTime => true,
         };
         if is_users_own && !at.is_under("metadata") {
             let path = self.in_schema(at);
@@ -253,6 +254,43 @@ impl<'a> Observations<'a> {
                 FaultKind::NeverSettles(first.after.clone(), again.clone()),
             );
         }
+    }
+
+    /// `changes` are from a stored object to what the server has after the operator wrote it back.
+    /// Only texts and items count, since any other value may be a default that serde leaves out.
+    pub fn note_erasures(&mut self, object: &Value, changes: Vec<Change>) {
+        for Change { path, before, after, .. } in changes {
+            let is_any_text = self
+                .root()
+                .at(&path)
+                .is_some_and(|own| own.choices.is_empty() && own.default != before);
+            let is_erased = match (before, after.unwrap_or_default()) {
+                (Some(Value::String(text)), Value::Null) => is_any_text && !text.is_empty(),
+                (Some(Value::Array(all)), Value::Array(left)) => left.len() < all.len(),
+                _ => false,
+            };
+            if is_erased {
+                self.add(Question::Keeps, object, &path, FaultKind::Erased);
+            }
+        }
+    }
+
+    pub fn note_disorder(&mut self, object: &Value, list: &FieldPath) {
+        self.add(Question::IsTheSameEachTime, object, list, FaultKind::Unordered);
+    }
+
+    /// The faults of other observations, at paths where these have none at or above.
+    pub fn news_in(&self, other: &Self) -> Vec<FieldPath> {
+        let is_known = |path: &FieldPath| self.faults.keys().any(|(own, _)| path.starts_with(own));
+        other.faults.keys().map(|(path, _)| path).filter(|path| !is_known(path)).cloned().collect()
+    }
+
+    pub fn has_a_fault_at(&self, path: &FieldPath) -> bool {
+        self.faults.keys().any(|(own, _)| own == path)
+    }
+
+    pub fn adopt(&mut self, other: Self, path: &FieldPath) {
+        self.faults.extend(other.faults.into_iter().filter(|((own, _), _)| own == path));
     }
 
     pub fn close(mut self) -> Exploration {

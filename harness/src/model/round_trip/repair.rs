@@ -6,9 +6,8 @@ use serde_json::Value;
 use super::{
     explore::Explorer,
     reading::{self, Failure, SerdeError},
-    values,
 };
-use crate::model::crd::Step;
+use crate::model::{crd::Step, trial_objects::values};
 
 /// The most faults of one object that are worked around.
 const MAX_REPAIRS: usize = 24;
@@ -68,7 +67,7 @@ impl Explorer<'_> {
     fn alternatives(&self, object: &Value, Failure { at, error }: &Failure) -> Vec<Value> {
         let node = self.root().at(at);
         let mut replacements =
-            node.map(|node| values::candidates(&self.examples, node)).unwrap_or_default();
+            node.map(|node| values::candidates(self.examples, node)).unwrap_or_default();
         let description = node.and_then(|node| node.description.as_deref()).unwrap_or_default();
         replacements.extend(values::guesses(&[error.message(), description]));
         let mut alternatives: Vec<_> =

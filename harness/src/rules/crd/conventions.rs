@@ -29,6 +29,11 @@ rules! { Convention;
         "Whoever may edit the object may forge its status, and each status write raises `metadata.generation`.",
         "name the status type in `#[kube(status = ..)]`",
     }
+    STATUS_FIELD_REQUIRED "status-field-required" Note {
+        "`status` requires a field",
+        "A new object has no status, so the server refuses a first patch or apply that sets only other fields.",
+        "make it an `Option` or give it a default, unless the operator always writes the whole status",
+    }
     IMPERATIVE_FIELD "imperative-field" Note {
         "A field of `spec` names an action, not a state",
         "A spec says what should be, and is applied again and again. A field such as `nodesToDelete` goes stale once \
@@ -71,6 +76,18 @@ pub fn check(crd: &Crd, out: &mut Findings) {
                 &FieldPath::dotted("status"),
                 "it is not served as a subresource",
             );
+        }
+        if let Some(status) = version.schema.field("status").filter(|own| own.properties.len() > 1)
+        {
+            let is_needed = |(name, field): &(&String, &Schema)| {
+                status.requires(name) && field.default.is_none()
+            };
+            let needed = Vec::from_iter(status.fields().filter(is_needed).map(|(name, _)| name));
+            if !needed.is_empty() {
+                let what =
+                    format!("a first patch of it is refused unless it has {}", code_list(needed));
+                out.add(&STATUS_FIELD_REQUIRED, &FieldPath::dotted("status"), what);
+            }
         }
         // The normal form drops `atomic`, but saying it is what `untyped-list` asks for.
         let root = Schema::read(&crd.written_version(&version.name)["schema"]["openAPIV3Schema"]);

@@ -52,6 +52,9 @@ rules! { Conversion;
     }
 }
 
+/// The key of the gap that a failure leaves.
+pub const CUT_SHORT: &str = "cut short";
+
 pub fn check(trials: &[ConversionTrial]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for ConversionTrial { crd, faults, of_stored_objects } in trials {
@@ -66,7 +69,7 @@ pub fn check(trials: &[ConversionTrial]) -> Vec<Finding> {
 
 pub fn rule_for(kind: &FaultKind) -> &'static Rule {
     match kind {
-        FaultKind::Fails(_) => &FAILS,
+        FaultKind::Fails(_) | FaultKind::FailsAfterEdit(_) => &FAILS,
         FaultKind::FailsOnApply(_) => &FAILS_ON_APPLY,
         FaultKind::Loses | FaultKind::Alters(_) => &LOSES_VALUE,
         FaultKind::Invalid(..) => &ANSWER_INVALID,
@@ -85,6 +88,14 @@ pub fn report(fault: &Fault, rule: &'static Rule, out: &mut Findings) {
                 describe(breakdown)
             ),
             "one such object fails every list that needs the conversion",
+            "cannot be converted".to_owned(),
+        ),
+        FaultKind::FailsAfterEdit(breakdown) => (
+            format!(
+                "once it is edited beside what an annotation kept, the conversion to `{through}` {}",
+                describe(breakdown)
+            ),
+            "the edit is refused, or one such object fails every list that needs the conversion",
             "cannot be converted".to_owned(),
         ),
         FaultKind::FailsOnApply(breakdown) => (
@@ -127,12 +138,20 @@ pub fn report(fault: &Fault, rule: &'static Rule, out: &mut Findings) {
             "cannot be read".to_owned(),
         ),
     };
-    let finding = out.add(rule, &fault.path, what).harm(harm).about(Fact::Conversion(kind.clone()));
+    let what = match &fault.beside[..] {
+        [] => what,
+        places => format!("if the object also has {}, {what}", code_list(places)),
+    };
+    let finding =
+        out.add(rule, &fault.path, what).harm(harm).about(Fact::Conversion(fault.bug.clone()));
     finding.key = Some(format!("through {through}"));
     match kind {
-        FaultKind::Fails(Breakdown::Crashed { site: Some(site), .. }) | FaultKind::FailsOnApply(Breakdown::Crashed { site: Some(site), .. }) => {
+        FaultKind::Fails(Breakdown::Crashed { site: Some(site), .. })
+        | FaultKind::FailsAfterEdit(Breakdown::Crashed { site: Some(site), .. })
+        | FaultKind::FailsOnApply(Breakdown::Crashed { site: Some(site), .. }) => {
             finding.location = Some(site.clone());
         }
+        FaultKind::FailsAfterEdit(_) => _ = finding.help("take the edit, and drop what the annotation kept if it no longer fits"),
         FaultKind::Fails(Breakdown::BadAnswer(_)) => _ = finding.help("set `apiVersion` to the version that is asked for, and copy `kind` and the whole `metadata`"),
         FaultKind::Loses if at.is_under("metadata") => _ = finding.help("copy the whole `metadata` into the converted object"),
         _ => {}
@@ -174,9 +193,14 @@ pub fn gap(gap: &ConversionGap) -> Finding {
             crd.name,
             likely_function.as_deref().unwrap_or("my_crate::webhook::convert")
         )),
+        ConversionGap::CutShort => {
+            let what = "some objects were not converted: the conversion fails on the smallest, hangs or fails too often";
+            let finding = Finding::new(&NOT_CHECKED, what).advising("mend what the conversion fails on, though that is waived");
+            Finding { path: Some(FieldPath::root()), ..finding }.keyed(CUT_SHORT)
+        }
         ConversionGap::Untried { version, path, baseline } => {
             let why = if path.is_root() {
-                "some objects were not converted: we made none, or the conversion hangs or fails too often"
+                "no object was converted: we found none that the server stores"
             } else {
                 "not converted: we found no object that the server stores with a value here"
             };

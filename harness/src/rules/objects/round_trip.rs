@@ -42,6 +42,12 @@ rules! {
         "The write succeeds, and the value is gone when the operator reads the object again. It is a warning for a map that takes any other key.",
         "give the schema this field under the name that serde writes, or `x-kubernetes-preserve-unknown-fields: true`",
     }
+    UNORDERED "write-unordered" Warning {
+        "serde writes a list of `status` in a new order each time",
+        "The server takes another order for a change, and raises `resourceVersion`. So each reconcile that writes the \
+         status causes the next.",
+        "use a `BTreeSet` in place of a `HashSet`, or sort the items before they are written",
+    }
     CRASHES "serde-crashes" Error {
         "The operator's serde panics, aborts or hangs on a stored object",
         "Whoever may create one object can bring the operator down.",
@@ -184,6 +190,14 @@ fn tell<'a>(
                 .harm("the others never reach the operator, and are pruned if it writes them")
                 .severity = Severity::Warning;
             (finding, "is written, and loses a key")
+        }
+        FaultKind::Unordered => {
+            let finding =
+                out.add(&UNORDERED, path, "serde writes the same items in a new order each time");
+            (
+                finding.harm("each write of the status causes another reconcile"),
+                "is written in either order",
+            )
         }
         FaultKind::Pruned => {
             let finding = out.add(&PRUNED, path, "serde writes what the schema has no place for");

@@ -1,16 +1,14 @@
-//! The objects to convert: the smallest one, and then a few for each node of the schema.
+//! The smallest object, and then a few for each node of the schema.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::{Generator, Substitutes, values, with_metadata};
 use crate::{
     model::{
-        crd::{Crd, FieldPath, Schema, Step, Version},
-        formats,
-        object::{Examples, RESOURCE_FIELDS, WayDown},
-        round_trip::values,
-        server::Server,
+        crd::{FieldPath, Schema, Step},
+        object::{RESOURCE_FIELDS, WayDown},
     },
     support::grouping::group,
 };
@@ -28,52 +26,35 @@ pub struct Probe {
 pub struct Probes {
     /// The first is the smallest. A holder comes before its fields.
     pub all: Vec<Probe>,
+    /// Each has one variant of some enum, with all its fields.
+    pub full_variants: Vec<Value>,
     /// Where we found no value that the server stores.
     pub gaps: Vec<FieldPath>,
 }
 
-/// The samples lend their values only where ours leave a gap, since each is also tried by itself.
-pub fn probes(server: Server, crd: &Crd, version: &Version, samples: &[Value]) -> Probes {
-    let made_up = probes_with(server, crd, version, &[]);
-    if made_up.gaps.is_empty() || samples.is_empty() {
-        return made_up;
+impl Generator<'_> {
+    pub fn walk(&self) -> Probes {
+        let Some(base) = self.smallest() else {
+            return Probes { gaps: vec![FieldPath::root()], ..Probes::default() };
+        };
+        let all = vec![Probe { object: base.clone(), focus: FieldPath::root() }];
+        let probes = Probes { all, ..Probes::default() };
+        let mut maker = Maker { generator: self, way_down: WayDown::default(), probes };
+        maker.below(&base, &FieldPath::root(), &self.version.schema);
+
+        // A value may have come whole with its holder, from a sample.
+        let Probes { all, full_variants, mut gaps } = maker.probes;
+        let objects_at = BTreeMap::from_iter(group(
+            all.iter().map(|probe| (probe.focus.general(), &probe.object)),
+        ));
+        let reached = |path: &FieldPath| {
+            let mut of_its_holders =
+                path.ancestors().filter_map(|holder| objects_at.get(&holder)).flatten();
+            of_its_holders.any(|object| has_a_value_at(object, path.steps()))
+        };
+        gaps.retain(|path| !reached(path));
+        Probes { all, full_variants, gaps }
     }
-    probes_with(server, crd, version, samples)
-}
-
-fn probes_with(server: Server, crd: &Crd, version: &Version, samples: &[Value]) -> Probes {
-    let examples = Examples::with_samples(&version.schema, samples);
-    let spec = version.schema.properties.keys().filter(|name| *name == "spec");
-    let smallest = examples
-        .smallest_with(&version.schema, spec)
-        .and_then(|object| server.complete(object, crd, version));
-    let Some(mut base) = smallest else {
-        return Probes { all: Vec::new(), gaps: vec![FieldPath::root()] };
-    };
-    base["metadata"]["labels"] = json!({ "example.com/label": "a" });
-    base["metadata"]["annotations"] = json!({ "example.com/annotation": "a" });
-
-    let mut maker = Maker {
-        server,
-        crd,
-        version,
-        examples,
-        way_down: WayDown::default(),
-        probes: Probes::default(),
-    };
-    maker.probes.all.push(Probe { object: base.clone(), focus: FieldPath::root() });
-    maker.below(&base, &FieldPath::root(), &version.schema);
-    let Probes { all, mut gaps } = maker.probes;
-    // A value may have come whole with its holder, from a sample.
-    let objects_at =
-        BTreeMap::from_iter(group(all.iter().map(|probe| (probe.focus.general(), &probe.object))));
-    let reached = |path: &FieldPath| {
-        let mut of_its_holders =
-            path.ancestors().filter_map(|holder| objects_at.get(&holder)).flatten();
-        of_its_holders.any(|object| has_a_value_at(object, path.steps()))
-    };
-    gaps.retain(|path| !reached(path));
-    Probes { all, gaps }
 }
 
 fn has_a_value_at(value: &Value, steps: &[Step]) -> bool {
@@ -88,10 +69,7 @@ fn has_a_value_at(value: &Value, steps: &[Step]) -> bool {
 }
 
 struct Maker<'a> {
-    server: Server,
-    crd: &'a Crd,
-    version: &'a Version,
-    examples: Examples,
+    generator: &'a Generator<'a>,
     way_down: WayDown,
     probes: Probes,
 }
@@ -111,16 +89,25 @@ impl Maker<'_> {
             };
             self.visit(context, &path.then(step), child);
         }
+        if node.may_have_variants() && !path.is_root() {
+            let values = self.generator.full_variants(node, &path.general(), &Substitutes::new());
+            let objects =
+                values.into_iter().map(|own| with_metadata(&path.set_in(context, Some(own))));
+            self.probes
+                .full_variants
+                .extend(objects.filter(|own| self.generator.stored(own).is_some()));
+        }
         if node.preserves_unknown && !path.is_root() {
             self.add(context, &path.field("key"), json!({ "list": [1, "a"] }));
         }
     }
 
     fn visit(&mut self, context: &Value, path: &FieldPath, node: &Schema) {
-        self.examples.rest();
-        let mut candidates = values::candidates(&self.examples, node);
+        let examples = &self.generator.examples;
+        examples.rest();
+        let mut candidates = values::candidates(examples, node);
         candidates.retain(|value| {
-            fits_its_integer_type(value, node) && self.examples.admits(node, value)
+            values::fits_its_integer_type(value, node) && examples.admits(node, value)
         });
         // Where all versions agree, a conversion has no reason to look at the value.
         if node.choices.is_empty()
@@ -139,7 +126,8 @@ impl Maker<'_> {
 
     fn is_alike_in_all_versions(&self, path: &FieldPath, node: &Schema) -> bool {
         let is_a_leaf = node.children().next().is_none();
-        is_a_leaf && self.crd.versions.iter().all(|other| other.schema.at(path) == Some(node))
+        is_a_leaf
+            && self.generator.crd.versions.iter().all(|other| other.schema.at(path) == Some(node))
     }
 
     /// Adds an object with this value, if the server stores one.
@@ -148,16 +136,13 @@ impl Maker<'_> {
             return None;
         }
         let is_stored = |object: &Value| {
-            let verdict = self.server.admit(object, self.version, None);
-            verdict.violations.is_empty()
-                && verdict.pruned.is_empty()
-                && path.find_in(object).is_some()
+            self.generator.stored(object).is_some() && path.find_in(object).is_some()
         };
         // What stands beside the value may be in its way, as another variant is.
         let made_anew = || {
             let mut object = self.way_down.build(
-                &self.examples,
-                &self.version.schema,
+                &self.generator.examples,
+                &self.generator.version.schema,
                 path,
                 Some(value.clone()),
                 usize::MAX,
@@ -172,21 +157,4 @@ impl Maker<'_> {
         self.probes.all.push(Probe { object: object.clone(), focus: path.clone() });
         Some(object)
     }
-}
-
-/// No operator reads a number that its own type cannot hold, and the round trip says so.
-fn fits_its_integer_type(value: &Value, node: &Schema) -> bool {
-    let integer =
-        formats::INTEGERS.iter().find(|integer| Some(integer.format) == node.format.as_deref());
-    integer
-        .zip(value.as_i64())
-        .is_none_or(|(integer, number)| (integer.min..=integer.max).contains(&number))
-}
-
-/// What server-side apply makes of an object: one without `spec`, and one without each field of it.
-pub fn partial(object: &Value) -> Vec<Probe> {
-    let spec = FieldPath::dotted("spec");
-    let fields = object["spec"].as_object().into_iter().flat_map(|fields| fields.keys());
-    let paths = [spec.clone()].into_iter().chain(fields.map(|name| spec.field(name)));
-    paths.map(|focus| Probe { object: focus.set_in(object, None), focus }).collect()
 }

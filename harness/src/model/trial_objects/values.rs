@@ -127,3 +127,12 @@ pub fn variants_in(message: &str) -> Vec<String> {
         None => Vec::new(),
     }
 }
+
+/// No operator reads a number that its own type cannot hold, and the round trip says so.
+pub fn fits_its_integer_type(value: &Value, node: &Schema) -> bool {
+    let integer =
+        formats::INTEGERS.iter().find(|integer| Some(integer.format) == node.format.as_deref());
+    integer
+        .zip(value.as_i64())
+        .is_none_or(|(integer, number)| (integer.min..=integer.max).contains(&number))
+}
