@@ -278,7 +278,7 @@ fn a_conversion_that_is_not_run_or_not_on_what_was_stored_stops_the_release() {
     let run = project.json("--release").fails();
     assert!(run.table("findings", "rule").lines().all(|rule| rule == "conversion-fails"));
     let waiver = run.table("findings", "waive_with").replace("<why this is worth it>", "Known.");
-    assert_snapshot!(waivable_gaps(project.append("crd-check.toml", &waiver)), @"");
+    assert_snapshot!(waivable_gaps(project.append("crd-check.toml", &format!("{waiver}\n"))), @"conversion widgets.example.com some objects were not converted: the conversion fails on the smallest, hangs or fails too often");
 
     let webhook = "\nspec:\n  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://a.example'}}}\n";
     project.write("crd-check.toml", &format!("{SETTINGS}keep = ['spec.conversion']\n"));
@@ -289,7 +289,7 @@ fn a_conversion_that_is_not_run_or_not_on_what_was_stored_stops_the_release() {
     project
         .write("old.yaml", &project.check("render").stdout.replace("format: int64", unguessable));
     project.append("crd-check.toml", CONVERTED);
-    assert_snapshot!(gaps(&project.json("--against old.yaml").fails()), @"conversion widgets.example.com of what old.yaml stored, some objects were not converted: we made none, or the conversion hangs or fails too often");
+    assert_snapshot!(gaps(&project.json("--against old.yaml").fails()), @"conversion widgets.example.com of what old.yaml stored, no object was converted: we found none that the server stores");
 }
 
 #[test]

@@ -152,10 +152,14 @@ impl<T, E> Layer<Result<T, E>> {
 impl<T: Serialize> Layer<T> {
     pub fn json(self) -> Result<Value, Answer> {
         // By way of text, as over the wire: an `f32` has fewer digits there.
-        let text = serde_json::to_string(&self.0);
-        text.and_then(|text| serde_json::from_str(&text))
-            .map_err(|error| ("refused", error.to_string()))
+        parse(serde_json::to_string(&self.0))
     }
+}
+
+/// It is not generic, so that it is optimized.
+fn parse(text: serde_json::Result<String>) -> Result<Value, Answer> {
+    let value = text.and_then(|text| serde_json::from_str(&text));
+    value.map_err(|error| ("refused", error.to_string()))
 }
 
 impl<E: Display> Layer<E> {

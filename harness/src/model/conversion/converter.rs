@@ -1,6 +1,6 @@
 //! Converts one object at a time, and still sends a webhook many in one review.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
@@ -9,15 +9,19 @@ use crate::model::crd::{Crd, Version};
 
 /// Each may start a process.
 const MAX_FAILED_REVIEWS: usize = 400;
-/// How many objects' answers are kept at a time.
+/// How many objects are on their way at a time.
 const CHUNK: usize = 500;
+/// The way back of one route is often the way there of the next.
+const KEPT_ANSWERS: usize = 500;
+
+/// The wanted `apiVersion` and the object, as one text, which is quicker to look up than a value.
+type Question = String;
 
 pub struct Converter {
     webhook: Box<dyn Webhook>,
-    /// By the wanted `apiVersion`, and the object as it is sent.
-    answers: HashMap<(String, Value), Result<Value, Breakdown>>,
-    /// By the wanted `apiVersion`.
-    waiting: BTreeMap<String, Vec<Value>>,
+    answers: HashMap<Question, Result<Value, Breakdown>>,
+    /// By the wanted `apiVersion`, each object as it is sent.
+    waiting: BTreeMap<String, BTreeMap<Question, Value>>,
     failed_reviews: usize,
     has_hung: bool,
     /// Why the webhook cannot be called at all.
@@ -51,7 +55,9 @@ impl Converter {
                 }
                 self.send_those_waiting();
             }
-            self.answers.clear();
+            if self.answers.len() > KEPT_ANSWERS {
+                self.answers.clear();
+            }
         }
         results
     }
@@ -62,9 +68,10 @@ impl Converter {
         if object["apiVersion"] == api_version {
             return Ok(object.clone());
         }
-        let question = (api_version, exchange::as_sent(object, crd.scope()));
+        let question = format!("{api_version} {object}");
         if !self.answers.contains_key(&question) {
-            self.waiting.entry(question.0.clone()).or_default().push(question.1.clone());
+            let waiting = self.waiting.entry(api_version).or_default();
+            waiting.insert(question.clone(), exchange::as_sent(object, crd.scope()));
             if self.webhook.objects_in_a_review() == 1 {
                 self.send_those_waiting();
             }
@@ -74,18 +81,17 @@ impl Converter {
     }
 
     fn send_those_waiting(&mut self) {
-        for (api_version, mut objects) in std::mem::take(&mut self.waiting) {
-            let mut seen = HashSet::new();
-            objects.retain(|object| seen.insert(object.clone()));
-            for batch in objects.chunks(self.webhook.objects_in_a_review()) {
-                self.send(batch, &api_version);
-            }
+        for (api_version, waiting) in std::mem::take(&mut self.waiting) {
+            let (questions, objects): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
+            let batches = objects.chunks(self.webhook.objects_in_a_review());
+            let answers = Vec::from_iter(batches.flat_map(|batch| self.send(batch, &api_version)));
+            self.answers.extend(questions.into_iter().zip(answers));
         }
     }
 
     /// A review that fails is split, until it is known which objects fail.
-    fn send(&mut self, objects: &[Value], api_version: &str) {
-        let answers = match self.ask(objects, api_version) {
+    fn send(&mut self, objects: &[Value], api_version: &str) -> Vec<Result<Value, Breakdown>> {
+        match self.ask(objects, api_version) {
             Ok(answers) => answers,
             Err(Breakdown::CannotRun(why)) => {
                 self.obstacle = Some(why);
@@ -97,13 +103,10 @@ impl Converter {
             }
             Err(_) => {
                 self.failed_reviews += 1;
-                return objects
-                    .chunks(objects.len().div_ceil(2))
-                    .for_each(|half| self.send(half, api_version));
+                let halves = objects.chunks(objects.len().div_ceil(2));
+                halves.flat_map(|half| self.send(half, api_version)).collect()
             }
-        };
-        let questions = objects.iter().map(|object| (api_version.to_owned(), object.clone()));
-        self.answers.extend(questions.zip(answers));
+        }
     }
 
     fn ask(
