@@ -1,10 +1,12 @@
 //! A conversion that keeps a value in an annotation must not let it override a later edit.
 
+use std::{collections::HashMap, ptr};
+
 use serde_json::Value;
 
 use super::{Breakdown, Converter, Fault, FaultKind, trip::Route};
 use crate::model::{
-    crd::{FieldPath, Step},
+    crd::{FieldPath, Schema, Step},
     object::{Examples, RESOURCE_FIELDS},
     trial_objects::values,
 };
@@ -19,11 +21,20 @@ struct Edit {
     value: Option<Value>,
 }
 
+/// What is known of one route's edits, since `Converter::map` does its work several times.
+#[derive(Default)]
+pub struct Edits {
+    /// By the object as text.
+    groups: HashMap<String, Vec<Vec<Edit>>>,
+    values: HashMap<*const Schema, Vec<Value>>,
+}
+
 /// Edits each value of `seen`, which a client has read in the route's own version, and sends it
 /// through the other. `original` is the object before any conversion annotated it.
 pub fn faults(
     route: Route,
     converter: &mut Converter,
+    edits: &mut Edits,
     seen: &Value,
     original: &Value,
 ) -> Vec<Fault> {
@@ -32,48 +43,68 @@ pub fn faults(
     if kept.is_none() || kept == own {
         return Vec::new();
     }
-    let (mut faults, mut groups) = (Vec::new(), groups(route, seen));
-    while let Some(group) = groups.pop() {
+    let without_what_was_kept = |edited: &Value| annotations.set_in(edited, own.cloned());
+    let mut faults = Vec::new();
+    for group in edits.of(route, seen) {
         let edited = with_edits(seen, &group);
-        let without_what_was_kept = annotations.set_in(&edited, own.cloned());
-        match (route.follow(converter, &edited), &group[..]) {
-            (Ok(trip), _) => {
-                for Edit { place, value } in &group {
-                    let has_the_old_value =
-                        |back: &Value| place.find_in(back) == place.find_in(seen);
-                    // The conversion may only have filled in a default that happens to be the old value.
-                    if has_the_old_value(&trip.back)
-                        && route
-                            .follow(converter, &without_what_was_kept)
-                            .is_ok_and(|control| !has_the_old_value(&control.back))
-                    {
-                        let kind = FaultKind::UndoesEdit(value.clone());
-                        faults.push(route.fault(seen, place, Some(&trip), kind));
-                    }
-                }
-            }
-            (Err((_, Breakdown::NotTried)), _) => {
+        let trip = match route.follow(converter, &edited) {
+            Ok(trip) => trip,
+            Err((_, Breakdown::NotTried)) => {
                 faults.push(route.fault(
                     &edited,
                     FieldPath::ROOT,
                     None,
                     FaultKind::Fails(Breakdown::NotTried),
                 ));
+                continue;
             }
-            (Err((_, breakdown)), [Edit { place, .. }]) => {
-                faults.push(match route.follow(converter, &without_what_was_kept) {
+            Err((_, breakdown)) => {
+                let (group, breakdown) =
+                    fewest_that_fail(route, converter, seen, &group, breakdown);
+                let (edited, place) = (with_edits(seen, group), &group[0].place);
+                let control = without_what_was_kept(&edited);
+                faults.push(match route.follow(converter, &control) {
+                    Err((_, own)) => route.fault(&control, place, None, FaultKind::Fails(own)),
+                    Ok(_) if breakdown == Breakdown::NotTried => {
+                        route.fault(&edited, place, None, FaultKind::Fails(breakdown))
+                    }
                     Ok(_) => {
                         route.fault(&edited, place, None, FaultKind::FailsAfterEdit(breakdown))
                     }
-                    Err((_, own)) => {
-                        route.fault(&without_what_was_kept, place, None, FaultKind::Fails(own))
-                    }
                 });
+                continue;
             }
-            (Err(_), several) => groups.extend(several.iter().rev().map(|edit| vec![edit.clone()])),
+        };
+        for Edit { place, value } in group {
+            let has_the_old_value = |back: &Value| place.find_in(back) == place.find_in(seen);
+            // The conversion may only have filled in a default that happens to be the old value.
+            if has_the_old_value(&trip.back)
+                && route
+                    .follow(converter, &without_what_was_kept(&edited))
+                    .is_ok_and(|control| !has_the_old_value(&control.back))
+            {
+                faults.push(route.fault(seen, &place, Some(&trip), FaultKind::UndoesEdit(value)));
+            }
         }
     }
     faults
+}
+
+fn fewest_that_fail<'a>(
+    route: Route,
+    converter: &mut Converter,
+    seen: &Value,
+    group: &'a [Edit],
+    breakdown: Breakdown,
+) -> (&'a [Edit], Breakdown) {
+    if group.len() > 1 && breakdown != Breakdown::NotTried {
+        for half in group.chunks(group.len().div_ceil(2)) {
+            if let Err((_, own)) = route.follow(converter, &with_edits(seen, half)) {
+                return fewest_that_fail(route, converter, seen, half, own);
+            }
+        }
+    }
+    (group, breakdown)
 }
 
 fn with_edits(object: &Value, edits: &[Edit]) -> Value {
@@ -82,46 +113,67 @@ fn with_edits(object: &Value, edits: &[Edit]) -> Value {
     edited
 }
 
-/// For each scalar, another value and no value, as far as the server takes those. The first is last.
-fn groups(route: Route, object: &Value) -> Vec<Vec<Edit>> {
-    let (examples, root, mut places) = (Examples::default(), &route.own.schema, Vec::new());
-    scalars(object, FieldPath::root(), &mut places);
-    // Each holds the ways to make one edit.
-    let mut choices = Vec::new();
-    for (place, node) in places.iter().filter_map(|place| Some((place, root.at(place)?))) {
-        examples.rest();
-        let mut others = values::candidates(&examples, node);
-        others.retain(|value| {
-            Some(value) != place.find_in(object) && values::fits_its_integer_type(value, node)
-        });
-        let edit = |value| Edit { place: place.clone(), value };
-        choices.push(Vec::from_iter(others.into_iter().map(Some).map(edit)));
-        let holder = place.parent().and_then(|holder| root.at(&holder));
-        if holder.zip(place.last_field()).is_some_and(|(holder, name)| !holder.requires(name)) {
-            choices.push(vec![edit(None)]);
+impl Edits {
+    fn of(&mut self, route: Route, object: &Value) -> Vec<Vec<Edit>> {
+        let key = object.to_string();
+        if let Some(known) = self.groups.get(&key) {
+            return known.clone();
         }
+        let (choices, mut groups) = (self.choices(&route.own.schema, object), Vec::new());
+        for start in 0..GROUPS.min(choices.len()) {
+            let members =
+                Vec::from_iter(choices[start..].iter().step_by(GROUPS).map(Vec::as_slice));
+            groups.extend(as_far_as_taken(route, object, &members));
+        }
+        self.groups.entry(key).or_insert(groups).clone()
     }
+
+    /// For each scalar, the ways to give it another value, and the one to remove it.
+    fn choices(&mut self, root: &Schema, object: &Value) -> Vec<Vec<Edit>> {
+        let (mut places, mut choices) = (Vec::new(), Vec::new());
+        scalars(object, FieldPath::root(), &mut places);
+        for (place, node) in places.iter().filter_map(|place| Some((place, root.at(place)?))) {
+            let values = self.values.entry(ptr::from_ref(node)).or_insert_with(|| {
+                let examples = Examples::default();
+                let mut values = values::candidates(&examples, node);
+                values.retain(|own| {
+                    examples.admits(node, own) && values::fits_its_integer_type(own, node)
+                });
+                values
+            });
+            let edit = |value| Edit { place: place.clone(), value };
+            let others = values.iter().filter(|own| Some(*own) != place.find_in(object));
+            choices.push(Vec::from_iter(others.cloned().map(Some).map(edit)));
+            let holder = place.parent().and_then(|holder| root.at(&holder));
+            let is_optional =
+                holder.zip(place.last_field()).is_some_and(|(own, name)| !own.requires(name));
+            if is_optional && node.default.as_ref() != place.find_in(object) {
+                choices.push(vec![edit(None)]);
+            }
+        }
+        choices.retain(|ways| !ways.is_empty());
+        choices
+    }
+}
+
+/// One way to make each edit, in as few groups as the server takes.
+fn as_far_as_taken(route: Route, object: &Value, choices: &[&[Edit]]) -> Vec<Vec<Edit>> {
     let are_taken = |edits: &[Edit]| {
-        let verdict = route.server.admit(&with_edits(object, edits), route.own, Some(object));
-        let has_an_effect =
-            |Edit { place, .. }: &Edit| place.find_in(&verdict.stored) != place.find_in(object);
-        verdict.violations.is_empty() && edits.iter().all(has_an_effect)
+        route
+            .server
+            .admit(&with_edits(object, edits), route.own, Some(object))
+            .violations
+            .is_empty()
     };
-    let mut groups = Vec::new();
-    for start in 0..GROUPS.min(choices.len()) {
-        let members = || choices[start..].iter().step_by(GROUPS);
-        let together = Vec::from_iter(members().filter_map(|ways| ways.first().cloned()));
-        if !together.is_empty() && are_taken(&together) {
-            groups.push(together);
-        } else {
-            let alone = |ways: &Vec<Edit>| {
-                ways.chunks(1).find(|edit| are_taken(edit)).map(<[Edit]>::to_vec)
-            };
-            groups.extend(members().filter_map(alone));
+    let together = Vec::from_iter(choices.iter().map(|ways| ways[0].clone()));
+    match choices {
+        [ways] => Vec::from_iter(ways.chunks(1).find(|edit| are_taken(edit)).map(<[Edit]>::to_vec)),
+        _ if are_taken(&together) => vec![together],
+        _ => {
+            let halves = choices.chunks(choices.len().div_ceil(2));
+            halves.flat_map(|half| as_far_as_taken(route, object, half)).collect()
         }
     }
-    groups.reverse();
-    groups
 }
 
 fn scalars(value: &Value, path: FieldPath, places: &mut Vec<FieldPath>) {

@@ -5,7 +5,10 @@ use std::{mem::discriminant, slice};
 use serde_json::Value;
 
 use super::{
-    Breakdown, Converter, Exploration, Fault, FaultKind, Types, edits, search::Search, trip::Route,
+    Breakdown, Converter, Exploration, Fault, FaultKind, Types,
+    edits::{self, Edits},
+    search::Search,
+    trip::Route,
 };
 use crate::model::{
     crd::{Crd, FieldPath, Version},
@@ -119,12 +122,13 @@ pub fn explore_stored(
 impl Subject<'_> {
     /// The faults of each object.
     fn try_all(&mut self, route: Route, probes: &[Probe]) -> Vec<Vec<Fault>> {
+        let known = &mut Edits::default();
         let mut each = self.converter.map(probes, |converter, Probe { object, focus }| {
             let outcome = route.follow(converter, object);
             let mut faults = route.faults(object, focus, &outcome);
             let Ok(trip) = outcome else { return faults };
-            faults.extend(edits::faults(route.reversed(), converter, &trip.shown, object));
-            faults.extend(edits::faults(route, converter, &trip.back, object));
+            faults.extend(edits::faults(route.reversed(), converter, known, &trip.shown, object));
+            faults.extend(edits::faults(route, converter, known, &trip.back, object));
             // What it writes there may take the place of the user's own.
             if trip.touches_metadata && object["metadata"]["annotations"].is_null() {
                 let object = &with_metadata(object);

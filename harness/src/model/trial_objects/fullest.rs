@@ -69,6 +69,7 @@ impl Generator<'_> {
         if seeds.is_empty() {
             seeds.extend(self.examples.first(node));
         }
+        seeds.retain(Value::is_object);
         seeds.dedup();
         seeds
     }
