@@ -11,8 +11,9 @@ use crate::model::crd::{Crd, Version};
 const MAX_FAILED_REVIEWS: usize = 400;
 /// How many objects are on their way at a time.
 const CHUNK: usize = 500;
-/// The way back of one route is often the way there of the next.
-const KEPT_ANSWERS: usize = 500;
+/// The way back of one route is often the way there of the next. This many answers hold the routes
+/// of a schema with some hundred fields.
+const KEPT_ANSWERS: usize = 5000;
 
 /// The wanted `apiVersion` and the object, as one text, which is quicker to look up than a value.
 type Question = String;
