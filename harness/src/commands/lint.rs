@@ -25,8 +25,8 @@ pub fn run(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result
     let samples = samples::in_paths(sample_paths, &crds)?.record(&mut coverage);
     let (each, operator) = (Vec::from_iter(&crds), &mut Operator::default());
     let (conversions, sample_trials) =
-        trials::try_conversions_and_samples(&config, &each, None, &samples, &[], operator)?;
-    let conversions = conversions.record(&mut coverage);
+        trials::try_conversions_and_samples(&config, &each, None, &samples, &[], operator)?
+            .record(&mut coverage);
 
     let of_each = threads::map(&crds, |crd| {
         let mut findings = rules::lint(crd, config.kubernetes);

@@ -351,6 +351,18 @@ fn a_command_needs_no_workspace_and_a_hang_leaves_no_process() {
         assert!(state.is_empty() || state.contains(") Z "), "{state}");
     }
 
+    // Only a sample has what it hangs on, and the samples after that one are left.
+    let sample = |name| {
+        format!(
+            "{{apiVersion: example.com/v1, kind: Fan, metadata: {{name: {name}}}, spec: {{}}}}\n"
+        )
+    };
+    project
+        .write("samples.yaml", &["slow", "next"].map(sample).join("---\n"))
+        .write_script("convert", &convert.replace("*odd*) ON_ODD", "*slow*) sleep 600"));
+    let run = project.json("lint crd.yaml --samples samples.yaml").fails();
+    assert!(run.table("checks", "check state").contains("conversion gap"), "{}", run.stdout);
+
     project.edit("crd-check.toml", "./convert", "./missing");
     assert!(project.check("lint crd.yaml").cannot_check().contains("`./missing` cannot be called"));
 }

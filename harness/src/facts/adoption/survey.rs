@@ -151,7 +151,8 @@ pub fn samples(root: &Path, files: &[PathBuf], inventory: &Inventory) -> Samples
         let mut coverage = Coverage::default();
         let samples = finder.finish().record(&mut coverage);
         let (operator, converters) = (&mut Operator::default(), &mut Converters::new());
-        let tried = trials::try_samples(&samples, Servers::Default, operator, converters);
+        let tried = trials::try_samples(&samples, Servers::Default, operator, converters)
+            .record(&mut coverage);
         let faults = tried.iter().flat_map(|trial| &trial.faults).flat_map(|(_, faults)| faults);
         let refusals = faults.filter(|fault| !matches!(fault, SampleFault::Undecided(_)));
         Some(refusals.count() + samples.malformed.len() + coverage.gaps().count())

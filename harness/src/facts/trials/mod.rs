@@ -56,10 +56,9 @@ impl<'a> Trials<'a> {
         };
         let (converted, round_trips) =
             threads::both(convert, || try_round_trips(config, inventory, samples));
-        let (conversions, samples) = converted?;
         let mut coverage = Coverage::default();
+        let (conversions, samples) = converted?.record(&mut coverage);
         let round_trips = round_trips?.record(&mut coverage);
-        let conversions = conversions.record(&mut coverage);
         conversion::note_unnamed(project, inventory, shipped, &mut coverage);
         Ok(coverage.of(Self { round_trips, conversions, samples }))
     }
@@ -73,11 +72,14 @@ pub fn try_conversions_and_samples<'a>(
     samples: &Samples<'a>,
     baselines: &[Baseline],
     operator: &mut Operator,
-) -> Result<(Covered<Vec<ConversionTrial<'a>>>, Vec<SampleTrial<'a>>)> {
+) -> Result<Covered<(Vec<ConversionTrial<'a>>, Vec<SampleTrial<'a>>)>> {
     with_converters(config, crds, functions, |converters| {
-        Ok((
-            conversion::try_conversions(config, crds, samples, baselines, operator, converters),
-            try_samples(samples, config.kubernetes, operator, converters),
-        ))
+        let mut coverage = Coverage::default();
+        let conversions =
+            conversion::try_conversions(config, crds, samples, baselines, operator, converters)
+                .record(&mut coverage);
+        let samples =
+            try_samples(samples, config.kubernetes, operator, converters).record(&mut coverage);
+        Ok(coverage.of((conversions, samples)))
     })
 }

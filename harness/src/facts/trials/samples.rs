@@ -1,8 +1,11 @@
 //! Sends each sample to the server, to the operator's serde, and through the conversion.
 
-use super::{Converters, Operator};
+use super::{ConversionGap, Converters, Operator};
 use crate::{
-    facts::samples::{Sample, Samples},
+    facts::{
+        coverage::{Check, Coverage, Covered, Gap, Scope},
+        samples::{Sample, Samples},
+    },
     gather::{samples::Portion, source::Watch},
     model::{
         conversion::{self, Subject, try_sample},
@@ -35,13 +38,16 @@ pub fn try_samples<'a>(
     servers: Servers,
     operator: &mut Operator,
     converters: &mut Converters,
-) -> Vec<SampleTrial<'a>> {
+) -> Covered<Vec<SampleTrial<'a>>> {
+    let mut coverage = Coverage::default();
     let trial = |sample: &Sample<'a>| SampleTrial {
         sample: sample.clone(),
-        faults: servers
-            .each_kind(&ON_CREATE, |server| faults(server, sample, operator, converters)),
+        faults: servers.each_kind(&ON_CREATE, |server| {
+            faults(server, sample, operator, converters, &mut coverage)
+        }),
     };
-    samples.objects.iter().map(trial).collect()
+    let trials = samples.objects.iter().map(trial).collect();
+    coverage.of(trials)
 }
 
 fn faults(
@@ -49,6 +55,7 @@ fn faults(
     Sample { crd, version, object, portion, .. }: &Sample,
     operator: &mut Operator,
     converters: &mut Converters,
+    coverage: &mut Coverage,
 ) -> Vec<SampleFault> {
     let Some(version) = crd.version(version).filter(|version| version.served) else {
         return vec![SampleFault::VersionNotServed];
@@ -70,8 +77,14 @@ fn faults(
         }
         if let Some(converter) = converters.get_mut(&crd.name) {
             let subject = &mut Subject { server, converter, types: &mut operator.types_of(crd) };
-            let found = try_sample(subject, crd, version, &verdict.stored).faults;
-            faults.extend(found.into_iter().map(|fault| SampleFault::Conversion(fault.into())));
+            let found = try_sample(subject, crd, version, &verdict.stored);
+            faults.extend(
+                found.faults.into_iter().map(|fault| SampleFault::Conversion(fault.into())),
+            );
+            if found.is_cut_short {
+                let gap = Gap::Conversion(ConversionGap::CutShort);
+                coverage.gap(Check::Conversion, Scope::Crd(crd.name.clone()), gap);
+            }
         }
     }
 

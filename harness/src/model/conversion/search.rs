@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Breakdown, Exploration, Fault, FaultKind, trip::Route};
 use crate::model::{
-    crd::{FieldPath, Step},
+    crd::FieldPath,
     trial_objects::{Generator, Probe, Probes, Shrunk, Substitutes},
 };
 
@@ -60,17 +60,21 @@ impl Search<'_> {
                     self.found.add([fault]);
                 }
             }
-            cause.map(|path| last_place_of(&path, object))
+            cause.map(|path| path.places_in(object).pop().unwrap_or_default())
         });
     }
 
     fn shrink(&mut self, object: &Value, fault: Fault) -> Fault {
+        // A message may quote the object, and so change as that shrinks. But a known one is another fault.
+        let known = Vec::from_iter(self.found.faults.iter().map(|own| own.kind.clone()));
         let is_the_same = |own: &Fault| {
             own.version == fault.version
                 && own.path == fault.path
                 && match (&own.kind, &fault.kind) {
                     (FaultKind::Fails(one), FaultKind::Fails(other)) => {
-                        discriminant(one) == discriminant(other)
+                        one == other
+                            || (discriminant(one) == discriminant(other)
+                                && !known.contains(&own.kind))
                     }
                     (FaultKind::Invalid(one, _), FaultKind::Invalid(other, _)) => {
                         one.general() == other.general()
@@ -101,25 +105,6 @@ impl Search<'_> {
 
 fn as_a_whole(object: Value) -> Probe {
     Probe { object, focus: FieldPath::root() }
-}
-
-/// The last place in the object that a path of the schema stands for.
-fn last_place_of(path: &FieldPath, object: &Value) -> FieldPath {
-    let mut places = vec![FieldPath::root()];
-    for step in path.steps() {
-        let below = |place: &FieldPath| match (step, place.find_in(object)) {
-            (Step::Items, Some(Value::Array(items))) => {
-                (0..items.len()).map(|at| place.then(Step::Index(at))).collect()
-            }
-            (Step::Values, Some(Value::Object(map))) => {
-                map.keys().map(|key| place.field(key)).collect()
-            }
-            _ => vec![place.then(step.clone())],
-        };
-        places =
-            places.iter().flat_map(below).filter(|place| place.find_in(object).is_some()).collect();
-    }
-    places.pop().unwrap_or_default()
 }
 
 impl Fault {

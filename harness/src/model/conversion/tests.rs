@@ -264,14 +264,19 @@ fn every_edit_is_tried_and_none_may_fail() {
     assert_snapshot!(told, @r#"v1 spec.name: FailsAfterEdit(Refused("the kept fan is for another name")) on {"name":"b"}"#);
 }
 
-#[test]
-fn the_fields_of_each_variant_are_set_together() {
+/// A `spec` that has one of `a`, `b` and `c`, each with the fields `x`, `y` and `z`.
+fn three_variants() -> Value {
     let mut version = spec("name");
     version["spec"]["properties"] =
-        Value::from_iter(["a", "b", "c"].map(|name| (name, spec("x y")["spec"].take())));
+        Value::from_iter(["a", "b", "c"].map(|name| (name, spec("x y z")["spec"].take())));
     version["spec"]["oneOf"] =
         Value::from_iter(["a", "b", "c"].map(|name| json!({ "required": [name] })));
-    let told = found([&version; 2], |object, to| {
+    version
+}
+
+#[test]
+fn the_fields_of_each_variant_are_set_together() {
+    let told = found([&three_variants(); 2], |object, to| {
         if to == "v2" && object["spec"]["c"]["x"].is_string() {
             take(object, "/spec/c/y");
         }
@@ -296,4 +301,32 @@ fn the_work_on_nested_lists_does_not_double_with_each_level() {
         bytes.get()
     };
     assert!(bytes_sent(20) < 5 * bytes_sent(10));
+}
+
+#[test]
+fn a_variant_keeps_the_fields_that_a_rule_above_it_allows() {
+    let mut version = spec("name");
+    version["spec"]["properties"]["fuel"] = three_variants()["spec"].take();
+    let rule = "!has(self.fuel) || !has(self.fuel.c) || !has(self.fuel.c.y) || !has(self.fuel.c.z)";
+    version["spec"]["x-kubernetes-validations"] = json!([{ "rule": rule }]);
+    let told = found([&version; 2], |object, to| {
+        if to == "v2" && object["spec"]["fuel"]["c"]["y"].is_string() {
+            take(object, "/spec/fuel/c/x");
+        }
+        Ok(())
+    });
+    assert!(told.contains("spec.fuel.c.x beside spec.fuel.c.y: Loses"), "{told}");
+}
+
+#[test]
+fn shrinking_does_not_trade_a_new_failure_for_a_known_one() {
+    let told = found([&three_variants(); 2], |object, to| {
+        let has = |field: &str| to == "v2" && object["spec"]["c"][field].is_string();
+        match (has("x"), has("y")) {
+            (true, true) => Err("new"),
+            (true, false) => Err("known"),
+            _ => Ok(()),
+        }
+    });
+    assert!(told.contains(r#"spec.c.y beside spec.c.x: Fails(Refused("new"))"#), "{told}");
 }

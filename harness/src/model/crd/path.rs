@@ -85,6 +85,31 @@ impl FieldPath {
         })
     }
 
+    /// The places in an object that this path of a schema stands for.
+    pub fn places_in(&self, object: &Value) -> Vec<Self> {
+        let mut places = vec![Self::root()];
+        for step in &self.0 {
+            let below = |place: &Self| match step {
+                Step::Items | Step::Values => place.children_in(object),
+                _ => vec![place.then(step.clone())],
+            };
+            places = places.iter().flat_map(below).collect();
+            places.retain(|place| place.find_in(object).is_some());
+        }
+        places
+    }
+
+    /// The place of each field or item of the value at this place.
+    pub fn children_in(&self, object: &Value) -> Vec<Self> {
+        match self.find_in(object) {
+            Some(Value::Object(fields)) => fields.keys().map(|name| self.field(name)).collect(),
+            Some(Value::Array(items)) => {
+                (0..items.len()).map(|at| self.then(Step::Index(at))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// A copy of the object with `value` at this place, or with `None`, with nothing there.
     pub fn set_in(&self, object: &Value, value: Option<Value>) -> Value {
         let mut copy = object.clone();

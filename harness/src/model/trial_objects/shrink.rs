@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Generator;
-use crate::model::crd::{FieldPath, Step};
+use crate::model::crd::FieldPath;
 
 pub struct Shrunk {
     pub object: Value,
@@ -27,7 +27,7 @@ impl Generator<'_> {
         needed: &mut Vec<FieldPath>,
     ) {
         // From the back, so that the removal of an item moves none that is still to be tried.
-        let mut groups = vec![places_in(holder, object)];
+        let mut groups = vec![holder.children_in(object)];
         while let Some(mut group) = groups.pop() {
             let mut smaller = object.clone();
             group.iter().rev().for_each(|place| self.simplify(&mut smaller, place));
@@ -38,7 +38,7 @@ impl Generator<'_> {
                 groups.extend([group, back]);
             }
         }
-        for place in places_in(holder, object) {
+        for place in holder.children_in(object) {
             let known = needed.len();
             self.shrink_below(&place, object, still_fails, needed);
             if needed.len() == known && self.simplified(object, &place).is_some() {
@@ -55,12 +55,30 @@ impl Generator<'_> {
         mut flaw_in: impl FnMut(&Value) -> Option<FieldPath>,
     ) -> Option<Value> {
         loop {
-            let verdict = self.server.admit(&object, self.version, None);
-            let refused = verdict.violations.into_iter().map(|violation| violation.path);
-            let mut flaws = refused.chain(verdict.pruned.into_iter().map(|change| change.path));
-            let Some(flaw) = flaws.next().or_else(|| flaw_in(&object)) else { return Some(object) };
+            let refused = self.refusals(&object).into_iter().next();
+            let culprit = refused.map(|place| self.culprit_within(&place, &object));
+            let Some(flaw) = culprit.or_else(|| flaw_in(&object)) else { return Some(object) };
             object = flaw.ancestors().find_map(|place| self.simplified(&object, &place))?;
         }
+    }
+
+    /// Where the server refuses or prunes the object.
+    fn refusals(&self, object: &Value) -> Vec<FieldPath> {
+        let verdict = self.server.admit(object, self.version, None);
+        let refused = verdict.violations.into_iter().map(|violation| violation.path);
+        refused.chain(verdict.pruned.into_iter().map(|change| change.path)).collect()
+    }
+
+    /// A rule refuses the whole value that it stands on, for a part that may be far below.
+    fn culprit_within(&self, refused: &FieldPath, object: &Value) -> FieldPath {
+        let is_at_fault = |child: &FieldPath| {
+            self.simplified(object, child).is_some_and(|own| !self.refusals(&own).contains(refused))
+        };
+        let mut place = refused.clone();
+        while let Some(child) = place.children_in(object).into_iter().rfind(is_at_fault) {
+            place = child;
+        }
+        place
     }
 
     /// `None` if the place is as simple as can be.
@@ -86,15 +104,5 @@ impl Generator<'_> {
         } else if let Some(plain) = root.at(place).and_then(|node| self.examples.first(node)) {
             place.set(object, Some(plain));
         }
-    }
-}
-
-fn places_in(holder: &FieldPath, object: &Value) -> Vec<FieldPath> {
-    match holder.find_in(object) {
-        Some(Value::Object(fields)) => fields.keys().map(|name| holder.field(name)).collect(),
-        Some(Value::Array(items)) => {
-            (0..items.len()).map(|at| holder.then(Step::Index(at))).collect()
-        }
-        _ => Vec::new(),
     }
 }

@@ -93,9 +93,8 @@ impl Maker<'_> {
             let values = self.generator.full_variants(node, &path.general(), &Substitutes::new());
             let objects =
                 values.into_iter().map(|own| with_metadata(&path.set_in(context, Some(own))));
-            self.probes
-                .full_variants
-                .extend(objects.filter(|own| self.generator.stored(own).is_some()));
+            let stored = objects.filter_map(|own| self.generator.cure(own, |_| None));
+            self.probes.full_variants.extend(stored);
         }
         if node.preserves_unknown && !path.is_root() {
             self.add(context, &path.field("key"), json!({ "list": [1, "a"] }));
