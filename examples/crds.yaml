@@ -209,6 +209,13 @@ spec:
           status:
             nullable: true
             properties:
+              phase:
+                default: Unknown
+                enum:
+                - Idle
+                - Working
+                - Unknown
+                type: string
               waitingJobs:
                 format: uint64
                 minimum: 0.0

@@ -25,7 +25,19 @@ pub struct WorkerPoolSpec {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkerPoolStatus {
+    #[serde(default)]
+    pub phase: Phase,
     pub waiting_jobs: u64,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub enum Phase {
+    Idle,
+    Working,
+    // After a rollback, this release meets the phases that a later one wrote.
+    #[default]
+    #[serde(other)]
+    Unknown,
 }
 
 impl WorkerPoolSpec {

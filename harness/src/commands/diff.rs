@@ -42,5 +42,6 @@ pub fn run(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     }
     findings.extend(upgrade.iter().flat_map(rules::charts::check));
     let outcome = triage::of_files(&config, Strictness::Gate, findings, coverage);
-    Ok(Report { ignored, ..Report::of_files(&new, outcome, repository) })
+    let saved_by_keep = upgrade.into_iter().flat_map(|own| own.saved_by_keep).collect();
+    Ok(Report { ignored, saved_by_keep, ..Report::of_files(&new, outcome, repository) })
 }

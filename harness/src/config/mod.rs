@@ -266,8 +266,9 @@ impl Config {
             severity == Severity::Note && rule.level.is_some_and(|own| own < severity);
         let severity = if chosen.is_some() && !was_cleared { of_the_rule } else { severity };
         let is_alpha = matches!(version.and_then(maturity), Some((Maturity::Alpha, ..)));
-        let is_relaxed =
-            is_alpha && rule.group == Group::Compat && self.release.alpha == Alpha::Relaxed;
+        let is_relaxed = is_alpha
+            && matches!(rule.group, Group::Compat | Group::Skew)
+            && self.release.alpha == Alpha::Relaxed;
         Some(if is_relaxed { severity.max(Severity::Warning) } else { severity })
     }
 

@@ -10,6 +10,7 @@ use crate::model::{
     diff::CrdChange,
     object::{ChangeKind, Demand},
     round_trip::FaultKind,
+    skew,
 };
 
 /// A finding needs none if its rule and its place say it all.
@@ -31,6 +32,7 @@ pub enum Fact {
     Keywords(Vec<String>),
     RoundTrip(FaultKind),
     Conversion(conversion::Bug),
+    Skew(skew::Fault),
     Chart(Risk),
     /// Something should have been checked, and was not.
     Gap,

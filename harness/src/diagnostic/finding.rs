@@ -57,6 +57,8 @@ pub struct Witness {
     /// The place in the object that matters.
     pub place: FieldPath,
     pub fate: String,
+    /// Whether the new operator was seen to fail on it.
+    pub is_unreadable: bool,
     /// For a transition rule, the object as the update that is refused would leave it.
     pub update: Option<Value>,
     /// For a conversion, the object as the other version shows it, and as it comes back.

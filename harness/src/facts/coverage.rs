@@ -7,7 +7,7 @@ use super::{
     baseline::BaselineGap,
     charts::ChartGap,
     samples::SampleGap,
-    trials::{ConversionGap, RoundTripGap},
+    trials::{ConversionGap, RoundTripGap, SkewGap},
 };
 use crate::{inventory::Problem, store::manifests::Unchecked};
 
@@ -19,6 +19,7 @@ pub enum Check {
     RoundTrip,
     Conversion,
     Chart,
+    Skew,
     Release,
 }
 
@@ -32,6 +33,7 @@ impl Check {
             Self::Conversion => "conversion",
             Self::Chart => "chart",
             Self::Release => "release",
+            Self::Skew => "skew",
         }
     }
 }
@@ -69,6 +71,7 @@ pub enum Gap {
     Conversion(ConversionGap),
     Chart(ChartGap),
     Baseline(BaselineGap),
+    Skew(SkewGap),
 }
 
 /// A check may have several states for one scope. A gap outweighs the others.

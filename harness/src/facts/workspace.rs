@@ -9,7 +9,7 @@ use super::{
     markers::{self, Marker},
     project::{self, Project},
     samples::{self, Samples},
-    trials::Trials,
+    trials::{self, SkewTrial, Trials},
 };
 use crate::{
     config::workaround::Show,
@@ -49,6 +49,7 @@ pub struct Facts<'a> {
     pub first_charts: Option<Vec<Upgrade>>,
     pub samples: Samples<'a>,
     pub trials: Trials<'a>,
+    pub skew: Vec<SkewTrial>,
     /// What these writes correct is no longer in the reviews above.
     writes: Vec<Action>,
 }
@@ -72,14 +73,20 @@ impl<'a> Facts<'a> {
         let mut pages = references::review(&workspace.root, config, inventory)?;
 
         let shipped = &manifests.shipped;
-        let (mut baselines, mut first_charts) = (Vec::new(), None);
+        let samples = samples::of_project(project, inventory)?.record(&mut coverage);
+        let (mut baselines, mut first_charts, mut skew) = (Vec::new(), None, Vec::new());
         if options.release || options.against.is_some() {
             let crds = inventory.resources.iter().map(|resource| &resource.crd).collect();
             let charts = &Charts::find(workspace, config, crds)?;
             let finder =
                 BaselineFinder { workspace, config, current: inventory, shipped, charts, progress };
             if options.release {
-                baselines.extend(finder.last_release()?.record(&mut coverage));
+                let reads_differently = |baseline: &Baseline| {
+                    let trials = trials::try_skew(&finder, baseline, &samples)?
+                        .record(&mut Coverage::default());
+                    Ok(trials.iter().any(|trial| !trial.faults.is_empty()))
+                };
+                baselines.extend(finder.last_release(reads_differently)?.record(&mut coverage));
                 if !coverage.mentions(Check::Release) {
                     first_charts = Some(charts.without_a_baseline().record(&mut coverage));
                 }
@@ -87,9 +94,11 @@ impl<'a> Facts<'a> {
             if let Some(name) = options.against {
                 baselines.push(finder.named(name)?.record(&mut coverage));
             }
+            for baseline in &baselines {
+                skew.extend(trials::try_skew(&finder, baseline, &samples)?.record(&mut coverage));
+            }
         }
 
-        let samples = samples::of_project(project, inventory)?.record(&mut coverage);
         let trials =
             Trials::run(project, inventory, &samples, shipped, &baselines)?.record(&mut coverage);
         let on_every_crd = [
@@ -97,6 +106,7 @@ impl<'a> Facts<'a> {
             (Check::Manifests, !config.manifests.is_empty()),
             (Check::RoundTrip, config.round_trip),
             (Check::Release, !baselines.is_empty()),
+            (Check::Skew, !skew.is_empty()),
         ];
         for (check, _) in on_every_crd.into_iter().filter(|(_, applies)| *applies) {
             project::note_missing_crds(inventory, check, &mut coverage);
@@ -120,6 +130,7 @@ impl<'a> Facts<'a> {
             first_charts,
             samples,
             trials,
+            skew,
             writes,
         }))
     }

@@ -70,6 +70,11 @@ impl<'a> Git<'a> {
         })
     }
 
+    /// Names what the commit holds in the workspace's repository, and where the workspace is in that.
+    pub fn tree(&self, commit: &str) -> Result<Vec<String>> {
+        self.lines(&["rev-parse", "--show-prefix", &format!("{commit}^{{tree}}")])
+    }
+
     pub fn tags(&self) -> Result<Tags> {
         let list = |filter: &[&str]| {
             self.lines(
@@ -141,6 +146,11 @@ impl<'a> Git<'a> {
 
     pub fn has_uncommitted_changes(&self) -> Result<bool> {
         Ok(!self.lines(&["status", "--porcelain"])?.is_empty())
+    }
+
+    /// Whether a Rust file or a lockfile differs from HEAD.
+    pub fn has_uncommitted_code(&self) -> Result<bool> {
+        Ok(!self.lines(&["status", "--porcelain", "--", ":/*.rs", ":/*Cargo.lock"])?.is_empty())
     }
 
     /// The files that are in the index, and the others that nothing ignores.

@@ -12,6 +12,7 @@ mod generator;
 pub mod git;
 pub mod github;
 pub mod helm;
+pub mod kept_build;
 mod process;
 pub mod samples;
 pub mod source;
@@ -35,7 +36,7 @@ use crate::{config::Config, diagnostic::Result, model::crd::Crd, support::thread
 
 pub use driver::{
     Output, Rendering,
-    serde::{Reach, Running, Unreached},
+    serde::{Endpoint, Reach, Running, Unreached},
 };
 pub use generator::is_running as is_within_command;
 

@@ -142,6 +142,17 @@ pub fn deleted<'a>(old: &'a Crds, new: &'a Crds) -> impl Iterator<Item = &'a Str
     old.keys().filter(|name| is_deleted(old.get(*name), new.get(*name)))
 }
 
+/// The CRDs of the release `old` that stay in the cluster, though `new` does not have them. Helm 3
+/// cannot roll such an upgrade back.
+pub fn saved_by_keep<'a>(old: &'a Crds, new: &'a Crds) -> impl Iterator<Item = &'a String> {
+    let has_left = |name: &String| {
+        !new.get(name).is_some_and(|own| own.place.placement.is_part_of_the_release())
+    };
+    old.iter()
+        .filter(move |(name, own)| own.place.placement == Placement::KeptTemplate && has_left(name))
+        .map(|(name, _)| name)
+}
+
 fn is_deleted(old: Option<&Placed>, new: Option<&Placed>) -> bool {
     let [old, new] = [old, new].map(|placed| placed.map(|placed| placed.place.placement));
     match (old, new) {

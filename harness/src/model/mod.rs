@@ -13,4 +13,5 @@ pub mod object;
 pub mod pattern;
 pub mod round_trip;
 pub mod server;
+pub mod skew;
 pub mod trial_objects;

@@ -12,6 +12,8 @@ mod sarif;
 mod tables;
 mod text;
 
+use std::collections::BTreeSet;
+
 pub use repository::Repository;
 
 use layout::Block;
@@ -20,7 +22,7 @@ use crate::{
     diagnostic::{Finding, Group, Severity},
     facts::{
         adoption::SuggestedPatch, baseline::Baseline, coverage::Coverage, markers::Marker,
-        project::Project, workspace::Facts,
+        project::Project, trials::SkewTrial, workspace::Facts,
     },
     inventory::{Inventory, TypeRef},
     model::crd::Crd,
@@ -68,6 +70,9 @@ pub struct Report {
     pub workarounds: Vec<Marker>,
     /// The last release comes first.
     pub baselines: Vec<Compared>,
+    pub skew: Vec<SkewTrial>,
+    /// The CRDs that have left a chart's release since the first baseline, and stay in the cluster.
+    pub saved_by_keep: BTreeSet<String>,
     pub totals: Option<Totals>,
     /// What was done to files, a line each.
     pub changes: Vec<String>,
@@ -129,9 +134,12 @@ impl Report {
     }
 
     pub fn of_the_check(facts: Facts, outcome: Outcome, changes: Vec<String>) -> Self {
+        let charts = facts.baselines.first().into_iter().flat_map(|baseline| &baseline.charts);
         Self {
+            saved_by_keep: charts.flat_map(|upgrade| upgrade.saved_by_keep.clone()).collect(),
             baselines: facts.baselines.iter().map(Compared::from).collect(),
             workarounds: facts.markers,
+            skew: facts.skew,
             changes,
             ..Self::of(Topic::Check, facts.project, facts.inventory, outcome)
         }
@@ -151,7 +159,7 @@ impl Report {
     pub fn has_more_than_notes(&self) -> bool {
         self.told().any(|finding| match finding.rule.group {
             _ if finding.is_a_gap() => true,
-            Group::Compat | Group::Chart => finding.crd.is_none(),
+            Group::Compat | Group::Skew | Group::Chart => finding.crd.is_none(),
             _ => finding.is_unwaived(Severity::Warning),
         })
     }

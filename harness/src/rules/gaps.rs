@@ -22,6 +22,7 @@ pub fn finding(scope: &Scope, gap: &Gap) -> Finding {
         Gap::Sample(gap) => objects::samples::gap(gap),
         Gap::RoundTrip(gap) => objects::round_trip::gap(gap),
         Gap::Conversion(gap) => objects::conversion::gap(gap),
+        Gap::Skew(gap) => objects::skew::gap(gap),
         Gap::Chart(gap) => charts::gap(gap),
         Gap::Baseline(gap) => compat::baseline::gap(gap),
     };

@@ -16,7 +16,7 @@ pub mod workspace;
 pub use crd::lint;
 use crd::{conventions, data_loss, misleading, names, pointers, validity};
 use files::{drift, manifests, references, settings};
-use objects::{conversion, impact, round_trip, samples};
+use objects::{conversion, impact, round_trip, samples, skew};
 use source::{discovery, serde_gaps, workarounds};
 
 use crate::diagnostic::Catalogue;
@@ -44,6 +44,7 @@ pub fn catalogue() -> Catalogue {
         compat::definition::RULES,
         compat::RULES,
         compat::baseline::RULES,
+        skew::RULES,
         charts::RULES,
         impact::RULES,
         samples::RULES,

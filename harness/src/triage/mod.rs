@@ -82,9 +82,7 @@ pub fn of_the_check(facts: &Facts, findings: Vec<Finding>, coverage: Coverage) -
     };
     let (today, earlier) = (&project.gathered.lockfile, baselines.first().map(|own| &own.lockfile));
     let trace = |findings| causes::find(overlaps::merge(findings), inventory, today, earlier);
-    conclude(&policy, findings, coverage, trace, |waiver| {
-        policy::was_judged(waiver, inventory, baselines.first())
-    })
+    conclude(&policy, findings, coverage, trace, |waiver| policy::was_judged(waiver, facts))
 }
 
 /// For a command that runs only some of the rules on a workspace.
@@ -120,7 +118,7 @@ fn conclude(
     with_causes: impl FnOnce(Vec<Finding>) -> Vec<Triaged>,
     was_judged: impl Fn(&Waiver) -> bool,
 ) -> Outcome {
-    findings.extend(gaps::findings(&coverage));
+    findings.extend(overlaps::distinct_gaps(gaps::findings(&coverage)));
     let mut findings = policy.apply(with_causes(findings), was_judged);
     overlaps::drop_gaps_behind_errors(&mut findings);
     Outcome { findings, coverage, strictness: policy.strictness }

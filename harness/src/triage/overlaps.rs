@@ -9,7 +9,8 @@ use crate::{
         crd::data_loss,
         objects::{
             conversion,
-            round_trip::{PRUNED, REFUSED, UNREADABLE},
+            round_trip::{self, PRUNED, REFUSED, UNREADABLE},
+            skew,
         },
         source::serde_gaps,
     },
@@ -59,6 +60,16 @@ pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     }
     known.extend(new);
     known
+}
+
+/// What the round trip could not try is one gap, though the last release was not tried there either.
+pub fn distinct_gaps(mut gaps: Vec<Finding>) -> Vec<Finding> {
+    let place = |gap: &Finding| (gap.crd.clone(), gap.version.clone(), gap.path.clone());
+    let told = HashSet::<_>::from_iter(
+        gaps.iter().filter(|gap| gap.rule == &round_trip::NOT_CHECKED).map(place),
+    );
+    gaps.retain(|gap| gap.rule != &skew::NOT_CHECKED || !told.contains(&place(gap)));
+    gaps
 }
 
 /// What a failing conversion leaves untried is news only once that failure no longer fails the check.

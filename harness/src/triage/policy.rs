@@ -6,8 +6,7 @@ use super::{Strictness, Triaged};
 use crate::{
     config::{Config, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
-    facts::baseline::Baseline,
-    inventory::Inventory,
+    facts::{baseline::Baseline, workspace::Facts},
     model::crd::FieldPath,
     rules::{
         files::settings::{WAIVER_LAPSED, WAIVER_UNUSED, unknown_kubernetes},
@@ -76,7 +75,7 @@ impl Policy<'_> {
     }
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {
-        if !matches!(waiver.rule.group, Group::Compat | Group::Chart) {
+        if !matches!(waiver.rule.group, Group::Compat | Group::Skew | Group::Chart) {
             return None;
         }
         let against = waiver.against.as_ref()?;
@@ -87,7 +86,8 @@ impl Policy<'_> {
 }
 
 /// Whether the main check could have had a finding for the waiver.
-pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Baseline>) -> bool {
+pub fn was_judged(waiver: &Waiver, Facts { inventory, baselines, skew, .. }: &Facts) -> bool {
+    let baseline = baselines.first();
     let is_whole = inventory.selection.is_whole();
     let is_in_view = match crd_name(waiver) {
         Some(name) => {
@@ -99,11 +99,15 @@ pub fn was_judged(waiver: &Waiver, inventory: &Inventory, baseline: Option<&Base
     if !is_in_view {
         return false;
     }
+    // Against a branch, a break that is waived for the release may already be on both sides.
+    let is_its_baseline = |baseline: &Baseline| {
+        baseline.version.is_some()
+            || waiver.against.as_ref().is_none_or(|own| *own == baseline.name)
+    };
     match waiver.rule.group {
-        // Against a branch, a break that is waived for the release may already be on both sides.
-        Group::Compat => baseline.is_some_and(|baseline| {
-            baseline.version.is_some()
-                || waiver.against.as_ref().is_none_or(|own| *own == baseline.name)
+        Group::Compat => baseline.is_some_and(is_its_baseline),
+        Group::Skew => baseline.is_some_and(|own| {
+            is_its_baseline(own) && skew.iter().any(|trial| trial.baseline == own.name)
         }),
         Group::Chart => baseline.is_some_and(|baseline| {
             baseline.version.is_some()

@@ -182,8 +182,10 @@ impl<'a> WaiverWriter<'a> {
 }
 
 fn must_be_waived(finding: &Triaged) -> bool {
-    let is_a_break = matches!(finding.rule.group, Group::Compat | Group::Conversion | Group::Chart)
-        && finding.severity == Severity::Error
+    let is_a_break = matches!(
+        finding.rule.group,
+        Group::Compat | Group::Skew | Group::Conversion | Group::Chart
+    ) && finding.severity == Severity::Error
         && finding.crd.is_some()
         && finding.path.is_some();
     finding.waiver.is_none() && (is_a_break || finding.is_a_gap())

@@ -37,7 +37,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
             racks.example.com v1: `spec.spare[*].height`, `spec.top.height`
       = stale: the snapshots; if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
                crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`, and commit the file
-      = note: stored objects lose the value, and manifests that set it are refused
+      = note: stored objects lose the value, and manifests that set it are refused; after a rollback, v1.0.0 cannot read what the new release leaves here
       = witness: an object with `spec.spare[0].height: "a"` loses the value
       = help: keep the field and mark it deprecated, or remove it in a new version; `impact` counts the objects that have it
 
@@ -51,7 +51,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
 
     3 CRDs against v1.0.0: 1 error
     0 workarounds
-    checked: snapshots, manifests, round-trip, release against v1.0.0
+    checked: snapshots, manifests, round-trip, skew, release against v1.0.0
     "#);
     assert_snapshot!(project.check("--format github").fails().stdout, @"
     ::error file=src/lib.rs,line=6,title=snapshot-drift::`api::Shelf::height`: the field (string) was removed (6 places in 3 CRDs); this is a break (field-removed)%0Aat: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aovens.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Aracks.example.com v1: `spec.spare[*].height`, `spec.top.height`%0Astale: crds/kilns.yaml, crds/ovens.yaml, crds/racks.yaml; run `cargo crd-check export`, and commit the file%0Ahelp: if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
@@ -89,7 +89,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
       - at: kilns.example.com v1: `spec.spare[*].height`, `spec.top.height`
       - at: ovens.example.com v1: `spec.spare[*].height`, `spec.top.height`
       - at: racks.example.com v1: `spec.spare[*].height`, `spec.top.height`
-      - note: stored objects lose the value, and manifests that set it are refused
+      - note: stored objects lose the value, and manifests that set it are refused; after a rollback, v1.0.0 cannot read what the new release leaves here
       - witness: an object with `spec.spare[0].height: "a"` loses the value
       - reason: Never read.
       - migration: Delete it from your manifests.
@@ -111,7 +111,7 @@ fn a_field_that_six_paths_lose_is_one_entry_one_annotation_and_one_waiver() {
     updated crds/racks.yaml\
     3 CRDs against v1.0.0: 1 warning, 2 notes, 1 waived\
     0 workarounds\
-    checked: snapshots, manifests, round-trip, release against v1.0.0
+    checked: snapshots, manifests, round-trip, skew, release against v1.0.0
     "#);
     project.edit("src/lib.rs", "    width: bool,\n", "").check("--release --accept").fails();
 }
@@ -290,7 +290,7 @@ fn drift_from_a_dependency_names_its_versions_and_the_field_that_brings_it_in() 
       |
       = from: `framework::Placement::zone` of framework 0.2.0 (it was 0.1.0), which `api::WidgetSpec::placement` brings in (src/lib.rs:2)
       = stale: the snapshots; if this is meant, run `cargo insta review` or `cargo crd-check --accept`, and commit the snapshot
-      = note: objects with a value of the old type are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid type: string "a", expected a boolean
+      = note: objects with a value of the old type are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid type: string "a", expected a boolean; after a rollback, v1.0.0 cannot read what the new release leaves here
       = witness: an object with `spec.placement.zone: "a"` can no longer be created
       = help: add a field of the new type beside the old one, or change the type in a new version
 
@@ -307,7 +307,7 @@ fn drift_from_a_dependency_names_its_versions_and_the_field_that_brings_it_in() 
     1 CRD against v1.0.0: 1 error
     1 workaround: 1 needed
       framework/src/placement.rs:12: schemars(deny_unknown_fields) https://github.com/GREsau/schemars/issues/259
-    checked: snapshots, round-trip, release against v1.0.0
+    checked: snapshots, round-trip, skew, release against v1.0.0
     "#);
 
     // Only the edition of 2015 has this syntax.

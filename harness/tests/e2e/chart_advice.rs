@@ -151,6 +151,42 @@ fn the_annotation_saves_a_crd_from_reused_values_and_from_a_rollback() {
 
 #[test]
 #[ignore = "needs KUBEBUILDER_ASSETS and CRD_CHECK_HELM_3"]
+fn the_notes_say_when_helm_3_cannot_roll_back_and_what_leads_back_instead() {
+    let project = Project::empty("chart-advice-back");
+    let cluster = Cluster::start(&project);
+    let users = [Helm::Three, Helm::Four].into_iter().flat_map(|helm| [(helm, KEEP), (helm, "")]);
+    for (case, (helm, annotations)) in users.enumerate() {
+        let (release, group) = (format!("r{case}"), format!("case{case}.example.com"));
+        let crd = annotated(&crd(&["name"]), annotations).replace("example.com", &group);
+        project.chart("old", "demo", &[("templates/a.yaml", &crd)]).chart(
+            "new",
+            "demo",
+            &[("crds/a.yaml", &crd)],
+        );
+        let (advice, notes) =
+            ("`helm rollback` fails under Helm 3", notes(&project, "diff old new"));
+        assert!(
+            notes.contains(advice) && !self::notes(&project, "diff old old").contains(advice),
+            "{notes}"
+        );
+
+        cluster.helm(helm, &format!("install {release} old")).passes();
+        cluster.create_a_widget(&group);
+        cluster.follow(helm, &notes, &release, "new");
+        cluster.helm(helm, &format!("upgrade {release} new")).passes();
+        let rollback = cluster.helm(helm, &format!("rollback {release}"));
+        if helm == Helm::Three {
+            rollback.fails();
+            cluster.helm(helm, &format!("upgrade {release} old")).passes();
+        } else {
+            rollback.passes();
+        }
+        assert!(cluster.has_the_widget(&group), "{helm:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs KUBEBUILDER_ASSETS and CRD_CHECK_HELM_3"]
 fn only_those_who_skip_the_named_release_and_its_command_lose_the_crd() {
     let (project, crd) = workspace("chart-advice-skip");
     let kept = annotated(&crd, KEEP);

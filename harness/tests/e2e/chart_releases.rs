@@ -214,6 +214,12 @@ fn the_notes_name_the_release_that_may_not_be_skipped() {
        ```sh
        kubectl annotate crd widgets.example.com helm.sh/resource-policy=keep --overwrite
        ```
+
+    ### Rolling back
+
+    A rollback works, at this cost:
+
+    - **`helm rollback` fails under Helm 3,** without loss, once `keep` has saved `widgets.example.com`. Run `helm upgrade` with the old chart instead.
     ");
 
     // It holds in later releases too, until those before it are said to be unpublished.

@@ -74,7 +74,7 @@ fn release_and_against_compare_with_both() {
         .passes();
     project.commit().edit("src/lib.rs", "c: Option<bool>, b: Option<bool>", "");
     assert_snapshot!(project.json("--accept --release --against HEAD").fails().table("findings", "message"), @"
-    `spec.a`: the field (boolean) was removed; stored objects lose the value, and manifests that set it are refused
+    `spec.a`: the field (boolean) was removed; stored objects lose the value, and manifests that set it are refused; after a rollback, v1.0.0 cannot read what the new release leaves here
     `spec.b`: the field (boolean) was removed; stored objects lose the value, and manifests that set it are refused
     `spec.c`: since HEAD, the field (boolean) was removed; stored objects lose the value, and manifests that set it are refused
     ");

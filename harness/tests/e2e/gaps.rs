@@ -60,6 +60,7 @@ fn the_report_says_what_was_checked_and_what_was_off() {
     samples done widgets.example.com
     round-trip done widgets.example.com
     conversion done widgets.example.com
+    skew done widgets.example.com
     release done v1.0.0
     ");
     let off =
@@ -67,7 +68,7 @@ fn the_report_says_what_was_checked_and_what_was_off() {
     assert_snapshot!(project.write("crd-check.toml", &off).check("--release").passes().stdout, @"
     1 CRD against v1.0.0: no findings
     0 workarounds
-    checked: snapshots, manifests, samples, release against v1.0.0; off: round-trip, conversion
+    checked: snapshots, manifests, samples, release against v1.0.0; off: round-trip, conversion, skew against v1.0.0
     ");
 }
 
@@ -188,7 +189,9 @@ fn a_baseline_that_cannot_be_had_whole_stops_the_release() {
         .release("v1.2.0")
         .write("crd-check.toml", "")
         .commit();
-    assert_snapshot!(waivable_gaps(&project), @"release v1.2.0 v1.2.0:crd-check.toml cannot be read, so not all that it shipped was compared: crd-check.toml:1: unclosed array table, expected `]`");
+    assert_snapshot!(waivable_gaps(&project), @"
+    release v1.2.0 v1.2.0:crd-check.toml cannot be read, so not all that it shipped was compared: crd-check.toml:1: unclosed array table, expected `]`
+    ");
 }
 
 #[test]

@@ -76,17 +76,47 @@ fn usage(argument: &Arg) -> String {
     words.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-/// A block's info string says what a reader does with it.
 #[cfg(unix)]
 #[test]
 fn the_tutorial_can_be_followed_and_the_readme_quotes_it() {
+    let project = Project::empty("tutorial");
+    follow("docs/tutorial.md", &project);
+    project.check("--release --deny warnings").passes();
+
+    let readme = page("README.md");
+    let quoted = readme.split("```").find_map(|block| block.strip_prefix("text\n")).unwrap();
+    assert!(page("docs/tutorial.md").contains(quoted), "the README's output is not the tutorial's");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_page_on_upgrades_can_be_followed_in_its_example() {
+    let project = Project::empty("upgrades");
+    let manifest =
+        page("examples/worker-pool/Cargo.toml").replace("license.workspace = true\n", "");
+    project.write(
+        "Cargo.toml",
+        &manifest
+            .replace("edition.workspace = true", "edition = \"2024\"")
+            .replace("[package]", "[workspace]\n[package]"),
+    );
+    for file in ["src/main.rs", "src/pool.rs"] {
+        project.write(file, &page(&format!("examples/worker-pool/{file}")));
+    }
+    project.lock().check("--accept").passes();
+    follow("docs/upgrades.md", project.release("v1.0.0"));
+}
+
+/// A block's info string says what a reader does with it.
+#[cfg(unix)]
+fn follow(name: &str, project: &Project) {
     use pulldown_cmark::{Event, Parser, Tag};
 
-    let (project, tutorial) = (Project::empty("tutorial"), page("docs/tutorial.md"));
-    let mut current = tutorial.clone();
-    for (event, bytes) in Parser::new(&tutorial).into_offset_iter() {
+    let text = page(name);
+    let mut current = text.clone();
+    for (event, bytes) in Parser::new(&text).into_offset_iter() {
         let Event::Start(Tag::CodeBlock(_)) = event else { continue };
-        let block = &tutorial[bytes];
+        let block = &text[bytes];
         let (info, body) = block.trim_matches('`').split_once('\n').unwrap();
         let side = |signs: [char; 2]| -> String {
             body.split_inclusive('\n').filter_map(|line| line.strip_prefix(signs)).collect()
@@ -97,18 +127,13 @@ fn the_tutorial_can_be_followed_and_the_readme_quotes_it() {
             Some(("append", file)) => _ = project.append(file, body),
             Some(("edit", file)) => _ = project.edit(file, &side([' ', '-']), &side([' ', '+'])),
             _ => {
-                let printed = transcript(&project, body);
+                let printed = transcript(project, body);
                 let fence = if printed.contains("```") { "````" } else { "```" };
                 current = current.replace(block, &format!("{fence}console\n{printed}{fence}"));
             }
         }
     }
-    assert_current("docs/tutorial.md", &current);
-    project.check("--release --deny warnings").passes();
-
-    let readme = page("README.md");
-    let quoted = readme.split("```").find_map(|block| block.strip_prefix("text\n")).unwrap();
-    assert!(page("docs/tutorial.md").contains(quoted), "the README's output is not the tutorial's");
+    assert_current(name, &current);
 }
 
 /// Each command of the block, and what it prints now.

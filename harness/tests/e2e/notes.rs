@@ -81,7 +81,9 @@ fn they_say_what_to_do_what_breaks_and_what_is_new_and_users_text_stays_text() {
 
     ### Rolling back
 
-    A rollback works, at this cost:
+    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+
+    Going back to the old CRDs has this cost:
 
     - Values of removed fields in `widgets.example.com` do not come back once the object was written.
     - Objects of `widgets.example.com` lose what was set in the new fields.
@@ -119,9 +121,16 @@ fn a_move_of_storage_comes_first_and_decides_whether_a_rollback_works() {
 
     **A rollback does not work** once the new `widgets.example.com` is applied. Its `status.storedVersions` then has `v2`, which the old CRD lacks, so the cluster refuses the old one.
 
+    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+
+    Going back to the old CRDs has this cost:
+
     - Server-side apply fails on objects of `widgets.example.com` that were written through its new version, until their `managedFields` are cleared.
     "#);
-    assert!(notes(&project, [&stores_v1, &stores_v2]).stdout.ends_with("A rollback works.\n"));
+    let both_have_it = notes(&project, [&stores_v1, &stores_v2]).stdout;
+    assert!(
+        both_have_it.ends_with("**not checked**.\n") && !both_have_it.contains("does not work")
+    );
     assert_snapshot!(notes(&project, [&stores_v2, &only_v2]).stdout, @"
     ## Upgrade notes
 
@@ -146,7 +155,7 @@ fn a_move_of_storage_comes_first_and_decides_whether_a_rollback_works() {
 
     ### Rolling back
 
-    A rollback works.
+    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
     ");
 }
 
@@ -194,7 +203,9 @@ fn they_give_the_command_for_crds_that_helm_does_not_apply() {
 
     ### Rolling back
 
-    A rollback works, at this cost:
+    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+
+    Going back to the old CRDs has this cost:
 
     - Objects of `widgets.example.com` lose what was set in the new fields.
     "#);

@@ -214,6 +214,11 @@ impl Project {
         Run::of(&mut self.command("git", &format!("{identity} {arguments}"))).passes().stdout
     }
 
+    /// Makes the next commit one that no earlier run of the tests has built.
+    pub fn never_built(&self) -> &Self {
+        self.write("stamp", &format!("{:?}", SystemTime::now()))
+    }
+
     pub fn commit(&self) -> &Self {
         self.git("add --all");
         self.git("commit --allow-empty --message=change");

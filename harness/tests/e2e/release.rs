@@ -53,7 +53,7 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
 
     1 CRD against v1.4.0: 1 error
     0 workarounds
-    checked: snapshots, round-trip, release against v1.4.0
+    checked: snapshots, round-trip, skew, release against v1.4.0
     "#);
 
     let block = project.json("--release").table("findings", "waive_with");
@@ -74,7 +74,7 @@ fn a_removal_fails_until_it_is_waived_and_the_next_one_fails_again() {
 
     1 CRD against v1.4.0: 1 waived\
     0 workarounds\
-    checked: snapshots, round-trip, release against v1.4.0
+    checked: snapshots, round-trip, skew, release against v1.4.0
     "#);
 
     let run = remove_vlan(&project).json("--release").fails();
@@ -135,7 +135,7 @@ fn a_release_without_snapshots_is_read_from_its_manifests() {
     project.write("deploy/crds.yaml", &project.check("render").passes().stdout).release("v1.0.0");
     let run = remove_vlan(&project).commit().json("--release").fails();
     assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
-    assert!(!run.stderr.contains("temporary copy"));
+    assert!(!run.stderr.contains("lacks snapshots or manifests"));
 }
 
 #[test]
@@ -151,12 +151,14 @@ fn snapshots_that_a_release_no_longer_kept_are_not_its_baseline() {
 #[test]
 fn a_release_without_either_is_built_and_the_work_tree_is_left_alone() {
     let project = operator("from-a-build");
-    remove_vlan(project.release("v1.0.0")).git("add src");
+    remove_vlan(project.never_built().release("v1.0.0")).git("add src");
     let state = || (project.files(), std::fs::read(project.root.join(".git/index")).unwrap());
     let before = state();
     let run = project.json("--release").fails();
     assert_snapshot!(run.findings(), @"error field-removed nodesets.example.com spec.vlan");
-    assert!(run.stderr.contains("temporary copy") && state() == before);
+    assert!(run.stderr.matches("temporary copy").count() == 1 && state() == before);
+    let again = project.json("--release").fails();
+    assert!(again.stdout == run.stdout && !again.stderr.contains("temporary copy"));
 }
 
 #[test]

@@ -13,6 +13,7 @@ fn every_rule_has_a_case() {
         file_cases().into_keys().chain(workspace_cases().into_keys()).collect();
     with_a_case.extend(crate::conversion::RULES.map(String::from));
     with_a_case.extend(crate::charts::RULES.map(String::from));
+    with_a_case.extend(crate::skew::RULES.map(String::from));
     // Its cases are in `online`.
     with_a_case.push("workaround-issue-closed".to_owned());
     let mut all: Vec<_> = Project::empty("all-rules")

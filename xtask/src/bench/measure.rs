@@ -11,6 +11,8 @@ use anyhow::{Context, Result, ensure};
 const MIN_ROUNDS: usize = 7;
 /// Quick commands get more rounds, since a moment of load would decide their median.
 const MIN_TIME: Duration = Duration::from_secs(10);
+/// Past this, three rounds will do: load evens out within a run that long.
+const ENOUGH_TIME: Duration = Duration::from_secs(120);
 
 /// Each command's median in milliseconds, after a round to warm up. `before_each_run` is not timed.
 pub fn side_by_side<const N: usize>(
@@ -22,7 +24,8 @@ pub fn side_by_side<const N: usize>(
         once(command)?;
     }
     let (start, mut samples) = (Instant::now(), [(); N].map(|()| Vec::new()));
-    while samples[0].len() < MIN_ROUNDS || start.elapsed() < MIN_TIME {
+    let rounds = || if start.elapsed() < ENOUGH_TIME { MIN_ROUNDS } else { 3 };
+    while samples[0].len() < rounds() || start.elapsed() < MIN_TIME {
         for (command, samples) in commands.iter_mut().zip(&mut samples) {
             before_each_run()?;
             samples.push(once(command)?);

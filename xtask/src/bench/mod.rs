@@ -3,6 +3,7 @@
 mod fixtures;
 mod growth;
 mod measure;
+mod release;
 mod table;
 
 use std::{
@@ -33,6 +34,7 @@ enum Group {
     Pgroles,
     RoundTrip,
     Conversion,
+    Release,
     Diff,
     Crds,
     Growth,
@@ -54,6 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
             Group::Pgroles => bench.pgroles()?,
             Group::RoundTrip => bench.round_trip()?,
             Group::Conversion => bench.conversion()?,
+            Group::Release => bench.release()?,
             Group::Diff => bench.diff(&std::path::absolute(args.real_pairs.join("prometheus"))?)?,
             Group::Crds => bench.many_crds()?,
             Group::Objects => bench.many_objects()?,
@@ -100,6 +103,12 @@ fn tenfold(work: &str, mut small_and_large: [Command; 2]) -> Result<Vec<Figure>>
     let [few, many] = side_by_side(&mut small_and_large, || Ok(()))?;
     let [small, large] = small_and_large.each_mut().map(peak_megabytes);
     Ok(vec![time(work, many, few, TENFOLD), memory("Its peak memory", large?, small?, TENFOLD)])
+}
+
+/// For pgroles, whose profile has debug info.
+fn with_its_own_profile(mut command: Command) -> Command {
+    command.env_remove("CARGO_PROFILE_DEV_DEBUG");
+    command
 }
 
 struct Bench {
@@ -150,11 +159,7 @@ impl Bench {
         let source = self.shell.read_file(project.join("src/crd.rs"))?;
         let commands = || {
             [self.check(&project, ""), self.command(&project, "cargo", "run --quiet --bin crdgen")]
-                .map(|mut command| {
-                    // It is built with its own profile, which has debug info.
-                    command.env_remove("CARGO_PROFILE_DEV_DEBUG");
-                    command
-                })
+                .map(with_its_own_profile)
         };
         let [mut init, ..] = commands();
         measure::once(init.arg("init"))?;

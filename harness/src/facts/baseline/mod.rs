@@ -1,5 +1,6 @@
 //! The CRDs to compare with: those of the last release, of a revision, or of some files.
 
+mod build;
 mod revision;
 pub mod tags;
 
@@ -26,6 +27,8 @@ use crate::{
 pub struct Baseline {
     /// The tag, revision or path.
     pub name: String,
+    /// `None` for files.
+    pub commit: Option<String>,
     /// Set if the baseline is a release.
     pub version: Option<ReleaseVersion>,
     pub is_on_another_branch: bool,
@@ -117,7 +120,11 @@ impl BaselineFinder<'_> {
     }
 
     /// `None` if there is no release, or a gap hides it.
-    pub fn last_release(&self) -> Result<Covered<Option<Baseline>>> {
+    /// `reads_differently` says whether a baseline's operator and today's do.
+    pub fn last_release(
+        &self,
+        reads_differently: impl Fn(&Baseline) -> Result<bool>,
+    ) -> Result<Covered<Option<Baseline>>> {
         let git = Git::open(&self.workspace.root)?;
         let tags = git.tags()?;
         let types = self.current.resources.iter().flat_map(|resource| &resource.types);
@@ -130,13 +137,15 @@ impl BaselineFinder<'_> {
             Ok(baseline)
         };
 
-        // Uncommitted changes to the CRDs come after the release that HEAD is.
+        // Uncommitted changes to the CRDs, or to how they are read, come after the release that HEAD is.
         if let Some(tag) = choice.own
             && git.has_uncommitted_changes()?
         {
             let mut coverage = Coverage::default();
             let baseline = at_tag(tag)?.record(&mut coverage);
-            if self.differs_from(&baseline) {
+            if self.differs_from(&baseline)
+                || (git.has_uncommitted_code()? && reads_differently(&baseline)?)
+            {
                 return Ok(coverage.of(Some(looking_back(baseline)?)));
             }
         }
@@ -205,6 +214,7 @@ impl BaselineFinder<'_> {
         let crds = own.map(|crd| self.config.view(crd)).collect();
         Baseline {
             name: name.to_owned(),
+            commit: None,
             version: self.config.release.version_of(name),
             is_on_another_branch: false,
             crds,

@@ -9,11 +9,10 @@ use super::{Baseline, BaselineFinder, BaselineGap};
 use crate::{
     codec::{documents, file},
     config::{self, Config, Manifest, glob},
-    diagnostic::{Error, Result},
+    diagnostic::Result,
     facts::{
         coverage::{Check, Coverage, Covered, Gap, Scope},
         crd_files,
-        project::{Project, Purpose},
     },
     gather::{
         cargo::lockfile::{self, Lockfile},
@@ -78,6 +77,7 @@ impl BaselineFinder<'_> {
         let lockfile = revision.read(lockfile, |text, _| Ok(Lockfile::parse(text.to_owned())))?;
         let shipped = self.kept_parts(revision, &settings, &crds)?;
         let mut baseline = self.baseline(name, crds, shipped, lockfile.unwrap_or_default());
+        baseline.commit = Some(commit.to_owned());
         baseline.charts = self.charts.since_commit(git, commit, &baseline.crds)?;
 
         let (mut coverage, scope) = (Coverage::default(), || Scope::Baseline(name.to_owned()));
@@ -107,7 +107,12 @@ impl BaselineFinder<'_> {
             crds.extend(shipped.filter(|crds| are_all(crds)).into_iter().flatten());
         }
         if !are_all(&crds) {
-            let mut built = self.build(revision)?;
+            let (mut built, problems) =
+                self.built_crds(revision.git, revision.name, revision.commit)?;
+            for problem in problems {
+                let (baseline, problem) = (revision.name.to_owned(), problem.into());
+                revision.gaps.push(BaselineGap::NotRendered { baseline, problem });
+            }
             built.retain(|crd| crds.iter().all(|known| known.name != crd.name));
             crds.extend(built);
         }
@@ -238,38 +243,6 @@ impl BaselineFinder<'_> {
             Some(today) => crd.with_parts_of(&today.crd.document, parts),
             None => crd.without(parts),
         }
-    }
-
-    fn build(&self, revision: &mut Revision) -> Result<Vec<Crd>> {
-        let Revision { git, name, commit, .. } = *revision;
-        (self.progress)(&format!(
-            "    Building {name} in a temporary copy, since it lacks snapshots or manifests"
-        ));
-        let explain = |error: Error| {
-            Error::new(
-                format!("could not get the CRDs of `{name}`: {}", error.cause),
-                "in place of `--release`, give `--against` a file or folder with that release's CRDs; if it was never published, name it in `skip` under `[release]`",
-            )
-        };
-        let copy = git.check_out(commit, self.workspace)?;
-        let old = copy.open(self.workspace).map_err(explain)?;
-        let mut config = if copy.root.join(config::FILE).exists() {
-            Config::load_for_building(&copy.root)?
-        } else {
-            self.config.clone()
-        };
-        config.features.retain(|feature| old.has_feature(feature));
-        if config.packages.iter().any(|name| old.member(&name.value).is_none()) {
-            config.packages.clear();
-        }
-        let project = Project::from_settings(old, config, Purpose::CrdsOnly, self.progress);
-        let project = project.map_err(explain)?;
-        let inventory = project.take_stock(&project.config)?;
-        for problem in inventory.problems.iter().filter(|problem| problem.spoils_a_crd()) {
-            let (baseline, problem) = (name.to_owned(), problem.clone().into());
-            revision.gaps.push(BaselineGap::NotRendered { baseline, problem });
-        }
-        Ok(inventory.finished().map(|resource| resource.crd.clone()).collect())
     }
 }
 

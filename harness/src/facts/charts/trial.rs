@@ -116,6 +116,10 @@ impl Trial {
         })
     }
 
+    pub fn saved_by_keep(&self) -> impl Iterator<Item = &String> {
+        self.old.iter().flat_map(|old| chart::saved_by_keep(&old.crds, &self.upgraded))
+    }
+
     /// By CRD. `released` are those that users can have, however they were shipped.
     pub fn risks(&self, released: &BTreeSet<&str>) -> Vec<(String, Risk)> {
         let old = self.old.as_ref().map(|old| &old.crds);

@@ -30,6 +30,8 @@ pub struct Upgrade {
     pub earlier_name: Option<String>,
     /// By CRD.
     pub risks: Vec<(String, Risk)>,
+    /// The CRDs that leave the release, and stay in the cluster.
+    pub saved_by_keep: BTreeSet<String>,
     pub obstacles: Vec<ChartObstacle>,
     /// The dependencies that cannot be had offline, and give no cause for a gap.
     pub unseen_dependencies: BTreeSet<String>,
@@ -75,6 +77,7 @@ impl Upgrade {
             location: chart.location(),
             earlier_name: old.map(|old| old.chart.name.clone()),
             risks: Vec::new(),
+            saved_by_keep: BTreeSet::new(),
             obstacles: Vec::new(),
             unseen_dependencies: BTreeSet::new(),
             secret_bytes: 0,
@@ -112,6 +115,8 @@ impl Upgrade {
         }
         self.risks.retain(|(crd, risk)| risk.now.is_some() || !doubted.contains(crd));
         keep_one_of_each_kind(&mut self.risks);
+        let saved = trials.iter().flat_map(Trial::saved_by_keep);
+        self.saved_by_keep = saved.filter(|crd| ours.contains(crd)).cloned().collect();
 
         let (suspects, others) = obstacles::missing_dependencies(trials, ours);
         self.unseen_dependencies = others;

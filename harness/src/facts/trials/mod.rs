@@ -1,10 +1,11 @@
-//! Experiments with the user's own code: its serde, and its conversions.
+//! Experiments with the user's own code: its serde, its conversions, and the serde of an earlier release.
 
 mod conversion;
 mod converters;
 mod operator;
 mod round_trip;
 mod samples;
+mod skew;
 mod ties;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ pub use converters::{Converters, with_converters};
 pub use operator::Operator;
 pub use round_trip::{RoundTripGap, RoundTripTrial, try_round_trips};
 pub use samples::{SampleFault, SampleTrial, try_samples};
+pub use skew::{SkewGap, SkewObstacle, SkewTrial, try_skew};
 
 use super::{
     baseline::Baseline,

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::{CargoFlags, Workspace};
 use crate::{
+    codec::file,
     diagnostic::{Error, Result},
     gather::files,
 };
@@ -56,20 +57,46 @@ impl TempCopy {
 
     /// The copy as a workspace that shares the original's compiled dependencies.
     pub fn open(&self, original: &Workspace) -> Result<Workspace> {
-        let flags = CargoFlags {
-            manifest_path: Some(self.root.join("Cargo.toml")),
-            locked: false,
-            ..original.flags.clone()
-        };
+        self.take_the_toolchain_of(original)?;
+        let manifest_path = Some(self.root.join("Cargo.toml"));
+        // The selection is made later, once the flags fit the copy.
+        let mut copy = Workspace::open(&CargoFlags {
+            manifest_path: manifest_path.clone(),
+            ..CargoFlags::default()
+        })?;
+        copy.flags = CargoFlags { manifest_path, locked: false, ..original.flags.clone() };
         let (scratch, build_directory) =
             (original.scratch.clone(), original.build_directory.clone());
-        let mut copy = Workspace::open(&flags)?;
         // A lockfile outside the copy is the user's, and the copy's build must not update it.
         if let Some(lockfile) =
             copy.cargo_config.lockfile.as_mut().filter(|file| !file.starts_with(&self.top))
         {
             *lockfile = self.root.join(super::lockfile::FILE);
         }
+        // Without a lockfile of its own, it would get the newest of every dependency, and share none.
+        if !copy.lockfile().exists() && original.lockfile().exists() {
+            file::write(&copy.lockfile(), &file::read_text(&original.lockfile())?)?;
+        }
         Ok(Workspace { scratch, build_directory, slot: SLOT.to_owned(), ..copy })
+    }
+
+    /// With another compiler, nothing could be shared, and rustup would first download it.
+    fn take_the_toolchain_of(&self, original: &Workspace) -> Result<()> {
+        const NAMES: [&str; 2] = ["rust-toolchain", "rust-toolchain.toml"];
+        let files_above = |folder: &Path| {
+            Vec::from_iter(folder.ancestors().flat_map(|own| NAMES.map(|name| own.join(name))))
+        };
+        for own in files_above(&self.root).iter().filter(|own| own.starts_with(&self.top)) {
+            file::remove(own)?;
+        }
+        match files_above(&original.folder).iter().find(|own| own.is_file()) {
+            Some(todays) => file::write(&self.root.join(NAMES[0]), &file::read_text(todays)?),
+            None => Ok(()),
+        }
+    }
+
+    /// The error, with `name` in place of the copy's folder, which is another each time.
+    pub fn explain(&self, error: Error, name: &str) -> Error {
+        Error { cause: error.cause.replace(&*self.top.to_string_lossy(), name), ..error }
     }
 }

@@ -149,6 +149,23 @@ impl Workspace {
         holders.max_by_key(|package| package.manifest_path.as_str().len())
     }
 
+    /// `spec` is as `--package` takes it.
+    pub fn has_package(&self, spec: &str) -> bool {
+        self.members().iter().any(|package| selection::is_named(spec, &package.name))
+    }
+
+    /// For an earlier commit, which may lack a member or a feature that today's flags name.
+    pub fn drop_unknown_flags(&mut self) {
+        let mut flags = self.flags.clone();
+        if !flags.packages.iter().all(|spec| self.has_package(spec)) {
+            flags.packages.clear();
+        }
+        flags.exclude.retain(|spec| self.has_package(spec));
+        let features = self.flags.features.iter().flat_map(|list| list.split([',', ' ']));
+        flags.features = features.filter(|own| self.has_feature(own)).map(str::to_owned).collect();
+        self.flags = flags;
+    }
+
     /// `feature` or `package/feature`. A dependency's feature is taken on trust.
     pub fn has_feature(&self, feature: &str) -> bool {
         match feature.split_once('/') {

@@ -20,14 +20,16 @@ pub struct Selection {
     pub converters: BTreeSet<String>,
 }
 
+pub fn is_named(spec: &str, package: &str) -> bool {
+    glob::matches(spec.split_once('@').map_or(spec, |(name, _version)| name), package)
+}
+
 impl Selection {
     pub fn new(members: &[Package], flags: &CargoFlags, config: &Config) -> Result<Self> {
         let all: BTreeSet<String> =
             members.iter().map(|package| package.name.to_string()).collect();
         let named = |spec: &str| {
-            let pattern = spec.split_once('@').map_or(spec, |(name, _version)| name);
-            let found: Vec<_> =
-                all.iter().filter(|name| glob::matches(pattern, name)).cloned().collect();
+            let found: Vec<_> = all.iter().filter(|name| is_named(spec, name)).cloned().collect();
             if found.is_empty() {
                 let known = prose::code_list(&all);
                 return Err(Error::new(

@@ -7,6 +7,7 @@ mod answers;
 pub mod conversion;
 
 use std::{
+    any::type_name,
     fmt,
     io::{self, BufRead},
     panic,
@@ -28,7 +29,8 @@ macro_rules! expose {
         const _: () = {
             #[export_name = $symbol]
             fn answer(verb: &str, json: &str) -> $crate::Answer {
-                $crate::answer::<$resource>(verb, json)
+                use $crate::WithoutDebug as _;
+                $crate::answer::<$resource>(verb, json, |own| $crate::Shown(own).debug())
             }
         };
     };
@@ -73,13 +75,39 @@ pub unsafe fn serve(entries: &[unsafe fn(&str, &str) -> Answer]) {
     }
 }
 
-/// `trip` reads an object and writes it back. `names` says what serde would ask for at a path.
-pub fn answer<T: DeserializeOwned + Serialize>(verb: &str, json: &str) -> Answer {
+/// Its own `debug` is chosen over the trait's wherever the type has `Debug`.
+pub struct Shown<'a, T>(pub &'a T);
+
+impl<T: fmt::Debug> Shown<'_, T> {
+    pub fn debug(&self) -> String {
+        format!("{:?}", self.0)
+    }
+}
+
+pub trait WithoutDebug {
+    fn debug(&self) -> String {
+        String::new()
+    }
+}
+
+impl<T> WithoutDebug for Shown<'_, T> {}
+
+/// `trip` reads an object and writes it back, and `debug` reads and formats it. `names` says what serde
+/// would ask for at a path.
+pub fn answer<T: DeserializeOwned + Serialize>(
+    verb: &str,
+    json: &str,
+    debug: fn(&T) -> String,
+) -> Answer {
     if verb == "names" {
         let heard = T::deserialize(Listener(&steps(json))).err();
         return ("names", heard.unwrap_or_default().to_string());
     }
-    match serde_json::from_str::<T>(json).map(|resource| serde_json::to_string(&resource)) {
+    let resource = serde_json::from_str::<T>(json);
+    if verb == "debug" {
+        return ("debug", resource.as_ref().map(debug).unwrap_or_default());
+    }
+    match resource.map(|resource| serde_json::to_string(&resource)) {
         Ok(Ok(written)) => ("written", written),
         Ok(Err(error)) => ("unwritable", error.to_string()),
         Err(error) => unreadable(&error),
@@ -104,11 +132,12 @@ struct Listener<'a>(&'a [Value]);
 struct Heard {
     fields: &'static [&'static str],
     variants: &'static [&'static str],
+    type_name: &'static str,
 }
 
 impl fmt::Display for Heard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        json!([self.fields, self.variants]).fmt(f)
+        json!([self.fields, self.variants, self.type_name]).fmt(f)
     }
 }
 
@@ -154,7 +183,7 @@ impl<'de> de::Deserializer<'de> for Listener<'_> {
         visitor: V,
     ) -> Result<V::Value, Heard> {
         if self.0.is_empty() {
-            Err(Heard { fields, variants: &[] })
+            Err(Heard { fields, variants: &[], type_name: type_name::<V::Value>() })
         } else {
             visitor.visit_map(self)
         }
@@ -167,7 +196,7 @@ impl<'de> de::Deserializer<'de> for Listener<'_> {
         visitor: V,
     ) -> Result<V::Value, Heard> {
         if self.0.is_empty() {
-            Err(Heard { fields: &[], variants })
+            Err(Heard { fields: &[], variants, type_name: type_name::<V::Value>() })
         } else {
             visitor.visit_enum(de::value::MapAccessDeserializer::new(self))
         }

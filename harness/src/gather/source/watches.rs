@@ -1,8 +1,10 @@
 //! Whether the operator reads a resource through kube's `DeserializeGuard`.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Index, lex};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Watch {
     /// One unreadable object fails the whole list.
     Plain,

@@ -138,7 +138,7 @@ impl Explorer<'_> {
     /// What the server stores of serde's answer, and where it refuses or prunes that.
     fn written_back(&mut self, object: &Value) -> Option<(Value, HashSet<FieldPath>)> {
         self.stored(object)?;
-        let written = self.read(object).ok()?;
+        let written = self.rust.read(object).ok()?;
         let (server, version) = (self.subject.server, self.subject.version);
         let verdict = server.admit(&written, version, None);
         let refused =
@@ -169,8 +169,8 @@ impl Explorer<'_> {
             (None, ..) => return false,
         };
         let expected = if value.is_some() { "invalid type" } else { "missing field" };
-        reading::read(self, &small).is_err_and(|failure| {
-            self.is_same_place(&failure.at, path)
+        reading::read(&mut self.rust, &small).is_err_and(|failure| {
+            self.rust.is_same_place(&failure.at, path)
                 && matches!(&failure.error, SerdeError::Unreadable(message) if message.starts_with(expected))
         })
     }

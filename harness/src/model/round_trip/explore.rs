@@ -4,11 +4,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    Breadth, Exploration, GapReason, Names, Serde, TripResult,
+    Breadth, Exploration, GapReason, Serde,
     bulk::Bulk,
     observations::{Observations, Trip},
     reading::{self, Failure, SerdeError},
-    repair::Goal,
+    type_under_test::{Goal, TypeUnderTest},
 };
 use crate::model::{
     crd::{Crd, FieldPath, Schema, Step, Type, Version},
@@ -17,10 +17,6 @@ use crate::model::{
     trial_objects::{Generator, Substitutes, values},
 };
 
-/// For one version of a CRD.
-pub const MAX_OBJECTS: usize = 50_000;
-/// Each may take a new process.
-const MAX_CRASHES: usize = 200;
 /// How far serde's own field names are followed behind a free-form schema, where they may be
 /// recursive.
 const MAX_FREE_DEPTH: usize = 3;
@@ -58,15 +54,12 @@ fn explore_with(subject: &Subject, serde: &mut dyn Serde, samples: &[Value]) -> 
     let generator = &Generator::new(subject.server, subject.crd, subject.version, samples);
     let mut explorer = Explorer {
         subject,
-        serde,
+        rust: TypeUnderTest::new(generator, serde),
         generator,
         examples: &generator.examples,
         substitutes: Substitutes::new(),
         observations: Observations::new(subject),
         bulk: Bulk::default(),
-        objects: 0,
-        stop: None,
-        crashes: 0,
     };
     explorer.start();
     explorer.observations.close()
@@ -74,38 +67,13 @@ fn explore_with(subject: &Subject, serde: &mut dyn Serde, samples: &[Value]) -> 
 
 pub(super) struct Explorer<'a> {
     pub subject: &'a Subject<'a>,
-    serde: &'a mut dyn Serde,
+    pub rust: TypeUnderTest<'a>,
     pub generator: &'a Generator<'a>,
     pub examples: &'a Examples,
     /// For the places where serde does not take every value, or where the type is not the user's.
     pub substitutes: Substitutes,
     pub observations: Observations<'a>,
     pub bulk: Bulk,
-    objects: usize,
-    crashes: usize,
-    pub stop: Option<GapReason>,
-}
-
-/// Counts what is asked of serde.
-impl Serde for Explorer<'_> {
-    fn trip(&mut self, json: &str) -> TripResult {
-        if self.stop == Some(GapReason::TooManyCrashes) {
-            return TripResult::Unreadable { offset: 0, message: String::new() };
-        }
-        let answer = self.serde.trip(json);
-        self.objects += 1;
-        self.crashes += usize::from(matches!(answer, TripResult::Crashed(_)));
-        if self.crashes > MAX_CRASHES || matches!(answer, TripResult::Hangs) {
-            self.stop = Some(GapReason::TooManyCrashes);
-        } else if self.objects > MAX_OBJECTS {
-            self.stop = Some(GapReason::TooManyObjects);
-        }
-        answer
-    }
-
-    fn names_at(&mut self, path: &FieldPath) -> Names {
-        if self.stop.is_some() { Names::default() } else { self.serde.names_at(path) }
-    }
 }
 
 impl<'a> Explorer<'a> {
@@ -113,19 +81,9 @@ impl<'a> Explorer<'a> {
         &self.subject.version.schema
     }
 
-    pub fn read(&mut self, object: &Value) -> Result<Value, Failure> {
-        let mut as_served = object.clone();
-        crate::model::object::apply_defaults(&mut as_served, self.root());
-        reading::read(self, &as_served)
-    }
-
     /// What the server stores of the object, if it takes all of it.
     pub fn stored(&self, object: &Value) -> Option<Value> {
         self.generator.stored(object)
-    }
-
-    pub fn is_same_place(&self, one: &FieldPath, other: &FieldPath) -> bool {
-        self.root().general_path(one) == self.root().general_path(other)
     }
 
     fn start(&mut self) {
@@ -139,12 +97,20 @@ impl<'a> Explorer<'a> {
         }
     }
 
+    /// Each failure on the way is a fault.
+    fn repair(&mut self, object: Value) -> Result<Value, (Value, Failure)> {
+        let note =
+            |object: &Value, failure: &Failure| self.observations.note_failure(object, failure);
+        self.rust.repair(object, Goal::Stored, note)
+    }
+
     fn make_readable(&mut self, object: Value) -> Option<Value> {
-        let (object, failure) = match self.repair(object, Goal::Stored) {
+        let (object, failure) = match self.repair(object) {
             Ok(readable) => return Some(readable),
             Err(unrepaired) => unrepaired,
         };
-        self.observations.note_gap(&failure.at, self.stop.unwrap_or(GapReason::NoReadableValue));
+        self.observations
+            .note_gap(&failure.at, self.rust.stop.unwrap_or(GapReason::NoReadableValue));
         if let Some(node) = self.root().at(&failure.at) {
             self.observations.note_visit(&failure.at);
             self.try_misfits(&object, &failure.at, node);
@@ -163,7 +129,7 @@ impl<'a> Explorer<'a> {
         {
             return;
         }
-        if let Some(reason) = self.stop {
+        if let Some(reason) = self.rust.stop {
             return self.observations.note_gap(path, reason);
         }
         let is_inside_built_in =
@@ -186,7 +152,7 @@ impl<'a> Explorer<'a> {
         // A scalar has no children, but a value that works shows how serious a fault is.
         let (mut bases, mut unreadable, mut trips) = (Vec::new(), Vec::new(), Vec::new());
         for value in candidates {
-            let Some(object) = self.place(context, path, Some(value)) else { continue };
+            let Some(object) = self.generator.place(context, path, Some(value)) else { continue };
             match self.try_stored(&object, path) {
                 Some(trip) => {
                     trips.push(trip);
@@ -254,7 +220,7 @@ impl<'a> Explorer<'a> {
             }
         }
 
-        let mut names = self.names_at(path).fields;
+        let mut names = self.rust.names_at(path).fields;
         names.retain(|name| is_own(name) && !object.properties.contains_key(name));
         match object.undeclared() {
             Some(values) if object.values().is_some() => {
@@ -293,18 +259,16 @@ impl<'a> Explorer<'a> {
         fields.filter_map(|field| Some(field.last_field()?.to_owned())).collect()
     }
 
-    /// The server takes any key in a map, and the Rust type of the keys may not.
     fn try_odd_keys(&mut self, base: &Value, map: &FieldPath, values: &Schema) {
-        const ODD_KEYS: [&str; 6] = ["", "a b", "a=b", "A.b/c", "é", "-1"];
         let with_key = |key: &str| map.field(key).set_in(base, self.examples.first(values));
-        let (plain, odd) = (with_key(ANY_KEY), ODD_KEYS.map(with_key));
+        let (plain, odd) = (with_key(ANY_KEY), values::ODD_KEYS.map(with_key));
         let is_known = self.observations.has_failed_to_read(&map.then(Step::Values));
-        if is_known || self.observations.is_built_in(map) || self.read(&plain).is_err() {
+        if is_known || self.observations.is_built_in(map) || self.rust.read(&plain).is_err() {
             return;
         }
         for object in odd {
             if self.stored(&object).is_some()
-                && let Err(Failure { error, .. }) = self.read(&object)
+                && let Err(Failure { error, .. }) = self.rust.read(&object)
             {
                 let error = match error {
                     SerdeError::Unreadable(message) if !message.is_empty() => {
@@ -322,48 +286,15 @@ impl<'a> Explorer<'a> {
     /// A map's keys may be numbers or variants to serde.
     fn readable_key(&mut self, base: &Value, map: &FieldPath, values: &Schema) -> String {
         let object = map.field(ANY_KEY).set_in(base, self.examples.first(values));
-        let repaired = if self.stored(&object).is_some() {
-            self.repair(object, Goal::Stored).ok()
-        } else {
-            None
-        };
+        let repaired = if self.stored(&object).is_some() { self.repair(object).ok() } else { None };
         let key =
             repaired.and_then(|object| map.find_in(&object)?.as_object()?.keys().next().cloned());
         key.unwrap_or_else(|| ANY_KEY.to_owned())
     }
 
-    /// A stored object with `value` at `path`.
-    /// What holds the value is made anew if its other fields are in the way.
-    pub fn place(
-        &self,
-        context: &Value,
-        path: &FieldPath,
-        mut value: Option<Value>,
-    ) -> Option<Value> {
-        let mut path = path.clone();
-        loop {
-            let object = path.set_in(context, value.clone());
-            if self.stored(&object).is_some() {
-                return Some(object);
-            }
-            let holder = path.parent().filter(|holder| !holder.is_root())?;
-            let node = self.root().at(&holder)?;
-            // Only a junctor, a rule or a count can refuse a value for what stands beside it.
-            let is_own_fault = value
-                .as_ref()
-                .zip(node.child(path.steps().last()?))
-                .is_some_and(|(value, own)| !self.examples.admits(own, value));
-            if is_own_fault {
-                return None;
-            }
-            value = Some(self.examples.around(node, path.steps().last()?, value)?);
-            path = holder;
-        }
-    }
-
     /// Asks all four questions of an object that the server stores. `focus` is what is new in it.
     fn try_stored(&mut self, object: &Value, focus: &FieldPath) -> Option<Trip> {
-        match self.read(object) {
+        match self.rust.read(object) {
             Ok(written) => Some(self.observations.note_write(object, focus, &written)),
             Err(failure) => {
                 let is_plain = !focus
@@ -373,7 +304,7 @@ impl<'a> Explorer<'a> {
                 let failure = if (is_plain || is_hang) && focus.starts_with(&failure.at) {
                     Failure { at: focus.clone(), ..failure }
                 } else {
-                    reading::narrow(self, object, failure)
+                    reading::narrow(&mut self.rust, object, failure)
                 };
                 self.observations.note_failure(object, &failure);
                 None
@@ -385,7 +316,7 @@ impl<'a> Explorer<'a> {
         self.observations.note_losses(path, trips);
         // Another spelling is fine, as long as it is the last.
         for trip in trips.iter().filter(|trip| trip.is_respelled()) {
-            let Ok(again) = self.read(&trip.rewritten) else { continue };
+            let Ok(again) = self.rust.read(&trip.rewritten) else { continue };
             self.observations.note_second_trip(path, trip, &again);
         }
     }
@@ -396,7 +327,7 @@ impl<'a> Explorer<'a> {
         for value in values::candidates(self.examples, field).into_iter().take(3) {
             let object = path.set_in(other, Some(value));
             if self.stored(&object).is_some()
-                && let Ok(written) = self.read(&object)
+                && let Ok(written) = self.rust.read(&object)
             {
                 trips.push(self.observations.note_write(&object, path, &written));
             }
@@ -428,7 +359,7 @@ impl<'a> Explorer<'a> {
         let misfits: Vec<_> = misfits.collect();
         for value in &misfits {
             if !self.is_surely_unreadable(context, path, Some(value)) {
-                readable.extend(self.read(&path.set_in(context, Some(value.clone()))).ok());
+                readable.extend(self.rust.read(&path.set_in(context, Some(value.clone()))).ok());
             }
         }
         // A type that takes any JSON leaves it to the schema to say what is valid.
@@ -438,7 +369,7 @@ impl<'a> Explorer<'a> {
         if self.observations.is_built_in(path) {
             readable.clear();
         } else if !node.choices.is_empty() || !node.one_of.is_empty() {
-            variants = self.variants(context, path);
+            variants = self.rust.variants(context, path);
         }
 
         let is_a_field = matches!(path.steps().last(), Some(Step::Field(_)));
@@ -454,7 +385,7 @@ impl<'a> Explorer<'a> {
             }
             let object = path.set_in(context, value);
             if self.stored(&object).is_none() {
-                readable.extend(reading::read(self, &object).ok());
+                readable.extend(reading::read(&mut self.rust, &object).ok());
             }
         }
         for written in readable {
@@ -466,7 +397,7 @@ impl<'a> Explorer<'a> {
             );
         }
         for name in variants.into_iter().filter(|name| !node.properties.contains_key(name)) {
-            let unit = self.read(&path.set_in(context, Some(json!(name))));
+            let unit = self.rust.read(&path.set_in(context, Some(json!(name))));
             let written = unit.ok().or_else(|| {
                 self.written_with(&path.set_in(context, Some(json!({}))), &path.field(&name))
             });
@@ -481,16 +412,6 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    fn variants(&mut self, context: &Value, path: &FieldPath) -> Vec<String> {
-        let asked = self.names_at(path).variants;
-        if !asked.is_empty() {
-            return asked;
-        }
-        // Behind `flatten` serde asks for nothing, but it still says what it expected.
-        let failure = self.read(&path.set_in(context, Some(json!("?")))).err();
-        failure.map(|failure| values::variants_in(failure.error.message())).unwrap_or_default()
-    }
-
     /// Keys that the server prunes. If serde writes one back, the operator's data is lost.
     pub fn try_undeclared(&mut self, base: &Value, path: &FieldPath, names: &[String]) {
         for name in names {
@@ -501,7 +422,7 @@ impl<'a> Explorer<'a> {
         let any_key = path.field(ANY_KEY);
         if self.root().at(&any_key).is_none() {
             let objects = values::of_each_type().map(|value| any_key.set_in(base, Some(value)));
-            if let Some(written) = objects.iter().find_map(|object| self.read(object).ok()) {
+            if let Some(written) = objects.iter().find_map(|object| self.rust.read(object).ok()) {
                 self.observations.note_pruning(&written, Some(&any_key));
             }
         }
@@ -509,8 +430,11 @@ impl<'a> Explorer<'a> {
 
     /// What serde writes for an object that has some value at `path`.
     fn written_with(&mut self, context: &Value, path: &FieldPath) -> Option<Value> {
-        let object = self.repair(path.set_in(context, Some(json!("a"))), Goal::Readable).ok()?;
-        self.read(&object).ok()
+        let object = self
+            .rust
+            .repair(path.set_in(context, Some(json!("a"))), Goal::Readable, |_, _| {})
+            .ok()?;
+        self.rust.read(&object).ok()
     }
 }
 

@@ -6,13 +6,14 @@ mod bulk;
 mod explore;
 mod observations;
 mod reading;
-mod repair;
 mod together;
+mod type_under_test;
 
 use serde_json::Value;
 
-pub use explore::{MAX_OBJECTS, Subject, explore};
-pub use reading::{Failure, SerdeError, read, unreadable};
+pub use explore::{Subject, explore};
+pub use reading::{Failure, SerdeError, misfit, read, unreadable};
+pub use type_under_test::{Goal, MAX_OBJECTS, TypeUnderTest};
 
 use crate::model::{crd::FieldPath, object::Demand};
 
@@ -23,6 +24,9 @@ pub trait Serde {
 
     /// The fields of the struct, or the variants of the enum, that serde would read at `path`.
     fn names_at(&mut self, path: &FieldPath) -> Names;
+
+    /// Reads the object, and formats it with `Debug`. Empty if it cannot do either.
+    fn debug(&mut self, json: &str) -> String;
 }
 
 pub enum TripResult {
@@ -42,6 +46,8 @@ pub enum TripResult {
 pub struct Names {
     pub fields: Vec<String>,
     pub variants: Vec<String>,
+    /// Of that struct or enum, with its crate and modules.
+    pub type_name: String,
 }
 
 #[derive(Default)]

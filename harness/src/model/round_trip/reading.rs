@@ -1,6 +1,6 @@
 //! Gives an object to serde, and finds the place in it that serde fails on.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Serde, TripResult};
 use crate::model::crd::{FieldPath, Step};
@@ -31,6 +31,14 @@ impl SerdeError {
             | Self::Crashed(message) => message,
             Self::Hangs => "",
         }
+    }
+
+    pub fn is_an_unknown_variant(&self) -> bool {
+        self.message().starts_with("unknown variant")
+    }
+
+    pub fn duplicate_field(&self) -> Option<&str> {
+        self.message().strip_prefix("duplicate field `")?.strip_suffix('`')
     }
 
     fn missing_field(&self) -> Option<&str> {
@@ -82,12 +90,44 @@ pub fn read(serde: &mut dyn Serde, object: &Value) -> Result<Value, Failure> {
 /// Under `flatten`, serde says only that it failed at the end of the struct. So we look for the
 /// value whose removal cures the object.
 pub fn narrow(serde: &mut dyn Serde, object: &Value, mut failure: Failure) -> Failure {
-    if failure.error != SerdeError::Hangs {
+    if let Some(holder) = failure.at.parent()
+        && let Some(place) = place_of_a_missing_field(serde, object, &holder, &failure.error)
+    {
+        failure.at = place;
+    } else if failure.error != SerdeError::Hangs {
         while let Some(child) = child_at_fault(serde, object, &failure) {
             failure.at = child;
         }
     }
     failure
+}
+
+/// serde misses a field of a tagged enum only once it has left that enum, so the field may belong to a
+/// value below `holder`. It belongs where a misfit draws another error.
+fn place_of_a_missing_field(
+    serde: &mut dyn Serde,
+    object: &Value,
+    holder: &FieldPath,
+    error: &SerdeError,
+) -> Option<FieldPath> {
+    let place = holder.field(error.missing_field()?);
+    if holder.find_in(object)?.is_object() && place.find_in(object).is_none() {
+        let other = read(serde, &place.set_in(object, Some(misfit()))).err();
+        if other.is_none_or(|own| {
+            own.error != *error && !own.error.message().starts_with("unknown field")
+        }) {
+            return Some(place);
+        }
+    }
+    holder
+        .children_in(object)
+        .iter()
+        .find_map(|child| place_of_a_missing_field(serde, object, child, error))
+}
+
+/// No field reads this, apart from one that takes any JSON.
+pub fn misfit() -> Value {
+    json!([[{ "?": [] }, true]])
 }
 
 fn child_at_fault(serde: &mut dyn Serde, object: &Value, failure: &Failure) -> Option<FieldPath> {
@@ -113,9 +153,8 @@ fn child_at_fault(serde: &mut dyn Serde, object: &Value, failure: &Failure) -> O
         return required.pop();
     }
     // Only the flattened ones are suspects, and serde cannot place an error within those.
-    let misfit = Value::from(vec![Value::from(vec![true])]);
     let is_flattened = |child: &FieldPath| {
-        read(serde, &child.set_in(object, Some(misfit.clone())))
+        read(serde, &child.set_in(object, Some(misfit())))
             .err()
             .is_none_or(|other| other.error != failure.error && !other.at.starts_with(child))
     };
@@ -160,8 +199,6 @@ fn path_at(mut value: &Value, mut offset: usize) -> FieldPath {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[derive(serde::Deserialize)]

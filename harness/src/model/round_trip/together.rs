@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{explore::Explorer, observations::Observations, reading};
+use super::{explore::Explorer, observations::Observations};
 use crate::model::{
     crd::{FieldPath, Schema},
     object::{ChangeKind, differences},
@@ -38,7 +38,7 @@ impl<'a> Explorer<'a> {
         }
         // One that cannot be read has a finding of its own.
         for sample in self.subject.samples {
-            if self.stored(sample).is_some() && self.read(sample).is_ok() {
+            if self.stored(sample).is_some() && self.rust.read(sample).is_ok() {
                 self.try_at_once(sample.clone(), Source::Sample);
             }
         }
@@ -66,14 +66,17 @@ impl<'a> Explorer<'a> {
     fn with_each_variant(&self, base: &Value, path: &FieldPath, node: &Schema) -> Vec<Value> {
         let values =
             self.generator.full_variants(node, &self.root().general_path(path), &self.substitutes);
-        values.into_iter().filter_map(|value| self.place(base, path, Some(value))).collect()
+        values
+            .into_iter()
+            .filter_map(|value| self.generator.place(base, path, Some(value)))
+            .collect()
     }
 
     /// A value that serde cannot read hides every other fault, so the object is tried again without it.
     fn try_at_once(&mut self, object: Value, source: Source) {
         let generator = self.generator;
         generator.cure(object, |object| {
-            if let Some(reason) = self.stop {
+            if let Some(reason) = self.rust.stop {
                 self.observations.note_gap(FieldPath::ROOT, reason);
                 return None;
             }
@@ -91,7 +94,7 @@ impl<'a> Explorer<'a> {
     /// What this object alone shows, and the place that serde cannot read.
     fn observe(&mut self, object: &Value, source: Source) -> (Observations<'a>, Option<FieldPath>) {
         let mut seen = Observations::new(self.subject);
-        match self.read(object) {
+        match self.rust.read_closely(object) {
             Ok(written) => {
                 let trip = seen.note_write(object, FieldPath::ROOT, &in_order_of(object, &written));
                 if source == Source::MadeUp {
@@ -102,7 +105,6 @@ impl<'a> Explorer<'a> {
                 (seen, None)
             }
             Err(failure) => {
-                let failure = reading::narrow(self, object, failure);
                 seen.note_failure(object, &failure);
                 (seen, Some(failure.at))
             }
@@ -118,10 +120,10 @@ impl<'a> Explorer<'a> {
         let list = self.generator.long_list(node, &general, &self.substitutes, LONG_LIST);
         let Some(Value::Array(items)) = list.filter(|own| own.get(1).is_some()) else { return };
         let orders: f64 = (1..=items.len()).map(|number| number as f64).product();
-        let Some(object) = self.place(base, path, Some(items.into())) else { return };
+        let Some(object) = self.generator.place(base, path, Some(items.into())) else { return };
         // A set within the items has a finding of its own.
         let mut order = || {
-            let written = self.read(&object).ok()?;
+            let written = self.rust.read(&object).ok()?;
             let (sent, written) =
                 (path.find_in(&object)?.as_array()?, path.find_in(&written)?.as_array()?);
             Some(Vec::from_iter(sent.iter().zip(written).map(|(own, item)| in_order_of(own, item))))
@@ -130,7 +132,7 @@ impl<'a> Explorer<'a> {
         if (0..ORDERS.log(orders).ceil() as usize).any(|_| order() != first) {
             let pair =
                 path.find_in(&object).and_then(Value::as_array).map(|own| Value::from(&own[..2]));
-            let small = self.place(base, path, pair).unwrap_or(object);
+            let small = self.generator.place(base, path, pair).unwrap_or(object);
             self.observations.note_disorder(&small, path);
         }
     }

@@ -52,7 +52,7 @@ impl Generator<'_> {
     }
 
     /// The smallest value for each branch of a junctor, or else for each value of a tag.
-    fn variants(&self, node: &Schema) -> Vec<Value> {
+    pub fn variants(&self, node: &Schema) -> Vec<Value> {
         self.examples.rest();
         let branches = node.one_of.iter().chain(&node.any_of);
         let mut seeds = Vec::from_iter(

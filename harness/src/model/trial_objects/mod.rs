@@ -17,7 +17,7 @@ pub use shrink::Shrunk;
 pub use walk::{Probe, Probes};
 
 use crate::model::{
-    crd::{Crd, Version},
+    crd::{Crd, FieldPath, Version},
     object::Examples,
     server::Server,
 };
@@ -46,6 +46,35 @@ impl<'a> Generator<'a> {
     pub fn stored(&self, object: &Value) -> Option<Value> {
         let verdict = self.server.admit(object, self.version, None);
         (verdict.violations.is_empty() && verdict.pruned.is_empty()).then_some(verdict.stored)
+    }
+
+    /// A stored object with `value` at `path`.
+    /// What holds the value is made anew if its other fields are in the way.
+    pub fn place(
+        &self,
+        context: &Value,
+        path: &FieldPath,
+        mut value: Option<Value>,
+    ) -> Option<Value> {
+        let mut path = path.clone();
+        loop {
+            let object = path.set_in(context, value.clone());
+            if self.stored(&object).is_some() {
+                return Some(object);
+            }
+            let holder = path.parent().filter(|holder| !holder.is_root())?;
+            let node = self.version.schema.at(&holder)?;
+            // Only a junctor, a rule or a count can refuse a value for what stands beside it.
+            let is_own_fault = value
+                .as_ref()
+                .zip(node.child(path.steps().last()?))
+                .is_some_and(|(value, own)| !self.examples.admits(own, value));
+            if is_own_fault {
+                return None;
+            }
+            value = Some(self.examples.around(node, path.steps().last()?, value)?);
+            path = holder;
+        }
     }
 }
 

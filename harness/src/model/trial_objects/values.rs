@@ -47,6 +47,9 @@ const ONLY_FOR_GO: [&str; 12] = [
     "-1.5h",
 ];
 
+/// The server takes any key in a map, and the Rust type of the keys may not.
+pub const ODD_KEYS: [&str; 6] = ["", "a b", "a=b", "A.b/c", "é", "-1"];
+
 /// Just past the range of each of Rust's integer types, and the ends of the server's.
 const INTEGER_EDGES: [i64; 11] =
     [-1, 128, 256, -129, 32_768, 65_536, -32_769, 1 << 31, 1 << 32, -(1 << 31) - 1, i64::MAX];

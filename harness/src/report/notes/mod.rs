@@ -2,11 +2,14 @@
 //! they can go back. They are written from the facts of the findings, and know nothing of Rust.
 
 mod helm;
+mod operators;
 mod rollback;
 mod sentences;
 mod steps;
 
 use std::collections::BTreeSet;
+
+use operators::Operators;
 
 use super::{Report, Topic};
 use crate::{
@@ -16,7 +19,10 @@ use crate::{
         chart::{Hazard, Risk},
         diff::{CrdChange, CrdEdit},
     },
-    rules::compat::{CRD_ADDED, CRD_REMOVED, CRD_RENAMED},
+    rules::{
+        compat::{CRD_ADDED, CRD_REMOVED, CRD_RENAMED},
+        objects::skew::{CHANGES_MEANING, UPGRADE_UNREADABLE},
+    },
     support::grouping::group,
     triage::Triaged,
 };
@@ -54,7 +60,8 @@ impl<'a> Item<'a> {
             Some(CrdEdit::VersionServed { lacking, .. }) => !lacking.is_empty(),
             Some(CrdEdit::VersionRequires(_) | CrdEdit::VersionRemoved { .. }) => true,
             Some(_) => matches!(self.finding.fact.as_deref(), Some(Fact::Break(_))),
-            None => [&CRD_REMOVED, &CRD_RENAMED].contains(&self.finding.rule),
+            None => [&CRD_REMOVED, &CRD_RENAMED, &UPGRADE_UNREADABLE, &CHANGES_MEANING]
+                .contains(&self.finding.rule),
         }
     }
 }
@@ -76,27 +83,31 @@ pub fn render(report: &Report) -> String {
     let for_users = report
         .findings
         .iter()
-        .filter(|finding| matches!(finding.rule.group, Group::Compat | Group::Chart))
+        .filter(|finding| matches!(finding.rule.group, Group::Compat | Group::Skew | Group::Chart))
         .filter(|finding| !finding.is_a_gap() && finding.only_against.is_none());
     let items =
         for_users.filter_map(|finding| Some(Item { crd: finding.crd.as_deref()?, finding }));
     let items: Vec<_> = items
         .filter(|item| {
-            item.finding.fact.is_some()
+            (item.finding.fact.is_some() && item.finding.rule.group != Group::Skew)
                 || item.refuses_or_loses()
                 || item.finding.rule == &CRD_ADDED
         })
         .collect();
-    if items.is_empty() {
+    let operators =
+        &Operators::of(report, &steps::crds_with(&items, |item| item.finding.rule == &CRD_ADDED));
+    if items.is_empty() && !operators.differ() && report.saved_by_keep.is_empty() {
         let outcome = if has_a_gap_in(Group::Render) || has_a_gap_in(Group::Compat) {
             "Not every CRD could be compared."
+        } else if report.topic == Topic::Check && !operators.untried.is_empty() {
+            "The CRDs have not changed. Whether the two operators read their objects alike was not checked."
         } else {
             "The CRDs have not changed."
         };
         return format!("{title}\n\n{outcome}\n");
     }
 
-    let steps = steps::before_upgrading(&items);
+    let steps = steps::before_upgrading(&items, operators);
     let (breaks, others): (Vec<_>, Vec<_>) = items
         .iter()
         .copied()
@@ -109,7 +120,7 @@ pub fn render(report: &Report) -> String {
         ),
         ("What is now refused or lost", by_crd(&breaks, report)),
         ("What is new", [by_crd(&others, report), details(&others)].join("\n\n").trim().to_owned()),
-        ("Rolling back", rollback::outlook(&items)),
+        ("Rolling back", rollback::outlook(&items, operators, &report.saved_by_keep)),
     ];
     let filled = sections.into_iter().filter(|(_, body)| !body.is_empty());
     title

@@ -1,7 +1,9 @@
-//! Whether users can go back to the old CRDs, and at what cost.
+//! Whether users can go back to the old release, and at what cost.
+
+use std::collections::BTreeSet;
 
 use super::{
-    Item, codes,
+    Item, Operators, codes,
     steps::{crds_with, loses_values},
 };
 use crate::{
@@ -12,9 +14,12 @@ use crate::{
     },
 };
 
-pub fn outlook(items: &[Item]) -> String {
+pub fn outlook(items: &[Item], operators: &Operators, saved_by_keep: &BTreeSet<String>) -> String {
     // These are about other releases than the one that a rollback returns to.
-    if items.iter().all(|item| matches!(item.hazard(), Some(Hazard::SkipDeletes { .. }))) {
+    if !operators.differ()
+        && saved_by_keep.is_empty()
+        && items.iter().all(|item| matches!(item.hazard(), Some(Hazard::SkipDeletes { .. })))
+    {
         return String::new();
     }
     let blocker = |item: &Item| match item.edit()? {
@@ -51,6 +56,7 @@ pub fn outlook(items: &[Item]) -> String {
                 ", **`helm rollback` deletes it** and its objects, unless it has the annotation `helm.sh/resource-policy=keep`",
             ],
         ),
+        under_helm_3(items, saved_by_keep),
         cost(
             |item| matches!(item.hazard(), Some(Hazard::UninstallDeletes)),
             ["**`helm uninstall` now deletes**", " and its objects"],
@@ -82,13 +88,47 @@ pub fn outlook(items: &[Item]) -> String {
         ),
     ];
     let costs = Vec::from_iter(costs.into_iter().flatten()).join("\n");
-    match (paragraphs.is_empty(), costs.is_empty()) {
-        (true, true) => paragraphs.push("A rollback works.".to_owned()),
-        (true, false) => paragraphs.extend(["A rollback works, at this cost:".to_owned(), costs]),
-        (false, true) => {}
-        (false, false) => paragraphs.push(costs),
-    }
+    paragraphs.extend(operators.after_a_rollback());
+    let doubts = doubts(items, operators);
+    let opening = match (paragraphs.is_empty(), doubts.is_empty(), costs.is_empty()) {
+        (true, true, true) => Some("A rollback works."),
+        (true, true, false) => Some("A rollback works, at this cost:"),
+        (_, _, true) => None,
+        (_, _, false) => Some("Going back to the old CRDs has this cost:"),
+    };
+    paragraphs.extend(doubts);
+    paragraphs.extend(opening.map(str::to_owned));
+    paragraphs.extend((!costs.is_empty()).then_some(costs));
     paragraphs.join("\n\n")
+}
+
+/// Users who protect a CRD that the upgrade would delete meet this too.
+fn under_helm_3(items: &[Item], saved_by_keep: &BTreeSet<String>) -> Option<String> {
+    let mut crds =
+        crds_with(items, |item| item.hazard() == Some(&Hazard::Deleted(Occasion::ThisUpgrade)));
+    crds.extend(saved_by_keep.iter().map(String::as_str));
+    (!crds.is_empty()).then(|| {
+        format!("- **`helm rollback` fails under Helm 3,** without loss, once `keep` has saved {}. Run `helm upgrade` with the old chart instead.", codes(crds))
+    })
+}
+
+/// What the old operator was not tried with.
+fn doubts(items: &[Item], operators: &Operators) -> Vec<String> {
+    let gained_a_version = crds_with(items, |item| {
+        matches!(item.edit(), Some(CrdEdit::VersionServed { .. }))
+            && !operators.untried.contains(item.crd)
+    });
+    let doubts = [
+        (&operators.untried, "that the new release leaves"),
+        (&gained_a_version, "that were written through the new version"),
+    ];
+    let sentence = |(crds, which)| {
+        format!(
+            "Whether the old operator can read the objects of {} {which} was **not checked**.",
+            codes(crds)
+        )
+    };
+    doubts.into_iter().filter(|(crds, _)| !crds.is_empty()).map(sentence).collect()
 }
 
 fn accepts_more(item: Item) -> bool {

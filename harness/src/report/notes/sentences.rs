@@ -1,8 +1,9 @@
 //! One change, in a user's words. Each is Markdown, without its field and its full stop.
 
-use super::{Item, codes};
+use super::{Item, codes, operators};
 use crate::{
     codec::markdown::{code, escape},
+    diagnostic::Fact,
     model::{
         crd::CelRule,
         diff::{Change, CrdEdit, Edit, Effect, Exposure, Keyword, Refused},
@@ -15,6 +16,9 @@ use crate::{
 
 /// `None` for a change that makes no difference to any object or request.
 pub fn of(item: Item) -> Option<String> {
+    if let Some(Fact::Skew(fault)) = item.finding.fact.as_deref() {
+        return Some(operators::sentence(fault));
+    }
     let Some(change) = item.change() else {
         return Some(match item.finding.rule {
             rule if rule == &CRD_ADDED => "this CRD is new".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Item, helm};
+use super::{Item, Operators, helm};
 use crate::{
     codec::{
         commonmark,
@@ -19,11 +19,12 @@ use crate::{
 pub type Step = Vec<String>;
 
 /// A numbered list, or nothing.
-pub fn before_upgrading(items: &[Item]) -> String {
+pub fn before_upgrading(items: &[Item], operators: &Operators) -> String {
     let steps = [
         helm::do_not_skip(items),
         helm::protect(items),
         save_values(items),
+        operators.before_upgrading(),
         leave_removed_versions(items),
         helm::apply_by_hand(items),
         helm::add_flags(items),

@@ -13,7 +13,7 @@ use crate::{
     gather::cargo::lockfile::Lockfile,
     inventory::Resource,
     model::crd::Crd,
-    rules::{charts, compat, source::discovery},
+    rules::{charts, compat, objects::skew, source::discovery},
     support::prose,
 };
 
@@ -136,6 +136,9 @@ fn changes_since(baseline: &Baseline, facts: &Facts, operator: &mut Operator) ->
     let changed: BTreeSet<_> = findings.iter().filter_map(|finding| finding.crd.clone()).collect();
     for resource in changed.iter().filter_map(|name| inventory.get(name)) {
         findings.extend(generator_moved(resource, baseline, &project.gathered.lockfile));
+    }
+    for trial in facts.skew.iter().filter(|trial| trial.baseline == baseline.name) {
+        skew::add_to(&mut findings, trial);
     }
     findings.extend(kept_parts::changes_since(baseline, &facts.manifests.shipped, inventory));
     findings.extend(baseline.charts.iter().flat_map(charts::check));

@@ -16,7 +16,7 @@ use crate::{
         round_trip::Failure,
         server::{Feature, Release, Server, Servers},
     },
-    rules::objects::round_trip,
+    rules::objects::skew,
 };
 
 pub struct Comparison<'a> {
@@ -86,21 +86,15 @@ impl Comparison<'_> {
                 harms.extend(self.harms_on_old_releases(&change));
                 finding.releases = self.releases_that_refuse(&change);
             }
-            harms.extend(failure.map(|failure| {
-                let cause = round_trip::cannot(&failure.error);
-                let outcome = match self.watch {
-                    Some(Watch::Guarded) => "is skipped by the new operator",
-                    _ => "stops the new operator's watch",
-                };
-                format!("one that is already stored {outcome}, since {cause}")
-            }));
+            harms.extend(failure.as_ref().map(|own| skew::when_stored(&own.error, self.watch)));
             finding.harm = (!harms.is_empty()).then(|| harms.join("; "));
             if let Some(help) = wording::help(&change.edit) {
                 finding.help(help);
             }
         }
         finding.key = keys::of(&change.edit);
-        finding.witness = witness.map(Box::new);
+        finding.witness =
+            witness.map(|own| Box::new(Witness { is_unreadable: failure.is_some(), ..own }));
         finding.about(if verdict.is_a_break() {
             Fact::Break(change)
         } else {

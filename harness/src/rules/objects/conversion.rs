@@ -170,6 +170,7 @@ pub fn report(fault: &Fault, rule: &'static Rule, out: &mut Findings) {
         place: at.clone(),
         fate: shown.unwrap_or_default() + &outcome,
         update: None,
+        is_unreadable: false,
         shown: fault.shown.clone(),
         back: fault.back.clone(),
     }));

@@ -4,4 +4,5 @@ pub mod conversion;
 pub mod impact;
 pub mod round_trip;
 pub mod samples;
+pub mod skew;
 mod versions;

@@ -65,7 +65,7 @@ rules! {
     }
 }
 
-const STOPS_THE_WATCH: &str = "one such object fails every list and watch";
+pub const STOPS_THE_WATCH: &str = "one such object fails every list and watch";
 pub const IS_SKIPPED: &str =
     "the operator's `DeserializeGuard` skips such an object, so it is not reconciled";
 const GUARD: &str = "or watch `kube::core::DeserializeGuard<T>`";
@@ -291,7 +291,7 @@ pub fn gap(gap: &RoundTripGap) -> Finding {
 }
 
 /// Why, and how to close the gap.
-fn unreached(why: &Unreached) -> (String, &'static str) {
+pub fn unreached(why: &Unreached) -> (String, &'static str) {
     const MAKE_IT_REACHABLE: &str = "a type needs `Deserialize` and `Serialize`, and inside a module that a macro makes, `pub(crate)`";
     match why {
         Unreached::Nameless => {
@@ -307,7 +307,7 @@ fn unreached(why: &Unreached) -> (String, &'static str) {
     }
 }
 
-fn untried(reason: GapReason) -> (String, &'static str) {
+pub fn untried(reason: GapReason) -> (String, &'static str) {
     const ADD_A_SAMPLE: &str = "add an object with such a value to `samples`";
     match reason {
         GapReason::NoStoredValue => {

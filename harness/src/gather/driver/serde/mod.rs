@@ -41,7 +41,7 @@ use crate::{
 
 pub use program::{Endpoint, Reach, Running, Unreached};
 
-const RUNTIME: &str = include_str!("../../helpers/serde_runtime.rs");
+pub const RUNTIME: &str = include_str!("../../helpers/serde_runtime.rs");
 
 /// Reading and writing the JSON of a review is otherwise most of what a conversion costs.
 const OPTIMIZED: &[&str] = &["-Copt-level=2"];

@@ -37,7 +37,7 @@ pub enum Unreached {
 }
 
 /// One type or function in a program.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Endpoint {
     pub(super) program: PathBuf,
     pub(super) folder: PathBuf,
@@ -47,6 +47,15 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
+    /// For a program that has moved, and whose workspace is gone.
+    pub fn move_to(&mut self, program: &Path, folder: &Path) {
+        (self.program, self.folder) = (program.to_owned(), folder.to_owned());
+    }
+
     pub fn start(&self) -> Result<Running> {
         Ok(Running { endpoint: self.clone(), panic_site: None, session: Some(self.session()?) })
     }
@@ -169,8 +178,12 @@ impl Serde for Running {
         };
         let answer =
             self.ask("names", &path.steps().iter().map(step).collect::<Value>().to_string()).ok();
-        let (fields, variants) =
+        let (fields, variants, type_name) =
             answer.and_then(|(_, json)| serde_json::from_str(&json).ok()).unwrap_or_default();
-        Names { fields, variants }
+        Names { fields, variants, type_name }
+    }
+
+    fn debug(&mut self, json: &str) -> String {
+        self.ask("debug", json).map(|(_, text)| text).unwrap_or_default()
     }
 }
