@@ -13,6 +13,7 @@ use super::{
     process,
 };
 use crate::{
+    codec::file,
     diagnostic::{Error, Result},
     support::threads,
 };
@@ -246,24 +247,48 @@ impl<'a> Git<'a> {
         let prefix = self.lines(&["rev-parse", "--show-prefix"])?.concat();
         let copy = TempCopy::empty(workspace, Path::new(&prefix))?;
         fs::create_dir_all(&copy.top).map_err(|error| Error::io("create", &copy.top, &error))?;
-        process::output(&mut self.read_tree(&copy, commit), HAS_ROOM)?;
+        process::output(&mut self.read_tree(commit, &copy.top, &copy.beside("index")), HAS_ROOM)?;
         Ok(copy)
+    }
+
+    /// As `check_out`, with each submodule whose commit this clone has.
+    pub fn check_out_to_build(&self, commit: &str, workspace: &Workspace) -> Result<TempCopy> {
+        let copy = self.check_out(commit, workspace)?;
+        self.add_submodules(commit, &copy.top, &copy.beside("submodule-index"))?;
+        Ok(copy)
+    }
+
+    fn add_submodules(&self, commit: &str, top: &Path, index: &Path) -> Result<()> {
+        let clone = self.folder.join(self.lines(&["rev-parse", "--show-cdup"])?.concat());
+        for entry in self.lines(&["ls-tree", "-r", "-z", "--full-tree", commit])? {
+            let submodule =
+                entry.strip_prefix("160000 commit ").and_then(|rest| rest.split_once('\t'));
+            let Some((commit, path)) = submodule else { continue };
+            let git = Git { folder: &clone.join(path) };
+            // If the build needs one that is not here, it says so.
+            if git.folder.join(".git").exists() && git.commit(commit).is_ok() {
+                file::remove(index)?;
+                process::output(&mut git.read_tree(commit, &top.join(path), index), HAS_ROOM)?;
+                git.add_submodules(commit, &top.join(path), index)?;
+            }
+        }
+        Ok(())
     }
 
     /// Changes a copy from `check_out` to another commit. A partial clone fetches nothing for it.
     pub fn switch_offline(&self, copy: &TempCopy, commit: &str) -> Result<()> {
-        let mut read_tree = self.read_tree(copy, commit);
+        let mut read_tree = self.read_tree(commit, &copy.top, &copy.beside("index"));
         process::output(read_tree.env("GIT_NO_LAZY_FETCH", "1"), CHECK_THE_CLONE).map(drop)
     }
 
     /// The copy is the work tree, and has an index of its own.
-    fn read_tree(&self, copy: &TempCopy, commit: &str) -> Command {
+    fn read_tree(&self, commit: &str, copy: &Path, index: &Path) -> Command {
         let mut git = self.command();
-        git.env("GIT_INDEX_FILE", copy.beside("index")).env("GIT_LFS_SKIP_SMUDGE", "1");
+        git.env("GIT_INDEX_FILE", index).env("GIT_LFS_SKIP_SMUDGE", "1");
         for setting in ["sparseCheckout", "splitIndex", "fsmonitor"] {
             git.args(["-c", &format!("core.{setting}=false")]);
         }
-        git.arg("--work-tree").arg(&copy.top);
+        git.arg("--work-tree").arg(copy);
         git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit]);
         git
     }

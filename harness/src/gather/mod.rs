@@ -89,7 +89,7 @@ pub fn gather(
     let (send_job, jobs_to_repeat) = mpsc::channel();
     let build_and_render = || {
         let on_start = move |start: Start| {
-            let outdated = last_jobs.iter().filter_map(|job| job.repeated_for(start));
+            let outdated = last_jobs.iter().filter_map(|job| job.repeated_for(workspace, start));
             outdated.for_each(|job| _ = send_job.send(job));
         };
         // A failure to link shows again when the driver is asked for.

@@ -80,7 +80,7 @@ pub fn of_the_check(facts: &Facts, findings: Vec<Finding>, coverage: Coverage) -
         release: baselines.iter().find_map(|baseline| baseline.version.as_ref()),
         strictness: if is_a_gate { Strictness::Gate } else { Strictness::Everyday },
     };
-    let (today, earlier) = (&project.gathered.lockfile, baselines.first().map(|own| &own.lockfile));
+    let (today, earlier) = (&project.gathered, baselines.first().map(|own| &own.lockfile));
     let trace = |findings| causes::find(overlaps::merge(findings), inventory, today, earlier);
     conclude(&policy, findings, coverage, trace, |waiver| policy::was_judged(waiver, facts))
 }
@@ -94,9 +94,8 @@ pub fn of_a_workspace(
 ) -> Outcome {
     let policy =
         Policy { config: &project.config, release: None, strictness: Strictness::Everyday };
-    let trace = |findings| {
-        causes::find(overlaps::merge(findings), inventory, &project.gathered.lockfile, None)
-    };
+    let trace =
+        |findings| causes::find(overlaps::merge(findings), inventory, &project.gathered, None);
     conclude(&policy, findings, coverage, trace, |_| false)
 }
 

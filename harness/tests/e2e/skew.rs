@@ -57,8 +57,8 @@ fn each_change_of_the_corpus_gets_its_verdict_and_the_notes_tell_users() {
         )
     });
     assert_snapshot!(String::from_iter(told), @r#"
-    "error" "api::freerenamed::WidgetSpec::tuning": `spec.tuning.maxWorkers`: the new operator passes over a value that v1.0.0 read; stored objects keep it, and it has no effect
-    "error" "api::freerequired::WidgetSpec::tuning": `spec.tuning.mode`: the new operator cannot read an object that v1.0.0 read: missing field `mode`; after the upgrade, one such object fails every list and watch
+    "error" "api::freerenamed::Tuning::max_workers": `spec.tuning.maxWorkers`: the new operator passes over a value that v1.0.0 read; stored objects keep it, and it has no effect
+    "error" "api::freerequired::Tuning::mode": `spec.tuning.mode`: the new operator cannot read an object that v1.0.0 read: missing field `mode`; after the upgrade, one such object fails every list and watch
     "error" "api::hiddendefault::WidgetSpec::replicas": `spec.replicas`: serde's default was `3` in v1.0.0, and is now `1`; every stored object that lacks the field changes its meaning
     "error" "api::stricter::WidgetSpec::owner": `spec.owner`: the new operator cannot read an object that v1.0.0 read: not allowed; after the upgrade, one such object fails every list and watch
     "note" "api::specvariant::WidgetSpec::engine": `spec.engine`: v1.0.0 cannot read an object that users may now write: unknown variant `Turbine`, expected `Steam` or `Diesel`; after a rollback, one such object fails every list and watch

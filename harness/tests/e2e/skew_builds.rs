@@ -140,6 +140,25 @@ fn a_tag_needs_neither_its_own_toolchain_nor_a_lockfile_nor_what_its_settings_ru
 }
 
 #[test]
+fn a_tag_is_built_with_its_own_commit_of_a_submodule() {
+    let (types, project) = (
+        Project::empty("skew-submodule-types"),
+        Project::package_to_rebuild("skew-submodule", NEW, ""),
+    );
+    types.write("widget.rs", &resource("Widget", TEXT)).commit();
+    project.git(&format!(
+        "-c protocol.file.allow=always submodule add {} types",
+        types.root.display()
+    ));
+    project.append("src/lib.rs", "include!(\"../types/widget.rs\");").check("init").passes();
+    project.release("v1.0.0");
+    let submodule = Project::at(project.root.join("types"));
+    submodule.edit("widget.rs", TEXT, ADDRESS).commit();
+    assert_eq!(verdict(&project.commit().json("--release").fails()), IS_FOUND);
+    assert_eq!(submodule.git("status --porcelain") + &project.git("status --porcelain"), "");
+}
+
+#[test]
 fn the_releases_may_differ_in_kube_and_schemars_and_in_the_types_module_and_member() {
     let fields = "pub pod: Option<k8s_openapi::api::core::v1::Toleration>,";
     let project = Project::package_to_rebuild(

@@ -48,7 +48,7 @@ impl BaselineFinder<'_> {
             "    Building {} in a temporary copy, to run its serde",
             baseline.name
         ));
-        let copy = git.check_out(commit, self.workspace)?;
+        let copy = git.check_out_to_build(commit, self.workspace)?;
         Ok(Some(match self.build(&copy, Need::Types, &baseline.crds) {
             Ok(built) => Ok(shelf.keep(built.kept)?.types),
             Err(error) => Err(copy.explain(error, &baseline.name)),
@@ -72,7 +72,7 @@ impl BaselineFinder<'_> {
         (self.progress)(&format!(
             "    Building {name} in a temporary copy, since it lacks snapshots or manifests"
         ));
-        let copy = git.check_out(commit, self.workspace)?;
+        let copy = git.check_out_to_build(commit, self.workspace)?;
         let Built { kept, crds, problems } = self.build(&copy, Need::Crds, &[]).map_err(|error| {
             Error::new(
                 format!("could not get the CRDs of `{name}`: {}", copy.explain(error, name).cause),

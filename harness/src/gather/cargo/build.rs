@@ -64,6 +64,7 @@ pub struct Observers<'a> {
 /// The compiler starts on a member's crate, or cargo replays that for a fresh one.
 #[derive(Clone, Copy)]
 pub struct Start<'a> {
+    pub root_file: &'a Path,
     pub rlib: &'a Path,
     pub compilation: &'a str,
     /// The files of the crates that cargo has found to be fresh so far.
@@ -205,7 +206,7 @@ fn command(
     let mut targets = workspace.members().iter().flat_map(|package| &package.targets);
     let would_collide = targets.any(|target| {
         target.is_cdylib() || target.is_dylib() || (cfg!(windows) && target.is_bin())
-    }) || (workspace.slot == super::copy::SLOT
+    }) || (workspace.original.is_some()
         && lockfile.has_local_outsiders(workspace.members()));
     let build_directory = if would_collide {
         workspace.scratch.join(&workspace.slot)
@@ -219,6 +220,8 @@ fn command(
     cargo.envs(
         workspace.cargo_config.lockfile.iter().map(|file| (environment::LOCKFILE_PATH, file)),
     );
+    // The compiler cannot use the cache of one copy for another.
+    cargo.envs(workspace.original.as_ref().map(|_| ("CARGO_INCREMENTAL", "0")));
     cargo.envs(kubernetes.map(|version| (KUBERNETES_VERSION, version)));
     cargo.env(USERS_WRAPPER, workspace.cargo_config.workspace_wrapper.clone().unwrap_or_default());
     workspace.cargo_config.keep_the_cache_from_bypassing_us(&mut cargo);

@@ -7,7 +7,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{CargoFlags, Workspace};
+use super::{CargoFlags, Original, Workspace};
 use crate::{
     codec::file,
     diagnostic::{Error, Result},
@@ -16,7 +16,7 @@ use crate::{
 
 /// Every copy builds under this name.
 /// Its files are always new, so cargo never reuses what it built for an earlier copy.
-pub const SLOT: &str = "copy";
+const SLOT: &str = "copy";
 
 pub struct TempCopy {
     folder: TempDir,
@@ -77,7 +77,8 @@ impl TempCopy {
         if !copy.lockfile().exists() && original.lockfile().exists() {
             file::write(&copy.lockfile(), &file::read_text(&original.lockfile())?)?;
         }
-        Ok(Workspace { scratch, build_directory, slot: SLOT.to_owned(), ..copy })
+        let original = Some(Original { root: original.root.clone(), slot: original.slot.clone() });
+        Ok(Workspace { scratch, build_directory, slot: SLOT.to_owned(), original, ..copy })
     }
 
     /// With another compiler, nothing could be shared, and rustup would first download it.

@@ -159,6 +159,7 @@ impl BuildLog<'_> {
             (Some(member), Some("crd-check-start")) => {
                 let Some((compilation, rlib)) = message.message.split_once('\0') else { return };
                 (self.observers.on_start)(Start {
+                    root_file: target.src_path.as_ref(),
                     rlib: rlib.as_ref(),
                     compilation,
                     fresh: &self.fresh,

@@ -72,6 +72,14 @@ pub struct Workspace {
     pub(super) build_directory: PathBuf,
     /// Names this workspace's members apart from any other's in a shared build directory.
     pub(super) slot: String,
+    /// Set for a temporary copy.
+    pub(super) original: Option<Original>,
+}
+
+/// The workspace that a copy was made from.
+pub(super) struct Original {
+    pub root: PathBuf,
+    pub slot: String,
 }
 
 impl Workspace {
@@ -106,6 +114,7 @@ impl Workspace {
                 .unwrap_or(&metadata.target_directory)
                 .into(),
             slot: process::fingerprint(&root),
+            original: None,
             flags: flags.clone(),
             root,
             metadata,

@@ -73,7 +73,7 @@ impl Invocation {
 
     /// The flags that decide what the source means, without its dependencies and its outputs.
     pub fn flags_for_the_source(&self) -> impl Iterator<Item = &String> {
-        const OTHERS: [&str; 8] = [
+        const OTHERS: [&str; 9] = [
             "--crate-type=",
             "--emit=",
             "--out-dir=",
@@ -82,6 +82,7 @@ impl Invocation {
             "--extern=",
             "-Cincremental=",
             "-Cextra-filename=",
+            "-Cmetadata=",
         ];
         self.flags.iter().filter(|flag| !OTHERS.iter().any(|prefix| flag.starts_with(prefix)))
     }

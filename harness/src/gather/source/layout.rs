@@ -125,21 +125,14 @@ impl<'a> RustLayout<'a> {
         walk.layout
     }
 
-    /// The layout of the resource that `spec` derives.
+    /// The layout of the resource that `spec` derives, as far as its schema comes from its types.
     pub fn of_resource(index: &'a Index, spec: ItemRef<'a>) -> Self {
-        let mut walk = Walk::new(index);
-        let place = if spec.item.attrs.has("kube", "no_spec") { "" } else { "spec" };
-        walk.item(spec, &[], &FieldPath::dotted(place));
-        if let Some(status) = spec.item.attrs.for_kube("status") {
-            let status = walk.field_type(
-                spec,
-                &TypeName { path: split_path(status), arguments: Vec::new() },
-                &[],
-                0,
-            );
-            walk.value(&status, &FieldPath::dotted("status"));
-        }
-        walk.layout
+        Walk::new(index).resource(spec)
+    }
+
+    /// As `of_resource`, and also behind each schema that is written by hand.
+    pub fn as_serde_reads(index: &'a Index, spec: ItemRef<'a>) -> Self {
+        Walk { stops_at_schemas: false, ..Walk::new(index) }.resource(spec)
     }
 
     /// schemars 1 declares a field for each key of such a map, and schemars 0.8 does not.
@@ -182,11 +175,30 @@ struct Walk<'a> {
     open: Vec<ItemId>,
     /// Those that the field at hand has gone through.
     aliases: Vec<ItemRef<'a>>,
+    /// At those that are written by hand.
+    stops_at_schemas: bool,
 }
 
 impl<'a> Walk<'a> {
     fn new(index: &'a Index) -> Self {
-        Self { index, layout: RustLayout::default(), open: Vec::new(), aliases: Vec::new() }
+        Self {
+            index,
+            layout: RustLayout::default(),
+            open: Vec::new(),
+            aliases: Vec::new(),
+            stops_at_schemas: true,
+        }
+    }
+
+    fn resource(mut self, spec: ItemRef<'a>) -> RustLayout<'a> {
+        let place = if spec.item.attrs.has("kube", "no_spec") { "" } else { "spec" };
+        self.item(spec, &[], &FieldPath::dotted(place));
+        if let Some(status) = spec.item.attrs.for_kube("status") {
+            let name = TypeName { path: split_path(status), arguments: Vec::new() };
+            let status = self.field_type(spec, &name, &[], 0);
+            self.value(&status, &FieldPath::dotted("status"));
+        }
+        self.layout
     }
 
     fn value(&mut self, ty: &FieldType<'a>, path: &FieldPath) {
@@ -301,7 +313,9 @@ impl<'a> Walk<'a> {
         self.layout.types.push((path.clone(), owner));
         let attrs = &owner.item.attrs;
         self.want_helper(owner, attrs);
-        if attrs.replaces_schema() || self.index.impls(owner, "JsonSchema").next().is_some() {
+        let has_own_schema =
+            attrs.replaces_schema() || self.index.impls(owner, "JsonSchema").next().is_some();
+        if has_own_schema && self.stops_at_schemas {
             return self.note_fields_of_variants(owner, path);
         }
         self.open.push(owner.id());
@@ -383,7 +397,7 @@ impl<'a> Walk<'a> {
             // What stands beside a flattened type is not that type's.
             let is_shared = member.attrs.for_schema("flatten").is_some()
                 && matches!(ty.without_option(), FieldType::Kubernetes(_));
-            if member.attrs.replaces_schema() {
+            if member.attrs.replaces_schema() && self.stops_at_schemas {
                 self.note_undeclared(&ty, &path);
             } else if !is_shared {
                 self.value(&ty, &path);

@@ -156,6 +156,8 @@ fn unreadable(
     };
     let cause = match error {
         SerdeError::Crashed(_) | SerdeError::Hangs => round_trip::cannot(error),
+        // All that serde says of an enum without a variant is "expected value".
+        _ if error.message() == "expected value" => "the CRD prunes its variant".to_owned(),
         _ => prose::shorten(error.message(), 200),
     };
     let (occasion, fate) = match direction {

@@ -3,6 +3,7 @@
 //! We have no copy of the source as it was, so we go by evidence: an edit to an item shows wherever
 //! that item is used. The cause is the likeliest item on the trail that no other place clears.
 
+mod hidden;
 mod naming;
 mod patched;
 mod suspects;
@@ -17,7 +18,7 @@ use trail::{Link, Place, Trails};
 use super::{RustItem, Triaged};
 use crate::{
     diagnostic::{Finding, Group},
-    gather::cargo::lockfile::Lockfile,
+    gather::{Gathered, cargo::lockfile::Lockfile},
     inventory::{Inventory, Resource, RustType},
     model::diff::Edit,
 };
@@ -26,7 +27,7 @@ use crate::{
 pub fn find(
     findings: Vec<Finding>,
     inventory: &Inventory,
-    lockfile: &Lockfile,
+    Gathered { lockfile, index, .. }: &Gathered,
     at_the_baseline: Option<&Lockfile>,
 ) -> Vec<Triaged> {
     if findings.iter().all(|finding| finding.crd.is_none()) {
@@ -35,8 +36,14 @@ pub fn find(
     let trails = Trails::of(inventory);
     let namer = Namer { trails: &trails, lockfile, at_the_baseline };
     let evidence = Evidence::of(&findings, inventory, &trails);
-    let causes: Vec<_> =
-        findings.iter().map(|finding| evidence.cause_of(finding, &namer)).collect();
+    let behind_a_schema = |finding: &Finding| {
+        let resource =
+            inventory.get(finding.crd.as_deref().filter(|_| finding.rule.group == Group::Skew)?)?;
+        hidden::item_at(finding.path.as_ref()?, type_behind(finding, resource)?, index, &namer)
+    };
+    let cause_of =
+        |finding| behind_a_schema(finding).or_else(|| evidence.cause_of(finding, &namer));
+    let causes = Vec::from_iter(findings.iter().map(cause_of));
 
     let mut patches = HashMap::new();
     let mut with_its_place = |mut finding: Finding, cause: Option<RustItem>| {

@@ -52,8 +52,7 @@ pub struct Job {
     package: String,
     root_file: PathBuf,
     folder: PathBuf,
-    /// The rlib that cargo built from the same source, and the name of that compilation.
-    rlib: PathBuf,
+    /// The name of cargo's compilation of the same source.
     compilation: String,
     invocation: Invocation,
     /// The files of the crates that the source may name, each with that name.
@@ -76,8 +75,13 @@ pub struct ProgramStamp {
     unreached: BTreeMap<String, Unreached>,
 }
 
+/// A copy has had no check, so it gets those of its original.
 pub fn last_jobs(workspace: &Workspace) -> Vec<Job> {
-    load(&jobs_file(workspace))
+    let Some(original) = &workspace.original else {
+        return load(&jobs_file(workspace, &workspace.slot));
+    };
+    let jobs: Vec<Job> = load(&jobs_file(workspace, &original.slot));
+    jobs.into_iter().filter_map(|job| job.moved(&original.root, &workspace.root)).collect()
 }
 
 /// Gives each rendering its serde, and returns each conversion function by its path.
@@ -90,7 +94,7 @@ pub fn reach_all(
     progress: Progress,
 ) -> Result<BTreeMap<String, Reach>> {
     let jobs = jobs(workspace, build, index, renderings, config)?;
-    save(&jobs_file(workspace), &jobs)?;
+    save(&jobs_file(workspace, &workspace.slot), &jobs)?;
     let mut functions = BTreeMap::new();
     for (job, built) in
         jobs.iter().zip(threads::map(&jobs, |job| job.build(workspace, index, progress)))
@@ -163,8 +167,7 @@ fn jobs(
         jobs.push(Job {
             package: unit.package.clone(),
             root_file: unit.root_file.clone(),
-            folder: folder_of(workspace, unit),
-            rlib: unit.rlib.clone(),
+            folder: folder_of(workspace, &unit.rlib),
             compilation: unit.compilation.clone(),
             invocation: unit.invocation.clone(),
             dependencies: files_to_link(build, unit.invocation.externs()),
@@ -193,8 +196,7 @@ fn from_outside(
     }
     Ok(Job {
         package: unit.package.clone(),
-        folder: folder_of(workspace, unit),
-        rlib: unit.rlib.clone(),
+        folder: folder_of(workspace, &unit.rlib),
         compilation: unit.compilation.clone(),
         invocation: unit.invocation.clone(),
         dependencies: files_to_link(build, [(overlay::INCLUDED, unit.rlib.as_path())]),
@@ -229,18 +231,37 @@ fn runtime(workspace: &Workspace, build: &Build, unit: &Unit, with_kube: &Unit) 
     library(workspace, build, unit, kube_core, RUNTIME, OPTIMIZED)
 }
 
-fn folder_of(workspace: &Workspace, unit: &Unit) -> PathBuf {
-    workspace.scratch.join("serde").join(process::fingerprint(&unit.rlib))
+fn folder_of(workspace: &Workspace, rlib: &Path) -> PathBuf {
+    workspace.scratch.join("serde").join(process::fingerprint(&rlib))
 }
 
 impl Job {
     /// The job for a crate that cargo is compiling again, to run beside that compile. It is only a
     /// guess at what `reach_all` will ask for. A dependency that is not fresh may be half written.
-    pub fn repeated_for(&self, Start { rlib, compilation, fresh }: Start) -> Option<Self> {
-        let can_start = self.rlib == rlib
+    pub fn repeated_for(
+        &self,
+        workspace: &Workspace,
+        Start { root_file, rlib, compilation, fresh }: Start,
+    ) -> Option<Self> {
+        let folder = folder_of(workspace, rlib);
+        let is_its_crate = match workspace.original {
+            Some(_) => self.root_file == root_file,
+            None => self.folder == folder,
+        };
+        let can_start = is_its_crate
             && self.compilation != compilation
             && self.dependencies.iter().all(|(_, file)| fresh.contains(file));
-        can_start.then(|| Self { compilation: compilation.to_owned(), ..self.clone() })
+        can_start.then(|| Self { folder, compilation: compilation.to_owned(), ..self.clone() })
+    }
+
+    /// The same job in another copy of the workspace.
+    fn moved(mut self, from: &Path, to: &Path) -> Option<Self> {
+        self.root_file = to.join(self.root_file.strip_prefix(from).ok()?);
+        for name in ["CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH"] {
+            let path = self.variables.get_mut(name)?;
+            *path = to.join(Path::new(path).strip_prefix(from).ok()?).into();
+        }
+        Some(self)
     }
 
     fn program(&self) -> PathBuf {
@@ -259,7 +280,8 @@ impl Job {
         // The calls count too: a file may have been saved between our reading and cargo's.
         // Of the variables, only those in `inputs` count. The others differ under `cargo run`.
         let made_from = process::fingerprint(&(
-            (&self.compilation, &self.invocation, &self.inputs, &self.runtime),
+            (&self.compilation, &self.inputs, &self.dependencies, &self.runtime),
+            (&self.invocation.compiler, Vec::from_iter(self.invocation.flags_for_the_source())),
             (&overlay.calls, overlay.unreached.keys().collect::<Vec<_>>()),
         ));
         let earlier: ProgramStamp = load(&stamp);
@@ -303,7 +325,7 @@ impl Job {
         rustc.args(self.dependencies.iter().map(|(name, file)| extern_flag(name, file)));
         rustc.arg(extern_flag("crd_check_serde", &self.runtime));
         rustc.args(["--crate-type=bin", "--error-format=json", "-Cstrip=symbols"]);
-        if self.invocation.is_incremental() {
+        if self.invocation.is_incremental() && workspace.original.is_none() {
             rustc.arg(format!("-Cincremental={}", self.folder.join("incremental").display()));
         }
         // `file!()` and panics then name the user's files, as in a build by cargo.
@@ -316,8 +338,8 @@ impl Job {
     }
 }
 
-fn jobs_file(workspace: &Workspace) -> PathBuf {
-    workspace.scratch.join("serde").join(format!("{}.json", workspace.slot))
+fn jobs_file(workspace: &Workspace, slot: &str) -> PathBuf {
+    workspace.scratch.join("serde").join(format!("{slot}.json"))
 }
 
 /// A file of ours that is missing or stale only means more work.
