@@ -9,6 +9,7 @@ use crate::{
     gather::source::Watch,
     model::{
         crd::FieldPath,
+        diff::Edit,
         round_trip::SerdeError,
         skew::{Direction, Fault, FaultKind, GapReason},
     },
@@ -61,20 +62,36 @@ pub fn add_to(changes: &mut Vec<Finding>, trial: &SkewTrial) {
 
 /// A change that the witness meets may only follow from the break, as a rename's new field does.
 fn break_that_shows(changes: &[Finding], trial: &SkewTrial, fault: &Fault) -> Option<usize> {
-    let is_here = |own: &Finding| {
-        (own.crd.as_ref(), own.version.as_ref()) == (Some(&trial.crd), Some(&trial.version))
+    let is_at = |own: &Finding, paths: &[FieldPath]| {
+        own.crd.as_ref() == Some(&trial.crd)
+            && own.version.as_ref() == Some(&trial.version)
+            && own.path.as_ref().is_some_and(|path| paths.contains(path))
     };
-    let break_at = |path: &FieldPath| {
-        changes.iter().position(|own| {
-            is_here(own)
-                && own.path.as_ref() == Some(path)
-                && matches!(own.fact.as_deref(), Some(Fact::Break(_)))
-        })
+    let met = changes.iter().filter(|own| is_at(own, &fault.shown_at));
+    let paths = Vec::from_iter(met.filter_map(Finding::follows).chain(&fault.shown_at).cloned());
+    // A break that only admits less leaves nothing that the old operator has not seen.
+    let can_cause_it = |own: &Finding| {
+        trial.direction == Direction::Upgrade
+            || matches!(
+                own.edit(),
+                Some(
+                    Edit::FieldRemoved { .. }
+                        | Edit::Type { .. }
+                        | Edit::EnumValues { .. }
+                        | Edit::Junctors { .. }
+                )
+            )
     };
-    let met = changes.iter().filter(|own| {
-        is_here(own) && own.path.as_ref().is_some_and(|path| fault.shown_at.contains(path))
-    });
-    fault.shown_at.iter().chain(met.filter_map(Finding::follows)).find_map(break_at)
+    let is_a_break = |own: &Finding| matches!(own.fact.as_deref(), Some(Fact::Break(_)));
+    let breaks = changes
+        .iter()
+        .enumerate()
+        .filter(|(_, own)| is_at(own, &paths) && is_a_break(own) && can_cause_it(own));
+    breaks.min_by_key(|(_, own)| !stops_the_new_operator(own)).map(|(position, _)| position)
+}
+
+fn stops_the_new_operator(finding: &Finding) -> bool {
+    finding.witness.as_ref().is_some_and(|witness| witness.is_unreadable)
 }
 
 fn add_the_fact(shown: &mut Finding, trial: &SkewTrial, fault: &Fault) {
@@ -84,7 +101,7 @@ fn add_the_fact(shown: &mut Finding, trial: &SkewTrial, fault: &Fault) {
             "after a rollback, {} cannot read what the new release leaves here",
             trial.baseline
         ),
-        _ if shown.witness.as_ref().is_some_and(|witness| witness.is_unreadable) => return,
+        _ if stops_the_new_operator(shown) => return,
         (_, FaultKind::Unreadable(error, _)) => when_stored(error, Some(trial.watch)),
         _ => own.what,
     };
