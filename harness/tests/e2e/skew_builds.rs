@@ -122,6 +122,19 @@ fn a_tag_that_no_longer_builds_is_a_gap_until_it_is_waived_or_the_trial_is_off()
 }
 
 #[test]
+fn a_tag_that_builds_without_the_type_is_a_gap() {
+    let project = stricter("skew-no-type", |project| {
+        _ = project.edit(
+            "src/lib.rs",
+            "#[derive(CustomResource,",
+            "#[cfg(any())] #[derive(CustomResource,",
+        )
+    });
+    let findings = of_skew(&project.json("--release").fails());
+    assert_snapshot!(Vec::from_iter(lines(&findings, "rule message")).concat(), @"skew-not-checked not tried against v1.0.0: its build has no Rust type for this version");
+}
+
+#[test]
 fn a_tag_needs_neither_its_own_toolchain_nor_a_lockfile_nor_what_its_settings_run() {
     let project = stricter("skew-odd-tag", |project| {
         project.write("rust-toolchain.toml", "[toolchain]\nchannel = \"no-such-rust\"\n");

@@ -79,12 +79,12 @@ pub fn try_skew(
         Some(Ok(types)) => types,
         Some(Err(error)) => {
             gap(Scope::Baseline(baseline.name.clone()), SkewObstacle::DoesNotBuild(error));
-            Vec::new()
+            return Ok(coverage.of(Vec::new()));
         }
-        None => Vec::new(),
+        None => return Ok(coverage.of(Vec::new())),
     };
     let mut pairs = Vec::new();
-    for shared in shared_versions(baseline, current).filter(|_| !old_types.is_empty()) {
+    for shared in shared_versions(baseline, current) {
         match parties(shared, &old_types) {
             Ok(pair) => pairs.push(pair),
             Err(obstacle) => gap(Scope::Crd(shared.old.name.clone()), obstacle),

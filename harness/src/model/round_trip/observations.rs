@@ -127,8 +127,7 @@ impl<'a> Observations<'a> {
 
     pub fn note_failure(&mut self, object: &Value, Failure { at, error }: &Failure) {
         let question = match error {
-            // Nothing was run.
-            SerdeError::Unreadable(message) if message.is_empty() => return,
+            _ if !error.was_run() => return,
             SerdeError::Unreadable(_) | SerdeError::UnreadableKey(_) => Question::Reads,
             SerdeError::Unwritable(_) => Question::IsAccepted,
             SerdeError::Crashed(_) | SerdeError::Hangs => Question::Survives,

@@ -33,6 +33,11 @@ impl SerdeError {
         }
     }
 
+    /// A type that has crashed too often is no longer asked.
+    pub fn was_run(&self) -> bool {
+        *self != Self::Unreadable(String::new())
+    }
+
     pub fn is_an_unknown_variant(&self) -> bool {
         self.message().starts_with("unknown variant")
     }

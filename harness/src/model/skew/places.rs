@@ -19,13 +19,15 @@ pub const ANY_KEY: &str = "anyKey";
 const OTHER_SPELLINGS: [&str; 8] = ["2001:db8::1", "1h30m", "1d", "1.5", "-1", "A", " a", "é"];
 /// Longer than any name in Kubernetes.
 const LONG_TEXT: usize = 300;
+/// One text for every check that forbids a character.
+const PUNCTUATION: &str = "a!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\t\né";
 
 /// The values that the schema suggests.
 pub fn plain_values(examples: &Examples, node: &Schema) -> Vec<Value> {
     examples.rest();
     let mut values = values::candidates(examples, node);
     if node.choices.is_empty() && node.admits(Type::String) {
-        values.push(json!("a".repeat(LONG_TEXT)));
+        values.extend([json!("a".repeat(LONG_TEXT)), json!(PUNCTUATION)]);
     }
     if node.nullable && !values.contains(&Value::Null) {
         values.push(Value::Null);
@@ -77,6 +79,10 @@ impl<'p> Place<'p> {
         if values.iter().any(Value::is_string) {
             values.extend(values::guesses(&[]).into_iter().filter(Value::is_string));
             values.extend(OTHER_SPELLINGS.map(Value::from));
+            // The first that fails is the witness.
+            values.sort_by_key(|own| {
+                own.as_str().is_some_and(|text| text.len() >= PUNCTUATION.len())
+            });
         }
         if node.fields().next().is_none() && node.kind != Some(Type::Array) {
             for name in rust.variants(self.context, self.path) {

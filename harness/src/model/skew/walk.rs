@@ -102,7 +102,9 @@ impl Walk<'_> {
         let receipt = self.handover.deliver(object)?;
         let Some(last) = receipt.failures.last() else { return Some(receipt) };
         self.handover.source.read(object).ok()?;
-        receipt.failures.iter().for_each(|failure| self.record.failure(&receipt.stored, failure));
+        for failure in receipt.failures.iter().filter(|own| own.error.was_run()) {
+            self.record.failure(&receipt.stored, failure);
+        }
         if receipt.reading.is_none() && self.handover.stop().is_none() {
             self.record.gap(&last.at, GapReason::Objects(NoReadableValue));
         }
@@ -229,12 +231,16 @@ impl Walk<'_> {
         if is_built_in(&name) && is_built_in(&self.handover.target.names_at(path).type_name) {
             return;
         }
+        let takes_any_json = self.handover.source.read(&path.set_in(first, Some(misfit()))).is_ok();
+        // An item must be there to be replaced.
+        for base in bases.iter_mut().filter(|base| path.find_in(base) == Some(&json!([]))) {
+            path.set(base, Some(json!([null])));
+        }
         if self.handover.source.root().at(path).is_some_and(|own| own.children().next().is_some()) {
             self.substitutes.remove(&self.record.path_of(path));
             return self.below(&bases, path, node);
         }
         // Below a value that may be any JSON, one level stands for all.
-        let takes_any_json = self.handover.source.read(&path.set_in(first, Some(misfit()))).is_ok();
         let name = if takes_any_json { "any JSON".to_owned() } else { name };
         let nameless_levels = self.open_types.iter().rev().take_while(|own| own.is_empty()).count();
         let is_recursive = if name.is_empty() {
@@ -244,10 +250,6 @@ impl Walk<'_> {
         };
         if is_recursive {
             return;
-        }
-        // An item must be there to be replaced.
-        for base in bases.iter_mut().filter(|base| path.find_in(base) == Some(&json!([]))) {
-            path.set(base, Some(json!([null])));
         }
         self.open_types.push(name);
         self.below(&bases, path, node);
