@@ -6,5 +6,6 @@ pub mod file;
 pub mod go_template;
 pub mod markdown;
 pub mod saved;
+pub mod words;
 pub mod yaml;
 pub mod yaml_blocks;

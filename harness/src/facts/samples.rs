@@ -9,7 +9,7 @@ use super::{
     project::Project,
 };
 use crate::{
-    codec::{file, yaml},
+    codec::{file, words::Words, yaml},
     config::Located,
     diagnostic::{Error, Result},
     gather::{
@@ -185,16 +185,13 @@ impl<'a, 'b> SampleFinder<'a, 'b> {
         self.coverage.gap(Check::Samples, scope, Gap::Sample(gap));
     }
 
-    /// For a text that cannot be parsed, so that quotes and brackets count for nothing.
+    /// For a text that cannot be parsed.
     fn crd_named_in(&self, text: &str) -> Option<&'a Crd> {
-        let words = text.split(|c: char| !c.is_alphanumeric() && !"./-".contains(c));
-        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        let values_of = |key: &'static str| {
-            words.windows(2).filter(move |pair| pair[0] == key).map(|pair| pair[1])
-        };
+        let words = Words::of(text);
+        let (kinds, apis) = (words.after("kind"), words.after("apiVersion"));
         self.crds.iter().copied().find(|crd| {
-            values_of("kind").any(|kind| kind == crd.kind())
-                && values_of("apiVersion").any(|api| api.split('/').next() == Some(crd.group()))
+            kinds.contains(crd.kind())
+                && apis.iter().any(|api| api.split('/').next() == Some(crd.group()))
         })
     }
 }

@@ -51,8 +51,9 @@ impl Ours<'_> {
         }
     }
 
-    pub fn may_contain(&self, written: &Written) -> bool {
-        written.name.as_ref().is_none_or(|name| self.contains(name))
+    /// `None` is a CRD whose name is not known.
+    pub fn may_contain(&self, crd: Option<&str>) -> bool {
+        crd.is_none_or(|name| self.contains(name))
     }
 }
 
@@ -83,7 +84,7 @@ impl Edition {
 
     /// Whether its files, or the dependencies that it lacks, may hold one of our CRDs.
     pub fn may_ship(&self, ours: &Ours) -> bool {
-        self.chart.written_crds().iter().any(|crd| ours.may_contain(crd))
+        self.chart.written_crds().iter().any(|crd| ours.may_contain(crd.name.as_deref()))
             || self.chart.missing_dependencies().any(|own| own.suspicion != Suspicion::None)
     }
 
@@ -109,8 +110,8 @@ impl Edition {
     pub fn successor_of(&self, earlier: &Install, ours: &Ours) -> Result<Install> {
         self.install(&earlier.switches).or_else(|refusal| {
             let by_default = self.install(&[])?;
-            let is_ours = |crd: Option<&str>| crd.is_none_or(|crd| ours.contains(crd));
-            let more = self.installs_with_more_crds(&by_default.rendering, is_ours);
+            let more =
+                self.installs_with_more_crds(&by_default.rendering, |crd| ours.may_contain(crd));
             let mut installs = [by_default].into_iter().chain(more);
             installs.find(|own| own.crds(ours).is_superset(&earlier.crds(ours))).ok_or(refusal)
         })

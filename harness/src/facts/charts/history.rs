@@ -130,7 +130,7 @@ impl<'a> Search<'a> {
     /// Helm is not run for a release whose text has no CRD that is left to lose.
     fn installs_at_risk(&mut self, old: &Edition, ours: &Ours) -> Result<Vec<Install>> {
         let mut at_risk = Vec::from_iter(old.chart.written_crds());
-        at_risk.retain(|crd| crd.may_be_a_template && ours.may_contain(crd));
+        at_risk.retain(|crd| crd.may_be_a_template && ours.may_contain(crd.name.as_deref()));
         if at_risk.is_empty() {
             return Ok(Vec::new());
         }

@@ -58,7 +58,8 @@ impl ChartObstacle {
 }
 
 pub fn gone(old: &Edition, ours: &Ours) -> Option<ChartObstacle> {
-    let written = old.chart.written_crds().iter().filter(|crd| ours.may_contain(crd));
+    let written =
+        old.chart.written_crds().iter().filter(|crd| ours.may_contain(crd.name.as_deref()));
     let mut crds = BTreeSet::from_iter(written.map(|crd| crd.name_or_file().to_owned()));
     crds.extend(old.install(&[]).iter().flat_map(|own| own.crds(ours)));
     (!crds.is_empty()).then_some(ChartObstacle::Gone(crds))
@@ -84,7 +85,8 @@ pub fn unrendered(
         let shows_a_nameless_one =
             rendered.any(|name| written.iter().all(|crd| crd.name.as_ref() != Some(name)));
         let lacking = written.iter().filter(|crd| {
-            ours.may_contain(crd) && !crd.name.as_ref().map_or(shows_a_nameless_one, is_shown)
+            ours.may_contain(crd.name.as_deref())
+                && !crd.name.as_ref().map_or(shows_a_nameless_one, is_shown)
         });
         unrendered.extend(lacking.map(|crd| crd.name_or_file().to_owned()));
     }

@@ -32,14 +32,13 @@ pub fn run_all(
     let (old, then) = old.unzip();
     let then = then.transpose().map_err(ChartObstacle::BaselineFails)?;
 
-    let is_ours = |crd: Option<&str>| crd.is_none_or(|crd| ours.contains(crd));
     let more_then = old.zip(then.as_ref()).map_or(Vec::new(), |(old, by_default)| {
-        old.installs_with_more_crds(&by_default.rendering, is_ours)
+        old.installs_with_more_crds(&by_default.rendering, |crd| ours.may_contain(crd))
     });
     // Nobody has set a switch that is new, so it matters only for a CRD that the old chart lacked.
     let is_new = |crd: Option<&str>| {
         let mut installs = then.iter().chain(&more_then);
-        is_ours(crd)
+        ours.may_contain(crd)
             && crd.is_none_or(|crd| installs.all(|own| !own.rendering.crds.contains_key(crd)))
     };
     let mut more_today = new.installs_with_more_crds(&today.rendering, is_new);

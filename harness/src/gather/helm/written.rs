@@ -1,10 +1,10 @@
 //! The CRDs whose text a chart holds. They tell when Helm's output lacks one, and nothing more.
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
 use super::chart::Chart;
 use crate::{
-    codec::{documents::CRD_KIND, yaml},
+    codec::{documents::CRD_KIND, words::Words, yaml},
     support::paths,
 };
 
@@ -60,21 +60,17 @@ pub(super) fn names_in(text: &str) -> Vec<Option<String>> {
     if !text.contains(CRD_KIND) {
         return Vec::new();
     }
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"./-".contains(c));
-    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
-    let values_of = |key: &str| {
-        BTreeSet::from_iter(words.windows(2).filter(|pair| pair[0] == key).map(|pair| pair[1]))
-    };
+    let words = Words::of(text);
     // A policy or a test may name the kind, and has no versions.
-    if !values_of("kind").contains(CRD_KIND) || !words.contains(&"versions") {
+    if !words.after("kind").contains(CRD_KIND) || !words.contains("versions") {
         return Vec::new();
     }
-    let groups = values_of("group");
+    let groups = words.after("group");
     let is_a_crds = |name: &&str| {
         name.split_once('.')
             .is_some_and(|(plural, group)| !plural.is_empty() && groups.contains(group))
     };
-    let names = values_of("name").into_iter().filter(is_a_crds);
+    let names = words.after("name").into_iter().filter(is_a_crds);
     let names = Vec::from_iter(names.map(|name| Some(name.to_owned())));
     if names.is_empty() { vec![None] } else { names }
 }

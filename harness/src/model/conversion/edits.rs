@@ -133,14 +133,10 @@ impl Edits {
         let (mut places, mut choices) = (Vec::new(), Vec::new());
         scalars(object, FieldPath::root(), &mut places);
         for (place, node) in places.iter().filter_map(|place| Some((place, root.at(place)?))) {
-            let values = self.values.entry(ptr::from_ref(node)).or_insert_with(|| {
-                let examples = Examples::default();
-                let mut values = values::candidates(&examples, node);
-                values.retain(|own| {
-                    examples.admits(node, own) && values::fits_its_integer_type(own, node)
-                });
-                values
-            });
+            let values = self
+                .values
+                .entry(ptr::from_ref(node))
+                .or_insert_with(|| values::usable(&Examples::default(), node));
             let edit = |value| Edit { place: place.clone(), value };
             let others = values.iter().filter(|own| Some(*own) != place.find_in(object));
             choices.push(Vec::from_iter(others.cloned().map(Some).map(edit)));

@@ -77,8 +77,7 @@ impl<'p> Place<'p> {
             values.extend(self.tagged_variants(rust));
         }
         if values.iter().any(Value::is_string) {
-            values.extend(values::guesses(&[]).into_iter().filter(Value::is_string));
-            values.extend(OTHER_SPELLINGS.map(Value::from));
+            values.extend(self.texts(rust).into_iter().map(Value::from));
             // The first that fails is the witness.
             values.sort_by_key(|own| {
                 own.as_str().is_some_and(|text| text.len() >= PUNCTUATION.len())
@@ -91,6 +90,20 @@ impl<'p> Place<'p> {
             }
         }
         values
+    }
+
+    /// Those that a parser may take. It may also take its words in another case.
+    fn texts(&self, rust: &mut TypeUnderTest) -> Vec<String> {
+        let failure = self.failure_with(rust, json!("?"));
+        let message = failure.as_ref().map_or("", |own| own.error.message());
+        let quoted =
+            values::quoted_in(&[message, self.node.description.as_deref().unwrap_or_default()]);
+        let cases = quoted
+            .iter()
+            .flat_map(|word| [word.to_string(), word.to_lowercase(), word.to_uppercase()]);
+        cases
+            .chain(values::PARSABLE.into_iter().chain(OTHER_SPELLINGS).map(str::to_owned))
+            .collect()
     }
 
     /// Of each JSON type that serde may take.

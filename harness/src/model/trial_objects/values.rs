@@ -12,7 +12,7 @@ use crate::model::{
 };
 
 /// Strings that types which parse their text are likely to take.
-const PARSABLE: [&str; 16] = [
+pub const PARSABLE: [&str; 16] = [
     "1s",
     "1",
     "1Mi",
@@ -73,6 +73,13 @@ pub fn candidates(examples: &Examples, schema: &Schema) -> Vec<Value> {
     values
 }
 
+/// The candidates that the node admits, and that its Rust type can hold.
+pub fn usable(examples: &Examples, node: &Schema) -> Vec<Value> {
+    let mut values = candidates(examples, node);
+    values.retain(|own| fits_its_integer_type(own, node) && examples.admits(node, own));
+    values
+}
+
 /// The smallest object, and the smallest for each branch of its junctors.
 fn objects(examples: &Examples, schema: &Schema) -> Vec<Value> {
     let mut objects = Vec::from_iter(examples.smallest_with(schema, []));
@@ -119,8 +126,11 @@ fn scalars(examples: &Examples, schema: &Schema) -> Vec<Value> {
 /// Guesses at what serde wants, from what its message or the field's description quotes, and then
 /// from common values.
 pub fn guesses(prose: &[&str]) -> Vec<Value> {
-    let quoted = prose.iter().flat_map(|text| text.split(['`', '"']).skip(1).step_by(2));
-    quoted.take(8).chain(PARSABLE).map(Value::from).chain(of_each_type()).collect()
+    quoted_in(prose).into_iter().chain(PARSABLE).map(Value::from).chain(of_each_type()).collect()
+}
+
+pub fn quoted_in<'a>(prose: &[&'a str]) -> Vec<&'a str> {
+    prose.iter().flat_map(|text| text.split(['`', '"']).skip(1).step_by(2)).take(8).collect()
 }
 
 /// The names in serde's "unknown variant `x`, expected one of `a`, `b`".

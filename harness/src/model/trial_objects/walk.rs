@@ -104,10 +104,7 @@ impl Maker<'_> {
     fn visit(&mut self, context: &Value, path: &FieldPath, node: &Schema) {
         let examples = &self.generator.examples;
         examples.rest();
-        let mut candidates = values::candidates(examples, node);
-        candidates.retain(|value| {
-            values::fits_its_integer_type(value, node) && examples.admits(node, value)
-        });
+        let mut candidates = values::usable(examples, node);
         // Where all versions agree, a conversion has no reason to look at the value.
         if node.choices.is_empty()
             && node.branches().next().is_none()
