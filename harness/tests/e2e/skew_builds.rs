@@ -173,7 +173,7 @@ fn a_tag_is_built_with_its_own_commit_of_a_submodule() {
 
 #[test]
 fn the_releases_may_differ_in_kube_and_schemars_and_in_the_types_module_and_member() {
-    let fields = "pub pod: Option<k8s_openapi::api::core::v1::Toleration>,";
+    let fields = "pub resources: Option<k8s_openapi::api::core::v1::ResourceRequirements>,";
     let project = Project::package_to_rebuild(
         "skew-moved",
         OLD,
@@ -192,10 +192,13 @@ fn the_releases_may_differ_in_kube_and_schemars_and_in_the_types_module_and_memb
     project.check("--accept").passes();
     for flags in ["", "--package types --features new"] {
         let run = project.commit().json(&format!("--release {flags}")).fails();
-        assert_eq!(
-            lines(&of_skew(&run), "rule path file"),
-            ["upgrade-unreadable spec.host types/src/lib.rs".to_owned()].into()
-        );
+        // A `Quantity` used to be only a string.
+        let expected = [
+            "rollback-unreadable-if-used spec.resources.limits.* types/src/lib.rs",
+            "rollback-unreadable-if-used spec.resources.requests.* types/src/lib.rs",
+            "upgrade-unreadable spec.host types/src/lib.rs",
+        ];
+        assert_eq!(Vec::from_iter(lines(&of_skew(&run), "rule path file")), expected);
     }
 }
 

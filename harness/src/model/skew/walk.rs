@@ -220,6 +220,15 @@ impl Walk<'_> {
         Outcome::Tried
     }
 
+    /// Whether both releases have a type of k8s-openapi here, with the same schema. `name` is the source's.
+    fn is_kubernetes_own(&mut self, name: &str, path: &FieldPath) -> bool {
+        let Handover { source, target, .. } = &mut self.handover;
+        let is_built_in = |name: &str| name.starts_with("k8s_openapi::");
+        is_built_in(name)
+            && is_built_in(&target.names_at(path).type_name)
+            && source.root().at(path) == target.root().at(path)
+    }
+
     fn descend(&mut self, mut bases: Vec<Value>, path: &FieldPath, node: &Schema) {
         bases.retain(|base| {
             let served = self.handover.served(base);
@@ -227,8 +236,7 @@ impl Walk<'_> {
         });
         let Some(first) = bases.first() else { return };
         let name = self.handover.source.names_at(path).type_name;
-        let is_built_in = |name: &str| name.starts_with("k8s_openapi::");
-        if is_built_in(&name) && is_built_in(&self.handover.target.names_at(path).type_name) {
+        if self.is_kubernetes_own(&name, path) {
             return;
         }
         let takes_any_json = self.handover.source.read(&path.set_in(first, Some(misfit()))).is_ok();
