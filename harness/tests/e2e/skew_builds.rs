@@ -131,6 +131,7 @@ fn a_tag_that_builds_without_the_type_is_a_gap() {
         )
     });
     let findings = of_skew(&project.json("--release").fails());
+    assert!(project.json("--release").stderr.contains("Building"), "the cause may have passed");
     assert_snapshot!(Vec::from_iter(lines(&findings, "rule message")).concat(), @"skew-not-checked not tried against v1.0.0: its build has no Rust type for this version");
 }
 

@@ -11,7 +11,7 @@ use crate::{
         git::Git,
         kept_build::{KeptBuild, KeptType, Shelf},
     },
-    inventory::{Inventory, Problem, Resource},
+    inventory::{Inventory, Problem},
     model::crd::Crd,
 };
 
@@ -36,12 +36,12 @@ impl BaselineFinder<'_> {
     /// `None` if there is nothing to run: the baseline is some files, or has none of today's CRDs.
     pub fn old_types(&self, baseline: &Baseline) -> Result<Option<OldTypes>> {
         let is_wanted =
-            |own: &Resource| !own.types.is_empty() && baseline.crd(&own.crd.name).is_some();
-        let commit = baseline.commit.as_ref().filter(|_| self.current.finished().any(is_wanted));
-        let Some(commit) = commit.filter(|_| self.config.round_trip) else { return Ok(None) };
+            self.config.round_trip && baseline.crds.iter().any(|crd| self.has_a_type(crd));
+        let Some(commit) = baseline.commit.as_ref().filter(|_| is_wanted) else { return Ok(None) };
         let git = Git::open(&self.workspace.root)?;
         let shelf = self.shelf(&git, commit)?;
-        if let Some(kept) = shelf.load() {
+        // A type may have been missing for a passing reason, such as a `crd()` that timed out.
+        if let Some(kept) = shelf.load().filter(|kept| self.has_all(kept, &baseline.crds)) {
             return Ok(Some(Ok(kept.types)));
         }
         (self.progress)(&format!(
@@ -83,6 +83,16 @@ impl BaselineFinder<'_> {
         Ok((crds, problems))
     }
 
+    /// Whether the build has a type for each of these CRDs that has one today.
+    fn has_all(&self, build: &KeptBuild, crds: &[Crd]) -> bool {
+        let mut wanted = crds.iter().filter(|crd| self.has_a_type(crd));
+        wanted.all(|crd| build.types.iter().any(|own| own.crd == crd.name))
+    }
+
+    fn has_a_type(&self, crd: &Crd) -> bool {
+        self.current.get(&crd.name).is_some_and(|resource| !resource.types.is_empty())
+    }
+
     /// Today's settings count, since a commit that has none is built with them.
     fn shelf(&self, git: &Git, commit: &str) -> Result<Shelf> {
         let Config { features, ignore, command, render_timeout, round_trip, .. } = self.config;
@@ -116,11 +126,7 @@ impl BaselineFinder<'_> {
         let built = self.build_with(old, config.clone(), need)?;
 
         // Today's choice of members does not hold for a type that was in another.
-        let is_missing = |crd: &Crd| {
-            self.current.get(&crd.name).is_some()
-                && built.kept.types.iter().all(|own| own.crd != crd.name)
-        };
-        if !is_narrowed || !wanted.iter().any(is_missing) {
+        if !is_narrowed || self.has_all(&built.kept, wanted) {
             return Ok(built);
         }
         let mut old = copy.open(self.workspace)?;
