@@ -151,7 +151,9 @@ fn a_template_outside_the_workspace_keeps_its_own_parts_byte_for_byte() {
         with_after(&expected, "\nmetadata:\r\n", "  labels:\r\n    a: b\r\n")
     );
 
-    let release = project.json("--release").fails();
+    // Only the old operator's serde would need a build of the tag. Its CRD comes from the template.
+    let settings = format!("round-trip = false\n{}", project.read("crd-check.toml"));
+    let release = project.write("crd-check.toml", &settings).json("--release").fails();
     assert!(!release.stderr.contains("Building"), "{}", release.stderr);
     assert_snapshot!(release.findings(), @"
     error field-removed widgets.example.com spec.size
