@@ -11,7 +11,7 @@ use crate::{
         trials::{self, Operator},
     },
     report::{Report, Repository},
-    rules::{self, files::manifests, objects},
+    rules::{self, crd::Known, files::manifests, objects},
     support::threads,
     triage::{self, Strictness},
 };
@@ -29,7 +29,8 @@ pub fn run(flags: &Flags, paths: &[PathBuf], sample_paths: &[PathBuf]) -> Result
             .record(&mut coverage);
 
     let of_each = threads::map(&crds, |crd| {
-        let mut findings = rules::lint(crd, config.kubernetes);
+        let known = Known { is_only_in_charts: crd_files::is_in_a_chart(crd), ..Known::NOTHING };
+        let mut findings = rules::lint(crd, config.kubernetes, &known);
         findings.extend(objects::conversion::not_run_without_a_build(crd, &config));
         findings.iter_mut().for_each(|finding| finding.locate_in(crd));
         findings

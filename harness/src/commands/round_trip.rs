@@ -30,7 +30,7 @@ pub fn run(flags: &Flags, progress: Progress) -> Result<Report> {
 
     let markers = markers::find(&project, &inventory)?;
     let findings = [
-        resources::check(&inventory, project.config.kubernetes, &markers, &[]),
+        resources::check(&project, &inventory, &markers, &[], &[].into()),
         round_trip::check(&trials.round_trips),
         conversion::check(&trials.conversions),
     ];

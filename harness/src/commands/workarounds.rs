@@ -61,11 +61,11 @@ pub fn run(flags: &Flags, options: &Options, progress: Progress) -> Result<Repor
 
 /// The experiment compares faults. What a round trip leaves untried is the main check's to tell.
 fn trial<'a>(
-    Project { config, .. }: &Project,
+    project @ Project { config, .. }: &Project,
     inventory: &'a Inventory,
 ) -> Result<JudgedBuild<'a>> {
     let round_trips = trials::try_round_trips(config, inventory, &Samples::default())?;
-    let mut findings = resources::check(inventory, config.kubernetes, &[], &[]);
+    let mut findings = resources::check(project, inventory, &[], &[], &[].into());
     findings.extend(round_trip::check(&round_trips.record(&mut Coverage::default())));
     Ok(JudgedBuild { servers: config.kubernetes, inventory, findings })
 }

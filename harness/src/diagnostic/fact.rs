@@ -30,6 +30,10 @@ pub enum Fact {
     Expression(String, Result<u64, CompileError>),
     /// The keywords of a schema that are at fault.
     Keywords(Vec<String>),
+    /// One version lacks a field of another. The cause is that version, and not the field.
+    VersionLacks,
+    /// kube renders the same Rust without this fault from this version on.
+    FixedInKube(semver::Version),
     RoundTrip(FaultKind),
     Conversion(conversion::Bug),
     Skew(skew::Fault),

@@ -39,7 +39,7 @@ impl Check {
 }
 
 /// What a check is made on.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Scope {
     Project,
     Crd(String),

@@ -47,6 +47,10 @@ pub fn templates_in_a_charts_crds(crds: &[Crd]) -> Result<Vec<&str>> {
     Ok(found)
 }
 
+pub fn is_in_a_chart(crd: &Crd) -> bool {
+    crd.origin.as_ref().is_some_and(|origin| files::is_installed_by_helm(Path::new(&*origin.file)))
+}
+
 /// Two sides to compare, and the upgrade between them if both are charts.
 pub struct OldAndNew {
     pub old: Vec<Crd>,

@@ -154,6 +154,10 @@ pub fn is_in_a_charts_crds(file: &Path) -> bool {
     is_in_a_charts("crds", file)
 }
 
+pub fn is_installed_by_helm(file: &Path) -> bool {
+    syntax_by_place(file).is_some()
+}
+
 /// `None` outside a chart's `templates/` and `crds/`.
 pub fn syntax_by_place(file: &Path) -> Option<Syntax> {
     if is_in_a_charts("templates", file) {

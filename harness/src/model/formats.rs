@@ -117,6 +117,19 @@ pub fn range_of(format: &str) -> Option<(f64, f64)> {
     }
 }
 
+/// The fewest and the most characters that every release lets a string of this format have.
+pub fn lengths(format: &str) -> (i64, i64) {
+    match enforced(format).filter(|_| enforced_from(format).is_none()).map(|own| own.name) {
+        Some("bsonobjectid") => (24, 24),
+        Some("date") => (10, 10),
+        Some("datetime") => (20, i64::MAX),
+        Some("ipv4") => (7, i64::MAX),
+        Some("uuid" | "uuid3" | "uuid4" | "uuid5") => (32, 36),
+        Some(_) => (1, i64::MAX),
+        None => (0, i64::MAX),
+    }
+}
+
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is(text, LABEL)
 }

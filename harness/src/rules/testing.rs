@@ -42,22 +42,22 @@ pub fn lines(findings: &[Finding]) -> String {
         .collect()
 }
 
+pub fn lint_on(crd: &Crd, servers: Servers) -> Vec<Finding> {
+    rules::lint(crd, servers, &rules::crd::Known::NOTHING)
+}
+
 pub fn validity(crd: &Value) -> Vec<Finding> {
     validity_on(Server::default(), crd)
 }
 
 pub fn validity_on(Server { release }: Server, crd: &Value) -> Vec<Finding> {
-    let mut findings =
-        rules::lint(&Crd::new(crd.clone(), None), Servers::Between(release, release));
+    let mut findings = lint_on(&Crd::new(crd.clone(), None), Servers::Between(release, release));
     findings.retain(|finding| finding.rule.group == Group::Validity);
     findings
 }
 
 pub fn lint(schema: &str) -> String {
-    lines(&rules::lint(
-        &crd_with_field(schema),
-        Servers::Between(Release::DEFAULT, Release::DEFAULT),
-    ))
+    lines(&lint_on(&crd_with_field(schema), Servers::Between(Release::DEFAULT, Release::DEFAULT)))
 }
 
 pub fn compare(old: &str, new: &str) -> String {

@@ -34,11 +34,19 @@ pub fn check(facts: &Facts, difference: Difference) -> Vec<Finding> {
     all.concat()
 }
 
-fn of_the_source(Facts { project, inventory, markers, baselines, .. }: &Facts) -> Vec<Finding> {
+fn of_the_source(
+    Facts { project, inventory, markers, baselines, manifests, .. }: &Facts,
+) -> Vec<Finding> {
     let problems = inventory.problems.iter().filter(|problem| !problem.is_a_gap());
     let mut findings = Vec::from_iter(problems.map(discovery::finding));
     findings.extend(workarounds::findings(markers));
-    findings.extend(resources::check(inventory, project.config.kubernetes, markers, baselines));
+    findings.extend(resources::check(
+        project,
+        inventory,
+        markers,
+        baselines,
+        &manifests.only_in_charts(),
+    ));
     findings
 }
 

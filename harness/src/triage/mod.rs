@@ -117,8 +117,9 @@ fn conclude(
     with_causes: impl FnOnce(Vec<Finding>) -> Vec<Triaged>,
     was_judged: impl Fn(&Waiver) -> bool,
 ) -> Outcome {
-    findings.extend(overlaps::distinct_gaps(gaps::findings(&coverage)));
+    findings.extend(gaps::findings(&coverage));
     let mut findings = policy.apply(with_causes(findings), was_judged);
     overlaps::drop_gaps_behind_errors(&mut findings);
+    overlaps::drop_warnings_behind_breaks(&mut findings);
     Outcome { findings, coverage, strictness: policy.strictness }
 }

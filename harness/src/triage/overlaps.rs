@@ -9,8 +9,8 @@ use crate::{
         crd::data_loss,
         objects::{
             conversion,
-            round_trip::{self, PRUNED, REFUSED, UNREADABLE},
-            skew,
+            round_trip::{PRUNED, REFUSED, UNREADABLE},
+            skew::UPGRADE_UNREADABLE,
         },
         source::serde_gaps,
     },
@@ -62,14 +62,13 @@ pub fn merge(findings: Vec<Finding>) -> Vec<Finding> {
     known
 }
 
-/// What the round trip could not try is one gap, though the last release was not tried there either.
-pub fn distinct_gaps(mut gaps: Vec<Finding>) -> Vec<Finding> {
-    let place = |gap: &Finding| (gap.crd.clone(), gap.version.clone(), gap.path.clone());
-    let told = HashSet::<_>::from_iter(
-        gaps.iter().filter(|gap| gap.rule == &round_trip::NOT_CHECKED).map(place),
-    );
-    gaps.retain(|gap| gap.rule != &skew::NOT_CHECKED || !told.contains(&place(gap)));
-    gaps
+/// An object that the new operator cannot read is told once, as the break of the upgrade.
+pub fn drop_warnings_behind_breaks(findings: &mut Vec<Triaged>) {
+    let place = |own: &Triaged| (own.crd.clone(), own.version.clone(), own.path.clone());
+    let is_a_break =
+        |own: &&Triaged| own.rule == &UPGRADE_UNREADABLE && own.is_unwaived(Severity::Error);
+    let broken = HashSet::<_>::from_iter(findings.iter().filter(is_a_break).map(place));
+    findings.retain(|own| own.rule != &UNREADABLE || !broken.contains(&place(own)));
 }
 
 /// What a failing conversion leaves untried is news only once that failure no longer fails the check.

@@ -20,7 +20,7 @@ use crate::{
 
 pub struct RoundTripTrial<'a> {
     pub crd: &'a str,
-    pub version: &'a str,
+    pub version: &'a Version,
     /// `None` if no Rust type defines the version.
     pub outcome: Option<(Watch, ByRelease<Exploration>)>,
 }
@@ -62,7 +62,7 @@ fn try_one<'a>(
     samples: &Samples,
 ) -> Result<Covered<Option<RoundTripTrial<'a>>>> {
     let (mut coverage, scope) = (Coverage::default(), || Scope::Crd(crd.name.clone()));
-    let trial = |outcome| Some(RoundTripTrial { crd: &crd.name, version: &version.name, outcome });
+    let trial = |outcome| Some(RoundTripTrial { crd: &crd.name, version, outcome });
     let Some(rust) = resource.type_of(&version.name) else { return Ok(coverage.of(trial(None))) };
     let serde = &mut match rust.serde.cloned().unwrap_or(Err(Unreached::Nameless)) {
         Ok(endpoint) => endpoint.start()?,

@@ -101,6 +101,7 @@ fn field(parent: &Pair, name: &str, changes: &mut Vec<Change>) {
             let holder = Holder::Field {
                 was_required: parent.old.requires(name),
                 is_required: parent.new.requires(name),
+                object: parent.new,
             };
             let mut own = held(&pair, holder);
             if declared_old.is_none() && own.is_empty() {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Change, Edit, Effect, Keyword, Pair, Refused, junctors,
-    values::{finite_values, is_whole, item_count, key_count, kinds, range},
+    values::{finite_values, is_whole, item_count, key_count, kinds, length, range},
 };
 use crate::model::{
     crd::{Bound, Extent, Schema, Type},
@@ -150,7 +150,7 @@ impl Keyword {
         match self {
             Self::Enum if new.pattern.is_some() && new.pattern != old.pattern => false,
             // `int32` and `float` come and go with the Rust type.
-            Self::Format => old.format.as_deref().and_then(formats::enforced).is_some(),
+            Self::Format if old.format.as_deref().and_then(formats::enforced).is_none() => false,
             _ => self.refuses(new, old).is_some(),
         }
     }
@@ -191,12 +191,12 @@ impl Keyword {
                 as_edited_if(!step.is_some_and(|step| object::is_multiple(step, factor)))
             }
             Self::MinLength => {
-                let max = Some(old.length.most().min(new.length.least() - 1));
-                refused_length(old, Extent { max, ..old.length })
+                let max = Some(length(old).most().min(new.length.least() - 1));
+                refused_length(old, Extent { max, ..length(old) })
             }
             Self::MaxLength => {
-                let min = Some(old.length.least().max(new.length.most().saturating_add(1)));
-                refused_length(old, Extent { min, ..old.length })
+                let min = Some(length(old).least().max(new.length.most().saturating_add(1)));
+                refused_length(old, Extent { min, ..length(old) })
             }
             Self::MinItems => refused_count(old.item_count, new.item_count),
             Self::MaxItems => refused_count(item_count(old), new.item_count),

@@ -4,6 +4,7 @@
 //! It asks which objects each side admits, and gives each cause one change.
 //! Wording is left to the rules.
 
+mod atomic;
 mod cel_rules;
 mod change;
 mod consequences;
@@ -57,7 +58,7 @@ pub fn changes(old: &Schema, new: &Schema) -> Vec<Change> {
     let mut changes = Vec::new();
     fields::compare(&Pair { old, new, path: FieldPath::root() }, &mut changes);
     for change in &mut changes {
-        if implied::by_rules(change, old, new) {
+        if atomic::hides(change, old, new) || implied::by_rules(change, old, new) {
             change.effect = Effect::Harmless;
         }
     }

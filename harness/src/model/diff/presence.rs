@@ -10,8 +10,13 @@ use crate::model::{
 
 /// What holds the value, which decides what the server does with a null.
 #[derive(Clone, Copy)]
-pub(super) enum Holder {
-    Field { was_required: bool, is_required: bool },
+pub(super) enum Holder<'a> {
+    /// With the new schema of the object that has it.
+    Field {
+        was_required: bool,
+        is_required: bool,
+        object: &'a Schema,
+    },
     Map,
     List,
 }
@@ -68,10 +73,12 @@ fn null(pair: &Pair, holder: Holder) -> Option<Change> {
     }
     // What becomes of a null that is neither allowed nor defaulted.
     let (stray_before, stray_now) = match holder {
-        Holder::List | Holder::Field { was_required: true, is_required: true } => {
+        Holder::List | Holder::Field { was_required: true, is_required: true, .. } => {
             (Null::Refused, Null::Refused)
         }
-        Holder::Field { was_required: true, is_required: false } => (Null::Refused, Null::Dropped),
+        Holder::Field { was_required: true, is_required: false, .. } => {
+            (Null::Refused, Null::Dropped)
+        }
         Holder::Map | Holder::Field { was_required: false, .. } => (Null::Dropped, Null::Dropped),
     };
     let (was, now) =
@@ -80,6 +87,7 @@ fn null(pair: &Pair, holder: Holder) -> Option<Change> {
         (Null::Refused, _) => Effect::Harmless,
         (_, Null::Refused) => Effect::Refuses(Refused::AsEdited),
         (_, Null::Defaulted) | (Null::Defaulted, _) => Effect::Alters,
+        (_, Null::Kept) if is_as_good_as_absent(pair, holder) => Effect::Harmless,
         (_, Null::Dropped | Null::Kept) => Effect::NullAgainstAbsent,
     };
     let edit = if pair.new.nullable {
@@ -88,6 +96,21 @@ fn null(pair: &Pair, holder: Holder) -> Option<Change> {
         Edit::NullableRemoved { was, now }
     };
     Some(pair.change(edit, effect))
+}
+
+/// Clients and CEL take a null field for an absent one. A junctor or a limit on the keys counts it, and
+/// in a map it is an entry.
+fn is_as_good_as_absent(pair: &Pair, holder: Holder) -> bool {
+    let (Holder::Field { object, .. }, Some(name)) = (holder, pair.path.last_field()) else {
+        return false;
+    };
+    object.property_count.max.is_none() && !is_in_a_junctor(object, name)
+}
+
+fn is_in_a_junctor(object: &Schema, name: &str) -> bool {
+    object.branches().any(|branch| {
+        branch.requires(name) || branch.field(name).is_some() || is_in_a_junctor(branch, name)
+    })
 }
 
 /// `None` where the holder decides.

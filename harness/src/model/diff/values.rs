@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::junctors;
 use crate::model::{
     crd::{Bound, Extent, ListType, Schema, Type},
+    formats,
     object::{self, Cause},
 };
 
@@ -64,6 +65,15 @@ pub(super) fn range(schema: &Schema) -> (Option<Bound>, Option<Bound>) {
         schema.minimum.map(|bound| pull_in(bound, 1.0)),
         schema.maximum.map(|bound| pull_in(bound, -1.0)),
     )
+}
+
+/// The length of a string, within what its format allows.
+pub(super) fn length(string: &Schema) -> Extent {
+    let (least, most) = string.format.as_deref().map_or((0, i64::MAX), formats::lengths);
+    Extent {
+        min: Some(string.length.least().max(least)),
+        max: Some(string.length.most().min(most)),
+    }
 }
 
 /// A set holds no more items than there are values.

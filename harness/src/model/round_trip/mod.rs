@@ -107,7 +107,7 @@ pub struct Untried {
     pub reason: GapReason,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum GapReason {
     NoStoredValue,
     NoReadableValue,

@@ -27,7 +27,8 @@ rules! {
     MERGE_CHANGED "merge-changed" Error {
         "A list's type or keys, or a map's type, changed",
         "Server-side apply merges and owns the value differently, so the same apply gives another result or a \
-         conflict. A set or a keyed list also refuses duplicates that were stored before.",
+         conflict. A set or a keyed list also refuses duplicates that were stored before. Inside an atomic list or map, \
+         only that counts.",
         "keep the list or map type, and change it in a new version",
     }
     EMBEDDED_RESOURCE_CHANGED "embedded-resource-changed" Error {
@@ -56,8 +57,9 @@ rules! {
     }
     NULLABLE_CHANGED "nullable-changed" Error {
         "Null is treated differently",
-        "A null that was stored is dropped, replaced by the default or refused, or the other way round. It is a \
-         warning when the only difference is null against absent.",
+        "A null that was stored is dropped, replaced by the default or refused, or the other way round. Where it is only \
+         dropped, this is a warning, though a server-side apply with the null is refused. A plain field that may now be \
+         null is no finding of this rule.",
         "keep the field an `Option`, or keep it plain, as it was",
     }
 

@@ -20,7 +20,11 @@ pub fn what(change: &Change) -> String {
         Edit::RuleAdded { .. } => ", and every old object satisfies it",
         Edit::RuleRemoved(_) => "; the schema still implies it",
         Edit::DefaultChanged { .. } => ", which alters no existing field",
+        Edit::NullableAdded { was: Null::Dropped, .. } => "; a null reads as it did, as absent",
         Edit::NullableAdded { .. } | Edit::NullableRemoved { .. } => "; null was refused before",
+        Edit::MapType { .. } | Edit::ListType { .. } => {
+            ", inside a value that server-side apply takes whole"
+        }
         _ => "",
     };
     let scope = if change.for_undeclared_keys { "for undeclared keys, " } else { "" };
@@ -222,7 +226,9 @@ fn plain_harm(edit: &Edit, effect: &Effect) -> Option<&'static str> {
             (_, Null::Refused) => "objects with null here are refused",
             (_, Null::Defaulted) => "a null now becomes the default",
             (Null::Defaulted, _) => "a null no longer becomes the default",
-            (_, Null::Dropped) => "a null is now dropped, and reads as absent",
+            (_, Null::Dropped) => {
+                "a server-side apply with a null here is refused, and other writes drop the null"
+            }
             (_, Null::Kept) => "a null is now stored, where it was dropped",
         },
         Edit::RequiredFieldAdded | Edit::MadeRequired => "objects without it are refused",
@@ -245,6 +251,12 @@ pub fn help(Change { edit, effect, path, .. }: &Change) -> Option<String> {
         Edit::RuleAdded { .. } if *effect == Effect::Refuses(Refused::LongLists) => {
             Some("write the rule without a loop in a loop; if no list of your users is that long, waive this".into())
         }
+        Edit::DefaultRemoved(_) if *effect == Effect::Alters => Some(
+            "keep the default; or, if the controller now applies the same one, waive this".into(),
+        ),
+        Edit::NullableRemoved { now: Null::Dropped, .. } => Some(
+            "keep it nullable; or, if no client applies a null here, as an `Option` without `skip_serializing_if` does, waive this".into(),
+        ),
         Edit::RuleRetyped(_) => Some("keep the `format`, or rewrite the rule for a plain string".into()),
         _ => None,
     }

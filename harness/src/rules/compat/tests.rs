@@ -48,7 +48,9 @@ fn every_recorded_change_gets_its_verdict_at_its_path() {
         );
         let is_right = match case["verdict"].as_str().unwrap() {
             _ if is_null_only(&case) => {
-                !all.is_empty() && all.iter().all(|finding| finding.severity == Severity::Warning)
+                let is_gained = case["name"] == "null-only-nullable-added";
+                let level = if is_gained { Severity::Note } else { Severity::Warning };
+                !all.is_empty() && all.iter().all(|finding| finding.severity == level)
             }
             "breaking" => {
                 errors.iter().any(|error| case["path"] == error.path.as_ref().unwrap().to_string())

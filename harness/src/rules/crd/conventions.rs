@@ -11,7 +11,7 @@ rules! { Convention;
         "A list of conditions has no list type",
         "Server-side apply treats a list without a type as one value, so two controllers that each set a condition \
          overwrite each other's.",
-        "make it a list of type `map` by `type`: `#[x_kube(merge_strategy = ListMerge::Map(vec![\"type\".into()]))]`",
+        "set `x-kubernetes-list-type: map` and `x-kubernetes-list-map-keys: [type]`",
     }
     UNTYPED_LIST "untyped-list" Off {
         "Any list has no list type",
@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn ordinary_fields_get_only_advice_that_is_off_by_default() {
-        let findings = crate::rules::lint(
+        let findings = crate::rules::testing::lint_on(
             &crd_with_field("{type: array, items: {type: boolean}}"),
             Servers::Default,
         );

@@ -5,8 +5,9 @@ use std::cell::LazyCell;
 
 use serde_json::Value;
 
+use super::Known;
 use crate::{
-    diagnostic::{Findings, Severity, rules},
+    diagnostic::{Fact, Findings, Severity, rules},
     model::{
         crd::{Additional, Crd, FieldPath, ListType, NodeId, Schema, Step, Type, Version},
         diff,
@@ -50,14 +51,14 @@ rules! { DataLoss;
     VERSIONS_DISAGREE "versions-disagree" Warning {
         "Served versions have different fields, and there is no conversion webhook",
         "The server converts by pruning. A field that the storage version lacks is never stored, which is an error; a \
-         write through a version that lacks a stored field erases it.",
+         write through a version that lacks a stored field erases it, which is only a note once that version is deprecated.",
         "give the versions the same fields, or add a conversion webhook with a `[[patch]]`; if something else adds one \
          later, say so under `[conversion]` in crd-check.toml",
     }
     CRD_TOO_LARGE "crd-too-large" Warning {
         "The CRD is too large for `kubectl apply`, or for etcd",
-        "Client-side apply copies the CRD into an annotation, which may hold 256 KiB. Past 1.5 MiB etcd refuses it \
-         however it is sent, which is an error.",
+        "Client-side apply copies the CRD into an annotation, which may hold 256 KiB. Helm makes no such copy, so \
+         a CRD that only a chart ships is spared. Past 1.5 MiB etcd refuses it however it is sent, which is an error.",
         "give large embedded types a schema that preserves unknown fields; or have users apply it with `--server-side`, and waive this",
     }
     SET_OF_OBJECTS "set-of-objects" Error {
@@ -80,7 +81,7 @@ pub enum Keys {
     Unknown,
 }
 
-pub fn check(crd: &Crd, keys_at: impl Fn(&Version, &FieldPath) -> Keys, out: &mut Findings) {
+pub fn check(crd: &Crd, known @ Known { keys_at, .. }: &Known, out: &mut Findings) {
     for version in crd.versions.iter().filter(|version| version.served || version.storage) {
         let out = &mut out.in_version(&version.name);
         version.schema.walk(&FieldPath::root(), &mut |path, schema| {
@@ -110,7 +111,7 @@ pub fn check(crd: &Crd, keys_at: impl Fn(&Version, &FieldPath) -> Keys, out: &mu
         });
         disagreement(crd, version, out);
     }
-    size(crd, out);
+    size(crd, known, out);
 }
 
 fn is_bare(schema: &Schema) -> bool {
@@ -286,15 +287,22 @@ fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
             format!("the storage version `{}` lacks this field of `{}`", stored.name, version.name),
         )
         .harm("its value is accepted and never stored")
+        .about(Fact::VersionLacks)
         .severity = Severity::Error;
     }
     for path in diff::lacking(&stored.schema, &version.schema) {
-        out.add(
-            &VERSIONS_DISAGREE,
-            &path,
-            format!("`{}` lacks this field of the storage version `{}`", version.name, stored.name),
-        )
-        .harm("a write through that version erases it");
+        let what =
+            format!("`{}` lacks this field of the storage version `{}`", version.name, stored.name);
+        let finding = out.add(&VERSIONS_DISAGREE, &path, what).about(Fact::VersionLacks);
+        finding.harm("a write through that version erases it");
+        if version.deprecated {
+            finding.severity = Severity::Note;
+        } else {
+            finding.help(
+                "if that version is frozen, mark it `deprecated`, so that its clients are warned; or else give it the \
+                 same fields, or a conversion webhook",
+            );
+        }
     }
     let mut retyped = Vec::new();
     version.schema.walk(&FieldPath::root(), &mut |path, own| {
@@ -319,7 +327,7 @@ fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
     }
 }
 
-fn size(crd: &Crd, out: &mut Findings) {
+fn size(crd: &Crd, known: &Known, out: &mut Findings) {
     let mut sent =
         serde_json::json!({ "apiVersion": crd.document["apiVersion"], "kind": crd.document["kind"] }).to_string();
     sent.extend(["metadata", "spec"].map(|key| {
@@ -335,7 +343,7 @@ fn size(crd: &Crd, out: &mut Findings) {
         .harm("a cluster with default settings cannot store it")
         .help("give large embedded types a schema that preserves unknown fields")
         .severity = Severity::Error;
-    } else if bytes > APPLY_LIMIT {
+    } else if bytes > APPLY_LIMIT && !known.is_only_in_charts {
         out.add_whole(
             &CRD_TOO_LARGE,
             format!("the CRD is {bytes} bytes of JSON, over the limit of 262144 for annotations"),

@@ -17,23 +17,29 @@ use data_loss::Keys;
 
 use super::releases;
 use crate::{
-    diagnostic::{Finding, Findings, Severity},
+    diagnostic::{Fact, Finding, Findings, Severity},
     model::{
         crd::{Crd, FieldPath, Version},
         server::Servers,
     },
 };
 
-pub fn lint(crd: &Crd, servers: Servers) -> Vec<Finding> {
-    lint_knowing(crd, servers, |_, _| Keys::Unknown)
+/// What is known of a CRD beside its own text.
+#[derive(Clone, Copy)]
+pub struct Known<'a> {
+    /// What the Rust source does with an object that declares no fields.
+    pub keys_at: &'a dyn Fn(&Version, &FieldPath) -> Keys,
+    /// The version that rendered it.
+    pub kube: Option<&'a semver::Version>,
+    pub is_only_in_charts: bool,
 }
 
-/// `keys_at` says what the Rust source does with an object that declares no fields.
-pub fn lint_knowing(
-    crd: &Crd,
-    servers: Servers,
-    keys_at: impl Fn(&Version, &FieldPath) -> Keys,
-) -> Vec<Finding> {
+impl Known<'_> {
+    pub const NOTHING: Self =
+        Self { keys_at: &|_, _| Keys::Unknown, kube: None, is_only_in_charts: false };
+}
+
+pub fn lint(crd: &Crd, servers: Servers, known: &Known) -> Vec<Finding> {
     let mut findings = releases::each(servers, |server| {
         let mut findings = validity::check(server, crd);
         misleading::check_for(server, crd, &mut Findings::new(&crd.name, None, &mut findings));
@@ -47,9 +53,19 @@ pub fn lint_knowing(
     let out = &mut Findings::new(&crd.name, None, &mut findings);
     pointers::check(crd, out);
     misleading::check(crd, out);
-    data_loss::check(crd, keys_at, out);
+    data_loss::check(crd, known, out);
     conventions::check(crd, out);
+    findings.iter_mut().for_each(|finding| offer_an_upgrade(finding, known.kube));
     findings
+}
+
+fn offer_an_upgrade(finding: &mut Finding, kube: Option<&semver::Version>) {
+    if let (Some(Fact::FixedInKube(fixed)), Some(help)) =
+        (finding.fact.as_deref(), &mut finding.help)
+        && kube.is_none_or(|locked| locked < fixed)
+    {
+        *help += &format!("; or upgrade to kube {fixed}");
+    }
 }
 
 /// The conventions alone.

@@ -64,7 +64,7 @@ fn damaged_files_are_read_or_refused_with_a_line() {
         match file::decode(&bytes, "f").and_then(|text| documents::parse_crds(&text, "f")) {
             Ok(crds) => crds
                 .iter()
-                .flat_map(|crd| crate::rules::lint(crd, Servers::Default))
+                .flat_map(|crd| crate::rules::testing::lint_on(crd, Servers::Default))
                 .for_each(|finding| assert!(!finding.what.is_empty())),
             Err(error) => {
                 assert!(error.cause.starts_with("f:") && !error.next_step.is_empty(), "{error}")

@@ -24,7 +24,7 @@ fn each_fault_is_found_and_its_near_miss_is_not() {
             .map(|document| Crd::new(document.clone(), None))
             .collect();
         let mut findings = rules::crd::names::check(&crds);
-        findings.extend(crds.iter().flat_map(|crd| rules::lint(crd, Servers::Default)));
+        findings.extend(crds.iter().flat_map(|crd| rules::testing::lint_on(crd, Servers::Default)));
         let has = |severity| findings.iter().any(|finding| finding.severity == severity);
         let is_right = match case["at_least"].as_str().unwrap() {
             "error" => has(Severity::Error),

@@ -7,7 +7,7 @@ use crate::{
     facts::trials::{RoundTripGap, RoundTripTrial},
     gather::{Unreached, source::Watch},
     model::{
-        crd::FieldPath,
+        crd::{FieldPath, Schema},
         object::Demand,
         round_trip::{
             Breadth, Failure, Fault, FaultKind, GapReason, MAX_OBJECTS, Request, SerdeError,
@@ -74,7 +74,7 @@ pub fn check(trials: &[RoundTripTrial]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for &RoundTripTrial { crd, version, ref outcome } in trials {
         let Some((watch, explorations)) = outcome else {
-            Findings::new(crd, Some(version), &mut findings)
+            Findings::new(crd, Some(&version.name), &mut findings)
                 .add_whole(
                     &NOT_CHECKED,
                     "no serde was run: no type of the workspace defines this version",
@@ -84,22 +84,32 @@ pub fn check(trials: &[RoundTripTrial]) -> Vec<Finding> {
         };
         findings.extend(releases::each_result(explorations, |exploration| {
             let mut found = Vec::new();
-            let out = &mut Findings::new(crd, Some(version), &mut found);
-            exploration.faults.iter().for_each(|fault| report(fault, *watch, out));
+            let out = &mut Findings::new(crd, Some(&version.name), &mut found);
+            exploration.faults.iter().for_each(|fault| report(fault, &version.schema, *watch, out));
             found
         }));
     }
     findings
 }
 
-fn report(fault: &Fault, watch: Watch, out: &mut Findings) {
+fn report(fault: &Fault, root: &Schema, watch: Watch, out: &mut Findings) {
     let (finding, fate) = tell(fault, watch, out);
+    if finding.rule == &UNREADABLE && is_beyond_int32(fault, root) {
+        finding.severity = Severity::Note;
+    }
     finding.about(Fact::RoundTrip(fault.kind.clone())).witness = Some(Box::new(Witness {
         object: fault.object.clone(),
         place: fault.at.clone(),
         fate: fate.to_owned(),
         ..Witness::default()
     }));
+}
+
+/// Nearly every operator has a plain `i32`, and newer servers refuse such a number by its format.
+fn is_beyond_int32(Fault { path, object, at, .. }: &Fault, root: &Schema) -> bool {
+    let number = at.find_in(object).and_then(Value::as_i64);
+    root.at(path).is_some_and(|field| field.format.as_deref() == Some("int32"))
+        && number.is_some_and(|number| i32::try_from(number).is_err())
 }
 
 /// The finding, and what happens to its witness.
@@ -252,7 +262,8 @@ pub fn cannot(error: &SerdeError) -> String {
 }
 
 fn how_to_read(value: Option<&Value>, error: &SerdeError) -> &'static str {
-    let is_of_another_type = error.message().starts_with("invalid type");
+    let is_of_another_type =
+        error.message().starts_with("invalid type") || error.message().contains("of untagged enum");
     match value {
         None => "add it to the schema's `required`, or give it `#[serde(default)]`",
         Some(Value::Null) => "make it an `Option`, or take `nullable` out of its schema",

@@ -1,5 +1,8 @@
 //! Attributes that promise what the CRD does not hold.
 
+use semver::Version;
+
+use super::advice::Extension;
 use crate::{
     diagnostic::{Finding, Findings, rules},
     gather::source::{Attr, Attrs, FieldType, Site, Slot},
@@ -22,21 +25,24 @@ rules! { DataLoss;
     }
 }
 
-pub fn check(resource: &Resource) -> Vec<Finding> {
+pub fn check(resource: &Resource, kube: Option<&Version>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for rust in &resource.types {
         for version in rust.versions.iter().filter_map(|name| resource.crd.version(name)) {
             let out = &mut Findings::new(&resource.crd.name, Some(&version.name), &mut findings);
             for (path, item) in &rust.layout.types {
                 if let Some(schema) = version.schema.at(path) {
-                    constraints(&item.item.attrs, &item.item.site, path, schema, out);
+                    let extension = Extension::for_type(&item.item.attrs, kube);
+                    constraints(&item.item.attrs, &item.item.site, extension, path, schema, out);
                 }
             }
             for slot in
                 rust.layout.slots.iter().filter(|slot| !slot.is_variant && !slot.is_flattened())
             {
                 if let Some(schema) = version.schema.at(&slot.path) {
-                    constraints(&slot.member.attrs, &slot.member.site, &slot.path, schema, out);
+                    let extension = Extension::for_type(&slot.owner.item.attrs, kube);
+                    let member = slot.member;
+                    constraints(&member.attrs, &member.site, extension, &slot.path, schema, out);
                     hidden_default(slot, schema, out);
                 }
             }
@@ -45,7 +51,14 @@ pub fn check(resource: &Resource) -> Vec<Finding> {
     findings
 }
 
-fn constraints(attrs: &Attrs, site: &Site, path: &FieldPath, schema: &Schema, out: &mut Findings) {
+fn constraints(
+    attrs: &Attrs,
+    site: &Site,
+    extension: Extension,
+    path: &FieldPath,
+    schema: &Schema,
+    out: &mut Findings,
+) {
     for attr in attrs.active().filter(|attr| attr.may_constrain()) {
         let Some(lacking) = lacking(attr, schema) else { continue };
         let what = format!(
@@ -53,9 +66,10 @@ fn constraints(attrs: &Attrs, site: &Site, path: &FieldPath, schema: &Schema, ou
             prose::shorten(&attr.text(), prose::MAX_QUOTED)
         );
         let help = match attr.key.as_str() {
-            "rule" | "validation" => "derive `KubeSchema` in place of `JsonSchema`, and write `#[x_kube(validation = ..)]`".to_owned(),
-            _ if schema.values().is_some() => "schemars has no `length` for maps: write `#[schemars(extend(\"maxProperties\" = ..))]`, or `minProperties`".to_owned(),
             _ if attrs.replaces_schema() => "put it into the schema that replaces the field's own".to_owned(),
+            "rule" | "validation" => extension.for_a_rule().to_owned(),
+            _ if schema.values().is_some() && matches!(extension, Extension::SchemaWith | Extension::XKubeWithAnotherDerive) => "schemars has no `length` for maps: set `maxProperties` or `minProperties` with `#[schemars(schema_with = ..)]`".to_owned(),
+            _ if schema.values().is_some() => "schemars has no `length` for maps: write `#[schemars(extend(\"maxProperties\" = ..))]`, or `minProperties`".to_owned(),
             _ if attr.tool == "schemars" => "move it to a field of the type that it applies to; for the items of a list, write `inner(..)`".to_owned(),
             key => format!("say it in `#[schemars({key}(..))]` too"),
         };

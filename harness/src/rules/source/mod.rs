@@ -1,5 +1,6 @@
 //! The rules that read the Rust source.
 
+mod advice;
 pub mod attributes;
 pub mod discovery;
 pub mod resources;

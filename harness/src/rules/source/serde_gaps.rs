@@ -41,7 +41,8 @@ rules! { DataLoss;
     }
     NUMBER_OVERFLOWS "number-overflows" Warning {
         "The schema admits numbers that the Rust type cannot hold",
-        "The server stores such a number, and then the operator cannot read that object or any list that holds it.",
+        "The server stores such a number, and then the operator cannot read that object or any list that holds it. It is a \
+         note for an `i32`, which the API conventions ask for, and whose range Kubernetes enforces from 1.36 on.",
         "bound the field with `#[schemars(range(min = .., max = ..))]`",
     }
 }
@@ -156,8 +157,11 @@ fn aliases_pruned(Field { slot, schema, root }: &Field, out: &mut Findings) {
             parent.is_some_and(|parent| parent.member(alias).is_some() || parent.preserves_unknown)
         };
         if !is_admitted {
-            out.add(&ALIAS_PRUNED, &slot.path, format!("the alias `{alias}` is not in the schema"))
-                .harm("it never reaches serde");
+            let what = format!("the alias `{alias}` is not in the schema");
+            let finding = out.add(&ALIAS_PRUNED, &slot.path, what).harm("it never reaches serde");
+            if slot.is_variant {
+                finding.help("keep the old name as a variant of its own, and treat both alike");
+            }
         }
     }
 }
@@ -174,9 +178,8 @@ fn number_overflows(
     else {
         return;
     };
-    let is_enforced = *name == "i32"
-        && schema.format.as_deref() == Some("int32")
-        && server.has(Feature::NumberFormats);
+    let is_plain_i32 = *name == "i32" && schema.format.as_deref() == Some("int32");
+    let is_enforced = is_plain_i32 && server.has(Feature::NumberFormats);
     let is_limited_otherwise =
         is_enforced || !schema.choices.is_empty() || !schema.rules.is_empty();
     let is_typed = schema.kind.is_some() || schema.int_or_string;
@@ -194,7 +197,7 @@ fn number_overflows(
             finding.harm("one stored object with such a number makes the whole list unreadable");
         }
         // Only the operator writes status, and its type holds no such number.
-        if path.is_under("status") {
+        if path.is_under("status") || is_plain_i32 {
             finding.severity = Severity::Note;
         }
     }

@@ -44,6 +44,8 @@ pub struct Review {
     pub curable: Vec<Mismatch>,
     /// Our CRDs as the files have them.
     pub shipped: Vec<Shipped>,
+    /// The names of those that a file outside a chart has.
+    outside_charts: BTreeSet<String>,
     actions: Vec<Action>,
 }
 
@@ -59,6 +61,11 @@ impl Review {
     pub fn is_blocked(&self) -> bool {
         let is_unreadable = |own: &Unchecked| matches!(own, Unchecked::Unreadable { .. });
         !self.obstacles.is_empty() || self.unchecked.iter().any(is_unreadable)
+    }
+
+    pub fn only_in_charts(&self) -> BTreeSet<&str> {
+        let names = self.shipped.iter().map(|own| own.crd.name.as_str());
+        names.filter(|name| !self.outside_charts.contains(*name)).collect()
     }
 
     pub fn is_stale(&self, crd: &str) -> bool {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::NOT_CHECKED;
 use crate::{
-    diagnostic::{Findings, Severity, rules},
+    diagnostic::{Fact, Findings, Severity, rules},
     model::crd::{
         FieldPath, Step,
         decoding::{self, Flaw, FlawKind, JsonType},
@@ -98,8 +98,8 @@ fn forbidden(node: &Value, path: &FieldPath, out: &mut Findings) {
     }
     if node["uniqueItems"] == true {
         out.add(&FORBIDDEN_KEYWORD, path, "`uniqueItems: true` is not supported").help(
-            "a set in Rust needs kube 0.91, or `#[schemars(with = \"Vec<_>\")] // https://github.com/kube-rs/kube/pull/1484`",
-        );
+            "make it a list of type `set`; for a set in Rust, write `#[schemars(with = \"Vec<_>\")] // https://github.com/kube-rs/kube/pull/1484`",
+        ).about(Fact::FixedInKube(semver::Version::new(0, 91, 0)));
     }
     if node["items"].as_array().is_some_and(|items| !items.is_empty()) {
         out.add(&FORBIDDEN_KEYWORD, path, "`items` is a list of schemas")

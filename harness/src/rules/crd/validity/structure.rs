@@ -1,5 +1,7 @@
 //! The rules for a structural schema, for patterns, and for list and map types.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -7,7 +9,7 @@ use super::{
     decoding::{branches, has_content, is_set},
 };
 use crate::{
-    diagnostic::{Fact, Findings, rules},
+    diagnostic::{Fact, Finding, Findings, rules},
     model::{
         crd::{Additional, FieldPath, ListType, MapType, Schema, Step, Type, Version},
         object::RESOURCE_FIELDS,
@@ -38,8 +40,10 @@ rules! { Validity;
 
 const FREE_FORM_HELP: &str = "for a `serde_json::Value`, use `#[schemars(schema_with = ..)]` with `type: object` and \
     `x-kubernetes-preserve-unknown-fields: true`; for an untagged enum of a number and a string, use `IntOrString`";
-const ENUM_HELP: &str = "an untagged or documented enum in Rust is the usual cause: use one flat enum or `IntOrString`, \
-    or upgrade to kube 5.2";
+const ENUM_HELP: &str =
+    "an untagged or documented enum in Rust is the usual cause: use one flat enum or `IntOrString`";
+const MIXED_ENUM_HELP: &str = "a CRD gives each field one type, so give the variants of an untagged enum a field each; \
+    for a number or a string, use `IntOrString`";
 
 pub fn check(server: Server, json: &Value, version: &Version, out: &mut Findings) {
     let (root, path) = (&version.schema, FieldPath::root());
@@ -93,23 +97,19 @@ fn node(
         )
         .help("use `nullable: true` for null; in Rust, replace `()` or a unit struct");
     } else if lacks_a_type {
-        out.add(&NOT_STRUCTURAL, path, "`type` must not be empty")
-            .help(if schema.branches().next().is_some() { ENUM_HELP } else { FREE_FORM_HELP });
+        advise_on_a_type(out.add(&NOT_STRUCTURAL, path, "`type` must not be empty"), schema);
     }
     if !schema.properties.is_empty()
         && !matches!(schema.additional, Additional::Unset | Additional::Allowed)
     {
-        out.add(
-            &NOT_STRUCTURAL,
-            path,
-            "`additionalProperties` and `properties` are mutually exclusive",
-        )
-        .help(match schema.additional {
-            Additional::Forbidden => {
-                "remove `deny_unknown_fields` from the struct, or upgrade to kube 3.0.1"
-            }
-            _ => "make the flattened map a named field",
-        });
+        let what = "`additionalProperties` and `properties` are mutually exclusive";
+        let finding = out.add(&NOT_STRUCTURAL, path, what);
+        match schema.additional {
+            Additional::Forbidden => finding
+                .help("remove `deny_unknown_fields` from the struct")
+                .about(Fact::FixedInKube(semver::Version::new(3, 0, 1))),
+            _ => finding.help("make the flattened map a named field"),
+        };
     }
     for problem in extensions(json, schema, path.is_root(), in_metadata) {
         out.add(&NOT_STRUCTURAL, path, problem);
@@ -130,6 +130,15 @@ fn node(
         };
         node(server, json, child, &path.then(step), in_metadata || enters_metadata, out);
     }
+}
+
+fn advise_on_a_type(finding: &mut Finding, schema: &Schema) {
+    let kinds = BTreeSet::from_iter(schema.branches().filter_map(|branch| branch.kind));
+    match kinds.len() {
+        _ if schema.branches().next().is_none() => finding.help(FREE_FORM_HELP),
+        0 | 1 => finding.help(ENUM_HELP).about(Fact::FixedInKube(semver::Version::new(5, 2, 0))),
+        _ => finding.help(MIXED_ENUM_HELP),
+    };
 }
 
 fn extensions(

@@ -31,7 +31,8 @@ fn each_release_gets_its_recorded_verdict() {
     {
         for (name, accepted) in case["accepted"].as_object().unwrap() {
             let servers: Servers = name.parse().unwrap();
-            let findings = crate::rules::lint(&Crd::new(case["crd"].clone(), None), servers);
+            let findings =
+                crate::rules::testing::lint_on(&Crd::new(case["crd"].clone(), None), servers);
             let is_refused = findings.iter().any(|finding| finding.severity == Severity::Error);
             let drops = findings.iter().any(|finding| finding.rule.id == "key-dropped");
             let is_unsure = validity_on(servers.oldest(), &case["crd"])
@@ -56,10 +57,10 @@ fn a_finding_names_its_releases_and_the_spelling_that_all_take() {
     let crd = crd_with_field(
         "type: object, properties: {namespace: {type: string}}, x-kubernetes-validations: [{rule: 'has(self.namespace)'}]",
     );
-    let findings = crate::rules::lint(&crd, "1.30..1.34".parse().unwrap());
+    let findings = crate::rules::testing::lint_on(&crd, "1.30..1.34".parse().unwrap());
     assert_eq!((findings.len(), &findings[0].releases[..]), (1, &[Release(30), Release(31)][..]));
     assert!(format!("{findings:?}").contains("__namespace__"));
-    assert_snapshot!(lines(&crate::rules::lint(&crd, Servers::Default)), @"note needs-newer-kubernetes: `spec.x`: the oldest Kubernetes that takes the CRD is 1.32, since the rule `has(self.namespace)` does not compile: the field `namespace` needs Kubernetes 1.32; `__namespace__` works in every release");
+    assert_snapshot!(lines(&crate::rules::testing::lint_on(&crd, Servers::Default)), @"note needs-newer-kubernetes: `spec.x`: the oldest Kubernetes that takes the CRD is 1.32, since the rule `has(self.namespace)` does not compile: the field `namespace` needs Kubernetes 1.32; `__namespace__` works in every release");
 }
 
 #[test]
