@@ -359,10 +359,13 @@ fn tell(mut report: Report, args: &Args) -> Result<Printout> {
     }
     let has_failed =
         report.has(Severity::Error) || (args.deny.is_some() && report.has(Severity::Warning));
-    let needs_the_report_too =
-        args.format == Format::Notes && (has_failed || report.has_more_than_notes());
-    let stderr =
-        if needs_the_report_too { report.render(Format::Text, detail) } else { String::new() };
+    let stderr = match args.format {
+        Format::Notes if has_failed => report.render(Format::Text, detail),
+        Format::Notes => {
+            report.gaps().map(|line| safe_text::one_line(&line) + "\n").unwrap_or_default()
+        }
+        _ => String::new(),
+    };
     Ok(Printout { stdout: report.render(args.format, detail), stderr, has_failed })
 }
 

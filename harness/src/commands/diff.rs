@@ -10,7 +10,7 @@ use crate::{
         crd_files::{self, OldAndNew},
         trials::Operator,
     },
-    report::{Report, Repository},
+    report::{Listed, Report, Repository},
     rules::{self, compat},
     triage::{self, Strictness},
 };
@@ -43,5 +43,6 @@ pub fn run(flags: &Flags, old: &Path, new: &Path) -> Result<Report> {
     findings.extend(upgrade.iter().flat_map(rules::charts::check));
     let outcome = triage::of_files(&config, Strictness::Gate, findings, coverage);
     let saved_by_keep = upgrade.into_iter().flat_map(|own| own.saved_by_keep).collect();
-    Ok(Report { ignored, saved_by_keep, ..Report::of_files(&new, outcome, repository) })
+    let old_crds = old.iter().map(Listed::of).collect();
+    Ok(Report { ignored, saved_by_keep, old_crds, ..Report::of_files(&new, outcome, repository) })
 }

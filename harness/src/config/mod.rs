@@ -164,6 +164,14 @@ pub struct Reference {
 pub struct Waiver {
     pub rule: &'static Rule,
     pub location: Location,
+    pub places: Vec<WaivedPlace>,
+    pub against: Option<String>,
+    pub justification: Justification,
+}
+
+#[derive(Debug, Clone)]
+pub struct WaivedPlace {
+    pub location: Location,
     pub crd: Option<CrdGlob>,
     /// A Rust item, wherever it is used.
     pub item: Option<String>,
@@ -171,8 +179,6 @@ pub struct Waiver {
     pub path: FieldGlob,
     /// Which of the findings at that place. `None` for all.
     pub change: Option<String>,
-    pub against: Option<String>,
-    pub justification: Justification,
 }
 
 impl Default for Config {
@@ -396,6 +402,33 @@ mod tests {
             ],
             [None, None, None]
         );
+    }
+
+    #[test]
+    fn the_places_of_a_waiver_are_each_checked() {
+        let with = |keys: &str| {
+            refusal(&format!("[[waiver]]\nrule = 'field-removed'\nreason = 'r'\n{keys}"))
+        };
+        assert_snapshot!(with("places = []"), @"
+        crd-check.toml:4: `places` is empty
+        help: list them, or remove the waiver
+        ");
+        assert_snapshot!(with("path = 'spec.a'\nplaces = [{ crd = 'a.b.c' }]"), @"
+        crd-check.toml:5: `places` stands beside `crd`, `item`, `version` or `path`
+        help: move those keys into `places`
+        ");
+        assert_snapshot!(with("places = [\n{ crd = 'a.b.c' },\n{ path = 'spec.a' },\n]"), @"
+        crd-check.toml:6: a waiver must name a CRD or a Rust item
+        help: set `crd` to the CRD's full name, or `item` to the Rust item
+        ");
+        assert_snapshot!(with("places = [{ crd = 'a.b.c', paths = 'spec.a' }]"), @"
+        crd-check.toml:4: unknown field `paths`, expected one of `crd`, `item`, `version`, `path`, `change`
+        help: correct the setting, or remove it
+        ");
+        assert_snapshot!(with("places = ['a.b.c']"), @r#"
+        crd-check.toml:4: invalid type: string "a.b.c", expected struct Place
+        help: correct the setting, or remove it
+        "#);
     }
 
     #[test]

@@ -89,8 +89,19 @@ pub struct Waiver {
     pub version: Option<String>,
     pub path: Option<Spanned<String>>,
     pub change: Option<String>,
+    pub places: Option<Spanned<Vec<Spanned<Place>>>>,
     pub against: Option<String>,
     pub reason: Spanned<String>,
     pub migration: Option<String>,
     pub link: Option<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Place {
+    pub crd: Option<Spanned<String>>,
+    pub item: Option<Spanned<String>>,
+    pub version: Option<String>,
+    pub path: Option<Spanned<String>>,
+    pub change: Option<String>,
 }

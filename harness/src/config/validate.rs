@@ -6,7 +6,7 @@ use toml::Spanned;
 
 use super::{
     Config, Conversion, FILE, Located, Manifest, PathPattern, REASON_PLACEHOLDER, Reference,
-    Release, TagPattern, Via, Waiver,
+    Release, TagPattern, Via, WaivedPlace, Waiver,
     glob::{CrdGlob, FieldGlob},
     patch::{self, Patch},
     raw,
@@ -262,11 +262,6 @@ impl Validator<'_> {
 
     fn waiver(&self, raw: raw::Waiver) -> Result<Waiver> {
         let rule = self.rule(&raw.rule)?;
-        let path = match &raw.path {
-            Some(path) => self.glob(path, FieldGlob::new)?,
-            None if raw.item.is_some() => FieldGlob::any_path(),
-            None => FieldGlob::whole_crd(),
-        };
         let reason = raw.reason.get_ref();
         let say_why = "say why the finding is acceptable";
         if reason.trim().is_empty() {
@@ -276,38 +271,69 @@ impl Validator<'_> {
             let cause = "the waiver's `reason` is still the placeholder";
             return Err(self.error(&raw.reason, cause, say_why));
         }
-        // Among the lesser rules of any group, some are about the whole project.
-        let needs_a_crd = rule.level == Some(Severity::Error) && !rule.group.may_have_no_crd();
-        if needs_a_crd && raw.crd.is_none() && raw.item.is_none() {
-            let next_step = "set `crd` to the CRD's full name, or `item` to the Rust item";
-            return Err(self.error(
-                &raw.rule,
-                "a waiver must name a CRD or a Rust item",
-                next_step,
-            ));
-        }
-        if let Some(item) = raw
-            .item
-            .as_ref()
-            .filter(|item| !item.get_ref().contains("::") || item.get_ref().contains('*'))
-        {
-            let next_step = "start it with its crate, as in `api::Shelf::height`";
-            return Err(self.error(item, "`item` must be the path of one Rust item", next_step));
-        }
+        let raw::Waiver { crd, item, version, path, change, .. } = raw;
+        let beside = raw::Place { crd, item, version, path, change: None };
+        let places = match raw.places {
+            None => vec![Spanned::new(raw.rule.span(), beside)],
+            Some(places) if places.get_ref().is_empty() => {
+                return Err(self.error(
+                    &places,
+                    "`places` is empty",
+                    "list them, or remove the waiver",
+                ));
+            }
+            Some(places) if beside != raw::Place::default() => {
+                let cause = "`places` stands beside `crd`, `item`, `version` or `path`";
+                return Err(self.error(&places, cause, "move those keys into `places`"));
+            }
+            Some(places) => places.into_inner(),
+        };
+        let places = places.into_iter().map(|place| self.waived_place(rule, place, &change));
         Ok(Waiver {
             rule,
             location: self.locate(&raw.rule),
-            crd: raw.crd.as_ref().map(|pattern| self.glob(pattern, CrdGlob::new)).transpose()?,
-            item: raw.item.map(Spanned::into_inner),
-            version: raw.version,
-            path,
-            change: raw.change,
+            places: places.collect::<Result<_>>()?,
             against: raw.against,
             justification: Justification {
                 reason: raw.reason.into_inner(),
                 migration: raw.migration,
                 link: raw.link,
             },
+        })
+    }
+
+    /// `change` is the waiver's own, for a place that has none.
+    fn waived_place(
+        &self,
+        rule: &Rule,
+        place: Spanned<raw::Place>,
+        change: &Option<String>,
+    ) -> Result<WaivedPlace> {
+        let raw = place.get_ref();
+        let path = match &raw.path {
+            Some(path) => self.glob(path, FieldGlob::new)?,
+            None if raw.item.is_some() => FieldGlob::any_path(),
+            None => FieldGlob::whole_crd(),
+        };
+        // Among the lesser rules of any group, some are about the whole project.
+        let needs_a_crd = rule.level == Some(Severity::Error) && !rule.group.may_have_no_crd();
+        if needs_a_crd && raw.crd.is_none() && raw.item.is_none() {
+            let next_step = "set `crd` to the CRD's full name, or `item` to the Rust item";
+            return Err(self.error(&place, "a waiver must name a CRD or a Rust item", next_step));
+        }
+        if let Some(item) = &raw.item
+            && (!item.get_ref().contains("::") || item.get_ref().contains('*'))
+        {
+            let next_step = "start it with its crate, as in `api::Shelf::height`";
+            return Err(self.error(item, "`item` must be the path of one Rust item", next_step));
+        }
+        Ok(WaivedPlace {
+            location: self.locate(&place),
+            crd: raw.crd.as_ref().map(|pattern| self.glob(pattern, CrdGlob::new)).transpose()?,
+            item: raw.item.clone().map(Spanned::into_inner),
+            version: raw.version.clone(),
+            path,
+            change: raw.change.clone().or_else(|| change.clone()),
         })
     }
 

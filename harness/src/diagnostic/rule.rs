@@ -105,6 +105,10 @@ impl Group {
         }
     }
 
+    pub fn is_about_an_upgrade(self) -> bool {
+        matches!(self, Self::Compat | Self::Skew | Self::Chart)
+    }
+
     /// Whether a finding can be about a file, so that its waiver need not name a CRD.
     pub fn may_have_no_crd(self) -> bool {
         matches!(

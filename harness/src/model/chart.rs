@@ -46,7 +46,7 @@ pub enum Placement {
 }
 
 /// A boolean value that users set.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Switch {
     /// As `--set` takes it.
     pub path: String,
@@ -147,7 +147,6 @@ pub fn deleted<'a>(old: &'a Crds, new: &'a Crds) -> impl Iterator<Item = &'a Str
 pub fn saved_by_keep<'a>(old: &'a Crds, new: &'a Crds) -> impl Iterator<Item = &'a String> {
     let has_left = |name: &String| {
         !new.get(name).is_some_and(|own| own.place.placement.is_part_of_the_release())
-            && !is_deleted(old.get(name), new.get(name))
     };
     old.iter()
         .filter(move |(name, own)| own.place.placement == Placement::KeptTemplate && has_left(name))

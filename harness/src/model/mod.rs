@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a file or knows of findings.
 
+mod built_in;
 pub mod cel;
 pub mod chart;
 pub mod conversion;

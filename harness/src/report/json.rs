@@ -9,7 +9,7 @@ use crate::{
         markers::{Marker, Verification},
     },
     inventory::TypeRef,
-    triage::{RustItem, Triaged, totals::Totals, waivers::WaiverWriter},
+    triage::{RustItem, Triaged, totals::Totals},
 };
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -29,8 +29,9 @@ pub fn render(report: &Report) -> String {
         entry["reason"] = reason.as_str().into();
         entry
     });
-    let waivers = report.waiver_writer();
-    let findings = report.findings.iter().map(|found| finding(found, &waivers));
+    let waivers = report.waiver_writer().for_each(&report.findings);
+    let waiver_of = |found| waivers.get(&std::ptr::from_ref(found)).map(|block| &**block);
+    let findings = report.findings.iter().map(|found| finding(found, waiver_of(found)));
     pretty_with(
         findings,
         "findings",
@@ -70,7 +71,7 @@ fn rust_type(TypeRef { path, package, location }: &TypeRef) -> Value {
     json!({ "path": path, "package": package, "file": location.file, "line": location.line })
 }
 
-fn finding<'a>(finding: &'a Triaged, waivers: &WaiverWriter<'a>) -> Value {
+fn finding(finding: &Triaged, waive_with: Option<&str>) -> Value {
     let path = finding.path.as_ref().map(ToString::to_string);
     let releases: Vec<_> = finding.releases.iter().map(ToString::to_string).collect();
     present(json!({
@@ -79,7 +80,7 @@ fn finding<'a>(finding: &'a Triaged, waivers: &WaiverWriter<'a>) -> Value {
         "severity": finding.severity.name(),
         "waived": finding.waiver.is_some(),
         "waiver": finding.waiver,
-        "waive_with": waivers.for_its_cause(finding),
+        "waive_with": waive_with,
         "gap": finding.is_a_gap().then_some(true),
         "only_against": finding.only_against,
         "cause": finding.cause.as_deref().map(cause),

@@ -2,16 +2,21 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
+    hash::Hash,
     ops::Deref,
 };
 
 use crate::{
-    diagnostic::{Finding, Group, Severity},
-    model::{crd::Location, diff::Edit},
+    diagnostic::{Fact, Finding, Group, Severity},
+    model::{
+        crd::{FieldPath, Location, Step},
+        diff::Edit,
+    },
     support::{grouping::group, prose::count},
     triage::{
         RustItem, Triaged,
         entries::{Entry, Folding},
+        siblings::Field,
     },
 };
 
@@ -20,6 +25,7 @@ pub type Remark = (Label, Vec<String>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Label {
+    Fields,
     At,
     Also,
     From,
@@ -35,6 +41,7 @@ pub enum Label {
 impl Label {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Fields => "fields",
             Self::At => "at",
             Self::Also => "also",
             Self::From => "from",
@@ -86,13 +93,15 @@ pub struct Block<'a> {
     entry: Entry<'a>,
     /// Its main findings. Those that would print the same line, as in two versions, are one row.
     pub rows: Vec<&'a Triaged>,
+    /// Whether the harm of the first row stands for them all.
+    has_one_harm: bool,
 }
 
 /// A block ends in one piece of advice, so a list that has several is split.
 pub fn blocks(entries: Vec<Entry<'_>>) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     for entry in entries {
-        if entry.folding == Folding::OneCause {
+        if entry.folding != Folding::List {
             blocks.push(Block::new(entry));
             continue;
         }
@@ -136,7 +145,13 @@ impl<'a> Block<'a> {
             let place = item.is_none().then_some((&row.crd, &row.path, object));
             lines.insert((item, place, statement(row)))
         };
-        Self { rows: entry.main_findings().filter(is_a_new_line).collect(), entry }
+        let rows = Vec::from_iter(entry.main_findings().filter(is_a_new_line));
+        let is_one_edit = entry.folding == Folding::OneCause && rows[0].subject().is_some();
+        Self {
+            has_one_harm: is_one_edit || rows.iter().all(|row| row.harm == rows[0].harm),
+            rows,
+            entry,
+        }
     }
 
     pub fn is_single(&self) -> bool {
@@ -144,7 +159,9 @@ impl<'a> Block<'a> {
     }
 
     pub fn cause(&self) -> Option<&'a RustItem> {
-        if self.folding == Folding::OneCause { self.first().cause.as_deref() } else { None }
+        let is_the_version = self.first().fact.as_deref() == Some(&Fact::VersionLacks);
+        let is_an_item = self.folding == Folding::OneCause && (self.is_single() || !is_the_version);
+        self.first().cause.as_deref().filter(|_| is_an_item)
     }
 
     /// A stale manifest's findings point into the manifest.
@@ -185,43 +202,83 @@ impl<'a> Block<'a> {
                 statement(first)
             );
         }
-        let crds = self.rows.iter().map(|row| &row.crd).collect::<BTreeSet<_>>().len();
-        let places = self
-            .rows
-            .iter()
-            .map(|row| (&row.crd, &row.path, row.object.as_ref().map(|object| &object.name)))
-            .collect::<BTreeSet<_>>()
-            .len();
-        let places =
-            count(if self.folding == Folding::List { self.rows.len() } else { places }, "place");
-        if self.folding == Folding::List {
-            let (initial, rest) = first.rule.summary.split_at(1);
-            return format!("{}{rest} ({places})", initial.to_lowercase());
+        let (initial, rest) = first.rule.summary.split_at(1);
+        let summary = format!("{}{rest}", initial.to_lowercase());
+        let last_field = |row: &'a Triaged| row.path.as_ref().and_then(|path| path.last_field());
+        match (self.folding, self.cause()) {
+            (Folding::List, _) => format!("{summary} ({})", count(self.rows.len(), "place")),
+            (Folding::Siblings, _) => {
+                let owner = first.cause.as_ref().and_then(|cause| cause.name.rsplit_once("::"));
+                let (names, holders) =
+                    (self.distinct(|row| Field::of(row).name), self.distinct(holder_of));
+                let subject = prefix(owner.map(|(owner, _)| format!("`{owner}`")));
+                format!("{subject}{summary} ({names} fields, at {})", self.in_crds(holders))
+            }
+            (Folding::OneCause, cause) => {
+                let field = last_field(first).filter(|_| self.is_all_alike(last_field));
+                let subject = cause.map(|cause| cause.name.as_str()).or(field);
+                let places = self.distinct(|row| (&row.crd, &row.path, &row.object));
+                let subject = prefix(subject.map(|name| format!("`{name}`")));
+                format!("{subject}{} ({})", statement(first), self.in_crds(places))
+            }
         }
-        let subject = match self.cause() {
-            Some(cause) => Some(cause.name.as_str()),
-            _ => first.path.as_ref().and_then(|path| path.last_field()),
-        };
-        let reach = if crds > 1 { format!("{places} in {crds} CRDs") } else { places };
-        format!("{}{} ({reach})", prefix(subject.map(|name| format!("`{name}`"))), statement(first))
     }
 
-    /// The harm, unless the rows of a list have different ones.
+    fn distinct<T: Hash + Eq>(&self, aspect: impl Fn(&'a Triaged) -> T) -> usize {
+        HashSet::<_>::from_iter(self.rows.iter().copied().map(aspect)).len()
+    }
+
+    /// As in "6 places in 2 CRDs".
+    fn in_crds(&self, places: usize) -> String {
+        match self.distinct(|row| &row.crd) {
+            1 => count(places, "place"),
+            crds if self.is_about_whole_crds() => count(crds, "CRD"),
+            crds => format!("{} in {crds} CRDs", count(places, "place")),
+        }
+    }
+
+    /// The first few of what it is about, where the title names none.
+    pub fn examples(&self) -> Vec<String> {
+        const SHOWN: usize = 3;
+        let has_many_crds = self.crd().is_none();
+        let example = |row: &&Triaged| match (self.folding, &row.cause) {
+            (Folding::OneCause, _) => row.crd.clone().filter(|_| self.is_about_whole_crds()),
+            (_, Some(cause)) => Some(format!("`{}`", cause.name)),
+            _ if has_many_crds => Some(format!("`{}`", row.path.as_ref()?.last_field()?)),
+            _ => row.subject().or_else(|| Some(row.what.clone())),
+        };
+        if self.is_single() || (self.folding == Folding::OneCause && !has_many_crds) {
+            return Vec::new();
+        }
+        let mut seen = HashSet::new();
+        let distinct = self.rows.iter().filter_map(example).filter(|own| seen.insert(own.clone()));
+        let mut examples = Vec::from_iter(distinct.take(SHOWN + 1));
+        if let Some(one_more) = examples.get_mut(SHOWN) {
+            *one_more = "…".to_owned();
+        }
+        examples
+    }
+
+    fn is_about_whole_crds(&self) -> bool {
+        self.first().subject().is_none()
+    }
+
+    /// The harm, unless the rows each tell their own.
     pub fn harm(&self) -> Option<&'a str> {
-        let is_shared = self.folding == Folding::OneCause
-            || self.rows.iter().all(|row| row.harm == self.first().harm);
-        if is_shared { self.first().harm.as_deref() } else { None }
+        self.first().harm.as_deref().filter(|_| self.has_one_harm)
     }
 
     /// Where it reaches, what else comes of it, and where it comes from.
     pub fn reach(&self, limit: LineLimit) -> Vec<Remark> {
         let mut remarks = match self.folding {
             Folding::OneCause => self.places_of_the_cause(limit),
+            Folding::Siblings => self.siblings(limit),
             Folding::List if self.is_single() => Vec::new(),
             Folding::List => vec![(Label::At, self.list(limit))],
         };
         remarks.push((Label::Also, self.consequences()));
-        remarks.push((Label::From, self.cause().and_then(import).into_iter().collect()));
+        let item = self.first().cause.as_deref().filter(|_| self.folding != Folding::List);
+        remarks.push((Label::From, item.and_then(import).into_iter().collect()));
         let is_a_key = matches!(self.first().edit(), Some(Edit::FieldRemoved { .. }));
         if let Some(cause) = self.cause().filter(|cause| is_a_key && cause.is_unit_variant) {
             remarks.push((
@@ -238,31 +295,69 @@ impl<'a> Block<'a> {
         if self.is_single() {
             return Vec::new();
         }
-        let mut statements = group(self.rows.iter().map(|row| (statement(row), *row))).into_iter();
-        let Some((_, main)) = statements.next() else { return Vec::new() };
+        let (main, others): (Vec<&Triaged>, Vec<_>) =
+            self.rows.iter().partition(|row| statement(row) == statement(self.rows[0]));
+        let statements =
+            group(others.into_iter().map(|row| (statement(row) + &self.own_harm(row), row)))
+                .into_iter();
         let has_one_crd = self.crd().is_some();
-        let by_crd =
-            group(main.iter().map(|row| (row.crd.as_deref().unwrap_or_default(), row.subject())));
-        let places = by_crd.into_iter().map(|(crd, paths)| {
-            let paths = limit.names(paths.into_iter().flatten().collect());
-            let parts = [if has_one_crd { String::new() } else { self.with_versions(crd) }, paths];
-            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
-        });
         let others = statements.map(|(statement, rows)| {
             // Without a Rust item, nothing else leads a reader to the CRD.
-            let subject = |row: &&Triaged| match (&row.crd, row.subject()) {
-                (Some(crd), Some(path)) if !has_one_crd && row.cause.is_none() => {
-                    Some(format!("{path} of {crd}"))
-                }
-                (_, path) => path,
-            };
-            let paths: BTreeSet<_> = rows.iter().filter_map(subject).collect();
+            let subject = |row: &&Triaged| subject_of(row, !has_one_crd && row.cause.is_none());
+            let mut paths: BTreeSet<_> = rows.iter().filter_map(subject).collect();
+            if !has_one_crd && paths == main.iter().filter_map(subject).collect() {
+                paths.clear();
+            }
             prefix_of_all(Vec::from_iter(paths), limit) + &statement
         });
-        vec![
-            (Label::At, limit.cut(places.filter(|line| !line.is_empty()).collect())),
-            (Label::Also, limit.cut(others.collect())),
-        ]
+        let places = self.by_crd(
+            &main,
+            |row| row.subject().or(row.harm.clone().filter(|_| !self.has_one_harm)),
+            limit,
+        );
+        vec![(Label::At, places), (Label::Also, limit.cut(others.collect()))]
+    }
+
+    /// A line for each CRD, with what `detail` says of its rows.
+    fn by_crd(
+        &self,
+        rows: &[&'a Triaged],
+        detail: impl Fn(&'a Triaged) -> Option<String>,
+        limit: LineLimit,
+    ) -> Vec<String> {
+        let has_one_crd = self.crd().is_some();
+        let by_crd =
+            group(rows.iter().map(|row| (row.crd.as_deref().unwrap_or_default(), detail(row))));
+        let lines = by_crd.into_iter().map(|(crd, details)| {
+            let distinct = group(details.into_iter().flatten().map(|detail| (detail, ())));
+            let details = limit.names(distinct.into_iter().map(|(detail, _)| detail).collect());
+            let parts =
+                [if has_one_crd { String::new() } else { self.with_versions(crd) }, details];
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+        });
+        limit.cut(lines.filter(|line| !line.is_empty()).collect())
+    }
+
+    /// Every field is named, since one waiver will cover them all.
+    fn siblings(&self, limit: LineLimit) -> Vec<Remark> {
+        let spell = |steps: &[Step]| format!("`{}`", FieldPath::from_iter(steps.iter().cloned()));
+        let keyed =
+            self.rows.iter().map(|row| (statement(row) + &self.own_harm(row), Field::of(row).name));
+        let fields = group(keyed).into_iter().map(|(statement, names)| {
+            let names = BTreeSet::from_iter(names).into_iter().map(spell);
+            prefix_of_all(names.collect(), LineLimit::Unlimited) + &statement
+        });
+        let holder = |row| Some(holder_of(row).1).filter(|path| !path.is_empty()).map(spell);
+        vec![(Label::Fields, fields.collect()), (Label::At, self.by_crd(&self.rows, holder, limit))]
+    }
+
+    /// The end of a row's line, where the rows have different harms.
+    fn own_harm(&self, row: &Triaged) -> String {
+        row.harm
+            .as_ref()
+            .filter(|_| !self.has_one_harm)
+            .map(|harm| format!("; {harm}"))
+            .unwrap_or_default()
     }
 
     /// A line for each row, or in a long list, for each distinct statement.
@@ -270,14 +365,13 @@ impl<'a> Block<'a> {
         if self.first().object.is_some() {
             return self.list_of_objects();
         }
-        let (is_long, has_own_harms) = (!limit.holds(self.rows.len()), self.harm().is_none());
+        let (is_long, has_many_crds) = (!limit.holds(self.rows.len()), self.crd().is_none());
         let keyed = self.rows.iter().enumerate().map(|(position, row)| {
-            let mut text = statement(row);
-            if has_own_harms && let Some(harm) = &row.harm {
-                text += &format!("; {harm}");
-            }
             let own_line = if is_long { None } else { Some(position) };
-            ((text, own_line), subject_in_a_list(row))
+            (
+                (statement(row) + &self.own_harm(row), own_line),
+                subject_in_a_list(row, has_many_crds),
+            )
         });
         let line = |((statement, _), subjects): ((String, _), Vec<Option<String>>)| {
             prefix_of_all(subjects.into_iter().flatten().collect(), limit) + &statement
@@ -288,9 +382,8 @@ impl<'a> Block<'a> {
 
     /// Each fault once, and every file that has it, since nothing else leads a reader there.
     fn list_of_objects(&self) -> Vec<String> {
-        let has_own_harms = self.harm().is_none();
         let fault = |row: &Triaged| {
-            let harm = if has_own_harms { row.harm.clone() } else { None };
+            let harm = row.harm.clone().filter(|_| !self.has_one_harm);
             Finding { object: None, harm, ..row.finding.clone() }.message()
         };
         let line = |(fault, rows): (String, Vec<&Triaged>)| {
@@ -369,14 +462,26 @@ fn statement(finding: &Finding) -> String {
     finding.conditions() + &finding.what
 }
 
-fn subject_in_a_list(row: &Triaged) -> Option<String> {
+fn holder_of(row: &Triaged) -> (&str, &[Step]) {
+    let Field { holder, .. } = Field::of(row);
+    (holder.crd, holder.path)
+}
+
+fn subject_of(row: &Triaged, with_its_crd: bool) -> Option<String> {
+    match (row.subject(), row.crd.as_ref().filter(|_| with_its_crd)) {
+        (Some(field), Some(crd)) => Some(format!("{field} of {crd}")),
+        (field, crd) => field.or(crd.cloned()),
+    }
+}
+
+fn subject_in_a_list(row: &Triaged, with_its_crd: bool) -> Option<String> {
     match &row.cause {
         Some(cause) => Some(format!(
             "`{}` ({})",
             cause.name,
             cause.import.as_ref().map_or(&cause.location, |import| &import.location)
         )),
-        _ => row.subject(),
+        _ => subject_of(row, with_its_crd),
     }
 }
 

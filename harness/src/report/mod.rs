@@ -62,9 +62,15 @@ pub enum Topic {
 pub struct Report {
     pub topic: Topic,
     pub crds: Vec<Listed>,
+    /// Those of the first baseline, or of the old side.
+    pub old_crds: Vec<Listed>,
+    /// Whether flags left some packages out.
+    pub is_partial: bool,
     /// Each type that gives no CRD, and why.
     pub left_out: Vec<(TypeRef, String)>,
     pub findings: Vec<Triaged>,
+    /// Only the upgrade notes tell these, since their rules are off.
+    pub muted: Vec<Triaged>,
     pub coverage: Coverage,
     pub strictness: Strictness,
     pub workarounds: Vec<Marker>,
@@ -100,7 +106,9 @@ impl From<&Baseline> for Compared {
 
 pub struct Listed {
     pub name: String,
+    pub kind: String,
     pub versions: Vec<String>,
+    pub served: Vec<String>,
     pub storage: Option<String>,
     pub types: Vec<TypeRef>,
 }
@@ -108,9 +116,12 @@ pub struct Listed {
 impl Listed {
     pub fn of(crd: &Crd) -> Self {
         let versions = crd.versions.iter().map(|version| version.name.clone()).collect();
+        let served = crd.versions.iter().filter(|version| version.served);
         Self {
             name: crd.name.clone(),
+            kind: crd.kind().to_owned(),
             versions,
+            served: served.map(|version| version.name.clone()).collect(),
             storage: crd.storage().map(|version| version.name.clone()),
             types: Vec::new(),
         }
@@ -135,7 +146,10 @@ impl Report {
 
     pub fn of_the_check(facts: Facts, outcome: Outcome, changes: Vec<String>) -> Self {
         let charts = facts.baselines.first().into_iter().flat_map(|baseline| &baseline.charts);
+        let old_crds = facts.baselines.first().into_iter().flat_map(|baseline| &baseline.crds);
         Self {
+            old_crds: old_crds.map(Listed::of).collect(),
+            is_partial: !facts.inventory.selection.is_whole(),
             saved_by_keep: charts.flat_map(|upgrade| upgrade.saved_by_keep.clone()).collect(),
             baselines: facts.baselines.iter().map(Compared::from).collect(),
             workarounds: facts.markers,
@@ -146,22 +160,18 @@ impl Report {
     }
 
     pub fn of_files(crds: &[Crd], outcome: Outcome, repository: Repository) -> Self {
-        let Outcome { findings, coverage, strictness } = outcome;
+        let Outcome { findings, muted, coverage, strictness } = outcome;
         let crds = crds.iter().map(Listed::of).collect();
-        Self { crds, findings, coverage, strictness, repository, ..Self::default() }
+        Self { crds, findings, muted, coverage, strictness, repository, ..Self::default() }
     }
 
     pub fn has(&self, severity: Severity) -> bool {
         self.told().any(|finding| finding.is_unwaived(severity))
     }
 
-    /// Whether there is something to tell the author that upgrade notes leave out.
-    pub fn has_more_than_notes(&self) -> bool {
-        self.told().any(|finding| match finding.rule.group {
-            _ if finding.is_a_gap() => true,
-            Group::Compat | Group::Skew | Group::Chart => finding.crd.is_none(),
-            _ => finding.is_unwaived(Severity::Warning),
-        })
+    /// The line on what was checked, if that has a gap.
+    pub fn gaps(&self) -> Option<String> {
+        self.coverage.gaps().next().and_then(|_| checks::last_line(&self.coverage))
     }
 
     fn blocks(&self) -> Vec<Block<'_>> {

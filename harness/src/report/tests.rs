@@ -130,6 +130,10 @@ fn every_rule_that_can_fail_a_check_has_a_way_out() {
     }
 }
 
+fn entry<'a>(findings: &[&'a Triaged]) -> entries::Entry<'a> {
+    entries::Entry::new(findings.to_vec(), entries::Folding::OneCause)
+}
+
 #[test]
 fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     let mut findings = Vec::new();
@@ -145,7 +149,7 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
         Report { findings: findings.into_iter().map(Triaged::from).collect(), ..Report::default() };
     let (writer, [first, second]) =
         (report.waiver_writer(), [0, 1].map(|index| &report.findings[index]));
-    assert_snapshot!(writer.blocks(&[first]).concat(), @r#"
+    assert_snapshot!(writer.blocks(&entry(&[first])).concat(), @r#"
     [[waiver]]
     rule = "field-removed"
     crd = "a.b.c"
@@ -153,5 +157,5 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     path = "spec[\"a.\u0023\u0023[b\"]"
     reason = "<why this is worth it>"
     "#);
-    assert!(!writer.blocks(&[first, second]).concat().contains("version"));
+    assert!(!writer.blocks(&entry(&[first, second])).concat().contains("version"));
 }

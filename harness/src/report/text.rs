@@ -14,7 +14,7 @@ use crate::{
         prose::{code_list, count},
         safe_text::{one_line, printable},
     },
-    triage::{Strictness, Triaged, entries::Folding},
+    triage::{Strictness, entries::Folding},
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.
@@ -59,8 +59,7 @@ pub fn waivers(report: &Report, entries: &[Block]) -> Vec<(&'static str, String)
     }
     let mut sections = Vec::new();
     for (how, entries) in [(HOW_TO_WAIVE, breaks), (HOW_TO_WAIVE_A_GAP, gaps)] {
-        let blocks =
-            Vec::from_iter(entries.iter().flat_map(|entry| writer.blocks(&entry.findings)));
+        let blocks = Vec::from_iter(entries.iter().flat_map(|entry| writer.blocks(entry)));
         sections.extend((!blocks.is_empty()).then(|| (how, blocks.join("\n\n"))));
     }
     sections
@@ -109,7 +108,7 @@ fn diagnostic(entry: &Block, detail: Detail) -> String {
     );
     if let Some(at) = entry.location() {
         group = match &at.snippet {
-            Some((text, underline)) if entry.is_single() || entry.folding == Folding::OneCause => {
+            Some((text, underline)) if entry.is_single() || entry.folding != Folding::List => {
                 let snippet =
                     Snippet::source(text.as_str()).line_start(at.line).path(one_line(&at.file));
                 group.element(snippet.annotation(AnnotationKind::Primary.span(underline.clone())))
@@ -145,17 +144,9 @@ fn note(entry: &Block) -> String {
 
 pub fn one_line_note(entry: &Block) -> String {
     let mut text = heading(entry);
-    if entry.folding == Folding::List && !entry.is_single() {
-        let line = |row: &&Triaged| {
-            let item = row.cause.as_ref().map(|cause| format!("`{}`", cause.name));
-            item.or_else(|| row.subject()).unwrap_or_else(|| row.what.clone())
-        };
-        let examples: Vec<_> = entry.rows.iter().take(3).map(line).collect();
-        text += &format!(
-            ": {}{}",
-            examples.join(", "),
-            if entry.rows.len() > examples.len() { ", …" } else { "" }
-        );
+    let examples = entry.examples();
+    if !examples.is_empty() {
+        text += &format!(": {}", examples.join(", "));
     } else if let Some(harm) = entry.harm() {
         text += &format!("; {harm}");
     }

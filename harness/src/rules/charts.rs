@@ -225,6 +225,10 @@ fn finding(chart: &str, crd: &str, risk: &Risk) -> Finding {
             .add_whole(&UNINSTALL_DELETES, format!("in the chart `{chart}`, the CRD lost `helm.sh/resource-policy: keep`"))
             .harm("`helm uninstall` now deletes it, with all its objects"),
     };
+    let is_kept = risk.placements()[1] == Some(Placement::KeptTemplate);
+    if is_kept && matches!(risk.hazard, Hazard::NotOwned | Hazard::MayNotBeOwned) {
+        finding.help("leave it where it was; or give users the flags that `--format notes` prints, and waive this");
+    }
     finding.severity = lowered(risk).unwrap_or(finding.severity);
     finding.what.insert_str(0, &with(&risk.switches));
     finding.location = risk.now.iter().chain(&risk.was).map(|place| place.location.clone()).next();

@@ -45,7 +45,7 @@ fn of_the_source(
         inventory,
         markers,
         baselines,
-        &manifests.only_in_charts(),
+        &manifests.only_in_charts,
     ));
     findings
 }

@@ -46,6 +46,29 @@ pub fn shorten(text: &str, limit: usize) -> String {
     line
 }
 
+/// On one line. It ends with the first paragraph, if no full stop comes before.
+pub fn first_sentence(text: &str) -> String {
+    const MAX_LENGTH: usize = 200;
+    const ABBREVIATIONS: [&str; 4] = ["e.g.", "i.e.", "vs.", "cf."];
+    const OPENERS: [&str; 10] =
+        ["Default", "Defaults", "For", "If", "It", "More", "See", "The", "This", "When"];
+    // Authors often end a sentence with the line, and without a full stop.
+    let goes_on =
+        |line: &&str| line.split_whitespace().next().is_some_and(|own| !OPENERS.contains(&own));
+    let mut lines = text.trim().lines();
+    let paragraph = lines.next().into_iter().chain(lines.take_while(goes_on));
+    let (mut words, mut is_in_code) = (Vec::new(), false);
+    for word in paragraph.flat_map(str::split_whitespace) {
+        words.push(word);
+        is_in_code ^= word.matches('`').count() % 2 == 1;
+        let is_abbreviated = ABBREVIATIONS.iter().any(|own| word.to_lowercase().ends_with(own));
+        if word.ends_with('.') && !is_in_code && !is_abbreviated {
+            break;
+        }
+    }
+    shorten(&words.join(" "), MAX_LENGTH)
+}
+
 /// Two texts for "from .. to ..". Long ones start shortly before they differ.
 pub fn contrast(old: &str, new: &str) -> [String; 2] {
     const CONTEXT: usize = 24;

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::Triaged;
+use super::{
+    Triaged,
+    siblings::{self, Candidate, Field},
+};
 use crate::{
     diagnostic::{Fact, Group, Justification, Severity},
     model::{
         conversion::Bug,
-        crd::{FieldPath, Step},
+        crd::FieldPath,
         diff::{CrdEdit, Edit},
     },
+    rules::compat::{rule_for, wording},
     support::grouping::group,
 };
 
@@ -25,8 +29,10 @@ pub struct Entry<'a> {
 /// What the findings of an entry have in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Folding {
-    /// One Rust item or, without source, one change in several CRDs.
+    /// One Rust item or, without source, one change or fault at several places.
     OneCause,
+    /// Several fields of one type, which were edited alike.
+    Siblings,
     /// Findings of one rule, which share their level and their waiver.
     List,
 }
@@ -57,6 +63,11 @@ impl<'a> Entry<'a> {
         self.findings.iter().copied().filter(move |finding| role(finding) == role(self.first()))
     }
 
+    pub fn is_all_alike<T: PartialEq>(&self, aspect: impl Fn(&'a Triaged) -> T) -> bool {
+        let of_the_first = aspect(self.first());
+        self.main_findings().all(|finding| aspect(finding) == of_the_first)
+    }
+
     /// The severity of the gravest finding, which may be a consequence of the first.
     pub fn severity(&self) -> Severity {
         self.findings.iter().map(|finding| finding.severity).min().unwrap_or(Severity::Note)
@@ -69,21 +80,21 @@ impl<'a> Entry<'a> {
 
 /// `rule` is `None` for a change, which snapshots, manifests and the baseline each show under a
 /// rule of their own.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key<'a> {
     Item {
         name: &'a str,
         rule: Option<(&'a str, Severity)>,
     },
-    /// Without source, fields of one name that have one thing wrong are taken for one field.
-    Field {
-        step: Option<&'a Step>,
-        edit: Option<&'a CrdEdit>,
+    /// Fields that are gone have no lines of their own, so their cause is this Rust type.
+    Trimmed(&'a str),
+    /// Without source, the number that `siblings` gives an edit to a type.
+    SchemaEdit(usize),
+    /// Anything else without source: the same words, wherever they apply.
+    Statement {
+        what: &'a str,
+        help: Option<&'a str>,
         rule: Option<(&'a str, Severity)>,
-    },
-    SchemaEdit {
-        step: Option<&'a Step>,
-        edit: &'a Edit,
     },
     List {
         rule: &'a str,
@@ -103,23 +114,59 @@ enum Key<'a> {
 impl<'a> Key<'a> {
     fn of_cause(finding: &'a Triaged) -> Self {
         let rule = (!finding.is_a_change()).then_some((finding.rule.id, finding.severity));
-        let Some(path) = &finding.path else { return Self::of_list(finding) };
-        let (step, edit) = (path.steps().last(), finding.change().map(|change| &change.edit));
-        match (&finding.cause, edit) {
-            (Some(cause), _) => Self::Item { name: &cause.full_name, rule },
-            (None, Some(CrdEdit::Schema(change))) => Self::SchemaEdit { step, edit: &change.edit },
-            (None, None) if path.is_root() || finding.object.is_some() => Self::of_list(finding),
-            (None, edit) => Self::Field { step, edit, rule },
+        let stating =
+            |what| Self::Statement { what, help: rule.and(finding.help.as_deref()), rule };
+        match (finding.fact.as_deref(), &finding.cause) {
+            _ if finding.path.is_none() => Self::Alone(finding),
+            (Some(Fact::VersionLacks), _) => stating(&finding.what),
+            // One command or one flag serves for all the CRDs of the chart, which the key names.
+            (Some(Fact::Chart(_)), _) => stating(finding.key.as_deref().unwrap_or_default()),
+            (_, Some(cause)) => match (finding.edit(), cause.former_owner()) {
+                (Some(Edit::FieldRemoved { successor: None, .. }), Some(owner)) => {
+                    Self::Trimmed(owner)
+                }
+                _ => Self::Item { name: &cause.full_name, rule },
+            },
+            (_, None) if finding.object.is_some() => Self::of_list(finding),
+            (_, None) => stating(&finding.what),
         }
     }
 
     fn of_list(finding: &'a Triaged) -> Self {
-        let crd = match (&finding.path, &finding.cause) {
-            (None, _) => return Self::Alone(finding),
-            (Some(_), Some(_)) => None,
-            (Some(_), None) => finding.crd.as_deref(),
-        };
+        let crd = finding.crd.as_deref().filter(|_| finding.cause.is_none());
         Self::List { rule: finding.rule.id, severity: finding.severity, crd }
+    }
+
+    /// The key of the entry that a cause with these findings goes into.
+    fn of_entry(self, entry: &Entry<'a>) -> Self {
+        let first = entry.first();
+        let has_one_holder = entry.is_all_alike(|own| {
+            let Field { holder, .. } = Field::of(own);
+            (holder.crd, holder.path)
+        });
+        match (self, first.fact.as_deref()) {
+            (Self::Item { .. }, Some(Fact::Conversion(bug))) => {
+                Self::Bug { rule: first.rule.id, crd: first.crd.as_deref(), bug }
+            }
+            (_, Some(Fact::VersionLacks | Fact::Chart(_))) => self,
+            // What one object alone shows joins the others of its rule in that CRD.
+            (Self::SchemaEdit(_) | Self::Statement { .. }, _) if has_one_holder => {
+                Self::of_list(first)
+            }
+            _ => self,
+        }
+    }
+
+    fn folding(self, entry: &Entry) -> Folding {
+        match self {
+            Self::List { .. } | Self::Alone(_) => Folding::List,
+            Self::Trimmed(_) | Self::SchemaEdit(_)
+                if !entry.is_all_alike(|own| Field::of(own).name) =>
+            {
+                Folding::Siblings
+            }
+            _ => Folding::OneCause,
+        }
     }
 }
 
@@ -129,50 +176,49 @@ pub fn by_cause<'a>(findings: &[&'a Triaged]) -> Vec<Entry<'a>> {
         findings.iter().filter(|finding| finding.follows().is_none() && finding.is_a_change());
     let sources: BTreeMap<_, _> =
         sources.map(|finding| (address(finding, finding.path.as_ref()), *finding)).collect();
-    let source_of = |finding: &'a Triaged| {
+    let source_of = |finding: &&'a Triaged| {
         sources.get(&address(finding, finding.follows())).copied().unwrap_or(finding)
     };
-    let groups = group(
-        findings
-            .iter()
-            .map(|finding| ((Key::of_cause(source_of(finding)), &finding.waiver), *finding)),
-    );
-
-    // Without source, a change in one CRD joins the others of its rule there.
-    let keyed = groups.into_iter().map(|((key, waiver), findings)| {
-        let first = Entry::new(findings.clone(), Folding::List).first();
-        let is_listed = matches!(key, Key::Field { .. } | Key::SchemaEdit { .. })
-            && findings.iter().all(|finding| finding.crd == first.crd);
-        let key = match (first.fact.as_deref(), &key) {
-            _ if is_listed => Key::of_list(first),
-            (Some(Fact::Conversion(bug)), Key::Item { .. }) => {
-                Key::Bug { rule: first.rule.id, crd: first.crd.as_deref(), bug }
-            }
-            _ => key,
-        };
-        ((key, waiver), findings)
+    let keys = keys_of(&Vec::from_iter(findings.iter().map(source_of)));
+    let causes = group(keys.into_iter().zip(findings).map(|(key, own)| ((key, &own.waiver), *own)));
+    let entries = causes.into_iter().map(|((key, waiver), findings)| {
+        let cause = Entry::new(findings, Folding::OneCause);
+        ((key.of_entry(&cause), waiver), cause.findings)
     });
     let entry = |((key, _), findings): ((Key, _), Vec<Vec<_>>)| {
-        Entry::new(
-            findings.concat(),
-            if matches!(key, Key::List { .. } | Key::Alone(_)) {
-                Folding::List
-            } else {
-                Folding::OneCause
-            },
-        )
+        let entry = Entry::new(findings.concat(), Folding::OneCause);
+        Entry { folding: key.folding(&entry), ..entry }
     };
-    group(keyed).into_iter().map(entry).collect()
+    group(entries).into_iter().map(entry).collect()
+}
+
+fn keys_of<'a>(findings: &[&'a Triaged]) -> Vec<Key<'a>> {
+    let mut keys = Vec::from_iter(findings.iter().map(|finding| Key::of_cause(finding)));
+    let (mut positions, mut candidates) = (Vec::new(), Vec::new());
+    for (position, finding) in findings.iter().enumerate().filter(|(_, own)| own.cause.is_none()) {
+        if let Some(edit @ CrdEdit::Schema(change)) = finding.change().map(|change| &change.edit) {
+            let kind =
+                (rule_for(edit).id, change.effect.is_break(), wording::help(edit), &finding.waiver);
+            positions.push(position);
+            candidates.push(Candidate { field: Field::of(finding), kind, edit: &change.edit });
+        }
+    }
+    for (number, members) in siblings::fold(&candidates).into_iter().enumerate() {
+        members.into_iter().for_each(|member| keys[positions[member]] = Key::SchemaEdit(number));
+    }
+    keys
 }
 
 /// Advice that fits many items is one list, so that it does not bury the errors.
 pub fn with_lists(entries: Vec<Entry>) -> Vec<Entry> {
     let keyed = entries.into_iter().enumerate().map(|(position, entry)| {
         let first = entry.first();
-        let is_advice = entry.severity() != Severity::Error
-            && entry.folding == Folding::OneCause
-            && first.cause.is_some();
-        ((Key::of_list(first), &first.waiver, (!is_advice).then_some(position)), entry)
+        let is_about_fields =
+            first.object.is_none() && first.path.as_ref().is_some_and(|path| !path.is_root());
+        let is_advice =
+            entry.severity() != Severity::Error && (first.cause.is_some() || is_about_fields);
+        let list = (first.rule.id, first.severity, first.cause.is_some(), &first.waiver);
+        ((list, (!is_advice).then_some(position)), entry)
     });
     let listed = group(keyed).into_iter().flat_map(|(_, entries)| match entries.len() {
         ..=MAX_APART => entries,

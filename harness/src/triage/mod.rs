@@ -6,6 +6,7 @@ pub mod entries;
 mod overlaps;
 mod policy;
 mod rust_item;
+pub mod siblings;
 #[cfg(test)]
 mod tests;
 pub mod totals;
@@ -13,10 +14,10 @@ pub mod waivers;
 
 use std::ops::Deref;
 
-use policy::Policy;
+use policy::{Judged, Policy};
 
 use crate::{
-    config::{Config, Waiver},
+    config::{Config, WaivedPlace, Waiver},
     diagnostic::{Finding, Justification, Severity},
     facts::{coverage::Coverage, project::Project, workspace::Facts},
     inventory::Inventory,
@@ -67,6 +68,8 @@ pub enum Strictness {
 #[derive(Default)]
 pub struct Outcome {
     pub findings: Vec<Triaged>,
+    /// What the rules that are off found out about an upgrade. It fails nothing, and is still true.
+    pub muted: Vec<Triaged>,
     pub coverage: Coverage,
     pub strictness: Strictness,
 }
@@ -82,7 +85,9 @@ pub fn of_the_check(facts: &Facts, findings: Vec<Finding>, coverage: Coverage) -
     };
     let (today, earlier) = (&project.gathered, baselines.first().map(|own| &own.lockfile));
     let trace = |findings| causes::find(overlaps::merge(findings), inventory, today, earlier);
-    conclude(&policy, findings, coverage, trace, |waiver| policy::was_judged(waiver, facts))
+    conclude(&policy, findings, coverage, trace, |waiver, place| {
+        policy::was_judged(waiver, place, facts)
+    })
 }
 
 /// For a command that runs only some of the rules on a workspace.
@@ -96,7 +101,7 @@ pub fn of_a_workspace(
         Policy { config: &project.config, release: None, strictness: Strictness::Everyday };
     let trace =
         |findings| causes::find(overlaps::merge(findings), inventory, &project.gathered, None);
-    conclude(&policy, findings, coverage, trace, |_| false)
+    conclude(&policy, findings, coverage, trace, |_, _| false)
 }
 
 /// For findings about files, which have no Rust behind them.
@@ -107,7 +112,9 @@ pub fn of_files(
     coverage: Coverage,
 ) -> Outcome {
     let untraced = |findings: Vec<Finding>| findings.into_iter().map(Triaged::from).collect();
-    conclude(&Policy { config, release: None, strictness }, findings, coverage, untraced, |_| false)
+    conclude(&Policy { config, release: None, strictness }, findings, coverage, untraced, |_, _| {
+        false
+    })
 }
 
 fn conclude(
@@ -115,11 +122,11 @@ fn conclude(
     mut findings: Vec<Finding>,
     coverage: Coverage,
     with_causes: impl FnOnce(Vec<Finding>) -> Vec<Triaged>,
-    was_judged: impl Fn(&Waiver) -> bool,
+    was_judged: impl Fn(&Waiver, &WaivedPlace) -> bool,
 ) -> Outcome {
     findings.extend(gaps::findings(&coverage));
-    let mut findings = policy.apply(with_causes(findings), was_judged);
+    let Judged { mut findings, muted } = policy.apply(with_causes(findings), was_judged);
     overlaps::drop_gaps_behind_errors(&mut findings);
     overlaps::drop_warnings_behind_breaks(&mut findings);
-    Outcome { findings, coverage, strictness: policy.strictness }
+    Outcome { findings, muted, coverage, strictness: policy.strictness }
 }

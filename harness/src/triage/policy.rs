@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Strictness, Triaged};
 use crate::{
-    config::{Config, Waiver, release::ReleaseVersion},
+    config::{Config, WaivedPlace, Waiver, release::ReleaseVersion},
     diagnostic::{Finding, Group, Severity},
     facts::{baseline::Baseline, workspace::Facts},
     model::crd::FieldPath,
@@ -25,41 +25,41 @@ pub struct Policy<'a> {
     pub strictness: Strictness,
 }
 
+pub struct Judged {
+    pub findings: Vec<Triaged>,
+    /// What the rules that are off found out about an upgrade.
+    pub muted: Vec<Triaged>,
+}
+
 impl Policy<'_> {
-    /// `was_judged` says whether this run could have had a finding for a waiver, so that having
-    /// none means something.
+    /// `was_judged` says whether this run could have had a finding for a waiver's place, so that
+    /// having none means something.
     pub fn apply(
         &self,
         mut findings: Vec<Triaged>,
-        was_judged: impl Fn(&Waiver) -> bool,
-    ) -> Vec<Triaged> {
-        findings.retain_mut(|finding| self.set_level(&mut finding.finding));
-        let mut remarks = Vec::from_iter(unknown_kubernetes(self.config).map(Triaged::from));
+        was_judged: impl Fn(&Waiver, &WaivedPlace) -> bool,
+    ) -> Judged {
+        let mut muted =
+            Vec::from_iter(findings.extract_if(.., |own| !self.set_level(&mut own.finding)));
+        let mut remarks = Vec::from_iter(unknown_kubernetes(self.config));
         let candidates = Candidates::of(&findings, &self.config.waivers);
         for waiver in &self.config.waivers {
-            let remark = if let Some(release) = self.lapsed_since(waiver) {
-                let what = format!(
-                    "{} has lapsed: it is for `{release}`, and the baseline is later",
-                    name_of(waiver)
-                );
-                Finding::new(&WAIVER_LAPSED, what)
-            } else if !waive(waiver, candidates.for_waiver(waiver), &mut findings)
-                && was_judged(waiver)
-            {
-                Finding::new(
-                    &WAIVER_UNUSED,
-                    format!("{} is unused: it matches no finding", name_of(waiver)),
-                )
-            } else {
+            if let Some(release) = self.lapsed_since(waiver) {
+                remarks.push(lapsed(waiver, release));
                 continue;
-            };
-            let remark = remark.of(crd_name(waiver).map(str::to_owned)).at(waiver.location.clone());
-            remarks.push(Triaged::from(remark));
+            }
+            for place in &waiver.places {
+                let is_used =
+                    waive(waiver, place, candidates.for_place(waiver, place), &mut findings);
+                remarks
+                    .extend((!is_used && was_judged(waiver, place)).then(|| unused(waiver, place)));
+            }
         }
         waive_consequences(&mut findings);
-        remarks.retain_mut(|finding| self.set_level(&mut finding.finding));
-        findings.extend(remarks);
-        findings
+        remarks.retain_mut(|finding| self.set_level(finding));
+        findings.extend(remarks.into_iter().map(Triaged::from));
+        muted.retain(|own| own.rule.group.is_about_an_upgrade());
+        Judged { findings, muted }
     }
 
     /// `false` if the rule is off.
@@ -75,7 +75,7 @@ impl Policy<'_> {
     }
 
     fn lapsed_since<'a>(&self, waiver: &'a Waiver) -> Option<&'a String> {
-        if !matches!(waiver.rule.group, Group::Compat | Group::Skew | Group::Chart) {
+        if !waiver.rule.group.is_about_an_upgrade() {
             return None;
         }
         let against = waiver.against.as_ref()?;
@@ -85,15 +85,19 @@ impl Policy<'_> {
     }
 }
 
-/// Whether the main check could have had a finding for the waiver.
-pub fn was_judged(waiver: &Waiver, Facts { inventory, baselines, skew, .. }: &Facts) -> bool {
+/// Whether the main check could have had a finding for the waiver at this place.
+pub fn was_judged(
+    waiver: &Waiver,
+    place: &WaivedPlace,
+    Facts { inventory, baselines, skew, .. }: &Facts,
+) -> bool {
     let baseline = baselines.first();
     let is_whole = inventory.selection.is_whole();
-    let is_in_view = match crd_name(waiver) {
+    let is_in_view = match crd_name(place) {
         Some(name) => {
             !inventory.unfinished.contains(name) && (is_whole || inventory.get(name).is_some())
         }
-        None if waiver.crd.is_some() || waiver.item.is_some() => inventory.has_every_crd(),
+        None if place.crd.is_some() || place.item.is_some() => inventory.has_every_crd(),
         None => is_whole,
     };
     if !is_in_view {
@@ -131,16 +135,32 @@ pub fn was_judged(waiver: &Waiver, Facts { inventory, baselines, skew, .. }: &Fa
     }
 }
 
-fn name_of(waiver: &Waiver) -> String {
-    let change = waiver.change.as_ref().map(|own| format!(" for `{own}`")).unwrap_or_default();
-    match waiver.item.as_deref().unwrap_or(waiver.path.text()) {
+fn lapsed(waiver: &Waiver, release: &str) -> Finding {
+    let (name, crd) = match &waiver.places[..] {
+        [only] => (name_of(waiver, only), crd_name(only)),
+        _ => (format!("the waiver of `{}`", waiver.rule.id), None),
+    };
+    let what = format!("{name} has lapsed: it is for `{release}`, and the baseline is later");
+    Finding::new(&WAIVER_LAPSED, what).of(crd.map(str::to_owned)).at(waiver.location.clone())
+}
+
+fn unused(waiver: &Waiver, place: &WaivedPlace) -> Finding {
+    let what = format!("{} is unused: it matches no finding", name_of(waiver, place));
+    Finding::new(&WAIVER_UNUSED, what)
+        .of(crd_name(place).map(str::to_owned))
+        .at(place.location.clone())
+}
+
+fn name_of(waiver: &Waiver, place: &WaivedPlace) -> String {
+    let change = place.change.as_ref().map(|own| format!(" for `{own}`")).unwrap_or_default();
+    match place.item.as_deref().unwrap_or(place.path.text()) {
         "" => format!("the waiver of `{}`{change}", waiver.rule.id),
         path => format!("the waiver of `{}`{change} at `{path}`", waiver.rule.id),
     }
 }
 
-fn crd_name(waiver: &Waiver) -> Option<&str> {
-    waiver.crd.as_ref()?.name()
+fn crd_name(place: &WaivedPlace) -> Option<&str> {
+    place.crd.as_ref()?.name()
 }
 
 /// The positions of findings, so that no waiver has to look at them all.
@@ -175,41 +195,46 @@ impl Candidates {
         candidates
     }
 
-    fn for_waiver(&self, waiver: &Waiver) -> &[usize] {
-        let found = match &waiver.item {
+    fn for_place(&self, waiver: &Waiver, place: &WaivedPlace) -> &[usize] {
+        let found = match &place.item {
             Some(item) => self.by_name.get(item),
-            None if waiver.path.is_plain() => self.by_name.get(waiver.path.text()),
+            None if place.path.is_plain() => self.by_name.get(place.path.text()),
             None => self.by_rule.get(waiver.rule.id),
         };
         found.map_or(&[], Vec::as_slice)
     }
 }
 
-/// Returns whether the waiver covers anything.
-fn waive(waiver: &Waiver, candidates: &[usize], findings: &mut [Triaged]) -> bool {
+/// Returns whether the waiver covers anything at this place.
+fn waive(
+    waiver: &Waiver,
+    place: &WaivedPlace,
+    candidates: &[usize],
+    findings: &mut [Triaged],
+) -> bool {
     let is_about_it = |position: &usize| {
         let finding = &findings[*position];
-        let is_its_crd = match (&waiver.crd, &finding.crd) {
+        let is_its_crd = match (&place.crd, &finding.crd) {
             (Some(pattern), Some(name)) => pattern.matches(name),
-            (None, name) => name.is_none() || waiver.item.is_some(),
+            (None, name) => name.is_none() || place.item.is_some(),
             (Some(_), None) => false,
         };
         finding.rule == waiver.rule
             && is_its_crd
-            && (waiver.version.is_none() || finding.version == waiver.version)
-            && (waiver.change.is_none() || finding.key == waiver.change)
+            && (place.version.is_none() || finding.version == place.version)
+            && (place.change.is_none() || finding.key == place.change)
     };
     let path_of = |position: &usize| findings[*position].path.clone().unwrap_or_default();
     let (mut covered, others): (Vec<_>, Vec<_>) = candidates
         .iter()
         .copied()
         .filter(is_about_it)
-        .partition(|position| waiver.path.matches(&path_of(position)));
+        .partition(|position| place.path.matches(&path_of(position)));
     // `spec.oven.cfg` means the key `oven.cfg` only where it does not mean the field `cfg`.
     let taken: BTreeSet<String> =
         covered.iter().map(|position| path_of(position).to_string()).collect();
     let is_meant =
-        |path: &FieldPath| waiver.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
+        |path: &FieldPath| place.path.matches_unquoted(path) && !taken.contains(&path.unquoted());
     covered.extend(others.into_iter().filter(|position| is_meant(&path_of(position))));
     for position in &covered {
         findings[*position].waiver.get_or_insert_with(|| waiver.justification.clone());
@@ -263,8 +288,10 @@ mod tests {
             release: Some(&ReleaseVersion::parse("1.4.0").unwrap()),
             strictness: Strictness::Gate,
         };
-        let told =
-            policy.apply(findings.into_iter().map(Triaged::from).collect(), |_| true).into_iter();
+        let told = policy
+            .apply(findings.into_iter().map(Triaged::from).collect(), |_, _| true)
+            .findings
+            .into_iter();
         told.map(|finding| {
             format!(
                 "{} {}{}",
@@ -312,7 +339,8 @@ mod tests {
                 Config::parse(&format!("{WAIVER}path = '{pattern}'"), &crate::rules::catalogue())
                     .unwrap();
             let findings = Policy { config: &config, release: None, strictness: Strictness::Gate }
-                .apply(findings.into_iter().map(Triaged::from).collect(), |_| false);
+                .apply(findings.into_iter().map(Triaged::from).collect(), |_, _| false)
+                .findings;
             findings.iter().map(|finding| finding.waiver.is_some()).collect::<Vec<_>>()
         };
         let (dotted, nested) =

@@ -4,6 +4,8 @@ use semver::Version;
 
 use crate::model::crd::Location;
 
+pub const K8S_OPENAPI: &str = "k8s-openapi";
+
 /// A field, a variant or a type.
 #[derive(Debug, Clone)]
 pub struct RustItem {
@@ -19,8 +21,21 @@ pub struct RustItem {
     pub location: Location,
     /// Whether the item is a variant without data. If a field is gone with it, that field was a map's key.
     pub is_unit_variant: bool,
+    /// Whether it is a member that its type no longer has.
+    pub is_gone: bool,
     /// `None` for an item of the workspace.
     pub import: Option<Import>,
+}
+
+impl RustItem {
+    pub fn is_built_in(&self) -> bool {
+        self.package == K8S_OPENAPI
+    }
+
+    /// The full name of the type that had it, if it is gone.
+    pub fn former_owner(&self) -> Option<&str> {
+        Some(self.full_name.rsplit_once("::").filter(|_| self.is_gone)?.0)
+    }
 }
 
 /// How an item of a dependency comes into a CRD.

@@ -29,7 +29,7 @@ fn after_pasting(old: &str, new: &str) -> String {
     let before = triage("", findings());
     let writer = WaiverWriter::new(&before, None, Default::default());
     let entries = entries::by_cause(&Vec::from_iter(&before));
-    let blocks: Vec<_> = entries.iter().flat_map(|entry| writer.blocks(&entry.findings)).collect();
+    let blocks: Vec<_> = entries.iter().flat_map(|entry| writer.blocks(entry)).collect();
     let after = triage(&blocks.join("\n").replace(REASON_PLACEHOLDER, "r"), findings());
     let line = |entry: &entries::Entry| {
         let rules = Vec::from_iter(entry.findings.iter().map(|finding| finding.rule.id));

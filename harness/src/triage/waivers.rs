@@ -1,17 +1,23 @@
 //! The settings to paste that waive some breaks or gaps, and no other.
 
 use std::{
-    cell::RefCell,
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    rc::Rc,
 };
 
-use super::Triaged;
+use super::{
+    Triaged,
+    entries::{self, Entry, Folding},
+};
 use crate::{
     config::{REASON_PLACEHOLDER, glob::Neighbours},
     diagnostic::{Group, Severity},
     model::crd::FieldPath,
     support::{grouping::group, safe_text},
 };
+
+/// A longer block is not repeated for each of its findings, or their text would grow with the square.
+const MAX_REPEATED_BYTES: usize = 4096;
 
 pub struct WaiverWriter<'a> {
     release: Option<&'a str>,
@@ -21,8 +27,28 @@ pub struct WaiverWriter<'a> {
     findings: BTreeMap<(&'a str, &'a str), Matchable<'a>>,
     /// The breaks by rule and Rust item.
     by_item: BTreeMap<(&'a str, &'a str), Vec<&'a Triaged>>,
-    /// What `for_its_cause` has written so far.
-    written: RefCell<BTreeMap<(&'a str, &'a str), String>>,
+}
+
+/// The keys that say where a waiver applies.
+#[derive(Default)]
+struct Place<'a> {
+    crd: Option<String>,
+    item: Option<&'a str>,
+    version: Option<&'a str>,
+    path: Option<String>,
+    change: Option<&'a str>,
+}
+
+impl Place<'_> {
+    fn keys(&self) -> Vec<String> {
+        assignments(&[
+            ("crd", self.crd.as_deref()),
+            ("item", self.item),
+            ("version", self.version),
+            ("path", self.path.as_deref()),
+            ("change", self.change),
+        ])
+    }
 }
 
 /// The findings that one waiver could match.
@@ -59,47 +85,78 @@ impl<'a> WaiverWriter<'a> {
                 by_item.entry((finding.rule.id, cause.name.as_str())).or_default().push(finding);
             }
         }
-        Self { release, versions, findings, by_item, written: RefCell::default() }
+        Self { release, versions, findings, by_item }
     }
 
-    /// The block for this break and all that share its rule and its Rust item.
-    pub fn for_its_cause(&self, finding: &'a Triaged) -> Option<String> {
-        if !must_be_waived(finding) {
-            return None;
-        }
-        let Some(cause) = &finding.cause else { return Some(self.blocks(&[finding]).join("\n\n")) };
-        let key = (finding.rule.id, cause.name.as_str());
-        Some(
-            self.written
-                .borrow_mut()
-                .entry(key)
-                .or_insert_with(|| self.blocks(&self.by_item[&key]).join("\n\n"))
-                .clone(),
-        )
-    }
-
-    /// The shortest that cover the findings of one entry, if there is a break among them.
-    pub fn blocks(&self, findings: &[&Triaged]) -> Vec<String> {
-        if !findings.iter().any(|finding| must_be_waived(finding)) {
+    /// A block for each rule of the entry, if there is a break in it. The changes of a list have nothing
+    /// to do with each other, so each gets a block, and a reason, of its own.
+    pub fn blocks(&self, entry: &Entry<'a>) -> Vec<String> {
+        if !entry.findings.iter().any(|finding| must_be_waived(finding)) {
             return Vec::new();
         }
-        let breaks = findings.iter().copied().filter(|finding| needs_a_waiver(finding));
-        let by_change = group(breaks.map(|own| ((own.rule.id, own.key.as_deref()), own)));
-        by_change.into_iter().flat_map(|(_, breaks)| self.shortest(&breaks)).collect()
+        let breaks = entry.findings.iter().copied().filter(|finding| needs_a_waiver(finding));
+        let change =
+            |own: &'a Triaged| own.key.as_deref().filter(|_| entry.folding == Folding::List);
+        let keyed = breaks.map(|own| ((own.rule.id, change(own)), own));
+        group(keyed).into_iter().map(|(_, breaks)| self.block(&breaks)).collect()
+    }
+
+    /// For each break and gap, the block that covers it, and all that share its rule and its cause.
+    pub fn for_each(&self, all: &'a [Triaged]) -> HashMap<*const Triaged, Rc<str>> {
+        let mut blocks = HashMap::new();
+        for entry in
+            entries::by_cause(&Vec::from_iter(all.iter().filter(|own| needs_a_waiver(own))))
+        {
+            for (_, breaks) in group(entry.findings.iter().map(|own| (own.rule.id, *own))) {
+                let shared =
+                    (entry.folding != Folding::List).then(|| Rc::<str>::from(self.block(&breaks)));
+                let shared = shared.filter(|block| block.len() <= MAX_REPEATED_BYTES);
+                for own in breaks.into_iter().filter(|own| must_be_waived(own)) {
+                    let block = shared.clone().unwrap_or_else(|| self.block(&[own]).into());
+                    blocks.insert(std::ptr::from_ref(own), block);
+                }
+            }
+        }
+        blocks
+    }
+
+    /// The breaks have one rule.
+    fn block(&self, breaks: &[&'a Triaged]) -> String {
+        let by_change = group(breaks.iter().map(|own| (own.key.as_deref(), *own)));
+        let places_of = |(change, breaks): &(Option<&'a str>, Vec<&'a Triaged>)| {
+            let change = change.filter(|_| by_change.len() > 1);
+            self.shortest(breaks).into_iter().map(move |place| Place { change, ..place })
+        };
+        let subject = match &Vec::from_iter(by_change.iter().flat_map(places_of))[..] {
+            [only] => only.keys(),
+            places => {
+                let lines =
+                    places.iter().map(|place| format!("  {{ {} }},\n", place.keys().join(", ")));
+                vec![format!("places = [\n{}]", String::from_iter(lines))]
+            }
+        };
+        let ending = assignments(&[
+            ("change", breaks[0].key.as_deref().filter(|_| by_change.len() == 1)),
+            ("against", self.release),
+            ("reason", Some(REASON_PLACEHOLDER)),
+        ]);
+        let lines = [assignments(&[("rule", Some(breaks[0].rule.id))]), subject, ending];
+        format!("[[waiver]]\n{}", lines.concat().join("\n"))
     }
 
     /// The breaks have one rule and one key.
-    fn shortest(&self, breaks: &[&Triaged]) -> Vec<String> {
+    fn shortest(&self, breaks: &[&'a Triaged]) -> Vec<Place<'a>> {
         let first = breaks[0];
         if first.crd.is_none() || first.path.is_none() {
-            return vec![self.block(first, &[("crd", first.crd.as_deref())])];
+            return vec![Place { crd: first.crd.clone(), ..Place::default() }];
         }
         let has_one_place =
             breaks.iter().all(|own| (&own.crd, &own.path) == (&first.crd, &first.path));
+        let length = |place: &Place| place.keys().concat().len();
         let by_path = self.by_path(breaks);
         if !has_one_place
             && let Some(by_item) = self.by_their_item(breaks)
-            && by_item.len() <= by_path.iter().map(String::len).sum()
+            && length(&by_item) <= by_path.iter().map(length).sum()
         {
             return vec![by_item];
         }
@@ -107,7 +164,7 @@ impl<'a> WaiverWriter<'a> {
     }
 
     /// `None` unless these are all such breaks of one item.
-    fn by_their_item(&self, breaks: &[&Triaged]) -> Option<String> {
+    fn by_their_item(&self, breaks: &[&'a Triaged]) -> Option<Place<'a>> {
         let first = breaks[0];
         let item = first.cause.as_ref()?.name.as_str();
         let of_the_item = self.by_item.get(&(first.rule.id, item))?.iter();
@@ -115,24 +172,24 @@ impl<'a> WaiverWriter<'a> {
             .iter()
             .all(|finding| finding.cause.as_ref().is_some_and(|cause| cause.name == item))
             && of_the_item.filter(|own| own.key == first.key).count() == breaks.len();
-        is_exact.then(|| self.block(first, &[("item", Some(item))]))
+        is_exact.then(|| Place { item: Some(item), ..Place::default() })
     }
 
-    /// CRDs with the same paths share a block.
-    fn by_path(&self, breaks: &[&Triaged]) -> Vec<String> {
+    /// CRDs with the same paths share a place.
+    fn by_path(&self, breaks: &[&'a Triaged]) -> Vec<Place<'a>> {
         let by_crd = group(
             breaks.iter().map(|finding| (finding.crd.as_deref().unwrap_or_default(), *finding)),
         );
         let patterns = by_crd.iter().flat_map(|(crd, own)| {
             self.patterns(breaks[0].rule.id, crd, own).into_iter().map(|pattern| (pattern, *crd))
         });
-        let block = |((version, path), crds): ((Option<&str>, String), Vec<&str>)| {
-            self.block(
-                breaks[0],
-                &[("crd", Some(&any_of(&crds))), ("version", version), ("path", Some(&path))],
-            )
+        let place = |((version, path), crds): ((Option<&'a str>, String), Vec<&str>)| Place {
+            crd: Some(any_of(&crds)),
+            version,
+            path: Some(path),
+            ..Place::default()
         };
-        group(patterns).into_iter().map(block).collect()
+        group(patterns).into_iter().map(place).collect()
     }
 
     /// A version is named where the pattern would otherwise cover another's finding, today or later.
@@ -166,19 +223,13 @@ impl<'a> WaiverWriter<'a> {
             .map(|(version, paths)| (version, matchable.paths.covering(&paths)))
             .collect()
     }
+}
 
-    fn block(&self, like: &Triaged, subject: &[(&str, Option<&str>)]) -> String {
-        let ending = [
-            ("change", like.key.as_deref()),
-            ("against", self.release),
-            ("reason", Some(REASON_PLACEHOLDER)),
-        ];
-        let keys = [&[("rule", Some(like.rule.id))], subject, &ending].concat();
-        let lines = keys
-            .into_iter()
-            .filter_map(|(key, value)| Some(format!("\n{key} = {}", toml_string(value?))));
-        format!("[[waiver]]{}", String::from_iter(lines))
-    }
+/// As in `path = "spec.a"`, for each key that has a value.
+fn assignments(keys: &[(&str, Option<&str>)]) -> Vec<String> {
+    keys.iter()
+        .filter_map(|(key, value)| Some(format!("{key} = {}", toml_string((*value)?))))
+        .collect()
 }
 
 fn must_be_waived(finding: &Triaged) -> bool {

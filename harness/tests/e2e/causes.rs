@@ -366,13 +366,13 @@ fn without_source_one_change_to_several_crds_is_one_entry() {
     [[waiver]]
     rule = "field-removed"
     crd = "{kilns,ovens,racks}.example.com"
-    path = "spec.{spare[*].height,top.height}"
+    path = "spec.{spare[*],top}.height"
     reason = "<why this is worth it>"
 
     [[waiver]]
     rule = "required-added"
     crd = "{kilns,ovens,racks}.example.com"
-    path = "spec.{spare[*].level,top.level}"
+    path = "spec.{spare[*],top}.level"
     reason = "<why this is worth it>"
 
     3 CRDs: 1 error

@@ -31,7 +31,8 @@ impl Cluster<'_> {
         let list_item = if helm == Helm::Three { "- Helm 3" } else { "- Helm 4" };
         let lines =
             notes.lines().filter(|line| line.contains(list_item) || line.contains("**Add `--"));
-        Vec::from_iter(lines.map(|line| line.split('`').nth(1).unwrap())).join(" ")
+        let flags = lines.map(|line| line.split('`').find(|part| part.starts_with("--")).unwrap());
+        Vec::from_iter(flags).join(" ")
     }
 
     fn create_a_widget(&self, group: &str) {
@@ -230,22 +231,28 @@ fn the_commands_for_kubectl_save_values_and_move_storage() {
         ("emptied", vec![("v2", json!({ "type": "object" }))]),
     ];
     for (name, versions) in crds {
-        project.write(&format!("{name}.json"), &widgets(&versions).to_string());
+        let widgets = widgets(&versions).to_string();
+        let gadgets = widgets.replace("widgets", "gadgets").replace("Widget", "Gadget");
+        project.write(&format!("{name}.json"), &format!("{widgets}\n{gadgets}"));
     }
     let sh = |script: &str| cluster.sh(Helm::Four, script);
     let follow = |old: &str, new: &str| {
         let notes = notes(&project, &format!("diff {old}.json {new}.json"));
-        let editor = r#"export KUBE_EDITOR="sed -i.old '/^  - v1$/d'""#;
+        let editor = r#"export KUBE_EDITOR="sed -i.old '/^ *- v1$/d'""#;
         cluster.follow(Helm::Four, &notes.replace("```sh", &format!("```sh\n{editor}")), "", "");
     };
     // The notes of the release that moves storage, or else those of the one that drops `v1`.
     for (old, new) in [("first", "moved"), ("moved", "last")] {
-        sh("kubectl delete crd --all; kubectl apply --filename first.json");
+        sh(
+            "kubectl delete crd --all; kubectl apply --filename first.json; kubectl wait crd --all --for condition=established",
+        );
         cluster.create_a_widget("example.com");
         sh("kubectl apply --filename moved.json");
         follow(old, new);
-        let crd = cluster.server.get(&format!("{CRDS}/widgets.example.com")).unwrap();
-        assert_eq!(crd["status"]["storedVersions"], json!(["v2"]));
+        for plural in ["widgets", "gadgets"] {
+            let crd = cluster.server.get(&format!("{CRDS}/{plural}.example.com")).unwrap();
+            assert_eq!(crd["status"]["storedVersions"], json!(["v2"]));
+        }
         sh("kubectl apply --dry-run=server --filename last.json");
     }
     let dump = sh("kubectl get --show-managed-fields widgets.example.com --output yaml").stdout;

@@ -5,6 +5,7 @@
 mod action;
 mod adopting;
 mod advice;
+mod bakery;
 mod blame;
 #[cfg(target_os = "linux")]
 mod builds;
@@ -23,6 +24,7 @@ mod conversion_replay;
 mod crd_files;
 mod defaults;
 mod discovery;
+mod folding;
 mod foreign_text;
 #[cfg(unix)]
 mod gaps;
@@ -42,6 +44,7 @@ mod online;
 mod packaging;
 mod pitfalls;
 mod project;
+mod publishing;
 mod real_pairs;
 mod release;
 mod round_trip;
@@ -54,4 +57,5 @@ mod toolchains;
 mod unread;
 mod upgrading;
 mod versions;
+mod warnings;
 mod workarounds;

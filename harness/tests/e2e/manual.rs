@@ -91,7 +91,20 @@ fn the_tutorial_can_be_followed_and_the_readme_quotes_it() {
 #[cfg(unix)]
 #[test]
 fn the_page_on_upgrades_can_be_followed_in_its_example() {
-    let project = Project::empty("upgrades");
+    follow("docs/upgrades.md", &released_worker_pool("upgrades"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_page_on_notes_can_be_followed_in_its_example() {
+    let project = released_worker_pool("notes-page");
+    follow("docs/notes.md", &project);
+    project.check("--release").passes();
+}
+
+#[cfg(unix)]
+fn released_worker_pool(name: &str) -> Project {
+    let project = Project::empty(name);
     let manifest =
         page("examples/worker-pool/Cargo.toml").replace("license.workspace = true\n", "");
     project.write(
@@ -104,7 +117,8 @@ fn the_page_on_upgrades_can_be_followed_in_its_example() {
         project.write(file, &page(&format!("examples/worker-pool/{file}")));
     }
     project.lock().check("--accept").passes();
-    follow("docs/upgrades.md", project.release("v1.0.0"));
+    project.release("v1.0.0");
+    project
 }
 
 /// A block's info string says what a reader does with it.

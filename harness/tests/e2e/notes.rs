@@ -51,9 +51,11 @@ fn they_say_what_to_do_what_breaks_and_what_is_new_and_users_text_stays_text() {
        kubectl get widgets.example.com --all-namespaces --output yaml > before-upgrade.yaml
        ```
 
-    2. **Edit your manifests and objects,** if they use anything that is now refused or lost.
+    2. **Apply the new CRDs,** and do not start the new operator yet. The old CRDs refuse the new fields and values.
 
-       - For `spec.port` of `widgets.example.com`:
+    3. **Edit your manifests and objects,** if they use anything that is now refused or lost.
+
+       - **Widget** `spec.port`:
 
          Move it to `ports`, &lt;i&gt;first&lt;/i&gt;:
 
@@ -65,34 +67,28 @@ fn they_say_what_to_do_what_breaks_and_what_is_new_and_users_text_stays_text() {
 
     ### What is now refused or lost
 
-    #### widgets.example.com
-
-    - `spec.name`: now checked: a name has at most 8 &lt;b&gt;letters&lt;/b&gt;.
-    - `spec.port`: removed. Stored objects lose the value, and manifests that set it are refused.
+    - **Widget** `spec.name`: now checked: a name has at most 8 &lt;b&gt;letters&lt;/b&gt;.
+    - **Widget** `spec.port`: removed. Stored objects lose the value, and manifests that set it are refused.
 
     ### What is new
 
-    #### widgets.example.com
-
-    - `spec.mode`: also accepts `"c"`.
-    - `spec.ports`: new field (array).
-
-    Descriptions or other details changed in `widgets.example.com`, with no effect on your objects.
+    - **Widget** `spec.mode`: also accepts `"c"`.
+    - **Widget** `spec.ports`.
 
     ### Rolling back
 
-    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+    Whether the old operator can read the objects that the new release leaves was **not checked**.
 
     Going back to the old CRDs has this cost:
 
-    - Values of removed fields in `widgets.example.com` do not come back once the object was written.
-    - Objects of `widgets.example.com` lose what was set in the new fields.
-    - The old `widgets.example.com` refuses values that only the new one accepts.
+    - Your objects do not get the values of removed fields back, once they were written.
+    - Your objects lose what was set in the new fields.
+    - The old CRDs refuse objects with values that only the new ones accept.
     "#);
 }
 
 #[test]
-fn a_move_of_storage_comes_first_and_decides_whether_a_rollback_works() {
+fn a_move_of_storage_comes_last_and_decides_whether_a_rollback_works() {
     let project = Project::empty("notes-storage");
     let [v1, v2] = ["v1", "v2"].map(|name| (name, object(json!({}))));
     let [only_v1, stores_v1, stores_v2, only_v2] =
@@ -101,9 +97,11 @@ fn a_move_of_storage_comes_first_and_decides_whether_a_rollback_works() {
     assert_snapshot!(notes(&project, [&only_v1, &stores_v2]).passes().stdout, @r#"
     ## Upgrade notes
 
-    ### Before you upgrade
+    As far as the CRDs show, there is nothing to do before you upgrade.
 
-    1. **Plan to migrate storage.** Objects of `widgets.example.com` are now stored as `v2`, each from its next write. Once the new release is running, and before a later one drops `v1`, rewrite them all:
+    ### After you upgrade
+
+    1. **Migrate storage.** Your objects are stored as `v2` only from their next write. Rewrite them all, before a later release drops `v1`:
 
        ```sh
        kubectl get widgets.example.com --all-namespaces --output json | kubectl replace --filename -
@@ -112,20 +110,21 @@ fn a_move_of_storage_comes_first_and_decides_whether_a_rollback_works() {
 
     ### What is new
 
-    #### widgets.example.com
+    - **Widget**: `v2` is now served.
 
-    - Objects are now stored as `v2`, in place of `v1`.
-    - `v2` is now served.
+    ### Other changes
+
+    - **Widget**: objects are now stored as `v2`, in place of `v1`.
 
     ### Rolling back
 
-    **A rollback does not work** once the new `widgets.example.com` is applied. Its `status.storedVersions` then has `v2`, which the old CRD lacks, so the cluster refuses the old one.
+    **A rollback does not work** once the new CRDs are applied. They store objects as `v2`, which the old CRDs lack, so the cluster refuses those.
 
-    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+    Whether the old operator can read the objects that the new release leaves was **not checked**.
 
     Going back to the old CRDs has this cost:
 
-    - Server-side apply fails on objects of `widgets.example.com` that were written through its new version, until their `managedFields` are cleared.
+    - Server-side apply fails on objects that were written through the new version, until their `managedFields` are cleared.
     "#);
     let both_have_it = notes(&project, [&stores_v1, &stores_v2]).stdout;
     assert!(
@@ -136,26 +135,20 @@ fn a_move_of_storage_comes_first_and_decides_whether_a_rollback_works() {
 
     ### Before you upgrade
 
-    1. **Stop using `v1` of `widgets.example.com`.** Apply each manifest through a version that stays: server-side apply fails on an object whose `managedFields` still name `v1`.
-
-       If the CRD's `status.storedVersions` lists `v1`, rewrite every object, and then take `v1` out of that list:
+    1. **Stop using `v1`.** Apply the manifests of your objects through a version that stays, since server-side apply fails while their `managedFields` name `v1`. If a CRD's `status.storedVersions` lists `v1`, rewrite its objects, and then take `v1` out of that list:
 
        ```sh
        kubectl get widgets.example.com --all-namespaces --output json | kubectl replace --filename -
        kubectl edit crd widgets.example.com --subresource status
        ```
 
-    2. **Edit your manifests and objects,** if they use anything that is now refused or lost.
-
     ### What is now refused or lost
 
-    #### widgets.example.com
-
-    - The served version `v1` was removed; its clients get 404, and server-side apply fails on objects whose `managedFields` name it.
+    - **Widget**: `v1` is no longer served. Manifests and clients that name it fail.
 
     ### Rolling back
 
-    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+    Whether the old operator can read the objects that the new release leaves was **not checked**.
     ");
 }
 
@@ -197,17 +190,15 @@ fn they_give_the_command_for_crds_that_helm_does_not_apply() {
 
     ### What is new
 
-    #### widgets.example.com
-
-    - `spec.color`: new field (string).
+    - **Widget** `spec.color`.
 
     ### Rolling back
 
-    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+    Whether the old operator can read the objects that the new release leaves was **not checked**.
 
     Going back to the old CRDs has this cost:
 
-    - Objects of `widgets.example.com` lose what was set in the new fields.
+    - Your objects lose what was set in the new fields.
     "#);
 
     std::fs::rename(project.root.join("old/crds"), project.root.join("old/templates")).unwrap();

@@ -100,7 +100,7 @@ fn on_kube_0_90_with_schemars_0_8() {
     flatmap: error flattened-keys-lost spec.x
     flatmapdenied: error flatten-denies-keys spec.x, warning round-trip-not-checked spec.x.*
     flatmapmarked: note workaround-needed spec.x
-    integer: warning number-overflows spec.x, warning number-overflows spec.y, warning number-overflows spec.z
+    integer: warning number-overflows spec.x, warning number-overflows spec.z, note number-overflows spec.y
     json: error not-structural spec.x, warning write-pruned spec.x
     jsonmap: error nested-values-pruned spec.x
     jsonmapflat: error nested-values-pruned spec.x
@@ -129,7 +129,7 @@ fn on_kube_5_with_schemars_1() {
     alias: warning alias-pruned spec.x
     flatmapdenied: error flatten-denies-keys spec.x
     flatmapmarked: error workaround-harmful spec.x
-    integer: warning number-overflows spec.x, warning number-overflows spec.y
+    integer: warning number-overflows spec.x, note number-overflows spec.y
     json: error not-structural spec.x, warning write-pruned spec.x
     jsonmap: error nested-values-pruned spec.x
     jsonmapflat: error nested-values-pruned spec.x

@@ -55,7 +55,7 @@ fn each_has_exactly_its_known_breaks() {
     error bound-tightened v1 status.conditions[*].status
     error bound-tightened v1 status.conditions[*].type
     error enum-narrowed v1 spec.alerting.alertmanagers[*].apiVersion
-    14 new defaults in 1 entries
+    14 new defaults in 2 entries
     ");
     assert_snapshot!(judge("stackable-schemars1"), @"
     error bound-tightened v1alpha1 spec.nodes.roleConfig.podDisruptionBudget.maxUnavailable

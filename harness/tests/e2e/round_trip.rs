@@ -245,7 +245,6 @@ fn unless_it_is_off_samples_stored_objects_and_breaks_are_read_by_the_real_types
     assert_snapshot!(project.json("--release").fails().table("findings", "rule file line message"), @r#"
     type-changed src/lib.rs 2 `spec.size`: the type changed from string to integer; objects with a value of the old type are refused; one that is already stored stops the new operator's watch, since serde cannot read: invalid type: string "a", expected i64; after a rollback, v1.0.0 cannot read what the new release leaves here
     upgrade-unreadable src/lib.rs 2 `spec.host`: the new operator cannot read an object that v1.0.0 read: invalid IP address syntax; after the upgrade, one such object fails every list and watch
-    object-unreadable src/lib.rs 2 `spec.host`: the server stores a value that serde cannot read: invalid IP address syntax; one such object fails every list and watch
     widened src/lib.rs 2 `spec.host`: `format: ip` was added
     sample-unreadable a.yaml 5 `spec.host` of `a`: the server stores it, but serde cannot read: invalid IP address syntax; one such object fails every list and watch
     "#);

@@ -74,43 +74,32 @@ fn each_change_of_the_corpus_gets_its_verdict_and_the_notes_tell_users() {
 
     1. **Correct stored objects before the new operator starts.** It cannot read these, and one such object stops its work on all of that kind:
 
-       - An object of `widgets.freerequired.example.com` without `spec.tuning.mode`.
-       - An object of `widgets.stricter.example.com` with a value like `""` in `spec.owner`.
+       - **`widgets.freerequired.example.com`** without `spec.tuning.mode`.
+       - **`widgets.stricter.example.com`** with a value like `""` in `spec.owner`.
 
     2. **Set the old default** in each object that lacks the field, if it is to stay as it is:
 
-       - In `widgets.hiddendefault.example.com`: `spec.replicas: 3`
+       - **`widgets.hiddendefault.example.com`** `spec.replicas: 3`
 
     3. **Edit your manifests and objects,** if they use anything that is now refused or lost.
 
     ### What is now refused or lost
 
-    #### widgets.freerenamed.example.com
-
-    - `spec.tuning.maxWorkers`: the operator no longer reads it.
-
-    #### widgets.freerequired.example.com
-
-    - `spec.tuning.mode`: the operator now needs it.
-
-    #### widgets.hiddendefault.example.com
-
-    - `spec.replicas`: the default was `3`, and is now `1`, for stored objects too.
-
-    #### widgets.stricter.example.com
-
-    - `spec.owner`: the operator can no longer read a value like `""`.
+    - **`widgets.freerenamed.example.com`** `spec.tuning.maxWorkers`: the operator no longer reads it.
+    - **`widgets.freerequired.example.com`** `spec.tuning.mode`: the operator now needs it.
+    - **`widgets.hiddendefault.example.com`** `spec.replicas`: the default was `3`, and is now `1`, for stored objects too.
+    - **`widgets.stricter.example.com`** `spec.owner`: the operator can no longer read a value like `""`.
 
     ### Rolling back
 
     **A rollback can stop the old operator,** whatever you set. It cannot read a status that the new operator may write, and one such object stops its work on all of that kind:
 
-    - An object of `widgets.statusoptional.example.com` without `status.ready`.
-    - An object of `widgets.statusvariant.example.com` with `"Draining"` in `status.phase`.
+    - **`widgets.statusoptional.example.com`** without `status.ready`.
+    - **`widgets.statusvariant.example.com`** with `"Draining"` in `status.phase`.
 
     **A rollback stops the old operator if you use what is new.** It cannot read these objects, and one such object stops its work on all of that kind:
 
-    - An object of `widgets.specvariant.example.com` with `"Turbine"` in `spec.engine`.
+    - **`widgets.specvariant.example.com`** with `"Turbine"` in `spec.engine`.
 
     To roll back, stop the new operator, and apply the old CRDs. Correct each such object before you start the old operator:
 
@@ -122,8 +111,7 @@ fn each_change_of_the_corpus_gets_its_verdict_and_the_notes_tell_users() {
 
     Going back to the old CRDs has this cost:
 
-    - Objects of `widgets.newfield.example.com` lose what was set in the new fields.
-    - The old `widgets.catchall.example.com`, `widgets.specvariant.example.com`, `widgets.statusoptional.example.com`, `widgets.statusvariant.example.com` refuses values that only the new one accepts.
+    - The old CRDs refuse `widgets.specvariant.example.com` objects with values that only the new ones accept.
     "#);
 }
 

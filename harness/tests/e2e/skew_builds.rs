@@ -278,8 +278,8 @@ fn the_verdict_on_a_rollback_comes_from_the_trial_whatever_the_rules_say() {
     verdicts.push(verdict("--release"));
     assert_snapshot!(verdicts.join("\n"), @"
     A rollback works, at this cost:
-    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+    Whether the old operator can read the objects that the new release leaves was **not checked**.
     **A rollback stops the old operator if you use what is new.** It cannot read these objects, and one such object stops its work on all of that kind:
-    Whether the old operator can read the objects of `widgets.example.com` that the new release leaves was **not checked**.
+    Whether the old operator can read the objects that the new release leaves was **not checked**.
     ");
 }

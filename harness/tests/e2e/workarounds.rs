@@ -195,3 +195,49 @@ fn any_variant(_: &mut schemars::SchemaGenerator) -> schemars::Schema {{
     14 unknown the experiment shows the same faults without it; keep it if you want what it changes without it, `spec.scenes.name`: it is no longer nullable; `spec.scenes.name`: the type changed from any value to string; `spec.scenes`: `x-kubernetes-preserve-unknown-fields` was removed; and 1 more
     ");
 }
+
+#[test]
+fn a_comment_may_cite_the_issue_or_the_pull_request_that_fixed_it() {
+    let cited = [
+        (
+            "pull/1885 issues/1869 issues/99901",
+            r#"#[serde(skip_serializing_if = "Option::is_none")]"#,
+            "Option<IntOrString>",
+        ),
+        ("issues/1941 pull/1942", r#"#[schemars(schema_with = "anything")]"#, "Fuel"),
+        (
+            "issues/1821 issues/1906 pull/1853 pull/1908 pull/1934",
+            "#[serde(default)]",
+            "Option<bool>",
+        ),
+    ];
+    let mut fields = String::new();
+    for (links, attribute, type_name) in cited {
+        for link in links.split(' ') {
+            let name = link.replace('/', "_");
+            fields += &format!(
+                "\n// Workaround for https://github.com/kube-rs/kube/{link}\n{attribute}\n{name}: {type_name},\n"
+            );
+        }
+    }
+    let helpers = format!(
+        "use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+        {DERIVE} #[serde(untagged)] enum Fuel {{ Gas {{ burner: String }}, Wood {{}} }}
+        fn anything(_: &mut schemars::SchemaGenerator) -> schemars::Schema {{
+            schemars::json_schema!({{ \"type\": \"object\", \"x-kubernetes-preserve-unknown-fields\": true }})
+        }}"
+    );
+    let project = Project::package("marker-links", NEW, &(resource("Oven", &fields) + &helpers));
+    assert_snapshot!(project.json("workarounds").table("workarounds", "state upstream"), @r#"
+    needless ["https://github.com/kube-rs/kube/pull/1885"]
+    needless ["https://github.com/kube-rs/kube/issues/1869"]
+    unknown ["https://github.com/kube-rs/kube/issues/99901"]
+    needless ["https://github.com/kube-rs/kube/issues/1941"]
+    needless ["https://github.com/kube-rs/kube/pull/1942"]
+    needless ["https://github.com/kube-rs/kube/issues/1821"]
+    needless ["https://github.com/kube-rs/kube/issues/1906"]
+    needless ["https://github.com/kube-rs/kube/pull/1853"]
+    needless ["https://github.com/kube-rs/kube/pull/1908"]
+    needless ["https://github.com/kube-rs/kube/pull/1934"]
+    "#);
+}

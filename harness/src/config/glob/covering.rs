@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::crd::{FieldPath, Step};
+use crate::{
+    model::crd::{FieldPath, Step},
+    support::grouping::group,
+};
 
 /// The paths that one waiver could match: those of one rule's findings in one CRD.
 #[derive(Default)]
@@ -38,10 +41,13 @@ impl<'a> Neighbours<'a> {
             }
         }
         let mut alternatives = Vec::from_iter(ends);
-        for (segment, paths) in longer {
+        let by_rest = longer.into_iter().map(|(segment, paths)| {
             let rest = either(self.alternatives(&paths, shared + segment.len()));
+            (rest, self.spell(&paths[0][..shared], segment))
+        });
+        for (rest, starts) in group(by_rest) {
             let dot = if rest.starts_with('[') { "" } else { "." };
-            alternatives.push(format!("{}{dot}{rest}", self.spell(&paths[0][..shared], segment)));
+            alternatives.push(format!("{}{dot}{rest}", either(starts)));
         }
         alternatives
     }
@@ -80,6 +86,8 @@ mod tests {
     fn what_paths_share_is_written_once() {
         let paths = ["spec.a.x", "spec.a.y", "spec.b", "status"].map(FieldPath::dotted);
         assert_eq!(Neighbours::default().covering(&paths.each_ref()), "{status,spec.{b,a.{x,y}}}");
+        let paths = ["spec.a.x", "spec.a.y", "spec.b.x", "spec.b.y"].map(FieldPath::dotted);
+        assert_eq!(Neighbours::default().covering(&paths.each_ref()), "spec.{a,b}.{x,y}");
     }
 
     #[test]

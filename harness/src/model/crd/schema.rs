@@ -388,6 +388,13 @@ impl Schema {
         matches!(self.format.as_deref(), Some("byte" | "date" | "date-time" | "duration"))
     }
 
+    /// A schema has no keyword for that, so its description says it.
+    pub fn is_deprecated(&self) -> bool {
+        let text = self.description.as_deref().unwrap_or_default().to_lowercase();
+        let mut sentences = text.split(['\n', '.']);
+        sentences.any(|own| own.trim_start_matches([' ', '*']).starts_with("deprecated"))
+    }
+
     pub fn is_atomic_map(&self) -> bool {
         self.map_type == Some(MapType::Atomic)
     }

@@ -13,6 +13,10 @@ pub struct CrdChange {
     pub exposure: Exposure,
     /// The path of the change, in the same version, that this one is only a consequence of.
     pub follows: Option<FieldPath>,
+    /// Of a field that is new.
+    pub description: Option<String>,
+    /// Whether it is inside one of Kubernetes' own types, by the look of the schema.
+    pub is_built_in: bool,
 }
 
 impl CrdChange {
@@ -22,6 +26,8 @@ impl CrdChange {
             edit,
             exposure: Exposure::Served,
             follows: None,
+            description: None,
+            is_built_in: false,
         }
     }
 
@@ -101,6 +107,8 @@ pub enum CrdEdit {
     /// `lacking` are the fields of the stored version that a write through this one erases.
     VersionServed {
         lacking: Vec<FieldPath>,
+        /// Whether all of those are deprecated, so that they were left out on purpose.
+        are_deprecated: bool,
         /// Whether the old CRD did not even list it.
         is_new: bool,
     },

@@ -162,22 +162,27 @@ fn resource_field(parent: &Pair, name: &str, changes: &mut Vec<Change>) {
 
 fn likely_successor<'a>(parent: &Pair<'a>, name: &str, removed: &Schema) -> Option<&'a str> {
     const MAX_PAIRS: usize = 250_000;
-    if parent.old.properties.len() * parent.new.properties.len() > MAX_PAIRS {
+    let (old, new) = (parent.old.properties.len(), parent.new.properties.len());
+    if old * old.max(new) > MAX_PAIRS {
         return None;
     }
-    let mut alike = Vec::new();
-    for (added, schema) in parent.new.fields() {
-        if !parent.old.properties.contains_key(added)
-            && schema.type_name() == removed.type_name()
-            && schema.properties.keys().eq(removed.properties.keys())
-        {
-            alike.push(added.as_str());
-        }
-    }
-    match alike[..] {
-        // A rename leaves the doc comment as it was.
-        [only] if parent.new.field(only)?.description == removed.description => Some(only),
-        _ => prose::closest(name, alike),
+    // The fields that only one side has, and that have the shape of the removed one.
+    let alike = |own: &'a Schema, other: &Schema| {
+        Vec::from_iter(own.fields().filter(|(name, field)| {
+            !other.properties.contains_key(*name)
+                && field.type_name() == removed.type_name()
+                && field.properties.keys().eq(removed.properties.keys())
+        }))
+    };
+    let (gone, added) = (alike(parent.old, parent.new), alike(parent.new, parent.old));
+    // A rename leaves the doc comment as it was. Where there is none, nothing else may be as likely.
+    let with_its_description = |fields: &[(&'a String, &Schema)]| {
+        let own = fields.iter().filter(|(_, field)| field.description == removed.description);
+        Vec::from_iter(own.map(|(name, _)| name.as_str()))
+    };
+    match (&with_its_description(&gone)[..], &with_its_description(&added)[..]) {
+        ([_], [only]) if removed.description.is_some() || added.len() == 1 => Some(only),
+        _ => prose::closest(name, added.iter().map(|(name, _)| name.as_str())),
     }
 }
 

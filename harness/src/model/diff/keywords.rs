@@ -148,7 +148,10 @@ impl Keyword {
     /// Whether this keyword of `old`, which `new` lacks, refused anything that `new` admits.
     fn checked_something(self, old: &Schema, new: &Schema) -> bool {
         match self {
-            Self::Enum if new.pattern.is_some() && new.pattern != old.pattern => false,
+            // A new pattern has taken its place.
+            Self::Enum | Self::Format if new.pattern.is_some() && new.pattern != old.pattern => {
+                false
+            }
             // `int32` and `float` come and go with the Rust type.
             Self::Format if old.format.as_deref().and_then(formats::enforced).is_none() => false,
             _ => self.refuses(new, old).is_some(),

@@ -23,7 +23,10 @@ pub use change::{Change, Edit, Effect, Junctor, Keeper, Keyword, Merge, Null, Re
 pub use crd_change::{CrdChange, CrdEdit, Exposure, NameKind, Setting, Stored};
 pub use keywords::is_within;
 
-use super::crd::{Crd, FieldPath, Schema};
+use super::{
+    built_in,
+    crd::{Crd, FieldPath, Schema},
+};
 
 /// The two schemas that govern one place in an object.
 struct Pair<'a> {
@@ -50,7 +53,17 @@ pub fn between(old: &Crd, new: &Crd) -> Vec<CrdChange> {
         changes.push(CrdChange::new(None, CrdEdit::Invisible));
     }
     consequences::link(&mut changes);
+    changes.iter_mut().for_each(|change| add_context(change, old, new));
     changes
+}
+
+fn add_context(change: &mut CrdChange, old: &Crd, new: &Crd) {
+    let version = change.version.as_deref().unwrap_or_default();
+    let (Some(old), Some(new)) = (old.version(version), new.version(version)) else { return };
+    change.is_built_in = built_in::has(&old.schema, change.path());
+    if matches!(change.schema_edit(), Some(Edit::FieldAdded { .. } | Edit::RequiredFieldAdded)) {
+        change.description = new.schema.at(change.path()).and_then(|own| own.description.clone());
+    }
 }
 
 /// Compares the schemas of two resources. Parents come before their children.

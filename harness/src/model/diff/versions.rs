@@ -108,10 +108,12 @@ fn newly_served(now: &Version, old: &Crd, new: &Crd) -> Vec<CrdEdit> {
     let (Some(was_stored), Some(stored), false) =
         (old.storage(), new.storage(), new.converts_by_webhook())
     else {
-        return vec![CrdEdit::VersionServed { lacking: Vec::new(), is_new }];
+        return vec![CrdEdit::VersionServed { lacking: Vec::new(), are_deprecated: false, is_new }];
     };
-    let mut edits =
-        vec![CrdEdit::VersionServed { lacking: lacking(&stored.schema, &now.schema), is_new }];
+    let lacking = lacking(&stored.schema, &now.schema);
+    let are_deprecated =
+        lacking.iter().all(|path| stored.schema.at(path).is_some_and(|own| own.is_deprecated()));
+    let mut edits = vec![CrdEdit::VersionServed { lacking, are_deprecated, is_new }];
     // An object gets the defaults of the version that it is stored in, and of no other.
     let has_a_default = |path: &FieldPath| {
         let field = new.version(&was_stored.name).and_then(|version| version.schema.at(path));
@@ -119,8 +121,15 @@ fn newly_served(now: &Version, old: &Crd, new: &Crd) -> Vec<CrdEdit> {
     };
     now.schema.walk(FieldPath::ROOT, &mut |path, node| {
         let Some(holder) = was_stored.schema.at(path) else { return };
+        // A field that the stored version now requires too is a break of that version.
+        let today = new
+            .version(&was_stored.name)
+            .filter(|own| own.served)
+            .and_then(|own| own.schema.at(path));
+        let is_known =
+            |name: &str| holder.requires(name) || today.is_some_and(|own| own.requires(name));
         let unsure =
-            node.required.iter().filter(|name| !holder.requires(name)).map(|name| path.field(name));
+            node.required.iter().filter(|name| !is_known(name)).map(|name| path.field(name));
         edits.extend(
             unsure
                 .filter(|field| !has_a_default(field) && !is_in_a_resource_field(field))

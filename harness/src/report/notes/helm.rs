@@ -3,15 +3,35 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Item, codes,
-    steps::{Step, crds_with, shell, words},
+    Item, Kinds, codes,
+    steps::{Step, shell, words},
 };
 use crate::{
     codec::markdown::{code, escape},
-    model::chart::{Hazard, Occasion, Place, Placement, Risk},
+    model::chart::{Hazard, Occasion, Place, Placement, Risk, Switch},
     rules::charts::is_documentation,
     support::grouping::group,
 };
+
+/// The CRDs that run some risk, for each set of values that leads to it. With the start of a sentence
+/// that holds only for those who set them.
+pub fn by_values<'a>(
+    items: &[Item<'a>],
+    holds: impl Fn(&Risk) -> bool,
+) -> Vec<(String, BTreeSet<&'a str>)> {
+    let risks = items
+        .iter()
+        .filter_map(|item| Some((&item.risk().filter(|own| holds(own))?.switches, item.crd)));
+    let with_its_condition = |(switches, crds): (&Vec<Switch>, Vec<&'a str>)| {
+        let condition = if switches.is_empty() {
+            String::new()
+        } else {
+            format!("Only if you set {}: ", codes(switches))
+        };
+        (condition, BTreeSet::from_iter(crds))
+    };
+    group(risks).into_iter().map(with_its_condition).collect()
+}
 
 fn annotate(crds: &BTreeSet<&str>) -> String {
     shell(&[format!(
@@ -20,14 +40,17 @@ fn annotate(crds: &BTreeSet<&str>) -> String {
     )])
 }
 
-pub fn do_not_skip(items: &[Item]) -> Vec<Step> {
+pub fn do_not_skip(items: &[Item], kinds: &Kinds) -> Vec<Step> {
     let skips = items.iter().filter_map(|item| match item.hazard()? {
         Hazard::SkipDeletes { from, through } => Some(((from, through), item.crd)),
         _ => None,
     });
     let step = |((from, through), crds): ((&String, &Option<String>), Vec<&str>)| {
         let (from, crds) = (escape(from), BTreeSet::from_iter(crds));
-        let harm = format!("`helm upgrade` from {from} deletes {} with all objects", codes(&crds));
+        let harm = format!(
+            "`helm upgrade` from {from} deletes {} with all objects",
+            kinds.definitions(&crds)
+        );
         let text = match through.as_deref().map(escape) {
             Some(through) => format!(
                 "**Do not skip {through}.** {harm}. If you run {from} or earlier, upgrade to {through} first, or run:"
@@ -41,52 +64,50 @@ pub fn do_not_skip(items: &[Item]) -> Vec<Step> {
     group(skips).into_iter().map(step).collect()
 }
 
-pub fn protect(items: &[Item]) -> Vec<Step> {
-    let deletions = items.iter().filter_map(|item| match item.risk()? {
-        // It has the annotation, and the hook would take that away.
-        risk if risk.placements()[0] == Some(Placement::KeptTemplate) && is_now_a_hook(risk) => {
-            None
-        }
-        Risk { hazard: Hazard::Deleted(occasion), .. } => Some((*occasion, item.crd)),
-        _ => None,
-    });
-    let step = |(occasion, crds): (Occasion, Vec<&str>)| {
-        let upgrade = match occasion {
-            Occasion::ThisUpgrade => "`helm upgrade` deletes",
-            Occasion::NextUpgrade => {
-                "Once this version has created it, the next `helm upgrade` deletes"
-            }
-            Occasion::CrowdedCluster => {
-                "Depending on what else your cluster has, `helm upgrade` deletes"
-            }
-            Occasion::ReusedValues => "`helm upgrade --reuse-values` deletes",
+pub fn protect(items: &[Item], kinds: &Kinds) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (occasion, upgrade) in [
+        (Occasion::ThisUpgrade, "`helm upgrade` deletes"),
+        (Occasion::NextUpgrade, "Once this version is installed, the next `helm upgrade` deletes"),
+        (
+            Occasion::CrowdedCluster,
+            "Depending on what else your cluster has, `helm upgrade` deletes",
+        ),
+        (Occasion::ReusedValues, "`helm upgrade --reuse-values` deletes"),
+    ] {
+        // A hook would take the annotation away from a CRD that has it.
+        let can_be_saved = |risk: &Risk| {
+            risk.placements()[0] != Some(Placement::KeptTemplate) || !is_now_a_hook(risk)
         };
-        let crds = BTreeSet::from_iter(crds);
-        let text = format!(
-            "**Protect your objects.** {upgrade} {} with all objects, unless you first run:",
-            codes(&crds)
-        );
-        vec![text, annotate(&crds)]
-    };
-    group(deletions).into_iter().map(step).collect()
+        for (condition, crds) in
+            by_values(items, |risk| risk.hazard == Hazard::Deleted(occasion) && can_be_saved(risk))
+        {
+            let text = format!(
+                "{condition}**Protect your objects.** {upgrade} {} with all objects, unless you first run:",
+                kinds.definitions(&crds)
+            );
+            steps.push(vec![text, annotate(&crds)]);
+        }
+    }
+    steps
 }
 
 /// Helm 3's `show crds` runs its files together, so the command has Helm write each on its own.
-pub fn apply_by_hand(items: &[Item]) -> Vec<Step> {
+pub fn apply_by_hand(items: &[Item], kinds: &Kinds) -> Vec<Step> {
     let unapplied = items.iter().filter_map(|item| {
         let risk = item.risk().filter(|risk| is_left_as_it_was(risk))?;
         let place = risk.now.as_ref()?;
         Some((place.source.split('/').next()?, (item.crd, risk, place)))
     });
     let step = |(chart, own): (&str, Vec<(&str, &Risk, &Place)>)| {
-        let crds = BTreeSet::from_iter(own.iter().map(|(crd, ..)| crd));
+        let crds = BTreeSet::from_iter(own.iter().map(|(crd, ..)| *crd));
         let switches = BTreeSet::from_iter(own.iter().flat_map(|(_, risk, _)| &risk.switches));
         let paths = BTreeSet::from_iter(own.iter().map(|(.., place)| path_to_apply(place)));
         let has_templates = own.iter().any(|(.., place)| place.placement != Placement::CrdsFolder);
         let text = format!(
             "**Apply the CRDs by hand,** since `helm upgrade` does not apply {}. `CHART` is the new version of {}{}. Add the \
              values and the namespace that you give to `helm upgrade`.",
-            codes(crds),
+            kinds.definitions(&crds),
             code(chart),
             if has_templates { ", and `RELEASE` is your release" } else { "" },
         );
@@ -107,6 +128,10 @@ pub fn apply_by_hand(items: &[Item]) -> Vec<Step> {
         vec![text, shell(&commands)]
     };
     group(unapplied).into_iter().map(step).collect()
+}
+
+pub fn is_applied_by_hand(item: Item) -> bool {
+    item.risk().is_some_and(|risk| is_left_as_it_was(risk) && risk.now.is_some())
 }
 
 /// Whether a CRD that users need anew stays as it was, once they have taken the other steps.
@@ -140,28 +165,28 @@ fn is_now_a_hook(risk: &Risk) -> bool {
     risk.placements()[1].is_some_and(Placement::is_an_upgrade_hook)
 }
 
-pub fn add_flags(items: &[Item]) -> Vec<Step> {
+pub fn needs_taking_over(risk: &Risk) -> bool {
+    matches!(risk.hazard, Hazard::NotOwned | Hazard::MayNotBeOwned)
+}
+
+pub fn add_flags(items: &[Item], kinds: &Kinds) -> Vec<Step> {
     let mut steps = Vec::new();
-    let unowned = crds_with(items, |item| {
-        matches!(item.hazard(), Some(Hazard::NotOwned | Hazard::MayNotBeOwned))
-    });
-    if !unowned.is_empty() {
+    for (condition, crds) in by_values(items, needs_taking_over) {
         steps.push(vec![
             format!(
-                "**Let Helm take over** {}, which the chart now manages. Add these flags to `helm upgrade`:",
-                codes(unowned)
+                "{condition}**Let Helm take over** {}, which the chart now manages. Add these flags to `helm upgrade`:",
+                kinds.definitions(&crds)
             ),
             "- Helm 3.17 or a later 3: `--take-ownership`\n\
              - Helm 4: `--take-ownership --server-side=true --force-conflicts`"
                 .to_owned(),
         ]);
     }
-    let hooks = crds_with(items, |item| item.risk().is_some_and(is_now_a_hook));
-    if !hooks.is_empty() {
+    for (condition, crds) in by_values(items, is_now_a_hook) {
         steps.push(vec![format!(
-            "**Add `--no-hooks` to `helm upgrade`.** The hook for {} can fail, or have Helm delete the CRD with all its \
-             objects. The flag also skips any other hook of the chart.",
-            codes(hooks)
+            "{condition}**Add `--no-hooks` to `helm upgrade`.** The hook for {} can fail, or have Helm delete the CRD with \
+             all its objects. The flag also skips any other hook of the chart.",
+            kinds.definitions(&crds)
         )]);
     }
     steps

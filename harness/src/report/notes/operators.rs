@@ -1,12 +1,12 @@
 //! What one release's operator makes of the other's objects. It is told from the trials themselves, so
 //! that no level and no waiver changes the verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
 use super::{
-    codes,
+    Item, Kinds, codes,
     steps::{Step, shell, words},
 };
 use crate::{
@@ -31,8 +31,39 @@ pub struct Operators<'a> {
 /// An object that an operator cannot read.
 type Unreadable<'a> = (&'a SkewTrial, &'a Fault, &'a [Option<Value>]);
 
+/// Why the old operator meets an object that it cannot read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cause {
+    Status,
+    Removal,
+    Novelty,
+}
+
+impl Cause {
+    fn headline(self, is_guarded: bool) -> String {
+        let headline = match (self, is_guarded) {
+            (Self::Novelty, false) => {
+                "**A rollback stops the old operator if you use what is new.**"
+            }
+            (Self::Novelty, true) => {
+                "**After a rollback, the old operator skips objects that use what is new.**"
+            }
+            (_, false) => "**A rollback can stop the old operator,** whatever you set.",
+            (_, true) => {
+                "**After a rollback, the old operator can skip objects,** whatever you set."
+            }
+        };
+        let objects = match self {
+            Self::Status => "a status that the new operator may write",
+            Self::Removal => "an object that has lost a removed field",
+            Self::Novelty => "these objects",
+        };
+        format!("{headline} It cannot read {objects}")
+    }
+}
+
 impl<'a> Operators<'a> {
-    pub fn of(report: &'a Report, new_crds: &BTreeSet<&str>) -> Self {
+    pub fn of(report: &'a Report) -> Self {
         let is_ours = |name: &str| report.baselines.first().is_some_and(|own| own.name == name);
         let trials = Vec::from_iter(report.skew.iter().filter(|trial| is_ours(&trial.baseline)));
         let has_a_gap = |crd: &str| {
@@ -41,8 +72,12 @@ impl<'a> Operators<'a> {
                     && matches!(gap, Gap::Skew(own) if is_ours(&own.baseline))
             })
         };
-        let old_crds =
-            report.crds.iter().map(|crd| crd.name.as_str()).filter(|crd| !new_crds.contains(crd));
+        let released = BTreeSet::from_iter(report.old_crds.iter().map(|crd| &crd.name));
+        let old_crds = report
+            .crds
+            .iter()
+            .filter(|crd| released.contains(&crd.name))
+            .map(|crd| crd.name.as_str());
         let untried =
             old_crds.filter(|crd| has_a_gap(crd) || trials.iter().all(|own| own.crd != *crd));
         Self { untried: untried.collect(), trials }
@@ -65,7 +100,7 @@ impl<'a> Operators<'a> {
         self.faults(direction).filter_map(with_values).collect()
     }
 
-    pub fn before_upgrading(&self) -> Vec<Step> {
+    pub fn before_upgrading(&self, kinds: &Kinds) -> Vec<Step> {
         let mut steps = Vec::new();
         let unreadable = self.unreadable(Direction::Upgrade);
         if !unreadable.is_empty() {
@@ -73,12 +108,7 @@ impl<'a> Operators<'a> {
                 "**Correct stored objects before the new operator starts.** It cannot read these, {}:",
                 outcome(&unreadable)
             );
-            let needs_the_new_crd = unreadable
-                .iter()
-                .any(|(_, fault, values)| values.contains(&None) && !fault.shown_at.is_empty());
-            let order = needs_the_new_crd
-                .then(|| "If such a field is new, apply the new CRD before you set it.".to_owned());
-            steps.push([text, list(&unreadable)].into_iter().chain(order).collect());
+            steps.push(vec![text, list(&unreadable, kinds)]);
         }
         let defaults =
             self.faults(Direction::Upgrade).filter_map(|(trial, fault)| match &fault.kind {
@@ -86,8 +116,8 @@ impl<'a> Operators<'a> {
                     if fault.at.find_in(&fault.object).is_none() =>
                 {
                     Some(format!(
-                        "- In {}: {}",
-                        code(&trial.crd),
+                        "- **{}** {}",
+                        kinds.name(&trial.crd),
                         code(&format!("{}: {was}", fault.path))
                     ))
                 }
@@ -102,26 +132,28 @@ impl<'a> Operators<'a> {
     }
 
     /// Empty if the old operator read every object that was tried.
-    pub fn after_a_rollback(&self) -> Vec<String> {
-        let unreadable = self.unreadable(Direction::Rollback);
-        let (of_status, of_spec): (Vec<_>, Vec<_>) =
-            unreadable.iter().partition(|(_, fault, _)| fault.path.is_under("status"));
-        let mut paragraphs = Vec::new();
-        let mut commands = BTreeSet::new();
-        for (objects, opening) in [
-            (
-                of_status,
-                "**A rollback can stop the old operator,** whatever you set. It cannot read a status that the new operator may write",
-            ),
-            (
-                of_spec,
-                "**A rollback stops the old operator if you use what is new.** It cannot read these objects",
-            ),
-        ] {
-            if objects.is_empty() {
-                continue;
-            }
-            paragraphs.extend([format!("{opening}, {}:", outcome(&objects)), list(&objects)]);
+    pub fn after_a_rollback(
+        &self,
+        items: &[Item],
+        can_apply_old_crds: bool,
+        kinds: &Kinds,
+    ) -> Vec<String> {
+        let removals = items.iter().filter(|item| item.loses_values());
+        let removed = HashSet::<_>::from_iter(removals.map(|item| (item.crd, item.path())));
+        let cause = |(trial, fault, _): &Unreadable| match &fault.path {
+            path if path.is_under("status") => Cause::Status,
+            path if removed.contains(&(trial.crd.as_str(), path)) => Cause::Removal,
+            _ => Cause::Novelty,
+        };
+        let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+        for object in self.unreadable(Direction::Rollback) {
+            by_cause.entry(cause(&object)).or_default().push(object);
+        }
+        let (mut paragraphs, mut commands) = (Vec::new(), BTreeSet::new());
+        for (cause, objects) in by_cause {
+            let opening =
+                format!("{}, {}:", cause.headline(are_skipped(&objects)), outcome(&objects));
+            paragraphs.extend([opening, list(&objects, kinds)]);
             commands.extend(objects.iter().map(|(trial, fault, _)| {
                 let is_apart = fault.path.is_under("status") && trial.has_status_subresource;
                 let flag = if is_apart { " --subresource status" } else { "" };
@@ -129,25 +161,32 @@ impl<'a> Operators<'a> {
             }));
         }
         if !commands.is_empty() {
-            let advice = "To roll back, stop the new operator, and apply the old CRDs. Correct each such object before you start the old operator:";
-            paragraphs.extend([advice.to_owned(), shell(&Vec::from_iter(commands))]);
+            let crds = if can_apply_old_crds { ", and apply the old CRDs" } else { "" };
+            let advice = format!(
+                "To roll back, stop the new operator{crds}. Correct each such object before you start the old operator:"
+            );
+            paragraphs.extend([advice, shell(&Vec::from_iter(commands))]);
         }
         paragraphs
     }
 }
 
+fn are_skipped(objects: &[Unreadable]) -> bool {
+    objects.iter().all(|(trial, ..)| trial.watch == Watch::Guarded)
+}
+
 fn outcome(objects: &[Unreadable]) -> &'static str {
-    if objects.iter().all(|(trial, ..)| trial.watch == Watch::Guarded) {
-        "and so it skips such an object"
+    if are_skipped(objects) {
+        "and leaves each such object as it is"
     } else {
         "and one such object stops its work on all of that kind"
     }
 }
 
 /// What holds in several versions is said once.
-fn list(objects: &[Unreadable]) -> String {
+fn list(objects: &[Unreadable], kinds: &Kinds) -> String {
     let line = |(trial, fault, values): &Unreadable| {
-        format!("- An object of {} {}.", code(&trial.crd), which(fault, values))
+        format!("- **{}** {}.", kinds.name(&trial.crd), which(fault, values))
     };
     Vec::from_iter(BTreeSet::from_iter(objects.iter().map(line))).join("\n")
 }

@@ -2,118 +2,132 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Item, Operators, codes,
-    steps::{crds_with, loses_values},
-};
+use super::{Item, Kinds, Operators, helm, item::crds_with};
 use crate::{
     codec::markdown::code,
     model::{
-        chart::{Hazard, Occasion},
+        chart::{Hazard, Occasion, Placement, Risk},
         diff::{Change, CrdEdit, Edit, Effect},
     },
+    rules::charts::is_documentation,
+    support::grouping::group,
 };
 
-pub fn outlook(items: &[Item], operators: &Operators, saved_by_keep: &BTreeSet<String>) -> String {
-    // These are about other releases than the one that a rollback returns to.
-    if !operators.differ()
-        && saved_by_keep.is_empty()
-        && items.iter().all(|item| matches!(item.hazard(), Some(Hazard::SkipDeletes { .. })))
-    {
+pub fn outlook(
+    items: &[Item],
+    operators: &Operators,
+    saved_by_keep: &BTreeSet<String>,
+    kinds: &Kinds,
+) -> String {
+    // A skipped release is another than the one that a rollback returns to.
+    let is_no_concern = |item: &Item| match item.hazard() {
+        Some(Hazard::NotApplied { changes: Some(changes) }) => changes.iter().all(is_documentation),
+        Some(hazard) => matches!(hazard, Hazard::SkipDeletes { .. }),
+        None => item.change().is_some_and(is_documentation),
+    };
+    if !operators.differ() && saved_by_keep.is_empty() && items.iter().all(is_no_concern) {
         return String::new();
     }
-    let blocker = |item: &Item| match item.edit()? {
-        CrdEdit::StorageMoved { to, is_new: true, .. } => Some(format!(
-            "**A rollback does not work** once the new {} is applied. Its `status.storedVersions` then has {}, which the old CRD \
-             lacks, so the cluster refuses the old one.",
-            code(item.crd),
-            code(to)
-        )),
-        CrdEdit::Scope { .. } | CrdEdit::Kind { .. } => Some(format!(
-            "**A rollback does not work** without deleting {} and its objects.",
-            code(item.crd)
-        )),
-        _ => None,
+    let mut paragraphs = blockers(items, kinds);
+    let can_apply_old_crds = paragraphs.is_empty();
+    paragraphs.extend(operators.after_a_rollback(items, can_apply_old_crds, kinds));
+    paragraphs.extend(doubts(items, operators, kinds));
+    let costs = [costs_under_helm(items, saved_by_keep, kinds), costs(items, kinds)].concat();
+    let opening = match (paragraphs.is_empty(), costs.is_empty()) {
+        (true, true) => Some("A rollback works."),
+        (true, false) => Some("A rollback works, at this cost:"),
+        (false, true) => None,
+        (false, false) => Some("Going back to the old CRDs has this cost:"),
     };
-    let mut paragraphs: Vec<_> = items.iter().filter_map(blocker).collect();
-
-    let cost = |holds: fn(Item) -> bool, [before, after]: [&str; 2]| {
-        let crds = crds_with(items, holds);
-        (!crds.is_empty()).then(|| format!("- {before} {}{after}.", codes(crds)))
-    };
-    let costs = [
-        cost(
-            |item| matches!(item.hazard(), Some(Hazard::RollbackDeletes)),
-            [
-                "**`helm rollback` deletes**",
-                " and its objects, unless you annotate the CRD with `helm.sh/resource-policy=keep`",
-            ],
-        ),
-        cost(
-            |item| matches!(item.hazard(), Some(Hazard::NotOwned | Hazard::MayNotBeOwned)),
-            [
-                "Once Helm has taken over",
-                ", **`helm rollback` deletes it** and its objects, unless it has the annotation `helm.sh/resource-policy=keep`",
-            ],
-        ),
-        under_helm_3(items, saved_by_keep),
-        cost(
-            |item| matches!(item.hazard(), Some(Hazard::UninstallDeletes)),
-            ["**`helm uninstall` now deletes**", " and its objects"],
-        ),
-        cost(
-            |item| matches!(item.hazard(), Some(Hazard::Deleted(Occasion::ThisUpgrade))),
-            ["Objects of", " that the upgrade deleted do not come back"],
-        ),
-        cost(
-            loses_values,
-            ["Values of removed fields in", " do not come back once the object was written"],
-        ),
-        cost(
-            |item| {
-                matches!(
-                    item.finding.edit(),
-                    Some(Edit::FieldAdded { .. } | Edit::RequiredFieldAdded)
-                )
-            },
-            ["Objects of", " lose what was set in the new fields"],
-        ),
-        cost(accepts_more, ["The old", " refuses values that only the new one accepts"]),
-        cost(
-            |item| matches!(item.edit(), Some(CrdEdit::VersionServed { is_new: true, .. })),
-            [
-                "Server-side apply fails on objects of",
-                " that were written through its new version, until their `managedFields` are cleared",
-            ],
-        ),
-    ];
-    let costs = Vec::from_iter(costs.into_iter().flatten()).join("\n");
-    paragraphs.extend(operators.after_a_rollback());
-    let doubts = doubts(items, operators);
-    let opening = match (paragraphs.is_empty(), doubts.is_empty(), costs.is_empty()) {
-        (true, true, true) => Some("A rollback works."),
-        (true, true, false) => Some("A rollback works, at this cost:"),
-        (_, _, true) => None,
-        (_, _, false) => Some("Going back to the old CRDs has this cost:"),
-    };
-    paragraphs.extend(doubts);
     paragraphs.extend(opening.map(str::to_owned));
-    paragraphs.extend((!costs.is_empty()).then_some(costs));
+    let list = Vec::from_iter(costs.iter().map(|cost| format!("- {cost}."))).join("\n");
+    paragraphs.extend((!costs.is_empty()).then_some(list));
     paragraphs.join("\n\n")
 }
 
-/// Users who protect a CRD that the upgrade would delete meet this too.
-fn under_helm_3(items: &[Item], saved_by_keep: &BTreeSet<String>) -> Option<String> {
-    let mut crds =
-        crds_with(items, |item| item.hazard() == Some(&Hazard::Deleted(Occasion::ThisUpgrade)));
-    crds.extend(saved_by_keep.iter().map(String::as_str));
-    (!crds.is_empty()).then(|| {
-        format!("- **`helm rollback` fails under Helm 3,** without loss, once `keep` has saved {}. Run `helm upgrade` with the old chart instead.", codes(crds))
-    })
+fn blockers(items: &[Item], kinds: &Kinds) -> Vec<String> {
+    let moves = items.iter().filter_map(|item| match item.edit()? {
+        CrdEdit::StorageMoved { to, is_new: true, .. } => Some((to, item.crd)),
+        _ => None,
+    });
+    let mut paragraphs = Vec::from_iter(group(moves).into_iter().map(|(to, crds)| {
+        format!(
+            "**A rollback does not work** once the new CRDs are applied. They store {} as {}, which the old CRDs lack, so the \
+             cluster refuses those.",
+            kinds.objects(&BTreeSet::from_iter(crds)),
+            code(to)
+        )
+    }));
+    let replaced = crds_with(items, |item| {
+        matches!(item.edit(), Some(CrdEdit::Scope { .. } | CrdEdit::Kind { .. }))
+    });
+    paragraphs.extend((!replaced.is_empty()).then(|| {
+        format!(
+            "**A rollback does not work** without deleting {}, with all objects.",
+            kinds.definitions(&replaced)
+        )
+    }));
+    paragraphs
+}
+
+fn costs_under_helm(
+    items: &[Item],
+    saved_by_keep: &BTreeSet<String>,
+    kinds: &Kinds,
+) -> Vec<String> {
+    let is_deleted = |risk: &Risk| {
+        risk.hazard == Hazard::RollbackDeletes
+            || (helm::needs_taking_over(risk)
+                && risk.placements()[1] != Some(Placement::KeptTemplate))
+    };
+    let mut costs = Vec::from_iter(helm::by_values(items, is_deleted).into_iter().map(|(condition, crds)| {
+        format!(
+            "{condition}**`helm rollback` deletes** {} with all objects, unless you annotate the CRD with `helm.sh/resource-policy=keep`",
+            kinds.definitions(&crds)
+        )
+    }));
+    // Users who protect a CRD that the upgrade would delete meet this too.
+    let mut saved = crds_with(items, is_deleted_by_the_upgrade);
+    saved.extend(saved_by_keep.iter().map(String::as_str));
+    costs.extend((!saved.is_empty()).then(|| {
+        format!(
+            "**`helm rollback` fails under Helm 3,** without loss, once `keep` has saved {}. Run `helm upgrade` with the old chart instead",
+            kinds.definitions(&saved)
+        )
+    }));
+    costs
+}
+
+fn is_deleted_by_the_upgrade(item: Item) -> bool {
+    item.hazard() == Some(&Hazard::Deleted(Occasion::ThisUpgrade))
+}
+
+fn costs(items: &[Item], kinds: &Kinds) -> Vec<String> {
+    let cost = |holds: fn(Item) -> bool, [before, after]: [&str; 2]| {
+        let crds = crds_with(items, |item| holds(item) && !item.is_in_status());
+        (!crds.is_empty()).then(|| format!("{before} {} {after}", kinds.objects(&crds)))
+    };
+    let costs = [
+        cost(is_deleted_by_the_upgrade, ["The", "that the upgrade deleted do not come back"]),
+        cost(
+            |item| item.loses_values(),
+            ["Your", "do not get the values of removed fields back, once they were written"],
+        ),
+        cost(|item| item.is_a_new_field(), ["Your", "lose what was set in the new fields"]),
+        cost(accepts_more, ["The old CRDs refuse", "with values that only the new ones accept"]),
+        cost(
+            |item| matches!(item.edit(), Some(CrdEdit::VersionServed { is_new: true, .. })),
+            [
+                "Server-side apply fails on",
+                "that were written through the new version, until their `managedFields` are cleared",
+            ],
+        ),
+    ];
+    costs.into_iter().flatten().collect()
 }
 
 /// What the old operator was not tried with.
-fn doubts(items: &[Item], operators: &Operators) -> Vec<String> {
+fn doubts(items: &[Item], operators: &Operators, kinds: &Kinds) -> Vec<String> {
     let gained_a_version = crds_with(items, |item| {
         matches!(item.edit(), Some(CrdEdit::VersionServed { .. }))
             && !operators.untried.contains(item.crd)
@@ -124,8 +138,8 @@ fn doubts(items: &[Item], operators: &Operators) -> Vec<String> {
     ];
     let sentence = |(crds, which)| {
         format!(
-            "Whether the old operator can read the objects of {} {which} was **not checked**.",
-            codes(crds)
+            "Whether the old operator can read the {} {which} was **not checked**.",
+            kinds.objects(crds)
         )
     };
     doubts.into_iter().filter(|(crds, _)| !crds.is_empty()).map(sentence).collect()

@@ -1,42 +1,52 @@
-//! What users must do before they upgrade, in an order that loses nothing.
+//! What users must do, in an order that works and loses nothing.
 
 use std::collections::BTreeSet;
 
-use super::{Item, Operators, helm};
+use super::{Item, Kinds, Operators, bullets, helm, item::crds_with};
 use crate::{
     codec::{
         commonmark,
         markdown::{self, code},
     },
+    diagnostic::Justification,
     model::{
         diff::{CrdEdit, Edit, Stored},
         formats,
     },
+    rules::compat::CRD_RENAMED,
     support::grouping::group,
 };
 
 /// The paragraphs and blocks of one step.
 pub type Step = Vec<String>;
 
-/// A numbered list, or nothing.
-pub fn before_upgrading(items: &[Item], operators: &Operators) -> String {
-    let steps = [
-        helm::do_not_skip(items),
-        helm::protect(items),
-        save_values(items),
-        operators.before_upgrading(),
-        leave_removed_versions(items),
-        helm::apply_by_hand(items),
-        helm::add_flags(items),
-        move_storage(items),
-        edit_manifests(items),
-    ];
-    let numbered = steps
-        .into_iter()
-        .flatten()
-        .enumerate()
-        .map(|(index, blocks)| listed(&format!("{}. ", index + 1), &blocks));
-    Vec::from_iter(numbered).join("\n\n")
+/// Objects are edited between the new CRDs and the new operator: the old CRDs refuse what is new, and
+/// the new operator may not read what is old.
+pub fn before_upgrading(items: &[Item], operators: &Operators, kinds: &Kinds) -> String {
+    numbered(
+        [
+            helm::do_not_skip(items, kinds),
+            helm::protect(items, kinds),
+            save_values(items),
+            leave_removed_versions(items, kinds),
+            helm::apply_by_hand(items, kinds),
+            apply_first(items),
+            operators.before_upgrading(kinds),
+            edit_manifests(items, kinds),
+            helm::add_flags(items, kinds),
+        ]
+        .concat(),
+    )
+}
+
+pub fn after_upgrading(items: &[Item], kinds: &Kinds) -> String {
+    numbered(move_storage(items, kinds))
+}
+
+fn numbered(steps: Vec<Step>) -> String {
+    let items =
+        steps.iter().zip(1..).map(|(blocks, number)| listed(&format!("{number}. "), blocks));
+    Vec::from_iter(items).join("\n\n")
 }
 
 /// An item of a list, with its later lines indented.
@@ -46,10 +56,6 @@ fn listed(mark: &str, blocks: &[String]) -> String {
         format!("{}{line}", if index == 0 { mark } else { &margin }).trim_end().to_owned()
     });
     Vec::from_iter(lines).join("\n")
-}
-
-pub fn crds_with<'a>(items: &[Item<'a>], holds: impl Fn(Item) -> bool) -> BTreeSet<&'a str> {
-    items.iter().filter(|item| holds(**item)).map(|item| item.crd).collect()
 }
 
 /// Only names that a server accepts get into a command, so that it is safe to paste.
@@ -62,63 +68,122 @@ pub fn shell(lines: &[String]) -> String {
     markdown::fenced("sh", &lines.join("\n"))
 }
 
-pub fn loses_values(item: Item) -> bool {
-    item.refuses_or_loses()
-        && (item.finding.edit().is_some_and(Edit::prunes)
-            || matches!(item.edit(), Some(CrdEdit::StoragePrunes { .. })))
+fn get_all(crds: &BTreeSet<&str>) -> String {
+    format!("kubectl get {} --all-namespaces", words(crds).replace(' ', ","))
+}
+
+fn rewrite_all(crds: &BTreeSet<&str>) -> String {
+    format!("{} --output json | kubectl replace --filename -", get_all(crds))
 }
 
 fn save_values(items: &[Item]) -> Vec<Step> {
-    let is_the_users =
-        |item: Item| item.finding.path.as_ref().is_some_and(|path| !path.is_under("status"));
-    let crds = crds_with(items, |item| loses_values(item) && is_the_users(item));
-    let command = format!(
-        "kubectl get {} --all-namespaces --output yaml > before-upgrade.yaml",
-        words(&crds).replace(' ', ",")
-    );
+    let crds = crds_with(items, |item| item.loses_values());
+    let command = format!("{} --output yaml > before-upgrade.yaml", get_all(&crds));
     let text = "**Save the values of removed fields.** The new CRDs hide them at once, and the next write erases them.";
     Vec::from_iter((!crds.is_empty()).then(|| vec![text.to_owned(), shell(&[command])]))
 }
 
-fn rewrite_all(crd: &str) -> String {
-    format!(
-        "kubectl get {} --all-namespaces --output json | kubectl replace --filename -",
-        words(&[crd].into())
-    )
-}
-
-fn leave_removed_versions(items: &[Item]) -> Vec<Step> {
-    let step = |item: &Item| {
-        let CrdEdit::VersionRemoved { stored, .. } = item.edit()? else { return None };
-        let version = code(item.finding.version.as_deref()?);
-        let mut step = vec![format!(
-            "**Stop using {version} of {}.** Apply each manifest through a version that stays: server-side apply fails on an \
-             object whose `managedFields` still name {version}.",
-            code(item.crd)
-        )];
-        match stored {
-            Stored::No => {}
-            Stored::Yes => step.push(format!(
-                "Your objects are stored as {version}, so a cluster refuses the new CRD. First install a CRD that still has \
-                 {version} and stores another version, rewrite every object, and take {version} out of its `status.storedVersions`."
-            )),
-            Stored::Unknown => step.extend([
-                format!("If the CRD's `status.storedVersions` lists {version}, rewrite every object, and then take {version} out of that list:"),
-                shell(&[rewrite_all(item.crd), format!("kubectl edit crd {} --subresource status", words(&[item.crd].into()))]),
-            ]),
+fn leave_removed_versions(items: &[Item], kinds: &Kinds) -> Vec<Step> {
+    let removals = items.iter().filter_map(|item| match item.edit()? {
+        CrdEdit::VersionRemoved { stored, .. } => {
+            Some(((item.finding.version.as_deref()?, *stored), item.crd))
         }
-        Some(step)
+        _ => None,
+    });
+    let step = |((version, stored), crds): ((&str, Stored), Vec<&str>)| {
+        let (version, crds) = (code(version), BTreeSet::from_iter(crds));
+        let text = format!(
+            "**Stop using {version}.** Apply the manifests of your {} through a version that stays, since server-side apply \
+             fails while their `managedFields` name {version}.",
+            kinds.objects(&crds)
+        );
+        match stored {
+            Stored::No => vec![text],
+            Stored::Yes => vec![format!(
+                "{text} They are stored as {version}, so a cluster refuses the new CRD. First install a CRD that still has \
+                 {version} and stores another version, rewrite every object, and take {version} out of its `status.storedVersions`."
+            )],
+            Stored::Unknown => vec![
+                format!(
+                    "{text} If a CRD's `status.storedVersions` lists {version}, rewrite its objects, and then take {version} out of that list:"
+                ),
+                shell(&[
+                    rewrite_all(&crds),
+                    format!("kubectl edit crd {} --subresource status", words(&crds)),
+                ]),
+            ],
+        }
     };
-    items.iter().filter_map(step).collect()
+    group(removals).into_iter().map(step).collect()
 }
 
-fn move_storage(items: &[Item]) -> Vec<Step> {
-    let step = |item: &Item| {
-        let CrdEdit::StorageMoved { from, to, .. } = item.edit()? else { return None };
+fn apply_first(items: &[Item]) -> Vec<Step> {
+    let with_additions = crds_with(items, |item| item.is_a_new_field());
+    let needs_the_new_crd = |item: Item| match item.finding.edit() {
+        _ if item.is_in_status() || !item.refuses_or_loses() => false,
+        Some(Edit::RequiredFieldAdded | Edit::Type { .. }) => true,
+        Some(Edit::EnumValues { gained, .. }) => !gained.is_empty(),
+        // What is gone may have moved into a new field.
+        _ => (item.loses_values() || advice(item).is_some()) && with_additions.contains(item.crd),
+    };
+    let by_hand = crds_with(items, helm::is_applied_by_hand);
+    let is_needed = !crds_with(items, needs_the_new_crd).is_subset(&by_hand);
+    let text = "**Apply the new CRDs,** and do not start the new operator yet. The old CRDs refuse the new fields and values.";
+    Vec::from_iter(is_needed.then(|| vec![text.to_owned()]))
+}
+
+fn advice(item: Item<'_>) -> Option<&Justification> {
+    item.finding
+        .waiver
+        .as_ref()
+        .filter(|waiver| waiver.migration.is_some() || waiver.link.is_some())
+}
+
+/// With each waiver's migration, once for all the fields that share it.
+fn edit_manifests(items: &[Item], kinds: &Kinds) -> Vec<Step> {
+    let sources = items.iter().filter(|item| item.finding.follows().is_none());
+    let with_advice =
+        sources.filter_map(|item| advice(*item).map(|own| ((&own.migration, &own.link), *item)));
+    let migrations = group(with_advice).into_iter().map(|((migration, link), items)| {
+        let mut blocks =
+            Vec::from_iter(migration.iter().flat_map(|text| commonmark::as_blocks(text)));
+        blocks.extend(link.iter().map(|url| format!("See {}.", markdown::link(url))));
+        blocks.insert(0, format!("{}:", bullets::subject(&items, kinds)));
+        if blocks.iter().all(|block| !block.contains('\n')) {
+            blocks = vec![blocks.join(" ")];
+        }
+        listed("- ", &blocks)
+    });
+    let is_in_manifests = |item: &Item| match item.edit() {
+        Some(CrdEdit::VersionUnserved | CrdEdit::Kind { .. } | CrdEdit::Scope { .. }) => true,
+        _ if item.path().is_root() => {
+            item.finding.rule == &CRD_RENAMED || item.finding.edit().is_some()
+        }
+        _ => !item.is_in_status(),
+    };
+    let has_breaks = items.iter().any(|item| item.refuses_or_loses() && is_in_manifests(item));
+    let opening = if has_breaks {
+        "**Edit your manifests and objects,** if they use anything that is now refused or lost."
+    } else {
+        "**Note these changes:**"
+    };
+    match Vec::from_iter(migrations).join("\n") {
+        list if list.is_empty() => Vec::from_iter(has_breaks.then(|| vec![opening.to_owned()])),
+        list => vec![vec![opening.to_owned(), list]],
+    }
+}
+
+fn move_storage(items: &[Item], kinds: &Kinds) -> Vec<Step> {
+    let moves = items.iter().filter_map(|item| match item.edit()? {
+        CrdEdit::StorageMoved { from, to, .. } => Some(((from, to), item.crd)),
+        _ => None,
+    });
+    let step = |((from, to), crds): ((&String, &String), Vec<&str>)| {
+        let crds = BTreeSet::from_iter(crds);
         let text = format!(
-            "**Plan to migrate storage.** Objects of {} are now stored as {}, each from its next write. Once the new release is \
-             running, and before a later one drops {}, rewrite them all:",
-            code(item.crd),
+            "**Migrate storage.** Your {} are stored as {} only from their next write. Rewrite them all, before a later \
+             release drops {}:",
+            kinds.objects(&crds),
             code(to),
             code(from)
         );
@@ -126,44 +191,9 @@ fn move_storage(items: &[Item]) -> Vec<Step> {
             serde_json::json!({ "status": { "storedVersions": [words(&[to.as_str()].into())] } });
         let patch = format!(
             "kubectl patch crd {} --subresource status --type merge --patch '{status}'",
-            words(&[item.crd].into())
+            words(&crds)
         );
-        Some(vec![text, shell(&[rewrite_all(item.crd), patch])])
+        vec![text, shell(&[rewrite_all(&crds), patch])]
     };
-    items.iter().filter_map(step).collect()
-}
-
-/// With each waiver's migration, once for all the fields that share it.
-fn edit_manifests(items: &[Item]) -> Vec<Step> {
-    let with_advice = items.iter().filter_map(|item| {
-        let waiver = item
-            .finding
-            .waiver
-            .as_ref()
-            .filter(|waiver| waiver.migration.is_some() || waiver.link.is_some())?;
-        let field = item
-            .finding
-            .path
-            .as_ref()
-            .filter(|path| !path.is_root())
-            .map(|path| code(&path.to_string()) + " of ");
-        item.finding.follows().is_none().then(|| {
-            ((&waiver.migration, &waiver.link), field.unwrap_or_default() + &code(item.crd))
-        })
-    });
-    let migrations = group(with_advice).into_iter().map(|((migration, link), subjects)| {
-        let mut blocks =
-            vec![format!("For {}:", Vec::from_iter(BTreeSet::from_iter(subjects)).join(", "))];
-        blocks.extend(migration.iter().flat_map(|text| commonmark::as_blocks(text)));
-        blocks.extend(link.iter().map(|url| format!("See {}.", markdown::link(url))));
-        listed("- ", &blocks)
-    });
-    let has_breaks = items.iter().any(|item| item.refuses_or_loses());
-    let opening = if has_breaks {
-        "**Edit your manifests and objects,** if they use anything that is now refused or lost."
-    } else {
-        "**Also:**"
-    };
-    let step = Vec::from_iter([opening.to_owned()].into_iter().chain(migrations));
-    Vec::from_iter((has_breaks || step.len() > 1).then_some(step))
+    group(moves).into_iter().map(step).collect()
 }

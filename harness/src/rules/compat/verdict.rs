@@ -35,7 +35,9 @@ impl Verdict {
     pub fn of(change: &CrdChange, servers: Servers, watch: Option<Watch>) -> Self {
         let rule = rule(&change.edit);
         let if_served = match &change.edit {
-            CrdEdit::WebhookAdded => Severity::Note,
+            CrdEdit::WebhookAdded | CrdEdit::VersionServed { are_deprecated: true, .. } => {
+                Severity::Note
+            }
             CrdEdit::VersionRemoved { was_served: false, stored: Stored::Unknown } => {
                 Severity::Warning
             }

@@ -18,7 +18,8 @@ rules! { Compat;
     }
     VERSION_LACKS_FIELDS "version-lacks-fields" Warning {
         "A newly served version lacks fields of the stored one",
-        "A client that reads an object through it and writes it back erases those fields.",
+        "A client that reads an object through it and writes it back erases those fields. It is a note if their \
+         descriptions say that they are deprecated.",
         "give the version the same fields, or add a conversion webhook that keeps them",
     }
     VERSION_REQUIRES_FIELD "version-requires-field" Warning {

@@ -24,9 +24,10 @@ rules! { Convention;
         "`kubectl wait --for=condition` and health checks look for `type` and `status`, and people for the rest.",
         "use `k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition`",
     }
-    STATUS_WITHOUT_SUBRESOURCE "status-without-subresource" Warning {
+    STATUS_WITHOUT_SUBRESOURCE "status-without-subresource" Note {
         "There is a `status`, but no status subresource",
-        "Whoever may edit the object may forge its status, and each status write raises `metadata.generation`.",
+        "Whoever may edit the object may forge its status, and each status write raises `metadata.generation`. Adding \
+         the subresource after a release is a break.",
         "name the status type in `#[kube(status = ..)]`",
     }
     STATUS_FIELD_REQUIRED "status-field-required" Note {

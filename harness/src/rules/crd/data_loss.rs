@@ -9,7 +9,10 @@ use super::Known;
 use crate::{
     diagnostic::{Fact, Findings, Severity, rules},
     model::{
-        crd::{Additional, Crd, FieldPath, ListType, NodeId, Schema, Step, Type, Version},
+        crd::{
+            Additional, CelRule, Crd, FieldPath, ListType, NodeId, Schema, Step, Type, Version,
+            priority,
+        },
         diff,
         object::{self, Cause},
     },
@@ -45,13 +48,14 @@ rules! { DataLoss;
     CEL_READS_OPTIONAL_FIELD "cel-reads-optional-field" Warning {
         "A CEL rule reads an optional field without `has()`",
         "The rule fails with `no such key` for an object that leaves the field out, and that error is never \
-         forgiven on update. It is reported only if we find such an object that the rule would otherwise take.",
+         forgiven on update. It is reported only if we find such an object that the rule would otherwise take. \
+         It is a note if that object has no `spec` at all.",
         "test for the field first, as in `!has(self.x) || self.x > 0`, or make it required",
     }
     VERSIONS_DISAGREE "versions-disagree" Warning {
         "Served versions have different fields, and there is no conversion webhook",
         "The server converts by pruning. A field that the storage version lacks is never stored, which is an error; a \
-         write through a version that lacks a stored field erases it, which is only a note once that version is deprecated.",
+         write through a version that lacks a stored field erases it, which is only a note once that version or field is deprecated.",
         "give the versions the same fields, or add a conversion webhook with a `[[patch]]`; if something else adds one \
          later, say so under `[conversion]` in crd-check.toml",
     }
@@ -154,16 +158,22 @@ fn empty_object(path: &FieldPath, schema: &Schema, keys: Keys, out: &mut Finding
 
 fn unguarded_rules(path: &FieldPath, schema: &Schema, out: &mut Findings) {
     for rule in &schema.rules {
-        if let Some(reads) = object::harmful_reads(rule, schema, path.is_root()) {
-            let what = format!(
-                "the rule `{}` reads {} without `has()`",
-                prose::shorten(&rule.rule, 100),
-                code_list(reads)
-            );
-            out.add(&CEL_READS_OPTIONAL_FIELD, path, what)
-                .harm("it fails for objects that leave that out");
+        let Some(reads) = object::harmful_reads(rule, schema, path.is_root()) else { continue };
+        let rule_text = prose::shorten(&rule.rule, 100);
+        let what = format!("the rule `{rule_text}` reads {} without `has()`", code_list(reads));
+        let finding = out.add(&CEL_READS_OPTIONAL_FIELD, path, what);
+        finding.harm("it fails for objects that leave that out");
+        if path.is_root() && fails_only_without_spec(rule, schema) {
+            finding.severity = Severity::Note;
         }
     }
+}
+
+/// Hardly anybody leaves out `spec` itself.
+fn fails_only_without_spec(rule: &CelRule, root: &Schema) -> bool {
+    let mut root = root.clone();
+    root.required.insert("spec".to_owned());
+    root.field("spec").is_some() && object::harmful_reads(rule, &root, true).is_none()
 }
 
 /// Returns whether any was found.
@@ -295,9 +305,9 @@ fn disagreement(crd: &Crd, version: &Version, out: &mut Findings) {
             format!("`{}` lacks this field of the storage version `{}`", version.name, stored.name);
         let finding = out.add(&VERSIONS_DISAGREE, &path, what).about(Fact::VersionLacks);
         finding.harm("a write through that version erases it");
-        if version.deprecated {
+        if version.deprecated || stored.schema.at(&path).is_some_and(Schema::is_deprecated) {
             finding.severity = Severity::Note;
-        } else {
+        } else if priority(&stored.name) < priority(&version.name) {
             finding.help(
                 "if that version is frozen, mark it `deprecated`, so that its clients are warned; or else give it the \
                  same fields, or a conversion webhook",

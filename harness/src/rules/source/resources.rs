@@ -20,7 +20,7 @@ pub fn check(
     inventory: &Inventory,
     markers: &[Marker],
     baselines: &[Baseline],
-    only_in_charts: &BTreeSet<&str>,
+    only_in_charts: &BTreeSet<String>,
 ) -> Vec<Finding> {
     let (servers, lockfile) = (project.config.kubernetes, &project.gathered.lockfile);
     let per_crd = threads::map(&inventory.resources, |resource| {
@@ -28,7 +28,7 @@ pub fn check(
         let known = Known {
             keys_at: &|version, path| serde_gaps::keys_at(resource, version, path),
             kube: package.and_then(|package| lockfile.version_for(package, "kube-core")),
-            is_only_in_charts: only_in_charts.contains(resource.crd.name.as_str()),
+            is_only_in_charts: only_in_charts.contains(&resource.crd.name),
         };
         let mut findings = lint(&resource.crd, servers, &known);
         for finding in findings.iter_mut().filter(|finding| finding.rule == &LIST_TYPE_MISSING) {

@@ -51,9 +51,6 @@ impl Existing<'_> {
                 Fate::Current(wanted) | Fate::Stale(wanted) => {
                     let kept = self.keep.to_vec();
                     review.shipped.push(Shipped { file: label(), crd: crd.clone(), kept });
-                    if !files::is_installed_by_helm(&target.path) {
-                        review.outside_charts.insert(crd.name.clone());
-                    }
                     self.note_values_that_stay(crd, &wanted.merged, review);
                     review.obstacles.extend(dropped_conversion(crd, &wanted.crd));
                 }

@@ -44,8 +44,8 @@ pub struct Review {
     pub curable: Vec<Mismatch>,
     /// Our CRDs as the files have them.
     pub shipped: Vec<Shipped>,
-    /// The names of those that a file outside a chart has.
-    outside_charts: BTreeSet<String>,
+    /// The names of the CRDs that a chart ships, and no other file.
+    pub only_in_charts: BTreeSet<String>,
     actions: Vec<Action>,
 }
 
@@ -61,11 +61,6 @@ impl Review {
     pub fn is_blocked(&self) -> bool {
         let is_unreadable = |own: &Unchecked| matches!(own, Unchecked::Unreadable { .. });
         !self.obstacles.is_empty() || self.unchecked.iter().any(is_unreadable)
-    }
-
-    pub fn only_in_charts(&self) -> BTreeSet<&str> {
-        let names = self.shipped.iter().map(|own| own.crd.name.as_str());
-        names.filter(|name| !self.outside_charts.contains(*name)).collect()
     }
 
     pub fn is_stale(&self, crd: &str) -> bool {
@@ -88,10 +83,22 @@ pub struct Reviewer<'a> {
     pub snapshots: &'a Snapshots,
 }
 
+fn only_in_charts(targets: &[Target]) -> BTreeSet<String> {
+    let (in_charts, plain): (Vec<_>, Vec<_>) =
+        targets.iter().partition(|target| files::is_installed_by_helm(&target.path));
+    let [in_charts, plain] = [in_charts, plain].map(|targets| {
+        BTreeSet::from_iter(
+            targets.iter().flat_map(|own| &own.rendered).map(|own| own.name.clone()),
+        )
+    });
+    &in_charts - &plain
+}
+
 impl<'a> Reviewer<'a> {
     pub fn review(&self) -> Result<Review> {
         let mut review = Review::default();
         let targets = self.targets(&mut review.obstacles)?;
+        review.only_in_charts = only_in_charts(&targets);
         let committed = &self.committed_snapshots(&targets);
         for target in &targets {
             match &target.on_disk {

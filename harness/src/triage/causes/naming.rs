@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     gather::{cargo::lockfile::Lockfile, source::ItemRef},
-    triage::{Import, RustItem},
+    triage::{Import, RustItem, rust_item::K8S_OPENAPI},
 };
 
 pub struct Namer<'a> {
@@ -47,6 +47,7 @@ impl<'a> Namer<'a> {
                         .cloned(),
                     location: importer?.site()?.location(),
                     is_unit_variant: false,
+                    is_gone: false,
                     import: None,
                 }
             }
@@ -73,6 +74,7 @@ impl<'a> Namer<'a> {
         let gone = gone.map(|name| rust_name(name, owner));
         // It may be still there, and skipped or renamed by an attribute.
         let remnant = owner.members().iter().find(|member| Some(&member.name) == gone.as_ref());
+        let is_gone = gone.is_some() && remnant.is_none();
         let member = match (gone, link) {
             (Some(name), _) => format!("::{name}"),
             (None, Link::Member(slot)) if !slot.member.name.is_empty() => {
@@ -92,12 +94,11 @@ impl<'a> Namer<'a> {
             is_unit_variant: owner.is_enum()
                 && !member.is_empty()
                 && owner.members().iter().all(|variant| variant.fields.is_empty()),
+            is_gone,
             import: None,
         })
     }
 }
-
-const K8S_OPENAPI: &str = "k8s-openapi";
 
 /// What a field or variant that serde spelled this way is called by Rust's conventions.
 fn rust_name(serialized: &str, owner: ItemRef) -> String {

@@ -1,7 +1,5 @@
 //! The rules for a structural schema, for patterns, and for list and map types.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
 use super::{
@@ -133,12 +131,18 @@ fn node(
 }
 
 fn advise_on_a_type(finding: &mut Finding, schema: &Schema) {
-    let kinds = BTreeSet::from_iter(schema.branches().filter_map(|branch| branch.kind));
-    match kinds.len() {
-        _ if schema.branches().next().is_none() => finding.help(FREE_FORM_HELP),
-        0 | 1 => finding.help(ENUM_HELP).about(Fact::FixedInKube(semver::Version::new(5, 2, 0))),
-        _ => finding.help(MIXED_ENUM_HELP),
-    };
+    if schema.branches().next().is_none() {
+        finding.help(FREE_FORM_HELP);
+    } else if has_unit_variants(schema) {
+        finding.help(ENUM_HELP).about(Fact::FixedInKube(semver::Version::new(5, 2, 0)));
+    } else {
+        finding.help(MIXED_ENUM_HELP);
+    }
+}
+
+/// The null of an `Option` is no variant.
+fn has_unit_variants(schema: &Schema) -> bool {
+    schema.choices.iter().any(Value::is_string) || schema.branches().any(has_unit_variants)
 }
 
 fn extensions(
