@@ -4,7 +4,7 @@ use super::crd::{FieldPath, Schema, Step};
 
 /// The fields of the types that CRDs often embed, up to Kubernetes 1.37. Those before the `;` have long
 /// been there, and a project's own likeness of the type seldom has them all.
-const TYPES: [&str; 19] = [
+const TYPES: [&str; 21] = [
     "containers nodeName; activeDeadlineSeconds affinity automountServiceAccountToken dnsConfig dnsPolicy \
      enableServiceLinks ephemeralContainers evictionResponders hostAliases hostIPC hostNetwork hostPID hostUsers hostname \
      hostnameOverride imagePullSecrets initContainers nodeSelector os overhead preemptionPolicy priority priorityClassName \
@@ -42,21 +42,25 @@ const TYPES: [&str; 19] = [
     "policies selectPolicy stabilizationWindowSeconds; tolerance",
     "external object pods resource; containerResource type",
     "limits requests; claims",
+    "key name optional;",
+    "hostname ip ports; ipMode",
 ];
 
-/// Whether the path leads through a field of such a type. A field that Kubernetes does not have, in a
-/// copy of its type, is the project's own.
-pub fn has(root: &Schema, path: &FieldPath) -> bool {
-    root.along(path).zip(path.steps()).any(|(holder, step)| match step {
-        Step::Field(name) => TYPES.iter().any(|fields| is_a_field_of(fields, holder, name)),
+/// Whether the path leads through a field of a type that both schemas have there. A field that
+/// Kubernetes does not have is the project's own, and so is a type that was trimmed or replaced.
+pub fn has(old: &Schema, new: &Schema, path: &FieldPath) -> bool {
+    let mut holders = old.along(path).zip(new.along(path)).zip(path.steps());
+    holders.any(|((old, new), step)| match step {
+        Step::Field(name) => TYPES.iter().any(|fields| is_a_field_of(fields, [old, new], name)),
         _ => false,
     })
 }
 
-fn is_a_field_of(fields: &str, holder: &Schema, name: &str) -> bool {
+fn is_a_field_of(fields: &str, [old, new]: [&Schema; 2], name: &str) -> bool {
     let (marks, others) = fields.split_once(';').unwrap_or_default();
-    let is_known = |name: &str| marks.split(' ').chain(others.split(' ')).any(|own| own == name);
-    marks.split(' ').all(|mark| holder.properties.contains_key(mark))
+    let is_known =
+        |name: &str| marks.split(' ').chain(others.split_whitespace()).any(|own| own == name);
+    marks.split(' ').all(|mark| old.field(mark).and(new.field(mark)).is_some())
         && is_known(name)
-        && holder.properties.keys().all(|own| is_known(own))
+        && old.properties.keys().all(|own| is_known(own))
 }

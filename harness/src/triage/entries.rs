@@ -213,10 +213,8 @@ fn keys_of<'a>(findings: &[&'a Triaged]) -> Vec<Key<'a>> {
 pub fn with_lists(entries: Vec<Entry>) -> Vec<Entry> {
     let keyed = entries.into_iter().enumerate().map(|(position, entry)| {
         let first = entry.first();
-        let is_about_fields =
-            first.object.is_none() && first.path.as_ref().is_some_and(|path| !path.is_root());
         let is_advice =
-            entry.severity() != Severity::Error && (first.cause.is_some() || is_about_fields);
+            entry.severity() != Severity::Error && first.path.is_some() && first.object.is_none();
         let list = (first.rule.id, first.severity, first.cause.is_some(), &first.waiver);
         ((list, (!is_advice).then_some(position)), entry)
     });

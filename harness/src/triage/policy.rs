@@ -39,8 +39,14 @@ impl Policy<'_> {
         mut findings: Vec<Triaged>,
         was_judged: impl Fn(&Waiver, &WaivedPlace) -> bool,
     ) -> Judged {
-        let mut muted =
-            Vec::from_iter(findings.extract_if(.., |own| !self.set_level(&mut own.finding)));
+        // The waiver of a muted change still has a migration for the notes.
+        let mut are_on = Vec::new();
+        findings.retain_mut(|own| {
+            let is_on = self.set_level(&mut own.finding);
+            let stays = is_on || own.rule.group.is_about_an_upgrade();
+            are_on.extend(stays.then_some(is_on));
+            stays
+        });
         let mut remarks = Vec::from_iter(unknown_kubernetes(self.config));
         let candidates = Candidates::of(&findings, &self.config.waivers);
         for waiver in &self.config.waivers {
@@ -56,9 +62,10 @@ impl Policy<'_> {
             }
         }
         waive_consequences(&mut findings);
+        let mut are_on = are_on.into_iter();
+        let muted = findings.extract_if(.., |_| are_on.next() == Some(false)).collect();
         remarks.retain_mut(|finding| self.set_level(finding));
         findings.extend(remarks.into_iter().map(Triaged::from));
-        muted.retain(|own| own.rule.group.is_about_an_upgrade());
         Judged { findings, muted }
     }
 

@@ -28,8 +28,10 @@ pub struct RustItem {
 }
 
 impl RustItem {
-    pub fn is_built_in(&self) -> bool {
+    /// Whether it is a type of Kubernetes, whose library has moved since the baseline.
+    pub fn came_with_kubernetes(&self) -> bool {
         self.package == K8S_OPENAPI
+            && self.import.as_ref().is_some_and(|own| own.earlier_version.is_some())
     }
 
     /// The full name of the type that had it, if it is gone.

@@ -54,9 +54,10 @@ pub fn fold<K: Hash + Eq, E: Hash + Eq>(candidates: &[Candidate<K, E>]) -> Vec<V
         candidates.iter().enumerate().map(|(position, Candidate { field, kind, edit })| {
             ((kind, field.name, edit, types.get(&(kind, field.holder))), position)
         });
-    let by_holders = group(by_edit).into_iter().map(|((kind, ..), positions)| {
+    let by_holders = group(by_edit).into_iter().map(|((kind, name, ..), positions)| {
         let holders = BTreeSet::from_iter(positions.iter().map(|at| candidates[*at].field.holder));
-        ((kind, holders), positions)
+        // The root has no name, and is no sibling of its fields.
+        ((kind, holders, name.is_empty()), positions)
     });
     group(by_holders).into_iter().map(|(_, siblings)| siblings.concat()).collect()
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     bakery::{crd, crd_in, described, list, object, text, texts, version, with},
     helm::{self, KEEP, annotated, guarded},
-    project::{NEW, Project, resource},
+    project::{NEW, OLD, Project, resource},
 };
 
 const NOTES: &str = "diff old.yaml new.yaml --format notes";
@@ -161,6 +161,35 @@ fn what_came_with_kubernetes_is_one_line_and_a_likeness_of_its_types_is_the_proj
 }
 
 #[test]
+fn a_type_of_kubernetes_that_the_project_trims_or_replaces_keeps_its_path() {
+    let side = |pod: Value| [crd("Oven", &object(json!({ "pod": pod })))];
+    let pod = texts("containers nodeName hostname");
+    for new in [texts("containers"), object(json!({ "spec": pod }))] {
+        let notes = notes(&between("publish-trimmed", &side(pod.clone()), &side(new)));
+        assert!(notes.contains("`spec.pod.hostname`") && !notes.contains("Kubernetes"), "{notes}");
+    }
+}
+
+#[test]
+fn what_a_newer_k8s_openapi_brings_is_one_line() {
+    let fields = "pod: k8s_openapi::api::apps::v1::StatefulSetSpec, kept: bool";
+    let project = Project::package("publish-library", OLD, &resource("Oven", fields));
+    project.write("crd-check.toml", "round-trip = false\n").check("--accept");
+    project.release("v1.0.0").upgrade().edit(
+        "src/lib.rs",
+        "kept: bool",
+        "kept: bool,\n/// Where to run.\nplace: Option<k8s_openapi::api::core::v1::Affinity>",
+    );
+    project.check("--accept");
+    let notes = project.commit().check("--release --format notes").stdout;
+    let changes = notes.lines().filter(|line| line.starts_with("- **Oven**"));
+    let (theirs, own): (Vec<_>, Vec<_>) =
+        changes.partition(|line| line.contains("Kubernetes' own types"));
+    assert!((1..=3).contains(&theirs.len()), "{notes}");
+    assert_eq!(own, ["- **Oven** `spec.place`: Where to run."], "{notes}");
+}
+
+#[test]
 fn no_level_changes_the_notes() {
     let old = object(json!({ "timer": text(), "name": with(text(), json!({ "maxLength": 9 })) }));
     let new = object(json!({ "size": { "type": "integer" }, "name": text() }));
@@ -245,6 +274,8 @@ fn a_waived_rename_is_a_rename_and_new_names_are_set_after_the_new_crd() {
     project
         .write("crd-check.toml", &waivers.replace("reason =", "migration = 'Drop it.'\nreason ="));
     assert!(!notes(&project).contains("renamed"), "the migration tells of no new name");
+    project.write("crd-check.toml", &format!("rules.field-removed = 'off'\n{waivers}"));
+    assert!(notes(&project).contains("renamed"), "no level matters");
     assert_snapshot!(notes(project.write("crd-check.toml", &waivers)), @"
     ## Upgrade notes
 

@@ -60,7 +60,7 @@ pub fn between(old: &Crd, new: &Crd) -> Vec<CrdChange> {
 fn add_context(change: &mut CrdChange, old: &Crd, new: &Crd) {
     let version = change.version.as_deref().unwrap_or_default();
     let (Some(old), Some(new)) = (old.version(version), new.version(version)) else { return };
-    change.is_built_in = built_in::has(&old.schema, change.path());
+    change.is_built_in = built_in::has(&old.schema, &new.schema, change.path());
     if matches!(change.schema_edit(), Some(Edit::FieldAdded { .. } | Edit::RequiredFieldAdded)) {
         change.description = new.schema.at(change.path()).and_then(|own| own.description.clone());
     }

@@ -88,7 +88,7 @@ impl<'a> Item<'a> {
 
     pub fn is_built_in(self) -> bool {
         self.change().is_some_and(|change| change.is_built_in)
-            || self.finding.cause.as_ref().is_some_and(|cause| cause.is_built_in())
+            || self.finding.cause.as_ref().is_some_and(|cause| cause.came_with_kubernetes())
     }
 
     pub fn is_a_new_field(self) -> bool {

@@ -60,7 +60,7 @@ impl<'a> Kinds<'a> {
     pub fn definitions(&self, crds: &BTreeSet<&str>) -> String {
         match crds.len() {
             ..=2 => codes(crds),
-            _ if self.lasting.keys().all(|crd| crds.contains(crd)) => {
+            _ if !self.lasting.is_empty() && self.lasting.keys().all(|crd| crds.contains(crd)) => {
                 "this release's CRDs".to_owned()
             }
             _ => format!("the CRDs of {}", and(crds.iter().map(|crd| self.name(crd)))),

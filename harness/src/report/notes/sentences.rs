@@ -19,6 +19,8 @@ use crate::{
     support::prose,
 };
 
+const MORE_VALUES: &str = "more values are possible";
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Section {
     Broken,
@@ -67,7 +69,9 @@ pub fn of(item: Item) -> Option<Wording> {
             )
         }),
         Some(_) => of_a_change(item, item.change()?),
-        None if item.finding.rule == &CRD_ADDED => Some(Wording::new(Section::New, "a new kind")),
+        None if item.finding.rule == &CRD_ADDED => {
+            Some(Wording::new(Section::New, "new in this release"))
+        }
         None if item.finding.rule == &CRD_REMOVED => Some(Wording::new(
             Section::Broken,
             "no longer shipped. Deleting the CRD deletes all its objects",
@@ -133,7 +137,8 @@ fn in_status(item: Item, change: &CrdChange) -> Option<Wording> {
         (Some(Edit::Type { to, .. }), _) => broken(format!("now of type {to}")),
         (Some(Edit::EnumValues { lost, gained }), _) => match (&lost[..], &gained[..]) {
             ([], _) => Some(
-                Wording::new(Section::New, format!("can also be {}", codes(gained))).in_short(""),
+                Wording::new(Section::New, format!("can also be {}", codes(gained)))
+                    .in_short(MORE_VALUES),
             ),
             (_, []) => broken(format!("is no longer {}", codes(lost))),
             _ => broken(format!("is no longer {}, and can now be {}", codes(lost), codes(gained))),
@@ -235,7 +240,7 @@ fn addition(change: &CrdChange, Change { edit, .. }: &Change) -> Option<Wording>
         }
         _ => return None,
     };
-    Some(Wording::new(Section::New, sentence).in_short("more values"))
+    Some(Wording::new(Section::New, sentence).in_short(MORE_VALUES))
 }
 
 fn new_field(change: &CrdChange, default: Option<&serde_json::Value>) -> Wording {

@@ -1,26 +1,15 @@
-//! Lays an entry out in lines, for any format.
+//! What stands below an entry's title: where it reaches, what comes of it, and the way out.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    hash::Hash,
-    ops::Deref,
-};
+use std::collections::BTreeSet;
 
+use super::{Block, holder_of, prefix, spell, statement};
 use crate::{
-    diagnostic::{Fact, Finding, Group, Severity},
-    model::{
-        crd::{FieldPath, Location, Step},
-        diff::Edit,
-    },
+    diagnostic::{Finding, Group, Severity},
+    model::diff::Edit,
     support::{grouping::group, prose::count},
-    triage::{
-        RustItem, Triaged,
-        entries::{Entry, Folding},
-        siblings::Field,
-    },
+    triage::{RustItem, Triaged, entries::Folding, siblings::Field},
 };
 
-/// What stands below an entry's title.
 pub type Remark = (Label, Vec<String>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,186 +77,7 @@ impl LineLimit {
     }
 }
 
-/// An entry, or a part of a list, as it is printed.
-pub struct Block<'a> {
-    entry: Entry<'a>,
-    /// Its main findings. Those that would print the same line, as in two versions, are one row.
-    pub rows: Vec<&'a Triaged>,
-    /// Whether the harm of the first row stands for them all.
-    has_one_harm: bool,
-}
-
-/// A block ends in one piece of advice, so a list that has several is split.
-pub fn blocks(entries: Vec<Entry<'_>>) -> Vec<Block<'_>> {
-    let mut blocks = Vec::new();
-    for entry in entries {
-        if entry.folding != Folding::List {
-            blocks.push(Block::new(entry));
-            continue;
-        }
-        let source_of = |finding: &Triaged| finding.follows().or(finding.path.as_ref()).cloned();
-        let advice: HashMap<_, _> =
-            entry.main_findings().map(|finding| (source_of(finding), &finding.help)).collect();
-        let keyed = entry.findings.iter().map(|finding| match finding.follows() {
-            Some(_) => {
-                (advice.get(&source_of(finding)).copied().unwrap_or(&finding.help), *finding)
-            }
-            None => (&finding.help, *finding),
-        });
-        blocks.extend(
-            group(keyed).into_iter().map(|(_, part)| Block::new(Entry::new(part, Folding::List))),
-        );
-    }
-    blocks
-}
-
-impl<'a> Deref for Block<'a> {
-    type Target = Entry<'a>;
-
-    fn deref(&self) -> &Entry<'a> {
-        &self.entry
-    }
-}
-
 impl<'a> Block<'a> {
-    fn new(entry: Entry<'a>) -> Self {
-        let mut lines = HashSet::new();
-        let is_a_new_line = |row: &&'a Triaged| {
-            let item = row
-                .cause
-                .as_ref()
-                .filter(|_| entry.folding == Folding::List)
-                .map(|cause| &cause.full_name);
-            let object = row
-                .object
-                .as_ref()
-                .map(|object| (object, row.location.as_ref().map(|at| (&at.file, at.line))));
-            let place = item.is_none().then_some((&row.crd, &row.path, object));
-            lines.insert((item, place, statement(row)))
-        };
-        let rows = Vec::from_iter(entry.main_findings().filter(is_a_new_line));
-        let is_one_edit = entry.folding == Folding::OneCause && rows[0].subject().is_some();
-        Self {
-            has_one_harm: is_one_edit || rows.iter().all(|row| row.harm == rows[0].harm),
-            rows,
-            entry,
-        }
-    }
-
-    pub fn is_single(&self) -> bool {
-        self.rows.len() == 1
-    }
-
-    pub fn cause(&self) -> Option<&'a RustItem> {
-        let is_the_version = self.first().fact.as_deref() == Some(&Fact::VersionLacks);
-        let is_an_item = self.folding == Folding::OneCause && (self.is_single() || !is_the_version);
-        self.first().cause.as_deref().filter(|_| is_an_item)
-    }
-
-    /// A stale manifest's findings point into the manifest.
-    /// An entry that folds several of them points at their Rust item instead.
-    pub fn location(&self) -> Option<&'a Location> {
-        match self.cause() {
-            Some(cause) if self.first().stale_file().is_some() && !self.is_single() => {
-                Some(&cause.location)
-            }
-            _ => self.first().location.as_ref(),
-        }
-    }
-
-    /// The CRD and its versions, as in `widgets.example.com v1, v2`, if there is only one.
-    pub fn crd(&self) -> Option<String> {
-        let name = self.first().crd.as_ref()?;
-        self.findings
-            .iter()
-            .all(|finding| finding.crd.as_ref() == Some(name))
-            .then(|| self.with_versions(name))
-    }
-
-    fn with_versions(&self, crd: &str) -> String {
-        let own = self.findings.iter().filter(|finding| finding.crd.as_deref() == Some(crd));
-        let versions: BTreeSet<_> = own.filter_map(|finding| finding.version.as_deref()).collect();
-        format!("{crd} {}", Vec::from_iter(versions).join(", ")).trim_end().to_owned()
-    }
-
-    /// Without the CRD and the harm.
-    pub fn title(&self) -> String {
-        let first = self.first();
-        if self.is_single() {
-            let since = first.stale_file().map(|file| format!("since {file} was written, "));
-            return format!(
-                "{}{}{}",
-                prefix(first.subject()),
-                since.unwrap_or_default(),
-                statement(first)
-            );
-        }
-        let (initial, rest) = first.rule.summary.split_at(1);
-        let summary = format!("{}{rest}", initial.to_lowercase());
-        let last_field = |row: &'a Triaged| row.path.as_ref().and_then(|path| path.last_field());
-        match (self.folding, self.cause()) {
-            (Folding::List, _) => format!("{summary} ({})", count(self.rows.len(), "place")),
-            (Folding::Siblings, _) => {
-                let owner = first.cause.as_ref().and_then(|cause| cause.name.rsplit_once("::"));
-                let (names, holders) =
-                    (self.distinct(|row| Field::of(row).name), self.distinct(holder_of));
-                let subject = prefix(owner.map(|(owner, _)| format!("`{owner}`")));
-                format!("{subject}{summary} ({names} fields, at {})", self.in_crds(holders))
-            }
-            (Folding::OneCause, cause) => {
-                let field = last_field(first).filter(|_| self.is_all_alike(last_field));
-                let subject = cause.map(|cause| cause.name.as_str()).or(field);
-                let places = self.distinct(|row| (&row.crd, &row.path, &row.object));
-                let subject = prefix(subject.map(|name| format!("`{name}`")));
-                format!("{subject}{} ({})", statement(first), self.in_crds(places))
-            }
-        }
-    }
-
-    fn distinct<T: Hash + Eq>(&self, aspect: impl Fn(&'a Triaged) -> T) -> usize {
-        HashSet::<_>::from_iter(self.rows.iter().copied().map(aspect)).len()
-    }
-
-    /// As in "6 places in 2 CRDs".
-    fn in_crds(&self, places: usize) -> String {
-        match self.distinct(|row| &row.crd) {
-            1 => count(places, "place"),
-            crds if self.is_about_whole_crds() => count(crds, "CRD"),
-            crds => format!("{} in {crds} CRDs", count(places, "place")),
-        }
-    }
-
-    /// The first few of what it is about, where the title names none.
-    pub fn examples(&self) -> Vec<String> {
-        const SHOWN: usize = 3;
-        let has_many_crds = self.crd().is_none();
-        let example = |row: &&Triaged| match (self.folding, &row.cause) {
-            (Folding::OneCause, _) => row.crd.clone().filter(|_| self.is_about_whole_crds()),
-            (_, Some(cause)) => Some(format!("`{}`", cause.name)),
-            _ if has_many_crds => Some(format!("`{}`", row.path.as_ref()?.last_field()?)),
-            _ => row.subject().or_else(|| Some(row.what.clone())),
-        };
-        if self.is_single() || (self.folding == Folding::OneCause && !has_many_crds) {
-            return Vec::new();
-        }
-        let mut seen = HashSet::new();
-        let distinct = self.rows.iter().filter_map(example).filter(|own| seen.insert(own.clone()));
-        let mut examples = Vec::from_iter(distinct.take(SHOWN + 1));
-        if let Some(one_more) = examples.get_mut(SHOWN) {
-            *one_more = "…".to_owned();
-        }
-        examples
-    }
-
-    fn is_about_whole_crds(&self) -> bool {
-        self.first().subject().is_none()
-    }
-
-    /// The harm, unless the rows each tell their own.
-    pub fn harm(&self) -> Option<&'a str> {
-        self.first().harm.as_deref().filter(|_| self.has_one_harm)
-    }
-
     /// Where it reaches, what else comes of it, and where it comes from.
     pub fn reach(&self, limit: LineLimit) -> Vec<Remark> {
         let mut remarks = match self.folding {
@@ -297,25 +107,25 @@ impl<'a> Block<'a> {
         }
         let (main, others): (Vec<&Triaged>, Vec<_>) =
             self.rows.iter().partition(|row| statement(row) == statement(self.rows[0]));
-        let statements =
-            group(others.into_iter().map(|row| (statement(row) + &self.own_harm(row), row)))
-                .into_iter();
         let has_one_crd = self.crd().is_some();
-        let others = statements.map(|(statement, rows)| {
-            // Without a Rust item, nothing else leads a reader to the CRD.
+        // Without a Rust item, nothing else leads a reader to the CRD.
+        let subjects = |rows: &[&Triaged]| {
             let subject = |row: &&Triaged| subject_of(row, !has_one_crd && row.cause.is_none());
-            let mut paths: BTreeSet<_> = rows.iter().filter_map(subject).collect();
-            if !has_one_crd && paths == main.iter().filter_map(subject).collect() {
-                paths.clear();
-            }
-            prefix_of_all(Vec::from_iter(paths), limit) + &statement
+            BTreeSet::from_iter(rows.iter().filter_map(subject))
+        };
+        let of_the_title = subjects(&main);
+        let statements =
+            group(others.into_iter().map(|row| (statement(row) + &self.own_harm(row), row)));
+        let others = statements.into_iter().map(|(statement, rows)| match subjects(&rows) {
+            own if !has_one_crd && own == of_the_title => statement,
+            own => prefix_of_all(Vec::from_iter(own), limit) + &statement,
         });
-        let places = self.by_crd(
-            &main,
-            |row| row.subject().or(row.harm.clone().filter(|_| !self.has_one_harm)),
-            limit,
-        );
-        vec![(Label::At, places), (Label::Also, limit.cut(others.collect()))]
+        let detail =
+            |row: &Triaged| row.subject().or(row.harm.clone().filter(|_| !self.has_one_harm));
+        vec![
+            (Label::At, self.by_crd(&main, detail, limit)),
+            (Label::Also, limit.cut(others.collect())),
+        ]
     }
 
     /// A line for each CRD, with what `detail` says of its rows.
@@ -340,7 +150,6 @@ impl<'a> Block<'a> {
 
     /// Every field is named, since one waiver will cover them all.
     fn siblings(&self, limit: LineLimit) -> Vec<Remark> {
-        let spell = |steps: &[Step]| format!("`{}`", FieldPath::from_iter(steps.iter().cloned()));
         let keyed =
             self.rows.iter().map(|row| (statement(row) + &self.own_harm(row), Field::of(row).name));
         let fields = group(keyed).into_iter().map(|(statement, names)| {
@@ -458,15 +267,6 @@ impl<'a> Block<'a> {
     }
 }
 
-fn statement(finding: &Finding) -> String {
-    finding.conditions() + &finding.what
-}
-
-fn holder_of(row: &Triaged) -> (&str, &[Step]) {
-    let Field { holder, .. } = Field::of(row);
-    (holder.crd, holder.path)
-}
-
 fn subject_of(row: &Triaged, with_its_crd: bool) -> Option<String> {
     match (row.subject(), row.crd.as_ref().filter(|_| with_its_crd)) {
         (Some(field), Some(crd)) => Some(format!("{field} of {crd}")),
@@ -497,10 +297,6 @@ fn import(cause: &RustItem) -> Option<String> {
         "`{}` of {}{version}{earlier}, which `{}` brings in ({})",
         cause.name, cause.package, import.field, import.location
     ))
-}
-
-fn prefix(subject: Option<String>) -> String {
-    subject.map(|subject| subject + ": ").unwrap_or_default()
 }
 
 fn first_few(names: Vec<String>) -> String {
