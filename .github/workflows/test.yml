@@ -32,7 +32,10 @@ jobs:
       - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
         with:
           init-shell: none
+      - run: rustup component add rust-analyzer
       - run: .ci/run
+        env:
+          CRD_CHECK_RUST_ANALYZER: rust-analyzer
 
   action:
     runs-on: ubuntu-latest

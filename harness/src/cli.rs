@@ -11,12 +11,16 @@ use anstream::{AutoStream, ColorChoice};
 use clap::{Args as _, Subcommand, ValueEnum, builder::PossibleValue};
 
 use crate::{
-    commands::{self, check, impact, init, workarounds},
+    commands::{
+        self, check,
+        fix::{self, Uncommitted},
+        impact, init, workarounds,
+    },
     diagnostic::{Error, Result, Severity},
     facts::{Flags, objects::Objects, workspace::Options},
-    gather::cargo::CargoFlags,
+    gather::cargo::{self, CargoFlags, Workspace},
     model::server::Servers,
-    report::{Detail, Format, Report, reference},
+    report::{self, Detail, Format, Report, reference},
     rules::{self, objects::impact::Values},
     store::snapshots::Mode,
     support::{safe_text, threads},
@@ -34,12 +38,14 @@ pub struct Args {
     /// Write the snapshots and manifests, and delete orphans. No other finding is cleared
     #[arg(long)]
     accept: bool,
-    /// Also compare with the last release
-    #[arg(long)]
-    release: bool,
-    /// Also compare with this revision, file or folder
-    #[arg(long, value_name = "REV_OR_PATH")]
-    against: Option<String>,
+    /// Make the edits that are certain, and check again. No snapshot is accepted
+    #[arg(long, conflicts_with = "accept")]
+    fix: bool,
+    /// Let --fix edit files that have uncommitted changes
+    #[arg(long, requires = "fix")]
+    allow_dirty: bool,
+    #[command(flatten)]
+    baselines: BaselineArgs,
     /// The form of the report
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
@@ -66,6 +72,16 @@ pub struct Args {
     cargo: Box<CargoArgs>,
 }
 
+#[derive(Debug, Clone, clap::Args)]
+struct BaselineArgs {
+    /// Also compare with the last release
+    #[arg(long)]
+    release: bool,
+    /// Also compare with this revision, file or folder
+    #[arg(long, value_name = "REV_OR_PATH")]
+    against: Option<String>,
+}
+
 #[derive(Debug, Clone, Subcommand)]
 enum Command {
     /// Set the workspace up and take the first snapshots
@@ -79,6 +95,17 @@ enum Command {
     },
     /// Write the manifests that the project ships, and its API reference
     Export,
+    /// Add a waiver for each of today's errors and warnings to crd-check.toml
+    Waive {
+        /// Only for those of these rules
+        #[arg(value_name = "RULE")]
+        rules: Vec<String>,
+        /// Why they are acceptable
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        #[command(flatten)]
+        baselines: BaselineArgs,
+    },
     /// Classify the changes between two files, folders, Helm charts or `-`
     Diff {
         /// The CRDs before the change
@@ -184,6 +211,24 @@ struct ImpactArgs {
     show_values: bool,
 }
 
+impl Args {
+    fn progress(&self, line: &str) {
+        if !self.quiet {
+            say(line);
+        }
+    }
+}
+
+impl BaselineArgs {
+    fn are_given(&self) -> bool {
+        self.release || self.against.is_some()
+    }
+
+    fn options(&self, mode: Option<Mode>) -> Options<'_> {
+        Options { mode, release: self.release, against: self.against.as_deref() }
+    }
+}
+
 impl CargoArgs {
     fn flags(self) -> CargoFlags {
         CargoFlags {
@@ -217,7 +262,15 @@ impl ImpactArgs {
 
 impl ValueEnum for Format {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Text, Self::Json, Self::Sarif, Self::Github, Self::Markdown, Self::Notes]
+        &[
+            Self::Text,
+            Self::Json,
+            Self::Sarif,
+            Self::Github,
+            Self::Markdown,
+            Self::Notes,
+            Self::Cargo,
+        ]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
@@ -228,6 +281,7 @@ impl ValueEnum for Format {
             Self::Github => "github",
             Self::Markdown => "markdown",
             Self::Notes => "notes",
+            Self::Cargo => "cargo",
         }))
     }
 }
@@ -248,7 +302,7 @@ pub fn run(args: Args) -> ExitCode {
         clap::ColorChoice::Always => ColorChoice::Always,
         clap::ColorChoice::Never => ColorChoice::Never,
     };
-    let output = match threads::on_a_deep_stack(|| execute(&args)) {
+    let output = match threads::on_a_deep_stack(|| answer(&args)) {
         Ok(output) => output,
         Err(error) => {
             say(&format!("error: {error}"));
@@ -273,30 +327,64 @@ pub fn run(args: Args) -> ExitCode {
     }
 }
 
+fn answer(args: &Args) -> Result<Printout> {
+    let has_no_report = matches!(
+        args.command,
+        Some(Command::Render { .. } | Command::Explain { .. } | Command::Completions { .. })
+    );
+    if args.format != Format::Cargo || has_no_report {
+        return execute(args);
+    }
+    // The compiler's messages go out as they come, so that an editor need not wait for ours.
+    let flags = args.cargo.clone().flags();
+    let forward = |text: &str| _ = writeln!(io::stdout(), "{}", text.trim_end());
+    let compiles =
+        args.command.is_some() || cargo::check::run(&flags, &forward, &|line| args.progress(line))?;
+    match execute(args) {
+        Ok(printout) => {
+            let has_failed = printout.has_failed || !compiles;
+            let stdout = printout.stdout + &report::cargo::finished(!has_failed);
+            Ok(Printout { stdout, has_failed, ..printout })
+        }
+        Err(error) => {
+            // The compiler has said why the workspace does not build.
+            if let (true, Ok(workspace)) = (compiles, Workspace::open(&flags)) {
+                forward(&report::cargo::failure(&error, &workspace.root, workspace.members()));
+            }
+            forward(&report::cargo::finished(false));
+            Err(error)
+        }
+    }
+}
+
 fn execute(args: &Args) -> Result<Printout> {
     let flags = &Flags {
         cargo: args.cargo.clone().flags(),
         kubernetes: args.kubernetes,
         catalogue: rules::catalogue(),
     };
-
-    let progress = &|line: &str| {
-        if !args.quiet {
-            say(line);
-        }
-    };
+    let progress = &|line: &str| args.progress(line);
     refuse_misplaced_flags(args)?;
     let data = |stdout| Ok(Printout { stdout, ..Printout::default() });
-    let report = match &args.command {
-        None => check::run(
+    let check = |baselines: &BaselineArgs, mode| {
+        // An editor runs this on every save.
+        let is_read_only = args.format == Format::Cargo && !args.accept;
+        check::run(
             flags,
-            Options {
-                mode: args.accept.then_some(Mode::Accept),
-                release: args.release,
-                against: args.against.as_deref(),
-            },
+            baselines.options(if is_read_only { Some(Mode::ReadOnly) } else { mode }),
             progress,
-        )?,
+        )
+    };
+    let report = match &args.command {
+        None if args.fix => {
+            let uncommitted =
+                if args.allow_dirty { Uncommitted::Edit } else { Uncommitted::Refuse };
+            fix::run(flags, uncommitted, &|mode| check(&args.baselines, Some(mode)), progress)?
+        }
+        None => check(&args.baselines, args.accept.then_some(Mode::Accept))?,
+        Some(Command::Waive { rules, reason, baselines }) => {
+            commands::waive::run(flags, rules, reason, &|mode| check(baselines, Some(mode)))?
+        }
         Some(Command::Init) => init::run(flags, progress)?,
         Some(Command::RoundTrip) => commands::round_trip::run(flags, progress)?,
         Some(Command::List) => commands::list::run(flags, progress)?,
@@ -328,15 +416,13 @@ fn execute(args: &Args) -> Result<Printout> {
 }
 
 fn refuse_misplaced_flags(args: &Args) -> Result<()> {
-    if args.command.is_some() && (args.accept || args.release || args.against.is_some()) {
+    if args.command.is_some() && (args.accept || args.fix || args.baselines.are_given()) {
         return Err(Error::new(
-            "`--accept`, `--release` and `--against` belong to the main check",
+            "`--accept`, `--fix`, `--release` and `--against` belong to the main check",
             "leave the subcommand out",
         ));
     }
-    let compares = args.release
-        || args.against.is_some()
-        || matches!(args.command, Some(Command::Diff { .. }));
+    let compares = args.baselines.are_given() || matches!(args.command, Some(Command::Diff { .. }));
     if args.format == Format::Notes && !compares {
         return Err(Error::new(
             "upgrade notes need a comparison",
@@ -354,6 +440,9 @@ fn refuse_misplaced_flags(args: &Args) -> Result<()> {
 /// Writes the summary, if one is wanted, and returns the report to print.
 fn tell(mut report: Report, args: &Args) -> Result<Printout> {
     let detail = if args.verbose { Detail::Full } else { Detail::Brief };
+    if args.format == Format::Cargo {
+        report.excuse_harmless_drift();
+    }
     if let Some(path) = &args.summary {
         append(path, &report.render(Format::Markdown, detail))?;
     }

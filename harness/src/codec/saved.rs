@@ -1,7 +1,7 @@
 //! A file as somebody saved it. We read every text as UTF-8 with `\n`, and this writes a change
 //! back without touching the encoding, the byte-order mark or any line end.
 
-use std::{ops::Range, path::Path};
+use std::{borrow::Cow, ops::Range, path::Path};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -40,7 +40,7 @@ impl Saved {
 
     /// The file's bytes after these splices, which are in order and do not overlap.
     pub fn with(&self, splices: &[Splice]) -> Vec<u8> {
-        let (own, encoding, _) = UTF_8.decode(&self.bytes);
+        let own = self.own_text();
         let lines = lines_of(&own);
         let locate = |offset: usize| {
             let line = &lines[lines.partition_point(|line| line.start <= offset) - 1];
@@ -53,10 +53,26 @@ impl Saved {
             edited.extend([&own[done..start], &text.replace('\n', line_end)]);
             done = locate(bytes.end).0;
         }
-        edited += &own[done..];
+        self.encode(&(edited + &own[done..]))
+    }
 
-        let mark = Encoding::for_bom(&self.bytes).map_or(0, |(_, length)| length);
-        let mut bytes = self.bytes[..mark].to_vec();
+    /// The file's characters with their own line ends, and without the byte-order mark.
+    pub fn own_text(&self) -> Cow<'_, str> {
+        UTF_8.decode(&self.bytes).0
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn mark(&self) -> &[u8] {
+        &self.bytes[..Encoding::for_bom(&self.bytes).map_or(0, |(_, length)| length)]
+    }
+
+    /// The bytes of a file that is saved as this one, and has this text.
+    pub fn encode(&self, edited: &str) -> Vec<u8> {
+        let encoding = Encoding::for_bom(&self.bytes).map_or(UTF_8, |(encoding, _)| encoding);
+        let mut bytes = self.mark().to_vec();
         if encoding == UTF_16LE {
             bytes.extend(edited.encode_utf16().flat_map(u16::to_le_bytes));
         } else if encoding == UTF_16BE {

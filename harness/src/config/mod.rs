@@ -6,6 +6,7 @@ mod path_pattern;
 mod raw;
 pub mod release;
 mod validate;
+pub mod waiver_text;
 pub mod workaround;
 
 pub use path_pattern::PathPattern;
@@ -39,6 +40,8 @@ pub const REASON_PLACEHOLDER: &str = "<why this is worth it>";
 pub struct Config {
     /// Where the file is.
     pub folder: PathBuf,
+    /// As it was read.
+    pub text: String,
     /// The members that hold CRDs. Empty for all.
     pub packages: Vec<Located<String>>,
     pub features: Vec<String>,
@@ -185,6 +188,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             folder: PathBuf::from("."),
+            text: String::new(),
             packages: Vec::new(),
             features: Vec::new(),
             include: Vec::new(),

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     codec::yaml,
-    diagnostic::{Catalogue, Error, Justification, Result, Rule, Severity},
+    diagnostic::{Catalogue, Error, Justification, Result, Rule},
     model::crd::{FieldPath, Location},
     support::prose,
 };
@@ -29,7 +29,7 @@ pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Config> {
     let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let validator = Validator { catalogue, line_ends };
     match toml::from_str(text) {
-        Ok(raw) => validator.config(raw),
+        Ok(raw) => validator.config(raw, text),
         Err(error) => {
             let line = validator.line_of(&error.span().unwrap_or_default());
             // On another line, the same text may be part of a string, such as a `migration`.
@@ -51,7 +51,7 @@ struct Validator<'a> {
 }
 
 impl Validator<'_> {
-    fn config(&self, raw: raw::Config) -> Result<Config> {
+    fn config(&self, raw: raw::Config, text: &str) -> Result<Config> {
         if let Some(command) = &raw.command
             && command.get_ref().is_empty()
         {
@@ -72,6 +72,7 @@ impl Validator<'_> {
         let defaults = Config::default();
         Ok(Config {
             folder: defaults.folder,
+            text: text.to_owned(),
             packages: raw.packages.into_iter().map(|name| self.located(name)).collect(),
             features: raw.features,
             include: raw.include.into_iter().map(|pattern| self.located(pattern)).collect(),
@@ -315,9 +316,7 @@ impl Validator<'_> {
             None if raw.item.is_some() => FieldGlob::any_path(),
             None => FieldGlob::whole_crd(),
         };
-        // Among the lesser rules of any group, some are about the whole project.
-        let needs_a_crd = rule.level == Some(Severity::Error) && !rule.group.may_have_no_crd();
-        if needs_a_crd && raw.crd.is_none() && raw.item.is_none() {
+        if rule.needs_a_crd() && raw.crd.is_none() && raw.item.is_none() {
             let next_step = "set `crd` to the CRD's full name, or `item` to the Rust item";
             return Err(self.error(&place, "a waiver must name a CRD or a Rust item", next_step));
         }

@@ -24,6 +24,20 @@ pub struct KnownWorkaround {
     #[serde(default)]
     pub show: Show,
     pub then: Option<String>,
+    #[serde(default)]
+    pub remove: Removal,
+}
+
+/// What can simply be removed, once the workaround is needless or harmful.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Removal {
+    /// The attribute and its comment.
+    #[default]
+    All,
+    Comment,
+    /// The code has to be rewritten, as `then` says.
+    Nothing,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]

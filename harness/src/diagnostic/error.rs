@@ -3,6 +3,7 @@
 use std::{fmt, io, path::Path};
 
 use super::invocation::as_invoked;
+use crate::model::crd::Location;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -27,6 +28,11 @@ impl Error {
         next_step: impl Into<String>,
     ) -> Self {
         Self { line: Some(line), ..Self::new(format!("{file}:{line}: {cause}"), next_step) }
+    }
+
+    pub fn location(&self) -> Option<Location> {
+        let line = self.line?;
+        Some(Location::new(self.cause.split_once(&format!(":{line}: "))?.0, line))
     }
 
     pub fn io(action: &str, path: &Path, error: &io::Error) -> Self {

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Fact, Group, Rule, Severity, invocation::as_invoked};
+use super::{Fact, Group, Rule, Severity, Suggestion, invocation::as_invoked};
 use crate::{
     model::{
         crd::{Crd, FieldPath, Location},
@@ -31,6 +31,7 @@ pub struct Finding {
     /// Who is hurt, and how.
     pub harm: Option<String>,
     pub help: Option<String>,
+    pub suggestion: Option<Box<Suggestion>>,
     pub fact: Option<Box<Fact>>,
     pub witness: Option<Box<Witness>>,
     /// The releases of Kubernetes that it holds for. Empty if those are all that were asked about.
@@ -105,6 +106,7 @@ impl Finding {
             help: (!rule.way_out.is_empty()).then(|| as_invoked(rule.way_out)),
             location: None,
             object: None,
+            suggestion: None,
             fact: None,
             witness: None,
             releases: Vec::new(),
@@ -127,6 +129,10 @@ impl Finding {
         Self { version: Some(version.to_owned()), path: Some(path.clone()), ..self }
     }
 
+    pub fn suggesting(self, suggestion: Option<Suggestion>) -> Self {
+        Self { suggestion: suggestion.map(Box::new), ..self }
+    }
+
     pub fn keyed(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
     }
@@ -140,6 +146,11 @@ impl Finding {
 
     pub fn is_a_gap(&self) -> bool {
         self.fact.as_deref() == Some(&Fact::Gap)
+    }
+
+    /// A snapshot or a manifest that is only behind a change that breaks nothing.
+    pub fn is_harmless_drift(&self) -> bool {
+        self.rule.group == Group::Snapshot && self.change().is_some() && self.harm.is_none()
     }
 
     /// Points the finding at its place in the file that the CRD was read from.

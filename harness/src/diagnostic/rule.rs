@@ -18,6 +18,13 @@ pub struct Rule {
     pub way_out: &'static str,
 }
 
+impl Rule {
+    /// Whether its waivers must name a CRD or an item. Some lesser rules of any group are about the whole project.
+    pub fn needs_a_crd(&self) -> bool {
+        self.level == Some(Severity::Error) && !self.group.may_have_no_crd()
+    }
+}
+
 impl PartialEq for Rule {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
@@ -110,7 +117,7 @@ impl Group {
     }
 
     /// Whether a finding can be about a file, so that its waiver need not name a CRD.
-    pub fn may_have_no_crd(self) -> bool {
+    fn may_have_no_crd(self) -> bool {
         matches!(
             self,
             Self::Render | Self::Config | Self::Chart | Self::Workaround | Self::Snapshot

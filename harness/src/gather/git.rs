@@ -149,6 +149,13 @@ impl<'a> Git<'a> {
         Ok(!self.lines(&["status", "--porcelain"])?.is_empty())
     }
 
+    /// Whether git could bring the file back as it is now.
+    pub fn has_committed(&self, file: &Path) -> Result<bool> {
+        let file = format!(":(literal){}", file.display());
+        let status = ["status", "--porcelain", "--ignored", "--untracked-files=all", "--", &file];
+        Ok(self.lines(&status)?.is_empty())
+    }
+
     /// Whether a Rust file or a lockfile differs from HEAD.
     pub fn has_uncommitted_code(&self) -> Result<bool> {
         Ok(!self.lines(&["status", "--porcelain", "--", ":/*.rs", ":/*Cargo.lock"])?.is_empty())

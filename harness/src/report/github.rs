@@ -1,7 +1,7 @@
 //! The report as GitHub Actions annotations.
 
 use super::{
-    Report, Repository, checks,
+    Detail, Report, Repository,
     layout::{Block, Label, LineLimit},
     text,
 };
@@ -10,8 +10,8 @@ use crate::{diagnostic::Severity, support::safe_text::printable};
 /// GitHub shows no more of one level for a step.
 const MAX_ANNOTATIONS: usize = 10;
 
-pub fn render(report: &Report) -> String {
-    let entries = report.blocks();
+pub fn render(report: &Report, detail: Detail) -> String {
+    let (entries, waived) = report.blocks(detail);
     let mut lines = Vec::new();
     for command in ["error", "warning", "notice"] {
         let own: Vec<_> = entries.iter().filter(|entry| command_for(entry) == command).collect();
@@ -28,9 +28,7 @@ pub fn render(report: &Report) -> String {
             logged(&format!("{command}[{}]: {}", entry.first().rule.id, text::heading(entry)))
         }));
     }
-    let closing = text::summary(report, &entries).into_iter().chain(text::workaround_count(report));
-    let closing = closing.chain(checks::last_line(&report.coverage));
-    lines.extend(closing.map(|line| logged(&line)));
+    lines.extend(text::closing(report, &entries, waived).iter().map(|line| logged(line)));
     lines.join("\n") + "\n"
 }
 

@@ -4,12 +4,13 @@ use serde_json::{Value, json};
 
 use super::{Report, checks, tables};
 use crate::{
+    diagnostic::{Certainty, Suggestion},
     facts::{
         coverage::Scope,
         markers::{Marker, Verification},
     },
     inventory::TypeRef,
-    triage::{RustItem, Triaged, totals::Totals},
+    triage::{RustItem, Triaged, totals::Totals, waivers::Purpose},
 };
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -29,7 +30,7 @@ pub fn render(report: &Report) -> String {
         entry["reason"] = reason.as_str().into();
         entry
     });
-    let waivers = report.waiver_writer().for_each(&report.findings);
+    let waivers = report.waiver_writer(Purpose::ToPaste).for_each(&report.findings);
     let waiver_of = |found| waivers.get(&std::ptr::from_ref(found)).map(|block| &**block);
     let findings = report.findings.iter().map(|found| finding(found, waiver_of(found)));
     pretty_with(
@@ -90,6 +91,7 @@ fn finding(finding: &Triaged, waive_with: Option<&str>) -> Value {
         "object": finding.object.as_ref().map(|object| &object.name),
         "message": finding.message(),
         "help": finding.help,
+        "edit": finding.suggestion.as_deref().map(edit),
         "file": finding.location.as_ref().map(|at| &at.file),
         "line": finding.location.as_ref().map(|at| at.line),
         "witness": finding.witness.as_ref().map(|witness| &witness.object),
@@ -98,6 +100,14 @@ fn finding(finding: &Triaged, waive_with: Option<&str>) -> Value {
         "witness_back": finding.witness.as_ref().and_then(|witness| witness.back.as_ref()),
         "kubernetes": (!releases.is_empty()).then_some(releases),
     }))
+}
+
+fn edit(Suggestion { title, certainty, file, replacements }: &Suggestion) -> Value {
+    let replacements = replacements.iter().map(|own| {
+        let [start, end] = own.span().map(|at| json!({ "line": at.line, "column": at.column }));
+        json!({ "start": start, "end": end, "text": own.text })
+    });
+    json!({ "title": title, "certain": *certainty == Certainty::Certain, "file": file, "replacements": replacements.collect::<Value>() })
 }
 
 fn cause(item: &RustItem) -> Value {

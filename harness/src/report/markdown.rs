@@ -19,7 +19,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
         Topic::Workarounds => blocks.push(table(&tables::workaround_rows(&report.workarounds))),
         Topic::Impact | Topic::Check | Topic::Findings => {}
     }
-    let entries = report.blocks();
+    let (entries, waived) = report.blocks(detail);
     blocks.push(Vec::from_iter(entries.iter().map(|entry| item(entry, detail))).join("\n"));
     for (how, waivers) in text::waivers(report, &entries) {
         blocks.extend([how.to_owned(), fenced("toml", &waivers)]);
@@ -27,7 +27,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
     for patch in &report.patches {
         blocks.extend([escape(&text::how_to_patch(patch)), fenced("yaml", &patch.text)]);
     }
-    let closing = report.changes.iter().cloned().chain(text::closing(report, &entries));
+    let closing = report.changes.iter().cloned().chain(text::closing(report, &entries, waived));
     blocks.push(Vec::from_iter(closing.map(|line| escape(&line))).join("\\\n"));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"

@@ -1,5 +1,6 @@
 //! A `Report`, and each format that it is told in. The same report gives the same bytes.
 
+pub mod cargo;
 mod checks;
 mod github;
 mod json;
@@ -19,14 +20,20 @@ pub use repository::Repository;
 use layout::Block;
 
 use crate::{
-    diagnostic::{Finding, Group, Severity},
+    diagnostic::{Certainty, Finding, Group, Severity, Suggestion},
     facts::{
         adoption::SuggestedPatch, baseline::Baseline, coverage::Coverage, markers::Marker,
         project::Project, trials::SkewTrial, workspace::Facts,
     },
     inventory::{Inventory, TypeRef},
     model::crd::Crd,
-    triage::{Outcome, Strictness, Triaged, entries, totals::Totals, waivers::WaiverWriter},
+    rules::files::drift,
+    support::grouping::distinct,
+    triage::{
+        Outcome, Strictness, Triaged, entries,
+        totals::Totals,
+        waivers::{Purpose, WaiverWriter},
+    },
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -38,6 +45,7 @@ pub enum Format {
     Github,
     Markdown,
     Notes,
+    Cargo,
 }
 
 /// How much of a long entry, or of a note, text shows.
@@ -86,6 +94,7 @@ pub struct Report {
     /// The CRDs in the given files that `ignore` leaves out.
     pub ignored: Vec<String>,
     pub repository: Repository,
+    pub members: Vec<cargo_metadata::Package>,
 }
 
 pub struct Compared {
@@ -140,6 +149,7 @@ impl Report {
             topic,
             crds: crds.collect(),
             left_out: left_out.collect(),
+            members: project.workspace.members().to_vec(),
             ..Self::of_files(&[], outcome, Repository::of(&project.workspace.root, "Cargo.toml"))
         }
     }
@@ -174,14 +184,51 @@ impl Report {
         self.coverage.gaps().next().and_then(|_| checks::last_line(&self.coverage))
     }
 
-    fn blocks(&self) -> Vec<Block<'_>> {
-        layout::blocks(entries::with_lists(entries::by_cause(&Vec::from_iter(self.told()))))
+    /// Each edit that `--fix` would make.
+    pub fn certain_edits(&self) -> Vec<&Suggestion> {
+        let open = self.told().filter(|finding| finding.waiver.is_none());
+        let certain = open
+            .filter_map(|own| own.suggestion.as_deref())
+            .filter(|own| own.certainty == Certainty::Certain);
+        distinct(certain)
     }
 
-    fn waiver_writer(&self) -> WaiverWriter<'_> {
+    pub fn waivers(&self, purpose: Purpose) -> Vec<String> {
+        let (writer, entries) =
+            (self.waiver_writer(purpose), entries::by_cause(&Vec::from_iter(self.told())));
+        distinct(entries.iter().flat_map(|entry| writer.blocks(entry)))
+    }
+
+    /// In an editor, a change that nobody has accepted yet is work in progress. A gate stays as strict.
+    pub fn excuse_harmless_drift(&mut self) {
+        let is_excused = |own: &Triaged| own.is_harmless_drift() || own.rule == &drift::MISSING;
+        for own in self
+            .findings
+            .iter_mut()
+            .filter(|own| self.strictness == Strictness::Everyday && is_excused(own))
+        {
+            own.finding.severity = Severity::Note;
+        }
+    }
+
+    /// The blocks to show, and the number of waived warnings, which are only counted.
+    fn blocks(&self, detail: Detail) -> (Vec<Block<'_>>, usize) {
+        let mut entries = entries::by_cause(&Vec::from_iter(self.told()));
+        let counted = entries
+            .extract_if(.., |entry| detail == Detail::Brief && entry.is_a_waived_warning())
+            .count();
+        (layout::blocks(entries::with_lists(entries)), counted)
+    }
+
+    fn waiver_writer<'a>(&'a self, purpose: Purpose<'a>) -> WaiverWriter<'a> {
         let release = self.baselines.iter().find(|baseline| baseline.is_release);
         let versions = self.crds.iter().map(|crd| (crd.name.as_str(), &crd.versions[..])).collect();
-        WaiverWriter::new(&self.findings, release.map(|baseline| baseline.name.as_str()), versions)
+        WaiverWriter::new(
+            &self.findings,
+            release.map(|baseline| baseline.name.as_str()),
+            versions,
+            purpose,
+        )
     }
 
     /// The findings for a reader. Those that only say that a marker exists are left out, since the
@@ -199,9 +246,10 @@ impl Report {
             Format::Text => text::render(self, detail),
             Format::Json => json::render(self),
             Format::Sarif => sarif::render(self),
-            Format::Github => github::render(self),
+            Format::Github => github::render(self, detail),
             Format::Markdown => markdown::render(self, detail),
             Format::Notes => notes::render(self),
+            Format::Cargo => cargo::render(self, detail),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{
     json::{present, pretty_with},
 };
 use crate::{
-    diagnostic::{Rule, Severity},
+    diagnostic::{Rule, Severity, Suggestion},
     model::crd::Location,
     rules,
     triage::Triaged,
@@ -35,6 +35,7 @@ pub fn render(report: &Report) -> String {
                         "rules": rules.iter().map(|declared| rule(declared)).collect::<Value>(),
                     },
                 },
+                "columnKind": "unicodeCodePoints",
                 "results": [],
             }],
         }),
@@ -58,7 +59,6 @@ fn result(finding: &Triaged, rules: &[&Rule], repository: &Repository) -> Value 
         .as_ref()
         .map(|at| repository.within_reach(at, finding).clone())
         .unwrap_or_else(|| Location::new(&repository.main_file, 1));
-    let artifact = json!({ "uri": utf8_percent_encode(&repository.path_of(&at), ESCAPED_IN_A_PATH).to_string() });
     // It also ignores `suppressions`, and would raise an alert for a waived error.
     let level = if finding.waiver.is_some() { Severity::Note } else { finding.severity };
     present(json!({
@@ -66,9 +66,27 @@ fn result(finding: &Triaged, rules: &[&Rule], repository: &Repository) -> Value 
         "ruleIndex": rules.iter().position(|rule| *rule == finding.rule),
         "level": level.name(),
         "message": { "text": escape(&statement(finding)) },
-        "locations": [{ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": at.line.max(1) } } }],
+        "locations": [{ "physicalLocation": { "artifactLocation": artifact(&at, repository), "region": { "startLine": at.line.max(1) } } }],
+        "fixes": finding.suggestion.as_ref().filter(|_| finding.waiver.is_none()).map(|own| [fix(own, repository)]),
         "suppressions": finding.waiver.as_ref().map(|justification| json!([{ "kind": "external", "justification": justification.reason }])),
     }))
+}
+
+fn artifact(at: &Location, repository: &Repository) -> Value {
+    json!({ "uri": utf8_percent_encode(&repository.path_of(at), ESCAPED_IN_A_PATH).to_string() })
+}
+
+fn fix(
+    Suggestion { title, file, replacements, .. }: &Suggestion,
+    repository: &Repository,
+) -> Value {
+    let replacements = replacements.iter().map(|own| {
+        let [start, end] = own.span();
+        let region = json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });
+        json!({ "deletedRegion": region, "insertedContent": { "text": own.text } })
+    });
+    let change = json!({ "artifactLocation": artifact(&Location::new(file, 1), repository), "replacements": replacements.collect::<Value>() });
+    json!({ "description": { "text": escape(title) }, "artifactChanges": [change] })
 }
 
 /// In a SARIF message, `[text](target)` is a link, `{0}` is an argument, and a backslash escapes.

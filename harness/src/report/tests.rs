@@ -148,7 +148,7 @@ fn a_waiver_names_the_version_only_to_leave_another_versions_break_alone() {
     let report =
         Report { findings: findings.into_iter().map(Triaged::from).collect(), ..Report::default() };
     let (writer, [first, second]) =
-        (report.waiver_writer(), [0, 1].map(|index| &report.findings[index]));
+        (report.waiver_writer(Purpose::ToPaste), [0, 1].map(|index| &report.findings[index]));
     assert_snapshot!(writer.blocks(&entry(&[first])).concat(), @r#"
     [[waiver]]
     rule = "field-removed"

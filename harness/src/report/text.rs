@@ -1,6 +1,6 @@
 //! The report for a terminal, in rustc's style.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
 
 use super::{
     Detail, Report, Topic, checks,
@@ -8,13 +8,13 @@ use super::{
     tables,
 };
 use crate::{
-    diagnostic::{self, Severity},
+    diagnostic::{self, Replacement, Severity, Suggestion, as_invoked},
     facts::adoption::SuggestedPatch,
     support::{
         prose::{code_list, count},
         safe_text::{one_line, printable},
     },
-    triage::{Strictness, entries::Folding},
+    triage::{Strictness, entries::Folding, waivers::Purpose},
 };
 
 /// Past this many rows, an entry lists its statements instead of its paths.
@@ -30,7 +30,8 @@ pub fn render(report: &Report, detail: Detail) -> String {
         Topic::Impact => vec![tables::objects(&report.findings, detail)],
         Topic::Check | Topic::Findings => Vec::new(),
     };
-    let entries = if report.topic == Topic::Impact { Vec::new() } else { report.blocks() };
+    let (entries, waived) =
+        if report.topic == Topic::Impact { (Vec::new(), 0) } else { report.blocks(detail) };
     let (brief, full): (Vec<_>, Vec<_>) = entries
         .iter()
         .partition(|entry| entry.severity() == Severity::Note && detail == Detail::Brief);
@@ -44,14 +45,14 @@ pub fn render(report: &Report, detail: Detail) -> String {
         blocks.push(printable(&format!("{}\n\n{}", how_to_patch(patch), patch.text.trim_end())));
     }
     blocks.push(printable(&report.changes.join("\n")));
-    blocks.push(printable(&closing(report, &entries).join("\n")));
+    blocks.push(printable(&closing(report, &entries, waived).join("\n")));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }
 
 /// The blocks that would waive the breaks, and those for the gaps, each with what to say of them.
 pub fn waivers(report: &Report, entries: &[Block]) -> Vec<(&'static str, String)> {
-    let writer = report.waiver_writer();
+    let writer = report.waiver_writer(Purpose::ToPaste);
     let (mut gaps, breaks): (Vec<_>, Vec<_>) =
         entries.iter().partition(|entry| entry.first().is_a_gap());
     if report.strictness == Strictness::Everyday {
@@ -71,15 +72,28 @@ pub fn how_to_patch(SuggestedPatch { crd, file, .. }: &SuggestedPatch) -> String
     )
 }
 
-/// The report's last lines.
-pub fn closing(report: &Report, entries: &[Block]) -> Vec<String> {
-    let mut lines = summary(report, entries);
+/// The report's last lines. `waived` is the number of warnings that it does not show.
+pub fn closing(report: &Report, entries: &[Block], waived: usize) -> Vec<String> {
+    let mut lines = Vec::from_iter(how_to_fix(report));
+    lines.extend(summary(report, entries));
     lines.extend(workaround_count(report));
     if report.topic == Topic::Check {
         lines.extend(tables::quiet_workarounds(&report.workarounds));
     }
     lines.extend(checks::last_line(&report.coverage));
+    if let Some(last) = lines.last_mut().filter(|_| waived > 0) {
+        *last += &format!("; waived: {}", count(waived, "warning"));
+    }
     lines
+}
+
+fn how_to_fix(report: &Report) -> Option<String> {
+    let edits = report.certain_edits().len();
+    let flags =
+        if report.baselines.iter().any(|own| own.is_release) { "--release --fix" } else { "--fix" };
+    (edits > 0).then(|| {
+        as_invoked(&format!("`cargo crd-check {flags}` can make {}", count(edits, "edit")))
+    })
 }
 
 fn level(entry: &Block) -> Level<'static> {
@@ -102,7 +116,7 @@ pub fn heading(entry: &Block) -> String {
     }
 }
 
-fn diagnostic(entry: &Block, detail: Detail) -> String {
+pub fn diagnostic(entry: &Block, detail: Detail) -> String {
     let mut group = Group::with_title(
         level(entry).primary_title(one_line(&heading(entry))).id(entry.first().rule.id),
     );
@@ -120,7 +134,16 @@ fn diagnostic(entry: &Block, detail: Detail) -> String {
     let remarks = remarks(entry, detail).into_iter().map(|(label, lines)| {
         Level::NOTE.with_name(label.name()).message(printable(&lines.join("\n")))
     });
-    Renderer::styled().term_width(400).render(&[group.elements(remarks)])
+    let groups = [group.elements(remarks)].into_iter().chain(entry.suggestion().map(edit));
+    Renderer::styled().term_width(400).render(&Vec::from_iter(groups))
+}
+
+fn edit(Suggestion { title, file, replacements, .. }: &Suggestion) -> Group<'_> {
+    let snippets = replacements.iter().map(|Replacement { line, lines, bytes, text }| {
+        let snippet = Snippet::source(lines.as_str()).line_start(*line).path(one_line(file));
+        snippet.patch(Patch::new(bytes.clone(), text.as_str()))
+    });
+    Group::with_title(Level::HELP.primary_title(one_line(title))).elements(snippets)
 }
 
 /// All that stands below the entry's heading and its place.
@@ -153,7 +176,7 @@ pub fn one_line_note(entry: &Block) -> String {
     one_line(&text)
 }
 
-pub fn summary(report: &Report, entries: &[Block]) -> Vec<String> {
+fn summary(report: &Report, entries: &[Block]) -> Vec<String> {
     let mut lines = report.totals.as_ref().map(tables::totals).unwrap_or_default();
     let has_a_break = entries.iter().flat_map(|entry| &entry.findings).any(|finding| {
         finding.rule.group == diagnostic::Group::Compat
@@ -195,7 +218,7 @@ pub fn summary(report: &Report, entries: &[Block]) -> Vec<String> {
     lines
 }
 
-pub fn workaround_count(report: &Report) -> Option<String> {
+fn workaround_count(report: &Report) -> Option<String> {
     matches!(report.topic, Topic::Check | Topic::Workarounds)
         .then(|| tables::workaround_count(&report.workarounds))
 }

@@ -9,7 +9,7 @@ use super::{
         references, settings,
     },
     objects::{conversion, round_trip, samples},
-    source::{discovery, resources, workarounds},
+    source::{discovery, edits, resources, workarounds},
 };
 use crate::{
     diagnostic::Finding,
@@ -31,7 +31,9 @@ pub fn check(facts: &Facts, difference: Difference) -> Vec<Finding> {
         samples::check(&facts.samples, sample_trials),
         since_the_baselines,
     ];
-    all.concat()
+    let mut findings = all.concat();
+    edits::offer(&mut findings, facts.inventory);
+    findings
 }
 
 fn of_the_source(

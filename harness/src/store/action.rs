@@ -1,20 +1,25 @@
 //! Every change to the user's files, and the guard that each one passes.
 //!
 //! We replace or delete only bytes that we can show are ours. Whoever plans a change says which
-//! those are, and an `Action` exists only if the change stays within them.
+//! those are, and an `Action` exists only if the change stays within them. Only `--fix` edits the user's
+//! own text, and only lines that are still as it read them.
 
 use std::{
+    collections::HashSet,
     ops::Range,
     path::{Path, PathBuf},
 };
 
+use rustfix::{CodeFix, LinePosition, LineRange, Snippet, Solution};
+
 use crate::{
     codec::{
         file,
+        lines::Lines,
         saved::{Saved, Splice, spliced},
         yaml::line_at,
     },
-    diagnostic::{Error, Result},
+    diagnostic::{Error, Position, Replacement, Result, Suggestion},
     support::paths,
 };
 
@@ -98,6 +103,31 @@ impl UserFile {
         Ok(self.edit(&[], splices)?.0)
     }
 
+    /// Makes these edits, as `cargo fix` would. One that overlaps an earlier one, or whose lines have
+    /// changed since they were read, is left out. With the number made, unless that is none.
+    pub fn fixed(&self, suggestions: &[&Suggestion]) -> Option<(Action, usize)> {
+        let mut number = 0;
+        let text = self.saved.own_text();
+        let (lines, mut fix, mut made) = (Lines::of(&text), CodeFix::new(&text), HashSet::new());
+        for Suggestion { title, replacements, .. } in suggestions {
+            // Several workarounds may share one comment.
+            let new = replacements.iter().filter(|own| !made.contains(own));
+            let Some(parts) = new.map(|own| for_rustfix(own, &lines)).collect() else { continue };
+            if fix.apply_solution(&Solution { message: title.clone(), replacements: parts }).is_ok()
+            {
+                made.extend(replacements);
+                number += 1;
+            }
+        }
+        let fixed = fix.finish().ok().filter(|fixed| *fixed != text)?;
+        Some((self.action(Operation::Edit(self.saved.encode(&fixed))), number))
+    }
+
+    /// Puts the file back as it was read.
+    pub fn restored(&self) -> Action {
+        self.action(Operation::Edit(self.saved.bytes().to_vec()))
+    }
+
     pub fn remove(&self, ours: &[Range<usize>]) -> Result<Action, NotOurs> {
         self.require_ours(ours, std::iter::once(0..self.text().len()))?;
         Ok(self.action(Operation::Remove))
@@ -123,6 +153,14 @@ impl UserFile {
     fn action(&self, operation: Operation) -> Action {
         Action { path: self.path.clone(), label: self.label.clone(), operation }
     }
+}
+
+fn for_rustfix(replacement: &Replacement, lines: &Lines) -> Option<rustfix::Replacement> {
+    let (range, text) = lines.find(replacement)?;
+    let [start, end] =
+        replacement.span().map(|Position { line, column }| LinePosition { line, column });
+    let snippet = Snippet { file_name: String::new(), line_range: LineRange { start, end }, range };
+    Some(rustfix::Replacement { snippet, replacement: text })
 }
 
 impl Action {

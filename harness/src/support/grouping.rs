@@ -13,3 +13,8 @@ pub fn group<K: Hash + Eq, T>(keyed: impl IntoIterator<Item = (K, T)>) -> Vec<(K
     groups.sort_by_key(|(_, (position, _))| *position);
     groups.into_iter().map(|(key, (_, items))| (key, items)).collect()
 }
+
+/// Each item once, where it first appears.
+pub fn distinct<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    group(items.into_iter().map(|item| (item, ()))).into_iter().map(|(item, _)| item).collect()
+}

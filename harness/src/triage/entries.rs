@@ -7,14 +7,14 @@ use super::{
     siblings::{self, Candidate, Field},
 };
 use crate::{
-    diagnostic::{Fact, Group, Justification, Severity},
+    diagnostic::{Fact, Group, Justification, Severity, Suggestion},
     model::{
         conversion::Bug,
         crd::FieldPath,
         diff::{CrdEdit, Edit},
     },
     rules::compat::{rule_for, wording},
-    support::grouping::group,
+    support::grouping::{distinct, group},
 };
 
 /// Past this many causes, the warnings or notes of one rule are a list.
@@ -75,6 +75,20 @@ impl<'a> Entry<'a> {
 
     pub fn is_waived(&self) -> bool {
         self.first().waiver.is_some()
+    }
+
+    /// A break is none, whatever level the project gives it.
+    pub fn is_a_waived_warning(&self) -> bool {
+        let is_a_break = |own: &&Triaged| matches!(own.fact.as_deref(), Some(Fact::Break(_)));
+        self.is_waived()
+            && self.severity() == Severity::Warning
+            && !self.findings.iter().any(is_a_break)
+    }
+
+    /// The edit that would clear it, if that is only one.
+    pub fn suggestion(&self) -> Option<&'a Suggestion> {
+        let all = distinct(self.findings.iter().filter_map(|own| own.suggestion.as_deref()));
+        all.first().copied().filter(|_| all.len() == 1 && !self.is_waived())
     }
 }
 

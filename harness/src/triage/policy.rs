@@ -1,10 +1,13 @@
 //! The project's say over findings: gaps, levels, alpha versions and waivers.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeSet, HashMap, HashSet},
+};
 
 use super::{Strictness, Triaged};
 use crate::{
-    config::{Config, WaivedPlace, Waiver, release::ReleaseVersion},
+    config::{Config, WaivedPlace, Waiver, release::ReleaseVersion, waiver_text},
     diagnostic::{Finding, Group, Severity},
     facts::{baseline::Baseline, workspace::Facts},
     model::crd::FieldPath,
@@ -49,9 +52,10 @@ impl Policy<'_> {
         });
         let mut remarks = Vec::from_iter(unknown_kubernetes(self.config));
         let candidates = Candidates::of(&findings, &self.config.waivers);
-        for waiver in &self.config.waivers {
+        let removals = LazyCell::new(|| waiver_text::removals(&self.config.text));
+        for (position, waiver) in self.config.waivers.iter().enumerate() {
             if let Some(release) = self.lapsed_since(waiver) {
-                remarks.push(lapsed(waiver, release));
+                remarks.push(lapsed(waiver, release).suggesting(removals.get(position).cloned()));
                 continue;
             }
             for place in &waiver.places {

@@ -27,7 +27,8 @@ fn triage(settings: &str, findings: Vec<Finding>) -> Vec<Triaged> {
 fn after_pasting(old: &str, new: &str) -> String {
     let findings = || compat::compare(&crd_with_field(old), &crd_with_field(new));
     let before = triage("", findings());
-    let writer = WaiverWriter::new(&before, None, Default::default());
+    let writer =
+        WaiverWriter::new(&before, None, Default::default(), super::waivers::Purpose::ToPaste);
     let entries = entries::by_cause(&Vec::from_iter(&before));
     let blocks: Vec<_> = entries.iter().flat_map(|entry| writer.blocks(entry)).collect();
     let after = triage(&blocks.join("\n").replace(REASON_PLACEHOLDER, "r"), findings());

@@ -11,8 +11,9 @@ use super::{
 };
 use crate::{
     config::{REASON_PLACEHOLDER, glob::Neighbours},
-    diagnostic::{Group, Severity},
+    diagnostic::{Group, Rule, Severity},
     model::crd::FieldPath,
+    rules::files::settings::{WAIVER_LAPSED, WAIVER_UNUSED},
     support::{grouping::group, safe_text},
 };
 
@@ -21,12 +22,37 @@ const MAX_REPEATED_BYTES: usize = 4096;
 
 pub struct WaiverWriter<'a> {
     release: Option<&'a str>,
+    purpose: Purpose<'a>,
     /// The versions that each CRD has today.
     versions: BTreeMap<&'a str, &'a [String]>,
     /// By rule and CRD.
     findings: BTreeMap<(&'a str, &'a str), Matchable<'a>>,
     /// The breaks by rule and Rust item.
     by_item: BTreeMap<(&'a str, &'a str), Vec<&'a Triaged>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// For the breaks and gaps, with the reason left to the reader.
+    ToPaste,
+    /// For every error and warning, or for those of these rules.
+    ToSave { rules: &'a [&'static Rule], reason: &'a str },
+}
+
+impl Purpose<'_> {
+    fn wants(self, finding: &Triaged) -> bool {
+        let Self::ToSave { rules, .. } = self else { return needs_a_waiver(finding) };
+        let is_open = finding.waiver.is_none() && finding.severity != Severity::Note;
+        // A waiver would leave the file out of date for good, where accepting the change is all it takes.
+        let wants_a_review = finding.rule.group == Group::Snapshot
+            && finding.severity == Severity::Error
+            && !finding.is_a_gap();
+        let is_about_a_waiver = [&WAIVER_LAPSED, &WAIVER_UNUSED].contains(&finding.rule);
+        let can_be_named = finding.crd.is_some() || !finding.rule.needs_a_crd();
+        let is_chosen =
+            if rules.is_empty() { !wants_a_review } else { rules.contains(&finding.rule) };
+        is_open && is_chosen && can_be_named && !is_about_a_waiver
+    }
 }
 
 /// The keys that say where a waiver applies.
@@ -64,13 +90,14 @@ impl<'a> WaiverWriter<'a> {
         all: &'a [Triaged],
         release: Option<&'a str>,
         versions: BTreeMap<&'a str, &'a [String]>,
+        purpose: Purpose<'a>,
     ) -> Self {
         let mut findings: BTreeMap<_, Matchable> = BTreeMap::new();
         // A waiver names its rule, so only the rules that have a break matter.
         // Most findings are notes.
         let broken: BTreeSet<_> = all
             .iter()
-            .filter(|finding| needs_a_waiver(finding))
+            .filter(|finding| purpose.wants(finding))
             .map(|finding| finding.rule.id)
             .collect();
         for finding in all.iter().filter(|finding| broken.contains(finding.rule.id)) {
@@ -80,21 +107,22 @@ impl<'a> WaiverWriter<'a> {
             matchable.versions_at.entry(path).or_default().insert(finding.version.as_deref());
         }
         let mut by_item: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for finding in all.iter().filter(|finding| needs_a_waiver(finding)) {
+        for finding in all.iter().filter(|finding| purpose.wants(finding)) {
             if let Some(cause) = &finding.cause {
                 by_item.entry((finding.rule.id, cause.name.as_str())).or_default().push(finding);
             }
         }
-        Self { release, versions, findings, by_item }
+        Self { release, purpose, versions, findings, by_item }
     }
 
     /// A block for each rule of the entry, if there is a break in it. The changes of a list have nothing
     /// to do with each other, so each gets a block, and a reason, of its own.
     pub fn blocks(&self, entry: &Entry<'a>) -> Vec<String> {
-        if !entry.findings.iter().any(|finding| must_be_waived(finding)) {
+        let has_a_break = entry.findings.iter().any(|finding| must_be_waived(finding));
+        if !has_a_break && matches!(self.purpose, Purpose::ToPaste) {
             return Vec::new();
         }
-        let breaks = entry.findings.iter().copied().filter(|finding| needs_a_waiver(finding));
+        let breaks = entry.findings.iter().copied().filter(|finding| self.purpose.wants(finding));
         let change =
             |own: &'a Triaged| own.key.as_deref().filter(|_| entry.folding == Folding::List);
         let keyed = breaks.map(|own| ((own.rule.id, change(own)), own));
@@ -135,13 +163,20 @@ impl<'a> WaiverWriter<'a> {
                 vec![format!("places = [\n{}]", String::from_iter(lines))]
             }
         };
+        let can_lapse = breaks[0].rule.group.is_about_an_upgrade() || breaks[0].is_a_gap();
+        let reason = match self.purpose {
+            Purpose::ToPaste => toml_string(REASON_PLACEHOLDER),
+            Purpose::ToSave { reason, .. } => toml_edit::Value::from(reason).to_string(),
+        };
         let ending = assignments(&[
             ("change", breaks[0].key.as_deref().filter(|_| by_change.len() == 1)),
-            ("against", self.release),
-            ("reason", Some(REASON_PLACEHOLDER)),
+            (
+                "against",
+                self.release.filter(|_| can_lapse || matches!(self.purpose, Purpose::ToPaste)),
+            ),
         ]);
         let lines = [assignments(&[("rule", Some(breaks[0].rule.id))]), subject, ending];
-        format!("[[waiver]]\n{}", lines.concat().join("\n"))
+        format!("[[waiver]]\n{}\nreason = {reason}", lines.concat().join("\n"))
     }
 
     /// The breaks have one rule and one key.

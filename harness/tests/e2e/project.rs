@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     path::{Path, PathBuf},
     process::Command,
     sync::Mutex,
@@ -17,6 +17,8 @@ use serde_json::Value;
 pub struct Stack([&'static str; 3]);
 
 pub const OLD: Stack = Stack(["0.90", "0.21", "0.8"]);
+/// That of `examples/database`.
+pub const EXAMPLE: Stack = Stack(["0.99", "0.24", "0.8"]);
 pub const NEW: Stack = Stack(["5.3", "0.29", "1"]);
 
 pub const PRELUDE: &str = "use {kube::CustomResource, schemars::JsonSchema, serde::{Deserialize, Serialize}, std::collections::*};\n";
@@ -77,6 +79,14 @@ impl Project {
         project
             .write("src/lib.rs", &format!("{PRELUDE}{source}"))
             .lock_as(&format!("package-{}", stack.0[0]));
+        project
+    }
+
+    /// As `package_to_rebuild`, for a test that runs a plain `cargo check`. Without a profile of its
+    /// own, cargo would take another project's `api` in the shared build folder for this one.
+    pub fn package_to_check(name: &str, stack: Stack, source: &str) -> Self {
+        let project = Self::package_to_rebuild(name, stack, source);
+        project.write("../.cargo/config.toml", &own_profile(name));
         project
     }
 
@@ -255,10 +265,8 @@ impl Project {
             let _ = fs::remove_file(config);
             return;
         }
-        let number = BuildHasherDefault::<DefaultHasher>::default().hash_one(text) as u32;
         fs::create_dir_all(config.parent().unwrap()).unwrap();
-        fs::write(config, format!("profile.dev.package.api.codegen-units = {}", number.max(1)))
-            .unwrap();
+        fs::write(config, own_profile(text)).unwrap();
         let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 30);
         fs::File::open(library).and_then(|file| file.set_modified(long_ago)).unwrap();
     }
@@ -289,6 +297,11 @@ impl Project {
             .envs(["GIT_CONFIG_GLOBAL", "KUBECONFIG"].map(|name| (name, self.root.join("none"))));
         command
     }
+}
+
+fn own_profile(of: impl Hash) -> String {
+    let number = BuildHasherDefault::<DefaultHasher>::default().hash_one(of) as u32;
+    format!("profile.dev.package.api.codegen-units = {}", number.max(1))
 }
 
 pub fn package_manifest(name: &str, Stack([kube, k8s_openapi, schemars]): Stack) -> String {

@@ -4,11 +4,13 @@ use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::{
     Fit, Holder, Marker, Sources, UnjudgedMarker,
+    edits::{self, Edits},
     links::{self, Link},
     subjects::{self, Subject},
 };
 use crate::{
-    config::workaround::{KnownWorkaround, Show},
+    config::workaround::{KnownWorkaround, Removal, Show},
+    diagnostic::Suggestion,
     gather::source::{Attr, Comment, File},
     model::crd::Location,
 };
@@ -33,7 +35,16 @@ pub(super) fn find(sources: &Sources) -> Vec<Marker> {
         }
         for marker in markers {
             let leaks_into_docs = finder.leaks_into_docs(&subject, &marker);
-            all.push(Marker { leaks_into_docs, places: subject.places.clone(), ..marker });
+            let cites = |text: &str| {
+                finder
+                    .links_in(&subject, text)
+                    .iter()
+                    .any(|link| marker.upstream.contains(&link.url))
+            };
+            let link_out_of_docs =
+                leaks_into_docs.then(|| edits::link_out_of_docs(&subject, &cites)).flatten();
+            let edits = Edits { link_out_of_docs, ..marker.edits };
+            all.push(Marker { leaks_into_docs, edits, places: subject.places.clone(), ..marker });
         }
     }
     all
@@ -53,7 +64,15 @@ impl<'a> MarkerFinder<'a> {
             if entry.is_some() || is_suspect(attr) {
                 let location = subject.site.file.locate_between(attr.start, attr.end);
                 let marker = self.code_marker(subject, location, attr.text(), entry);
-                markers.push(Marker { removable: subject.removable(attr), ..marker });
+                let edits = Edits {
+                    removal: self.removal(subject, Some(attr), entry),
+                    link: marker
+                        .missing_link
+                        .as_ref()
+                        .and_then(|own| edits::link(subject, attr, own)),
+                    link_out_of_docs: None,
+                };
+                markers.push(Marker { removable: subject.removable(attr), edits, ..marker });
             }
         }
         if subject.has_own_schema {
@@ -82,8 +101,11 @@ impl<'a> MarkerFinder<'a> {
         text: String,
         entry: Option<&KnownWorkaround>,
     ) -> Marker {
-        let links: Vec<Link> =
-            subject.comments.iter().flat_map(|comment| self.links_of(subject, comment)).collect();
+        let links: Vec<Link> = subject
+            .comments
+            .iter()
+            .flat_map(|comment| self.links_in(subject, &comment.text))
+            .collect();
         let comments: String =
             subject.comments.iter().map(|comment| format!("{}\n", comment.text)).collect();
         let (show, fit) = match entry {
@@ -118,7 +140,7 @@ impl<'a> MarkerFinder<'a> {
     }
 
     fn comment_marker(&self, subject: &Subject, comment: &Comment) -> Option<Marker> {
-        let links = self.links_of(subject, comment);
+        let links = self.links_in(subject, &comment.text);
         let cited = self.sources.entries().filter(|entry| entry.is_cited_by(&links));
         let entry = cited.min_by_key(|entry| !subject.shapes.contains(&entry.shape));
         let is_explicit = links::is_explicit(&comment.text);
@@ -140,6 +162,14 @@ impl<'a> MarkerFinder<'a> {
         });
         marker.state = marker.state.as_remark();
         marker.removable = subject.suspects().find_map(|attr| subject.removable(attr));
+        // A helper's comment does not say which attribute it is about, and nor does one among several.
+        let suspects = Vec::from_iter(subject.suspects());
+        if subject.site.comments().contains(comment)
+            && suspects.len() <= 1
+            && !subject.has_own_schema
+        {
+            marker.edits.removal = self.removal(subject, suspects.first().copied(), entry);
+        }
         if !has_links {
             marker.missing_link =
                 Some("// WORKAROUND: <the issue's link> until <crate> <version>".to_owned());
@@ -147,10 +177,41 @@ impl<'a> MarkerFinder<'a> {
         Some(marker)
     }
 
-    /// The comments that may be about a workaround, as against documentation.
-    fn links_of(&self, subject: &Subject, comment: &Comment) -> Vec<Link> {
-        let mut links = self.sources.links_in(&comment.text, subject.package());
-        if !links::is_explicit(&comment.text) {
+    fn removal(
+        &self,
+        subject: &Subject,
+        attr: Option<&Attr>,
+        entry: Option<&KnownWorkaround>,
+    ) -> Option<Suggestion> {
+        let is_its_own = |text: &str| {
+            let links = self.links_in(subject, text);
+            let others = subject
+                .attrs
+                .active()
+                .filter(|other| attr.is_some_and(|own| own.start != other.start));
+            let explains_another = others
+                .filter_map(|other| self.entry_for(subject, &other.text()))
+                .any(|other| other.is_cited_by(&links));
+            match entry {
+                _ if explains_another => false,
+                Some(entry) if !links.is_empty() => entry.is_cited_by(&links),
+                _ => {
+                    links::is_explicit(text)
+                        || links.iter().any(|own| own.upstream_crate().is_some())
+                }
+            }
+        };
+        match entry.map_or(Removal::All, |entry| entry.remove) {
+            Removal::All => edits::removal(subject, attr, &is_its_own),
+            Removal::Comment => edits::removal(subject, None, &is_its_own),
+            Removal::Nothing => None,
+        }
+    }
+
+    /// The links that may be about a workaround, as against documentation.
+    fn links_in(&self, subject: &Subject, comment: &str) -> Vec<Link> {
+        let mut links = self.sources.links_in(comment, subject.package());
+        if !links::is_explicit(comment) {
             links.retain(|link| link.is_to_an_issue() || link.upstream_crate().is_some());
         }
         links
@@ -158,7 +219,7 @@ impl<'a> MarkerFinder<'a> {
 
     fn leaks_into_docs(&self, subject: &Subject, marker: &Marker) -> bool {
         let docs = subject.site.comments().iter().filter(|comment| comment.is_doc);
-        docs.flat_map(|comment| self.links_of(subject, comment))
+        docs.flat_map(|comment| self.links_in(subject, &comment.text))
             .any(|link| marker.upstream.contains(&link.url))
     }
 }
@@ -180,8 +241,7 @@ impl Subject<'_> {
     /// Only what schemars alone reads can be taken out with no change to the program.
     fn removable(&self, attr: &Attr) -> Option<(Arc<File>, Range<usize>)> {
         let file = &self.site.file;
-        (attr.tool == "schemars")
-            .then(|| (file.clone(), file.offset(attr.start)..file.offset(attr.end)))
+        (attr.tool == "schemars").then(|| (file.clone(), file.bytes_of(attr)))
     }
 
     /// A comment that cites the entry's issue may be left over from its attribute, or explain

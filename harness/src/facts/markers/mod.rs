@@ -2,6 +2,7 @@
 //! issue's state: an issue can be closed for years before the fix reaches the version in use.
 
 pub mod catalog;
+mod edits;
 mod in_manifests;
 mod in_source;
 mod issues;
@@ -31,6 +32,7 @@ use crate::{
     support::paths,
 };
 
+pub use edits::Edits;
 pub use issues::ask_github;
 use links::Link;
 
@@ -79,6 +81,7 @@ pub struct Marker {
     pub leaks_into_docs: bool,
     /// The attribute that `--verify` can take out.
     pub removable: Option<(Arc<File>, Range<usize>)>,
+    pub edits: Edits,
 }
 
 #[derive(Debug, Clone)]
@@ -266,6 +269,7 @@ impl Sources<'_> {
             missing_link: None,
             leaks_into_docs: false,
             removable: None,
+            edits: Edits::default(),
         }
     }
 

@@ -246,12 +246,7 @@ fn feature_arguments(workspace: &Workspace, config: &Config) -> Vec<String> {
         .iter()
         .filter(|feature| !is_left_out(feature))
         .chain(&workspace.flags.features);
-    let switches = [
-        (workspace.flags.all_features, "--all-features"),
-        (workspace.flags.no_default_features, "--no-default-features"),
-    ];
-    let switches =
-        switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned());
+    let switches = workspace.flags.feature_switches().map(str::to_owned);
     features.map(|feature| format!("--features={feature}")).chain(switches).collect()
 }
 

@@ -1,6 +1,7 @@
 //! A Cargo workspace: its members, which of them are selected, and how to build them.
 
 pub mod build;
+pub mod check;
 mod copy;
 pub mod environment;
 pub mod libraries;
@@ -46,6 +47,14 @@ pub struct CargoFlags {
 }
 
 impl CargoFlags {
+    fn feature_switches(&self) -> impl Iterator<Item = &'static str> {
+        let switches = [
+            (self.all_features, "--all-features"),
+            (self.no_default_features, "--no-default-features"),
+        ];
+        switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag)
+    }
+
     /// What every cargo command that resolves dependencies is given.
     fn for_resolving(&self) -> Vec<&'static str> {
         let mut arguments = Vec::new();

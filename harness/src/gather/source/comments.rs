@@ -1,6 +1,6 @@
 //! Finds comments, which syn drops. Text in strings is passed over.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use super::lex;
 use crate::model::crd::Location;
@@ -10,6 +10,7 @@ pub struct Comment {
     file: Arc<str>,
     pub line: usize,
     pub last_line: usize,
+    pub bytes: Range<usize>,
     /// Without the slashes. Consecutive lines of one kind are one comment.
     pub text: String,
     pub is_doc: bool,
@@ -26,7 +27,7 @@ impl Comment {
 pub fn scan(source: &str, file: &Arc<str>) -> Vec<Comment> {
     let (mut comments, mut line, mut counted) = (Vec::<Comment>::new(), 1, 0);
     for token in lex::tokens(source) {
-        let (before, raw) = (&source[..token.start], &source[token]);
+        let (before, raw) = (&source[..token.start], &source[token.clone()]);
         if !matches!(raw.as_bytes(), [b'/', b'/' | b'*', ..]) {
             continue;
         }
@@ -36,6 +37,7 @@ pub fn scan(source: &str, file: &Arc<str>) -> Vec<Comment> {
             file: file.clone(),
             line,
             last_line: line + raw.matches('\n').count(),
+            bytes: token.start..token.start + raw.trim_end().len(),
             text: raw.trim_start_matches(['/', '*', '!']).trim_end_matches("*/").trim().to_owned(),
             is_doc: (raw.starts_with("///") && !raw.starts_with("////"))
                 || (raw.starts_with("/**") && !raw.starts_with("/***")),
@@ -50,6 +52,7 @@ pub fn scan(source: &str, file: &Arc<str>) -> Vec<Comment> {
         match comments.last_mut().filter(continues) {
             Some(last) => {
                 last.last_line = comment.last_line;
+                last.bytes.end = comment.bytes.end;
                 last.text.extend(["\n", &comment.text]);
             }
             None => comments.push(comment),

@@ -22,7 +22,7 @@ mod watches;
 
 use std::{
     collections::{BTreeSet, HashMap},
-    ops::RangeInclusive,
+    ops::{Range, RangeInclusive},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -30,7 +30,10 @@ use std::{
 use macros::MacroDefinition;
 use semver::Version;
 
-use crate::model::crd::Location;
+use crate::{
+    diagnostic::{Certainty, Replacement, Suggestion},
+    model::crd::Location,
+};
 
 pub use attrs::{Attr, Attrs};
 pub use call_sites::CallSite;
@@ -353,6 +356,34 @@ impl File {
             .map_or(self.text.len(), |start| start + byte_of(self.line(line), column))
     }
 
+    pub fn bytes_of(&self, attr: &Attr) -> Range<usize> {
+        self.offset(attr.start)..self.offset(attr.end)
+    }
+
+    /// An edit of these bytes. `None` for a file that is generated, or outside the workspace.
+    pub fn suggest(
+        &self,
+        title: impl Into<String>,
+        certainty: Certainty,
+        parts: impl IntoIterator<Item = (Range<usize>, String)>,
+    ) -> Option<Suggestion> {
+        let replacement = |(bytes, text): (Range<usize>, String)| {
+            let line = self.line_starts.partition_point(|start| *start <= bytes.start);
+            Replacement::new(&self.text, line, bytes, text)
+        };
+        let replacements = parts.into_iter().map(replacement).collect();
+        self.is_in_the_workspace().then(|| Suggestion {
+            title: title.into(),
+            certainty,
+            file: self.label.clone(),
+            replacements,
+        })
+    }
+
+    pub fn is_in_the_workspace(&self) -> bool {
+        !Path::new(&self.label).is_absolute() && !self.label.starts_with('$')
+    }
+
     /// Points at the text between two lines and columns, as far as its first line goes.
     pub fn locate_between(
         &self,
@@ -394,6 +425,10 @@ impl Site {
     /// Tells it from every other site. A file that two targets include has each site once.
     pub fn position(&self) -> (&str, usize, usize) {
         (&self.file.label, self.line, self.columns.0)
+    }
+
+    pub fn name_bytes(&self) -> Range<usize> {
+        self.file.offset((self.line, self.columns.0))..self.file.offset((self.line, self.columns.1))
     }
 
     pub fn has_docs(&self) -> bool {

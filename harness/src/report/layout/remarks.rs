@@ -6,7 +6,10 @@ use super::{Block, holder_of, prefix, spell, statement};
 use crate::{
     diagnostic::{Finding, Group, Severity},
     model::diff::Edit,
-    support::{grouping::group, prose::count},
+    support::{
+        grouping::{distinct, group},
+        prose::count,
+    },
     triage::{RustItem, Triaged, entries::Folding, siblings::Field},
 };
 
@@ -139,8 +142,7 @@ impl<'a> Block<'a> {
         let by_crd =
             group(rows.iter().map(|row| (row.crd.as_deref().unwrap_or_default(), detail(row))));
         let lines = by_crd.into_iter().map(|(crd, details)| {
-            let distinct = group(details.into_iter().flatten().map(|detail| (detail, ())));
-            let details = limit.names(distinct.into_iter().map(|(detail, _)| detail).collect());
+            let details = limit.names(distinct(details.into_iter().flatten()));
             let parts =
                 [if has_one_crd { String::new() } else { self.with_versions(crd) }, details];
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")

@@ -3,6 +3,7 @@
 mod advice;
 pub mod attributes;
 pub mod discovery;
+pub mod edits;
 pub mod resources;
 pub mod serde_gaps;
 pub mod workarounds;

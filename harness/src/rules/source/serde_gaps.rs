@@ -1,5 +1,6 @@
 //! Places where the schema and serde admit different objects, which only the Rust source shows.
 
+use super::edits;
 use crate::{
     diagnostic::{Finding, Findings, Severity, rules},
     facts::markers::Marker,
@@ -174,7 +175,8 @@ fn number_overflows(
 ) {
     let (inner, path) = slot.ty.innermost(&slot.path);
     let integer = INTEGERS.iter().find(|integer| inner.is_named(&[integer.rust]));
-    let (Some(Integer { rust: name, min, max, .. }), Some(schema)) = (integer, root.at(&path))
+    let (Some(integer @ Integer { rust: name, min, max, .. }), Some(schema)) =
+        (integer, root.at(&path))
     else {
         return;
     };
@@ -191,6 +193,7 @@ fn number_overflows(
     if admits_less || admits_more {
         let what = format!("the schema admits numbers outside `{name}` ({min} to {max})");
         let finding = out.add(&NUMBER_OVERFLOWS, &path, what);
+        finding.suggestion = edits::range(slot, &path, schema, integer).map(Box::new);
         if watch == Some(Watch::Guarded) {
             finding.harm(IS_SKIPPED).severity = Severity::Note;
         } else {

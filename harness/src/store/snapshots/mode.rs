@@ -46,6 +46,13 @@ impl Mode {
         }
     }
 
+    pub fn without_accepting(self) -> Self {
+        match self {
+            Self::AcceptNew | Self::AcceptChanges | Self::Accept => Self::Pending,
+            other => other,
+        }
+    }
+
     fn from_settings(root: &Path) -> Result<Self> {
         let Some(file) = SETTINGS_FILES.iter().find(|file| root.join(file).is_file()) else {
             return Ok(Self::automatic());

@@ -82,7 +82,8 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
             findings.push(verdict);
             continue;
         }
-        findings.push(verdict);
+        let has_to_go = matches!(state, State::Needless | State::Harmful);
+        findings.push(verdict.suggesting(marker.edits.removal.clone().filter(|_| has_to_go)));
         findings.extend(
             issues::closed(marker).map(|(what, help)| finding(&ISSUE_CLOSED, what).advising(help)),
         );
@@ -92,7 +93,8 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
         {
             findings.push(
                 finding(&UNLINKED, format!("`{text}` has no link to its issue"))
-                    .advising(format!("add this line above it:\n{comment}")),
+                    .advising(format!("add this line above it:\n{comment}"))
+                    .suggesting(marker.edits.link.clone()),
             );
         }
         if marker.leaks_into_docs {
@@ -101,7 +103,7 @@ pub fn findings(markers: &[Marker]) -> Vec<Finding> {
                 format!(
                     "the link of `{text}` is in a `///` comment, so it is in the CRD's description"
                 ),
-            ));
+            ).suggesting(marker.edits.link_out_of_docs.clone().filter(|_| !has_to_go || marker.edits.removal.is_none())));
         }
     }
     findings

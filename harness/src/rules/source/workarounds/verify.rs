@@ -22,7 +22,7 @@ pub fn source_without(marker: &Marker) -> Result<(&str, String), &'static str> {
     }
     let (file, range) =
         marker.removable.as_ref().ok_or("only a `schemars` attribute can be taken out")?;
-    if std::path::Path::new(&file.label).is_absolute() || file.label.starts_with('$') {
+    if !file.is_in_the_workspace() {
         return Err("its file is generated, or outside the workspace");
     }
     let after = &file.text[range.end..];
