@@ -441,7 +441,7 @@ fn refuse_misplaced_flags(args: &Args) -> Result<()> {
 fn tell(mut report: Report, args: &Args) -> Result<Printout> {
     let detail = if args.verbose { Detail::Full } else { Detail::Brief };
     if args.format == Format::Cargo {
-        report.excuse_harmless_drift();
+        report.fit_for_an_editor();
     }
     if let Some(path) = &args.summary {
         append(path, &report.render(Format::Markdown, detail))?;

@@ -16,15 +16,22 @@ use crate::{
     codec::{lines::Lines, saved::Saved},
     diagnostic::{Certainty, Error, Group, Position, Severity, Suggestion},
     model::crd::Location,
-    rules::compat::wording,
     support::{grouping::distinct, paths},
-    triage::entries,
+    triage::entries::{self, Entry},
 };
 
-/// Without the last message, which only the caller can give. Each Rust item gets its own, and no list.
+/// Without the last message, which only the caller can give.
 pub fn render(report: &Report, detail: Detail) -> String {
     let mut entries = entries::by_cause(&Vec::from_iter(report.told()));
     entries.retain(|entry| detail == Detail::Full || !entry.is_a_waived_warning());
+    // What asks for an edit is underlined where it stands. A note on dozens of fields would only be noise.
+    let is_a_plain_note = |own: &mut Entry| {
+        own.severity() == Severity::Note && own.first().rule.group != Group::Snapshot
+    };
+    let notes = Vec::from_iter(
+        entries.extract_if(.., |own| detail == Detail::Brief && is_a_plain_note(own)),
+    );
+    entries.extend(entries::with_lists(notes));
     let (blocks, repository) = (layout::blocks(entries), &report.repository);
     // An editor drops a message that has no place.
     let anywhere = &Location::new(&repository.main_file, 1);
@@ -89,14 +96,7 @@ fn diagnostic(entry: &Block, at: &Location, sources: &Sources, detail: Detail) -
         Severity::Note if is_drift => "help",
         severity => severity.name(),
     };
-    // Drift only names the rule that it breaks, and in an editor no gate is at hand to say more.
-    let loss = first
-        .change()
-        .filter(|_| is_drift && first.harm.is_some())
-        .and_then(|own| wording::harm(&own.edit));
-    let remarks =
-        text::remarks(entry, detail).into_iter().chain(loss.map(|harm| (Label::Note, vec![harm])));
-    let children = remarks.map(|(label, lines)| match label {
+    let children = text::remarks(entry, detail).into_iter().map(|(label, lines)| match label {
         Label::Note | Label::Help => child(label.name(), &lines.join("\n"), Vec::new()),
         _ => child("note", &format!("{}: {}", label.name(), lines.join("\n")), Vec::new()),
     });

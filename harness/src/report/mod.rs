@@ -27,7 +27,7 @@ use crate::{
     },
     inventory::{Inventory, TypeRef},
     model::crd::Crd,
-    rules::files::drift,
+    rules::{compat::wording, files::drift},
     support::grouping::distinct,
     triage::{
         Outcome, Strictness, Triaged, entries,
@@ -199,15 +199,21 @@ impl Report {
         distinct(entries.iter().flat_map(|entry| writer.blocks(entry)))
     }
 
-    /// In an editor, a change that nobody has accepted yet is work in progress. A gate stays as strict.
-    pub fn excuse_harmless_drift(&mut self) {
-        let is_excused = |own: &Triaged| own.is_harmless_drift() || own.rule == &drift::MISSING;
-        for own in self
-            .findings
-            .iter_mut()
-            .filter(|own| self.strictness == Strictness::Everyday && is_excused(own))
+    /// In an editor, drift is work in progress, and no gate is at hand to say what a break does.
+    pub fn fit_for_an_editor(&mut self) {
+        if self.strictness != Strictness::Everyday {
+            return;
+        }
+        for Triaged { finding, .. } in
+            self.findings.iter_mut().filter(|own| own.rule.group == Group::Snapshot)
         {
-            own.finding.severity = Severity::Note;
+            if finding.is_harmless_drift() || finding.rule == &drift::MISSING {
+                finding.severity = Severity::Note;
+            }
+            let loss = finding.change().and_then(|own| wording::harm(&own.edit));
+            if let (Some(harm), Some(loss)) = (&mut finding.harm, loss) {
+                *harm += &format!(": {loss}");
+            }
         }
     }
 
