@@ -24,7 +24,8 @@ fn call_left_empty(before: &str) -> Option<usize> {
             name.trim_end().trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len(),
         );
     }
-    let start = before.rfind("cfg_attr(")?;
+    let attribute = before.rfind("#[")?;
+    let start = attribute + before[attribute..].rfind("cfg_attr(")?;
     let mut depth = 0;
     let is_only_a_condition = before.strip_suffix(',')?[start..].chars().all(|c| {
         depth += i32::from(c == '(') - i32::from(c == ')');

@@ -42,9 +42,16 @@ fn the_marker_is_needed_then_harmful_then_gone() {
        |
        = help: fixed in schemars 0.9.0: remove it in the change that moves to schemars 1 (kube 2.0), where it makes the server refuse every key
                see https://github.com/GREsau/schemars/issues/259
+    help: remove the workaround
+       |
+    65 - // Without this, schemars 0.8 gives the flattened map no schema and the cluster prunes every label:
+    66 - // https://github.com/GREsau/schemars/issues/259
+    67 - #[schemars(deny_unknown_fields)]
+       |
 
     created snapshots/databaseclusters.db.example.com.snap
 
+    `cargo crd-check --fix` can make 1 edit
     1 CRD: 1 error
     1 workaround: 1 harmful
     checked: snapshots, round-trip

@@ -97,22 +97,19 @@ pub fn range(
 
 fn ordered_set(slot: &Slot) -> Option<Suggestion> {
     const UNORDERED_SET: &str = "HashSet";
-    let (site, is_a_set) =
-        (&slot.member.site, matches!(slot.ty.without_option(), FieldType::Set(_)));
-    let name = site.name_bytes();
-    let declaration = site.file.text[name.start..].split([',', '\n', '}']).next()?;
-    let (before, _) =
-        declaration.split_once(UNORDERED_SET).filter(|_| is_a_set && !slot.is_variant)?;
-    let set =
-        if before.ends_with("collections::") { "BTreeSet" } else { "std::collections::BTreeSet" };
-    let unqualified = before.trim_end_matches(|c: char| c.is_alphanumeric() || "_:".contains(c));
-    let kept = if before.ends_with("collections::") || !before.ends_with("::") {
-        before
-    } else {
-        unqualified
-    };
+    let (site, name) = (&slot.member.site, slot.member.site.name_bytes());
+    let is_a_set = matches!(slot.ty.without_option(), FieldType::Set(_)) && !slot.is_variant;
+    let declaration =
+        site.file.text[name.start..].split([',', '\n', '}']).next().filter(|_| is_a_set)?;
+    let (before, _) = declaration.split_once(UNORDERED_SET)?;
+    let (field, outer) = before.split_once(':')?;
+    let outer = outer.trim_end_matches(|c: char| c.is_alphanumeric() || "_:".contains(c));
     let bytes = name.start..name.start + before.len() + UNORDERED_SET.len();
-    offered(slot, "use a `BTreeSet`".to_owned(), (bytes, format!("{kept}{set}")))
+    offered(
+        slot,
+        "use a `BTreeSet`".to_owned(),
+        (bytes, format!("{field}:{outer}std::collections::BTreeSet")),
+    )
 }
 
 /// The part reaches over the name, since an editor offers a fix only where the cursor touches it.
