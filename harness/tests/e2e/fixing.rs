@@ -140,8 +140,7 @@ fn a_needless_workaround_goes_unless_the_tests_then_fail_to_build() {
         &format!("const _: &[u8; {length}] = include_bytes!(\"../src/lib.rs\");\n"),
     );
     let files = project.commit().files();
-    insta::assert_snapshot!(project.check("--fix").cannot_check(), @r#"
-    error: could not compile `api` (test "length") due to 1 previous error
+    insta::assert_snapshot!(project.check("--fix --quiet").cannot_check(), @r#"
     error: every edit was taken back, since the workspace no longer builds
     help: run the check without `--fix`, and make the edits that it shows by hand
     "#);

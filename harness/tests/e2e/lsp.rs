@@ -74,7 +74,7 @@ impl Editor {
         self.notify("textDocument/didSave", json!({ "textDocument": document }));
         self.wait_for_a_check();
         while !is_expected(&self.diagnostics) {
-            self.receive(Duration::from_secs(120));
+            self.receive();
         }
         self.diagnostics.clone()
     }
@@ -108,14 +108,14 @@ impl Editor {
             progress["value"]["kind"] == "end"
                 && progress["token"].as_str().is_some_and(|own| own.contains("flycheck"))
         };
-        while !ends_a_check(&self.receive(PATIENCE)["params"]) {}
+        while !ends_a_check(&self.receive()["params"]) {}
     }
 
     fn ask(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
         self.send(json!({ "id": self.last_id, "method": method, "params": params }));
         loop {
-            let message = self.receive(PATIENCE);
+            let message = self.receive();
             if message["id"] == self.last_id && message["method"].is_null() {
                 return message["result"].clone();
             }
@@ -134,8 +134,8 @@ impl Editor {
     }
 
     #[track_caller]
-    fn receive(&mut self, patience: Duration) -> Value {
-        let Ok(message) = self.messages.recv_timeout(patience) else {
+    fn receive(&mut self) -> Value {
+        let Ok(message) = self.messages.recv_timeout(PATIENCE) else {
             panic!("rust-analyzer says no more, and shows {:#}", json!(self.diagnostics));
         };
         if message["method"] == "textDocument/publishDiagnostics"
