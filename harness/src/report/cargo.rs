@@ -22,8 +22,7 @@ use crate::{
 
 /// Without the last message, which only the caller can give.
 pub fn render(report: &Report, detail: Detail) -> String {
-    let mut entries = entries::by_cause(&Vec::from_iter(report.told()));
-    entries.retain(|entry| detail == Detail::Full || !entry.is_a_waived_warning());
+    let (mut entries, _) = report.entries(detail);
     // What asks for an edit is underlined where it stands. A note on dozens of fields would only be noise.
     let is_a_plain_note = |own: &mut Entry| {
         own.severity() == Severity::Note && own.first().rule.group != Group::Snapshot

@@ -217,12 +217,17 @@ impl Report {
         }
     }
 
-    /// The blocks to show, and the number of waived warnings, which are only counted.
-    fn blocks(&self, detail: Detail) -> (Vec<Block<'_>>, usize) {
+    /// The entries to show, and the number of waived warnings, which are only counted.
+    fn entries(&self, detail: Detail) -> (Vec<entries::Entry<'_>>, usize) {
         let mut entries = entries::by_cause(&Vec::from_iter(self.told()));
         let counted = entries
             .extract_if(.., |entry| detail == Detail::Brief && entry.is_a_waived_warning())
             .count();
+        (entries, counted)
+    }
+
+    fn blocks(&self, detail: Detail) -> (Vec<Block<'_>>, usize) {
+        let (entries, counted) = self.entries(detail);
         (layout::blocks(entries::with_lists(entries)), counted)
     }
 

@@ -154,10 +154,7 @@ impl<'a> Key<'a> {
     /// The key of the entry that a cause with these findings goes into.
     fn of_entry(self, entry: &Entry<'a>) -> Self {
         let first = entry.first();
-        let has_one_holder = entry.is_all_alike(|own| {
-            let Field { holder, .. } = Field::of(own);
-            (holder.crd, holder.path)
-        });
+        let has_one_holder = entry.is_all_alike(|own| siblings::holder_of(own));
         match (self, first.fact.as_deref()) {
             (Self::Item { .. }, Some(Fact::Conversion(bug))) => {
                 Self::Bug { rule: first.rule.id, crd: first.crd.as_deref(), bug }

@@ -35,6 +35,12 @@ impl<'a> Field<'a> {
     }
 }
 
+/// The CRD and the path of the object that has the finding's field, in whichever version.
+pub fn holder_of(finding: &Finding) -> (&str, &[Step]) {
+    let Field { holder, .. } = Field::of(finding);
+    (holder.crd, holder.path)
+}
+
 pub fn split_off_name(steps: &[Step]) -> (&[Step], &[Step]) {
     steps.split_at(steps.iter().rposition(|step| matches!(step, Step::Field(_))).unwrap_or(0))
 }

@@ -34,13 +34,14 @@ pub(super) fn find(sources: &Sources) -> Vec<Marker> {
             }
         }
         for marker in markers {
-            let leaks_into_docs = finder.leaks_into_docs(&subject, &marker);
             let cites = |text: &str| {
                 finder
                     .links_in(&subject, text)
                     .iter()
                     .any(|link| marker.upstream.contains(&link.url))
             };
+            let leaks_into_docs =
+                subject.site.comments().iter().any(|own| own.is_doc && cites(&own.text));
             let link_out_of_docs =
                 leaks_into_docs.then(|| edits::link_out_of_docs(&subject, &cites)).flatten();
             let edits = Edits { link_out_of_docs, ..marker.edits };
@@ -215,12 +216,6 @@ impl<'a> MarkerFinder<'a> {
             links.retain(|link| link.is_to_an_issue() || link.upstream_crate().is_some());
         }
         links
-    }
-
-    fn leaks_into_docs(&self, subject: &Subject, marker: &Marker) -> bool {
-        let docs = subject.site.comments().iter().filter(|comment| comment.is_doc);
-        docs.flat_map(|comment| self.links_in(subject, &comment.text))
-            .any(|link| marker.upstream.contains(&link.url))
     }
 }
 

@@ -1,13 +1,9 @@
 //! The user's own `cargo check`. Our build cannot stand in for it: that has stubs for the members
 //! without CRDs, no tests, and no lints.
 
-use std::{
-    io::{BufRead, BufReader},
-    path::Path,
-    process::Stdio,
-};
+use std::{io::BufReader, path::Path, process::Stdio};
 
-use super::CargoFlags;
+use super::{CargoFlags, messages::lossy_lines};
 use crate::{
     diagnostic::Result,
     gather::{Progress, process},
@@ -43,16 +39,18 @@ pub fn run(flags: &CargoFlags, on_message: Progress, progress: Progress) -> Resu
         || {
             stdout
                 .into_iter()
-                .flat_map(lines)
+                .map(BufReader::new)
+                .flat_map(lossy_lines)
                 .filter(is_a_message)
                 .for_each(|line| on_message(&line))
         },
-        || stderr.into_iter().flat_map(lines).for_each(|line| progress(&line)),
+        || {
+            stderr
+                .into_iter()
+                .map(BufReader::new)
+                .flat_map(lossy_lines)
+                .for_each(|line| progress(&line))
+        },
     );
     Ok(child.wait().is_ok_and(|status| status.success()))
-}
-
-fn lines(pipe: impl std::io::Read) -> impl Iterator<Item = String> {
-    let lines = BufReader::new(pipe).split(b'\n').map_while(std::io::Result::ok);
-    lines.map(|line| String::from_utf8_lossy(&line).into_owned())
 }

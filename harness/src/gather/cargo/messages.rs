@@ -62,8 +62,7 @@ fn forward_progress(stderr: impl BufRead, progress: Progress) -> String {
     const VERBS: [&str; 6] =
         ["Compiling ", "Downloading ", "Downloaded ", "Updating ", "Locking ", "Blocking "];
     let mut others = String::new();
-    for line in stderr.split(b'\n').map_while(std::io::Result::ok) {
-        let line = String::from_utf8_lossy(&line);
+    for line in lossy_lines(stderr) {
         if VERBS.iter().any(|verb| line.trim_start().starts_with(verb)) {
             progress(&line);
         } else {
@@ -90,10 +89,15 @@ struct BuildLog<'a> {
     announced: HashSet<PackageId>,
 }
 
+/// A build script may print any bytes.
+pub(super) fn lossy_lines(pipe: impl BufRead) -> impl Iterator<Item = String> {
+    let lines = pipe.split(b'\n').map_while(std::io::Result::ok);
+    lines.map(|line| String::from_utf8_lossy(&line).into_owned())
+}
+
 impl BuildLog<'_> {
     fn read(&mut self, stdout: impl BufRead) {
-        for line in stdout.split(b'\n').map_while(std::io::Result::ok) {
-            let line = String::from_utf8_lossy(&line);
+        for line in lossy_lines(stdout) {
             match serde_json::from_str(&line) {
                 Ok(Message::CompilerArtifact(artifact)) => self.artifact(artifact),
                 Ok(Message::CompilerMessage(said)) => self.diagnostic(said),

@@ -17,7 +17,7 @@ use crate::{
     triage::{
         RustItem, Triaged,
         entries::{Entry, Folding},
-        siblings::Field,
+        siblings::{Field, holder_of},
     },
 };
 
@@ -143,7 +143,7 @@ impl<'a> Block<'a> {
             (Folding::Siblings, _) => {
                 let owner = first.cause.as_ref().and_then(|cause| cause.name.rsplit_once("::"));
                 let (names, holders) =
-                    (self.distinct(|row| Field::of(row).name), self.distinct(holder_of));
+                    (self.distinct(|row| Field::of(row).name), self.distinct(|row| holder_of(row)));
                 let subject = prefix(owner.map(|(owner, _)| format!("`{owner}`")));
                 format!("{subject}{summary} ({names} fields, at {})", self.in_crds(holders))
             }
@@ -209,11 +209,6 @@ fn statement(finding: &Finding) -> String {
 
 fn spell(steps: &[Step]) -> String {
     format!("`{}`", FieldPath::from_iter(steps.iter().cloned()))
-}
-
-fn holder_of(row: &Triaged) -> (&str, &[Step]) {
-    let Field { holder, .. } = Field::of(row);
-    (holder.crd, holder.path)
 }
 
 fn prefix(subject: Option<String>) -> String {

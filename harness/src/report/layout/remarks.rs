@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Block, holder_of, prefix, spell, statement};
+use super::{Block, prefix, spell, statement};
 use crate::{
     diagnostic::{Finding, Group, Severity},
     model::diff::Edit,
@@ -10,7 +10,11 @@ use crate::{
         grouping::{distinct, group},
         prose::count,
     },
-    triage::{RustItem, Triaged, entries::Folding, siblings::Field},
+    triage::{
+        RustItem, Triaged,
+        entries::Folding,
+        siblings::{Field, holder_of},
+    },
 };
 
 pub type Remark = (Label, Vec<String>);
@@ -158,7 +162,8 @@ impl<'a> Block<'a> {
             let names = BTreeSet::from_iter(names).into_iter().map(spell);
             prefix_of_all(names.collect(), LineLimit::Unlimited) + &statement
         });
-        let holder = |row| Some(holder_of(row).1).filter(|path| !path.is_empty()).map(spell);
+        let holder =
+            |row: &Triaged| Some(holder_of(row).1).filter(|path| !path.is_empty()).map(spell);
         vec![(Label::Fields, fields.collect()), (Label::At, self.by_crd(&self.rows, holder, limit))]
     }
 
